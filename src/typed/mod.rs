@@ -1,0 +1,1 @@
+//! What the typed API versions share.
