@@ -1,21 +1,127 @@
-//! Real Slurm sites to test against.
+//! Real Slurm sites and the live suite. The scripts in `xtask/lab` do the work; see docs/lab.md.
 
-/// What to do with a site.
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::{env, process};
+
+use anyhow::{Context, Result, ensure};
+
+const SUITES: [&str; 3] = ["bookworm", "trixie", "forky"];
+
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Start an empty site, replacing any of the same name
+    Up {
+        /// Lower-case letters and digits; also the cluster's name
+        name: String,
+        /// The Debian suite whose Slurm to run
+        #[arg(value_parser = SUITES)]
+        suite: String,
+        /// slurmrestd's port on 127.0.0.1; 0 picks a free one
+        #[arg(default_value_t = 0)]
+        port: u16,
+        /// A folder like xtask/lab/site
+        site: Option<PathBuf>,
+    },
+    /// Print the shell exports that point a client at a site
+    Env { name: String, user: Option<String> },
+    /// Run a command inside a site
+    Exec {
+        name: String,
+        #[arg(short, long, default_value = "root")]
+        user: String,
+        #[arg(required = true, trailing_var_arg = true)]
+        command: Vec<String>,
+    },
+    /// Stop a site and delete its files
+    Down { name: String },
+    /// Fill a fresh default site with jobs in every common state
+    Workload { name: String },
+    /// Print slurmctld's verdict on every user, account, partition and QOS
+    Admissions { name: String },
+    /// Run the workload on a fresh default site, then record its replies and Slurm's own answers
+    Record { name: String, out: PathBuf },
+    /// Pack a folder of recordings, one subfolder per release, into tests/fixtures
+    Fixtures { recordings: PathBuf },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Live {
+    /// Run only the tests whose names contain this
+    filter: Option<String>,
+    /// Run on one Debian suite's Slurm instead of all three
+    #[arg(long, env = "SLURM_LAB_SUITE", value_parser = SUITES)]
+    suite: Option<String>,
+}
 
 impl Command {
-    pub fn run(self) -> anyhow::Result<()> {
-        match self {}
+    pub fn run(self) -> Result<()> {
+        let mut lab = script("slurm-lab");
+        match self {
+            Self::Up {
+                name,
+                suite,
+                port,
+                site,
+            } => run(lab
+                .args(["up", &name, &suite, &port.to_string()])
+                .args(site)),
+            Self::Env { name, user } => run(lab.args(["env", &name]).args(user)),
+            Self::Exec {
+                name,
+                user,
+                command,
+            } => run(lab.args(["exec", &name, "-u", &user]).args(command)),
+            Self::Down { name } => run(lab.args(["down", &name])),
+            Self::Workload { name } => run(script("workload").arg(name)),
+            Self::Admissions { name } => run(script("admissions").arg(name)),
+            Self::Record { name, out } => record(&name, &out),
+            Self::Fixtures { recordings } => run(script("fixtures.py")
+                .arg(recordings)
+                .arg(workspace().join("tests/fixtures"))),
+        }
     }
 }
 
-/// Options of the live suite.
-#[derive(Debug, clap::Args)]
-pub struct Live {}
-
 impl Live {
-    pub fn run(self) -> anyhow::Result<()> {
-        anyhow::bail!("there is no live suite yet")
+    /// Each test's sites go down with the test process, however that ends.
+    pub fn run(self) -> Result<()> {
+        let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
+        run(process::Command::new(cargo)
+            .current_dir(workspace())
+            .args(["test", "--all-features", "--test", "live"])
+            .args(self.filter)
+            .envs(self.suite.map(|suite| ("SLURM_LAB_SUITE", suite))))
     }
+}
+
+/// The verdicts come last: their thousands of cancelled jobs would swell every job list.
+fn record(name: &str, out: &Path) -> Result<()> {
+    let truth = out.join("truth");
+    fs::create_dir_all(&truth).with_context(|| format!("cannot create {}", truth.display()))?;
+    run(script("workload").arg(name))?;
+    run(script("record.py").arg(name).arg(out))?;
+    for daemon in ["slurmdbd", "slurmctld"] {
+        run(script("slurm-lab").args(["exec", name, "/lab/daemon", "start", daemon]))?;
+    }
+    run(script("admissions")
+        .arg(name)
+        .stdout(File::create(truth.join("admissions.tsv"))?))
+}
+
+fn workspace() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
+}
+
+fn script(name: &str) -> process::Command {
+    process::Command::new(workspace().join("xtask/lab").join(name))
+}
+
+fn run(command: &mut process::Command) -> Result<()> {
+    let program = command.get_program().display().to_string();
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {program}"))?;
+    ensure!(status.success(), "{program} failed ({status})");
+    Ok(())
 }
