@@ -1,0 +1,1 @@
+//! Partitions, associations and tokens on real sites.
