@@ -6,6 +6,8 @@ use std::{env, process};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::root;
+
 const SUITES: [&str; 3] = ["bookworm", "trixie", "forky"];
 
 #[derive(Debug, clap::Subcommand)]
@@ -78,7 +80,7 @@ impl Command {
             Self::Record { name, out } => record(&name, &out),
             Self::Fixtures { recordings } => run(script("fixtures.py")
                 .arg(recordings)
-                .arg(workspace().join("tests/fixtures"))),
+                .arg(root().join("tests/fixtures"))),
         }
     }
 }
@@ -88,7 +90,7 @@ impl Live {
     pub fn run(self) -> Result<()> {
         let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
         run(process::Command::new(cargo)
-            .current_dir(workspace())
+            .current_dir(root())
             .args(["test", "--all-features", "--test", "live"])
             .args(self.filter)
             .envs(self.suite.map(|suite| ("SLURM_LAB_SUITE", suite))))
@@ -109,12 +111,8 @@ fn record(name: &str, out: &Path) -> Result<()> {
         .stdout(File::create(truth.join("admissions.tsv"))?))
 }
 
-fn workspace() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
-
 fn script(name: &str) -> process::Command {
-    process::Command::new(workspace().join("xtask/lab").join(name))
+    process::Command::new(root().join("xtask/lab").join(name))
 }
 
 fn run(command: &mut process::Command) -> Result<()> {
