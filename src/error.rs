@@ -1,0 +1,210 @@
+//! The crate's one error type.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use crate::text::printable;
+
+/// The result of any call in this crate.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. Branch on [`kind`](Self::kind); show people the message and its sources.
+#[derive(Debug, Clone)]
+pub struct Error(Box<Details>);
+
+/// The kinds of failure that call for different reactions.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// There is no token, or Slurm refused it.
+    Authentication,
+    /// Slurm knows the user, who may not do this.
+    Permission,
+    /// The job, node or other object does not exist, or is hidden from this user.
+    NotFound,
+    /// A daemon is down, busy or too slow. The same call may work later.
+    Unavailable,
+    /// This server's release or plugins cannot do it.
+    Unsupported,
+    /// Slurm understood the request and refused it.
+    Rejected,
+    /// The reply was not one that slurmrestd gives to this request.
+    Decode,
+    /// A setting, file or argument is wrong. Nothing was sent because of it.
+    InvalidInput,
+}
+
+/// One entry of the `errors` list in a reply.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SlurmError {
+    /// The number from `slurm_errno.h`, which is the same in every release.
+    pub number: Option<i32>,
+    /// Slurm's text for that number.
+    pub text: String,
+    /// What slurmrestd was doing.
+    pub description: String,
+}
+
+#[derive(Debug, Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    route: Option<String>,
+    status: Option<u16>,
+    slurm_errors: Vec<SlurmError>,
+    json_path: Option<String>,
+    retry_after: Option<Duration>,
+    may_have_applied: bool,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+impl Error {
+    /// What sort of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Whether a request that changes something may have taken effect all the same, as when the
+    /// reply to a submission is lost. Look before sending it again.
+    pub fn may_have_applied(&self) -> bool {
+        self.0.may_have_applied
+    }
+
+    /// The first error number in Slurm's reply.
+    pub fn slurm_number(&self) -> Option<i32> {
+        self.0.slurm_errors.iter().find_map(|error| error.number)
+    }
+
+    /// Every error in Slurm's reply.
+    pub fn slurm_errors(&self) -> &[SlurmError] {
+        &self.0.slurm_errors
+    }
+
+    /// The method and path of the request, such as `GET /slurm/v0.0.42/partitions`.
+    pub fn route(&self) -> Option<&str> {
+        self.0.route.as_deref()
+    }
+
+    /// The HTTP status of the reply. Releases disagree on it, so prefer [`kind`](Self::kind).
+    pub fn status(&self) -> Option<u16> {
+        self.0.status
+    }
+
+    /// Where in the reply decoding stopped, such as `partitions[3].qos`.
+    pub fn json_path(&self) -> Option<&str> {
+        self.0.json_path.as_deref()
+    }
+
+    /// How long a proxy asked clients to stay away.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.0.retry_after
+    }
+
+    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.into(),
+            route: None,
+            status: None,
+            slurm_errors: Vec::new(),
+            json_path: None,
+            retry_after: None,
+            may_have_applied: false,
+            source: None,
+        }))
+    }
+
+    pub(crate) fn invalid_input(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::InvalidInput, message)
+    }
+
+    pub(crate) fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Unsupported, message)
+    }
+
+    /// Puts what a caller was doing, or has found out, in front of the message.
+    pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+
+    pub(crate) fn with_route(mut self, route: String) -> Self {
+        self.0.route = Some(route);
+        self
+    }
+
+    pub(crate) fn with_status(mut self, status: u16) -> Self {
+        self.0.status = Some(status);
+        self
+    }
+
+    pub(crate) fn with_slurm_errors(mut self, errors: Vec<SlurmError>) -> Self {
+        self.0.slurm_errors = errors;
+        self
+    }
+
+    pub(crate) fn with_json_path(mut self, path: String) -> Self {
+        self.0.json_path = Some(path);
+        self
+    }
+
+    pub(crate) fn with_retry_after(mut self, wait: Option<Duration>) -> Self {
+        self.0.retry_after = wait;
+        self
+    }
+
+    pub(crate) fn with_may_have_applied(mut self, may_have_applied: bool) -> Self {
+        self.0.may_have_applied = may_have_applied;
+        self
+    }
+
+    pub(crate) fn with_source(
+        mut self,
+        source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
+    ) -> Self {
+        self.0.source = Some(source.into().into());
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // Messages quote servers and files, and end up on terminals.
+        let mut lines = self.0.message.split('\n').map(printable);
+        f.write_str(&lines.next().unwrap_or_default())?;
+        lines.try_for_each(|line| write!(f, "\n{line}"))?;
+        if let Some(route) = &self.0.route {
+            write!(f, " ({route})")?;
+        }
+        if self.0.may_have_applied {
+            f.write_str("; the request may have taken effect, so check before repeating it")?;
+        }
+        Ok(())
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.0.source.as_deref().map(|source| source as _)
+    }
+}
+
+impl fmt::Display for SlurmError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.description.as_str(), self.text.as_str()) {
+            ("", "") => f.write_str("Slurm gave no reason")?,
+            ("", only) | (only, "") => f.write_str(only)?,
+            (description, text) if description.contains(text) => f.write_str(description)?,
+            (description, text) => write!(f, "{description}: {text}")?,
+        }
+        match self.number {
+            Some(number) => write!(f, " [Slurm error {number}]"),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! Slurm's objects as plain data, the same on every release.
+//!
+//! Slurm's sentinels and units do not appear here. What a server does not reveal is `None`, never a
+//! guess. The serde form of these types is what `slurmrest --json` prints.
+
+mod account;
+mod accounting;
+mod association;
+mod cluster;
+mod diagnostics;
+mod hostlist;
+mod job;
+mod license;
+mod limit;
+pub(crate) mod macros;
+mod memory;
+mod node;
+mod partition;
+mod qos;
+mod reservation;
+mod settings;
+mod time;
+mod tres;
+mod version;
+
+pub use account::*;
+pub use accounting::*;
+pub use association::*;
+pub use cluster::*;
+pub use diagnostics::*;
+pub use hostlist::*;
+pub use job::*;
+pub use license::*;
+pub use limit::*;
+pub use memory::Memory;
+pub use node::*;
+pub use partition::*;
+pub use qos::*;
+pub use reservation::*;
+pub use settings::*;
+pub use time::*;
+pub use tres::*;
+pub use version::*;
