@@ -1,0 +1,252 @@
+//! Keeps one token fresh for any number of callers.
+//!
+//! Nothing runs while nobody asks. Every time here is on the wall clock, which is the one that
+//! `exp` is measured by and, unlike the monotonic clock, goes on while a laptop is suspended.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, SystemTime},
+};
+
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, Shared},
+};
+
+use super::{Token, TokenSource};
+use crate::{Error, ErrorKind, Result};
+
+/// Renewal starts with a third of a token's life left, but no earlier than this.
+const LONGEST_LEAD: Duration = Duration::from_secs(300);
+/// With a fifth of its life left, or this much, callers wait for the next token.
+const LONGEST_MARGIN: Duration = Duration::from_secs(10);
+/// How long a token is kept if its source may replace it, or if it names no expiry.
+const RECHECK: Duration = Duration::from_secs(60);
+const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+
+#[derive(Debug)]
+pub(crate) struct TokenManager {
+    source: TokenSource,
+    user: Option<String>,
+    state: Mutex<State>,
+}
+
+type Fetching = Shared<BoxFuture<'static, ()>>;
+
+#[derive(Debug, Default)]
+struct State {
+    current: Option<Held>,
+    fetching: Option<Fetching>,
+    /// The source is left alone until this has passed.
+    pause: Option<Pause>,
+    /// The same, for fetches that a refusal asks for.
+    refusal_pause: Option<Pause>,
+    failure: Option<Error>,
+    failures_in_a_row: u32,
+}
+
+#[derive(Debug)]
+struct Held {
+    token: Arc<Token>,
+    /// From here on the token might expire on its way to the daemon.
+    unsafe_from: Option<SystemTime>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Pause {
+    from: SystemTime,
+    length: Duration,
+}
+
+impl TokenManager {
+    pub fn new(source: TokenSource, user: Option<String>) -> Arc<Self> {
+        Arc::new(Self {
+            source,
+            user,
+            state: Mutex::default(),
+        })
+    }
+
+    /// The manager for requests on behalf of `user`: this one, unless the source signs per user.
+    pub fn for_user(self: &Arc<Self>, user: &str) -> Arc<Self> {
+        match self.source.is_per_user() {
+            true => Self::new(self.source.clone(), Some(user.to_owned())),
+            false => Arc::clone(self),
+        }
+    }
+
+    pub fn source(&self) -> &TokenSource {
+        &self.source
+    }
+
+    /// A token that has not expired. It waits for the source only when it has no safe one.
+    pub async fn token(self: &Arc<Self>) -> Result<Arc<Token>> {
+        let fetching = {
+            let now = SystemTime::now();
+            let mut state = self.state();
+            if !state.pause.is_some_and(|pause| pause.holds_at(now)) {
+                self.start_fetch(&mut state);
+            }
+            match &state.current {
+                Some(held) if held.unsafe_from.is_none_or(|from| now < from) => None,
+                // A failing source is unlikely to answer before the last of this token is gone.
+                Some(held) if state.failure.is_some() && held.token.is_valid_at(now) => None,
+                _ => state.fetching.clone(),
+            }
+        };
+        if let Some(fetching) = fetching {
+            fetching.await;
+        }
+        self.usable_token()
+    }
+
+    /// Looks for a successor to a token that Slurm may have refused, and tells whether there is one.
+    ///
+    /// An outage looks like a refusal, so a source that costs the site anything is asked rarely.
+    pub async fn replace(self: &Arc<Self>, refused: &Token) -> bool {
+        let is_successor = |token: Arc<Token>| token.expose() != refused.expose();
+        if self.usable_token().is_ok_and(is_successor) {
+            return true;
+        }
+        let fetching = {
+            let now = SystemTime::now();
+            let mut state = self.state();
+            if self.source.is_local() || !state.refusal_pause.is_some_and(|it| it.holds_at(now)) {
+                state.refusal_pause = Some(Pause {
+                    from: now,
+                    length: LONGEST_PAUSE,
+                });
+                self.start_fetch(&mut state);
+            }
+            state.fetching.clone()
+        };
+        if let Some(fetching) = fetching {
+            fetching.await;
+        }
+        self.usable_token().is_ok_and(is_successor)
+    }
+
+    fn usable_token(&self) -> Result<Arc<Token>> {
+        let state = self.state();
+        let token = state.current.as_ref().map(|held| &held.token);
+        if let Some(token) = token.filter(|token| token.is_valid_at(SystemTime::now())) {
+            return Ok(Arc::clone(token));
+        }
+        Err(match (&state.failure, token) {
+            (Some(failure), _) => failure.clone(),
+            (None, Some(token)) => self.expired(token),
+            (None, None) => self.interrupted(),
+        })
+    }
+
+    /// Fetches in a task of its own, so that a caller who gives up does not take the others along.
+    fn start_fetch(self: &Arc<Self>, state: &mut State) {
+        // A task can also end unsettled, with its runtime.
+        if state
+            .fetching
+            .clone()
+            .is_some_and(|fetching| fetching.now_or_never().is_none())
+        {
+            return;
+        }
+        let manager = Arc::clone(self);
+        let task = tokio::spawn(async move {
+            let fetch = manager.source.fetch(manager.user.as_deref());
+            let outcome = AssertUnwindSafe(fetch).catch_unwind().await;
+            manager.settle(outcome.unwrap_or_else(|_| Err(manager.interrupted())));
+        });
+        state.fetching = Some(task.map(drop).boxed().shared());
+    }
+
+    fn settle(&self, outcome: Result<Token>) {
+        let now = SystemTime::now();
+        let outcome = outcome.and_then(|token| match token.is_valid_at(now) {
+            true => Ok(token),
+            false => Err(self.expired(&token)),
+        });
+        if let Err(error) = &outcome {
+            tracing::warn!(%error, "cannot get a token");
+        }
+        let mut state = self.state();
+        state.fetching = None;
+        let length = match outcome {
+            Ok(token) => self.keep(&mut state, token, now),
+            Err(error) => self.back_off(&mut state, error),
+        };
+        state.pause = Some(Pause { from: now, length });
+    }
+
+    /// Puts a new token to use, and returns the time until the next is due.
+    fn keep(&self, state: &mut State, token: Token, now: SystemTime) -> Duration {
+        tracing::debug!(source = %self.source, expires = ?token.expires, "got a token");
+        let expires = token.expires.map(SystemTime::from);
+        let life = expires.map(|expires| expires.duration_since(now).unwrap_or_default());
+        let due = life.map_or(RECHECK, |life| life - (life / 3).min(LONGEST_LEAD));
+        let unsafe_from = life.map(|life| now + life - (life / 5).min(LONGEST_MARGIN));
+        let token = match state.current.take() {
+            Some(held) if held.token.expose() == token.expose() => held.token,
+            _ => Arc::new(token),
+        };
+        state.current = Some(Held { token, unsafe_from });
+        state.failure = None;
+        state.failures_in_a_row = 0;
+        let due = if self.source.is_rotated() {
+            due.min(RECHECK)
+        } else {
+            due
+        };
+        // A source that keeps handing out a dying token gets a rest, but never past its expiry.
+        due.max(life.map_or(SHORTEST_PAUSE, |life| life.min(SHORTEST_PAUSE)))
+    }
+
+    /// Remembers a failure, and returns the time until the next try.
+    fn back_off(&self, state: &mut State, error: Error) -> Duration {
+        state.failure = Some(error);
+        if self.source.is_local() {
+            // A file may be mended at any moment; only a token that still works makes a wait free.
+            let is_valid = |held: &Held| held.token.is_valid_at(SystemTime::now() + SHORTEST_PAUSE);
+            let can_wait = state.current.as_ref().is_some_and(is_valid);
+            return if can_wait {
+                SHORTEST_PAUSE
+            } else {
+                Duration::ZERO
+            };
+        }
+        let pause = SHORTEST_PAUSE.saturating_mul(1 << state.failures_in_a_row.min(8));
+        state.failures_in_a_row += 1;
+        pause.min(LONGEST_PAUSE)
+    }
+
+    fn expired(&self, token: &Token) -> Error {
+        let when = token.expires.unwrap_or_default();
+        Error::new(
+            ErrorKind::Authentication,
+            format!(
+                "the token from {} expired at {when}; get a new one, as with `scontrol token`",
+                self.source
+            ),
+        )
+    }
+
+    fn interrupted(&self) -> Error {
+        let message = format!(
+            "no token from {}: it stopped without an answer",
+            self.source
+        );
+        Error::new(ErrorKind::Authentication, message)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Pause {
+    /// A clock that was set back ends the pause.
+    fn holds_at(self, now: SystemTime) -> bool {
+        now.duration_since(self.from)
+            .is_ok_and(|passed| passed < self.length)
+    }
+}

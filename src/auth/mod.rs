@@ -1,0 +1,19 @@
+//! Where tokens come from. The client keeps them fresh by itself.
+//!
+//! Give a [`TokenSource`] to [`ClientBuilder::token`](crate::ClientBuilder::token). The client reads
+//! each token's own expiry, fetches the next one ahead of it, and fetches once however many calls
+//! are waiting. While renewal fails, it goes on with the token that it has.
+
+mod command;
+mod manager;
+mod signing;
+mod source;
+mod token;
+
+pub use command::TokenCommand;
+pub(crate) use manager::TokenManager;
+pub use secrecy::SecretString;
+pub(crate) use signing::sign;
+pub use source::TokenSource;
+pub use token::TokenInfo;
+pub(crate) use token::{Token, redact};

@@ -1,0 +1,20 @@
+//! Tokens signed with the site's HS256 key, as slurmctld signs them.
+
+use aws_lc_rs::hmac;
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use secrecy::SecretString;
+
+use crate::model::Timestamp;
+
+/// Makes a token for `user` that expires `lifespan` seconds from now. `key` is the key file's bytes.
+pub(crate) fn sign(key: &[u8], user: &str, lifespan: i64) -> SecretString {
+    let now = Timestamp::now().unix();
+    let claims = serde_json::json!({"iat": now, "exp": now.saturating_add(lifespan), "sun": user});
+    let signed = format!(
+        "{}.{}",
+        BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"HS256","typ":"JWT"}"#),
+        BASE64_URL_SAFE_NO_PAD.encode(claims.to_string())
+    );
+    let signature = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, key), signed.as_bytes());
+    format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(signature)).into()
+}
