@@ -1,0 +1,151 @@
+//! A request together with the way to read its reply.
+
+use std::{fmt, marker::PhantomData, sync::Arc};
+
+use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny};
+
+use super::{Envelope, Request};
+use crate::SlurmError;
+
+pub(super) type Read<T> = dyn Fn(&str) -> serde_json::Result<(Envelope, T)> + Send + Sync;
+
+/// What a dialect hands to the transport. Any reply that it does not provide for is an error.
+pub(crate) struct Call<T> {
+    pub(super) request: Request,
+    pub(super) read: Arc<Read<T>>,
+    pub(super) if_empty: Option<fn() -> T>,
+    pub(super) if_unchanged: Option<fn() -> T>,
+    pub(super) stands: fn(&T, &[SlurmError]) -> bool,
+}
+
+impl<T: 'static> Call<T> {
+    /// Reads the reply's keys, other than `meta`, `errors` and `warnings`, as a `W`.
+    pub fn object<W: DeserializeOwned>(
+        request: Request,
+        convert: impl Fn(W, &Envelope) -> T + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(request, move |text| {
+            let (envelope, wire) = Envelope::split(text, PhantomData)?;
+            let value = convert(wire, &envelope);
+            Ok((envelope, value))
+        })
+    }
+
+    pub fn new(
+        request: Request,
+        read: impl Fn(&str) -> serde_json::Result<(Envelope, T)> + Send + Sync + 'static,
+    ) -> Self {
+        Self {
+            request,
+            read: Arc::new(read),
+            if_empty: None,
+            if_unchanged: None,
+            stands: |_, _| false,
+        }
+    }
+
+    /// The result when Slurm says that nothing matched: error 9003, or status 204.
+    pub fn if_empty(mut self, value: fn() -> T) -> Self {
+        self.if_empty = Some(value);
+        self
+    }
+
+    /// The result when Slurm says that nothing changed: status 304.
+    pub fn if_unchanged(mut self, value: fn() -> T) -> Self {
+        self.if_unchanged = Some(value);
+        self
+    }
+
+    /// Tells when a result is good although the reply lists errors, which are then logged.
+    pub fn stands_despite(mut self, stands: fn(&T, &[SlurmError]) -> bool) -> Self {
+        self.stands = stands;
+        self
+    }
+}
+
+impl<T: 'static> Call<Vec<T>> {
+    /// Reads the list under `key`, in any letter case, converting each `W` as it is read.
+    pub fn list<W: DeserializeOwned>(
+        request: Request,
+        key: &'static str,
+        convert: impl Fn(W) -> Option<T> + Send + Sync + 'static,
+    ) -> Self {
+        let read = move |text: &str| {
+            Envelope::split(
+                text,
+                Listing {
+                    key,
+                    convert: &convert,
+                },
+            )
+        };
+        Self::new(request, read).if_empty(Vec::new)
+    }
+}
+
+impl Call<()> {
+    /// For a reply that only says that all went well.
+    pub fn acknowledged(request: Request) -> Self {
+        Self::new(request, |text| Ok((Envelope::required(text)?, ())))
+    }
+}
+
+/// Visits a reply's top level to find the list, and then the list.
+struct Listing<'a, W, T> {
+    key: &'static str,
+    convert: &'a dyn Fn(W) -> Option<T>,
+}
+
+struct Items<'a, W, T>(&'a dyn Fn(W) -> Option<T>);
+
+impl<'de, W: DeserializeOwned, T> DeserializeSeed<'de> for Listing<'_, W, T> {
+    type Value = Vec<T>;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Vec<T>, D::Error> {
+        deserializer.deserialize_map(self)
+    }
+}
+
+impl<'de, W: DeserializeOwned, T> de::Visitor<'de> for Listing<'_, W, T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "an object with `{}`", self.key)
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Vec<T>, A::Error> {
+        let mut items = None;
+        while let Some(key) = map.next_key::<String>()? {
+            if key.eq_ignore_ascii_case(self.key) {
+                items = Some(map.next_value_seed(Items(self.convert))?);
+            } else {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        items.ok_or_else(|| de::Error::missing_field(self.key))
+    }
+}
+
+impl<'de, W: DeserializeOwned, T> DeserializeSeed<'de> for Items<'_, W, T> {
+    type Value = Vec<T>;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Vec<T>, D::Error> {
+        deserializer.deserialize_seq(self)
+    }
+}
+
+impl<'de, W: DeserializeOwned, T> de::Visitor<'de> for Items<'_, W, T> {
+    type Value = Vec<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: de::SeqAccess<'de>>(self, mut list: A) -> Result<Vec<T>, A::Error> {
+        let mut items = Vec::new();
+        while let Some(wire) = list.next_element()? {
+            items.extend(self.0(wire));
+        }
+        Ok(items)
+    }
+}

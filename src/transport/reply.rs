@@ -1,0 +1,118 @@
+//! Decides whether a reply is a result or a failure.
+
+use std::time::Duration;
+
+use super::{Call, Envelope, Failure, Identity, errno, json};
+use crate::{Error, ErrorKind, auth::redact};
+
+/// How many of a reply's warnings are logged. Some versions send several for each job.
+const WARNINGS_LOGGED: usize = 8;
+
+pub(super) struct Reply {
+    pub status: u16,
+    pub retry_after: Option<Duration>,
+    pub body: Vec<u8>,
+}
+
+impl Reply {
+    /// Also returns what the server said about itself, which a failure says too.
+    pub fn interpret<T>(self, call: &Call<T>, token: &str) -> (Identity, Result<T, Failure>) {
+        let mut identity = Identity::default();
+        let outcome = self
+            .outcome(call, token, &mut identity)
+            .map_err(|mut failure| {
+                failure.error = failure
+                    .error
+                    .with_status(self.status)
+                    .with_retry_after(self.retry_after);
+                failure
+            });
+        (identity, outcome)
+    }
+
+    fn outcome<T>(
+        &self,
+        call: &Call<T>,
+        token: &str,
+        identity: &mut Identity,
+    ) -> Result<T, Failure> {
+        let is_success = (200..300).contains(&self.status);
+        match (self.status, call.if_empty, call.if_unchanged) {
+            (204, Some(value), _) | (304, _, Some(value)) => return Ok(value()),
+            (204, None, _) => return Err(Error::new(ErrorKind::NotFound, "nothing matched").into()),
+            _ => {}
+        }
+        // One job name in Latin-1 must not cost everyone the list.
+        let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(&self.body);
+        let (envelope, value) = match json::parse(&text, &*call.read) {
+            Ok((envelope, value)) => (envelope, Ok(value)),
+            Err(error) => (
+                json::parse(&text, &Envelope::read).unwrap_or_default(),
+                Err(error),
+            ),
+        };
+        let Envelope {
+            errors,
+            warnings,
+            is_from_slurm,
+            ..
+        } = envelope;
+        *identity = envelope.identity;
+        log(call, &warnings);
+
+        let nothing_matched = errors
+            .iter()
+            .all(|it| it.number == Some(errno::EMPTY_RESULT));
+        match (value, call.if_empty) {
+            (Ok(value), _) if errors.is_empty() && is_success => Ok(value),
+            (Err(error), _) if errors.is_empty() && is_success && is_from_slurm => {
+                Err(error.into())
+            }
+            (Err(error), _) if errors.is_empty() && is_success => {
+                Err(error.context(foreign(&text, token)).into())
+            }
+            _ if errors.is_empty() && is_from_slurm => {
+                Err(Failure::unexplained(&call.request, self.status))
+            }
+            _ if errors.is_empty() => {
+                Err(Failure::from_status(self.status, &excerpt(&text, token)))
+            }
+            (Ok(value), _) if (call.stands)(&value, &errors) => {
+                log(call, &errors);
+                Ok(value)
+            }
+            // One part of a reply can be empty beside others that are not.
+            (Ok(value), Some(_)) if nothing_matched => Ok(value),
+            (Err(_), Some(empty)) if nothing_matched => Ok(empty()),
+            _ => Err(Failure::from_slurm(&call.request, errors)),
+        }
+    }
+}
+
+fn log<T>(call: &Call<T>, warnings: &[impl ToString]) {
+    for warning in warnings.iter().take(WARNINGS_LOGGED) {
+        let warning = redact(&warning.to_string());
+        tracing::warn!(route = %call.request, of = warnings.len(), ?warning, "Slurm warned");
+    }
+}
+
+fn foreign(text: &str, token: &str) -> String {
+    match text.trim_start().chars().next() {
+        None => "the reply is empty".into(),
+        Some('{' | '[') => "the reply is cut short or is not slurmrestd's".into(),
+        Some(_) => format!(
+            "this is not slurmrestd ({:?}); check the URL",
+            excerpt(text, token)
+        ),
+    }
+}
+
+/// A page's title or a message's start, without the token, which a proxy may echo.
+fn excerpt(text: &str, token: &str) -> String {
+    let title = text
+        .split_once("<title>")
+        .and_then(|(_, rest)| rest.split('<').next());
+    let text = redact(&title.unwrap_or(text).replace(token, "<token>"));
+    let words: Vec<&str> = text.split_whitespace().take(30).collect();
+    format!("{:.160}", words.join(" "))
+}
