@@ -1,1 +1,16 @@
-//! Tests against real Slurm.
+//! Tests against real Slurm, of each release that Debian packages. Run them with `cargo xtask live`.
+
+#[path = "../support/mod.rs"]
+mod common;
+mod support;
+
+mod access;
+mod accounting;
+mod basics;
+mod behaviour;
+mod jobs;
+mod provision;
+mod proxy;
+#[cfg(feature = "all-versions")]
+mod typed;
+mod watch;

@@ -1,1 +1,98 @@
-fn main() {}
+//! The `slurmrest` command: arguments in, tables or JSON out.
+
+mod accounting;
+mod context;
+mod jobs;
+mod mock;
+mod output;
+mod provision;
+mod queues;
+mod site;
+mod watch;
+
+use std::{io::Write, process::ExitCode};
+
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use context::{Context, Options};
+
+const ENVIRONMENT: &str = "\
+Environment:
+  SLURMRESTD_URL      Where slurmrestd is, unless --url says
+  SLURM_JWT           A token
+  SLURM_JWT_FILE      A file that holds a token, and may be rewritten
+  SLURM_JWT_KEY_FILE  The site's HS256 key, to sign tokens with
+                      With none of these three, `scontrol token` is run
+  SLURM_USER_NAME     Whom to act as; by default the token's own user
+  SLURM_CLUSTER       The cluster's name, unless --cluster says
+  SLURMRESTD_CA_FILE, SLURMRESTD_CLIENT_CERT_FILE, SLURMRESTD_CLIENT_KEY_FILE
+                      A private CA and a client certificate, in PEM
+
+To try it without a cluster:  slurmrest --demo queues";
+
+/// Talks to slurmrestd, of any Slurm release from 21.08 to 26.05
+#[derive(Debug, Parser)]
+#[command(name = "slurmrest", version, after_help = ENVIRONMENT, max_term_width = 100)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Debug, Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Site(site::Command),
+    #[command(flatten)]
+    Queues(queues::Command),
+    #[command(flatten)]
+    Jobs(jobs::Command),
+    #[command(flatten)]
+    Watch(watch::Command),
+    #[command(flatten)]
+    Accounting(accounting::Command),
+    #[command(flatten)]
+    Provision(provision::Command),
+    #[command(flatten)]
+    Mock(mock::Command),
+    /// Print a script that completes this command in a shell
+    Completions {
+        /// The shell that will load the script
+        shell: clap_complete::Shell,
+    },
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let Arguments { command, options } = Arguments::parse();
+    match command.run(&Context::new(options)).await {
+        Ok(status) => status,
+        Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+impl Command {
+    async fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Site(command) => command.run(context).await,
+            Self::Queues(command) => command.run(context).await,
+            Self::Jobs(command) => command.run(context).await,
+            Self::Watch(command) => command.run(context).await,
+            Self::Accounting(command) => command.run(context).await,
+            Self::Provision(command) => command.run(context).await,
+            Self::Mock(command) => command.run(context).await,
+            Self::Completions { shell } => {
+                // The generator panics if its writer fails, as a closed pipe does.
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Arguments::command(), "slurmrest", &mut script);
+                output::write(|out| out.write_all(&script))?;
+                Ok(ExitCode::SUCCESS)
+            }
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! History, efficiency and usage.

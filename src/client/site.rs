@@ -1,0 +1,124 @@
+//! How a site is set up: its partitions, and the records of its accounting database.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Client;
+use crate::{
+    Error, ErrorKind, Result, dialect,
+    model::{Account, Association, AssociationFilter, Cluster, ClusterScope, Partition, Qos, User},
+};
+
+impl Client {
+    /// Every partition, hidden ones included: `scontrol --all show partition`.
+    pub async fn partitions(&self) -> Result<Vec<Partition>> {
+        self.call(dialect::partitions::list).await
+    }
+
+    /// The associations of this client's cluster: `sacctmgr show association cluster=...`.
+    pub async fn associations(&self) -> Result<Vec<Association>> {
+        self.associations_matching(AssociationFilter::default())
+            .await
+    }
+
+    /// Some of the associations.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::AssociationFilter;
+    ///
+    /// let rows = slurm.associations_matching(AssociationFilter::default().user("chemist")).await?;
+    /// # Ok(()) }
+    /// ```
+    pub async fn associations_matching(
+        &self,
+        mut filter: AssociationFilter,
+    ) -> Result<Vec<Association>> {
+        let is_users_choice =
+            filter.cluster_name().is_some() || self.shared.configured_cluster.is_some();
+        if filter.clusters == ClusterScope::Own {
+            filter = filter.cluster(self.cluster_name().await?);
+        }
+        let mut rows = self
+            .call(|api| dialect::associations::list(api, &filter))
+            .await?;
+        if let Some(name) = filter
+            .cluster_name()
+            .filter(|_| rows.is_empty() && is_users_choice)
+        {
+            self.require_cluster(name).await?;
+        }
+        if !rows.is_empty() && dialect::associations::lists_qos_ids(&*self.api().await?) {
+            dialect::associations::name_qos(&mut rows, &self.qos().await?);
+        }
+        Ok(rows)
+    }
+
+    /// Every QOS: `sacctmgr show qos`. On v0.0.37 deleted ones are among them, unmarked.
+    pub async fn qos(&self) -> Result<Vec<Qos>> {
+        self.call(dialect::qos::list).await
+    }
+
+    /// Every account: `sacctmgr show account withcoord`.
+    pub async fn accounts(&self) -> Result<Vec<Account>> {
+        self.call(dialect::accounts::accounts).await
+    }
+
+    /// Every user: `sacctmgr show user withcoord`.
+    pub async fn users(&self) -> Result<Vec<User>> {
+        let mut users = self.call(dialect::accounts::users).await?;
+        if dialect::accounts::lists_deleted_users(&*self.api().await?) {
+            // Deleting a user deletes their associations, which do say so.
+            let rows = self
+                .associations_matching(AssociationFilter::default().all_clusters())
+                .await?;
+            let live: HashSet<String> = rows.into_iter().filter_map(|row| row.user).collect();
+            users.retain(|user| live.contains(&user.name));
+        }
+        let defaults = self
+            .associations_matching(AssociationFilter::default().only_defaults())
+            .await?;
+        let mut defaults: HashMap<String, String> = defaults
+            .into_iter()
+            .filter_map(|row| Some((row.user?, row.account)))
+            .collect();
+        for user in &mut users {
+            user.default_account = defaults.remove(&user.name);
+        }
+        Ok(users)
+    }
+
+    /// Every cluster in the accounting database: `sacctmgr show cluster`.
+    pub async fn clusters(&self) -> Result<Vec<Cluster>> {
+        let mut clusters = self.call(dialect::clusters::list).await?;
+        let is_registered = |cluster: &Cluster| cluster.controller_port.is_some();
+        let may_be_deleted = clusters.len() > 1 && !clusters.iter().all(is_registered);
+        if may_be_deleted && dialect::clusters::lists_deleted(&*self.api().await?) {
+            // Only a deleted cluster has no root association.
+            let roots = AssociationFilter::default().all_clusters().account("root");
+            let roots = self
+                .call(|api| dialect::associations::list(api, &roots))
+                .await?;
+            clusters
+                .retain(|it| is_registered(it) || roots.iter().any(|root| root.cluster == it.name));
+        }
+        Ok(clusters)
+    }
+
+    /// A misspelt cluster has no associations either, and must not pass for an empty one.
+    async fn require_cluster(&self, name: &str) -> Result<()> {
+        let known: Vec<String> = self
+            .clusters()
+            .await?
+            .into_iter()
+            .map(|it| it.name)
+            .collect();
+        if known.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            return Ok(());
+        }
+        let message = format!(
+            "the database has no cluster {name:?}; it has {}",
+            known.join(", ")
+        );
+        Err(Error::new(ErrorKind::NotFound, message))
+    }
+}

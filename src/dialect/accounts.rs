@@ -1,0 +1,102 @@
+//! Accounts and users.
+
+use reqwest::Method;
+
+use super::wire::{Names, Number, Text, record};
+use crate::{
+    Result,
+    model::{Account, ApiVersion, Coordinator, User},
+    negotiate::Api,
+    transport::Call,
+};
+
+pub(crate) fn accounts(api: &Api) -> Result<Call<Vec<Account>>> {
+    let (version, request) = api.route(Method::GET, "slurmdb/accounts")?;
+    let request = match version {
+        ApiVersion::V40 => request.query("with_coords", true),
+        version if version > ApiVersion::V40 => request.query("WithCoordinators", true),
+        _ => request,
+    };
+    Ok(Call::list(request, "accounts", AccountRow::into_model))
+}
+
+/// Users without their default accounts, which the server picks from any cluster.
+pub(crate) fn users(api: &Api) -> Result<Call<Vec<User>>> {
+    let (version, mut request) = api.route(Method::GET, "slurmdb/users")?;
+    if version >= ApiVersion::V40 {
+        request = request.query("with_coords", true);
+    }
+    Ok(Call::list(request, "users", UserRow::into_model))
+}
+
+/// Whether deleted users are listed with nothing to tell them from the others.
+pub(crate) fn lists_deleted_users(api: &Api) -> bool {
+    api.newest("slurmdb") == Some(ApiVersion::V37)
+}
+
+record! {
+    struct AccountRow {
+        name: Text = "name",
+        description: Text = "description",
+        organization: Text = "organization",
+        coordinators: Option<Vec<CoordinatorRow>> = "coordinators",
+        flags: Names = "flags",
+    }
+}
+
+record! {
+    struct UserRow {
+        name: Text = "name",
+        admin_level: Text = "administrator_level",
+        coordinates: Option<Vec<CoordinatorRow>> = "coordinators",
+        flags: Names = "flags",
+    }
+}
+
+record! {
+    /// Names a user on an account's row, and an account on a user's.
+    struct CoordinatorRow {
+        name: Text = "name",
+        direct: Number = "direct",
+    }
+}
+
+impl AccountRow {
+    fn into_model(self) -> Option<Account> {
+        let coordinator = |row: CoordinatorRow| Coordinator {
+            user: row.name.0,
+            direct: row.direct.is_true(),
+        };
+        (!self.flags.has("DELETED")).then(|| Account {
+            name: self.name.0,
+            description: self.description.0,
+            organization: self.organization.0,
+            coordinators: self
+                .coordinators
+                .into_iter()
+                .flatten()
+                .map(coordinator)
+                .collect(),
+        })
+    }
+}
+
+impl UserRow {
+    fn into_model(self) -> Option<User> {
+        (!self.flags.has("DELETED")).then(|| User {
+            name: self.name.0,
+            default_account: None,
+            admin_level: self
+                .admin_level
+                .non_empty()
+                .map(Into::into)
+                .unwrap_or_default(),
+            coordinates: self
+                .coordinates
+                .into_iter()
+                .flatten()
+                .map(|row| row.name.0)
+                .collect(),
+        })
+    }
+}

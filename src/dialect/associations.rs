@@ -1,0 +1,158 @@
+use reqwest::Method;
+
+use super::{
+    is_mistaken_for_value,
+    wire::{Names, Number, Text, TresList, record},
+};
+use crate::{
+    Result,
+    model::{ApiVersion, Association, AssociationFilter, AssociationLimits, Fairshare, Qos},
+    negotiate::Api,
+    transport::Call,
+};
+
+/// `SLURMDB_FS_USE_PARENT`.
+pub(crate) const PARENT_FAIRSHARE: u32 = 0x7fff_ffff;
+
+/// The live rows that match a filter, whose cluster must have been settled.
+pub(crate) fn list(api: &Api, filter: &AssociationFilter) -> Result<Call<Vec<Association>>> {
+    let (version, mut request) = api.route(Method::GET, "slurmdb/associations")?;
+    let names = [
+        ("cluster", filter.cluster_name()),
+        ("account", filter.account.as_deref()),
+        ("user", filter.user.as_deref()),
+    ];
+    for (key, name) in names {
+        // The rows are filtered here too, so a name that the server would misread is left out.
+        if let Some(name) = name.filter(|name| is_safe_filter(name)) {
+            request = request.query(key, name);
+        }
+    }
+    if filter.only_defaults && version >= ApiVersion::V40 {
+        let key = if version >= ApiVersion::V42 {
+            "Filter to only defaults"
+        } else {
+            "only_defaults"
+        };
+        request = request.query(key, true);
+    }
+    let filter = filter.clone();
+    Ok(Call::list(request, "associations", move |row: Row| {
+        row.into_model().filter(|row| filter.matches(row))
+    }))
+}
+
+/// Whether rows hold the ids of their QOS instead of the names.
+pub(crate) fn lists_qos_ids(api: &Api) -> bool {
+    api.newest("slurmdb") == Some(ApiVersion::V37)
+}
+
+/// Replaces ids with names. An id with no QOS is a leftover that sacctmgr does not show either.
+pub(crate) fn name_qos(rows: &mut [Association], known: &[Qos]) {
+    let name = |id: &String| {
+        let id: u32 = id.parse().ok()?;
+        known
+            .iter()
+            .find(|qos| qos.id == id)
+            .map(|qos| qos.name.clone())
+    };
+    for row in rows {
+        row.qos = Names(row.qos.iter().filter_map(name).collect()).sorted();
+    }
+}
+
+/// slurmdbd splits a filter at commas and quotes, and pastes it into SQL.
+fn is_safe_filter(name: &str) -> bool {
+    !is_mistaken_for_value(name) && !name.contains([',', '"', '\'', '\\'])
+}
+
+record! {
+    pub(super) struct Row {
+        cluster: Text = "cluster",
+        account: Text = "account",
+        user: Text = "user",
+        partition: Text = "partition",
+        parent: Text = "parent_account",
+        lineage: Text = "lineage",
+        flags: Names = "flags",
+        is_default: Number = "is_default",
+        qos: Names = "qos",
+        default_qos: Text = "default.qos",
+        shares: Number = "shares_raw",
+        priority: Number = "priority",
+        comment: Text = "comment",
+        grp_jobs: Number = "max.jobs.per.count",
+        grp_jobs_accrue: Number = "max.jobs.per.accruing",
+        grp_submit_jobs: Number = "max.jobs.per.submitted",
+        grp_tres: TresList = "max.tres.total",
+        grp_tres_mins: TresList = "max.tres.group.minutes",
+        grp_tres_run_mins: TresList = "max.tres.group.active",
+        grp_wall: Number = "max.per.account.wall_clock",
+        max_jobs: Number = "max.jobs.active",
+        max_jobs_accrue: Number = "max.jobs.accruing",
+        max_submit_jobs: Number = "max.jobs.total",
+        max_tres: TresList = "max.tres.per.job",
+        max_tres_per_node: TresList = "max.tres.per.node",
+        max_tres_mins: TresList = "max.tres.minutes.per.job",
+        max_tres_run_mins: TresList = "max.tres.minutes.total",
+        max_wall: Number = "max.jobs.per.wall_clock",
+        min_priority_threshold: Number = "min.priority_threshold",
+    }
+}
+
+impl Row {
+    /// `None` for a deleted row, which v0.0.37 always lists.
+    pub(super) fn into_model(self) -> Option<Association> {
+        if self.flags.has("DELETED") {
+            return None;
+        }
+        Some(Association {
+            ancestors: ancestors(&self.lineage.0, &self.account.0, &self.user.0),
+            cluster: self.cluster.0,
+            account: self.account.0,
+            is_default: self.is_default.is_true() && !self.user.0.is_empty(),
+            user: self.user.non_empty(),
+            partition: self.partition.non_empty(),
+            parent: self.parent.non_empty(),
+            qos: self.qos.sorted(),
+            default_qos: self.default_qos.non_empty(),
+            fairshare: match self.shares.u32() {
+                Some(PARENT_FAIRSHARE) => Fairshare::Parent,
+                shares => shares.map(Fairshare::Shares).unwrap_or_default(),
+            },
+            priority: self.priority.u32(),
+            comment: self.comment.non_empty(),
+            limits: AssociationLimits {
+                grp_jobs: self.grp_jobs.limit(),
+                grp_jobs_accrue: self.grp_jobs_accrue.limit(),
+                grp_submit_jobs: self.grp_submit_jobs.limit(),
+                grp_tres: self.grp_tres.0,
+                grp_tres_mins: self.grp_tres_mins.0,
+                grp_tres_run_mins: self.grp_tres_run_mins.0,
+                grp_wall: self.grp_wall.minutes().unwrap_or_default(),
+                max_jobs: self.max_jobs.limit(),
+                max_jobs_accrue: self.max_jobs_accrue.limit(),
+                max_submit_jobs: self.max_submit_jobs.limit(),
+                max_tres: self.max_tres.0,
+                max_tres_per_node: self.max_tres_per_node.0,
+                max_tres_mins: self.max_tres_mins.0,
+                max_tres_run_mins: self.max_tres_run_mins.0,
+                max_wall: self.max_wall.minutes().unwrap_or_default(),
+                min_priority_threshold: self.min_priority_threshold.u32(),
+            },
+        })
+    }
+}
+
+/// Reads a lineage such as `/science/physics/0-alice/gpu/`, in which `root` is implied.
+fn ancestors(lineage: &str, account: &str, user: &str) -> Option<Vec<String>> {
+    let path = lineage.strip_prefix('/')?;
+    let user_segment = format!("0-{user}");
+    let below_root = path
+        .split('/')
+        .take_while(|&name| !name.is_empty() && name != user_segment);
+    let above = std::iter::once("root")
+        .chain(below_root)
+        .take_while(|&name| name != account);
+    Some(above.map(str::to_owned).collect())
+}

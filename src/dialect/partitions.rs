@@ -1,0 +1,153 @@
+use std::mem::take;
+
+use reqwest::Method;
+
+use super::wire::{Names, Number, Text, record, tres_in};
+use crate::{
+    Result, SlurmError,
+    model::{ApiVersion, MemoryPer, Partition},
+    negotiate::Api,
+    transport::{Call, Request, errno},
+};
+
+/// Every partition, hidden ones included.
+pub(crate) fn list(api: &Api) -> Result<Call<Vec<Partition>>> {
+    let (version, mut request) = api.route_among(best_first(), Method::GET, "slurm/partitions")?;
+    if version >= ApiVersion::V40 {
+        request = request.query("flags", "ALL");
+    }
+    Ok(call(version, request))
+}
+
+/// The partitions that the controller shows this user by default: not hidden, and not closed by
+/// AllowGroups. Before v0.0.40 there is no such listing.
+pub(crate) fn list_visible(api: &Api) -> Result<Call<Vec<Partition>>> {
+    let (version, request) = api.route_since(ApiVersion::V40, Method::GET, "slurm/partitions")?;
+    Ok(call(version, request))
+}
+
+/// v0.0.39 to v0.0.44 send no flags, and v0.0.39 no state either, so older versions tell more.
+fn best_first() -> impl Iterator<Item = ApiVersion> + Clone {
+    let newest_first = ApiVersion::all().rev();
+    let with_flags = newest_first.clone().filter(|&version| sends_flags(version));
+    with_flags.chain(newest_first.filter(|&version| !sends_flags(version)))
+}
+
+fn sends_flags(version: ApiVersion) -> bool {
+    !(ApiVersion::V39..ApiVersion::V45).contains(&version)
+}
+
+fn call(version: ApiVersion, request: Request) -> Call<Vec<Partition>> {
+    Call::list(request, "partitions", move |row: Row| {
+        Some(row.into_model(version))
+    })
+    .stands_despite(|partitions, errors| {
+        !partitions.is_empty() && errors.iter().all(is_database_down)
+    })
+}
+
+/// slurmrestd asks slurmdbd about QOS that it then does not use, and lists the partitions anyway.
+fn is_database_down(error: &SlurmError) -> bool {
+    error.number == Some(errno::DATABASE_CONNECTION) || error.description == "Slurmdb query failed"
+}
+
+record! {
+    /// The second path of a field is that of v0.0.37 and v0.0.38.
+    struct Row {
+        name: Text = "name",
+        state: Text = "partition.state" | "state",
+        flags: Names = "flags",
+        nodes: Text = "nodes.configured" | "nodes",
+        total_nodes: Number = "nodes.total" | "total_nodes",
+        total_cpus: Number = "cpus.total" | "total_cpus",
+        tres: Text = "tres.configured" | "tres",
+        allow_accounts: Names = "accounts.allowed" | "allowed_accounts",
+        deny_accounts: Names = "accounts.deny" | "denied_accounts",
+        allow_qos: Names = "qos.allowed" | "allowed_qos",
+        deny_qos: Names = "qos.deny" | "denied_qos",
+        allow_groups: Names = "groups.allowed" | "allowed_groups",
+        alloc_nodes: Text = "nodes.allowed_allocation" | "allowed_allocation_nodes",
+        alternate: Text = "alternate" | "alternative",
+        qos: Text = "qos.assigned" | "qos",
+        max_time: Number = "maximums.time" | "max_time_limit",
+        default_time: Number = "defaults.time" | "default_time_limit",
+        min_nodes: Number = "minimums.nodes" | "min nodes per job",
+        max_nodes: Number = "maximums.nodes" | "maximum_nodes_per_job",
+        max_cpus_per_node: Number = "maximums.cpus_per_node" | "maximum_cpus_per_node",
+        default_memory_per_cpu: Number = "defaults.partition_memory_per_cpu" | "default_memory_per_cpu",
+        default_memory_per_node: Number = "defaults.partition_memory_per_node" | "default_memory_per_node",
+        /// Despite its name, per node unless its top bit is set. So is the next raw field.
+        raw_default_memory: Number = "defaults.memory_per_cpu",
+        max_memory_per_cpu: Number = "maximums.partition_memory_per_cpu" | "maximum_memory_per_cpu",
+        max_memory_per_node: Number = "maximums.partition_memory_per_node" | "maximum_memory_per_node",
+        raw_max_memory: Number = "maximums.memory_per_cpu",
+        grace_time: Number = "grace_time" | "preemption_grace_time",
+        priority_tier: Number = "priority.tier" | "priority_tier",
+        priority_job_factor: Number = "priority.job_factor" | "priority_job_factor",
+        billing_weights: Text = "tres.billing_weights" | "billing_weights",
+    }
+}
+
+impl Row {
+    fn into_model(mut self, version: ApiVersion) -> Partition {
+        if version == ApiVersion::V37 {
+            // It sends both amounts raw, and the default one again in place of the default time.
+            self.raw_default_memory = take(&mut self.default_memory_per_cpu);
+            self.raw_max_memory = take(&mut self.max_memory_per_node);
+            self.default_time = Number::Unset;
+        }
+        Partition {
+            name: self.name.0,
+            state: self.state.non_empty().map(Into::into),
+            flags: sends_flags(version).then(|| self.flags.values(&[])),
+            nodes: self.nodes.0,
+            total_nodes: self.total_nodes.u32().unwrap_or(0),
+            total_cpus: self.total_cpus.u32().unwrap_or(0),
+            tres: tres_in(&self.tres),
+            allow_accounts: allow_list(self.allow_accounts),
+            deny_accounts: self.deny_accounts.0,
+            allow_qos: allow_list(self.allow_qos),
+            deny_qos: self.deny_qos.0,
+            allow_groups: allow_list(self.allow_groups),
+            alloc_nodes: self.alloc_nodes.non_empty().filter(|nodes| !is_all(nodes)),
+            alternate: self.alternate.non_empty(),
+            qos: self.qos.non_empty(),
+            max_time: self.max_time.minutes().unwrap_or_default(),
+            default_time: self.default_time.minutes(),
+            min_nodes: self.min_nodes.u32().unwrap_or(0),
+            max_nodes: self.max_nodes.limit(),
+            max_cpus_per_node: self.max_cpus_per_node.limit(),
+            default_memory: memory(
+                self.default_memory_per_cpu,
+                self.default_memory_per_node,
+                self.raw_default_memory,
+            ),
+            max_memory: memory(
+                self.max_memory_per_cpu,
+                self.max_memory_per_node,
+                self.raw_max_memory,
+            ),
+            grace_time: self.grace_time.seconds().unwrap_or_default(),
+            priority_tier: self.priority_tier.u32().unwrap_or(0),
+            priority_job_factor: self.priority_job_factor.u32().unwrap_or(0),
+            billing_weights: self.billing_weights.non_empty(),
+        }
+    }
+}
+
+fn allow_list(names: Names) -> Vec<String> {
+    match &names.0[..] {
+        [only] if is_all(only) => Vec::new(),
+        _ => names.0,
+    }
+}
+
+fn is_all(name: &str) -> bool {
+    name.eq_ignore_ascii_case("ALL")
+}
+
+fn memory(per_cpu: Number, per_node: Number, raw: Number) -> Option<MemoryPer> {
+    (per_cpu.memory().map(MemoryPer::Cpu))
+        .or(per_node.memory().map(MemoryPer::Node))
+        .or(raw.memory_per())
+}

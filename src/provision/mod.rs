@@ -1,0 +1,1 @@
+//! Declared accounting records.

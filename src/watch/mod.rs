@@ -1,0 +1,4 @@
+//! Watching jobs.
+
+#[derive(Debug, Default)]
+pub(crate) struct Slot;
