@@ -5,6 +5,7 @@
 #![allow(dead_code, unused_imports)]
 
 mod command;
+pub mod compare;
 pub mod jwt;
 mod recordings;
 mod replay;

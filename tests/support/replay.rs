@@ -6,10 +6,12 @@ use std::sync::{Arc, Mutex};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use slurmrest::auth::TokenSource;
+use slurmrest::{Client, ClientBuilder};
 use wiremock::matchers::any;
 use wiremock::{Mock, MockServer, Request, ResponseTemplate};
 
-use super::{Exchange, Pair, Release};
+use super::{Exchange, Pair, Release, jwt};
 
 /// Serves the reads of a healthy site, whatever the token.
 ///
@@ -47,6 +49,16 @@ impl Replay {
 
     pub fn url(&self) -> String {
         self.server.uri()
+    }
+
+    /// A client of this server, as the user who made most of the recordings.
+    pub async fn client(&self) -> Client {
+        self.client_builder().connect().await.unwrap()
+    }
+
+    /// The settings behind [`client`](Self::client), to change before connecting.
+    pub fn client_builder(&self) -> ClientBuilder {
+        Client::builder(self.url()).token(TokenSource::fixed(jwt::token("physicist", 3600)))
     }
 
     /// From now on, answers the exchange's own method and route with it, whatever the query.

@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::{self, Child, Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 
+use slurmrest::auth::TokenSource;
+use slurmrest::{Client, ClientBuilder};
+
 use super::{SiteBuilder, Suite};
 use crate::common::{self, Finished, Row, truth};
 
@@ -72,6 +75,16 @@ impl Site {
     pub fn token(&self, user: &str) -> String {
         let line = self.sh(&format!("scontrol token username={user} lifespan=86400"));
         line.trim_start_matches("SLURM_JWT=").to_owned()
+    }
+
+    /// A new client with a user's own token.
+    pub async fn client(&self, user: &str) -> Client {
+        self.client_builder(user).connect().await.unwrap()
+    }
+
+    /// The settings behind [`client`](Self::client), to change before connecting.
+    pub fn client_builder(&self, user: &str) -> ClientBuilder {
+        Client::builder(self.url()).token(TokenSource::fixed(self.token(user)))
     }
 
     /// The `slurmrest` command with this site's URL and a user's token, and nothing else.

@@ -1,1 +1,4 @@
 //! Partitions, associations and tokens on real sites.
+
+mod connections;
+mod records;
