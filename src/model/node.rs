@@ -1,1 +1,142 @@
-//! Part of the model.
+use serde::{Deserialize, Serialize};
+
+use super::{Memory, Timestamp, Tres, macros::named_enum};
+
+/// A compute node: what `scontrol show node` tells.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Node {
+    /// The name that Slurm knows it by.
+    pub name: String,
+    /// The base state. An idle node may still take no jobs: see [`is_usable`](Self::is_usable).
+    pub state: NodeState,
+    /// Drain, NotResponding and the like.
+    pub state_flags: Vec<NodeFlag>,
+    /// Why it is down or drained.
+    pub reason: Option<String>,
+    /// Who gave that reason.
+    pub reason_user: Option<String>,
+    /// When they gave it.
+    pub reason_time: Option<Timestamp>,
+    /// The partitions that it serves.
+    pub partitions: Vec<String>,
+    /// How many CPUs it has.
+    pub cpus: u32,
+    /// How many of them jobs hold.
+    pub allocated_cpus: u32,
+    /// How many sockets it has.
+    pub sockets: u32,
+    /// The cores in each socket.
+    pub cores_per_socket: u32,
+    /// The threads in each core.
+    pub threads_per_core: u32,
+    /// The load average that it last reported.
+    pub load: Option<f64>,
+    /// `RealMemory`: what Slurm may hand out.
+    pub memory: Memory,
+    /// How much of that jobs hold.
+    pub allocated_memory: Memory,
+    /// What its operating system last reported as free.
+    pub free_memory: Option<Memory>,
+    /// Its generic resources, such as `gpu:a100:4`.
+    pub gres: Option<String>,
+    /// Those that jobs hold, such as `gpu:a100:1(IDX:0)`.
+    pub gres_used: Option<String>,
+    /// Its resources, as far as the site tracks them.
+    pub tres: Tres,
+    /// Those that jobs hold.
+    pub tres_allocated: Tres,
+    /// The features that it can have.
+    pub features: Vec<String>,
+    /// The features that it has now.
+    pub active_features: Vec<String>,
+    /// Its weight: of the nodes that suit a job, the lightest are taken.
+    pub weight: u32,
+    /// The address that the controller reaches it at.
+    pub address: Option<String>,
+    /// Its architecture, such as `x86_64`, once it has registered.
+    pub architecture: Option<String>,
+    /// Its kernel's name and version, once it has registered.
+    pub operating_system: Option<String>,
+    /// The release of its slurmd, once it has registered.
+    pub slurmd_version: Option<String>,
+    /// When it booted.
+    pub boot_time: Option<Timestamp>,
+    /// An administrator's comment.
+    pub comment: Option<String>,
+}
+
+impl Node {
+    /// Whether it is in service: it runs jobs, or can start them when they come.
+    pub fn is_usable(&self) -> bool {
+        use NodeFlag::{Drain, Fail, InvalidRegistration, Maintenance, NotResponding};
+        let is_out = |flag: &NodeFlag| {
+            matches!(
+                flag,
+                Drain | Fail | InvalidRegistration | Maintenance | NotResponding
+            )
+        };
+        matches!(
+            self.state,
+            NodeState::Idle | NodeState::Mixed | NodeState::Allocated
+        ) && !self.state_flags.iter().any(is_out)
+    }
+}
+
+named_enum! {
+    /// How busy a node is. [`NodeFlag`]s come on top of it.
+    #[derive(Default)]
+    pub enum NodeState {
+        /// It has not registered yet.
+        #[default]
+        Unknown = "UNKNOWN",
+        /// It is out of service.
+        Down = "DOWN",
+        /// It runs no job.
+        Idle = "IDLE",
+        /// Jobs hold some of its CPUs.
+        Mixed = "MIXED",
+        /// Jobs hold all of its CPUs.
+        Allocated = "ALLOCATED",
+        /// It is in an error state.
+        Error = "ERROR",
+        /// It is configured for later use.
+        Future = "FUTURE",
+    }
+}
+
+named_enum! {
+    /// Something that is going on with a node, besides its [`NodeState`].
+    pub enum NodeFlag {
+        /// It takes no new jobs.
+        Drain = "DRAIN",
+        /// It takes no new jobs, because it is expected to fail.
+        Fail = "FAIL",
+        /// A job on it is ending.
+        Completing = "COMPLETING",
+        /// Its slurmd does not answer.
+        NotResponding = "NOT_RESPONDING" | "NO_RESPOND",
+        /// It registered with less than it is configured to have.
+        InvalidRegistration = "INVALID_REG",
+        /// It is in a maintenance reservation.
+        Maintenance = "MAINTENANCE" | "MAINT",
+        /// It is in a reservation.
+        Reserved = "RESERVED",
+        /// The scheduler keeps it for a waiting job.
+        Planned = "PLANNED",
+        /// It is created on demand.
+        Cloud = "CLOUD",
+        /// It is to be powered down.
+        PowerDown = "POWER_DOWN",
+        /// It is being powered down.
+        PoweringDown = "POWERING_DOWN",
+        /// It is switched off to save power.
+        PoweredDown = "POWERED_DOWN",
+        /// It is being powered up.
+        PoweringUp = "POWERING_UP",
+        /// It is to be rebooted.
+        RebootRequested = "REBOOT_REQUESTED",
+        /// It has been told to reboot.
+        RebootIssued = "REBOOT_ISSUED",
+    }
+}

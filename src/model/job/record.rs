@@ -1,0 +1,149 @@
+use serde::{Deserialize, Serialize};
+
+use super::{ArrayTasks, ExitStatus, JobFlag, JobId, JobState};
+use crate::model::{Limit, MemoryPer, TimeSpan, Timestamp, Tres};
+
+/// One record of the controller: what `scontrol show job` tells.
+///
+/// Each task of an array gets a record when it is scheduled or changed. Until then the tasks share
+/// one, which lists them in [`array_tasks`](Self::array_tasks). Each component of a heterogeneous
+/// job has its own. The controller forgets a job some minutes after its end (`MinJobAge`).
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Job {
+    /// `42`, `7_1` or `8+1`. The record that tasks share has the id of the *whole* array, so act on
+    /// [`ids`](Self::ids) to leave the other tasks alone.
+    pub id: JobId,
+    /// The number of this very record, `SLURM_JOB_ID`. A task or component has its own.
+    pub raw_id: u32,
+    /// The tasks that share this record.
+    pub array_tasks: Option<ArrayTasks>,
+    /// The name, which is whatever its owner typed: show it through [`printable`](crate::printable).
+    pub name: String,
+    /// The base state.
+    pub state: JobState,
+    /// What is going on besides. Up to v0.0.39 Slurm tells one flag at most.
+    pub state_flags: Vec<JobFlag>,
+    /// Why it waits or failed, as Slurm's code: `Priority`, `JobHeldUser`, `NonZeroExitCode`.
+    pub reason: Option<String>,
+    /// The reason in more words, where Slurm has them.
+    pub reason_details: Option<String>,
+    /// How the script ended. `None` until the run has.
+    pub exit: Option<ExitStatus>,
+    /// The owner's name. `None` if slurmrestd's host does not know it.
+    pub user: Option<String>,
+    /// The owner's Unix id.
+    pub user_id: u32,
+    /// The Unix group that it runs in.
+    pub group_id: u32,
+    /// The account that is charged.
+    pub account: Option<String>,
+    /// The partition. A pending job may name several, with commas between them.
+    pub partition: String,
+    /// The QOS.
+    pub qos: Option<String>,
+    /// The reservation that it runs in.
+    pub reservation: Option<String>,
+    /// Its place in the queue: higher goes first, and 0 is held.
+    pub priority: u32,
+    /// What it still waits for, such as `afterok:41(unfulfilled)`.
+    pub dependency: Option<String>,
+    /// Whether it may be requeued.
+    pub requeue: bool,
+    /// How often it has been requeued.
+    pub restarts: u32,
+    /// When it was submitted, or last requeued.
+    pub submit_time: Option<Timestamp>,
+    /// From when it may start, once no hold or dependency stands in the way.
+    pub eligible_time: Option<Timestamp>,
+    /// When this run started or, if it never did, was cancelled.
+    pub start_time: Option<Timestamp>,
+    /// When this run ended.
+    pub end_time: Option<Timestamp>,
+    /// When the scheduler expects a pending job to start.
+    pub expected_start_time: Option<Timestamp>,
+    /// When a job that has not ended would reach its time limit.
+    pub expected_end_time: Option<Timestamp>,
+    /// When it must have ended.
+    pub deadline: Option<Timestamp>,
+    /// When it was last suspended or resumed.
+    pub suspend_time: Option<Timestamp>,
+    /// How long it had run by [`suspend_time`](Self::suspend_time).
+    pub run_time_before_suspend: TimeSpan,
+    /// The time limit. `None` while it is left to the partition.
+    pub time_limit: Option<Limit<TimeSpan>>,
+    /// The nodes that it was given, as a hostlist.
+    pub nodes: Option<String>,
+    /// The node that runs the script.
+    pub batch_host: Option<String>,
+    /// The nodes that it must have, as a hostlist.
+    pub required_nodes: Option<String>,
+    /// The nodes that it must not have, as a hostlist.
+    pub excluded_nodes: Option<String>,
+    /// How many nodes it has or, while pending, needs at least.
+    pub node_count: u32,
+    /// How many CPUs it has or, while pending, needs at least.
+    pub cpus: u32,
+    /// How many tasks it asked for.
+    pub tasks: Option<u32>,
+    /// The CPUs for each task. Up to v0.0.38 Slurm may not tell.
+    pub cpus_per_task: Option<u16>,
+    /// The memory that it asked for. `None` if that is all of a node's, or goes by GPU.
+    pub memory: Option<MemoryPer>,
+    /// The resources that it asked for.
+    pub tres_requested: Tres,
+    /// The resources that it was given.
+    pub tres_allocated: Tres,
+    /// The features that its nodes must have: `--constraint`.
+    pub constraint: Option<String>,
+    /// The licences that it needs, such as `matlab:2`.
+    pub licenses: Option<String>,
+    /// The path of the script that `sbatch` was given.
+    pub command: Option<String>,
+    /// The directory that it starts in.
+    pub working_directory: Option<String>,
+    /// The file for standard output. Patterns such as `%j` may be left in it.
+    pub standard_output: Option<String>,
+    /// The file for standard error. Some releases leave it out if it is that of standard output.
+    pub standard_error: Option<String>,
+    /// The owner's comment.
+    pub comment: Option<String>,
+}
+
+impl Job {
+    /// Whether the job is really over: see [`JobState::is_final`].
+    pub fn is_finished(&self) -> bool {
+        self.state.is_final(&self.state_flags)
+    }
+
+    /// Whether it is kept from starting until someone releases it.
+    pub fn is_held(&self) -> bool {
+        self.state == JobState::Pending && self.priority == 0
+    }
+
+    /// The jobs that this record stands for: its id, or each task that is listed as sharing it.
+    pub fn ids(&self) -> impl Iterator<Item = JobId> + '_ {
+        let array = self.id.base();
+        let indices = self.array_tasks.iter().flat_map(ArrayTasks::iter);
+        let own = self.array_tasks.is_none().then_some(self.id);
+        indices
+            .map(move |index| JobId::Task { array, index })
+            .chain(own)
+    }
+
+    /// How long this run had lasted at `now`, without the time it was suspended.
+    pub fn run_time(&self, now: Timestamp) -> TimeSpan {
+        let Some(start) = self.start_time else {
+            return TimeSpan::default();
+        };
+        let end = self.end_time.unwrap_or(now);
+        match self.suspend_time {
+            _ if self.state == JobState::Suspended => self.run_time_before_suspend,
+            Some(resumed) => {
+                let before = self.run_time_before_suspend.as_secs();
+                TimeSpan::from_secs(before.saturating_add(end.since(resumed).as_secs()))
+            }
+            None => end.since(start),
+        }
+    }
+}
