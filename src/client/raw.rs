@@ -1,13 +1,7 @@
 //! What the typed versions need of the client.
 
-use serde::Deserialize;
-
 use super::Client;
-use crate::{
-    Error, Result,
-    model::ApiVersion,
-    transport::{Call, Envelope, Request},
-};
+use crate::{Error, Result, model::ApiVersion, transport::Call};
 
 impl Client {
     /// Fails if the server is known not to offer `version`.
@@ -20,28 +14,11 @@ impl Client {
         }
     }
 
-    /// Sends a request as it is, and gives the text of the reply unless that has no body.
-    ///
-    /// "Nothing matched" is no error, and neither is a complaint about a job that was submitted.
-    pub(crate) async fn send_raw(&self, request: Request) -> Result<Option<String>> {
-        let call = Call::new(request, |text| {
-            Ok((Envelope::required(text)?, Some(text.to_owned())))
-        })
-        .if_empty(|| None)
-        .if_unchanged(|| None)
-        .stands_despite(|text, _| text.as_deref().is_some_and(names_new_job));
+    /// Sends a call on the route that it names, whichever others are on offer.
+    pub(crate) async fn send_as_is<T: Send + 'static>(&self, call: Call<T>) -> Result<T> {
         match self.transport.send(call).await {
-            Ok(text) => Ok(text),
+            Ok(value) => Ok(value),
             Err(failure) => Err(self.diagnose(failure).await),
         }
     }
-}
-
-fn names_new_job(text: &str) -> bool {
-    #[derive(Deserialize)]
-    struct Submitted {
-        job_id: u32,
-    }
-    serde_json::from_str(text)
-        .is_ok_and(|reply: Submitted| (1..u32::MAX - 1).contains(&reply.job_id))
 }

@@ -1,0 +1,135 @@
+//! Tells results from failures and from "nothing changed", where the envelope does not.
+
+use std::any::Any;
+
+use reqwest::Method;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::{
+    SlurmError,
+    transport::{Call, Envelope, Request, errno},
+};
+
+/// A longer reply to a read has content, so it need not be searched for signs of having none.
+const SHORT: usize = 16 << 10;
+/// Slurm's error for a job that has ended, which is no failure of a cancellation.
+const ALREADY_DONE: i64 = 2021;
+/// Job ids lie between 0 and Slurm's mark for an unset number.
+const JOB_IDS: std::ops::Range<i64> = 1..0xffff_fffe;
+
+/// Decodes a reply and hides its type, so that the transport is compiled once for all types.
+pub(super) type Decode = fn(&str) -> serde_json::Result<Box<dyn Any + Send>>;
+
+pub(super) fn decode<T: DeserializeOwned + Send + 'static>(
+    text: &str,
+) -> serde_json::Result<Box<dyn Any + Send>> {
+    Ok(Box::new(serde_json::from_str::<T>(text)?))
+}
+
+pub(super) enum Reply {
+    Content {
+        value: Box<dyn Any + Send>,
+        made_job: bool,
+    },
+    Empty,
+    Unchanged,
+}
+
+impl Reply {
+    /// `T` is the type that the reply was decoded as.
+    pub fn into_value<T: Default + 'static>(self) -> Option<T> {
+        match self {
+            Self::Content { value, .. } => value.downcast().ok().map(|value| *value),
+            Self::Empty => Some(T::default()),
+            Self::Unchanged => None,
+        }
+    }
+}
+
+pub(super) struct Route {
+    pub method: Method,
+    pub path: &'static str,
+    /// Whether the caller expects to hear that nothing changed.
+    pub is_conditional: bool,
+}
+
+impl Route {
+    pub fn call(self, request: Request, decode: Decode) -> Call<Reply> {
+        let (is_read, is_conditional) = (self.method == Method::GET, self.is_conditional);
+        let mut call = Call::new(request, move |text| self.read(text, decode))
+            // Older versions report a held job as an error, although it now exists.
+            .stands_despite(|reply, _| matches!(reply, Reply::Content { made_job: true, .. }));
+        if is_read {
+            call = call.if_empty(|| Reply::Empty);
+        }
+        if is_conditional || !is_read {
+            call = call.if_unchanged(|| Reply::Unchanged);
+        }
+        call
+    }
+
+    fn read(&self, text: &str, decode: Decode) -> serde_json::Result<(Envelope, Reply)> {
+        let mut envelope = Envelope::required(text)?;
+        let is_short = text.len() <= SHORT || self.method != Method::GET;
+        let body = if is_short {
+            serde_json::from_str(text)?
+        } else {
+            Value::Null
+        };
+        // Up to 24.05 the list is left out both when nothing changed and when slurmctld is silent.
+        let lists_partitions = self.method == Method::GET && self.path.contains("/partition");
+        let lacks_partitions = lists_partitions && is_short && body["partitions"].is_null();
+        let says_unchanged = envelope
+            .warnings
+            .iter()
+            .any(|it| it.contains(" changes since "));
+        if self.is_conditional && (says_unchanged || lacks_partitions) {
+            return Ok((envelope, Reply::Unchanged));
+        }
+        if lacks_partitions && envelope.errors.is_empty() {
+            envelope.errors.push(slurm_error(
+                errno::UNSPECIFIED.into(),
+                "no partitions were sent",
+            ));
+        }
+        if self.method == Method::DELETE && self.path.ends_with("/job/{}") {
+            envelope.errors.extend(refused_signal(&body));
+        }
+        let submits = self.path.ends_with("/job/submit") || self.path.ends_with("/job/allocate");
+        let made_job = submits
+            && body["job_id"]
+                .as_i64()
+                .is_some_and(|id| JOB_IDS.contains(&id));
+        Ok((
+            envelope,
+            Reply::Content {
+                value: decode(text)?,
+                made_job,
+            },
+        ))
+    }
+}
+
+/// From v0.0.42, a signal that reached no job is a success with the reasons in `status`.
+fn refused_signal(body: &Value) -> Option<SlurmError> {
+    let refusal = |result: &Value| {
+        let code = result["error"]["code"]
+            .as_i64()
+            .filter(|code| ![0, ALREADY_DONE].contains(code));
+        Some(slurm_error(
+            code?,
+            result["error"]["message"].as_str().unwrap_or_default(),
+        ))
+    };
+    let refusals: Option<Vec<_>> = body["status"].as_array()?.iter().map(refusal).collect();
+    refusals?.into_iter().next()
+}
+
+fn slurm_error(number: i64, text: &str) -> SlurmError {
+    SlurmError {
+        number: number.try_into().ok(),
+        text: text.into(),
+        description: String::new(),
+    }
+}
