@@ -4,12 +4,6 @@ use std::{fmt::Write, iter};
 
 use crate::{Error, ErrorKind, Result, auth::redact};
 
-/// Decodes a whole reply, for the typed versions.
-#[cfg(any(test, feature = "__typed"))]
-pub(crate) fn decode<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-    parse(text, &|text| serde_json::from_str(text))
-}
-
 /// Runs a parser on the text and, if that is not JSON, on a repaired copy.
 pub(super) fn parse<T>(text: &str, parser: &dyn Fn(&str) -> serde_json::Result<T>) -> Result<T> {
     parser(text).or_else(
@@ -144,6 +138,10 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+
+    fn decode<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
+        parse(text, &|text| serde_json::from_str(text))
+    }
 
     #[test]
     fn bare_floats_are_repaired_outside_strings_only() {

@@ -5,7 +5,7 @@ mod call;
 mod connections;
 mod envelope;
 mod failure;
-pub(crate) mod json;
+mod json;
 mod reply;
 mod request;
 
