@@ -114,6 +114,11 @@ impl Client {
         Some(self.shared.negotiated.peek()?.ok()?.api)
     }
 
+    /// The user to act as, if that was named rather than left to the token.
+    pub(crate) fn named_user(&self) -> Option<&str> {
+        self.transport.user()
+    }
+
     /// Where the watcher that all clones share is kept.
     pub(crate) fn watcher_slot(&self) -> &crate::watch::Slot {
         &self.shared.watcher
