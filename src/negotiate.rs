@@ -133,6 +133,11 @@ impl Api {
                 Err(_) => passed_over.insert(version),
             };
         }
+        if routes.is_empty() && passed_over.is_empty() {
+            let message =
+                "this is not slurmrestd: its /openapi has none of Slurm's routes; check the URL";
+            return Err(Error::unsupported(message));
+        }
         if routes.is_empty() {
             let offered = Vec::from_iter(passed_over).join(", ");
             return Err(Error::unsupported(format!(

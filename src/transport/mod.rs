@@ -11,7 +11,7 @@ mod request;
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 pub(crate) use address::Address;
@@ -172,7 +172,10 @@ impl Transport {
                 .filter(|_| doubts_token && may_renew)
             {
                 may_renew = false;
-                if !failure.was_slow && self.tokens.replace(token).await && may_resend {
+                let is_outage = failure.was_slow
+                    && failure.cause != Cause::TokenRefused
+                    && token.is_valid_at(SystemTime::now());
+                if !is_outage && self.tokens.replace(token).await && may_resend {
                     continue;
                 }
             }
