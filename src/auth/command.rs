@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::try_join;
 use tokio::{
     io::{AsyncRead, AsyncReadExt},
     process::{Child, Command},
@@ -15,6 +16,10 @@ use tokio::{
 
 use super::{Token, redact, source::TOKEN_TEXT_LIMIT};
 use crate::{Error, ErrorKind, Result};
+
+/// How long the pipes are read after the command has exited. They stay open if it left something
+/// running, as ssh may leave a master connection.
+const LAST_WORDS: Duration = Duration::from_millis(250);
 
 /// A command that prints a token. It runs without a shell or a terminal.
 ///
@@ -183,13 +188,24 @@ struct Running(Child);
 
 impl Running {
     async fn output(mut self) -> io::Result<Output> {
-        let (stdout, stderr) =
-            tokio::try_join!(read(self.0.stdout.take()), read(self.0.stderr.take()))?;
-        let status = self.0.wait().await?;
+        let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+        let reading = try_join(
+            read(self.0.stdout.take(), &mut stdout),
+            read(self.0.stderr.take(), &mut stderr),
+        );
+        let exited = async {
+            let _ = self.0.wait().await;
+            tokio::time::sleep(LAST_WORDS).await;
+        };
+        tokio::select! {
+            biased;
+            outcome = reading => outcome.map(drop)?,
+            () = exited => {}
+        }
         Ok(Output {
-            status,
-            stdout,
-            stderr,
+            status: self.0.wait().await?,
+            stdout: String::from_utf8_lossy(&stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&stderr).into_owned(),
         })
     }
 }
@@ -210,12 +226,11 @@ impl Drop for Running {
     }
 }
 
-async fn read(pipe: Option<impl AsyncRead + Unpin>) -> io::Result<String> {
-    let mut bytes = Vec::new();
+async fn read(pipe: Option<impl AsyncRead + Unpin>, bytes: &mut Vec<u8>) -> io::Result<()> {
     if let Some(pipe) = pipe {
-        pipe.take(TOKEN_TEXT_LIMIT).read_to_end(&mut bytes).await?;
+        pipe.take(TOKEN_TEXT_LIMIT).read_to_end(bytes).await?;
     }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Ok(())
 }
 
 fn failure(message: String) -> Error {

@@ -113,7 +113,8 @@ impl TokenManager {
         let fetching = {
             let now = SystemTime::now();
             let mut state = self.state();
-            if self.source.is_local() || !state.refusal_pause.is_some_and(|it| it.holds_at(now)) {
+            let is_over = |pause: Option<Pause>| !pause.is_some_and(|it| it.holds_at(now));
+            if self.source.is_local() || is_over(state.pause) || is_over(state.refusal_pause) {
                 state.refusal_pause = Some(Pause {
                     from: now,
                     length: LONGEST_PAUSE,

@@ -98,8 +98,11 @@ impl Client {
             let roots = self
                 .call(|api| dialect::associations::list(api, &roots))
                 .await?;
-            clusters
-                .retain(|it| is_registered(it) || roots.iter().any(|root| root.cluster == it.name));
+            // PrivateData hides every one of them, and then they prove nothing.
+            if !roots.is_empty() {
+                let has_root = |it: &Cluster| roots.iter().any(|root| root.cluster == it.name);
+                clusters.retain(|it| is_registered(it) || has_root(it));
+            }
         }
         Ok(clusters)
     }

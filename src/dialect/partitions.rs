@@ -5,7 +5,7 @@ use reqwest::Method;
 use super::wire::{Names, Number, Text, record, tres_in};
 use crate::{
     Result, SlurmError,
-    model::{ApiVersion, MemoryPer, Partition},
+    model::{ApiVersion, MemoryPer, Partition, PartitionFlag},
     negotiate::Api,
     transport::{Call, Request, errno},
 };
@@ -57,6 +57,7 @@ record! {
         name: Text = "name",
         state: Text = "partition.state" | "state",
         flags: Names = "flags",
+        exclusive: Text = "partition.exclusive",
         nodes: Text = "nodes.configured" | "nodes",
         total_nodes: Number = "nodes.total" | "total_nodes",
         total_cpus: Number = "cpus.total" | "total_cpus",
@@ -95,6 +96,10 @@ impl Row {
             self.raw_default_memory = take(&mut self.default_memory_per_cpu);
             self.raw_max_memory = take(&mut self.max_memory_per_node);
             self.default_time = Number::Unset;
+        }
+        // v0.0.45 has moved this one out of the flags.
+        if self.exclusive.0 == "USER" {
+            self.flags.0.push(PartitionFlag::ExclusiveUser.into());
         }
         Partition {
             name: self.name.0,

@@ -74,16 +74,15 @@ impl Failure {
 
     /// A reply that lists errors.
     pub(super) fn from_slurm(request: &Request, errors: Vec<SlurmError>) -> Self {
-        let meanings = || errors.iter().map(|error| meaning(request, error));
-        let (kind, cause) = (meanings().find(|(_, cause)| *cause == Cause::TokenRefused))
-            .or_else(|| {
-                errors
-                    .iter()
-                    .find(|it| it.number.is_some())
-                    .map(|it| meaning(request, it))
-            })
-            .or_else(|| meanings().next())
-            .unwrap_or((ErrorKind::Rejected, Cause::Settled));
+        let rank = |error: &&SlurmError| match error.number {
+            _ if meaning(request, error).1 == Cause::TokenRefused => 0,
+            // A listing that failed has also found nothing.
+            Some(errno::EMPTY_RESULT) => 2,
+            Some(_) => 1,
+            None => 3,
+        };
+        let (kind, cause) = (errors.iter().min_by_key(rank))
+            .map_or((ErrorKind::Rejected, Cause::Settled), |error| meaning(request, error));
         let mut said: Vec<String> = errors.iter().take(4).map(ToString::to_string).collect();
         said.dedup();
         Self::new(

@@ -52,12 +52,16 @@ impl Reply {
             ),
         };
         let Envelope {
-            errors,
+            mut errors,
             warnings,
             is_from_slurm,
             ..
         } = envelope;
         *identity = envelope.identity;
+        for error in &mut errors {
+            error.text = conceal(&error.text, token);
+            error.description = conceal(&error.description, token);
+        }
         log(call, &warnings);
 
         let nothing_matched = errors
@@ -99,7 +103,7 @@ fn log<T>(call: &Call<T>, warnings: &[impl ToString]) {
 fn foreign(text: &str, token: &str) -> String {
     match text.trim_start().chars().next() {
         None => "the reply is empty".into(),
-        Some('{' | '[') => "the reply is cut short or is not slurmrestd's".into(),
+        Some('{' | '[') => "the reply is cut short, or is not slurmrestd's (check the URL)".into(),
         Some(_) => format!(
             "this is not slurmrestd ({:?}); check the URL",
             excerpt(text, token)
@@ -107,12 +111,22 @@ fn foreign(text: &str, token: &str) -> String {
     }
 }
 
-/// A page's title or a message's start, without the token, which a proxy may echo.
+/// A proxy may echo the token, which need not look like a JWT.
+fn conceal(text: &str, token: &str) -> String {
+    // A stand-in such as `x` is no secret, and is part of many words.
+    const SHORTEST_SECRET: usize = 8;
+    match token.len() {
+        ..SHORTEST_SECRET => redact(text),
+        _ => redact(&text.replace(token, "<token>")),
+    }
+}
+
+/// A page's title or a message's start.
 fn excerpt(text: &str, token: &str) -> String {
     let title = text
         .split_once("<title>")
         .and_then(|(_, rest)| rest.split('<').next());
-    let text = redact(&title.unwrap_or(text).replace(token, "<token>"));
+    let text = conceal(title.unwrap_or(text), token);
     let words: Vec<&str> = text.split_whitespace().take(30).collect();
     format!("{:.160}", words.join(" "))
 }

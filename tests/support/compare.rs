@@ -56,7 +56,6 @@ pub const CLUSTERS: Kind = Kind {
 impl Kind {
     /// Every way in which records read through API version `api` differ from a command's rows.
     pub fn differences(self, api: u8, records: &impl Serialize, rows: &[Row]) -> Vec<String> {
-        assert!(!rows.is_empty(), "the command printed no {}", self.name);
         let mut records = serde_json::to_value(records)
             .unwrap()
             .as_array()

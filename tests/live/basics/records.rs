@@ -3,13 +3,14 @@
 use slurmrest::model::{ApiVersion, AssociationFilter};
 use slurmrest::{Client, ErrorKind};
 
-use crate::common::Row;
+use crate::common::{Row, truth};
 use crate::common::compare::{ACCOUNTS, ASSOCIATIONS, CLUSTERS, PARTITIONS, QOS, USERS};
 use crate::support::{Site, Suite, on_each_release, wait_until};
 
 on_each_release!(
     the_default_site,
     a_site_with_every_limit_and_odd_names,
+    a_site_that_hides_other_peoples_records,
     two_controllers_on_one_database,
     a_site_without_accounting,
 );
@@ -60,6 +61,20 @@ async fn a_site_with_every_limit_and_odd_names(suite: Suite) {
     }
 }
 
+async fn a_site_that_hides_other_peoples_records(suite: Suite) {
+    let site = Site::builder(suite)
+        .append("slurm.conf", "PrivateData=accounts,jobs,partitions,usage,users")
+        .append("slurmdbd.conf", "PrivateData=accounts,jobs,usage,users")
+        .append("accounts.sh", "s add cluster beta")
+        .start();
+    registration(&site).await;
+    for &api in suite.apis() {
+        for user in ["student", "physicist"] {
+            assert_none(&differences(&site, &pinned(&site, user, api), api).await);
+        }
+    }
+}
+
 async fn two_controllers_on_one_database(suite: Suite) {
     let alpha = Site::start(suite);
     let accounts = "sacctmgr -i add account visitors Cluster=$CLUSTER
@@ -68,11 +83,8 @@ async fn two_controllers_on_one_database(suite: Suite) {
         .cluster("beta")
         .sharing_database_with(&alpha);
     let beta = beta.replace("accounts.sh", accounts).start();
-    let ports = || alpha.table("sacctmgr -P show cluster format=controlport");
-    wait_until("both register", async || {
-        ports().iter().all(|row| &row["ControlPort"] != "0")
-    })
-    .await;
+    registration(&alpha).await;
+    registration(&beta).await;
 
     for (site, default_account) in [(&alpha, "chemistry"), (&beta, "visitors")] {
         let mut slurm = site.client("chemist").await;
@@ -122,16 +134,7 @@ async fn a_site_without_accounting(suite: Suite) {
 
 /// Serves each version alone, and from v0.0.40 also with the parser's `+complex` flag.
 async fn assert_every_version_agrees(site: &Site, user: &str) {
-    let nodes = || {
-        site.table(&format!(
-            "sacctmgr -P show cluster {} format=clusternodes",
-            site.cluster
-        ))
-    };
-    wait_until("the controller registers", async || {
-        nodes()[0].get("Cluster Nodes").is_some()
-    })
-    .await;
+    registration(site).await;
     let mut found = Vec::new();
     for &api in site.suite.apis() {
         site.serve_only(api);
@@ -149,10 +152,17 @@ async fn assert_every_version_agrees(site: &Site, user: &str) {
     assert_none(&found);
 }
 
+/// Compares what a client gets with what the commands show to the same user.
 async fn differences(site: &Site, slurm: &Client, api: u8) -> Vec<String> {
-    let show = |what: &str| site.table(&format!("sacctmgr -P show {what}"));
-    let own = associations(site, &format!("cluster={}", site.cluster));
-    let qos = show(&format!("qos format={QUALITY},{LIMITS}"));
+    let user = slurm.user_name().await.unwrap();
+    let run = |command: &str| site.sh_as(&user, command);
+    let show = |what: &str| truth::table(&run(&format!("sacctmgr -P show {what}")), '|');
+    let partitions = truth::key_values(&run("scontrol --all --oneliner show partition"));
+    let cluster = &site.cluster;
+    let own = show(&format!("association cluster={cluster} format={ASSOCIATION},{LIMITS}"));
+    // v0.0.37 lists deleted QOS, with nothing to tell them by.
+    let deleted = if api == 37 { "withdeleted" } else { "" };
+    let qos = show(&format!("qos {deleted} format={QUALITY},{LIMITS}"));
     let users = show("user withcoord format=user,defaultaccount,adminlevel,coordinators");
     let accounts = show("account withcoord format=account,description,organization,coordinators");
     let clusters = show("cluster format=cluster,controlhost,controlport,clusternodes,tres");
@@ -160,7 +170,7 @@ async fn differences(site: &Site, slurm: &Client, api: u8) -> Vec<String> {
         PARTITIONS.differences(
             api,
             &slurm.partitions().await.unwrap(),
-            &site.show("partition"),
+            &partitions,
         ),
         ASSOCIATIONS.differences(api, &slurm.associations().await.unwrap(), &own),
         QOS.differences(api, &slurm.qos().await.unwrap(), &qos),
@@ -169,6 +179,12 @@ async fn differences(site: &Site, slurm: &Client, api: u8) -> Vec<String> {
         CLUSTERS.differences(api, &slurm.clusters().await.unwrap(), &clusters),
     ]
     .concat()
+}
+
+/// Waits until the controller has told the database of its nodes.
+async fn registration(site: &Site) {
+    let command = format!("sacctmgr -nP show cluster {} format=clusternodes", site.cluster);
+    wait_until("the controller registers", async || !site.sh(&command).is_empty()).await;
 }
 
 /// Accounts with only the names of their coordinators, as sacctmgr shows them.

@@ -38,3 +38,4 @@ s add coordinator Account=every Names=bob
 s add cluster beta
 s add account elsewhere Cluster=beta
 s add user ann Account=elsewhere Cluster=beta
+s add cluster gone
