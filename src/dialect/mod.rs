@@ -4,6 +4,7 @@
 //! offer and returns a [`Call`](crate::transport::Call): the request, and how to turn its reply
 //! into the model.
 
+pub(crate) mod access;
 pub(crate) mod accounting;
 pub(crate) mod accounts;
 pub(crate) mod associations;
