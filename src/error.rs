@@ -55,6 +55,7 @@ struct Details {
     json_path: Option<String>,
     retry_after: Option<Duration>,
     may_have_applied: bool,
+    is_oversized: bool,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -110,6 +111,7 @@ impl Error {
             json_path: None,
             retry_after: None,
             may_have_applied: false,
+            is_oversized: false,
             source: None,
         }))
     }
@@ -120,6 +122,17 @@ impl Error {
 
     pub(crate) fn unsupported(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Unsupported, message)
+    }
+
+    /// A reply was dropped for its size.
+    pub(crate) fn oversized(message: String) -> Self {
+        let mut error = Self::new(ErrorKind::Decode, message);
+        error.0.is_oversized = true;
+        error
+    }
+
+    pub(crate) fn is_oversized(&self) -> bool {
+        self.0.is_oversized
     }
 
     /// Puts what a caller was doing, or has found out, in front of the message.

@@ -109,36 +109,26 @@ impl Connections {
                 .header(CONTENT_TYPE, "application/json")
                 .body(body.clone());
         }
+        let limit = self.max_reply_size.min(request.largest_reply);
         let response = http.send().await.map_err(|error| self.broken(error))?;
         Ok(Reply {
             status: response.status().as_u16(),
             retry_after: retry_after(&response),
-            body: self.read_body(response).await?,
+            body: self.read_body(response, limit).await?,
         })
     }
 
-    async fn read_body(&self, mut response: Response) -> Result<Vec<u8>, Failure> {
+    async fn read_body(&self, mut response: Response, limit: u64) -> Result<Vec<u8>, Failure> {
         let announced = response.content_length().unwrap_or(0);
         let mut body = Vec::new();
-        self.check_size(announced)?;
+        check_size(announced, limit)?;
         // Without room for it all, the buffer grows as the body arrives, if it ever does.
         let _ = body.try_reserve_exact(announced.try_into().unwrap_or(0));
         while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
-            self.check_size((body.len() + chunk.len()) as u64)?;
+            check_size((body.len() + chunk.len()) as u64, limit)?;
             body.extend_from_slice(&chunk);
         }
         Ok(body)
-    }
-
-    fn check_size(&self, size: u64) -> Result<()> {
-        let limit = self.max_reply_size;
-        if size <= limit {
-            return Ok(());
-        }
-        Err(Error::new(
-            ErrorKind::Decode,
-            format!("the reply is over {limit} bytes; ask for less or raise `max_reply_size`"),
-        ))
     }
 
     fn broken(&self, error: reqwest::Error) -> Failure {
@@ -158,6 +148,15 @@ impl Connections {
         let error = Error::new(ErrorKind::Unavailable, message).with_source(error.without_url());
         Failure::new(error, cause)
     }
+}
+
+fn check_size(size: u64, limit: u64) -> Result<()> {
+    if size <= limit {
+        return Ok(());
+    }
+    let message =
+        format!("the reply is over {limit} bytes; ask for less or raise `max_reply_size`");
+    Err(Error::oversized(message))
 }
 
 fn header(value: &str, what: &str) -> Result<HeaderValue> {

@@ -26,6 +26,7 @@ pub(crate) struct Request {
     query: String,
     pub(super) body: Option<Vec<u8>>,
     pub(super) changes_state: bool,
+    pub(super) largest_reply: u64,
     mistake: Option<Error>,
 }
 
@@ -38,6 +39,7 @@ impl Request {
             path: path.into(),
             query: String::new(),
             body: None,
+            largest_reply: u64::MAX,
             mistake: None,
         }
     }
@@ -76,6 +78,12 @@ impl Request {
     /// Marks a GET that has an effect, so that it is never repeated or cached.
     pub fn changes_state(mut self) -> Self {
         self.changes_state = true;
+        self
+    }
+
+    /// Drops a larger reply unread, for a caller who can ask for less.
+    pub fn largest_reply(mut self, bytes: u64) -> Self {
+        self.largest_reply = bytes;
         self
     }
 

@@ -19,14 +19,16 @@ pub struct Closed;
 pub struct Table(comfy_table::Table);
 
 impl Table {
-    pub fn new<const N: usize>(
-        header: [&str; N],
-        rows: impl IntoIterator<Item = [String; N]>,
+    pub fn new(
+        header: impl IntoIterator<Item: ToString>,
+        rows: impl IntoIterator<Item: IntoIterator<Item = String>>,
     ) -> Self {
         let mut table = Self::without_header(rows);
-        table
-            .0
-            .set_header(header.map(|title| Cell::new(title).add_attribute(Attribute::Bold)));
+        table.0.set_header(
+            header.into_iter().map(|title| {
+                Cell::new(printable(&title.to_string())).add_attribute(Attribute::Bold)
+            }),
+        );
         table
     }
 
@@ -39,13 +41,13 @@ impl Table {
         )
     }
 
-    fn without_header<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Self {
+    fn without_header(rows: impl IntoIterator<Item: IntoIterator<Item = String>>) -> Self {
         let mut table = comfy_table::Table::new();
         table
             .load_style(presets::NOTHING)
             .set_content_arrangement(ContentArrangement::Dynamic);
         for row in rows {
-            table.add_row(row.iter().map(|cell| printable(cell)));
+            table.add_row(row.into_iter().map(|cell| Cell::new(printable(&cell))));
         }
         table
             .column_iter_mut()
