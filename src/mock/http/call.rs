@@ -1,0 +1,97 @@
+//! A request, read as slurmrestd reads it.
+
+use percent_encoding::percent_decode_str;
+use serde_json::Value;
+
+use super::{Refusal, header};
+use crate::mock::wire::Wire;
+
+pub(in crate::mock) struct Call {
+    pub wire: Wire,
+    /// Whom the daemons take the caller for.
+    pub user: String,
+    /// The path's parameter, such as a job's id.
+    pub name: String,
+    pub body: Value,
+    query: Vec<(String, String)>,
+}
+
+impl Call {
+    pub(super) fn new(
+        request: &wiremock::Request,
+        wire: Wire,
+        user: String,
+        name: &str,
+    ) -> Result<Self, Refusal> {
+        let is_legal = |c: char| c.is_ascii_alphanumeric() || "-._~%".contains(c);
+        let query = request.url.query().unwrap_or_default();
+        let (bad_path, bad_query) = match wire.since(25, 11) {
+            true => (404, 500),
+            false => (400, 400),
+        };
+        if !name.chars().all(is_legal) {
+            return Err(Refusal(bad_path, "Unable to parse URL path."));
+        }
+        if !query.chars().all(|c| is_legal(c) || "=&+".contains(c)) {
+            return Err(Refusal(bad_query, "Unable to parse query."));
+        }
+        Ok(Self {
+            name: percent_decode_str(name).decode_utf8_lossy().into_owned(),
+            body: body(request, &wire)?,
+            query: request.url.query_pairs().into_owned().collect(),
+            wire,
+            user,
+        })
+    }
+
+    /// Every value of a query key. Up to 23.02 only the last one counts.
+    pub fn values(&self, key: &str) -> Vec<&str> {
+        let pairs = self
+            .query
+            .iter()
+            .filter(|(it, _)| it.eq_ignore_ascii_case(key));
+        let mut values: Vec<&str> = pairs.map(|(_, value)| value.as_str()).collect();
+        if !self.wire.since(23, 11) {
+            values = Vec::from_iter(values.pop());
+        }
+        values
+    }
+
+    pub fn value(&self, key: &str) -> Option<&str> {
+        self.values(key).pop()
+    }
+
+    /// The names under a query key, which may be separated by commas unless the key is repeated.
+    pub fn names(&self, key: &str) -> Vec<&str> {
+        match self.values(key)[..] {
+            [only] => only.split(',').filter(|name| !name.is_empty()).collect(),
+            ref values => values.to_vec(),
+        }
+    }
+
+    /// Whether a name passes the filter under a query key. With no such filter, any name does.
+    pub fn admits(&self, key: &str, name: Option<&str>) -> bool {
+        let wanted = self.names(key);
+        let is_wanted = |name: &str| wanted.iter().any(|it| it.eq_ignore_ascii_case(name));
+        wanted.is_empty() || name.is_some_and(is_wanted)
+    }
+
+    /// Whether a switch is on. A bare key is.
+    pub fn is_on(&self, key: &str) -> bool {
+        let is_yes = |value: &str| ["", "true", "yes", "y", "t", "on", "1"].contains(&value);
+        self.value(key).is_some_and(|it| is_yes(&it.to_lowercase()))
+    }
+}
+
+fn body(request: &wiremock::Request, wire: &Wire) -> Result<Value, Refusal> {
+    if request.body.is_empty() {
+        return Ok(Value::Null);
+    }
+    // Even a charset after the type is too much.
+    if header(request, "Content-Type") != Some("application/json") {
+        let status = if wire.since(25, 11) { 415 } else { 400 };
+        return Err(Refusal(status, "Unknown or unsupported Content-Type."));
+    }
+    let body = request.body_json();
+    body.map_err(|_| Refusal(400, "Unable to parse query."))
+}

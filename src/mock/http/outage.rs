@@ -1,0 +1,113 @@
+//! How each release fails when a daemon is down or refuses the token, which it often reports alike.
+
+use std::collections::HashSet;
+
+use super::{
+    Call, Problem, Reply,
+    errno::{self, Errno},
+    routes::Route,
+};
+use crate::mock::{
+    Daemon, slurm,
+    wire::{EMPTY, Number, Wire, row},
+};
+
+pub(super) struct Outage {
+    is_token_refused: bool,
+    is_controller_silent: bool,
+    is_database_silent: bool,
+}
+
+impl Outage {
+    pub fn new(is_token_good: bool, stopped: &HashSet<Daemon>) -> Self {
+        Self {
+            is_token_refused: !is_token_good,
+            is_controller_silent: !is_token_good || stopped.contains(&Daemon::Slurmctld),
+            is_database_silent: !is_token_good || stopped.contains(&Daemon::Slurmdbd),
+        }
+    }
+
+    /// The reply to a call, which `answer` gives if its daemon can be reached.
+    pub fn around(&self, route: &Route, call: &Call, answer: impl FnOnce() -> Reply) -> Reply {
+        let wire = &call.wire;
+        // 23.11 opens the database before it does anything else.
+        let needs_database = wire.is_database || wire.is(40..) && !wire.since(24, 5);
+        if needs_database && self.is_database_silent {
+            return self.database_failure(route, wire);
+        }
+        if wire.is_database {
+            return answer();
+        }
+        let mut reply = match self.is_controller_silent {
+            true => self.controller_failure(route, wire),
+            false => answer(),
+        };
+        if self.is_database_silent && wire.is(39..40) {
+            reply.errors.insert(0, self.database_problem(wire));
+            reply.status = None;
+            if route.path.starts_with("slurm/partition") {
+                reply.body.put("partitions", ().into());
+            }
+        } else if self.is_database_silent
+            && wire.is(40..)
+            && reply.body.0.contains_key("partitions")
+        {
+            reply = reply
+                .error(errno::CONNECTION_REFUSED.because("Slurmdb query failed"))
+                .warning("Unable to query TRES from Slurm accounting storage");
+        }
+        reply
+    }
+
+    fn database_failure(&self, route: &Route, wire: &Wire) -> Reply {
+        let problem = self.database_problem(wire);
+        match wire.is(..39) && route.path.starts_with("slurmdb/job") {
+            true => Reply::list("jobs", []).error(problem).status(200),
+            false => problem.into(),
+        }
+    }
+
+    fn database_problem(&self, wire: &Wire) -> Problem {
+        if self.is_token_refused && !wire.since(23, 2) {
+            return errno::AUTHENTICATION.into();
+        }
+        errno::DATABASE_CONNECTION.because(if wire.is(..39) {
+            "Failed connecting to slurmdbd"
+        } else if !wire.since(24, 11) {
+            "openapi_get_db_conn() failed to open slurmdb connection"
+        } else if self.is_token_refused && !wire.since(26, 5) {
+            "Failed to open slurmdbd connection, authentication error"
+        } else {
+            "Failed to open slurmdbd connection"
+        })
+    }
+
+    fn controller_failure(&self, route: &Route, wire: &Wire) -> Reply {
+        let errno = self.controller_errno(route, wire);
+        let noun = route.path.trim_start_matches("slurm/");
+        let lists_jobs = route.method == "GET" && matches!(noun, "jobs" | "job/{job_id}");
+        match (noun, wire.version) {
+            ("ping", ..39) => errno.because("slurmctld config is unable to load").into(),
+            ("ping", _) => slurm::pings(wire, Some(errno)),
+            ("partitions", ..39) => Reply::list("partitions", []).error(errno),
+            ("partitions", 39) => row! { wire; "partitions" => serde_json::Value::Null; }.into(),
+            ("partitions", _) => Reply::default().status(errno.status(&wire.build)),
+            _ if lists_jobs => Reply::from(row! { wire;
+                [..39] "jobs", [40..] "jobs" => EMPTY;
+                [40..] "last_backfill" "last_update" => Number::Whole(0);
+            })
+            .error(errno.because("Unable to query jobs")),
+            _ => errno.because("Unable to reach slurmctld").into(),
+        }
+    }
+
+    fn controller_errno(&self, route: &Route, wire: &Wire) -> Errno {
+        let is_23_02 = wire.since(23, 2) && !wire.since(23, 11);
+        match (wire.since(24, 11), self.is_token_refused) {
+            (true, true) => errno::AUTHENTICATION,
+            (true, false) => errno::CONTROLLER_CONNECTION,
+            (false, true) if is_23_02 && route.path == "slurm/jobs" => errno::UNEXPECTED_MESSAGE,
+            (false, _) => errno::UNSPECIFIED,
+        }
+    }
+}

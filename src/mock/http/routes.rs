@@ -1,0 +1,171 @@
+//! Every route of slurmrestd, with what answers it here.
+
+use serde_json::{Value, json};
+
+use super::{Call, Outcome, Refusal, Reply, errno};
+use crate::mock::{release::Build, site::State, slurm, slurmdb};
+
+pub(super) struct Route {
+    pub method: &'static str,
+    /// Without the version, as in `slurm/job/{job_id}`.
+    pub path: &'static str,
+    /// The first API version that has it.
+    since: u8,
+    pub answer: fn(&mut State, &Call) -> Outcome,
+}
+
+macro_rules! routes {
+    ($($since:literal $method:ident $path:literal => $answer:expr;)*) => {
+        &[$(Route { method: stringify!($method), path: $path, since: $since, answer: $answer }),*]
+    };
+}
+
+const ROUTES: &[Route] = routes! {
+    37 GET "slurm/ping" => slurm::ping;
+    37 GET "slurm/partitions" => slurm::partitions::list;
+    37 GET "slurm/partition/{partition_name}" => slurm::partitions::one;
+
+    42 GET "slurmdb/ping" => slurmdb::ping;
+    37 GET "slurmdb/clusters" => slurmdb::clusters;
+    37 GET "slurmdb/tres" => slurmdb::tres;
+    37 GET "slurmdb/qos" => slurmdb::qos::list;
+    37 GET "slurmdb/qos/{qos}" => slurmdb::qos::list;
+    37 GET "slurmdb/accounts" => slurmdb::accounts::list;
+    37 GET "slurmdb/account/{account_name}" => slurmdb::accounts::list;
+    37 GET "slurmdb/users" => slurmdb::users::list;
+    37 GET "slurmdb/user/{name}" => slurmdb::users::list;
+    37 GET "slurmdb/associations" => slurmdb::associations::list;
+
+    45 GET "slurm/conf" => lacking;
+    37 GET "slurm/diag" => lacking;
+    41 POST "slurm/job/allocate" => lacking;
+    45 GET "slurm/job/{job_id}/requeue" => lacking;
+    40 DELETE "slurm/jobs" => lacking;
+    45 POST "slurm/jobs/requeue" => lacking;
+    44 POST "slurm/new/node" => lacking;
+    39 POST "slurm/node/{node_name}" => lacking;
+    39 DELETE "slurm/node/{node_name}" => lacking;
+    42 POST "slurm/nodes" => lacking;
+    45 DELETE "slurm/partition/{partition_name}" => lacking;
+    45 POST "slurm/partitions" => lacking;
+    40 GET "slurm/reconfigure" => lacking;
+    43 POST "slurm/reservation" => lacking;
+    43 DELETE "slurm/reservation/{reservation_name}" => lacking;
+    43 POST "slurm/reservations" => lacking;
+    44 GET "slurm/resources/{job_id}" => lacking;
+    37 GET "slurmdb/cluster/{cluster_name}" => lacking;
+    37 DELETE "slurmdb/cluster/{cluster_name}" => lacking;
+    37 POST "slurmdb/clusters" => lacking;
+    45 GET "slurmdb/conf" => lacking;
+    37 GET "slurmdb/config" => lacking;
+    37 POST "slurmdb/config" => lacking;
+    37 GET "slurmdb/diag" => lacking;
+    40 GET "slurmdb/instance" => lacking;
+    40 GET "slurmdb/instances" => lacking;
+    44 POST "slurmdb/job/{job_id}" => lacking;
+    44 POST "slurmdb/jobs" => lacking;
+    37 POST "slurmdb/tres" => lacking;
+    37 GET "slurmdb/wckey/{id}" => lacking;
+    37 DELETE "slurmdb/wckey/{id}" => lacking;
+    37 GET "slurmdb/wckeys" => lacking;
+    37 POST "slurmdb/wckeys" => lacking;
+    44 POST "util/hostlist" => lacking;
+    44 POST "util/hostnames" => lacking;
+};
+
+pub(super) fn is_spec(path: &str) -> bool {
+    matches!(
+        segments(path)[..],
+        ["openapi" | "openapi.json"] | ["openapi", "v3"]
+    )
+}
+
+/// The reply to `/openapi`: the release's routes, without their schemas.
+pub(super) fn spec(build: &Build, has_accounting: bool) -> Value {
+    let mut paths = json!({});
+    for version in build.versions.clone() {
+        for route in offered(version, has_accounting) {
+            let mut path = format!(
+                "/{}",
+                route.path.replacen('/', &format!("/v0.0.{version}/"), 1)
+            );
+            if version >= 40 && !path.ends_with('}') {
+                path.push('/');
+            }
+            paths[path][route.method.to_lowercase()] = json!({"responses": {}});
+        }
+    }
+    // Before 23.11 this is the version of whichever plugin was loaded first.
+    let version = match build.since(23, 11) {
+        true => format!("Slurm-{}", build.release),
+        false => format!("0.0.{}", build.versions.start()),
+    };
+    json!({
+        "openapi": "3.0.3",
+        "info": {"title": "Slurm REST API", "version": version},
+        "servers": [{"url": "/"}],
+        "paths": paths,
+    })
+}
+
+/// The route of a request, its API version, and the parameter in its path.
+pub(super) fn find<'a>(
+    request: &'a wiremock::Request,
+    build: &Build,
+    has_accounting: bool,
+) -> Result<(&'static Route, u8, &'a str), Refusal> {
+    let unknown = || match build.since(25, 11) {
+        true => Refusal(404, "Unable to find requested URL endpoint."),
+        false => Refusal(404, "Unable find requested URL."),
+    };
+    let mut segments = segments(request.url.path());
+    let is_named = |version: &u8| segments.get(1) == Some(&&*format!("v0.0.{version}"));
+    let version = build.versions.clone().find(is_named).ok_or_else(unknown)?;
+    segments.remove(1);
+    let mut at_path = offered(version, has_accounting)
+        .filter_map(|route| Some((route, version, route.parameter(&segments)?)))
+        .peekable();
+    let refusal = match at_path.peek() {
+        Some(_) if build.since(22, 5) => {
+            Refusal(405, "Requested REST method is not defined at URL.")
+        }
+        _ => unknown(),
+    };
+    at_path
+        .find(|(route, ..)| route.method == request.method)
+        .ok_or(refusal)
+}
+
+impl Route {
+    pub fn is_for_database(&self) -> bool {
+        self.path.starts_with("slurmdb/")
+    }
+
+    /// If the path is this route's, its parameter, which is empty where there is none.
+    fn parameter<'a>(&self, segments: &[&'a str]) -> Option<&'a str> {
+        let mut parameter = "";
+        let mut given = segments.iter();
+        for expected in self.path.split('/') {
+            match *given.next()? {
+                segment if expected.starts_with('{') => parameter = segment,
+                segment if segment == expected => {}
+                _ => return None,
+            }
+        }
+        given.next().is_none().then_some(parameter)
+    }
+}
+
+fn offered(version: u8, has_accounting: bool) -> impl Iterator<Item = &'static Route> {
+    let routes = ROUTES.iter().filter(move |route| route.since <= version);
+    routes.filter(move |route| has_accounting || !route.is_for_database())
+}
+
+fn segments(path: &str) -> Vec<&str> {
+    path.split('/').filter(|it| !it.is_empty()).collect()
+}
+
+fn lacking(_: &mut State, _: &Call) -> Outcome {
+    let why = "Slurm has this route but the mock lacks it; add a stub with `Server::mount`";
+    Ok(Reply::from(errno::NOT_SUPPORTED.because(why)).status(501))
+}

@@ -1,0 +1,195 @@
+//! A running mock, and the handles that a test has on it.
+
+use std::{
+    convert::Infallible,
+    fmt,
+    future::ready,
+    net::{Ipv4Addr, TcpListener},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use wiremock::{Mock, MockServer, matchers::any};
+
+use super::{
+    Site,
+    http::{Front, Key},
+    release::Build,
+};
+use crate::{Client, ClientBuilder, Error, Result, auth::TokenSource, model::Release};
+
+/// The lifespan of the tokens that the mock's own clients fetch, as from `scontrol token`.
+const CLIENT_TOKEN_SECONDS: i64 = 1800;
+
+/// A mock slurmrestd on loopback. [`Site::start`] makes one, and it stops when it is dropped.
+pub struct Server {
+    wiremock: MockServer,
+    shared: Shared,
+}
+
+/// A daemon behind slurmrestd.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Daemon {
+    /// The controller, which answers the `/slurm` routes.
+    Slurmctld,
+    /// The accounting daemon, which answers the `/slurmdb` routes.
+    Slurmdbd,
+}
+
+/// A request that the mock received.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Request {
+    /// Such as `GET`.
+    pub method: String,
+    /// Such as `/slurm/v0.0.42/jobs`.
+    pub path: String,
+    /// The query's keys and values, decoded.
+    pub query: Vec<(String, String)>,
+    /// The `X-SLURM-USER-NAME` header.
+    pub user: Option<String>,
+    /// The body, if it is JSON.
+    pub body: Option<serde_json::Value>,
+}
+
+#[derive(Clone)]
+struct Shared(Arc<Mutex<Front>>);
+
+impl Site {
+    /// Serves this site on a free port, as one of the [`RELEASES`](super::RELEASES).
+    ///
+    /// This is where a mistake in the site's description is reported.
+    pub async fn start(self, release: &str) -> Result<Server> {
+        self.start_on(release, 0).await
+    }
+
+    /// Serves this site on the given port of 127.0.0.1.
+    pub async fn start_on(self, release: &str, port: u16) -> Result<Server> {
+        let front = Front::new(self.into_state()?, Build::named(release)?)?;
+        let shared = Shared(Arc::new(Mutex::new(front)));
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
+            Error::invalid_input(format!("the mock cannot listen on port {port}: {error}"))
+        })?;
+        let builder = MockServer::builder().disable_request_recording();
+        let wiremock = builder.listener(listener).start().await;
+        // The first mock sees each request and matches none, so that users' stubs are logged too.
+        let log = Mock::given(shared.clone()).respond_with(shared.clone());
+        log.with_priority(1).mount(&wiremock).await;
+        let site = Mock::given(any()).respond_with(shared.clone());
+        site.with_priority(u8::MAX).mount(&wiremock).await;
+        Ok(Server { wiremock, shared })
+    }
+}
+
+impl Server {
+    /// Where it listens, such as `http://127.0.0.1:40123`.
+    pub fn url(&self) -> String {
+        self.wiremock.uri()
+    }
+
+    /// The release that it is at present.
+    pub fn release(&self) -> Release {
+        self.front().build.release
+    }
+
+    /// A client that acts as `user`.
+    pub async fn client(&self, user: &str) -> Result<Client> {
+        self.client_builder(user).connect().await
+    }
+
+    /// The settings of [`client`](Self::client), to adjust.
+    pub fn client_builder(&self, user: &str) -> ClientBuilder {
+        let (key, user): (Key, _) = (self.front().key.clone(), user.to_owned());
+        let sign = move || ready(Ok::<_, Infallible>(key.sign(&user, CLIENT_TOKEN_SECONDS)));
+        Client::builder(self.url()).token(TokenSource::custom(sign))
+    }
+
+    /// A token for `user` that only this mock accepts. With no lifespan, it has already expired.
+    pub fn token(&self, user: &str, lifespan: Duration) -> String {
+        let seconds = lifespan.as_secs().try_into().unwrap_or(i64::MAX);
+        self.front().key.sign(user, seconds)
+    }
+
+    /// The requests received so far, oldest first.
+    pub fn requests(&self) -> Vec<Request> {
+        self.front().requests.clone()
+    }
+
+    /// Forgets the requests received so far.
+    pub fn clear_requests(&self) {
+        self.front().requests.clear();
+    }
+
+    /// Adds a stub of your own, which is tried before the mock's routes, tokens and faults.
+    pub async fn mount(&self, stub: Mock) {
+        stub.mount(&self.wiremock).await;
+    }
+
+    /// Takes a daemon down. slurmrestd then fails as its release does.
+    pub fn stop_daemon(&self, daemon: Daemon) {
+        self.front().faults.stopped.insert(daemon);
+    }
+
+    /// Brings a daemon back, with all that it knew.
+    pub fn start_daemon(&self, daemon: Daemon) {
+        self.front().faults.stopped.remove(&daemon);
+    }
+
+    /// Delays every reply from now on. The request takes effect at once.
+    pub fn delay_replies(&self, delay: Duration) {
+        self.front().faults.delay = delay;
+    }
+
+    /// Answers the next `count` requests with this HTTP status and ignores them, as a proxy might.
+    ///
+    /// # Panics
+    ///
+    /// If `status` is not from 400 to 599.
+    pub fn fail_requests(&self, count: usize, status: u16) {
+        assert!((400..600).contains(&status), "{status} is not a failure");
+        self.front().faults.failures = (count, status);
+    }
+
+    /// Carries out the next `count` requests but answers 502, as if their replies were lost.
+    pub fn lose_replies(&self, count: usize) {
+        self.front().faults.lost_replies = count;
+    }
+
+    /// Becomes another release, with the same URL, tokens and state.
+    pub fn upgrade(&self, release: &str) -> Result<()> {
+        self.front().build = Build::named(release)?;
+        Ok(())
+    }
+
+    fn front(&self) -> MutexGuard<'_, Front> {
+        self.shared.lock()
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server")
+            .field("url", &self.url())
+            .field("release", &self.release())
+            .finish_non_exhaustive()
+    }
+}
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Front> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl wiremock::Match for Shared {
+    fn matches(&self, request: &wiremock::Request) -> bool {
+        self.lock().log(request);
+        false
+    }
+}
+
+impl wiremock::Respond for Shared {
+    fn respond(&self, request: &wiremock::Request) -> wiremock::ResponseTemplate {
+        self.lock().respond(request)
+    }
+}

@@ -1,0 +1,303 @@
+//! What slurmdbd keeps about one cluster, and how associations inherit.
+
+use std::collections::BTreeMap;
+
+use super::{
+    limits,
+    settings::{Settings, read},
+};
+use crate::{
+    Error, Result,
+    model::{Account, AdminLevel, Association, Coordinator, Limit, Qos, TimeSpan, Tres, User},
+};
+
+/// The resources that every database tracks, in order of id.
+const STANDARD_TRES: [&str; 8] = [
+    "cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages",
+];
+
+#[derive(Debug, Clone, Default)]
+pub(in crate::mock) struct Database {
+    pub cluster: String,
+    /// The resources that it tracks, with their ids.
+    pub tres: Vec<(String, u32)>,
+    pub qos: Vec<Qos>,
+    /// Each with only the coordinators that were named for it.
+    pub accounts: BTreeMap<String, Account>,
+    pub users: BTreeMap<String, User>,
+    /// Each with its id and only its own settings. An entry of `qos` may begin with `+` or `-`.
+    pub rows: BTreeMap<Key, (u32, Association)>,
+    last_qos_id: u32,
+    last_row_id: u32,
+}
+
+/// What identifies an association. A part that it lacks is empty.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::mock) struct Key {
+    pub account: String,
+    pub user: String,
+    pub partition: String,
+}
+
+impl Key {
+    pub fn new(account: &str, user: &str, partition: &str) -> Self {
+        Self {
+            account: account.to_lowercase(),
+            user: user.to_lowercase(),
+            partition: partition.to_lowercase(),
+        }
+    }
+}
+
+impl Database {
+    /// The state after `sacctmgr add cluster`.
+    pub fn new(cluster: &str) -> Self {
+        let mut database = Self {
+            cluster: cluster.to_lowercase(),
+            tres: Vec::from_iter(STANDARD_TRES.map(str::to_owned).into_iter().zip(1..)),
+            ..Self::default()
+        };
+        database.qos_mut("normal").description = Some("Normal QOS default".into());
+        database.account_mut("root").description = "default root account".into();
+        database.row_mut(Key::new("root", "", "")).qos = vec!["normal".into()];
+        database.user_mut("root").admin_level = AdminLevel::Administrator;
+        database.row_mut(Key::new("root", "root", ""));
+        database
+    }
+
+    pub fn track(&mut self, resource: &str) {
+        if !self.tres.iter().any(|(name, _)| name == resource) {
+            let last = self.tres.last().map_or(0, |(_, id)| *id);
+            self.tres.push((resource.to_owned(), last.max(1000) + 1));
+        }
+    }
+
+    pub fn find_qos(&self, name: &str) -> Option<&Qos> {
+        self.qos
+            .iter()
+            .find(|it| it.name.eq_ignore_ascii_case(name))
+    }
+
+    /// Adds or changes a QOS.
+    pub fn set_qos(&mut self, name: &str, mut settings: Settings) -> Result<()> {
+        let qos = self.qos_mut(name);
+        read! { settings;
+            "Description" => qos.description,
+            "Priority" => qos.priority,
+            "Flags" => qos.flags,
+            "Preempt" => qos.preempt,
+            "PreemptMode" => qos.preempt_mode,
+            "PreemptExemptTime" => qos.preempt_exempt_time,
+            "UsageFactor" => qos.usage_factor,
+            "UsageThreshold" => qos.usage_threshold,
+            "LimitFactor" => qos.limit_factor,
+            "MinPrioThreshold" => qos.limits.min_priority_threshold,
+        }
+        if let Some(seconds) = settings.take::<Option<u64>>("GraceTime") {
+            qos.grace_time = TimeSpan::from_secs(seconds.unwrap_or(0));
+        }
+        for (names, _, field) in limits::of_qos(&mut qos.limits, true) {
+            settings.read(names, field);
+        }
+        settings.finish()
+    }
+
+    /// Adds or changes an association, whose account and user must exist.
+    pub fn set_row(&mut self, key: Key, mut settings: Settings) -> Result<()> {
+        let parent = settings
+            .take::<String>("Parent")
+            .map(|it| it.to_lowercase());
+        if let Some(parent) = parent.as_ref().filter(|_| key.user.is_empty()) {
+            self.require_account(parent)?;
+            if self.lineage(parent).contains(&key.account.as_str()) {
+                let message = format!("{parent} cannot be the parent, as it is below this account");
+                return Err(Error::invalid_input(message));
+            }
+        }
+        let row = self.row_mut(key);
+        if row.user.is_none() && parent.is_some() {
+            row.parent = parent;
+        }
+        if let Some(names) = settings.take::<Vec<String>>("QOS|QosLevel") {
+            row.qos = apply_to_own(&row.qos, names);
+        }
+        read! { settings;
+            "DefaultQOS" => row.default_qos,
+            "Fairshare|Share" => row.fairshare,
+            "Priority" => row.priority,
+            "Comment" => row.comment,
+            "MinPrioThreshold|MinPrioThresh" => row.limits.min_priority_threshold,
+        }
+        for (names, _, field) in limits::of_association(&mut row.limits) {
+            settings.read(names, field);
+        }
+        settings.finish()
+    }
+
+    /// Fails unless the account is on this cluster.
+    pub fn require_account(&self, name: &str) -> Result<()> {
+        let missing = || Error::invalid_input(format!("there is no account {name}; add it first"));
+        self.account_row(name).map(drop).ok_or_else(missing)
+    }
+
+    pub fn qos_mut(&mut self, name: &str) -> &mut Qos {
+        let name = name.to_lowercase();
+        let index = self.qos.iter().position(|qos| qos.name == name);
+        let index = index.unwrap_or_else(|| {
+            self.last_qos_id += 1;
+            self.qos.push(Qos {
+                id: self.last_qos_id,
+                description: Some(name.clone()),
+                usage_factor: Some(1.0),
+                name,
+                ..Qos::default()
+            });
+            self.qos.len() - 1
+        });
+        &mut self.qos[index]
+    }
+
+    pub fn account_mut(&mut self, name: &str) -> &mut Account {
+        let entry = self.accounts.entry(name.to_lowercase());
+        entry.or_insert_with_key(|name| Account {
+            name: name.clone(),
+            description: name.clone(),
+            organization: name.clone(),
+            coordinators: Vec::new(),
+        })
+    }
+
+    pub fn user_mut(&mut self, name: &str) -> &mut User {
+        let entry = self.users.entry(name.to_lowercase());
+        entry.or_insert_with_key(|name| User {
+            name: name.clone(),
+            ..User::default()
+        })
+    }
+
+    /// A new account goes under root, and a user's first account becomes their default.
+    fn row_mut(&mut self, key: Key) -> &mut Association {
+        if let Some(user) = self.users.get_mut(&key.user) {
+            user.default_account.get_or_insert(key.account.clone());
+        }
+        let named = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
+        let (_, row) = self.rows.entry(key).or_insert_with_key(|key| {
+            self.last_row_id += 1;
+            let has_parent = key.user.is_empty() && key.account != "root";
+            let row = Association {
+                cluster: self.cluster.clone(),
+                account: key.account.clone(),
+                user: named(&key.user),
+                partition: named(&key.partition),
+                parent: has_parent.then(|| "root".into()),
+                ..Association::default()
+            };
+            (self.last_row_id, row)
+        });
+        row
+    }
+
+    fn account_row(&self, name: &str) -> Option<&Association> {
+        self.rows.get(&Key::new(name, "", "")).map(|(_, row)| row)
+    }
+
+    /// An account and those above it, from root down.
+    pub fn lineage(&self, account: &str) -> Vec<&str> {
+        let parent = |row: &&Association| self.account_row(row.parent.as_deref()?);
+        let upwards = std::iter::successors(self.account_row(account), parent);
+        let mut names = Vec::from_iter(upwards.map(|row| row.account.as_str()));
+        names.reverse();
+        names
+    }
+
+    /// A row as slurmdbd lists it: with the QOS and the `max_` limits that it inherits.
+    pub fn effective(&self, own: &Association) -> Association {
+        let mut row = own.clone();
+        let lineage = self.lineage(&own.account);
+        let above = &lineage[..lineage.len().saturating_sub(own.user.is_none().into())];
+        let above = Vec::from_iter(above.iter().filter_map(|name| self.account_row(name)));
+        for ancestor in above.iter().rev() {
+            inherit(&mut row, ancestor);
+        }
+        let lists = above.iter().map(|it| &it.qos).chain([&own.qos]);
+        row.qos = lists.fold(Vec::new(), |inherited, own| apply(inherited, own));
+        row.qos
+            .sort_by_key(|name| self.find_qos(name).map(|qos| qos.id));
+        let ancestors = lineage.iter().filter(|name| **name != own.account);
+        row.ancestors = Some(ancestors.map(ToString::to_string).collect());
+        let user = own.user.as_ref().and_then(|name| self.users.get(name));
+        row.is_default = user.is_some_and(|it| it.default_account.as_ref() == Some(&own.account));
+        row
+    }
+
+    /// Those who were named for an account or for one above it.
+    pub fn coordinators(&self, account: &str) -> Vec<Coordinator> {
+        let mut found: Vec<Coordinator> = Vec::new();
+        let above = self.lineage(account).into_iter().rev().skip(1);
+        for (distance, name) in std::iter::once(account).chain(above).enumerate() {
+            for named in self
+                .accounts
+                .get(name)
+                .into_iter()
+                .flat_map(|it| &it.coordinators)
+            {
+                if !found.iter().any(|it| it.user == named.user) {
+                    let (user, direct) = (named.user.clone(), distance == 0);
+                    found.push(Coordinator { user, direct });
+                }
+            }
+        }
+        found
+    }
+}
+
+fn inherit(row: &mut Association, above: &Association) {
+    fn limit<T: Copy>(own: &mut Limit<T>, above: Limit<T>) {
+        *own = own.value().or(above.value()).into();
+    }
+    fn tres(own: &mut Tres, above: &Tres) {
+        *own = above.iter().chain(own.iter()).collect();
+    }
+
+    row.default_qos = row.default_qos.take().or(above.default_qos.clone());
+    row.priority = row.priority.or(above.priority);
+    let (own, above) = (&mut row.limits, &above.limits);
+    own.min_priority_threshold = own.min_priority_threshold.or(above.min_priority_threshold);
+    limit(&mut own.max_jobs, above.max_jobs);
+    limit(&mut own.max_jobs_accrue, above.max_jobs_accrue);
+    limit(&mut own.max_submit_jobs, above.max_submit_jobs);
+    limit(&mut own.max_wall, above.max_wall);
+    tres(&mut own.max_tres, &above.max_tres);
+    tres(&mut own.max_tres_per_node, &above.max_tres_per_node);
+    tres(&mut own.max_tres_mins, &above.max_tres_mins);
+    tres(&mut own.max_tres_run_mins, &above.max_tres_run_mins);
+}
+
+fn is_delta(name: &str) -> bool {
+    name.starts_with(['+', '-'])
+}
+
+/// A plain list replaces the inherited one. Entries with `+` and `-` amend it.
+fn apply(mut list: Vec<String>, own: &[String]) -> Vec<String> {
+    if own.iter().any(|name| !is_delta(name)) {
+        list.clear();
+    }
+    for entry in own {
+        let name = entry.trim_start_matches(['+', '-']);
+        list.retain(|it| it != name);
+        list.extend((!entry.starts_with('-')).then(|| name.to_owned()));
+    }
+    list
+}
+
+/// A row's own list after a change. Amendments stay such on a row that has no plain list.
+fn apply_to_own(own: &[String], mut change: Vec<String>) -> Vec<String> {
+    change.iter_mut().for_each(|it| *it = it.to_lowercase());
+    if !change.iter().any(|name| is_delta(name)) {
+        change
+    } else if own.iter().all(|name| is_delta(name)) {
+        [own, &change].concat()
+    } else {
+        apply(own.to_vec(), &change)
+    }
+}

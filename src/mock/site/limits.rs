@@ -1,0 +1,73 @@
+//! The limits of associations and QOS: one table each, for describing, sending and changing them.
+
+use super::settings::Setting;
+use crate::{
+    mock::wire::Encode,
+    model::{AssociationLimits, QosLimits},
+};
+
+/// A limit: its names in sacctmgr, its path on the wire, and its place in the model.
+pub(in crate::mock) type Entry<'a> = (&'static str, &'static str, &'a mut dyn Field);
+
+pub(in crate::mock) trait Field: Setting + Encode {}
+
+impl<T: Setting + Encode> Field for T {}
+
+macro_rules! table {
+    ($($names:literal, $path:literal => $field:expr;)*) => {
+        vec![$(($names, $path, &mut $field as &mut dyn Field)),*]
+    };
+}
+
+pub(in crate::mock) fn of_association(it: &mut AssociationLimits) -> Vec<Entry<'_>> {
+    table! {
+        "GrpJobs", "max.jobs.per.count" => it.grp_jobs;
+        "GrpJobsAccrue", "max.jobs.per.accruing" => it.grp_jobs_accrue;
+        "GrpSubmitJobs|GrpSubmit", "max.jobs.per.submitted" => it.grp_submit_jobs;
+        "GrpTRES", "max.tres.total" => it.grp_tres;
+        "GrpTRESMins", "max.tres.group.minutes" => it.grp_tres_mins;
+        "GrpTRESRunMins", "max.tres.group.active" => it.grp_tres_run_mins;
+        "GrpWall", "max.per.account.wall_clock" => it.grp_wall;
+        "MaxJobs", "max.jobs.active" => it.max_jobs;
+        "MaxJobsAccrue", "max.jobs.accruing" => it.max_jobs_accrue;
+        "MaxSubmitJobs|MaxSubmit", "max.jobs.total" => it.max_submit_jobs;
+        "MaxTRES|MaxTRESPerJob", "max.tres.per.job" => it.max_tres;
+        "MaxTRESPerNode", "max.tres.per.node" => it.max_tres_per_node;
+        "MaxTRESMins|MaxTRESMinsPerJob", "max.tres.minutes.per.job" => it.max_tres_mins;
+        "MaxTRESRunMins", "max.tres.minutes.total" => it.max_tres_run_mins;
+        "MaxWall|MaxWallDurationPerJob", "max.jobs.per.wall_clock" => it.max_wall;
+    }
+}
+
+/// `is_complete` adds the two limits that came with v0.0.42.
+pub(in crate::mock) fn of_qos(it: &mut QosLimits, is_complete: bool) -> Vec<Entry<'_>> {
+    let mut entries = table! {
+        "GrpJobs", "limits.max.active_jobs.count" => it.grp_jobs;
+        "GrpJobsAccrue", "limits.max.active_jobs.accruing" => it.grp_jobs_accrue;
+        "GrpTRES", "limits.max.tres.total" => it.grp_tres;
+        "GrpTRESRunMins", "limits.max.tres.minutes.per.qos" => it.grp_tres_run_mins;
+        "GrpWall", "limits.max.wall_clock.per.qos" => it.grp_wall;
+        "MaxJobsPerAccount|MaxJobsPA", "limits.max.jobs.active_jobs.per.account" => it.max_jobs_per_account;
+        "MaxJobsPerUser|MaxJobsPU", "limits.max.jobs.active_jobs.per.user" => it.max_jobs_per_user;
+        "MaxJobsAccruePerAccount", "limits.max.accruing.per.account" => it.max_jobs_accrue_per_account;
+        "MaxJobsAccruePerUser", "limits.max.accruing.per.user" => it.max_jobs_accrue_per_user;
+        "MaxSubmitJobsPerAccount", "limits.max.jobs.per.account" => it.max_submit_jobs_per_account;
+        "MaxSubmitJobsPerUser|MaxSubmitJobs", "limits.max.jobs.per.user" => it.max_submit_jobs_per_user;
+        "MaxTRES|MaxTRESPerJob", "limits.max.tres.per.job" => it.max_tres;
+        "MaxTRESPerAccount|MaxTRESPA", "limits.max.tres.per.account" => it.max_tres_per_account;
+        "MaxTRESPerNode", "limits.max.tres.per.node" => it.max_tres_per_node;
+        "MaxTRESPerUser|MaxTRESPU", "limits.max.tres.per.user" => it.max_tres_per_user;
+        "MaxTRESMins|MaxTRESMinsPerJob", "limits.max.tres.minutes.per.job" => it.max_tres_mins;
+        "MaxTRESRunMinsPerAccount", "limits.max.tres.minutes.per.account" => it.max_tres_run_mins_per_account;
+        "MaxTRESRunMinsPerUser", "limits.max.tres.minutes.per.user" => it.max_tres_run_mins_per_user;
+        "MaxWall|MaxWallDurationPerJob", "limits.max.wall_clock.per.job" => it.max_wall;
+        "MinTRES|MinTRESPerJob", "limits.min.tres.per.job" => it.min_tres;
+    };
+    if is_complete {
+        entries.extend(table! {
+            "GrpSubmitJobs|GrpSubmit", "limits.max.jobs.count" => *it.grp_submit_jobs.get_or_insert_default();
+            "GrpTRESMins", "limits.max.tres.minutes.total" => *it.grp_tres_mins.get_or_insert_default();
+        });
+    }
+    entries
+}

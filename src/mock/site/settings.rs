@@ -1,0 +1,190 @@
+//! Slurm's `Key=value` settings, read into the model's fields.
+
+use crate::{
+    Error, Result,
+    model::{
+        AdminLevel, Fairshare, Limit, Memory, PartitionState, PreemptMode, QosFlag, TimeSpan, Tres,
+    },
+};
+
+/// The settings of one record. Each [`read`](Self::read) takes one out, and
+/// [`finish`](Self::finish) tells what was wrong or left over.
+#[derive(Debug, Clone, Default)]
+pub(in crate::mock) struct Settings {
+    given: Vec<(String, String)>,
+    known: Vec<&'static str>,
+    error: Option<Error>,
+}
+
+/// A field that a setting's text changes.
+pub(in crate::mock) trait Setting {
+    fn set(&mut self, text: &str) -> Result<()>;
+}
+
+/// A value that a setting's text gives whole.
+pub(in crate::mock) trait Parse: Sized {
+    fn parse(text: &str) -> Result<Self>;
+}
+
+impl Settings {
+    /// Reads `Key=value Key="two words"`. `Key+=a,b` is kept as `Key=+a,+b`, and `-=` likewise.
+    pub fn parse(line: &str) -> Result<Self> {
+        let mut settings = Self::default();
+        let mut rest = line.trim();
+        while !rest.is_empty() {
+            let (key, value, after) = split_first(rest).ok_or_else(|| {
+                Error::invalid_input(format!("expected Key=value or Key=\"a value\" at {rest:?}"))
+            })?;
+            let name = key.trim_end_matches(['+', '-']);
+            let signed = |item| format!("{}{item}", &key[name.len()..]);
+            settings.push(name, Vec::from_iter(value.split(',').map(signed)).join(","));
+            rest = after.trim_start();
+        }
+        Ok(settings)
+    }
+
+    pub fn push(&mut self, key: &str, value: String) {
+        self.given.push((key.to_owned(), value));
+    }
+
+    /// Changes a field if its setting was given. `names` is the key and its aliases: `Fairshare|Share`.
+    pub fn read(&mut self, names: &'static str, field: &mut (impl Setting + ?Sized)) {
+        self.known.extend(names.split('|').next());
+        let is_named = |key: &str| names.split('|').any(|name| name.eq_ignore_ascii_case(key));
+        for (key, value) in self.given.extract_if(.., |(key, _)| is_named(key)) {
+            if let Err(error) = field.set(&value) {
+                self.error.get_or_insert(error.context(key));
+            }
+        }
+    }
+
+    /// The value of a setting, if it was given.
+    pub fn take<T: Parse>(&mut self, names: &'static str) -> Option<T> {
+        let mut value = Given(None);
+        self.read(names, &mut value);
+        value.0
+    }
+
+    pub fn finish(self) -> Result<()> {
+        match (self.error, self.given.first()) {
+            (Some(error), _) => Err(error),
+            (None, Some((key, _))) => Err(Error::invalid_input(format!(
+                "the mock has no setting {key}; it has {}",
+                self.known.join(", ")
+            ))),
+            (None, None) => Ok(()),
+        }
+    }
+}
+
+/// Reads settings into fields: `read!(settings; "MaxTime" => partition.max_time, ...)`.
+macro_rules! read {
+    ($settings:expr; $($names:literal => $field:expr),* $(,)?) => {
+        $($settings.read($names, &mut $field);)*
+    };
+}
+
+pub(in crate::mock) use read;
+
+/// The first key, its value, and the rest of the line.
+fn split_first(line: &str) -> Option<(&str, &str, &str)> {
+    let (key, rest) = line.split_once('=')?;
+    let (value, rest) = match rest.chars().next() {
+        Some(quote @ ('"' | '\'')) => rest[1..].split_once(quote)?,
+        _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
+    };
+    (!key.is_empty() && !key.contains(char::is_whitespace)).then_some((key, value, rest))
+}
+
+struct Given<T>(Option<T>);
+
+impl<T: Parse> Setting for Given<T> {
+    fn set(&mut self, text: &str) -> Result<()> {
+        T::parse(text).map(|value| self.0 = Some(value))
+    }
+}
+
+impl<T: Parse> Setting for T {
+    fn set(&mut self, text: &str) -> Result<()> {
+        T::parse(text).map(|value| *self = value)
+    }
+}
+
+/// As in sacctmgr, the resources that are not named stay, and a count of -1 takes one out.
+impl Setting for Tres {
+    fn set(&mut self, text: &str) -> Result<()> {
+        for entry in text.split(',').filter(|entry| !entry.is_empty()) {
+            if let Some(name) = entry.strip_suffix("=-1") {
+                self.remove(name);
+            } else {
+                let (name, count) = Self::parse_entry(entry)?;
+                self.insert(&name, count);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl<T: Parse> Parse for Option<T> {
+    fn parse(text: &str) -> Result<Self> {
+        let is_set = !["", "-1"].contains(&text);
+        is_set.then(|| T::parse(text)).transpose()
+    }
+}
+
+impl<T: Parse> Parse for Limit<T> {
+    fn parse(text: &str) -> Result<Self> {
+        let limit = text.parse::<Limit<String>>().unwrap_or_default().value();
+        limit.map(|it| T::parse(&it)).transpose().map(Self::from)
+    }
+}
+
+impl<T: Parse> Parse for Vec<T> {
+    fn parse(text: &str) -> Result<Self> {
+        let items = text.split(',').filter(|item| !item.is_empty());
+        items.map(T::parse).collect()
+    }
+}
+
+impl Parse for bool {
+    fn parse(text: &str) -> Result<Self> {
+        match text.to_lowercase().as_str() {
+            "yes" | "true" | "1" => Ok(true),
+            "no" | "false" | "0" => Ok(false),
+            _ => Err(not_a(text, "YES or NO")),
+        }
+    }
+}
+
+impl Parse for Fairshare {
+    fn parse(text: &str) -> Result<Self> {
+        match text.eq_ignore_ascii_case("parent") {
+            true => Ok(Self::Parent),
+            false => Ok(Option::parse(text)?.map(Self::Shares).unwrap_or_default()),
+        }
+    }
+}
+
+macro_rules! parse {
+    ($($($type:ty),+ => |$text:ident| $value:expr;)*) => {$($(
+        impl Parse for $type {
+            fn parse($text: &str) -> Result<Self> {
+                $value
+            }
+        }
+    )+)*};
+}
+
+parse! {
+    String => |text| Ok(text.to_owned());
+    u32, u64, f64 => |text| text.parse().map_err(|_| not_a(text, "a number in range"));
+    Memory, TimeSpan => |text| text.parse();
+    AdminLevel, PartitionState, PreemptMode, QosFlag => |text| match text.into() {
+        Self::Other(_) => Err(not_a(text, "one of Slurm's words for this setting")),
+        known => Ok(known),
+    };
+}
+
+fn not_a(text: &str, expected: &str) -> Error {
+    Error::invalid_input(format!("{text:?} is not {expected}"))
+}

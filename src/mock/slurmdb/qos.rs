@@ -1,0 +1,72 @@
+use super::{found, is_named};
+use crate::{
+    mock::{
+        http::{Call, Outcome},
+        site::{State, limits},
+        wire::{Number, Row, Wire, row},
+    },
+    model::{Limit, Qos, QosFlag},
+};
+
+pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    let all = state
+        .database
+        .qos
+        .iter()
+        .filter(|it| is_named(call, &it.name));
+    found(key(wire), all.map(|qos| encode(qos.clone(), wire)), wire)
+}
+
+fn key(wire: &Wire) -> &'static str {
+    if wire.is(..39) { "QOS" } else { "qos" }
+}
+
+fn encode(mut qos: Qos, wire: &Wire) -> Row {
+    let mut modes = Vec::from_iter(qos.preempt_mode.iter().map(|mode| mode.as_str()));
+    if modes.is_empty() && wire.is(39..) {
+        modes.push("DISABLED");
+    }
+    let exempt_time = qos
+        .preempt_exempt_time
+        .map(|it| Number::Whole(it.as_secs()));
+    let mut row = row! { wire;
+        "name" => qos.name;
+        "id" => qos.id;
+        "description" => qos.description;
+        "priority" => Some(qos.priority);
+        "flags" => Vec::from_iter(qos.flags.iter().map(flag));
+        "preempt.list" => qos.preempt;
+        "preempt.mode" => modes;
+        "preempt.exempt_time" => exempt_time.unwrap_or(Number::Infinite);
+        "usage_factor" => qos.usage_factor;
+        "usage_threshold" => qos.usage_threshold;
+        [..39] "limits.factor", [40..] "limits.factor" => qos.limit_factor;
+        [39..40] "limits.factor" => qos.limit_factor.unwrap_or(u32::MAX.into());
+        [..39] "limits.grace_time", [40..] "limits.grace_time" => qos.grace_time.as_secs();
+        [39..40] "limits.grace_time" => Some(qos.grace_time.as_secs());
+        "limits.min.priority_threshold" => Limit::from(qos.limits.min_priority_threshold);
+    };
+    for (_, path, field) in limits::of_qos(&mut qos.limits, wire.is(42..)) {
+        row.put(path, field.encode(wire));
+    }
+    row
+}
+
+fn flag(flag: &QosFlag) -> &str {
+    match flag {
+        QosFlag::DenyOnLimit => "DENY_LIMIT",
+        QosFlag::EnforceUsageThreshold => "ENFORCE_USAGE_THRESHOLD",
+        QosFlag::NoDecay => "NO_DECAY",
+        QosFlag::NoReserve => "NO_RESERVE",
+        QosFlag::OverPartQos => "OVERRIDE_PARTITION_QOS",
+        QosFlag::PartitionMaxNodes => "PARTITION_MAXIMUM_NODE",
+        QosFlag::PartitionMinNodes => "PARTITION_MINIMUM_NODE",
+        QosFlag::PartitionQos => "PARTITION_QOS",
+        QosFlag::PartitionTimeLimit => "PARTITION_TIME_LIMIT",
+        QosFlag::Relative => "RELATIVE",
+        QosFlag::RequiresReservation => "REQUIRED_RESERVATION",
+        QosFlag::UsageFactorSafe => "USAGE_FACTOR_SAFE",
+        QosFlag::Other(name) => name,
+    }
+}
