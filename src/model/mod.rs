@@ -6,6 +6,7 @@
 mod account;
 mod accounting;
 mod association;
+mod change;
 mod cluster;
 mod diagnostics;
 mod hostlist;
@@ -26,6 +27,7 @@ mod version;
 pub use account::*;
 pub use accounting::*;
 pub use association::*;
+pub use change::*;
 pub use cluster::*;
 pub use diagnostics::*;
 pub use hostlist::*;

@@ -22,7 +22,7 @@ use connections::{Connections, Sender};
 pub(crate) use envelope::{Envelope, Identity};
 pub(crate) use failure::{Cause, Daemon, Failure, errno};
 use reply::Reply;
-pub(crate) use request::Request;
+pub(crate) use request::{LONGEST_TARGET, Request};
 use tokio::{sync::Semaphore, time::Instant};
 
 use crate::{
