@@ -119,6 +119,10 @@ impl Client {
         self.transport.user()
     }
 
+    pub(crate) fn token_source(&self) -> &crate::auth::TokenSource {
+        self.transport.tokens().source()
+    }
+
     /// Where the watcher that all clones share is kept.
     pub(crate) fn watcher_slot(&self) -> &crate::watch::Slot {
         &self.shared.watcher
