@@ -75,9 +75,10 @@ impl<'a> Operation<'a> {
     }
 
     /// Sends a list as `key=a,b`.
-    pub fn csv(self, key: &str, list: &Option<Vec<String>>) -> Self {
+    pub fn csv(self, key: &str, list: &Option<Vec<impl Display>>) -> Self {
+        let items: Vec<_> = list.iter().flatten().map(ToString::to_string).collect();
         self.refuse_empty(key, list)
-            .value(key, &list.as_ref().map(|list| list.join(",")))
+            .value(key, &list.as_ref().map(|_| items.join(",")))
     }
 
     /// Sends a list as `key=a&key=b`.

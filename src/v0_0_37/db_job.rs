@@ -24,7 +24,7 @@ impl Client {
             .time("end_time", &query.end_time)
             .value("exit_code", &query.exit_code)
             .value("format", &query.format)
-            .csv("group", &query.group)
+            .csv("groups", &query.groups)
             .csv("job_name", &query.job_name)
             .value("node", &query.node)
             .value("nodes_max", &query.nodes_max)
@@ -219,18 +219,18 @@ query! {
         pub end_time: Option<Timestamp> = "end_time",
         pub exit_code: Option<i64> = "exit_code",
         pub format: Option<String> = "format",
-        pub group: Option<Vec<String>> = "group",
+        pub groups: Option<Vec<i64>> = "groups",
         pub job_name: Option<Vec<String>> = "job_name",
         pub node: Option<String> = "node",
         pub nodes_max: Option<i64> = "nodes_max",
         pub nodes_min: Option<i64> = "nodes_min",
         pub partition: Option<Vec<String>> = "partition",
-        pub qos: Option<Vec<String>> = "qos",
-        pub reason: Option<Vec<String>> = "reason",
+        pub qos: Option<Vec<i64>> = "qos",
+        pub reason: Option<Vec<i64>> = "reason",
         pub reservation: Option<Vec<String>> = "reservation",
         pub skip_steps: bool = "skip_steps",
         pub start_time: Option<Timestamp> = "start_time",
-        pub state: Option<Vec<String>> = "state",
+        pub state: Option<Vec<i64>> = "state",
         pub step: Option<Vec<String>> = "step",
         pub submit_time: Option<Timestamp> = "submit_time",
         pub wckey: Option<Vec<String>> = "wckey",

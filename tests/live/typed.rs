@@ -36,6 +36,9 @@ async fn every_version_reads_and_writes(suite: Suite) {
         version.filters_are_honoured().await;
         version.submits_and_cancels().await;
         version.writes_to_the_database().await;
+        if version.api >= 40 {
+            version.cancels_only_what_its_filter_names().await;
+        }
     }
     if let Some(&api @ 40..) = suite.apis().last() {
         site.restart_slurmrestd_with(&format!("-d v0.0.{api}+complex"));
@@ -118,7 +121,11 @@ impl Version<'_> {
 
     async fn filters_are_honoured(&self) {
         let (start, end) = ("2001-01-01T00:00:00Z", "2037-01-01T00:00:00Z");
-        let window = json!({"state": ["FAILED", "CANCELLED"], "account": ["chemistry", "teaching"],
+        let states = match self.api {
+            37 => json!([5, 4]),
+            _ => json!(["FAILED", "CANCELLED"]),
+        };
+        let window = json!({"state": states, "account": ["chemistry", "teaching"],
                             "start_time": start, "end_time": end, "skip_steps": true});
         let sacct =
             "sacct -naXP -o jobname -s FAILED,CANCELLED -A chemistry,teaching -S 2001-01-01 -E now";
@@ -160,6 +167,17 @@ impl Version<'_> {
             &show()["JobState"] == "CANCELLED"
         })
         .await;
+    }
+
+    async fn cancels_only_what_its_filter_names(&self) {
+        let queue = || self.lines("squeue -ho %i");
+        let before = queue();
+        self.site
+            .sh("sbatch --hold -J doomed --wrap true; sbatch --hold -J doomed --wrap true");
+        assert_eq!(queue().len(), before.len() + 2);
+        self.call("delete_jobs", "", json!({"job_name": "doomed"}))
+            .await;
+        wait_until("only the two jobs are gone", async || queue() == before).await;
     }
 
     async fn writes_to_the_database(&self) {

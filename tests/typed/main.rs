@@ -20,6 +20,7 @@ async fn serve(pair: Pair) -> (Replay, Client) {
 }
 
 async fn connect(replay: &Replay, retries: usize) -> Client {
-    let builder = Client::builder(replay.url()).token(TokenSource::fixed(common::jwt::token("physicist", 3600)));
+    let builder = Client::builder(replay.url())
+        .token(TokenSource::fixed(common::jwt::token("physicist", 3600)));
     builder.retries(retries).connect().await.unwrap()
 }

@@ -6,7 +6,7 @@ use super::{LATEST, Repair};
 use crate::codegen::api::{Api, Fields, Shape};
 
 const LISTS: &str = "account accounts association cluster constraints default_account default_qos \
-    default_wckey description extra federation flags group groups id instance_id instance_type \
+    default_wckey description extra federation flags groups id instance_id instance_type \
     job_id job_name name parent_account partition qos reason reservation \
     reservation_id rpc_version state step user users wckey";
 const INTEGERS: &str =
@@ -41,6 +41,26 @@ pub const REPAIRS: &[Repair] = &[
         apply: |api| {
             let listings = api.operations.iter_mut().filter(|op| op.route == "qos");
             listings.for_each(|operation| operation.query.clear());
+            Ok(())
+        },
+    },
+    Repair {
+        name: "job_filters_by_number",
+        reason: "Some job filters reach the database untranslated, where a name matches wrongly.",
+        versions: 37..=39,
+        apply: job_filters_by_number,
+    },
+    Repair {
+        name: "groups_filter",
+        reason: "The job filter declared as `group` is called `groups`.",
+        versions: 37..=39,
+        apply: |api| {
+            for operation in &mut api.operations {
+                let group = operation.query.remove("group");
+                operation
+                    .query
+                    .extend(group.map(|shape| ("groups".to_owned(), shape)));
+            }
             Ok(())
         },
     },
@@ -106,6 +126,23 @@ fn cluster_filters(api: &mut Api) -> Result<()> {
     {
         operation.query.append(&mut filters);
         operation.query.remove("update_time");
+    }
+    Ok(())
+}
+
+fn job_filters_by_number(api: &mut Api) -> Result<()> {
+    let keys = match api.version {
+        37 => "group qos reason state",
+        _ => "group qos reason users",
+    };
+    let listings = api
+        .operations
+        .iter_mut()
+        .filter(|op| op.name == "get_db_jobs");
+    for (key, shape) in listings.flat_map(|operation| &mut operation.query) {
+        if is_in(keys, key) {
+            *shape = Shape::list(Shape::Integer);
+        }
     }
     Ok(())
 }
