@@ -1,1 +1,29 @@
-//! History, efficiency and usage.
+//! What jobs did and who used the cluster, without `sacct`, `seff` or `sreport`.
+//!
+//! ```no_run
+//! # async fn run(slurm: slurmrest::Client, monday: slurmrest::model::Timestamp) -> slurmrest::Result<()> {
+//! use futures_util::TryStreamExt;
+//! use slurmrest::model::{HistoryFilter, JobState};
+//!
+//! let failures = HistoryFilter::default().since(monday).state(JobState::Failed);
+//! let mut history = slurm.history(failures);
+//! while let Some(record) = history.try_next().await? {
+//!     println!("{} failed after {}", record.id, record.elapsed);
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! Start from [`Client::history`](crate::Client::history), [`efficiency`](crate::Client::efficiency),
+//! [`usage`](crate::Client::usage) or [`account_tree`](crate::Client::account_tree).
+
+mod efficiency;
+mod history;
+mod latest;
+mod tree;
+mod usage;
+mod windows;
+
+pub use efficiency::{Efficiency, EfficiencyReport, JobEfficiency};
+pub use history::History;
+pub use tree::TreeRow;
+pub use usage::UsageRequest;

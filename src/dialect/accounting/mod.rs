@@ -1,1 +1,22 @@
-//! A dialect.
+//! Job records, usage and fair share.
+
+mod query;
+mod record;
+mod shares;
+mod usage;
+
+pub(crate) use query::{Refusal, Search, by_ids, id_batches, search};
+pub(crate) use shares::shares;
+pub(crate) use usage::{Rollup, has_rollups, rollups};
+
+use crate::model::Timestamp;
+
+/// The nearest instant that a query can name.
+pub(crate) fn searchable(time: Timestamp) -> Timestamp {
+    Timestamp::from_unix(time.unix().clamp(1_000_000, 4_000_000_000)).unwrap_or(time)
+}
+
+/// The one spelling of an instant that every version reads.
+fn instant(time: Timestamp) -> String {
+    format!("uts{}", searchable(time).unix())
+}

@@ -1,1 +1,13 @@
-//! Part of the model.
+//! What the accounting database remembers of jobs.
+
+mod filter;
+mod record;
+mod share;
+mod state;
+mod usage;
+
+pub use filter::*;
+pub use record::*;
+pub use share::*;
+pub use state::*;
+pub use usage::*;

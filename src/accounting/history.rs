@@ -1,0 +1,287 @@
+//! Streams the job records of a period, a window at a time.
+
+use std::{
+    collections::HashMap,
+    fmt,
+    ops::Range,
+    pin::Pin,
+    task::{Context, Poll, ready},
+    time::Duration,
+    vec,
+};
+
+use futures_util::{
+    Stream, StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
+use tokio::time::Instant;
+
+use super::windows::Windows;
+use crate::{
+    Client, Error, ErrorKind, Result,
+    dialect::accounting::{self as dialect, Refusal, Search},
+    model::{HistoryFilter, JobId, JobRecord, RunKey, Steps, Timestamp},
+};
+
+/// A reply this large is dropped unread, if a narrower window can be expected to bring less.
+const LARGEST_REPLY: u64 = 32 << 20;
+/// A failure that took this long is put down to the size of the window.
+const SLOW: Duration = Duration::from_secs(20);
+
+/// The records that match a filter, as a [`Stream`]. See [`Client::history`].
+#[must_use = "a stream does nothing until it is polled"]
+pub struct History {
+    batches: BoxStream<'static, Result<Batch>>,
+    records: vec::IntoIter<JobRecord>,
+    on_progress: Box<dyn FnMut(f64) + Send>,
+}
+
+impl Client {
+    /// The job records of this cluster that match a filter: `sacct --allusers --duplicates`.
+    ///
+    /// slurmrestd has no paging, so a long period is fetched in windows, which shrink when the site
+    /// is busy or refuses them. Memory follows the window, not the period. Each run of each job
+    /// comes exactly once, as it was when its first window was read, and roughly oldest first.
+    ///
+    /// An error is the last item, and means that records are missing.
+    pub fn history(&self, filter: HistoryFilter) -> History {
+        let client = self.clone();
+        let batches = if filter.ids.is_empty() {
+            let walk = stream::once(Walk::start(client, filter));
+            let steps = walk.map_ok(|walk| stream::try_unfold(walk, Walk::next));
+            steps.try_flatten().boxed()
+        } else {
+            stream::once(by_ids(client, filter)).boxed()
+        };
+        History {
+            batches,
+            records: Vec::new().into_iter(),
+            on_progress: Box::new(drop),
+        }
+    }
+}
+
+impl History {
+    /// Reports after each window how much of the period is done, from 0 to 1.
+    pub fn on_progress(mut self, report: impl FnMut(f64) + Send + 'static) -> Self {
+        self.on_progress = Box::new(report);
+        self
+    }
+}
+
+impl Stream for History {
+    type Item = Result<JobRecord>;
+
+    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        loop {
+            if let Some(record) = self.records.next() {
+                return Poll::Ready(Some(Ok(record)));
+            }
+            let Some(batch) = ready!(self.batches.poll_next_unpin(context)?) else {
+                return Poll::Ready(None);
+            };
+            (self.on_progress)(batch.progress);
+            self.records = batch.records.into_iter();
+        }
+    }
+}
+
+impl fmt::Debug for History {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("History").finish_non_exhaustive()
+    }
+}
+
+struct Batch {
+    records: Vec<JobRecord>,
+    progress: f64,
+}
+
+async fn by_ids(client: Client, filter: HistoryFilter) -> Result<Batch> {
+    require_order(filter.since, filter.until)?;
+    let mut records = client.job_records(&filter.ids, filter.steps).await?;
+    records.retain(|record| filter.matches(record));
+    Ok(Batch {
+        records,
+        progress: 1.0,
+    })
+}
+
+pub(super) fn require_order(since: Timestamp, until: Option<Timestamp>) -> Result<()> {
+    match until {
+        Some(until) if until <= since => Err(Error::invalid_input(format!(
+            "the period starts at {since} and ends at {until}; put its start before its end"
+        ))),
+        _ => Ok(()),
+    }
+}
+
+/// The way through a period.
+struct Walk {
+    client: Client,
+    cluster: String,
+    searches: Vec<Search>,
+    steps: Steps,
+    windows: Windows,
+    /// The runs that a later window may bring again, with their ends.
+    open: HashMap<RunKey, Option<Timestamp>>,
+    /// How many records of the last reply only passed through its window.
+    passing: usize,
+    has_found_any: bool,
+}
+
+impl Walk {
+    async fn start(client: Client, mut filter: HistoryFilter) -> Result<Self> {
+        let now = Timestamp::now().unix();
+        let until = *filter.until.get_or_insert(timestamp(now + 1));
+        require_order(filter.since, Some(until))?;
+        let period = dialect::searchable(filter.since).unix()..dialect::searchable(until).unix();
+        let qos_ids = qos_ids(&client, &filter.qos).await?;
+        Ok(Self {
+            cluster: client.cluster_name().await?,
+            client,
+            searches: Search::covering(&filter, &qos_ids),
+            steps: filter.steps,
+            windows: Windows::new(period, now),
+            open: HashMap::new(),
+            passing: 0,
+            has_found_any: false,
+        })
+    }
+
+    async fn next(mut self) -> Result<Option<(Batch, Self)>> {
+        while let Some(window) = self.windows.current() {
+            let window = timestamp(window.start)..timestamp(window.end);
+            let asked = Instant::now();
+            match self.fetch(&window).await {
+                Ok(found) => {
+                    let mut records = self.take_new(found, &window);
+                    self.complete_steps(&mut records, &window).await?;
+                    let progress = self.windows.progress();
+                    return Ok(Some((Batch { records, progress }, self)));
+                }
+                Err(error) => self.ask_for_less(error, asked.elapsed())?,
+            }
+        }
+        if !self.has_found_any {
+            self.client.confirm_cluster().await?;
+        }
+        Ok(None)
+    }
+
+    /// Each record that the server sends, with whether it matches.
+    async fn fetch(&self, window: &Range<Timestamp>) -> Result<Vec<(JobRecord, bool)>> {
+        // Long runs and waits come with every window, however narrow.
+        let can_shrink = self.windows.is_wide() && self.passing < self.wanted();
+        let limit = if can_shrink { LARGEST_REPLY } else { u64::MAX };
+        let mut found = Vec::new();
+        for search in &self.searches {
+            let call = |api: &_| dialect::search(api, &self.cluster, search, window, limit);
+            found.extend(self.client.call(call).await?.into_iter().map(|record| {
+                let matches = search.filter.matches(&record);
+                (record, matches)
+            }));
+        }
+        Ok(found)
+    }
+
+    fn ask_for_less(&mut self, error: Error, took: Duration) -> Result<()> {
+        let can_retry = match Refusal::of(&error) {
+            Some(Refusal::TooWide) => self.windows.narrow_for_good(),
+            Some(Refusal::TooLarge) => self.windows.split(),
+            Some(Refusal::UnknownUser) => {
+                let sent_users = self.searches.iter().any(|search| search.sends_users);
+                (self.searches.iter_mut()).for_each(|search| search.sends_users = false);
+                sent_users
+            }
+            None => {
+                let timed_out = error.kind() == ErrorKind::Unavailable && took >= SLOW;
+                timed_out && self.windows.is_wide() && self.windows.split()
+            }
+        };
+        if can_retry { Ok(()) } else { Err(error) }
+    }
+
+    /// Keeps the matches that no earlier window brought, and moves on to the next window.
+    fn take_new(
+        &mut self,
+        found: Vec<(JobRecord, bool)>,
+        window: &Range<Timestamp>,
+    ) -> Vec<JobRecord> {
+        self.has_found_any |= !found.is_empty();
+        // Records that do not match fill a reply too.
+        let passes = |record: &JobRecord| {
+            record.eligible_time.is_some_and(|time| time < window.start)
+                && record.end_time.is_none_or(|time| time > window.end)
+        };
+        self.passing = found.iter().filter(|(record, _)| passes(record)).count();
+        let wanted = self.wanted().max(self.passing);
+        self.windows.advance(found.len() - self.passing, wanted);
+
+        let mut records = Vec::new();
+        for (record, matches) in found {
+            let is_past = record.end_time.is_some_and(|end| end < window.start);
+            if matches && !is_past && self.open.insert(record.key(), record.end_time).is_none() {
+                records.push(record);
+            }
+        }
+        self.open
+            .retain(|_, end| end.is_none_or(|end| end.unix() >= window.end.unix() - 1));
+        records.sort_by_key(|record| (record.submit_time, record.id));
+        records
+    }
+
+    /// A search leaves out the steps outside its window, so a run that reaches out is read again.
+    async fn complete_steps(
+        &self,
+        records: &mut [JobRecord],
+        window: &Range<Timestamp>,
+    ) -> Result<()> {
+        if self.steps == Steps::Skip {
+            return Ok(());
+        }
+        let now = Timestamp::now();
+        let omits_steps = self.searches.iter().any(Search::omits_steps);
+        let is_inside = |record: &JobRecord| {
+            record.start_time.unwrap_or(record.submit_time) >= window.start
+                && record.end_time.unwrap_or(now) <= window.end
+        };
+        let mut partial: HashMap<RunKey, &mut JobRecord> = (records.iter_mut())
+            .filter(|record| record.has_started() && (omits_steps || !is_inside(record)))
+            .map(|record| (record.key(), record))
+            .collect();
+        let ids: Vec<JobId> = partial.values().map(|record| record.id).collect();
+        for whole in self.client.job_records(&ids, Steps::Include).await? {
+            if let Some(record) = partial.remove(&whole.key()) {
+                *record = whole;
+            }
+        }
+        Ok(())
+    }
+
+    /// How many records make a reply of about 10 MB.
+    fn wanted(&self) -> usize {
+        match self.steps {
+            Steps::Skip => 2_000,
+            Steps::Include => 500,
+        }
+    }
+}
+
+/// No ids unless all are known, because a deleted QOS is not listed but its jobs are.
+async fn qos_ids(client: &Client, names: &[String]) -> Result<Vec<u32>> {
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
+    let known = client.qos().await?;
+    let id = |name: &String| {
+        let qos = known.iter().find(|qos| qos.name.eq_ignore_ascii_case(name));
+        qos.map(|qos| qos.id)
+    };
+    let ids: Option<_> = names.iter().map(id).collect();
+    Ok(ids.unwrap_or_default())
+}
+
+fn timestamp(seconds: i64) -> Timestamp {
+    Timestamp::from_unix(seconds).unwrap_or_default()
+}

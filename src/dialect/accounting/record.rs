@@ -1,0 +1,212 @@
+//! A job record and its steps, as slurmdbd's routes send them.
+
+use std::time::Duration;
+
+use crate::{
+    dialect::{
+        jobs::{WireExit, WireState, job_id},
+        wire::{Number, Text, TresList, record},
+    },
+    model::{
+        ApiVersion, ArrayTasks, ExitStatus, JobFlag, JobId, JobRecord, JobState, Memory, RunState,
+        Step, Steps, TimeSpan, Timestamp,
+    },
+};
+
+record! {
+    pub(super) struct RecordRow {
+        raw_id: Number = "job_id",
+        array: Number = "array.job_id",
+        task: Number = "array.task_id",
+        task_mask: Text = "array.task",
+        max_running: Number = "array.limits.max.running.tasks",
+        leader: Number = "het.job_id",
+        offset: Number = "het.job_offset",
+        cluster: Text = "cluster",
+        name: Text = "name",
+        state: WireState = "state.current",
+        reason: Text = "state.reason",
+        exit: WireExit = "exit_code",
+        cancelled_by: Text = "kill_request_user",
+        user: Text = "user",
+        group: Text = "group",
+        account: Text = "account",
+        partition: Text = "partition",
+        qos: Text = "qos",
+        priority: Number = "priority",
+        submit: Number = "time.submission",
+        eligible: Number = "time.eligible",
+        start: Number = "time.start",
+        end: Number = "time.end",
+        elapsed: Number = "time.elapsed",
+        suspended: Number = "time.suspended",
+        limit: Number = "time.limit",
+        nodes: Text = "nodes",
+        requested: TresList = "tres.requested",
+        allocated: TresList = "tres.allocated",
+        directory: Text = "working_directory",
+        submit_line: Text = "submit_line",
+        comment: Text = "comment.job",
+        steps: Option<Vec<StepRow>> = "steps",
+    }
+}
+
+record! {
+    pub(super) struct StepRow {
+        id: Text = "step.id" | "step.id.step_id",
+        name: Text = "step.name",
+        state: WireState = "state",
+        exit: WireExit = "exit_code",
+        start: Number = "time.start",
+        end: Number = "time.end",
+        elapsed: Number = "time.elapsed",
+        cpu_seconds: Number = "time.total.seconds",
+        cpu_microseconds: Number = "time.total.microseconds",
+        nodes: Text = "nodes.range",
+        tasks: Number = "tasks.count",
+        allocated: TresList = "tres.allocated",
+        /// Despite their name these two are measurements, with memory in bytes.
+        used_by_largest: TresList = "tres.requested.max",
+        used_by_all: TresList = "tres.requested.total",
+    }
+}
+
+impl RecordRow {
+    pub(super) fn into_model(self, version: ApiVersion, steps: Steps) -> Option<JobRecord> {
+        let raw_id = self.raw_id.u32()?;
+        let id = job_id(raw_id, (self.array, self.task), (self.leader, self.offset));
+        let state = run_state(self.state.clone());
+        let nodes = assigned(self.nodes.clone());
+        Some(JobRecord {
+            id,
+            raw_id,
+            array_tasks: match id {
+                JobId::Plain(_) => tasks_in(&self.task_mask.0, self.max_running),
+                _ => None,
+            },
+            start_time: self.start_time(version).filter(|_| nodes.is_some()),
+            exit: exit(&self.exit, &state, version),
+            cluster: self.cluster.0,
+            name: self.name.0,
+            state,
+            reason: self.reason.non_empty().filter(|reason| reason != "None"),
+            cancelled_by: self.cancelled_by.non_empty(),
+            user: self.user.non_empty(),
+            group: self.group.non_empty(),
+            account: self.account.non_empty(),
+            partition: self.partition.0,
+            qos: self.qos.non_empty(),
+            priority: self.priority.u32(),
+            submit_time: self.submit.timestamp().unwrap_or_default(),
+            eligible_time: self.eligible.timestamp(),
+            end_time: self.end.timestamp(),
+            elapsed: self.elapsed.seconds().unwrap_or_default(),
+            suspended: self.suspended.seconds().unwrap_or_default(),
+            time_limit: self.limit.minutes(),
+            nodes,
+            tres_requested: self.requested.0,
+            tres_allocated: self.allocated.0,
+            working_directory: self.directory.non_empty(),
+            submit_line: self.submit_line.non_empty(),
+            comment: self.comment.non_empty(),
+            steps: (steps == Steps::Include).then(|| {
+                let rows = self.steps.into_iter().flatten();
+                rows.map(|row| row.into_model(version)).collect()
+            }),
+        })
+    }
+
+    /// v0.0.37 sends the eligible time in its place, but the length of a run leads back to it.
+    fn start_time(&self, version: ApiVersion) -> Option<Timestamp> {
+        if version > ApiVersion::V37 {
+            return self.start.timestamp();
+        }
+        let length = i64::from(self.elapsed.u32()?) + i64::from(self.suspended.u32()?);
+        Timestamp::from_unix(self.end.timestamp()?.unix() - length)
+    }
+}
+
+impl StepRow {
+    fn into_model(self, version: ApiVersion) -> Step {
+        let state = run_state(self.state);
+        // The microseconds may add up to more than a second.
+        let cpu_time = Duration::from_secs(self.cpu_seconds.u64().unwrap_or(0)).saturating_add(
+            Duration::from_micros(self.cpu_microseconds.u64().unwrap_or(0)),
+        );
+        // Nothing runs in no time or no memory, so a zero means that nothing was measured.
+        let memory = |used: TresList| used.0.get("mem").filter(|&bytes| bytes > 0);
+        Step {
+            id: self.id.0.rsplit('.').next().unwrap_or_default().to_owned(),
+            name: self.name.0,
+            exit: exit(&self.exit, &state, version),
+            state,
+            start_time: self.start.timestamp(),
+            end_time: self.end.timestamp(),
+            elapsed: self.elapsed.seconds().unwrap_or_default(),
+            nodes: assigned(self.nodes),
+            tasks: self.tasks.u32(),
+            tres_allocated: self.allocated.0,
+            cpu_time: (!cpu_time.is_zero()).then(|| TimeSpan::from(cpu_time)),
+            max_task_memory: memory(self.used_by_largest).map(Memory::from_bytes),
+            memory: memory(self.used_by_all).map(Memory::from_bytes),
+        }
+    }
+}
+
+/// The database stores three flags as states, which from v0.0.40 come with a spurious PENDING.
+fn run_state(WireState { state, flags }: WireState) -> RunState {
+    let as_state = |flag: &JobFlag| match flag {
+        JobFlag::Requeued => Some(RunState::Requeued),
+        JobFlag::Resizing => Some(RunState::Resizing),
+        JobFlag::Revoked => Some(RunState::Revoked),
+        _ => None,
+    };
+    flags.iter().find_map(as_state).unwrap_or(state.into())
+}
+
+fn exit(wire: &WireExit, state: &RunState, version: ApiVersion) -> Option<ExitStatus> {
+    let implied = (*state == JobState::Completed).then_some(ExitStatus::exited(0));
+    let status = wire.status(version).or(implied);
+    status.filter(|_| state.has_ended())
+}
+
+fn assigned(nodes: Text) -> Option<String> {
+    let is_placeholder = |nodes: &str| matches!(nodes, "None assigned" | "(unknown)");
+    nodes.non_empty().filter(|nodes| !is_placeholder(nodes))
+}
+
+/// Reads a bit mask such as `0x3FC`, which stands for the tasks 2 to 9.
+fn tasks_in(mask: &str, max_running: Number) -> Option<ArrayTasks> {
+    let Some(digits) = mask.strip_prefix("0x") else {
+        return mask.parse().ok();
+    };
+    let mut runs: Vec<(usize, usize)> = Vec::new();
+    for (place, digit) in digits.chars().rev().enumerate() {
+        let bits = digit.to_digit(16)?;
+        for bit in (0..4).filter(|bit| bits & (1 << bit) != 0) {
+            let index = place * 4 + bit;
+            match runs.last_mut() {
+                Some((_, last)) if *last + 1 == index => *last = index,
+                _ => runs.push((index, index)),
+            }
+        }
+    }
+    let runs: Vec<_> = runs.iter().map(|(a, b)| format!("{a}-{b}")).collect();
+    let limit = max_running.u32().unwrap_or(0);
+    format!("{}%{limit}", runs.join(",")).parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_task_mask_becomes_ranges() {
+        let read = |mask, limit| tasks_in(mask, Number::Integer(limit)).map(|it| it.to_string());
+        assert_eq!(read("0x3FC", 1).as_deref(), Some("2-9%1"));
+        assert_eq!(read("0x0185", 0).as_deref(), Some("0,2,7-8"));
+        for nothing in ["", "0x", "0x00", "0xZ"] {
+            assert_eq!(read(nothing, 0), None, "{nothing}");
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The controller's fair-share table.
+
+use std::collections::HashMap;
+
+use reqwest::Method;
+
+use crate::{
+    Result,
+    dialect::{
+        associations::PARENT_FAIRSHARE,
+        wire::{Names, Number, Text, record},
+    },
+    model::{ApiVersion, Fairshare, Limit, Share},
+    negotiate::Api,
+    transport::Call,
+};
+
+pub(crate) fn shares(api: &Api) -> Result<Call<Vec<Share>>> {
+    let (_, request) = api.route_since(ApiVersion::V40, Method::GET, "slurm/shares")?;
+    Ok(Call::object(request, |reply: Reply, _| {
+        into_model(reply.rows.unwrap_or_default())
+    }))
+}
+
+record! {
+    struct Reply {
+        rows: Option<Vec<ShareRow>> = "shares.shares",
+    }
+}
+
+record! {
+    /// On a user's row, the parent is the account.
+    struct ShareRow {
+        kind: Names = "type",
+        name: Text = "name",
+        parent: Text = "parent",
+        partition: Text = "partition",
+        shares: Number = "shares",
+        normalized_shares: Number = "shares_normalized",
+        usage: Number = "usage",
+        normalized_usage: Number = "usage_normalized",
+        effective_usage: Number = "effective_usage",
+        factor: Number = "fairshare.factor",
+        level: Number = "fairshare.level",
+    }
+}
+
+/// Rows arrive in the order of the tree.
+fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
+    // The classic algorithm leaves every factor at zero, and sshare works them out by itself.
+    let is_fair_tree = rows.iter().any(|row| row.factor.f64() > Some(0.0));
+    let mut depths = HashMap::new();
+    let convert = |row: ShareRow| {
+        let depth = depths.get(&row.parent.0).map_or(0, |above| above + 1);
+        let (account, user) = if row.kind.has("USER") {
+            (row.parent.0, Some(row.name.0))
+        } else {
+            depths.insert(row.name.0.clone(), depth);
+            (row.name.0, None)
+        };
+        let shares = row.shares.u32().map(|shares| match shares {
+            PARENT_FAIRSHARE => Fairshare::Parent,
+            shares => Fairshare::Shares(shares),
+        });
+        let is_ranked = is_fair_tree && matches!(shares, Some(Fairshare::Shares(_)));
+        Share {
+            factor: row.factor.f64().filter(|_| is_fair_tree && user.is_some()),
+            level: level(row.level).filter(|_| is_ranked),
+            account,
+            user,
+            partition: row.partition.non_empty(),
+            depth,
+            normalized_shares: row.normalized_shares.f64().filter(|_| shares.is_some()),
+            shares,
+            usage: row.usage.u64().unwrap_or(0),
+            normalized_usage: row.normalized_usage.f64(),
+            effective_usage: row.effective_usage.f64(),
+        }
+    };
+    rows.into_iter().map(convert).collect()
+}
+
+/// From 25.05 infinity is sent as the largest 64-bit number.
+fn level(number: Number) -> Option<Limit<f64>> {
+    match number {
+        Number::Infinite | Number::Float(1e19..) => Some(Limit::Unlimited),
+        _ => number.f64().map(Limit::At),
+    }
+}

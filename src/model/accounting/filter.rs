@@ -1,0 +1,143 @@
+use super::{JobRecord, RunState, Steps};
+use crate::model::{JobId, JobState, Timestamp};
+
+/// Which job records to list, by the rules of `sacct`.
+///
+/// A job is in the period if it was eligible to run, or running, at some time in it. So one that is
+/// held, or was cancelled while held, is found only by its id or its state.
+///
+/// Call a method again to allow another value. Names match whole, in any letter case.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct HistoryFilter {
+    pub(crate) since: Timestamp,
+    pub(crate) until: Option<Timestamp>,
+    pub(crate) ids: Vec<JobId>,
+    pub(crate) users: Vec<String>,
+    pub(crate) accounts: Vec<String>,
+    pub(crate) partitions: Vec<String>,
+    pub(crate) qos: Vec<String>,
+    pub(crate) names: Vec<String>,
+    pub(crate) states: Vec<RunState>,
+    pub(crate) steps: Steps,
+}
+
+impl HistoryFilter {
+    /// Only from this time on, instead of all that the database has.
+    pub fn since(mut self, time: impl Into<Timestamp>) -> Self {
+        self.since = time.into();
+        self
+    }
+
+    /// Only before this time, instead of up to now.
+    pub fn until(mut self, time: impl Into<Timestamp>) -> Self {
+        self.until = Some(time.into());
+        self
+    }
+
+    /// Only this job, with its tasks or components.
+    pub fn id(mut self, id: impl Into<JobId>) -> Self {
+        self.ids.push(id.into());
+        self
+    }
+
+    /// Only the jobs of this user.
+    pub fn user(mut self, name: impl Into<String>) -> Self {
+        self.users.push(name.into());
+        self
+    }
+
+    /// Only the jobs charged to this account, not to its sub-accounts.
+    pub fn account(mut self, name: impl Into<String>) -> Self {
+        self.accounts.push(name.into());
+        self
+    }
+
+    /// Only the jobs of this partition.
+    pub fn partition(mut self, name: impl Into<String>) -> Self {
+        self.partitions.push(name.into());
+        self
+    }
+
+    /// Only the jobs with this QOS.
+    pub fn qos(mut self, name: impl Into<String>) -> Self {
+        self.qos.push(name.into());
+        self
+    }
+
+    /// Only the jobs with this name.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.names.push(name.into());
+        self
+    }
+
+    /// Only the runs that ended in this state during the period. For pending, running and
+    /// suspended: those that were so at some time in it, whatever they are now.
+    pub fn state(mut self, state: impl Into<RunState>) -> Self {
+        self.states.push(state.into());
+        self
+    }
+
+    /// Fetches the steps too.
+    pub fn with_steps(mut self) -> Self {
+        self.steps = Steps::Include;
+        self
+    }
+
+    pub(crate) fn matches(&self, record: &JobRecord) -> bool {
+        let allows = |wanted: &[String], found: Option<&str>| {
+            wanted.is_empty() || wanted.iter().any(|it| is_same(it, found.unwrap_or("")))
+        };
+        allows(&self.users, record.user.as_deref())
+            && allows(&self.accounts, record.account.as_deref())
+            && allows(&self.partitions, Some(&record.partition))
+            && allows(&self.qos, record.qos.as_deref())
+            && allows(&self.names, Some(&record.name))
+            && match &self.states[..] {
+                [] => self.overlaps(record),
+                states => states.iter().any(|state| self.was_in(state, record)),
+            }
+    }
+
+    fn overlaps(&self, record: &JobRecord) -> bool {
+        let from = match self.ids[..] {
+            [] => record.eligible_time,
+            _ => Some(record.submit_time),
+        };
+        self.is_before_end(from) && record.end_time.is_none_or(|end| end >= self.since)
+    }
+
+    fn was_in(&self, state: &RunState, record: &JobRecord) -> bool {
+        let lasted = |until: Option<Timestamp>| until.is_none_or(|time| time > self.since);
+        let (start, end) = (record.start_time, record.end_time);
+        match state {
+            RunState::Job(JobState::Pending) => {
+                self.is_before_end(record.eligible_time) && lasted(start.or(end))
+            }
+            RunState::Job(JobState::Running) => {
+                // Up to 22.05 a search counts a job cancelled in the queue as having run then.
+                let ran = record.has_started() || end.is_some() && self.ids.is_empty();
+                ran && self.is_before_end(start.or(Some(record.submit_time))) && lasted(end)
+            }
+            RunState::Job(JobState::Suspended) => {
+                (record.state == *state || record.suspended.as_secs() > 0) && self.overlaps(record)
+            }
+            _ => {
+                let is_inside = |end| end >= self.since && self.until.is_none_or(|it| end <= it);
+                record.state == *state && end.is_some_and(is_inside)
+            }
+        }
+    }
+
+    fn is_before_end(&self, time: Option<Timestamp>) -> bool {
+        time.is_some_and(|time| self.until.is_none_or(|until| time < until))
+    }
+}
+
+/// slurmdbd ignores letter case, and stores a quote as a backtick.
+fn is_same(wanted: &str, found: &str) -> bool {
+    fn stored(name: &str) -> impl Iterator<Item = char> {
+        let letters = name.chars().flat_map(char::to_lowercase);
+        letters.map(|c| if matches!(c, '"' | '\'') { '`' } else { c })
+    }
+    stored(wanted).eq(stored(found))
+}

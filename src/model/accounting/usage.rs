@@ -1,0 +1,86 @@
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Timestamp, Tres};
+
+/// Who was allocated how much in a period: `sreport cluster AccountUtilizationByUser`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    /// The start of the period that was asked for.
+    pub since: Timestamp,
+    /// Its end.
+    pub until: Timestamp,
+    /// Where the figures come from.
+    pub source: UsageSource,
+    /// The accounts and users that used anything, each account followed by what is below it.
+    pub rows: Vec<UsageRow>,
+}
+
+/// Where the figures of a [`Usage`] come from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum UsageSource {
+    /// slurmdbd's hourly sums, which `sreport` reads. The ends of the period move to the nearest
+    /// hour, and the present hour is not counted yet.
+    Rollups,
+    /// Job records, clipped to the period. They lack idle reservations, purged jobs and jobs that
+    /// are hidden from this user.
+    Jobs,
+}
+
+/// The usage of an account with all that is below it, or of one user in an account.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UsageRow {
+    /// The account. It is empty for jobs that had none.
+    pub account: String,
+    /// The user, or `None` on the account's own row.
+    pub user: Option<String>,
+    /// How many rows are above this one in the tree.
+    pub depth: usize,
+    /// Each resource times the seconds for which it was allocated. `mem` counts mebibytes.
+    pub tres_seconds: Tres,
+}
+
+/// The usage of one user, over all accounts.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UserUsage {
+    /// The user.
+    pub user: String,
+    /// The accounts that were charged.
+    pub accounts: Vec<String>,
+    /// Each resource times the seconds for which it was allocated. `mem` counts mebibytes.
+    pub tres_seconds: Tres,
+}
+
+impl Usage {
+    /// The users, from the one who had most of a resource such as `cpu` or `gres/gpu`:
+    /// `sreport user TopUsage Group`.
+    pub fn top_users(&self, tres: &str) -> Vec<UserUsage> {
+        let mut users = BTreeMap::<&str, UserUsage>::new();
+        for row in &self.rows {
+            let Some(name) = &row.user else { continue };
+            let user = users.entry(name).or_default();
+            user.user.clone_from(name);
+            user.accounts.push(row.account.clone());
+            user.tres_seconds.add_all(row.tres_seconds.iter());
+        }
+        let mut users: Vec<_> = users.into_values().collect();
+        users.sort_by_key(|user| Reverse(user.tres_seconds.get(tres)));
+        users
+    }
+}
+
+impl Tres {
+    /// Adds to the counts, and lists no resource for the sake of a zero.
+    pub(crate) fn add_all<N: AsRef<str>>(&mut self, counts: impl IntoIterator<Item = (N, u64)>) {
+        for (name, count) in counts.into_iter().filter(|&(_, count)| count > 0) {
+            let name = name.as_ref();
+            self.insert(name, self.get(name).unwrap_or(0).saturating_add(count));
+        }
+    }
+}
