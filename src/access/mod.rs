@@ -17,6 +17,7 @@
 //! The rules are pure functions over a [`Snapshot`], which a portal can keep and ask about many users.
 
 mod choice;
+mod fetch;
 mod groups;
 mod limits;
 mod menu;
@@ -28,6 +29,7 @@ mod unchecked;
 mod user;
 
 pub use choice::{Choice, Combination, IsDefault, Reason, Rule, Verdict};
+pub use fetch::Access;
 pub use limits::{Bound, Level, Limits};
 pub use menu::MenuItem;
 pub use snapshot::{Snapshot, SnapshotBuilder};

@@ -1,15 +1,138 @@
-use std::process::ExitCode;
+//! `queues`, and the choice of clusters from a `--config` file.
 
-use anyhow::Result;
+mod report;
 
-use crate::context::Context;
+use std::{path::Path, process::ExitCode};
+
+use anyhow::{Result, bail};
+use report::Report;
+use slurmrest::{
+    Client,
+    access::{Choice, Combination, UserAccess, Verdict},
+    clusters::{Clusters, Member},
+    model::Enforcement,
+};
+
+use crate::{context::Context, output};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show the accounts, partitions and QOS that a user may submit to
+    ///
+    /// An option is allowed; blocked (accepted, but it will not start); unknown (a rule is set and
+    /// its input is missing); or rejected. With --config every cluster in the file is asked, and the
+    /// command fails only if none answers.
+    Queues(Question),
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Question {
+    /// The user [default: the token's]
+    #[arg(short, long)]
+    user: Option<String>,
+    /// All the user's Unix groups, for AllowGroups [default: inferred where possible]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    groups: Option<Vec<String>>,
+    /// Show rejected options too, and why
+    #[arg(short, long)]
+    all: bool,
+    /// Only this account
+    #[arg(short = 'A', long)]
+    account: Option<String>,
+    /// Only this partition
+    #[arg(short, long)]
+    partition: Option<String>,
+    /// Only this QOS
+    #[arg(short, long)]
+    qos: Option<String>,
+    /// Judge one job with -A, -p and -q or Slurm's defaults; show its limits, and fail if it is rejected
+    #[arg(long, conflicts_with = "all")]
+    check: bool,
+    /// What the site enforces, if its release (before 26.05) does not tell: `none`, or the value of
+    /// AccountingStorageEnforce plus `partitions` unless EnforcePartLimits is NO
+    /// [default: associations,limits,qos,partitions]
+    #[arg(long, value_name = "LIST")]
+    enforce: Option<Enforcement>,
+}
 
 impl Command {
-    pub async fn run(self, _context: &Context) -> Result<ExitCode> {
-        match self {}
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let Self::Queues(question) = self;
+        let (answers, failures) = match &context.options.config {
+            Some(path) => {
+                let clusters = chosen_clusters(context, path)?;
+                let said = clusters.ask(|cluster| question.put_to(cluster)).await;
+                let answers = said.answers.into_iter();
+                let labelled = answers.map(|(label, access)| (Some(label), access));
+                (labelled.collect(), said.failures)
+            }
+            None => {
+                let access = question.put_to(context.client().await?.into()).await?;
+                (vec![(None, access)], Vec::new())
+            }
+        };
+        let report = Report::new(&answers, &failures, |access| question.select(access));
+        match question.check {
+            true => context.show(&report, Report::details)?,
+            false => context.show(&report, Report::overview)?,
+        }
+        failures.iter().for_each(output::note);
+        if answers.is_empty() {
+            bail!("no cluster answered");
+        }
+        let is_refused = question.check && report.verdicts().all(|it| it == Verdict::Rejected);
+        Ok(ExitCode::from(u8::from(is_refused)))
+    }
+}
+
+impl Question {
+    async fn put_to(&self, cluster: Member) -> slurmrest::Result<UserAccess> {
+        let mut access = cluster.access();
+        if let Some(enforcement) = self.enforce {
+            access = access.enforcement(enforcement);
+        }
+        if let Some(groups) = &self.groups {
+            access = access.groups(groups.iter().map(|group| group.trim()));
+        }
+        match &self.user {
+            Some(name) => access.user(name).await,
+            None => access.user(&cluster.client().user_name().await?).await,
+        }
+    }
+
+    fn select<'a>(&'a self, access: &'a UserAccess) -> Vec<Choice<'a>> {
+        let wanted = Combination {
+            account: self.account.as_deref(),
+            partition: self.partition.as_deref(),
+            qos: self.qos.as_deref(),
+        };
+        let mut options = match (self.check, self.all) {
+            (true, _) => return vec![access.check(wanted)],
+            (false, true) => access.all_options(),
+            (false, false) => access.options(),
+        };
+        let agree = |wanted: Option<&str>, found: Option<&str>| {
+            wanted.is_none_or(|wanted| found.is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
+        };
+        options.retain(|option| {
+            agree(wanted.account, option.account)
+                && agree(wanted.partition, option.partition)
+                && agree(wanted.qos, option.qos)
+        });
+        options
+    }
+}
+
+/// The cluster of a config file that `--cluster` names, or its only one.
+pub fn configured_client(context: &Context, path: &Path) -> Result<Client> {
+    let clusters = chosen_clusters(context, path)?;
+    match clusters.labels().collect::<Vec<_>>()[..] {
+        [only] => Ok(clusters.get(only)?.client().clone()),
+        ref labels => bail!(
+            "{} has several clusters; choose one of {} with --cluster",
+            path.display(),
+            labels.join(", ")
+        ),
     }
 }
 
@@ -19,4 +142,15 @@ pub fn configured_cluster(
     _label: Option<&str>,
 ) -> Result<slurmrest::ClientBuilder> {
     anyhow::bail!("this build reads no cluster file")
+}
+
+fn chosen_clusters(context: &Context, path: &Path) -> Result<Clusters> {
+    let mut clusters = Clusters::from_file_with(path, |builder| context.tune(builder))?;
+    if let Some(label) = &context.options.cluster {
+        clusters = Clusters::new().with(label, clusters.get(label)?);
+    }
+    Ok(match context.options.request_timeout {
+        Some(deadline) => clusters.deadline(deadline),
+        None => clusters,
+    })
 }

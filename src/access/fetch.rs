@@ -1,0 +1,207 @@
+//! Reading a cluster's rules from its slurmrestd.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Snapshot, UserAccess,
+    groups::Groups,
+    snapshot::{Accounting, View, key},
+};
+use crate::{
+    Client, Error, ErrorKind, Result, dialect,
+    model::{
+        AdminLevel, Association, AssociationFilter, ControllerSettings, Enforcement, Partition,
+        Release,
+    },
+};
+
+/// From here on `PrivateData=users` hides the accounts above a user too.
+const PRIVATE_ANCESTORS: Release = Release::new(23, 11);
+
+/// Finds out what users may submit to. Made by [`Client::access`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Access {
+    client: Client,
+    enforcement: Option<Enforcement>,
+    groups: Option<Vec<String>>,
+}
+
+impl Client {
+    /// Starts on the question of what a user may submit to.
+    pub fn access(&self) -> Access {
+        Access {
+            client: self.clone(),
+            enforcement: None,
+            groups: None,
+        }
+    }
+
+    /// The controller's settings that bear on submission. Needs v0.0.45.
+    pub async fn controller_settings(&self) -> Result<ControllerSettings> {
+        self.call(dialect::settings::get).await
+    }
+}
+
+impl Access {
+    /// States what the controller enforces, for a server that does not tell: any before v0.0.45.
+    /// Without it [`Enforcement::STRICT`] is assumed there.
+    pub fn enforcement(mut self, enforcement: Enforcement) -> Self {
+        self.enforcement = Some(enforcement);
+        self
+    }
+
+    /// States all the user's Unix groups, the primary one included. Without it they are inferred
+    /// where that is possible.
+    pub fn groups(mut self, groups: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.groups = Some(groups.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// What one user may submit to, in at most seven requests. From v0.0.40 it reads only the
+    /// associations of the accounts that matter.
+    pub async fn user(&self, name: &str) -> Result<UserAccess> {
+        if name.is_empty() {
+            return Err(Error::invalid_input("the user's name is empty"));
+        }
+        let snapshot = Box::pin(self.read(Some(name))).await?;
+        Ok(self.user_in(&snapshot, name).await)
+    }
+
+    /// The rules for every user whom the token may see, in at most four requests.
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        Box::pin(self.read(None)).await
+    }
+
+    /// Like [`Snapshot::user`], and infers the user's groups in at most two requests.
+    ///
+    /// That needs v0.0.40, and a token that may act as the user. If it fails, the partitions with
+    /// `AllowGroups` are [`Unknown`](super::Verdict::Unknown).
+    pub async fn user_in(&self, snapshot: &Snapshot, name: &str) -> UserAccess {
+        let mut user = snapshot.user(name);
+        if let Some(groups) = &self.groups {
+            return user.with_groups(groups);
+        }
+        match Box::pin(self.infer_groups(&user)).await {
+            Ok(groups) => user.groups = groups,
+            Err(error) => tracing::debug!(%error, "cannot infer a user's groups"),
+        }
+        user
+    }
+
+    async fn read(&self, only_user: Option<&str>) -> Result<Snapshot> {
+        let client = &self.client;
+        let (partitions, qos, settings) = tokio::try_join!(
+            unless(ErrorKind::Permission, client.partitions()),
+            unless(ErrorKind::Unsupported, client.qos()),
+            unless(ErrorKind::Unsupported, client.controller_settings()),
+        )?;
+        let release = client.release().await?;
+        let mut builder = Snapshot::builder(release);
+        if let Some(cluster) = unless(ErrorKind::Unsupported, client.cluster_name()).await? {
+            builder = builder.cluster(cluster);
+        }
+        if let Some(qos) = qos {
+            let rows = match only_user {
+                Some(user) if dialect::access::sends_ancestors(&*client.api().await?) => {
+                    let partitions = partitions.as_deref().unwrap_or_default();
+                    self.rows_around(user, partitions).await?
+                }
+                _ => client.associations().await?,
+            };
+            let view = self.view(&rows, release).await?;
+            builder = builder.view(view).accounting(rows, qos);
+        }
+        if let Some(partitions) = partitions {
+            builder = builder.partitions(partitions);
+        }
+        if let Some(settings) = settings {
+            builder = builder.settings(settings);
+        }
+        if let Some(enforcement) = self.enforcement {
+            builder = builder.enforcement(enforcement);
+        }
+        Ok(builder.build())
+    }
+
+    /// A user's rows, and those of root, of the accounts above the user, and of the accounts whose
+    /// existence decides whether an `AllowAccounts` is in force.
+    async fn rows_around(&self, user: &str, partitions: &[Partition]) -> Result<Vec<Association>> {
+        let client = &self.client;
+        let filter = AssociationFilter::default().user(user);
+        let mut rows = client.associations_matching(filter).await?;
+        let own: BTreeSet<String> = (rows.iter())
+            .flat_map(|row| row.ancestors.iter().flatten().chain([&row.account]))
+            .cloned()
+            .collect();
+        let mut accounts = own.clone();
+        accounts.insert("root".to_owned());
+        for partition in partitions {
+            let allowed = || partition.allow_accounts.iter().map(|it| key(it));
+            if !allowed().any(|name| own.contains(&name)) {
+                accounts.extend(allowed());
+            }
+        }
+        let accounts: Vec<&str> = accounts.iter().map(String::as_str).collect();
+        let cluster = client.cluster_name().await?;
+        let around = client
+            .call(|api| dialect::access::rows_of_accounts(api, &cluster, &accounts))
+            .await?;
+        let is_new = |name: &String| !name.eq_ignore_ascii_case(user);
+        rows.extend((around.into_iter()).filter(|row| row.user.as_ref().is_none_or(is_new)));
+        Ok(rows)
+    }
+
+    /// slurmdbd applies `PrivateData=users` silently, and its settings cannot be read. But it then
+    /// withholds the rows at the root of the tree.
+    async fn view(&self, rows: &[Association], release: Release) -> Result<View> {
+        let is_private = |row: &Association| match row.user.as_deref() {
+            Some(user) => user == "root",
+            None => release >= PRIVATE_ANCESTORS,
+        };
+        if rows.iter().any(|it| it.account == "root" && is_private(it)) {
+            return Ok(View::Everyone);
+        }
+        Ok(match self.client.user_name().await? {
+            viewer if viewer == "root" => View::Everyone,
+            viewer => View::Own(viewer),
+        })
+    }
+
+    async fn infer_groups(&self, user: &UserAccess) -> Result<Groups> {
+        let (site, name) = (user.site(), user.name());
+        let is_moot =
+            site.is_superuser(name) || site.partitions.iter().all(|it| it.allow_groups.is_empty());
+        if is_moot {
+            return Ok(Groups::UNKNOWN);
+        }
+        // The listing must be the user's own: an operator's token is shown every partition.
+        let asker = self.client.as_user(name);
+        let owner = asker.token_info().await?.user;
+        let may_ask = owner.is_some_and(|owner| owner == name || site.is_superuser(&owner))
+            || self.client.user_name().await? == name;
+        if !may_ask {
+            return Ok(Groups::UNKNOWN);
+        }
+        let listed = asker.call(dialect::partitions::list_visible).await?;
+        let is_listed = |it: &Partition| listed.iter().any(|other| other.name == it.name);
+        let is_ordinary = !site.partitions.iter().all(is_listed)
+            || site.accounting == Accounting::Absent
+            || (asker
+                .call(|api| dialect::access::admin_level(api, name))
+                .await?)
+                .is_none_or(|level| level == AdminLevel::None);
+        Ok(match is_ordinary {
+            true => Groups::infer(&site.partitions, &listed),
+            false => Groups::UNKNOWN,
+        })
+    }
+}
+
+/// Turns one kind of failure into `None`.
+async fn unless<T>(kind: ErrorKind, call: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    match call.await {
+        Err(error) if error.kind() == kind => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
