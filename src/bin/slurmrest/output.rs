@@ -84,13 +84,13 @@ pub fn line(text: impl Display) -> Result<()> {
 }
 
 pub fn json(value: &(impl Serialize + ?Sized)) -> Result<()> {
-    write(|out| {
-        value.serialize(&mut serde_json::Serializer::with_formatter(
-            &mut *out,
-            TerminalSafe,
-        ))?;
-        writeln!(out)
-    })
+    write(|out| json_into(out, value).and_then(|()| writeln!(out)))
+}
+
+/// Writes one value of a JSON document that is printed piece by piece.
+pub fn json_into(out: &mut impl Write, value: &(impl Serialize + ?Sized)) -> io::Result<()> {
+    let mut serializer = serde_json::Serializer::with_formatter(out, TerminalSafe);
+    Ok(value.serialize(&mut serializer)?)
 }
 
 pub fn write(
