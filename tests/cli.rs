@@ -17,8 +17,12 @@ use wiremock::{Mock, MockServer, ResponseTemplate};
 async fn json_equals_what_slurms_commands_printed() {
     let recorded = pair("22.05", 37);
     let replay = Replay::start(recorded).await;
-    let listings =
-        [("partitions", PARTITIONS), ("associations", ASSOCIATIONS), ("qos", QOS), ("users", USERS)];
+    let listings = [
+        ("partitions", PARTITIONS),
+        ("associations", ASSOCIATIONS),
+        ("qos", QOS),
+        ("users", USERS),
+    ];
     for (name, kind) in listings {
         let printed = run(slurmrest(&replay).args([name, "--json"])).json();
         let differences = kind.differences(37, &printed, &recorded.release.truth(name));
@@ -30,8 +34,16 @@ async fn json_equals_what_slurms_commands_printed() {
 async fn tables_have_a_header_and_a_line_for_each_record() {
     let replay = Replay::whole(release("26.05")).await;
     let listings = [
-        ("partitions", 13, "open UP 1 8 UNLIMITED not teaching all all -"),
-        ("associations", 15, "alpha chemistry chemist debug - 1 debug debug - - -"),
+        (
+            "partitions",
+            13,
+            "open UP 1 8 UNLIMITED not teaching all all -",
+        ),
+        (
+            "associations",
+            15,
+            "alpha chemistry chemist debug - 1 debug debug - - -",
+        ),
         ("qos", 5, "debug 100 00:30:00 - - 2 preempt -"),
         ("accounts", 6, "science natural sciences university -"),
         ("users", 5, "chemist chemistry None -"),
@@ -51,8 +63,16 @@ async fn options_go_before_or_after_the_subcommand_and_beat_the_environment() {
     let before = ["--url", &url, "--json", "associations", "--user", "student"];
     let after = ["associations", "--user", "student", "--json", "--url", &url];
     for arguments in [before, after] {
-        let rows = run(slurmrest(&replay).env("SLURMRESTD_URL", "nonsense").args(arguments)).json();
-        let mut partitions: Vec<_> = rows.as_array().unwrap().iter().map(|it| &it["partition"]).collect();
+        let rows = run(slurmrest(&replay)
+            .env("SLURMRESTD_URL", "nonsense")
+            .args(arguments))
+        .json();
+        let mut partitions: Vec<_> = rows
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| &it["partition"])
+            .collect();
         partitions.sort_by_key(|name| name.as_str());
         assert_eq!(partitions, ["batch", "debug", "open"]);
     }
@@ -61,33 +81,56 @@ async fn options_go_before_or_after_the_subcommand_and_beat_the_environment() {
 #[tokio::test]
 async fn info_tells_the_server_and_the_token() {
     let replay = Replay::whole(release("23.02")).await;
-    let token = jwt::sign(jwt::KEY, &json!({"sun": "chemist", "exp": 4_102_444_800_u64}));
-    let info = run(slurmrest(&replay).env("SLURM_JWT", &token).args(["info", "--json"])).json();
+    let token = jwt::sign(
+        jwt::KEY,
+        &json!({"sun": "chemist", "exp": 4_102_444_800_u64}),
+    );
+    let info = run(slurmrest(&replay)
+        .env("SLURM_JWT", &token)
+        .args(["info", "--json"]))
+    .json();
     let fields = ["cluster", "slurm", "slurmdb", "user"].map(|key| &info[key]);
     assert_eq!(fields, ["alpha", "v0.0.39", "v0.0.39", "chemist"]);
     assert!(info["release"].as_str().unwrap().starts_with("23.02."));
 
-    let shown = run(slurmrest(&replay).env("SLURM_JWT", &token).args(["info", "-vv"]));
+    let shown = run(slurmrest(&replay)
+        .env("SLURM_JWT", &token)
+        .args(["info", "-vv"]));
     assert!(!format!("{shown:?}").contains(&token));
     let table = shown.success();
-    assert!(table.contains("SLURM_JWT") && table.contains("2100-01-01T00:00:00Z"), "{table}");
+    assert!(
+        table.contains("SLURM_JWT") && table.contains("2100-01-01T00:00:00Z"),
+        "{table}"
+    );
 }
 
 #[cfg(unix)]
 #[tokio::test]
 async fn the_first_token_variable_that_is_set_wins_and_scontrol_comes_last() {
-    let (replay, folder) = (Replay::whole(release("24.11")).await, tempfile::tempdir().unwrap());
+    let (replay, folder) = (
+        Replay::whole(release("24.11")).await,
+        tempfile::tempdir().unwrap(),
+    );
     let path = |name| folder.path().join(name);
     fs::write(path("token"), jwt::token("from-file", 600)).unwrap();
     fs::write(path("key"), jwt::KEY).unwrap();
     // Run in that folder, `scontrol token` is then a shell running the script `token`.
     fs::create_dir(path("bin")).unwrap();
-    fs::write(path("bin/token"), format!("echo SLURM_JWT={}", jwt::token("from-scontrol", 600))).unwrap();
+    fs::write(
+        path("bin/token"),
+        format!("echo SLURM_JWT={}", jwt::token("from-scontrol", 600)),
+    )
+    .unwrap();
     std::os::unix::fs::symlink("/bin/sh", path("bin/scontrol")).unwrap();
 
     let mut command = slurmrest(&replay);
-    command.env("SLURM_JWT_FILE", path("token")).env("SLURM_JWT_KEY_FILE", path("key"));
-    command.env("USER", "from-key").env("PATH", path("bin")).current_dir(path("bin"));
+    command
+        .env("SLURM_JWT_FILE", path("token"))
+        .env("SLURM_JWT_KEY_FILE", path("key"));
+    command
+        .env("USER", "from-key")
+        .env("PATH", path("bin"))
+        .current_dir(path("bin"));
     command.args(["info", "--json"]);
     for (user, variable) in [
         ("physicist", "SLURM_JWT"),
@@ -161,28 +204,47 @@ async fn text_from_slurm_cannot_drive_the_terminal() {
     let replay = Replay::start(pair("24.11", 42)).await;
     let description = "a\u{1b}[2J\u{9b}\u{202e}\nb";
     let reply = json!({"accounts": [{"name": "odd", "description": description}]});
-    replay.answer("GET", "/slurmdb/v0.0.42/accounts", ResponseTemplate::new(200).set_body_json(reply));
+    replay.answer(
+        "GET",
+        "/slurmdb/v0.0.42/accounts",
+        ResponseTemplate::new(200).set_body_json(reply),
+    );
 
     let table = run(slurmrest(&replay).arg("accounts")).success();
     let json = run(slurmrest(&replay).args(["accounts", "--json"])).success();
-    assert!(table.is_ascii() && json.is_ascii() && !table.contains('\u{1b}'), "{table:?} {json:?}");
+    assert!(
+        table.is_ascii() && json.is_ascii() && !table.contains('\u{1b}'),
+        "{table:?} {json:?}"
+    );
     assert_eq!(table.lines().count(), 2);
-    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()[0]["description"], description);
+    assert_eq!(
+        serde_json::from_str::<Value>(&json).unwrap()[0]["description"],
+        description
+    );
 }
 
 #[tokio::test]
 async fn a_closed_pipe_ends_the_command_quietly() {
     let replay = Replay::whole(release("24.11")).await;
-    for arguments in [&["partitions"][..], &["partitions", "--json"], &["completions", "bash"]] {
+    for arguments in [
+        &["partitions"][..],
+        &["partitions", "--json"],
+        &["completions", "bash"],
+    ] {
         let (_, closed) = std::io::pipe().unwrap();
-        let finished = run(slurmrest(&replay).args(arguments).stdout(Stdio::from(closed)));
+        let finished = run(slurmrest(&replay)
+            .args(arguments)
+            .stdout(Stdio::from(closed)));
         assert_eq!((finished.code, finished.stderr.as_str()), (Some(0), ""));
     }
 }
 
 #[tokio::test]
 async fn a_proxy_in_the_environment_does_not_get_the_token() {
-    let (replay, proxy) = (Replay::whole(release("24.11")).await, MockServer::start().await);
+    let (replay, proxy) = (
+        Replay::whole(release("24.11")).await,
+        MockServer::start().await,
+    );
     let variables = ["http_proxy", "HTTP_PROXY", "ALL_PROXY"].map(|name| (name, proxy.uri()));
     run(slurmrest(&replay).envs(variables).arg("partitions")).success();
     assert!(proxy.received_requests().await.unwrap().is_empty());
@@ -190,7 +252,9 @@ async fn a_proxy_in_the_environment_does_not_get_the_token() {
 
 fn slurmrest(replay: &Replay) -> Command {
     let mut command = support::slurmrest();
-    command.env("SLURMRESTD_URL", replay.url()).env("SLURM_JWT", jwt::token("physicist", 600));
+    command
+        .env("SLURMRESTD_URL", replay.url())
+        .env("SLURM_JWT", jwt::token("physicist", 600));
     command
 }
 

@@ -17,15 +17,30 @@ async fn records_equal_what_scontrol_and_sacctmgr_printed() {
         let mut users = truth("users");
         if api >= 40 {
             // The recorder did not ask for coordinators, which these versions send only on request.
-            users.iter_mut().for_each(|user| drop(user.0.remove("Coord Accounts")));
+            users
+                .iter_mut()
+                .for_each(|user| drop(user.0.remove("Coord Accounts")));
         }
         let found = [
-            PARTITIONS.differences(api, &slurm.partitions().await.unwrap(), &truth("partitions")),
-            ASSOCIATIONS.differences(api, &slurm.associations().await.unwrap(), &truth("associations")),
+            PARTITIONS.differences(
+                api,
+                &slurm.partitions().await.unwrap(),
+                &truth("partitions"),
+            ),
+            ASSOCIATIONS.differences(
+                api,
+                &slurm.associations().await.unwrap(),
+                &truth("associations"),
+            ),
             QOS.differences(api, &slurm.qos().await.unwrap(), &truth("qos")),
             USERS.differences(api, &slurm.users().await.unwrap(), &users),
         ];
-        differences.extend(found.concat().iter().map(|it| format!("{}: {it}", pair.release.name)));
+        differences.extend(
+            found
+                .concat()
+                .iter()
+                .map(|it| format!("{}: {it}", pair.release.name)),
+        );
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }
@@ -40,11 +55,20 @@ async fn accounts_are_those_with_an_association() {
 
         let replay = Replay::start(pair).await;
         let accounts = replay.client().await.accounts().await.unwrap();
-        let mut names: Vec<_> = accounts.iter().map(|account| account.name.as_str()).collect();
+        let mut names: Vec<_> = accounts
+            .iter()
+            .map(|account| account.name.as_str())
+            .collect();
         names.sort_unstable();
         assert_eq!(names, expected, "{pair}");
-        let science = accounts.iter().find(|account| account.name == "science").unwrap();
-        assert_eq!((&*science.description, &*science.organization), ("natural sciences", "university"));
+        let science = accounts
+            .iter()
+            .find(|account| account.name == "science")
+            .unwrap();
+        assert_eq!(
+            (&*science.description, &*science.organization),
+            ("natural sciences", "university")
+        );
     }
 }
 
@@ -71,16 +95,31 @@ async fn each_release_is_identified_and_spoken_to_in_its_best_version() {
         let slurm = replay.client().await;
         let info = slurm.info().await.unwrap();
         let newest = Some(release.newest().version().parse().unwrap());
-        assert!(info.release.to_string().starts_with(release.name), "{info:?}");
-        assert_eq!((info.cluster.as_deref(), info.slurm, info.slurmdb), (Some("alpha"), newest, newest));
+        assert!(
+            info.release.to_string().starts_with(release.name),
+            "{info:?}"
+        );
+        assert_eq!(
+            (info.cluster.as_deref(), info.slurm, info.slurmdb),
+            (Some("alpha"), newest, newest)
+        );
 
         // On 23.02 the newest version has no partition state.
         let partitions = slurm.partitions().await.unwrap();
-        let paused = partitions.iter().find(|partition| partition.name == "paused").unwrap();
+        let paused = partitions
+            .iter()
+            .find(|partition| partition.name == "paused")
+            .unwrap();
         assert_eq!(paused.state, Some(PartitionState::Down), "{release:?}");
 
         let requests = replay.requests().await;
-        assert_eq!(requests.iter().filter(|line| line.contains("openapi")).count(), 1);
+        assert_eq!(
+            requests
+                .iter()
+                .filter(|line| line.contains("openapi"))
+                .count(),
+            1
+        );
     }
 }
 
@@ -89,7 +128,10 @@ async fn a_running_controller_answers_a_ping() {
     for pair in pairs() {
         let replay = Replay::start(pair).await;
         let pings = replay.client().await.ping().await.unwrap();
-        let found: Vec<_> = pings.iter().map(|it| (&*it.host, it.primary, it.responding)).collect();
+        let found: Vec<_> = pings
+            .iter()
+            .map(|it| (&*it.host, it.primary, it.responding))
+            .collect();
         assert_eq!(found, [("head", true, true)], "{pair}");
     }
 }
@@ -111,9 +153,16 @@ async fn a_bad_token_is_an_authentication_error_whatever_it_looks_like() {
                 slurm.ping().await.unwrap_err(),
             ];
             for error in errors {
-                assert_kind(&error, ErrorKind::Authentication, format!("{pair}, {token}"));
+                assert_kind(
+                    &error,
+                    ErrorKind::Authentication,
+                    format!("{pair}, {token}"),
+                );
                 assert!(error.to_string().contains("token"), "{pair}: {error}");
-                assert!(error.route().is_some() && error.status().is_some(), "{pair}: {error:?}");
+                assert!(
+                    error.route().is_some() && error.status().is_some(),
+                    "{pair}: {error:?}"
+                );
             }
         }
     }
@@ -131,7 +180,10 @@ async fn a_stopped_slurmdbd_is_named_and_spares_the_partitions_where_they_are_se
         let error = slurm.associations().await.unwrap_err();
         assert!(error.to_string().contains("slurmdbd"), "{pair}: {error}");
         assert_eq!(error.slurm_number(), Some(7000));
-        match partitions.json()["partitions"].as_array().map_or(0, Vec::len) {
+        match partitions.json()["partitions"]
+            .as_array()
+            .map_or(0, Vec::len)
+        {
             // With nothing from the controller either, this is also what a bad token gives.
             0 => assert!(slurm.partitions().await.is_err(), "{pair}"),
             sent => {
@@ -149,9 +201,16 @@ async fn a_stopped_controller_is_unavailable() {
         let route = format!("/slurm/{}/partitions", pair.version());
         let mut reply = pair.exchange("slurmctld-down-jobs").json();
         // slurmdbd was down too when this was recorded.
-        reply["errors"].as_array_mut().unwrap().retain(|error| error["error_number"] != 7000);
+        reply["errors"]
+            .as_array_mut()
+            .unwrap()
+            .retain(|error| error["error_number"] != 7000);
         let status = pair.exchange("slurmctld-down-jobs").status;
-        replay.answer("GET", &route, wiremock::ResponseTemplate::new(status).set_body_json(reply));
+        replay.answer(
+            "GET",
+            &route,
+            wiremock::ResponseTemplate::new(status).set_body_json(reply),
+        );
 
         let error = impatient(&replay).await.partitions().await.unwrap_err();
         assert_kind(&error, ErrorKind::Unavailable, pair);
@@ -182,7 +241,10 @@ async fn every_other_recorded_failure_has_the_right_kind() {
             replay.answer("GET", &route, pair.exchange(case).response());
             let error = slurm.partitions().await.unwrap_err();
             assert_kind(&error, kind, format!("{pair}, {case}"));
-            assert!(number.is_none() || error.slurm_number() == number, "{pair}: {error}");
+            assert!(
+                number.is_none() || error.slurm_number() == number,
+                "{pair}: {error}"
+            );
             assert_eq!(error.route(), Some(format!("GET {route}").as_str()));
         }
     }

@@ -22,17 +22,32 @@ use wiremock::{Mock, ResponseTemplate};
 #[tokio::test]
 async fn an_expired_fixed_token_says_when_and_is_not_sent() {
     let site = Site::start().await;
-    let token = jwt::sign(jwt::KEY, &serde_json::json!({"exp": 1_700_000_000, "sun": "chemist"}));
-    let error = site.client(TokenSource::fixed(token)).partitions().await.unwrap_err();
+    let token = jwt::sign(
+        jwt::KEY,
+        &serde_json::json!({"exp": 1_700_000_000, "sun": "chemist"}),
+    );
+    let error = site
+        .client(TokenSource::fixed(token))
+        .partitions()
+        .await
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Authentication);
-    assert!(error.to_string().contains("expired at 2023-11-14T22:13:20Z"), "{error}");
+    assert!(
+        error
+            .to_string()
+            .contains("expired at 2023-11-14T22:13:20Z"),
+        "{error}"
+    );
     assert!(site.replay.requests().await.is_empty());
 }
 
 #[tokio::test]
 async fn a_token_file_may_be_written_as_people_write_it() {
     let (site, token) = (Site::start().await, jwt::token("chemist", 600));
-    let utf16: Vec<_> = format!("\u{feff}{token}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<_> = format!("\u{feff}{token}\r\n")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     let spellings = [
         "TOKEN",
         "\n  TOKEN \n\n",
@@ -46,7 +61,12 @@ async fn a_token_file_may_be_written_as_people_write_it() {
     let contents = spellings.map(|spelling| spelling.replace("TOKEN", &token).into_bytes());
     for content in contents.iter().chain([&utf16]) {
         let slurm = site.client(TokenSource::file(site.write("token", content)));
-        assert_eq!(site.token_sent_by(&slurm).await, token, "{}", content.escape_ascii());
+        assert_eq!(
+            site.token_sent_by(&slurm).await,
+            token,
+            "{}",
+            content.escape_ascii()
+        );
     }
 }
 
@@ -54,11 +74,24 @@ async fn a_token_file_may_be_written_as_people_write_it() {
 async fn a_file_without_exactly_one_token_is_named_and_not_quoted() {
     let (site, token) = (Site::start().await, jwt::token("chemist", 600));
     let two = format!("{token}\n{}\n", jwt::token("student", 600));
-    for content in ["", "SLURM_JWT=\n", &two, &format!("token: {token}"), &"a".repeat(1 << 20)] {
+    for content in [
+        "",
+        "SLURM_JWT=\n",
+        &two,
+        &format!("token: {token}"),
+        &"a".repeat(1 << 20),
+    ] {
         let file = site.write("token", content);
-        let error = site.client(TokenSource::file(&file)).partitions().await.unwrap_err();
+        let error = site
+            .client(TokenSource::file(&file))
+            .partitions()
+            .await
+            .unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Authentication);
-        assert!(error.to_string().contains(file.to_str().unwrap()), "{error}");
+        assert!(
+            error.to_string().contains(file.to_str().unwrap()),
+            "{error}"
+        );
         assert!(!format!("{error:?}").contains(&token));
     }
     assert!(site.replay.requests().await.is_empty());
@@ -93,10 +126,17 @@ async fn a_signing_key_is_used_byte_for_byte_and_signs_for_each_user() {
 async fn a_command_gets_its_arguments_untouched_by_a_shell() {
     let (site, token) = (Site::start().await, jwt::token("portal", 600));
     let script = format!("printf '%s\\n' \"$@\" >arguments; echo Welcome; echo SLURM_JWT={token}");
-    let command = site.command(&script, &["two words; $HOME"]).username("portal");
-    let slurm = site.client(TokenSource::command(command.lifespan(Duration::from_secs(90))));
+    let command = site
+        .command(&script, &["two words; $HOME"])
+        .username("portal");
+    let slurm = site.client(TokenSource::command(
+        command.lifespan(Duration::from_secs(90)),
+    ));
     assert_eq!(site.token_sent_by(&slurm).await, token);
-    assert_eq!(site.read("arguments"), "two words; $HOME\nusername=portal\nlifespan=90\n");
+    assert_eq!(
+        site.read("arguments"),
+        "two words; $HOME\nusername=portal\nlifespan=90\n"
+    );
 }
 
 /// 21.08 refuses `username=` to an ordinary user even if it is their own name.
@@ -104,10 +144,19 @@ async fn a_command_gets_its_arguments_untouched_by_a_shell() {
 async fn a_refused_user_name_is_left_out_but_never_gives_another_users_token() {
     let (site, token) = (Site::start().await, jwt::token("chemist", 600));
     let script = format!("[ $# = 0 ] && echo {token} || {{ echo Invalid user id >&2; exit 1; }}");
-    let named = |name| site.client(TokenSource::command(site.command(&script, &[]).username(name)));
+    let named = |name| {
+        site.client(TokenSource::command(
+            site.command(&script, &[]).username(name),
+        ))
+    };
     assert_eq!(site.token_sent_by(&named("chemist")).await, token);
     let error = named("student").partitions().await.unwrap_err();
-    assert!(error.to_string().contains("may not make a token for student"), "{error}");
+    assert!(
+        error
+            .to_string()
+            .contains("may not make a token for student"),
+        "{error}"
+    );
 }
 
 #[tokio::test]
@@ -128,12 +177,18 @@ async fn a_failing_command_is_quoted_without_its_token_and_not_run_for_each_call
 async fn a_hung_command_is_killed_with_its_children() {
     let site = Site::start().await;
     let command = site.command("sleep 60 & echo $! >pid; wait", &[]);
-    let slurm = site.client(TokenSource::command(command.timeout(Duration::from_secs(2))));
-    assert_eq!(slurm.partitions().await.unwrap_err().kind(), ErrorKind::Authentication);
+    let slurm = site.client(TokenSource::command(
+        command.timeout(Duration::from_secs(2)),
+    ));
+    assert_eq!(
+        slurm.partitions().await.unwrap_err().kind(),
+        ErrorKind::Authentication
+    );
 
     let pid = site.read("pid");
     eventually(async || {
-        let state = support::run(std::process::Command::new("ps").args(["-ostat=", "-p", pid.trim()]));
+        let state =
+            support::run(std::process::Command::new("ps").args(["-ostat=", "-p", pid.trim()]));
         state.stdout.trim().is_empty() || state.stdout.starts_with('Z')
     })
     .await;
@@ -153,8 +208,12 @@ async fn many_callers_cause_one_fetch_even_if_the_first_gives_up() {
     let site = Site::start().await;
     let (source, fetches) = counted(|_| Ok(jwt::token("chemist", 600)));
     let slurm = site.client(source);
-    timeout(Duration::from_millis(1), slurm.token_info()).await.unwrap_err();
-    try_join_all((0..200).map(|_| slurm.token_info())).await.unwrap();
+    timeout(Duration::from_millis(1), slurm.token_info())
+        .await
+        .unwrap_err();
+    try_join_all((0..200).map(|_| slurm.token_info()))
+        .await
+        .unwrap();
     slurm.as_user("student").partitions().await.unwrap();
     assert_eq!(fetches.load(Ordering::SeqCst), 1);
 }
@@ -178,7 +237,14 @@ async fn a_source_of_expired_tokens_is_an_error_and_no_busy_loop() {
     let site = Site::start().await;
     let slurm = site.client(source);
     for _ in 0..50 {
-        assert!(slurm.partitions().await.unwrap_err().to_string().contains("expired"));
+        assert!(
+            slurm
+                .partitions()
+                .await
+                .unwrap_err()
+                .to_string()
+                .contains("expired")
+        );
     }
     assert!(fetches.load(Ordering::SeqCst) <= 3);
 }
@@ -187,10 +253,17 @@ async fn a_source_of_expired_tokens_is_an_error_and_no_busy_loop() {
 async fn a_refused_token_is_renewed_once_for_all_callers() {
     let (site, revoked) = (Site::start().await, jwt::token("chemist", 600));
     site.refuse(&revoked, Duration::ZERO).await;
-    let (source, fetches) =
-        counted(move |fetch| Ok(if fetch == 0 { revoked.clone() } else { jwt::token("chemist", 900) }));
+    let (source, fetches) = counted(move |fetch| {
+        Ok(if fetch == 0 {
+            revoked.clone()
+        } else {
+            jwt::token("chemist", 900)
+        })
+    });
     let slurm = site.client(source);
-    try_join_all((0..30).map(|_| slurm.partitions())).await.unwrap();
+    try_join_all((0..30).map(|_| slurm.partitions()))
+        .await
+        .unwrap();
     assert_eq!(fetches.load(Ordering::SeqCst), 2);
 }
 
@@ -202,7 +275,8 @@ async fn a_token_that_expires_in_a_slow_server_is_replaced() {
     let tokens = [revoked, short, jwt::token("chemist", 900)];
     let slurm = site.client(counted(move |fetch| Ok(tokens[fetch].clone())).0);
     // One refusal has only just been dealt with, which must not keep an expired token in use.
-    site.replay.answer("GET", "/slurmdb/v0.0.42/qos", ResponseTemplate::new(511));
+    site.replay
+        .answer("GET", "/slurmdb/v0.0.42/qos", ResponseTemplate::new(511));
     slurm.qos().await.unwrap_err();
     slurm.partitions().await.unwrap();
 }
@@ -211,7 +285,8 @@ async fn a_token_that_expires_in_a_slow_server_is_replaced() {
 async fn an_outage_that_looks_like_a_refusal_causes_no_storm_of_fetches() {
     let site = Site::start().await;
     let outage = support::pair("24.11", 42).exchange("slurmdbd-down-associations");
-    site.replay.answer("GET", "/slurmdb/v0.0.42/qos", outage.response());
+    site.replay
+        .answer("GET", "/slurmdb/v0.0.42/qos", outage.response());
     let (source, fetches) = counted(|fetch| Ok(jwt::token("chemist", 600 + fetch as i64)));
     let slurm = site.client(source);
     for _ in 0..5 {
@@ -231,7 +306,8 @@ async fn a_token_shows_in_no_debug_output_or_error_even_if_a_proxy_echoes_it() {
         let as_json = serde_json::json!({"errors": [{"description": as_text}]}).to_string();
         for echo in [as_text, as_json] {
             let reply = ResponseTemplate::new(400).set_body_string(echo);
-            site.replay.answer("GET", "/slurm/v0.0.42/partitions", reply);
+            site.replay
+                .answer("GET", "/slurm/v0.0.42/partitions", reply);
             let error = slurm.partitions().await.unwrap_err();
             let shown = format!("{slurm:?} {error} {error:?} {:?}", slurm.token_info().await);
             assert!(!shown.contains(&token), "{error}");
@@ -248,18 +324,35 @@ struct Site {
 impl Site {
     async fn start() -> Self {
         let replay = Replay::start(support::pair("24.11", 42)).await;
-        Self { replay, folder: tempfile::tempdir().unwrap() }
+        Self {
+            replay,
+            folder: tempfile::tempdir().unwrap(),
+        }
     }
 
     fn client(&self, source: TokenSource) -> Client {
-        Client::builder(self.replay.url()).token(source).retries(0).build().unwrap()
+        Client::builder(self.replay.url())
+            .token(source)
+            .retries(0)
+            .build()
+            .unwrap()
     }
 
     /// Makes a call that must succeed, and tells which token it did so with.
     async fn token_sent_by(&self, slurm: &Client) -> String {
         slurm.partitions().await.unwrap();
-        let last = self.replay.server.received_requests().await.unwrap().pop().unwrap();
-        last.headers["x-slurm-user-token"].to_str().unwrap().to_owned()
+        let last = self
+            .replay
+            .server
+            .received_requests()
+            .await
+            .unwrap()
+            .pop()
+            .unwrap();
+        last.headers["x-slurm-user-token"]
+            .to_str()
+            .unwrap()
+            .to_owned()
     }
 
     async fn refuse(&self, token: &str, delay: Duration) {
@@ -313,5 +406,7 @@ async fn eventually(mut condition: impl AsyncFnMut() -> bool) {
             sleep(Duration::from_millis(20)).await;
         }
     };
-    timeout(Duration::from_secs(30), poll).await.expect("the condition should come to hold");
+    timeout(Duration::from_secs(30), poll)
+        .await
+        .expect("the condition should come to hold");
 }

@@ -1,1 +1,125 @@
-//! A dialect.
+use reqwest::Method;
+
+use super::{
+    is_mistaken_for_value,
+    wire::{Names, Number, Text, record, tres_in},
+};
+use crate::{
+    Result,
+    model::{Memory, Node, NodeState},
+    negotiate::Api,
+    transport::{Call, Request},
+};
+
+/// Every node. Without flags, every version includes those of hidden partitions.
+pub(crate) fn list(api: &Api) -> Result<Call<Vec<Node>>> {
+    Ok(call(api.route(Method::GET, "slurm/nodes")?.1))
+}
+
+/// The shortest list that has this node, if there is one.
+pub(crate) fn including(api: &Api, name: &str) -> Result<Call<Vec<Node>>> {
+    if is_mistaken_for_value(name) {
+        return list(api);
+    }
+    Ok(call(
+        api.route(Method::GET, "slurm/node/{}")?.1.segment(name),
+    ))
+}
+
+fn call(request: Request) -> Call<Vec<Node>> {
+    Call::list(request, "nodes", Row::into_model)
+}
+
+record! {
+    /// The second path of a field is that of v0.0.37 and v0.0.38.
+    struct Row {
+        name: Text = "name",
+        /// The base state and, from v0.0.39, its flags.
+        state: Text = "state",
+        state_flags: Text = "state_flags",
+        reason: Text = "reason",
+        reason_user: Text = "reason_set_by_user",
+        reason_time: Number = "reason_changed_at",
+        partitions: Names = "partitions",
+        cpus: Number = "cpus",
+        effective_cpus: Number = "effective_cpus",
+        allocated_cpus: Number = "alloc_cpus",
+        sockets: Number = "sockets",
+        cores_per_socket: Number = "cores",
+        threads_per_core: Number = "threads",
+        hundredths_of_load: Number = "cpu_load",
+        memory: Number = "real_memory",
+        allocated_memory: Number = "alloc_memory",
+        free_memory: Number = "free_mem" | "free_memory",
+        gres: Text = "gres",
+        gres_used: Text = "gres_used",
+        tres: Text = "tres",
+        tres_allocated: Text = "tres_used",
+        features: Names = "features",
+        active_features: Names = "active_features",
+        weight: Number = "weight",
+        address: Text = "address",
+        architecture: Text = "architecture",
+        operating_system: Text = "operating_system",
+        slurmd_version: Text = "version" | "slurmd_version",
+        boot_time: Number = "boot_time",
+        comment: Text = "comment",
+    }
+}
+
+impl Row {
+    /// Nothing for the nameless entries that stand in for deleted nodes.
+    fn into_model(self) -> Option<Node> {
+        let count = |number: Number| number.u32().unwrap_or(0);
+        let (cpus, allocated_cpus) = (count(self.cpus), count(self.allocated_cpus));
+        let mut names = self
+            .state
+            .0
+            .split(',')
+            .chain(self.state_flags.0.split(','))
+            .filter(|it| !it.is_empty());
+        let is_partly_used =
+            (1..self.effective_cpus.u32().unwrap_or(cpus)).contains(&allocated_cpus);
+        let state = match names.next().map(NodeState::from).unwrap_or_default() {
+            // Up to v0.0.39 it is left to the client to tell these apart.
+            NodeState::Allocated if is_partly_used => NodeState::Mixed,
+            state => state,
+        };
+        let reason = self.reason.non_empty();
+        let gres = self.gres.non_empty();
+        Some(Node {
+            name: self.name.non_empty()?,
+            state,
+            state_flags: names.map(Into::into).collect(),
+            reason_user: self.reason_user.non_empty().filter(|_| reason.is_some()),
+            reason_time: self.reason_time.timestamp().filter(|_| reason.is_some()),
+            reason,
+            partitions: self.partitions.0,
+            cpus,
+            allocated_cpus,
+            sockets: count(self.sockets),
+            cores_per_socket: count(self.cores_per_socket),
+            threads_per_core: count(self.threads_per_core),
+            load: self
+                .hundredths_of_load
+                .u32()
+                .map(|load| f64::from(load) / 100.0),
+            memory: self.memory.memory().unwrap_or_default(),
+            allocated_memory: self.allocated_memory.memory().unwrap_or_default(),
+            free_memory: self.free_memory.u64().map(Memory::from_mib),
+            gres_used: self.gres_used.non_empty().filter(|_| gres.is_some()),
+            gres,
+            tres: tres_in(&self.tres),
+            tres_allocated: tres_in(&self.tres_allocated),
+            features: self.features.0,
+            active_features: self.active_features.0,
+            weight: count(self.weight),
+            address: self.address.non_empty(),
+            architecture: self.architecture.non_empty(),
+            operating_system: self.operating_system.non_empty(),
+            slurmd_version: self.slurmd_version.non_empty(),
+            boot_time: self.boot_time.timestamp(),
+            comment: self.comment.non_empty(),
+        })
+    }
+}

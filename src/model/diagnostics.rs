@@ -1,1 +1,73 @@
-//! Part of the model.
+use serde::{Deserialize, Serialize};
+
+use super::{TimeSpan, Timestamp};
+
+/// How the controller is doing: what `sdiag` tells.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Diagnostics {
+    /// When these figures were taken, by the controller's clock.
+    pub time: Option<Timestamp>,
+    /// When the counts of jobs and cycles last started from zero, as they do at midnight UTC.
+    pub since: Option<Timestamp>,
+    /// The threads that are serving requests.
+    pub server_threads: u32,
+    /// The messages that wait to be sent to nodes.
+    pub agent_queue: u32,
+    /// The messages that wait to be sent to slurmdbd. It grows while slurmdbd is down.
+    pub database_queue: u32,
+    /// How many jobs were submitted.
+    pub jobs_submitted: u32,
+    /// How many jobs started.
+    pub jobs_started: u32,
+    /// How many of those the backfill scheduler started.
+    pub jobs_backfilled: u32,
+    /// How many jobs ran to their end, whatever their exit code.
+    pub jobs_completed: u32,
+    /// How many jobs were cancelled.
+    pub jobs_cancelled: u32,
+    /// How many jobs failed through a fault of Slurm's or of a node's.
+    pub jobs_failed: u32,
+    /// How many jobs were pending when the controller last counted, which it does twice a minute.
+    pub jobs_pending: u32,
+    /// How many jobs were running then.
+    pub jobs_running: u32,
+    /// The main scheduler.
+    pub scheduler: SchedulerCycles,
+    /// The backfill scheduler.
+    pub backfill: SchedulerCycles,
+    /// The requests served, by type of message. `None` on v0.0.37, which does not tell.
+    pub rpcs_by_type: Option<Vec<RpcCount>>,
+    /// The requests served, by user. `None` on v0.0.37.
+    pub rpcs_by_user: Option<Vec<RpcCount>>,
+}
+
+/// The work of one of the controller's two schedulers.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SchedulerCycles {
+    /// How often it has run.
+    pub count: u32,
+    /// How long its last run took.
+    pub last: TimeSpan,
+    /// How long a run takes on average.
+    pub mean: TimeSpan,
+    /// How long its longest run took. `None` for backfill on v0.0.39 and v0.0.40.
+    pub max: Option<TimeSpan>,
+    /// How many jobs a run looks at on average.
+    pub mean_depth: u32,
+    /// How many jobs were waiting at its last run.
+    pub queue_length: u32,
+}
+
+/// The requests of one type or user, since the controller started or `sdiag --reset`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct RpcCount {
+    /// The type, such as `REQUEST_JOB_INFO`, or the user's name.
+    pub name: String,
+    /// How many there were.
+    pub count: u64,
+    /// How long they took in all.
+    pub total_time: TimeSpan,
+}

@@ -1,1 +1,190 @@
-//! Part of the model.
+use std::{fmt, str::FromStr};
+
+use super::macros::serde_as_text;
+use crate::Error;
+
+/// Node names in Slurm's short form: `cn[001-004,010],head`, `rack[1-2]n[01-16]`.
+///
+/// Names are made one at a time as they are asked for, so a huge range costs nothing.
+///
+/// ```
+/// let hosts: slurmrest::model::Hostlist = "cn[09-11],head".parse()?;
+/// assert!(hosts.iter().eq(["cn09", "cn10", "cn11", "head"]));
+/// assert!(hosts.contains("cn10"));
+/// # Ok::<(), slurmrest::Error>(())
+/// ```
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Hostlist {
+    text: String,
+    patterns: Vec<Pattern>,
+}
+
+/// One item of the list: each bracket with the text before it, and the text after the last.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+struct Pattern {
+    brackets: Vec<(String, Vec<Range>)>,
+    suffix: String,
+    count: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+struct Range {
+    first: u64,
+    count: u64,
+    /// The digits that a number is padded to with zeros.
+    width: usize,
+}
+
+/// Bounds the work of [`Hostlist::contains`], which tries each way to split a name's digits.
+const MOST_BRACKETS: usize = 5;
+/// So that no count overflows.
+const MOST_DIGITS: usize = 18;
+
+impl Hostlist {
+    /// The names, in the order of `scontrol show hostnames`.
+    pub fn iter(&self) -> impl Iterator<Item = String> + '_ {
+        self.patterns
+            .iter()
+            .flat_map(|pattern| (0..pattern.count).map(|index| pattern.name(index)))
+    }
+
+    /// How many names there are, counting one that is listed twice as two.
+    pub fn count(&self) -> u64 {
+        self.patterns
+            .iter()
+            .map(|pattern| pattern.count)
+            .fold(0, u64::saturating_add)
+    }
+
+    /// Whether this name is among them.
+    pub fn contains(&self, name: &str) -> bool {
+        self.patterns
+            .iter()
+            .any(|pattern| matches(&pattern.brackets, &pattern.suffix, name))
+    }
+}
+
+impl Pattern {
+    fn parse(mut text: &str) -> Option<Self> {
+        let mut pattern = Self {
+            count: 1,
+            ..Self::default()
+        };
+        while let Some((prefix, rest)) = text.split_once('[') {
+            let (inside, rest) = rest.split_once(']')?;
+            let ranges: Vec<Range> = inside.split(',').map(Range::parse).collect::<Option<_>>()?;
+            let count = ranges
+                .iter()
+                .try_fold(0, |sum: u64, it| sum.checked_add(it.count))?;
+            pattern.count = pattern.count.checked_mul(count)?;
+            pattern.brackets.push((literal(prefix)?, ranges));
+            text = rest;
+        }
+        pattern.suffix = literal(text)?;
+        (pattern.brackets.len() <= MOST_BRACKETS).then_some(pattern)
+    }
+
+    /// The name at this place, where the last bracket counts fastest.
+    fn name(&self, mut index: u64) -> String {
+        let mut name = self.suffix.clone();
+        for (prefix, ranges) in self.brackets.iter().rev() {
+            let count: u64 = ranges.iter().map(|range| range.count).sum();
+            let mut place = index % count;
+            index /= count;
+            for &Range {
+                first,
+                count,
+                width,
+            } in ranges
+            {
+                if place < count {
+                    name.insert_str(0, &format!("{prefix}{:0width$}", first + place));
+                    break;
+                }
+                place -= count;
+            }
+        }
+        name
+    }
+}
+
+impl Range {
+    fn parse(text: &str) -> Option<Self> {
+        let (low, high) = text
+            .trim()
+            .split_once('-')
+            .unwrap_or((text.trim(), text.trim()));
+        let first = number(low)?;
+        let count = number(high)?.checked_sub(first)? + 1;
+        Some(Self {
+            first,
+            count,
+            width: low.len(),
+        })
+    }
+
+    fn has(self, digits: &str) -> bool {
+        let is_padded_alike =
+            digits.len() == self.width || digits.len() > self.width && !digits.starts_with('0');
+        is_padded_alike
+            && number(digits).is_some_and(|it| (self.first..self.first + self.count).contains(&it))
+    }
+}
+
+fn matches(brackets: &[(String, Vec<Range>)], suffix: &str, name: &str) -> bool {
+    let Some(((prefix, ranges), later)) = brackets.split_first() else {
+        return name == suffix;
+    };
+    let Some(name) = name.strip_prefix(prefix) else {
+        return false;
+    };
+    (1..=MOST_DIGITS)
+        .map_while(|length| name.split_at_checked(length))
+        .any(|(digits, rest)| {
+            ranges.iter().any(|range| range.has(digits)) && matches(later, suffix, rest)
+        })
+}
+
+fn number(digits: &str) -> Option<u64> {
+    let is_plain = digits.len() <= MOST_DIGITS && digits.bytes().all(|it| it.is_ascii_digit());
+    digits.parse().ok().filter(|_| is_plain)
+}
+
+fn literal(text: &str) -> Option<String> {
+    (!text.contains(']')).then(|| text.to_owned())
+}
+
+impl fmt::Display for Hostlist {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+/// Items are separated by commas or white space.
+impl FromStr for Hostlist {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let mut is_in_brackets = false;
+        let is_separator = |character: char| {
+            is_in_brackets = character == '[' || is_in_brackets && character != ']';
+            !is_in_brackets && (character == ',' || character.is_whitespace())
+        };
+        let items = text.split(is_separator).filter(|item| !item.is_empty());
+        let patterns = items
+            .map(Pattern::parse)
+            .collect::<Option<_>>()
+            .ok_or_else(|| {
+                Error::invalid_input(format!(
+                    "{:?} is not a list of nodes like cn[001-004,010],head",
+                    format!("{text:.80}")
+                ))
+            })?;
+        Ok(Self {
+            text: text.trim().to_owned(),
+            patterns,
+        })
+    }
+}
+
+serde_as_text!(Hostlist);

@@ -82,7 +82,9 @@ impl Failure {
             None => 3,
         };
         let (kind, cause) = (errors.iter().min_by_key(rank))
-            .map_or((ErrorKind::Rejected, Cause::Settled), |error| meaning(request, error));
+            .map_or((ErrorKind::Rejected, Cause::Settled), |error| {
+                meaning(request, error)
+            });
         let mut said: Vec<String> = errors.iter().take(4).map(ToString::to_string).collect();
         said.dedup();
         Self::new(

@@ -27,13 +27,17 @@ async fn many_calls_for_many_users_share_a_few_connections_and_soon_close_them()
     let slurm = replay.client_builder().url(url).build().unwrap();
 
     let slurm = &slurm;
-    let calls = (0..1000).map(|n| async move { slurm.as_user(&format!("user{n}")).partitions().await });
+    let calls =
+        (0..1000).map(|n| async move { slurm.as_user(&format!("user{n}")).partitions().await });
     try_join_all(calls).await.unwrap();
     assert_eq!(requests_for(&replay, "/openapi").await, 1);
     assert_eq!(requests_for(&replay, PARTITIONS).await, 1000);
 
     let all_closed = connections.wait_for(|connections| connections.open == 0);
-    let connections = *tokio::time::timeout(Duration::from_secs(20), all_closed).await.unwrap().unwrap();
+    let connections = *tokio::time::timeout(Duration::from_secs(20), all_closed)
+        .await
+        .unwrap()
+        .unwrap();
     assert!((2..=8).contains(&connections.peak), "{connections:?}");
 }
 
@@ -42,9 +46,17 @@ async fn a_connection_that_breaks_in_a_reply_is_retried_and_then_an_error() {
     let replay = site().await;
     for bytes in [0, 20, 2000] {
         let (url, _) = relay(&replay, bytes).await;
-        let slurm = replay.client_builder().url(url).api_version("42".parse().unwrap()).retries(1);
+        let slurm = replay
+            .client_builder()
+            .url(url)
+            .api_version("42".parse().unwrap())
+            .retries(1);
         let error = slurm.build().unwrap().partitions().await.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Unavailable, "{bytes} bytes: {error}");
+        assert_eq!(
+            error.kind(),
+            ErrorKind::Unavailable,
+            "{bytes} bytes: {error}"
+        );
     }
     assert!(requests_for(&replay, PARTITIONS).await >= 4);
 }
@@ -56,7 +68,14 @@ async fn a_closed_port_is_named() {
     socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let url = format!("http://{}", socket.local_addr().unwrap());
 
-    let error = site().await.client_builder().url(&url).retries(0).connect().await.unwrap_err();
+    let error = site()
+        .await
+        .client_builder()
+        .url(&url)
+        .retries(0)
+        .connect()
+        .await
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unavailable);
     assert!(error.to_string().contains(&url), "{error}");
 }
@@ -66,26 +85,49 @@ async fn a_closed_port_is_named() {
 async fn a_unix_socket_serves_as_well() {
     let (replay, folder) = (site().await, tempfile::tempdir().unwrap());
     let path = folder.path().join("slurm restd.sock");
-    let (listener, server) = (tokio::net::UnixListener::bind(&path).unwrap(), *replay.server.address());
+    let (listener, server) = (
+        tokio::net::UnixListener::bind(&path).unwrap(),
+        *replay.server.address(),
+    );
     tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
             tokio::spawn(pass_on(client, server, u64::MAX));
         }
     });
     for scheme in ["unix:", "unix://"] {
-        let slurm = replay.client_builder().url(format!("{scheme}{}", path.display()));
-        assert_eq!(slurm.connect().await.unwrap().partitions().await.unwrap().len(), 13);
+        let slurm = replay
+            .client_builder()
+            .url(format!("{scheme}{}", path.display()));
+        assert_eq!(
+            slurm
+                .connect()
+                .await
+                .unwrap()
+                .partitions()
+                .await
+                .unwrap()
+                .len(),
+            13
+        );
     }
 }
 
 /// Counts connections, and cuts each after `bytes` of replies.
 async fn relay(replay: &Replay, bytes: u64) -> (String, watch::Receiver<Connections>) {
-    let (listener, server) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), *replay.server.address());
+    let (listener, server) = (
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        *replay.server.address(),
+    );
     let url = format!("http://{}", listener.local_addr().unwrap());
     let (count, counted) = watch::channel(Connections::default());
     tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
-            count.send_modify(|it| *it = Connections { open: it.open + 1, peak: it.peak.max(it.open + 1) });
+            count.send_modify(|it| {
+                *it = Connections {
+                    open: it.open + 1,
+                    peak: it.peak.max(it.open + 1),
+                }
+            });
             let count = count.clone();
             tokio::spawn(async move {
                 pass_on(client, server, bytes).await;

@@ -19,5 +19,10 @@ async fn site() -> Replay {
 }
 
 async fn requests_for(replay: &Replay, route: &str) -> usize {
-    replay.requests().await.iter().filter(|line| line.contains(route)).count()
+    replay
+        .requests()
+        .await
+        .iter()
+        .filter(|line| line.contains(route))
+        .count()
 }

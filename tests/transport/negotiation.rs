@@ -12,21 +12,32 @@ use crate::{PARTITIONS, requests_for, site};
 #[tokio::test]
 async fn each_family_gets_its_own_version_and_newer_ones_are_passed_over() {
     let replay = Replay::whole(release("24.11")).await;
-    let paths = ["/slurm/v0.0.42/partitions/", "/slurm/v0.0.46/partitions/", "/slurmdb/v0.0.40/qos"];
+    let paths = [
+        "/slurm/v0.0.42/partitions/",
+        "/slurm/v0.0.46/partitions/",
+        "/slurmdb/v0.0.40/qos",
+    ];
     offer(&replay, &paths);
     let slurm = replay.client().await;
     slurm.partitions().await.unwrap();
     slurm.qos().await.unwrap();
     assert_eq!(
         replay.requests().await,
-        ["GET /openapi", "GET /slurm/v0.0.42/partitions?flags=ALL", "GET /slurmdb/v0.0.40/qos"]
+        [
+            "GET /openapi",
+            "GET /slurm/v0.0.42/partitions?flags=ALL",
+            "GET /slurmdb/v0.0.40/qos"
+        ]
     );
 }
 
 #[tokio::test]
 async fn a_missing_family_is_unsupported_and_spares_the_other() {
     let replay = site().await;
-    offer(&replay, &["/slurm/v0.0.42/partitions/", "/slurm/v0.0.42/ping/"]);
+    offer(
+        &replay,
+        &["/slurm/v0.0.42/partitions/", "/slurm/v0.0.42/ping/"],
+    );
     let slurm = replay.client().await;
     let error = slurm.associations().await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
@@ -35,9 +46,18 @@ async fn a_missing_family_is_unsupported_and_spares_the_other() {
     let info = slurm.info().await.unwrap();
     assert_eq!((info.slurm, info.slurmdb), (Some(ApiVersion::V42), None));
 
-    offer(&replay, &["/slurmdb/v0.0.42/associations/", "/slurmdb/v0.0.42/clusters/"]);
+    offer(
+        &replay,
+        &[
+            "/slurmdb/v0.0.42/associations/",
+            "/slurmdb/v0.0.42/clusters/",
+        ],
+    );
     let slurm = replay.client().await;
-    assert_eq!(slurm.partitions().await.unwrap_err().kind(), ErrorKind::Unsupported);
+    assert_eq!(
+        slurm.partitions().await.unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
     assert_eq!(slurm.associations().await.unwrap().len(), 15);
 }
 
@@ -56,10 +76,23 @@ async fn no_version_in_common_names_both_lists() {
 async fn pinning_skips_the_spec() {
     let replay = Replay::whole(release("24.11")).await;
     let pinned = |version| replay.client_builder().api_version(version).connect();
-    pinned(ApiVersion::V41).await.unwrap().partitions().await.unwrap();
-    assert_eq!(replay.requests().await, ["GET /slurm/v0.0.41/partitions?flags=ALL"]);
+    pinned(ApiVersion::V41)
+        .await
+        .unwrap()
+        .partitions()
+        .await
+        .unwrap();
+    assert_eq!(
+        replay.requests().await,
+        ["GET /slurm/v0.0.41/partitions?flags=ALL"]
+    );
 
-    let error = pinned(ApiVersion::V38).await.unwrap().partitions().await.unwrap_err();
+    let error = pinned(ApiVersion::V38)
+        .await
+        .unwrap()
+        .partitions()
+        .await
+        .unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
 }
 
@@ -69,10 +102,21 @@ async fn callers_carry_on_through_upgrades_with_one_negotiation_for_each() {
     let slurm = replay.client().await;
     for (upgrades, name) in ["21.08", "24.05", "26.05"].into_iter().enumerate() {
         replay.upgrade(release(name));
-        for rows in try_join_all((0..20).map(|_| slurm.associations())).await.unwrap() {
+        for rows in try_join_all((0..20).map(|_| slurm.associations()))
+            .await
+            .unwrap()
+        {
             assert_eq!(rows[0].qos, ["normal"], "{name}");
         }
-        assert!(slurm.info().await.unwrap().release.to_string().starts_with(name));
+        assert!(
+            slurm
+                .info()
+                .await
+                .unwrap()
+                .release
+                .to_string()
+                .starts_with(name)
+        );
         assert_eq!(requests_for(&replay, "/openapi").await, 1 + upgrades);
     }
 }
@@ -80,10 +124,17 @@ async fn callers_carry_on_through_upgrades_with_one_negotiation_for_each() {
 #[tokio::test]
 async fn a_route_that_a_proxy_hides_does_not_cost_a_spec_for_each_call() {
     let replay = site().await;
-    replay.answer("GET", PARTITIONS, pair("24.11", 42).exchange("route-unknown").response());
+    replay.answer(
+        "GET",
+        PARTITIONS,
+        pair("24.11", 42).exchange("route-unknown").response(),
+    );
     let slurm = replay.client().await;
     for _ in 0..10 {
-        assert_eq!(slurm.partitions().await.unwrap_err().kind(), ErrorKind::Unsupported);
+        assert_eq!(
+            slurm.partitions().await.unwrap_err().kind(),
+            ErrorKind::Unsupported
+        );
     }
     assert_eq!(requests_for(&replay, "/openapi").await, 2);
 }
@@ -93,12 +144,22 @@ async fn a_client_built_during_an_outage_negotiates_afterwards() {
     let replay = site().await;
     replay.answer("GET", "/openapi", ResponseTemplate::new(502));
     let slurm = replay.client_builder().retries(0).build().unwrap();
-    assert_eq!(slurm.partitions().await.unwrap_err().kind(), ErrorKind::Unavailable);
+    assert_eq!(
+        slurm.partitions().await.unwrap_err().kind(),
+        ErrorKind::Unavailable
+    );
     replay.restore();
     assert_eq!(slurm.partitions().await.unwrap().len(), 13);
 }
 
 fn offer(replay: &Replay, paths: &[&str]) {
-    let paths: Map<_, _> = paths.iter().map(|path| (path.to_string(), json!({"get": {}}))).collect();
-    replay.answer("GET", "/openapi", ResponseTemplate::new(200).set_body_json(json!({"paths": paths})));
+    let paths: Map<_, _> = paths
+        .iter()
+        .map(|path| (path.to_string(), json!({"get": {}})))
+        .collect();
+    replay.answer(
+        "GET",
+        "/openapi",
+        ResponseTemplate::new(200).set_body_json(json!({"paths": paths})),
+    );
 }

@@ -11,11 +11,23 @@ use crate::{PARTITIONS, site, support};
 #[tokio::test]
 async fn errors_count_whatever_the_status() {
     let cases = [
-        (200, json!([{"error_number": 2002, "error": "Access/permission denied"}]), Permission),
-        (200, json!([{"error_number": 0, "error": "No error", "description": "odd"}]), Rejected),
+        (
+            200,
+            json!([{"error_number": 2002, "error": "Access/permission denied"}]),
+            Permission,
+        ),
+        (
+            200,
+            json!([{"error_number": 0, "error": "No error", "description": "odd"}]),
+            Rejected,
+        ),
         (200, json!([{}]), Rejected),
         (200, json!([{"errno": 2002}]), Permission),
-        (200, json!([{"error_number": 9003}, {"error_number": 2002}]), Permission),
+        (
+            200,
+            json!([{"error_number": 9003}, {"error_number": 2002}]),
+            Permission,
+        ),
         (500, json!([{"error_number": 2066}]), Rejected),
         (422, json!([{"error_number": 1800}]), Unavailable),
         (500, json!([]), Unavailable),
@@ -60,10 +72,21 @@ async fn a_reply_that_is_not_slurms_list_is_an_error() {
 async fn a_list_cut_anywhere_is_an_error() {
     let replay = site().await;
     let slurm = replay.client().await;
-    let whole = support::pair("24.11", 42).exchange("partition").body.trim_ascii_end();
+    let whole = support::pair("24.11", 42)
+        .exchange("partition")
+        .body
+        .trim_ascii_end();
     for length in (0..whole.len()).rev().step_by(17) {
-        replay.answer("GET", PARTITIONS, ResponseTemplate::new(200).set_body_bytes(&whole[..length]));
-        assert_eq!(slurm.partitions().await.unwrap_err().kind(), Decode, "{length} bytes");
+        replay.answer(
+            "GET",
+            PARTITIONS,
+            ResponseTemplate::new(200).set_body_bytes(&whole[..length]),
+        );
+        assert_eq!(
+            slurm.partitions().await.unwrap_err().kind(),
+            Decode,
+            "{length} bytes"
+        );
     }
 }
 
@@ -76,7 +99,11 @@ async fn nothing_matched_is_an_empty_list() {
         (204, String::new()),
     ];
     for (status, body) in cases {
-        assert_eq!(partitions_from(status, &body).await.unwrap(), [], "{status} {body}");
+        assert_eq!(
+            partitions_from(status, &body).await.unwrap(),
+            [],
+            "{status} {body}"
+        );
     }
 }
 
@@ -86,7 +113,10 @@ async fn invalid_utf8_and_bare_floats_cost_no_data() {
         {\"name\": \"caf\xe9\", \"a\": NaN, \"b\": [inf, -Infinity], \"maximums\": {\"time\": Infinity}},\
         {\"name\": \"NaN, inf\", \"maximums\": {\"nodes\": 3}}]}";
     let partitions = partitions_from(200, body).await.unwrap();
-    let found: Vec<_> = partitions.iter().map(|it| (&*it.name, it.max_time, it.max_nodes)).collect();
+    let found: Vec<_> = partitions
+        .iter()
+        .map(|it| (&*it.name, it.max_time, it.max_nodes))
+        .collect();
     assert_eq!(
         found,
         [
@@ -108,17 +138,26 @@ async fn a_decode_error_names_the_route_and_the_place() {
 #[tokio::test]
 async fn an_error_carries_slurms_number_and_text_but_no_terminal_escape() {
     let entry = json!({"error_number": 2066, "error": "Invalid qos", "description": "\u{1b}[2J"});
-    let error = partitions_from(500, json!({"errors": [entry]}).to_string()).await.unwrap_err();
-    assert_eq!((error.slurm_number(), error.status()), (Some(2066), Some(500)));
+    let error = partitions_from(500, json!({"errors": [entry]}).to_string())
+        .await
+        .unwrap_err();
+    assert_eq!(
+        (error.slurm_number(), error.status()),
+        (Some(2066), Some(500))
+    );
     let message = error.to_string();
-    assert!(message.contains("Invalid qos") && !message.contains('\u{1b}'), "{message:?}");
+    assert!(
+        message.contains("Invalid qos") && !message.contains('\u{1b}'),
+        "{message:?}"
+    );
 }
 
 #[tokio::test]
 async fn warnings_reach_tracing() {
     let log = tempfile::NamedTempFile::new().unwrap();
     let file = log.reopen().unwrap();
-    let _guard = tracing::subscriber::set_default(tracing_subscriber::fmt().with_writer(file).finish());
+    let _guard =
+        tracing::subscriber::set_default(tracing_subscriber::fmt().with_writer(file).finish());
 
     let body = json!({"partitions": [], "warnings": [{"description": "mind the gap"}]});
     partitions_from(200, body.to_string()).await.unwrap();
@@ -137,5 +176,11 @@ async fn partitions_from(status: u16, body: impl AsRef<[u8]>) -> Result<Vec<Part
     let replay = site().await;
     let reply = ResponseTemplate::new(status).set_body_raw(body.as_ref(), "application/json");
     replay.answer("GET", PARTITIONS, reply);
-    replay.client_builder().retries(0).connect().await?.partitions().await
+    replay
+        .client_builder()
+        .retries(0)
+        .connect()
+        .await?
+        .partitions()
+        .await
 }

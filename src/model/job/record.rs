@@ -131,6 +131,17 @@ impl Job {
             .chain(own)
     }
 
+    /// Whether this record is, or may be, about `id` or a part of it.
+    pub(crate) fn covers(&self, id: JobId) -> bool {
+        match (id, &self.array_tasks) {
+            (JobId::Plain(number), _) => number == self.raw_id || id.includes(self.id),
+            (JobId::Task { array, index }, Some(tasks)) => {
+                array == self.id.base() && tasks.contains(index) != Some(false)
+            }
+            _ => id == self.id,
+        }
+    }
+
     /// How long this run had lasted at `now`, without the time it was suspended.
     pub fn run_time(&self, now: Timestamp) -> TimeSpan {
         let Some(start) = self.start_time else {

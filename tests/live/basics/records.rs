@@ -3,8 +3,8 @@
 use slurmrest::model::{ApiVersion, AssociationFilter};
 use slurmrest::{Client, ErrorKind};
 
-use crate::common::{Row, truth};
 use crate::common::compare::{ACCOUNTS, ASSOCIATIONS, CLUSTERS, PARTITIONS, QOS, USERS};
+use crate::common::{Row, truth};
 use crate::support::{Site, Suite, on_each_release, wait_until};
 
 on_each_release!(
@@ -63,7 +63,10 @@ async fn a_site_with_every_limit_and_odd_names(suite: Suite) {
 
 async fn a_site_that_hides_other_peoples_records(suite: Suite) {
     let site = Site::builder(suite)
-        .append("slurm.conf", "PrivateData=accounts,jobs,partitions,usage,users")
+        .append(
+            "slurm.conf",
+            "PrivateData=accounts,jobs,partitions,usage,users",
+        )
         .append("slurmdbd.conf", "PrivateData=accounts,jobs,usage,users")
         .append("accounts.sh", "s add cluster beta")
         .start();
@@ -159,7 +162,9 @@ async fn differences(site: &Site, slurm: &Client, api: u8) -> Vec<String> {
     let show = |what: &str| truth::table(&run(&format!("sacctmgr -P show {what}")), '|');
     let partitions = truth::key_values(&run("scontrol --all --oneliner show partition"));
     let cluster = &site.cluster;
-    let own = show(&format!("association cluster={cluster} format={ASSOCIATION},{LIMITS}"));
+    let own = show(&format!(
+        "association cluster={cluster} format={ASSOCIATION},{LIMITS}"
+    ));
     // v0.0.37 lists deleted QOS, with nothing to tell them by.
     let deleted = if api == 37 { "withdeleted" } else { "" };
     let qos = show(&format!("qos {deleted} format={QUALITY},{LIMITS}"));
@@ -167,11 +172,7 @@ async fn differences(site: &Site, slurm: &Client, api: u8) -> Vec<String> {
     let accounts = show("account withcoord format=account,description,organization,coordinators");
     let clusters = show("cluster format=cluster,controlhost,controlport,clusternodes,tres");
     [
-        PARTITIONS.differences(
-            api,
-            &slurm.partitions().await.unwrap(),
-            &partitions,
-        ),
+        PARTITIONS.differences(api, &slurm.partitions().await.unwrap(), &partitions),
         ASSOCIATIONS.differences(api, &slurm.associations().await.unwrap(), &own),
         QOS.differences(api, &slurm.qos().await.unwrap(), &qos),
         USERS.differences(api, &slurm.users().await.unwrap(), &users),
@@ -183,8 +184,14 @@ async fn differences(site: &Site, slurm: &Client, api: u8) -> Vec<String> {
 
 /// Waits until the controller has told the database of its nodes.
 async fn registration(site: &Site) {
-    let command = format!("sacctmgr -nP show cluster {} format=clusternodes", site.cluster);
-    wait_until("the controller registers", async || !site.sh(&command).is_empty()).await;
+    let command = format!(
+        "sacctmgr -nP show cluster {} format=clusternodes",
+        site.cluster
+    );
+    wait_until("the controller registers", async || {
+        !site.sh(&command).is_empty()
+    })
+    .await;
 }
 
 /// Accounts with only the names of their coordinators, as sacctmgr shows them.
