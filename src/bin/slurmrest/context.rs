@@ -66,8 +66,7 @@ impl Context {
     pub async fn client(&self) -> Result<Client> {
         let options = &self.options;
         if let Some(path) = &options.config {
-            let builder = queues::configured_cluster(path, options.cluster.as_deref())?;
-            return Ok(self.tune(builder).build()?);
+            return queues::configured_client(self, path);
         }
         let mut builder = match options.demo {
             true => self
