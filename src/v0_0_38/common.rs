@@ -4,6 +4,18 @@ use super::*;
 
 record! {
     /// Used by [`Client::get_db_account`] and others.
+    pub struct Account {
+        pub associations: Option<Vec<AssociationShort>> = "associations",
+        pub coordinators: Option<Vec<Coordinator>> = "coordinators",
+        pub description: Option<String> = "description",
+        pub flags: Option<Vec<String>> = "flags",
+        pub name: Option<String> = "name",
+        pub organization: Option<String> = "organization",
+    }
+}
+
+record! {
+    /// Used by [`Client::get_db_account`] and others.
     pub struct AssociationShort {
         pub account: Option<String> = "account",
         pub cluster: Option<String> = "cluster",

@@ -48,18 +48,6 @@ impl Client {
     }
 }
 
-record! {
-    /// Used by [`Client::get_db_account`] and others.
-    pub struct Account {
-        pub associations: Option<Vec<AssociationShort>> = "associations",
-        pub coordinators: Option<Vec<Coordinator>> = "coordinators",
-        pub description: Option<String> = "description",
-        pub flags: Option<Vec<String>> = "flags",
-        pub name: Option<String> = "name",
-        pub organization: Option<String> = "organization",
-    }
-}
-
 query! {
     /// The query of [`Client::get_db_account`].
     pub struct DbAccountQuery {

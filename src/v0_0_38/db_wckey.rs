@@ -78,6 +78,7 @@ record! {
     /// Used by [`Client::get_db_wckey`] and others.
     pub struct Wckey {
         pub accounting: Option<Vec<Accounting>> = "accounting",
+        pub accounts: Option<Vec<Account>> = "accounts",
         pub cluster: Option<String> = "cluster",
         pub flags: Option<Vec<String>> = "flags",
         pub id: Option<i64> = "id",

@@ -81,7 +81,7 @@ pub const REPAIRS: &[Repair] = &[
     },
     Repair {
         name: "mistakes_of_v38",
-        reason: "An association lacks most limits and misspells `qos`, and jobs lack some keys.",
+        reason: "An association lacks most limits and misspells `qos`, and other keys are missing.",
         versions: 38..=38,
         apply: mistakes_of_v38,
     },
@@ -234,6 +234,8 @@ fn mistakes_of_v38(api: &mut Api) -> Result<()> {
     api.set_each("Association.max.tres.group", "active minutes", tres)?;
     api.set_each("Job", "group_name prefer", Text)?;
     api.set("JobResources.allocated_cores", Integer)?;
+    let accounts = Shape::list(api.find("Account")?);
+    api.set("Wckey.accounts", accounts)?;
     api.set(
         "Step.task",
         Shape::record("StepTask", [("distribution", Text)]),
