@@ -94,6 +94,11 @@ impl TokenSource {
             .unwrap_or_default()
     }
 
+    /// Whether its token can never be renewed.
+    pub(crate) fn is_fixed(&self) -> bool {
+        matches!(self.0, Source::Fixed { .. })
+    }
+
     /// Whether each user gets a token of their own.
     pub(super) fn is_per_user(&self) -> bool {
         matches!(self.0, Source::SigningKey(_))
