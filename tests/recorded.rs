@@ -180,16 +180,17 @@ async fn a_stopped_slurmdbd_is_named_and_spares_the_partitions_where_they_are_se
         let error = slurm.associations().await.unwrap_err();
         assert!(error.to_string().contains("slurmdbd"), "{pair}: {error}");
         assert_eq!(error.slurm_number(), Some(7000));
+        assert_kind(&error, ErrorKind::Unavailable, pair);
         match partitions.json()["partitions"]
             .as_array()
             .map_or(0, Vec::len)
         {
-            // With nothing from the controller either, this is also what a bad token gives.
-            0 => assert!(slurm.partitions().await.is_err(), "{pair}"),
-            sent => {
-                assert_kind(&error, ErrorKind::Unavailable, pair);
-                assert_eq!(slurm.partitions().await.unwrap().len(), sent, "{pair}");
-            }
+            0 => assert_kind(
+                &slurm.partitions().await.unwrap_err(),
+                ErrorKind::Unavailable,
+                pair,
+            ),
+            sent => assert_eq!(slurm.partitions().await.unwrap().len(), sent, "{pair}"),
         }
     }
 }
@@ -198,6 +199,7 @@ async fn a_stopped_slurmdbd_is_named_and_spares_the_partitions_where_they_are_se
 async fn a_stopped_controller_is_unavailable() {
     for pair in releases().map(support::Release::newest) {
         let replay = Replay::start(pair).await;
+        replay.substitute(pair.exchange("slurmctld-down-ping"));
         let route = format!("/slurm/{}/partitions", pair.version());
         let mut reply = pair.exchange("slurmctld-down-jobs").json();
         // slurmdbd was down too when this was recorded.

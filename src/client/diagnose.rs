@@ -24,6 +24,14 @@ pub(super) enum Testimony {
 impl Client {
     /// Turns a failure into an error that says truthfully what is wrong.
     pub(super) async fn diagnose(&self, failure: Failure) -> Error {
+        if dialect::partitions::may_be_private(&failure) && self.controller_responds().await {
+            let reason = "slurmctld accepts the token but withholds the partitions; under \
+                          PrivateData=partitions only operators may list them";
+            return failure
+                .error
+                .context(reason)
+                .with_kind(ErrorKind::Permission);
+        }
         match failure.cause {
             Cause::TokenRefused => self.refused(failure.error, "refused").await,
             Cause::TokenOrOutage(Daemon::Database) => self.database_is_silent(failure.error).await,
@@ -80,9 +88,27 @@ impl Client {
             return Testimony::Nothing;
         };
         match daemon {
-            Daemon::Controller => self.hear(daemon, dialect::partitions::list(&api)).await,
+            Daemon::Controller => match self.hear(daemon, dialect::partitions::list(&api)).await {
+                Testimony::HangsUp | Testimony::Nothing if self.controller_responds().await => {
+                    Testimony::Accepts
+                }
+                testimony => testimony,
+            },
             Daemon::Database => self.hear(daemon, dialect::clusters::list(&api)).await,
         }
+    }
+
+    /// A ping needs no rights, but a good token. When it fails it does not say why.
+    async fn controller_responds(&self) -> bool {
+        let Ok(call) = self
+            .api()
+            .await
+            .and_then(|api| dialect::clusters::ping(&api))
+        else {
+            return false;
+        };
+        let pings = self.transport.uncached().without_retries().send(call).await;
+        pings.is_ok_and(|pings| pings.iter().any(|ping| ping.responding))
     }
 
     async fn hear<T: Send + 'static>(&self, daemon: Daemon, call: Result<Call<T>>) -> Testimony {

@@ -98,8 +98,8 @@ impl Client {
             let roots = self
                 .call(|api| dialect::associations::list(api, &roots))
                 .await?;
-            // PrivateData hides every one of them, and then they prove nothing.
-            if !roots.is_empty() {
+            // PrivateData hides other clusters' too. It is in force if root's own row is hidden.
+            if roots.iter().any(|row| row.user.as_deref() == Some("root")) {
                 let has_root = |it: &Cluster| roots.iter().any(|root| root.cluster == it.name);
                 clusters.retain(|it| is_registered(it) || has_root(it));
             }
@@ -108,7 +108,7 @@ impl Client {
     }
 
     /// A misspelt cluster has no associations either, and must not pass for an empty one.
-    async fn require_cluster(&self, name: &str) -> Result<()> {
+    pub(super) async fn require_cluster(&self, name: &str) -> Result<()> {
         let known: Vec<String> = self
             .clusters()
             .await?

@@ -7,7 +7,7 @@ use crate::{
     Result, SlurmError,
     model::{ApiVersion, MemoryPer, Partition, PartitionFlag},
     negotiate::Api,
-    transport::{Call, Request, errno},
+    transport::{Call, Cause, Failure, Request, errno},
 };
 
 /// Every partition, hidden ones included.
@@ -24,6 +24,28 @@ pub(crate) fn list(api: &Api) -> Result<Call<Vec<Partition>>> {
 pub(crate) fn list_visible(api: &Api) -> Result<Call<Vec<Partition>>> {
     let (version, request) = api.route_since(ApiVersion::V40, Method::GET, "slurm/partitions")?;
     Ok(call(version, request))
+}
+
+/// Whether this is how the listing fails under `PrivateData=partitions`: at once and with no reason,
+/// just as it does on a bad token.
+pub(crate) fn may_be_private(failure: &Failure) -> bool {
+    let Failure {
+        error,
+        cause,
+        was_slow,
+    } = failure;
+    error
+        .route()
+        .is_some_and(|route| route.ends_with("/partitions"))
+        && error
+            .slurm_errors()
+            .iter()
+            .all(|it| it.number == Some(errno::UNSPECIFIED))
+        && !was_slow
+        && matches!(
+            (cause, error.status()),
+            (Cause::TokenOrOutage(_), Some(500)) | (Cause::Settled, Some(422))
+        )
 }
 
 /// v0.0.39 to v0.0.44 send no flags, and v0.0.39 no state either, so older versions tell more.

@@ -30,7 +30,9 @@ async fn errors_count_whatever_the_status() {
         ),
         (500, json!([{"error_number": 2066}]), Rejected),
         (422, json!([{"error_number": 1800}]), Unavailable),
-        (500, json!([]), Unavailable),
+        (502, json!([]), Unavailable),
+        // The controller answers a ping, so this is how it keeps its partitions private.
+        (500, json!([]), Permission),
     ];
     for (status, errors, kind) in cases {
         let body = json!({"partitions": [], "errors": errors});

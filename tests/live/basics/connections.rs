@@ -16,6 +16,7 @@ on_each_release!(
     every_way_in_works_and_every_bad_token_is_told,
     a_thousand_calls_leave_room_for_others,
     a_stopped_daemon_is_named_and_outlived,
+    private_partitions_are_neither_an_outage_nor_a_bad_token,
 );
 
 async fn polling_on_five_second_tokens_never_fails(suite: Suite) {
@@ -179,6 +180,29 @@ async fn a_stopped_daemon_is_named_and_outlived(suite: Suite) {
     // The routes in use vanish, as they do in an upgrade.
     site.serve_only(suite.apis()[0]);
     assert!(works().await);
+}
+
+async fn private_partitions_are_neither_an_outage_nor_a_bad_token(suite: Suite) {
+    let site = Site::builder(suite)
+        .append("slurm.conf", "PrivateData=partitions")
+        .start();
+    let slurm = client(&site, TokenSource::fixed(site.token("student")));
+    assert_fails(
+        slurm.partitions().await,
+        ErrorKind::Permission,
+        "PrivateData",
+    );
+    assert_eq!(
+        site.client("root").await.partitions().await.unwrap().len(),
+        13
+    );
+
+    site.stop_daemon(Daemon::Slurmdbd);
+    assert_fails(
+        slurm.qos().await,
+        ErrorKind::Unavailable,
+        "though slurmctld accepts",
+    );
 }
 
 fn client(site: &Site, source: TokenSource) -> Client {

@@ -1,6 +1,6 @@
 //! The model against scontrol and sacctmgr, through every API version of each release.
 
-use slurmrest::model::{ApiVersion, AssociationFilter};
+use slurmrest::model::{Account, ApiVersion, AssociationFilter};
 use slurmrest::{Client, ErrorKind};
 
 use crate::common::compare::{ACCOUNTS, ASSOCIATIONS, CLUSTERS, PARTITIONS, QOS, USERS};
@@ -63,10 +63,7 @@ async fn a_site_with_every_limit_and_odd_names(suite: Suite) {
 
 async fn a_site_that_hides_other_peoples_records(suite: Suite) {
     let site = Site::builder(suite)
-        .append(
-            "slurm.conf",
-            "PrivateData=accounts,jobs,partitions,usage,users",
-        )
+        .append("slurm.conf", "PrivateData=accounts,jobs,usage,users")
         .append("slurmdbd.conf", "PrivateData=accounts,jobs,usage,users")
         .append("accounts.sh", "s add cluster beta")
         .start();
@@ -165,18 +162,18 @@ async fn differences(site: &Site, slurm: &Client, api: u8) -> Vec<String> {
     let own = show(&format!(
         "association cluster={cluster} format={ASSOCIATION},{LIMITS}"
     ));
+    assert!(!partitions.is_empty() && !own.is_empty());
     // v0.0.37 lists deleted QOS, with nothing to tell them by.
     let deleted = if api == 37 { "withdeleted" } else { "" };
     let qos = show(&format!("qos {deleted} format={QUALITY},{LIMITS}"));
     let users = show("user withcoord format=user,defaultaccount,adminlevel,coordinators");
-    let accounts = show("account withcoord format=account,description,organization,coordinators");
     let clusters = show("cluster format=cluster,controlhost,controlport,clusternodes,tres");
     [
         PARTITIONS.differences(api, &slurm.partitions().await.unwrap(), &partitions),
         ASSOCIATIONS.differences(api, &slurm.associations().await.unwrap(), &own),
         QOS.differences(api, &slurm.qos().await.unwrap(), &qos),
         USERS.differences(api, &slurm.users().await.unwrap(), &users),
-        ACCOUNTS.differences(api, &account_rows(slurm).await, &accounts),
+        account_differences(site, slurm, api).await,
         CLUSTERS.differences(api, &slurm.clusters().await.unwrap(), &clusters),
     ]
     .concat()
@@ -194,20 +191,27 @@ async fn registration(site: &Site) {
     .await;
 }
 
-/// Accounts with only the names of their coordinators, as sacctmgr shows them.
-async fn account_rows(slurm: &Client) -> Vec<serde_json::Value> {
-    let row = |account: slurmrest::model::Account| {
+async fn account_differences(site: &Site, slurm: &Client, api: u8) -> Vec<String> {
+    let command =
+        "sacctmgr -P show account withcoord format=account,description,organization,coordinators";
+    let shown = site.try_sh_as(&slurm.user_name().await.unwrap(), command);
+    let accounts = slurm.accounts().await;
+    if shown.stderr.contains("permission denied") {
+        assert_eq!(
+            accounts.unwrap_err().kind(),
+            ErrorKind::Permission,
+            "v0.0.{api}"
+        );
+        return Vec::new();
+    }
+    // sacctmgr shows only the names of the coordinators.
+    let row = |account: Account| {
         let mut row = serde_json::to_value(&account).unwrap();
         row["coordinators"] = account.coordinators.into_iter().map(|it| it.user).collect();
         row
     };
-    slurm
-        .accounts()
-        .await
-        .unwrap()
-        .into_iter()
-        .map(row)
-        .collect()
+    let rows: Vec<_> = accounts.unwrap().into_iter().map(row).collect();
+    ACCOUNTS.differences(api, &rows, &truth::table(&shown.success(), '|'))
 }
 
 fn associations(site: &Site, condition: &str) -> Vec<Row> {
