@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::latest::runs_by_job;
+use super::find::{runs_by_job, unknown};
 use crate::{
-    Client, Error, ErrorKind, Result,
+    Client, Result,
     model::{JobId, JobRecord, Limit, Memory, RunState, Steps, TimeSpan},
 };
 
@@ -77,14 +77,10 @@ impl Client {
         let id = id.into();
         let jobs = runs_by_job(self.job_records(&[id], Steps::Include).await?);
         if jobs.is_empty() {
-            let message = format!(
-                "accounting has no job {id}: it is hidden from this user, only seconds old or \
-                 purged, or it never existed"
-            );
-            return Err(Error::new(ErrorKind::NotFound, message));
+            return Err(unknown(id, "accounting, which lags some seconds, has no"));
         }
         let mut report = EfficiencyReport::default();
-        report.extend(jobs.into_iter().filter_map(|mut runs| runs.pop()));
+        report.extend(jobs.into_values().filter_map(|mut runs| runs.pop()));
         Ok(report)
     }
 }

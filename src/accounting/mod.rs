@@ -13,17 +13,19 @@
 //! # Ok(()) }
 //! ```
 //!
-//! Start from [`Client::history`](crate::Client::history), [`efficiency`](crate::Client::efficiency),
-//! [`usage`](crate::Client::usage) or [`account_tree`](crate::Client::account_tree).
+//! Start from [`Client::history`](crate::Client::history), [`find_job`](crate::Client::find_job),
+//! [`efficiency`](crate::Client::efficiency), [`usage`](crate::Client::usage) or
+//! [`account_tree`](crate::Client::account_tree).
 
 mod efficiency;
+mod find;
 mod history;
-mod latest;
 mod tree;
 mod usage;
 mod windows;
 
 pub use efficiency::{Efficiency, EfficiencyReport, JobEfficiency};
+pub use find::FoundJob;
 pub use history::History;
 pub use tree::TreeRow;
 pub use usage::UsageRequest;

@@ -1,3 +1,12 @@
+//! `history`, `eff`, `usage`, `shares` and `tree`.
+
+mod eff;
+mod history;
+mod period;
+mod render;
+mod tree;
+mod usage;
+
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -5,10 +14,31 @@ use anyhow::Result;
 use crate::context::Context;
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// List past and present jobs from the accounting database, like sacct
+    #[command(after_help = period::HELP)]
+    History(history::Arguments),
+    /// Show how well jobs used the CPUs, memory and time that they reserved, like seff
+    #[command(after_help = period::HELP)]
+    Eff(eff::Arguments),
+    /// Show who was allocated how much in a period, like sreport
+    #[command(after_help = period::HELP)]
+    Usage(usage::Arguments),
+    /// Show the fair-share standing of accounts and users, like sshare
+    Shares(tree::Branch),
+    /// Show the account tree, with limits and coordinators
+    Tree(tree::Branch),
+}
 
 impl Command {
-    pub async fn run(self, _context: &Context) -> Result<ExitCode> {
-        match self {}
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::History(arguments) => arguments.run(context).await,
+            Self::Eff(arguments) => arguments.run(context).await,
+            Self::Usage(arguments) => arguments.run(context).await,
+            Self::Shares(branch) => tree::shares(context, &branch).await,
+            Self::Tree(branch) => tree::accounts(context, &branch).await,
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,267 @@
+//! `history`. JSON and CSV are printed as records arrive; a table has to wait for its widths.
+
+use std::io::Write;
+
+use anyhow::Result;
+use futures_util::{StreamExt, TryStreamExt};
+use slurmrest::model::{
+    HistoryFilter, JobId, JobRecord, JobState, Limit, Memory, RunState, Step, TimeSpan, Timestamp,
+};
+
+use super::{
+    period::{Period, local},
+    render::{self, Format},
+};
+use crate::{
+    context::Context,
+    output::{self, Table, optional},
+};
+
+/// How many records are printed with one write.
+const CHUNK: usize = 200;
+
+#[derive(Debug, clap::Args)]
+#[command(mut_arg("since", |it| it.help(
+    "The start of the period [default: midnight; with --jobs, all time]"
+)))]
+pub struct Arguments {
+    #[command(flatten)]
+    period: Period,
+    /// Only these jobs
+    #[arg(short, long, value_name = "ID", value_delimiter = ',', alias = "job")]
+    jobs: Vec<JobId>,
+    /// Only these users' jobs [default: all that you may see]
+    #[arg(short, long, value_delimiter = ',')]
+    user: Vec<String>,
+    /// Only the jobs charged to these accounts
+    #[arg(short = 'A', long, value_delimiter = ',')]
+    account: Vec<String>,
+    /// Only the jobs of these partitions
+    #[arg(short, short_alias = 'r', long, value_delimiter = ',')]
+    partition: Vec<String>,
+    /// Only the jobs with these QOS
+    #[arg(short, long, value_delimiter = ',')]
+    qos: Vec<String>,
+    /// Only the runs that ended in these states, or were pending, running or suspended at some time
+    /// in the period. With just those three, the period is by default this instant
+    #[arg(short, long, value_delimiter = ',')]
+    state: Vec<RunState>,
+    /// Only the jobs with this name; repeat it for several
+    #[arg(short, long)]
+    name: Vec<String>,
+    /// Show the steps too, with the CPU time and memory that they used
+    #[arg(long)]
+    steps: bool,
+    /// Print CSV, with times in UTC
+    #[arg(long)]
+    csv: bool,
+}
+
+impl Arguments {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let format = Format::chosen(context, self.csv)?;
+        let (steps, since) = (self.steps, self.since());
+        let filter = self.into_filter().since(since.unwrap_or_default());
+        let (bar, report) = render::progress_bar();
+        let history = context.client().await?.history(filter).on_progress(report);
+        if format == Format::Table {
+            let mut records: Vec<JobRecord> = history.try_collect().await?;
+            drop(bar);
+            records.sort_by_key(|record| (record.submit_time, record.id));
+            if let (true, Some(since)) = (records.is_empty(), since) {
+                output::note(format_args!("no job matches since {}", local(since)));
+            }
+            return output::line(table(&records, steps));
+        }
+
+        // Nothing is printed before the first answer, so that a failure leaves no empty list.
+        let (mut chunks, mut is_first) = (history.ready_chunks(CHUNK), true);
+        while let Some(chunk) = chunks.next().await {
+            let records = chunk.into_iter().collect::<Result<Vec<_>, _>>()?;
+            bar.suspend(|| print_part(format, &records, is_first))?;
+            is_first = false;
+        }
+        drop(bar);
+        if is_first {
+            print_part(format, &[], true)?;
+        }
+        match format {
+            Format::Json => output::line("]"),
+            _ => Ok(()),
+        }
+    }
+
+    fn into_filter(self) -> HistoryFilter {
+        let mut filter = HistoryFilter::default();
+        filter = (self.period.until.into_iter()).fold(filter, HistoryFilter::until);
+        filter = self.jobs.into_iter().fold(filter, HistoryFilter::id);
+        filter = self.user.into_iter().fold(filter, HistoryFilter::user);
+        filter = (self.account.into_iter()).fold(filter, HistoryFilter::account);
+        filter = (self.partition.into_iter()).fold(filter, HistoryFilter::partition);
+        filter = self.qos.into_iter().fold(filter, HistoryFilter::qos);
+        filter = self.state.into_iter().fold(filter, HistoryFilter::state);
+        filter = self.name.into_iter().fold(filter, HistoryFilter::name);
+        if self.steps {
+            filter.with_steps()
+        } else {
+            filter
+        }
+    }
+
+    fn since(&self) -> Option<Timestamp> {
+        let is_active = |state: &RunState| !state.has_ended();
+        let asks_for_present = !self.state.is_empty() && self.state.iter().all(is_active);
+        match self.period.since {
+            Some(since) => Some(since),
+            None if !self.jobs.is_empty() => None,
+            None if asks_for_present && self.period.until.is_none() => Some(Timestamp::now()),
+            None => Some(self.period.since_or_days_back(0)),
+        }
+    }
+}
+
+fn print_part(format: Format, records: &[JobRecord], is_first: bool) -> Result<()> {
+    if format == Format::Csv {
+        let header = is_first.then(|| CSV_HEADER.map(String::from));
+        let lines = records.iter().flat_map(Line::all_of);
+        return render::csv(header.into_iter().chain(lines.map(|it| it.csv_cells())));
+    }
+    output::write(|out| {
+        if is_first {
+            out.write_all(b"[")?;
+        }
+        for (place, record) in records.iter().enumerate() {
+            if place > 0 || !is_first {
+                out.write_all(b",\n")?;
+            }
+            output::json_into(out, record)?;
+        }
+        Ok(())
+    })
+}
+
+fn table(records: &[JobRecord], with_steps: bool) -> Table {
+    let header = [
+        "ID",
+        "NAME",
+        "USER",
+        "ACCOUNT",
+        "PARTITION",
+        "STATE",
+        "EXIT",
+        "START",
+        "ELAPSED",
+        "CPUS",
+        "CPU TIME",
+        "MEMORY",
+    ];
+    let columns = header.len() - if with_steps { 0 } else { 2 };
+    let lines = records.iter().flat_map(Line::all_of);
+    Table::new(
+        &header[..columns],
+        lines.map(|line| line.table_cells().into_iter().take(columns)),
+    )
+}
+
+const CSV_HEADER: [&str; 21] = [
+    "id",
+    "raw_id",
+    "name",
+    "user",
+    "account",
+    "partition",
+    "qos",
+    "state",
+    "exit_code",
+    "signal",
+    "submit_time",
+    "start_time",
+    "end_time",
+    "elapsed_seconds",
+    "time_limit_seconds",
+    "nodes",
+    "cpus",
+    "gpus",
+    "memory_allocated_bytes",
+    "cpu_seconds",
+    "memory_bytes",
+];
+
+/// A line for a job or one of its steps. The job itself is described as a step that spans it.
+struct Line<'a> {
+    job: &'a JobRecord,
+    part: Step,
+}
+
+impl<'a> Line<'a> {
+    fn all_of(job: &'a JobRecord) -> impl Iterator<Item = Self> {
+        let mut whole = Step::default();
+        whole.id = match &job.array_tasks {
+            Some(tasks) => format!("{}_[{tasks}]", job.id),
+            None => job.id.to_string(),
+        };
+        (whole.name, whole.nodes) = (job.name.clone(), job.nodes.clone());
+        (whole.state, whole.exit) = (job.state.clone(), job.exit);
+        (whole.start_time, whole.end_time) = (job.start_time, job.end_time);
+        (whole.elapsed, whole.tres_allocated) = (job.elapsed, job.tres_allocated.clone());
+        (whole.cpu_time, whole.memory) = (job.cpu_time(), job.peak_memory());
+        let steps = job.steps.iter().flatten().cloned().map(|mut step| {
+            step.id = format!("{}.{}", job.id, step.id);
+            step
+        });
+        let parts = std::iter::once(whole).chain(steps);
+        parts.map(move |part| Self { job, part })
+    }
+
+    fn table_cells(self) -> [String; 12] {
+        let Self { job, part } = self;
+        let state = match &job.reason {
+            Some(reason) if part.state == JobState::Pending => format!("PENDING ({reason})"),
+            _ => part.state.to_string(),
+        };
+        [
+            part.id,
+            part.name,
+            optional(job.user.as_ref()),
+            optional(job.account.as_ref()),
+            job.partition.clone(),
+            state,
+            optional(part.exit),
+            optional(part.start_time.map(local)),
+            part.elapsed.to_string(),
+            optional(part.tres_allocated.cpus()),
+            optional(part.cpu_time),
+            optional(part.memory.map(render::rounded)),
+        ]
+    }
+
+    fn csv_cells(self) -> [String; 21] {
+        fn cell(value: Option<impl ToString>) -> String {
+            value.map(|it| it.to_string()).unwrap_or_default()
+        }
+        let Self { job, part } = self;
+        [
+            part.id,
+            job.raw_id.to_string(),
+            part.name,
+            cell(job.user.as_ref()),
+            cell(job.account.as_ref()),
+            job.partition.clone(),
+            cell(job.qos.as_ref()),
+            part.state.to_string(),
+            cell(part.exit.and_then(|exit| exit.code)),
+            cell(part.exit.and_then(|exit| exit.signal)),
+            job.submit_time.to_string(),
+            cell(part.start_time),
+            cell(part.end_time),
+            part.elapsed.as_secs().to_string(),
+            cell(job.time_limit.and_then(Limit::value).map(TimeSpan::as_secs)),
+            cell(part.nodes),
+            cell(part.tres_allocated.cpus()),
+            cell(part.tres_allocated.gpus()),
+            cell(part.tres_allocated.memory().map(Memory::bytes)),
+            cell(part.cpu_time.map(|it| format!("{:.6}", it.as_secs_f64()))),
+            cell(part.memory.map(Memory::bytes)),
+        ]
+    }
+}

@@ -1,0 +1,157 @@
+//! `shares` and `tree`.
+
+use anyhow::{Context as _, Result, ensure};
+use slurmrest::{
+    ErrorKind,
+    accounting::TreeRow,
+    model::{AssociationLimits, Limit, Share, Tres},
+};
+
+use super::render::indented;
+use crate::{
+    context::Context,
+    output::{self, Table, list, optional},
+};
+
+/// A part of the account tree. The accounts above it are always shown.
+#[derive(Debug, clap::Args)]
+pub struct Branch {
+    /// Only this user
+    #[arg(short, long)]
+    user: Option<String>,
+    /// Only this account and what is below it
+    #[arg(short = 'A', long)]
+    account: Option<String>,
+}
+
+/// A row's depth, account and user.
+type Place<'a> = (usize, &'a str, Option<&'a str>);
+
+pub async fn shares(context: &Context, branch: &Branch) -> Result<()> {
+    let rows = match context.client().await?.shares().await {
+        Err(error) if error.kind() == ErrorKind::Unsupported => Err(error)
+            .context("this server does not tell fair share; `tree` and `usage` show its inputs")?,
+        rows => rows?,
+    };
+    let rows = branch.select(rows, |it| (it.depth, &it.account, it.user.as_deref()))?;
+    if rows.iter().all(|row| row.factor.is_none()) {
+        output::note("slurmrestd tells fair-share factors only for users, and under Fair Tree");
+    }
+    let header = [
+        "ACCOUNT",
+        "USER",
+        "PARTITION",
+        "SHARES",
+        "DUE",
+        "USAGE",
+        "USED",
+        "LEVEL",
+        "FACTOR",
+    ];
+    context.show(&rows, |rows| Table::new(header, rows.iter().map(share)))
+}
+
+pub async fn accounts(context: &Context, branch: &Branch) -> Result<()> {
+    let rows = context.client().await?.account_tree().await?;
+    let rows = branch.select(rows, |row| {
+        let it = &row.association;
+        (row.depth, &it.account, it.user.as_deref())
+    })?;
+    let header = [
+        "ACCOUNT",
+        "USER",
+        "PARTITION",
+        "SHARES",
+        "QOS",
+        "LIMITS",
+        "LIMITS ABOVE",
+        "COORDINATORS",
+    ];
+    context.show(&rows, |rows| Table::new(header, rows.iter().map(account)))
+}
+
+impl Branch {
+    fn select<Row>(&self, rows: Vec<Row>, place: fn(&Row) -> Place) -> Result<Vec<Row>> {
+        let is = |wanted: &Option<String>, found: Option<&str>| {
+            (wanted.as_deref())
+                .is_none_or(|wanted| found.is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
+        };
+        let mut is_kept = vec![false; rows.len()];
+        // The index and account of each row on the way down to the present one.
+        let mut path: Vec<(usize, &str)> = Vec::new();
+        for (index, (depth, account, user)) in rows.iter().map(place).enumerate() {
+            path.truncate(depth);
+            path.push((index, account));
+            if is(&self.user, user) && path.iter().any(|(_, it)| is(&self.account, Some(it))) {
+                path.iter().for_each(|&(index, _)| is_kept[index] = true);
+            }
+        }
+        ensure!(
+            is_kept.contains(&true) || self.user.is_none() && self.account.is_none(),
+            "no such user or account is visible to you on this cluster; check its spelling"
+        );
+        let rows = rows.into_iter().zip(is_kept);
+        Ok(rows.filter(|(_, kept)| *kept).map(|(row, _)| row).collect())
+    }
+}
+
+fn share(row: &Share) -> [String; 9] {
+    let fraction = |value: Option<f64>| optional(value.map(|it| format!("{it:.6}")));
+    [
+        indented(row.depth, &row.account),
+        row.user.clone().unwrap_or_default(),
+        row.partition.clone().unwrap_or_default(),
+        optional(row.shares),
+        fraction(row.normalized_shares),
+        row.usage.to_string(),
+        fraction(row.effective_usage),
+        fraction(row.level.map(|it| it.value().unwrap_or(f64::INFINITY))),
+        fraction(row.factor),
+    ]
+}
+
+fn account(row: &TreeRow) -> [String; 8] {
+    let it = &row.association;
+    [
+        indented(row.depth, &it.account),
+        it.user.clone().unwrap_or_default(),
+        it.partition.clone().unwrap_or_default(),
+        it.fairshare.to_string(),
+        list(&it.qos),
+        limits(&it.limits),
+        limits(&row.limits_above),
+        list(row.coordinators.iter().map(|it| &it.user)),
+    ]
+}
+
+/// The limits that are set, in sacctmgr's words.
+fn limits(it: &AssociationLimits) -> String {
+    fn bound<T: ToString>(limit: Limit<T>) -> Option<String> {
+        limit.value().map(|value| value.to_string())
+    }
+    let tres = |tres: &Tres| (!tres.is_empty()).then(|| tres.to_string());
+    let all = [
+        ("GrpJobs", bound(it.grp_jobs)),
+        ("GrpJobsAccrue", bound(it.grp_jobs_accrue)),
+        ("GrpSubmitJobs", bound(it.grp_submit_jobs)),
+        ("GrpTRES", tres(&it.grp_tres)),
+        ("GrpTRESMins", tres(&it.grp_tres_mins)),
+        ("GrpTRESRunMins", tres(&it.grp_tres_run_mins)),
+        ("GrpWall", bound(it.grp_wall)),
+        ("MaxJobs", bound(it.max_jobs)),
+        ("MaxJobsAccrue", bound(it.max_jobs_accrue)),
+        ("MaxSubmitJobs", bound(it.max_submit_jobs)),
+        ("MaxTRES", tres(&it.max_tres)),
+        ("MaxTRESPerNode", tres(&it.max_tres_per_node)),
+        ("MaxTRESMins", tres(&it.max_tres_mins)),
+        ("MaxTRESRunMins", tres(&it.max_tres_run_mins)),
+        ("MaxWall", bound(it.max_wall)),
+        (
+            "MinPrioThreshold",
+            bound::<u32>(it.min_priority_threshold.into()),
+        ),
+    ];
+    let set = |(name, value): (&str, Option<String>)| Some(format!("{name}={}", value?));
+    let set: Vec<_> = all.into_iter().filter_map(set).collect();
+    optional((!set.is_empty()).then(|| set.join(" ")))
+}
