@@ -2,7 +2,7 @@
 
 use super::Client;
 use crate::{
-    Error, ErrorKind, Result, dialect,
+    Result, dialect,
     model::{Diagnostics, License, Node, Reservation},
 };
 
@@ -10,17 +10,6 @@ impl Client {
     /// Every node, those of hidden partitions included: `scontrol --all show node`.
     pub async fn nodes(&self) -> Result<Vec<Node>> {
         self.call(dialect::nodes::list).await
-    }
-
-    /// One node: `scontrol show node NAME`.
-    pub async fn node(&self, name: &str) -> Result<Node> {
-        let unknown = format!("the controller has no node {name:?}");
-        match self.call(|api| dialect::nodes::including(api, name)).await {
-            Ok(nodes) => (nodes.into_iter().find(|node| node.name == name))
-                .ok_or_else(|| Error::new(ErrorKind::NotFound, unknown)),
-            Err(error) if error.kind() == ErrorKind::NotFound => Err(error.context(unknown)),
-            Err(error) => Err(error),
-        }
     }
 
     /// Every reservation: `scontrol show reservation`.

@@ -1,33 +1,19 @@
 use reqwest::Method;
 
-use super::{
-    is_mistaken_for_value,
-    wire::{Names, Number, Text, record, tres_in},
-};
+use super::wire::{Names, Number, Text, record, tres_in};
 use crate::{
     Result,
     model::{Memory, Node, NodeState},
     negotiate::Api,
-    transport::{Call, Request},
+    transport::Call,
 };
 
 /// Every node. Without flags, every version includes those of hidden partitions.
+///
+/// The route for one node is not used: it tells what was allocated when all were last listed.
 pub(crate) fn list(api: &Api) -> Result<Call<Vec<Node>>> {
-    Ok(call(api.route(Method::GET, "slurm/nodes")?.1))
-}
-
-/// The shortest list that has this node, if there is one.
-pub(crate) fn including(api: &Api, name: &str) -> Result<Call<Vec<Node>>> {
-    if is_mistaken_for_value(name) {
-        return list(api);
-    }
-    Ok(call(
-        api.route(Method::GET, "slurm/node/{}")?.1.segment(name),
-    ))
-}
-
-fn call(request: Request) -> Call<Vec<Node>> {
-    Call::list(request, "nodes", Row::into_model)
+    let (_, request) = api.route(Method::GET, "slurm/nodes")?;
+    Ok(Call::list(request, "nodes", Row::into_model))
 }
 
 record! {

@@ -6,6 +6,7 @@
 use reqwest::Method;
 use serde_json::json;
 
+use super::fit_first;
 use crate::{
     Error, ErrorKind, Result, SlurmError,
     dialect::wire::{Number, Text, record},
@@ -51,7 +52,7 @@ pub(crate) fn sole_number(id: JobId, records: &[Job]) -> Result<JobId> {
     match (id, records) {
         // Slurm itself takes the first component for the whole job.
         (JobId::Component { .. }, [record]) => Ok(record.raw_id.into()),
-        (_, [record]) if record.raw_id != id.base() => Ok(record.raw_id.into()),
+        (_, [record]) if record.id == id && record.raw_id != id.base() => Ok(record.raw_id.into()),
         _ => Err(cannot_single_out(id)),
     }
 }
@@ -111,16 +112,6 @@ fn hold_route(api: &Api, id: JobId) -> Result<(ApiVersion, Request)> {
     )
 }
 
-/// Newest first, but the versions that are fit before all others.
-pub(super) fn fit_first(
-    is_fit: impl Fn(&ApiVersion) -> bool + Clone,
-) -> impl Iterator<Item = ApiVersion> + Clone {
-    ApiVersion::all()
-        .rev()
-        .filter(is_fit)
-        .chain(ApiVersion::all().rev())
-}
-
 fn is_plain(id: JobId) -> bool {
     matches!(id, JobId::Plain(_))
 }
@@ -132,7 +123,7 @@ fn all_numbered(errors: &[SlurmError], number: i32) -> bool {
 fn cannot_single_out(id: JobId) -> Error {
     let message = format!(
         "this server's API cannot reach {id} without the other tasks of its array; name the whole \
-         array as {}, or try again once the task has started",
+         array as {}, or use Slurm's own commands",
         id.base()
     );
     Error::new(ErrorKind::Unsupported, message)

@@ -15,3 +15,13 @@ use crate::{model::ApiVersion, negotiate::Api};
 pub(crate) fn depends_on_release(api: &Api) -> bool {
     api.newest("slurm") >= Some(ApiVersion::V39)
 }
+
+/// Newest first, but the versions that are fit before all others.
+fn fit_first(
+    is_fit: impl Fn(&ApiVersion) -> bool + Clone,
+) -> impl Iterator<Item = ApiVersion> + Clone {
+    ApiVersion::all()
+        .rev()
+        .filter(is_fit)
+        .chain(ApiVersion::all().rev())
+}

@@ -6,6 +6,7 @@ mod script;
 mod values;
 
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     fmt::{self, Display},
     path::Path,
@@ -68,8 +69,8 @@ enum Origin {
 /// A spec with its script's lines, its environment and `sbatch`'s defaults worked in.
 pub(crate) struct Submission {
     pub script: String,
-    /// The script's path and its arguments, or nothing.
-    pub argv: Vec<String>,
+    origin: Origin,
+    arguments: Vec<String>,
     pub options: Options,
     pub environment: BTreeMap<String, String>,
 }
@@ -117,7 +118,7 @@ impl JobSpec {
         self
     }
 
-    /// Adds arguments for the script: `$1`, `$2` and so on.
+    /// Adds arguments for the script. Up to v0.0.38 only a shell script can take them.
     pub fn args(mut self, arguments: impl IntoIterator<Item: Into<String>>) -> Self {
         self.arguments.extend(arguments.into_iter().map(Into::into));
         self
@@ -211,10 +212,6 @@ impl JobSpec {
         let here = self.inherited.as_ref().map(|it| it.directory.as_str());
         options.settle(self.origin.job_name(), here)?;
         let environment = environment::for_job(&options, self.inherited.as_ref(), &self.variables)?;
-        let path = match &self.origin {
-            Origin::File(path) => Some(path.clone()),
-            _ => (!self.arguments.is_empty()).then(|| self.origin.job_name().to_owned()),
-        };
         if self.arguments.iter().any(|it| it.contains('\0')) {
             return Err(Error::invalid_input(
                 "a script's argument holds a NUL character",
@@ -222,10 +219,8 @@ impl JobSpec {
         }
         Ok(Submission {
             script,
-            argv: path
-                .into_iter()
-                .chain(self.arguments.iter().cloned())
-                .collect(),
+            origin: self.origin.clone(),
+            arguments: self.arguments.clone(),
             options,
             environment,
         })
@@ -257,6 +252,27 @@ impl JobSpec {
             options: Vec::new(),
             variables: BTreeMap::new(),
             inherited: None,
+        }
+    }
+}
+
+impl Submission {
+    /// The script's path and its arguments, or nothing if it has neither.
+    pub fn argv(&self) -> Vec<&str> {
+        let path = match &self.origin {
+            Origin::File(path) => Some(path.as_str()),
+            origin => (!self.arguments.is_empty()).then(|| origin.job_name()),
+        };
+        path.into_iter()
+            .chain(self.arguments.iter().map(String::as_str))
+            .collect()
+    }
+
+    /// A script that sets its own arguments, if there are none or it is for a POSIX shell.
+    pub fn script_with_arguments(&self) -> Option<Cow<'_, str>> {
+        match self.arguments.is_empty() {
+            true => Some(self.script.as_str().into()),
+            false => script::with_arguments(&self.script, &self.arguments).map(Cow::from),
         }
     }
 }

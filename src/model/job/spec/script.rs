@@ -60,6 +60,30 @@ pub(super) fn refuse_other_schedulers(script: &str) -> Result<()> {
     }
 }
 
+/// Puts `set -- ARGUMENTS;` before the first command, on its line so that line numbers stay.
+pub(super) fn with_arguments(script: &str, arguments: &[String]) -> Option<String> {
+    let is_shell = |word: &str| {
+        matches!(
+            word.rsplit('/').next(),
+            Some("sh" | "bash" | "dash" | "ksh" | "zsh")
+        )
+    };
+    script
+        .lines()
+        .next()?
+        .split_whitespace()
+        .find(|word| is_shell(word))?;
+    let header_lines = script.split_inclusive('\n').take(header(script).count());
+    let (header, commands) = script.split_at_checked(header_lines.map(str::len).sum())?;
+    let quoted = arguments
+        .iter()
+        .map(|it| format!(" '{}'", it.replace('\'', r"'\''")));
+    Some(format!(
+        "{header}set --{}; {commands}",
+        quoted.collect::<String>()
+    ))
+}
+
 /// The numbered lines before the first command.
 fn header(script: &str) -> impl Iterator<Item = (usize, &str)> {
     let is_no_command = |line: &str| matches!(line.trim_start().chars().next(), None | Some('#'));
