@@ -1,0 +1,228 @@
+//! The settings of each kind of record: the one table behind the setters, the keys of a
+//! provisioning file and the comparison with the model.
+
+use super::{Change, Edits, Field, Kind, Name, Slot, TresChange, Value, Values};
+use crate::model::{
+    Account, AdminLevel, Association, Fairshare, Limit, PreemptMode, Qos, QosFlag, TimeSpan, Tres,
+    User,
+};
+
+/// Declares a builder with a setter for each `key: Kind`, which the model has at `.key` or, with
+/// `in limits`, at `.limits.key`.
+macro_rules! settings {
+    (
+        $(#[$meta:meta])*
+        pub struct $name:ident for $model:ident { $($key:ident: $kind:ident $(in $part:ident)?,)* }
+    ) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Default, PartialEq)]
+        pub struct $name(pub(crate) Edits);
+
+        impl $name {
+            $(
+                #[doc = concat!(
+                    "Sets or clears [`", stringify!($key), "`](crate::model::",
+                    stringify!($model), $(settings!(@type_of $part),)? "::", stringify!($key), ")."
+                )]
+                pub fn $key(mut self, change: impl Into<Change<settings!(@rust $kind)>>) -> Self {
+                    let field = Field::new(stringify!($key), Kind::$kind);
+                    self.0.0.retain(|slot, _| slot.field != field);
+                    match change.into() {
+                        Change::Leave => {}
+                        Change::Set(value) => value.put_in(field, &mut self.0),
+                        Change::Clear => self.0.put(field, None),
+                    }
+                    self
+                }
+            )*
+
+            pub(crate) const FIELDS: &[Field] = &[$(Field::new(stringify!($key), Kind::$kind)),*];
+
+            pub(crate) fn values_of(record: &$model) -> Values {
+                let mut edits = Edits::default();
+                $(record$(.$part)?.$key.put_in(Field::new(stringify!($key), Kind::$kind), &mut edits);)*
+                Values(edits.0.into_iter().filter_map(|(slot, it)| Some((slot, it?))).collect())
+            }
+        }
+    };
+    (@type_of limits) => { "Limits" };
+    (@rust Count) => { u32 };
+    (@rust Rank) => { u32 };
+    (@rust Minutes) => { TimeSpan };
+    (@rust Seconds) => { TimeSpan };
+    (@rust Grace) => { TimeSpan };
+    (@rust Factor) => { f64 };
+    (@rust Multiplier) => { f64 };
+    (@rust Shares) => { Fairshare };
+    (@rust Level) => { AdminLevel };
+    (@rust Text) => { String };
+    (@rust Account) => { String };
+    (@rust Qos) => { String };
+    (@rust QosList) => { Vec<String> };
+    (@rust Flags) => { Vec<QosFlag> };
+    (@rust Modes) => { Vec<PreemptMode> };
+    (@rust Tres) => { TresChange };
+}
+
+settings! {
+    /// What to set or clear in a [`Qos`]. Everything else is left as it is.
+    ///
+    /// ```
+    /// use slurmrest::model::{Change, QosSettings, TresChange};
+    ///
+    /// let settings = QosSettings::default()
+    ///     .priority(10)
+    ///     .preempt(["scavenger"])
+    ///     .max_tres(TresChange::default().set("cpu", 8))
+    ///     .max_wall(Change::Clear);
+    /// ```
+    pub struct QosSettings for Qos {
+        description: Text,
+        priority: Rank,
+        flags: Flags,
+        preempt: QosList,
+        preempt_mode: Modes,
+        preempt_exempt_time: Seconds,
+        grace_time: Grace,
+        usage_factor: Multiplier,
+        usage_threshold: Factor,
+        limit_factor: Factor,
+        grp_jobs: Count in limits,
+        grp_jobs_accrue: Count in limits,
+        grp_submit_jobs: Count in limits,
+        grp_tres: Tres in limits,
+        grp_tres_mins: Tres in limits,
+        grp_tres_run_mins: Tres in limits,
+        grp_wall: Minutes in limits,
+        max_jobs_per_account: Count in limits,
+        max_jobs_per_user: Count in limits,
+        max_jobs_accrue_per_account: Count in limits,
+        max_jobs_accrue_per_user: Count in limits,
+        max_submit_jobs_per_account: Count in limits,
+        max_submit_jobs_per_user: Count in limits,
+        max_tres: Tres in limits,
+        max_tres_per_account: Tres in limits,
+        max_tres_per_node: Tres in limits,
+        max_tres_per_user: Tres in limits,
+        max_tres_mins: Tres in limits,
+        max_tres_run_mins_per_account: Tres in limits,
+        max_tres_run_mins_per_user: Tres in limits,
+        max_wall: Minutes in limits,
+        min_tres: Tres in limits,
+        min_priority_threshold: Count in limits,
+    }
+}
+
+settings! {
+    /// What to set or clear in an [`Association`]. Everything else is left as it is, and what is
+    /// inherited stays inherited.
+    pub struct AssociationSettings for Association {
+        parent: Account,
+        qos: QosList,
+        default_qos: Qos,
+        fairshare: Shares,
+        priority: Count,
+        comment: Text,
+        grp_jobs: Count in limits,
+        grp_jobs_accrue: Count in limits,
+        grp_submit_jobs: Count in limits,
+        grp_tres: Tres in limits,
+        grp_tres_mins: Tres in limits,
+        grp_tres_run_mins: Tres in limits,
+        grp_wall: Minutes in limits,
+        max_jobs: Count in limits,
+        max_jobs_accrue: Count in limits,
+        max_submit_jobs: Count in limits,
+        max_tres: Tres in limits,
+        max_tres_per_node: Tres in limits,
+        max_tres_mins: Tres in limits,
+        max_tres_run_mins: Tres in limits,
+        max_wall: Minutes in limits,
+        min_priority_threshold: Count in limits,
+    }
+}
+
+settings! {
+    /// What to set in an [`Account`]. Its parent and limits are [`AssociationSettings`].
+    pub struct AccountSettings for Account {
+        description: Text,
+        organization: Text,
+    }
+}
+
+settings! {
+    /// What to set in a [`User`]. The user's limits are [`AssociationSettings`].
+    pub struct UserSettings for User {
+        default_account: Account,
+        admin_level: Level,
+    }
+}
+
+/// A type in which the model or a caller holds a setting.
+trait Setting {
+    fn put_in(&self, field: Field, edits: &mut Edits);
+}
+
+macro_rules! plain_settings {
+    ($($type:ty: |$it:ident| $value:expr,)*) => {$(
+        impl Setting for $type {
+            fn put_in(&self, field: Field, edits: &mut Edits) {
+                let $it = self;
+                edits.put(field, Some($value));
+            }
+        }
+    )*};
+}
+
+plain_settings! {
+    u32: |it| Value::Count((*it).into()),
+    f64: |it| Value::Factor(*it),
+    TimeSpan: |it| Value::Time(*it),
+    Fairshare: |it| Value::Shares(*it),
+    AdminLevel: |it| Value::Name(it.as_str().into()),
+    Vec<String>: |it| Value::Names(it.iter().map(Name::from).collect()),
+    Vec<PreemptMode>: |it| Value::Names(it.iter().map(|mode| mode.as_str().into()).collect()),
+    Vec<QosFlag>: |it| {
+        let chosen = it.iter().filter(|&flag| *flag != QosFlag::PartitionQos);
+        Value::Names(chosen.map(|flag| flag.as_str().into()).collect())
+    },
+}
+
+impl Setting for String {
+    fn put_in(&self, field: Field, edits: &mut Edits) {
+        let value = match field.kind {
+            Kind::Text => Value::Text(self.clone()),
+            _ => Value::Name(self.into()),
+        };
+        edits.put(field, Some(value));
+    }
+}
+
+impl Setting for Tres {
+    fn put_in(&self, field: Field, edits: &mut Edits) {
+        for (name, count) in self.iter() {
+            let resource = Some(name.into());
+            edits.put(Slot { field, resource }, Some(Value::Count(count)));
+        }
+    }
+}
+
+impl Setting for TresChange {
+    fn put_in(&self, field: Field, edits: &mut Edits) {
+        edits.put_tres(field, self.clone());
+    }
+}
+
+impl<T: Setting> Setting for Option<T> {
+    fn put_in(&self, field: Field, edits: &mut Edits) {
+        if let Some(value) = self {
+            value.put_in(field, edits);
+        }
+    }
+}
+
+impl<T: Setting + Copy> Setting for Limit<T> {
+    fn put_in(&self, field: Field, edits: &mut Edits) {
+        self.value().put_in(field, edits);
+    }
+}

@@ -1,0 +1,121 @@
+//! The settings of any record, by name, so that one comparison and one encoder serve them all.
+
+use std::fmt;
+
+use super::{Name, NameSet};
+use crate::model::{AdminLevel, Fairshare, TimeSpan};
+
+/// A setting, under its key in a provisioning file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Field {
+    pub key: &'static str,
+    pub kind: Kind,
+}
+
+/// What a [`Field`] holds, and what is left when it is cleared.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Kind {
+    Count,
+    /// A count that is 0 by default.
+    Rank,
+    Minutes,
+    Seconds,
+    /// Seconds that are 0 by default. sacctmgr reads a bare number here as seconds.
+    Grace,
+    Factor,
+    /// A factor that is 1 by default.
+    Multiplier,
+    Shares,
+    Level,
+    Text,
+    Account,
+    Qos,
+    QosList,
+    Flags,
+    Modes,
+    /// A count for each of some resources.
+    Tres,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Value {
+    Count(u64),
+    Time(TimeSpan),
+    Factor(f64),
+    Shares(Fairshare),
+    Text(String),
+    Name(Name),
+    Names(NameSet),
+}
+
+impl Field {
+    pub const ADMIN_LEVEL: Self = Self::new("admin_level", Kind::Level);
+    pub const COMMENT: Self = Self::new("comment", Kind::Text);
+    pub const DEFAULT_ACCOUNT: Self = Self::new("default_account", Kind::Account);
+    pub const DEFAULT_QOS: Self = Self::new("default_qos", Kind::Qos);
+    pub const DESCRIPTION: Self = Self::new("description", Kind::Text);
+    pub const FLAGS: Self = Self::new("flags", Kind::Flags);
+    pub const ORGANIZATION: Self = Self::new("organization", Kind::Text);
+    pub const PARENT: Self = Self::new("parent", Kind::Account);
+    pub const PREEMPT: Self = Self::new("preempt", Kind::QosList);
+    pub const PREEMPT_MODE: Self = Self::new("preempt_mode", Kind::Modes);
+    pub const QOS: Self = Self::new("qos", Kind::QosList);
+
+    pub const fn new(key: &'static str, kind: Kind) -> Self {
+        Self { key, kind }
+    }
+
+    /// What Slurm reports for this field when nobody has set it.
+    pub fn default_value(self) -> Option<Value> {
+        match self.kind {
+            Kind::Rank => Some(Value::Count(0)),
+            Kind::Grace => Some(Value::Time(TimeSpan::default())),
+            Kind::Multiplier => Some(Value::Factor(1.0)),
+            Kind::Shares => Some(Value::Shares(Fairshare::default())),
+            Kind::Level => Some(Value::Name(AdminLevel::None.as_str().into())),
+            _ => None,
+        }
+    }
+
+    /// The value as the database would hold it, or `None` if that is the same as not set.
+    pub(super) fn stored(self, value: Value) -> Option<Value> {
+        let value = match value {
+            Value::Text(text) if text.is_empty() => return None,
+            Value::Name(name) if name.is_empty() => return None,
+            Value::Names(names) if names.is_empty() => return None,
+            Value::Time(time) if self.kind == Kind::Minutes => {
+                Value::Time(TimeSpan::from_mins(time.as_mins()))
+            }
+            Value::Factor(factor) => Value::Factor((factor * 1e6).round() / 1e6),
+            value => value,
+        };
+        Some(value).filter(|value| Some(value) != self.default_value().as_ref())
+    }
+}
+
+impl Value {
+    /// The names in this value: one, several or none.
+    pub fn names(&self) -> Vec<&Name> {
+        match self {
+            Self::Name(name) => vec![name],
+            Self::Names(names) => names.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Count(count) => count.fmt(f),
+            Self::Time(time) => time.fmt(f),
+            Self::Factor(factor) => factor.fmt(f),
+            Self::Shares(shares) => shares.fmt(f),
+            Self::Text(text) => text.fmt(f),
+            Self::Name(name) => name.fmt(f),
+            Self::Names(names) => Vec::from_iter(names.iter().map(|it| &**it))
+                .join(",")
+                .fmt(f),
+        }
+    }
+}
