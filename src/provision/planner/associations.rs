@@ -1,0 +1,253 @@
+//! Creates and changes associations, in an order that slurmdbd accepts.
+
+use std::collections::BTreeMap;
+
+use super::{Doomed, Planner, Wanted, absent, joined, qos::strike_qos};
+use crate::{
+    dialect::writes::Write,
+    model::{
+        AccountSettings, AssociationKey, AssociationSettings, Difference, Edits, Field, Name,
+        Value, Values,
+    },
+    provision::{
+        Step,
+        tree::{Row, Tree, adjusted},
+    },
+};
+
+/// What has to happen to one association.
+#[derive(Clone)]
+pub(super) struct RowChange<'w> {
+    wanted: &'w Wanted,
+    is_new: bool,
+    differences: Vec<Difference>,
+    note: Option<&'static str>,
+}
+
+impl Planner<'_> {
+    /// What differs, and the tree that results. `wanted` has parents before their children.
+    pub(super) fn changes<'w>(&mut self, wanted: &'w [Wanted]) -> (Vec<RowChange<'w>>, Tree) {
+        let mut target = self.tree.clone();
+        let mut changes = Vec::new();
+        for wanted @ Wanted { key, entry } in wanted {
+            let is_new = target.get(key).is_none();
+            if is_new && key.user.is_some() && !target.has_account(&key.account) {
+                let cause = format!(
+                    "there is no account {}, here or on the cluster",
+                    key.account
+                );
+                self.problems.mistake(entry.line, cause);
+            }
+            let mut edits = entry.edits.only(AssociationSettings::FIELDS);
+            let mut change = RowChange {
+                wanted,
+                is_new,
+                differences: Vec::new(),
+                note: None,
+            };
+            // What the adjustments of a QOS list come to depends on the parent.
+            let row = target.get(key).cloned().unwrap_or_default();
+            change.differences = edits.only(&[Field::PARENT]).differences(&row.values);
+            change.apply_to(&mut target);
+            change.note = resolve_adjustments(&mut edits, &target, key);
+
+            change.differences = edits.differences(&row.values);
+            change
+                .differences
+                .retain(|it| it.to.is_none() || row.maybe_own.0.get(&it.slot) != it.to.as_ref());
+            change.apply_to(&mut target);
+            if is_new || !change.differences.is_empty() {
+                changes.push(change);
+            }
+        }
+        (changes, target)
+    }
+
+    /// Reports each association that would be left with a default QOS that it may not use.
+    pub(super) fn check_default_qos(
+        &mut self,
+        wanted: &[Wanted],
+        mut target: Tree,
+        doomed: &Doomed<'_>,
+    ) {
+        let removed: BTreeMap<&Name, _> = absent(&self.file.qos)
+            .map(|it| (&it.name, it.line))
+            .collect();
+        for name in removed.keys() {
+            strike_qos(&mut target, name);
+        }
+        let entries: BTreeMap<_, _> = wanted.iter().map(|it| (&it.key, &it.entry)).collect();
+        for (key, _) in target.iter().filter(|(key, _)| !doomed.contains_key(key)) {
+            let Some(default) = target.unusable_default(key) else {
+                continue;
+            };
+            if self.tree.unusable_default(key) == Some(default) {
+                continue;
+            }
+            let nearest = target
+                .ancestry(key)
+                .find_map(|(above, _)| entries.get(above));
+            let line = (removed.get(default).copied())
+                .or(nearest.map(|entry| entry.line_of(Field::DEFAULT_QOS)));
+            let cause = format!(
+                "the default QOS of association {key} would be {default}, which is not in its list \
+                 [{}]; change its default_qos or its qos",
+                joined(&target.allowed_qos(key))
+            );
+            self.problems.mistake(line.unwrap_or_default(), cause);
+        }
+    }
+
+    /// Returns the changes that have to wait until the removals are done.
+    ///
+    /// slurmdbd refuses any change that leaves a default QOS outside its list, even for a moment.
+    /// Where that would happen, lists first grow, then defaults move, and lists shrink last.
+    pub(super) fn write_associations<'w>(
+        &mut self,
+        changes: Vec<RowChange<'w>>,
+    ) -> Vec<RowChange<'w>> {
+        let (new_users, mut first): (Vec<_>, Vec<_>) = changes
+            .into_iter()
+            .partition(|it| it.is_new && it.wanted.key.user.is_some());
+        let mut last = Vec::new();
+        if !self.keeps_defaults_usable(&first) {
+            let mut defaults = Vec::new();
+            for change in first.iter_mut().filter(|it| !it.is_new) {
+                defaults.extend(change.split_off(Field::DEFAULT_QOS));
+                last.extend(change.widen(&self.tree));
+            }
+            first.retain(|it| it.is_new || !it.differences.is_empty());
+            // A default of its own shields a row from its parent's; an inherited one follows it.
+            defaults.reverse();
+            defaults.sort_by_key(|it| it.differences.iter().any(|it| it.to.is_none()));
+            first.extend(defaults);
+            last.reverse();
+        }
+        for change in first.into_iter().chain(new_users) {
+            self.write_change(change);
+        }
+        last
+    }
+
+    pub(super) fn write_change(&mut self, change: RowChange<'_>) {
+        let Wanted { key, entry } = change.wanted;
+        let is_first = (key.user.as_ref()).is_some_and(|it| self.tree.keys_of(it).next().is_none());
+        change.apply_to(&mut self.tree);
+        let mut step = Step::new(Write::ChangeAssociation(key.clone()), change.differences)
+            .noting(change.note.map(str::to_owned));
+        if change.is_new {
+            step.write = Write::CreateAssociation {
+                key: key.clone(),
+                is_default: is_first,
+            };
+        }
+        match &key.user {
+            None if change.is_new && !self.state.accounts.contains_key(&key.account) => {
+                step.write = Write::CreateAccount(key.account.clone());
+                let texts = entry.edits.only(AccountSettings::FIELDS);
+                step.differences
+                    .splice(..0, texts.differences(&Values::default()));
+            }
+            Some(user) if is_first => {
+                if !self.state.users.contains_key(user) {
+                    self.push(
+                        Step::new(Write::CreateUser(user.clone()), Vec::new()),
+                        entry,
+                    );
+                }
+                if let Some(row) = self.tree.get_mut(key) {
+                    row.is_default = true;
+                }
+                step.notes
+                    .push(format!("makes {} the user's default account", key.account));
+            }
+            _ => {}
+        }
+        self.push(step, entry);
+    }
+
+    fn keeps_defaults_usable(&self, changes: &[RowChange<'_>]) -> bool {
+        let mut tree = self.tree.clone();
+        changes.iter().all(|change| {
+            change.apply_to(&mut tree);
+            let is_fine = |key| {
+                tree.unusable_default(key).is_none() || self.tree.unusable_default(key).is_some()
+            };
+            change.is_new || tree.keys_within(&change.wanted.key).all(is_fine)
+        })
+    }
+}
+
+impl RowChange<'_> {
+    fn apply_to(&self, tree: &mut Tree) {
+        let key = &self.wanted.key;
+        if tree.get(key).is_none() {
+            tree.insert(key.clone(), Row::default());
+        }
+        if let Some(row) = tree.get_mut(key) {
+            row.values.apply(&self.differences);
+        }
+    }
+
+    /// Moves the difference in one field to a change of its own.
+    fn split_off(&mut self, field: Field) -> Option<Self> {
+        let at = self
+            .differences
+            .iter()
+            .position(|it| it.slot.field == field)?;
+        let differences = vec![self.differences.remove(at)];
+        Some(Self {
+            differences,
+            note: None,
+            ..*self
+        })
+    }
+
+    /// Makes this change keep the QOS that are allowed now, and returns the one that drops them.
+    fn widen(&mut self, tree: &Tree) -> Option<Self> {
+        let list = self
+            .differences
+            .iter_mut()
+            .find(|it| it.slot.field == Field::QOS)?;
+        let Some(Value::Names(wanted)) = &list.to else {
+            return None;
+        };
+        let both = Some(Value::Names(wanted | &tree.allowed_qos(&self.wanted.key)));
+        if both == list.to {
+            return None;
+        }
+        let narrowing = Difference {
+            slot: list.slot.clone(),
+            from: both.clone(),
+            to: std::mem::replace(&mut list.to, both),
+        };
+        self.differences.retain(|it| it.from != it.to);
+        Some(Self {
+            differences: vec![narrowing],
+            note: Some("only now, so that every default QOS stays usable on the way"),
+            ..*self
+        })
+    }
+}
+
+/// Turns `+long` and the like into a whole list, or into nothing if they already hold.
+fn resolve_adjustments(
+    edits: &mut Edits,
+    tree: &Tree,
+    key: &AssociationKey,
+) -> Option<&'static str> {
+    let Some(Some(Value::Names(list))) = edits.get(Field::QOS) else {
+        return None;
+    };
+    list.first()?.adjustment()?;
+    let allowed = tree.allowed_qos(key);
+    let wanted = adjusted(allowed.clone(), list);
+    if wanted == allowed {
+        edits.0.remove(&Field::QOS.into());
+        return None;
+    }
+    edits
+        .0
+        .insert(Field::QOS.into(), Some(Value::Names(wanted)));
+    Some("the API stores only whole QOS lists, so this one will not follow its parent's")
+}
