@@ -150,36 +150,37 @@ pub(super) fn check(sources: &Sources, reasons: &mut Reasons) {
         "billing" if is_billed_by_cpu => nodes,
         _ => 0,
     };
-    let (too_big, too_small) = match sources.deny_on_limit() {
-        true => (Verdict::Rejected, Verdict::Unknown),
-        false => (Verdict::Blocked, Verdict::Allowed),
-    };
+    let rejected = (Verdict::Rejected, "no job is accepted");
+    let blocked = (Verdict::Blocked, "no job can start");
+    let denies = sources.deny_on_limit();
+    let too_big = if denies { rejected } else { blocked };
     sources.each_limit(|measure, bound| {
         use Measure::*;
-        let (verdict, resource) = match measure {
-            SubmittedJobs if bound.value == 0 => (Verdict::Rejected, None),
-            RunningJobs if bound.value == 0 => (Verdict::Blocked, None),
+        let ((verdict, fate), resource) = match measure {
+            SubmittedJobs if bound.value == 0 => (rejected, None),
+            RunningJobs if bound.value == 0 => (blocked, None),
             WallTime if bound.value == 0 => (too_big, None),
             PerJob(it) | InUse(it) | Minutes(it) if bound.value < needed(it) => (too_big, Some(it)),
             PerNode(it) if bound.value == 0 && needed(it) > 0 => (too_big, Some(it)),
-            // A bigger job would pass, so this is no ground to leave the choice out of a form.
-            Least(it) if bound.value > needed(it) => (too_small, Some(it)),
+            Least(it) if bound.value > needed(it) => (when_too_small(denies), Some(it)),
             _ => return,
         };
         let value = match resource {
             Some(resource) => Tres::from_iter([(resource, bound.value)]).to_string(),
             None => bound.value.to_string(),
         };
-        let consequence = match (measure, verdict) {
-            (Least(_), Verdict::Unknown) => "a job that asks for less is rejected",
-            (Least(_), _) => "a job that asks for less will not start",
-            (_, Verdict::Rejected) => "no job is accepted",
-            _ => "no job can start",
-        };
         let Bound { limit, set_by, .. } = bound;
-        let message = format!("{set_by} has {limit} {value}: {consequence}");
+        let message = format!("{set_by} has {limit} {value}: {fate}");
         reasons.add(Rule::Limit, verdict, message);
     });
+}
+
+/// A bigger job would pass, so a least size is no ground to leave an option out of a form.
+pub(super) fn when_too_small(is_refused: bool) -> (Verdict, &'static str) {
+    match is_refused {
+        true => (Verdict::Unknown, "a job that asks for less is rejected"),
+        false => (Verdict::Allowed, "a job that asks for less will not start"),
+    }
 }
 
 impl fmt::Display for Level<'_> {

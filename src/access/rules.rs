@@ -13,8 +13,8 @@ use crate::model::{Limit, Partition, PartitionFlag, PartitionState, Qos, QosFlag
 
 /// From here on a partition's QOS lists are checked before its other lists.
 const QOS_LISTS_FIRST: Release = Release::new(24, 11);
-/// From here on a QOS that lifts `MinNodes` also makes one node the default size.
-const ONE_NODE_BY_DEFAULT: Release = Release::new(26, 5);
+/// From here on a job that names no size has one node, instead of its partition's `MinNodes`.
+const ONE_NODE_BY_DEFAULT: Release = Release::new(23, 2);
 
 pub(super) fn judge<'a>(
     user: &'a UserAccess,
@@ -178,22 +178,29 @@ impl<'a> Job<'a, '_> {
         if partition.state == Some(PartitionState::Down) {
             return;
         }
-        let needed = self.default_nodes(partition);
+        let by_default = self.default_nodes(partition);
+        let needed = match self.qos_has(QosFlag::PartitionMinNodes) {
+            true => by_default,
+            false => partition.min_nodes.max(1),
+        };
         let has_no_time = partition.max_time.map(|time| time.as_mins()) == Limit::At(0);
         let (verdict, predicate) = if partition.total_nodes == 0 {
-            (self.barred(), "has no nodes")
+            (self.barred(), "has no nodes".to_owned())
         } else if partition.total_nodes < needed {
-            (self.barred(), "has fewer nodes than its MinNodes")
+            (self.barred(), "has fewer nodes than its MinNodes".into())
         } else if has_no_time && !self.qos_has(QosFlag::PartitionTimeLimit) {
-            (self.barred(), "has a MaxTime of 0")
+            (self.barred(), "has a MaxTime of 0".into())
         } else if partition.max_nodes < Limit::At(needed)
             && !self.qos_has(QosFlag::PartitionMaxNodes)
         {
-            (Blocked, "has a MaxNodes below its smallest job")
+            (Blocked, "has a MaxNodes below its smallest job".into())
+        } else if by_default < needed {
+            let (verdict, fate) = limits::when_too_small(self.site.enforcement.partitions);
+            (verdict, format!("has MinNodes {needed}: {fate}"))
         } else {
             return;
         };
-        self.say(partition, Rule::PartitionSize, verdict, predicate);
+        self.say(partition, Rule::PartitionSize, verdict, &predicate);
     }
 
     fn check_groups(&mut self, partition: &Partition) {
@@ -290,7 +297,7 @@ impl<'a> Job<'a, '_> {
 
     /// The size of a job that names none.
     fn default_nodes(&self, partition: &Partition) -> u32 {
-        match self.qos_has(QosFlag::PartitionMinNodes) && self.site.release >= ONE_NODE_BY_DEFAULT {
+        match self.site.release >= ONE_NODE_BY_DEFAULT {
             true => 1,
             false => partition.min_nodes.max(1),
         }

@@ -136,14 +136,6 @@ pub fn configured_client(context: &Context, path: &Path) -> Result<Client> {
     }
 }
 
-/// The cluster of a config file that has this label, or its only one.
-pub fn configured_cluster(
-    _path: &std::path::Path,
-    _label: Option<&str>,
-) -> Result<slurmrest::ClientBuilder> {
-    anyhow::bail!("this build reads no cluster file")
-}
-
 fn chosen_clusters(context: &Context, path: &Path) -> Result<Clusters> {
     let mut clusters = Clusters::from_file_with(path, |builder| context.tune(builder))?;
     if let Some(label) = &context.options.cluster {

@@ -1,0 +1,12 @@
+//! What a user may submit to: against recorded verdicts of `sbatch`, and rule by rule.
+
+#![cfg(feature = "cli")]
+
+mod agreement;
+mod command;
+mod recorded;
+mod rules;
+#[path = "../support/mod.rs"]
+mod support;
+
+use support::Row;

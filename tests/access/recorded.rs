@@ -1,0 +1,184 @@
+//! The default site, as nine releases described and judged it.
+
+use slurmrest::{
+    Client,
+    access::{Combination, Level, MenuItem, Unchecked, UserAccess, Verdict},
+    auth::TokenSource,
+    model::Enforcement,
+};
+
+use crate::{
+    agreement::{assert_none, disagreements},
+    support::{self, Replay, Row, jwt},
+};
+
+const USERS: [&str; 5] = ["physicist", "chemist", "student", "engineer", "guest"];
+
+#[tokio::test]
+async fn every_api_version_agrees_with_sbatch() {
+    for release in support::releases() {
+        let truth = release.truth("admissions");
+        for pair in release.pairs() {
+            let replay = Replay::start(pair).await;
+            let snapshot = client(&replay, "root").access().snapshot().await.unwrap();
+            for name in USERS {
+                let user = snapshot.user(name).with_groups(groups(name));
+                assert_agrees(
+                    &user,
+                    &truth,
+                    format!("{} {}", release.name, pair.version()),
+                );
+            }
+        }
+    }
+}
+
+#[tokio::test]
+async fn one_user_takes_a_few_requests_and_agrees_too() {
+    for release in support::releases() {
+        let (replay, truth) = (Replay::whole(release).await, release.truth("admissions"));
+        let slurm = client(&replay, "root");
+        slurm.info().await.unwrap();
+        for name in USERS {
+            let before = replay.requests().await.len();
+            let user = slurm
+                .access()
+                .groups(groups(name))
+                .user(name)
+                .await
+                .unwrap();
+            let requests = replay.requests().await.split_off(before);
+            assert!(requests.len() <= 5, "{requests:?}");
+            assert_agrees(&user, &truth, release.name);
+
+            // Some version tells the state on every release, and the flags on all but four.
+            let lacks_flags = ("24.05".."26.05").contains(&release.name);
+            let unchecked = user.unchecked();
+            assert_eq!(unchecked.contains(&Unchecked::PartitionFlags), lacks_flags);
+            assert!(!unchecked.contains(&Unchecked::PartitionState));
+        }
+    }
+}
+
+#[tokio::test]
+async fn groups_are_inferred_only_from_the_users_own_listing() {
+    // The recorded listing is physicist's.
+    let cases = [
+        ("26.05", "physicist", Verdict::Rejected),
+        ("26.05", "root", Verdict::Rejected),
+        ("26.05", "chemist", Verdict::Unknown),
+        ("23.11", "physicist", Verdict::Rejected),
+        ("24.11", "physicist", Verdict::Unknown),
+        ("22.05", "physicist", Verdict::Unknown),
+    ];
+    for (release, asker, expected) in cases {
+        let replay = Replay::whole(support::release(release)).await;
+        let access = client(&replay, asker).access();
+        let user = access.user("physicist").await.unwrap();
+        let staff = user.check(Combination::default().partition("staff"));
+        assert_eq!(staff.verdict, expected, "{asker} on {release}");
+    }
+}
+
+#[tokio::test]
+async fn the_newest_version_tells_what_is_enforced() {
+    let replay = Replay::whole(support::release("26.05")).await;
+    let slurm = client(&replay, "physicist");
+    let settings = slurm.controller_settings().await.unwrap();
+    assert_eq!(settings.enforcement, Enforcement::STRICT);
+    assert!(settings.has_accounting);
+    assert_eq!(settings.slurm_user, "slurm");
+
+    let stated = slurm.access().enforcement(Enforcement::default());
+    assert!(stated.user("guest").await.unwrap().options().is_empty());
+}
+
+#[tokio::test]
+async fn a_stopped_database_is_an_error_and_not_a_site_without_accounts() {
+    let release = support::release("26.05");
+    let replay = Replay::whole(release).await;
+    replay.substitute(release.newest().exchange("slurmdbd-down-associations"));
+    let error = client(&replay, "root")
+        .access()
+        .user("chemist")
+        .await
+        .unwrap_err();
+    assert_eq!(error.kind(), slurmrest::ErrorKind::Unavailable);
+}
+
+#[tokio::test]
+async fn limits_name_their_level() {
+    for release in ["21.08", "26.05"] {
+        let replay = Replay::whole(support::release(release)).await;
+        let snapshot = client(&replay, "root").access().snapshot().await.unwrap();
+        let user = snapshot.user("physicist");
+        let limits = |partition, qos| {
+            let wanted = Combination::default().partition(partition).qos(qos);
+            user.check(wanted).limits()
+        };
+        let wall_time = |partition, qos| {
+            let bound = limits(partition, qos).wall_time.unwrap();
+            (bound.value.as_mins() / 1440, bound.set_by)
+        };
+        assert_eq!(wall_time("batch", "normal"), (2, Level::Partition("batch")));
+        assert_eq!(wall_time("open", "normal"), (7, Level::Account("physics")));
+        assert_eq!(wall_time("batch", "long"), (14, Level::Qos("long")));
+        let cpus = |partition| {
+            let bound = limits(partition, "normal").tres_in_use["cpu"];
+            (bound.value, bound.set_by)
+        };
+        assert_eq!(cpus("gpu"), (16, Level::PartitionQos("gpucap")));
+        assert_eq!(cpus("open"), (512, Level::Account("science")));
+    }
+}
+
+#[tokio::test]
+async fn menus_narrow_field_by_field() {
+    let replay = Replay::whole(support::release("26.05")).await;
+    let snapshot = client(&replay, "root").access().snapshot().await.unwrap();
+    let names = |items: &[MenuItem]| {
+        let name = |it: &MenuItem| format!("{}{}", it.name, if it.is_default { "*" } else { "" });
+        items.iter().map(name).collect::<Vec<_>>().join(" ")
+    };
+    let student = snapshot.user("student");
+    assert_eq!(names(&student.queues()), "batch* debug");
+    assert_eq!(names(&student.accounts()), "teaching*");
+    assert_eq!(
+        names(&student.accounts()[0].items[0].items),
+        "debug normal*"
+    );
+    assert_eq!(names(&student.qos("teaching", "debug")), "debug");
+
+    let physicist = snapshot.user("physicist");
+    let queues = physicist.queues();
+    let queue = |name| queues.iter().find(|it| it.name == name).unwrap();
+    assert_eq!(names(&queue("batch").items), "physics* teaching");
+    assert_eq!(names(&queue("nonscience").items), "teaching");
+    assert_eq!(queue("paused").verdict, Verdict::Blocked);
+    let defaults = Combination::default()
+        .account("physics")
+        .partition("batch")
+        .qos("normal");
+    assert_eq!(physicist.defaults(), defaults);
+}
+
+#[track_caller]
+fn assert_agrees(user: &UserAccess, truth: &[Row], context: impl std::fmt::Display) {
+    assert_none(&disagreements(user, truth, &[]), context);
+}
+
+fn groups(user: &str) -> Vec<&str> {
+    match user {
+        "engineer" => vec![user, "hpcstaff"],
+        _ => vec![user],
+    }
+}
+
+fn client(replay: &Replay, user: &str) -> Client {
+    let token = TokenSource::fixed(jwt::token(user, 600));
+    Client::builder(replay.url())
+        .token(token)
+        .retries(0)
+        .build()
+        .unwrap()
+}
