@@ -160,6 +160,9 @@ pub(super) fn check(sources: &Sources, reasons: &mut Reasons) {
             SubmittedJobs if bound.value == 0 => (rejected, None),
             RunningJobs if bound.value == 0 => (blocked, None),
             WallTime if bound.value == 0 => (too_big, None),
+            InUse(it) if bound.value < needed(it) && sources.is_overlooked(it, &bound) => {
+                (blocked, Some(it))
+            }
             PerJob(it) | InUse(it) | Minutes(it) if bound.value < needed(it) => (too_big, Some(it)),
             PerNode(it) if bound.value == 0 && needed(it) > 0 => (too_big, Some(it)),
             Least(it) if bound.value > needed(it) => (when_too_small(denies), Some(it)),

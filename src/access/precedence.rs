@@ -7,8 +7,13 @@ use std::sync::Arc;
 
 use super::{Bound, Level};
 use crate::model::{
-    Association, AssociationLimits, Limit, Partition, Qos, QosFlag, QosLimits, TimeSpan, Tres,
+    Association, AssociationLimits, Limit, Partition, Qos, QosFlag, QosLimits, Release, TimeSpan,
+    Tres,
 };
+
+/// Before this, a submission is not held against the second QOS's `GrpTRES` or `MaxTRESPerUser` if
+/// the first QOS sets either.
+const SEPARATE_TOTALS: Release = Release::new(25, 11);
 
 /// Everything that can set a limit for a job.
 #[derive(Debug, Clone)]
@@ -21,6 +26,7 @@ pub(super) struct Sources<'a> {
     /// Whether the limits of associations and QOS count.
     pub are_enforced: bool,
     pub default_nodes: u32,
+    pub release: Release,
 }
 
 /// What a limit bounds. Time is in minutes.
@@ -174,6 +180,18 @@ impl<'a> Sources<'a> {
             (None, None) => true,
             (first, second) => first.is_some_and(denies) || second.is_some_and(denies),
         }
+    }
+
+    /// Whether a limit in effect is left to the scheduler, even under `DenyOnLimit`.
+    pub fn is_overlooked(&self, resource: &str, bound: &Bound<u64>) -> bool {
+        let [Some((first, _)), Some((_, second))] = self.qos_order() else {
+            return false;
+        };
+        let totals = [&first.limits.grp_tres, &first.limits.max_tres_per_user];
+        self.release < SEPARATE_TOTALS
+            && bound.set_by == second
+            && ["GrpTRES", "MaxTRESPerUser"].contains(&bound.limit)
+            && totals.iter().any(|tres| tres.get(resource).is_some())
     }
 
     pub fn qos_has(&self, flag: QosFlag) -> bool {

@@ -290,6 +290,7 @@ impl<'a> Job<'a, '_> {
             partition_qos,
             qos: self.qos,
             chain: self.placement.chain.clone(),
+            release: self.site.release,
             are_enforced: self.site.enforcement.limits,
             default_nodes: partition.map_or(1, |it| self.default_nodes(it)),
         }

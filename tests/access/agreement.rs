@@ -4,60 +4,42 @@ use slurmrest::access::{Choice, Combination, Reason, Rule, Unchecked, UserAccess
 
 use super::Row;
 
-const ACCESS_DENIED: &str = "Access/permission denied";
-const NO_ROOT: &str = "Invalid user id";
-
 /// How we differ from each row of an `admissions` table that is about this user. A verdict may be
 /// unknown only because of a rule in `may_be_unknown`.
 pub fn disagreements(access: &UserAccess, table: &[Row], may_be_unknown: &[Rule]) -> Vec<String> {
-    let lacks_flags = access.unchecked().contains(&Unchecked::PartitionFlags);
-    let lacks_state = access.unchecked().contains(&Unchecked::PartitionState);
+    let unchecked = access.unchecked();
     let (options, all_options) = (access.options(), access.all_options());
-    let rows: Vec<_> = table
-        .iter()
-        .filter(|row| row.0["user"] == access.name())
-        .collect();
-    assert!(!rows.is_empty(), "no row is about {}", access.name());
+    let is_theirs = |row: &&Row| row.0["user"] == access.name();
+    assert!(table.iter().any(|row| is_theirs(&row)), "{}", access.name());
+    let is_excused = |reason: &Reason| match reason.rule {
+        Rule::DefaultPartition => unchecked.contains(&Unchecked::PartitionFlags),
+        // A least size is for the job to meet.
+        _ if reason.to_string().ends_with("asks for less is rejected") => true,
+        rule => may_be_unknown.contains(&rule),
+    };
     let disagreement = |row: &Row| {
         let (wanted, detail) = (combination(row), row.0["detail"].as_str());
-        if lacks_flags && [ACCESS_DENIED, NO_ROOT].contains(&detail)
-            || lacks_state && is_error_of(Rule::PartitionState, detail)
-        {
-            return None;
-        }
         let choice = access.check(wanted);
-        let is_excused =
-            |rule| may_be_unknown.contains(&rule) || lacks_flags && rule == Rule::DefaultPartition;
-        // A job with a least size to meet is the caller's to get right.
-        let is_least_size = |it: &Reason| it.to_string().ends_with("asks for less is rejected");
-        let unknown = || {
-            choice
-                .reasons
-                .iter()
-                .filter(|it| it.verdict == Verdict::Unknown)
-        };
+        let mut unknown = (choice.reasons.iter()).filter(|it| it.verdict == Verdict::Unknown);
         let agrees = match (choice.refusal(), row.0["verdict"] == "accepted") {
-            (None, _) if choice.verdict == Verdict::Unknown => {
-                unknown().all(|reason| is_excused(reason.rule) || is_least_size(reason))
-            }
-            (None, true) => given(&choice).eq_ignore_ascii_case(&detail.replace("(null)", "")),
-            (Some(reason), false) => unknown().count() > 0 || is_error_of(reason.rule, detail),
+            (_, false) if unchecked.iter().any(|&it| explains(it, detail)) => true,
+            (None, _) if choice.verdict == Verdict::Unknown => unknown.all(is_excused),
+            (None, true) => is_given(&choice, detail),
+            (Some(reason), false) => unknown.count() > 0 || is_error_of(reason.rule, detail),
             (None, false) | (Some(_), true) => false,
         };
-        let listed = |list: &[Choice]| {
-            let is_it = |it: &&Choice| {
-                (it.account, it.partition, it.qos) == (wanted.account, wanted.partition, wanted.qos)
-            };
-            list.iter().find(is_it).map(|it| it.verdict)
-        };
-        let is_listed_right = listed(&all_options).is_none_or(|verdict| {
-            verdict == choice.verdict && listed(&options).unwrap_or(Verdict::Rejected) == verdict
+        let is_listed_right = listed(&all_options, wanted).is_none_or(|verdict| {
+            let offered = listed(&options, wanted).unwrap_or(Verdict::Rejected);
+            verdict == choice.verdict && verdict == offered
         });
-        let reasons: Vec<_> = choice.reasons.iter().map(ToString::to_string).collect();
-        let ours = (choice.verdict, given(&choice), reasons);
-        (!agrees || !is_listed_right).then(|| format!("sbatch: {:?}; we: {ours:?}", row.0))
+        (!agrees || !is_listed_right)
+            .then(|| format!("sbatch: {:?}; we: {}", row.0, serde_json::json!(choice)))
     };
-    rows.into_iter().filter_map(disagreement).collect()
+    table
+        .iter()
+        .filter(is_theirs)
+        .filter_map(disagreement)
+        .collect()
 }
 
 #[track_caller]
@@ -76,16 +58,33 @@ fn combination(row: &Row) -> Combination<'_> {
     }
 }
 
-/// As `squeue -o %a,%P,%q` prints it.
-fn given(choice: &Choice) -> String {
-    let Combination {
-        account,
-        partition,
-        qos,
-    } = choice.given;
-    [account, partition, qos]
-        .map(Option::unwrap_or_default)
-        .join(",")
+fn listed(options: &[Choice], wanted: Combination) -> Option<Verdict> {
+    let wanted = (wanted.account, wanted.partition, wanted.qos);
+    let option = options
+        .iter()
+        .find(|it| (it.account, it.partition, it.qos) == wanted);
+    option.map(|it| it.verdict)
+}
+
+/// Compares with `squeue -o %a,%P,%q`, which on newer releases shows a QOS as it was asked for.
+fn is_given(choice: &Choice, printed: &str) -> bool {
+    let given = choice.given;
+    [given.qos, choice.qos].into_iter().any(|qos| {
+        let ours = [given.account, given.partition, qos].map(Option::unwrap_or_default);
+        ours.join(",")
+            .eq_ignore_ascii_case(&printed.replace("(null)", ""))
+    })
+}
+
+/// Whether sbatch's error may come from a rule that we say we cannot see.
+fn explains(unchecked: Unchecked, error: &str) -> bool {
+    let rules: &[Rule] = match unchecked {
+        Unchecked::PartitionFlags => &[Rule::RootOnly, Rule::NoRoot],
+        Unchecked::PartitionState => &[Rule::PartitionState],
+        Unchecked::PrivateAssociations => &[Rule::Limit],
+        _ => &[],
+    };
+    rules.iter().any(|&rule| is_error_of(rule, error))
 }
 
 fn is_error_of(rule: Rule, error: &str) -> bool {
@@ -96,8 +95,8 @@ fn is_error_of(rule: Rule, error: &str) -> bool {
         Rule::Association => &["Invalid account"],
         Rule::PartitionAccounts => &["Invalid account", "partition configuration not available"],
         Rule::Qos | Rule::PartitionQos => &["Invalid qos"],
-        Rule::RootOnly | Rule::RequiresReservation => &[ACCESS_DENIED],
-        Rule::NoRoot => &[NO_ROOT],
+        Rule::RootOnly | Rule::RequiresReservation => &["Access/permission denied"],
+        Rule::NoRoot => &["Invalid user id"],
         Rule::PartitionGroups => &["group not permitted"],
         Rule::Limit => &["violates accounting/QOS policy"],
         // Size is checked in several places, some of them after the other rules.
