@@ -2,6 +2,8 @@
 //!
 //!     cargo run --example partitions --features mock
 
+use std::io::Write;
+
 use slurmrest::{Client, mock::Site};
 
 #[tokio::main]
@@ -15,28 +17,36 @@ async fn main() -> anyhow::Result<()> {
         sample.client("physicist").await?
     };
 
-    println!(
+    let mut out = std::io::stdout();
+    writeln!(
+        out,
         "{:<12} {:<12} {:<16} ALLOWED QOS",
         "PARTITION", "MAX TIME", "ALLOWED ACCOUNTS"
-    );
+    )?;
     for partition in slurm.partitions().await? {
         let accounts = rule(&partition.allow_accounts, &partition.deny_accounts);
         let qos = rule(&partition.allow_qos, &partition.deny_qos);
-        println!(
+        writeln!(
+            out,
             "{:<12} {:<12} {accounts:<16} {qos}",
             partition.name, partition.max_time
-        );
+        )?;
     }
 
-    println!("\n{:<12} {:<12} {:<16} QOS", "ACCOUNT", "USER", "PARTITION");
+    writeln!(
+        out,
+        "\n{:<12} {:<12} {:<16} QOS",
+        "ACCOUNT", "USER", "PARTITION"
+    )?;
     for row in slurm.associations().await? {
         let user = row.user.unwrap_or_default();
         let partition = row.partition.unwrap_or_default();
-        println!(
+        writeln!(
+            out,
             "{:<12} {user:<12} {partition:<16} {}",
             row.account,
             row.qos.join(",")
-        );
+        )?;
     }
     Ok(())
 }

@@ -2,6 +2,7 @@
 
 // `site` is the state, as plain data with Slurm's rules. `http` is slurmrestd's front: tokens,
 // routing, faults and envelopes. `slurm` and `slurmdb` answer the routes, in tables of `wire`.
+mod errno;
 mod http;
 mod release;
 mod server;

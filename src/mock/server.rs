@@ -16,7 +16,11 @@ use super::{
     http::{Front, Key},
     release::Build,
 };
-use crate::{Client, ClientBuilder, Error, Result, auth::TokenSource, model::Release};
+use crate::{
+    Client, ClientBuilder, Error, Result,
+    auth::TokenSource,
+    model::{ExitStatus, JobId, JobState, Release, Timestamp},
+};
 
 /// The lifespan of the tokens that the mock's own clients fetch, as from `scontrol token`.
 const CLIENT_TOKEN_SECONDS: i64 = 1800;
@@ -65,7 +69,8 @@ impl Site {
 
     /// Serves this site on the given port of 127.0.0.1.
     pub async fn start_on(self, release: &str, port: u16) -> Result<Server> {
-        let front = Front::new(self.into_state()?, Build::named(release)?)?;
+        let build = Build::named(release)?;
+        let front = Front::new(self.into_state(build.release)?, build)?;
         let shared = Shared(Arc::new(Mutex::new(front)));
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Error::invalid_input(format!("the mock cannot listen on port {port}: {error}"))
@@ -123,6 +128,37 @@ impl Server {
     /// Adds a stub of your own, which is tried before the mock's routes, tokens and faults.
     pub async fn mount(&self, stub: Mock) {
         stub.mount(&self.wiremock).await;
+    }
+
+    /// Starts a pending job, task or component, or every one of an array, even if it is held.
+    pub fn start_job(&self, id: impl Into<JobId>) -> Result<()> {
+        self.front().state.start_job(id.into(), Timestamp::now())
+    }
+
+    /// Ends a job as its script's `exit` would: completed with code 0, and failed with any other.
+    /// A pending job starts first.
+    pub fn finish_job(&self, id: impl Into<JobId>, exit_code: u8) -> Result<()> {
+        let exit = Some(ExitStatus::exited(exit_code));
+        self.front()
+            .state
+            .end_job(id.into(), None, exit, Timestamp::now())
+    }
+
+    /// Ends a job in some other way, such as [`JobState::Timeout`] or [`JobState::OutOfMemory`].
+    pub fn end_job(&self, id: impl Into<JobId>, state: JobState) -> Result<()> {
+        self.front()
+            .state
+            .end_job(id.into(), Some(state), None, Timestamp::now())
+    }
+
+    /// Sends a job that has started back to the queue. The database keeps the earlier run.
+    pub fn requeue_job(&self, id: impl Into<JobId>) -> Result<()> {
+        self.front().state.requeue_job(id.into())
+    }
+
+    /// Makes the controller forget a job that has ended, as it does after `MinJobAge`.
+    pub fn purge_job(&self, id: impl Into<JobId>) -> Result<()> {
+        self.front().state.purge_job(id.into())
     }
 
     /// Takes a daemon down. slurmrestd then fails as its release does.

@@ -5,7 +5,7 @@ use std::ops::RangeBounds;
 use serde_json::{Map, Value, json};
 
 use super::release::Build;
-use crate::model::{Limit, MemoryPer, TimeSpan, Timestamp, Tres};
+use crate::model::{ExitStatus, Limit, MemoryPer, TimeSpan, Timestamp, Tres};
 
 /// Makes a [`Row`] from a table. Each line gives dotted paths and their value. A range of API
 /// versions in brackets confines the paths that follow it.
@@ -142,6 +142,33 @@ pub(super) fn split_memory(memory: Option<MemoryPer>) -> (Option<u64>, Option<u6
         Some(MemoryPer::Cpu(amount)) => (Some(amount.mib()), None),
         Some(MemoryPer::Node(amount)) => (None, Some(amount.mib())),
         None => (None, None),
+    }
+}
+
+/// An exit status, spelt out. Up to v0.0.39 only slurmdbd does so, and loses the exit code.
+pub(super) fn exit_status(exit: Option<ExitStatus>, wire: &Wire) -> Row {
+    let ExitStatus { code, signal } = exit.unwrap_or(ExitStatus::exited(0));
+    let (code, signal) = (code.map(u32::from), signal.map(u32::from));
+    let (short_name, long_name) = match signal {
+        Some(9) => ("KILL", "Killed"),
+        Some(15) => ("TERM", "Terminated"),
+        _ => ("", ""),
+    };
+    match (wire.is(40..), signal) {
+        (true, _) => row! { wire;
+            "status" => [code.map_or("SIGNALED", |code| if code == 0 { "SUCCESS" } else { "ERROR" })];
+            "return_code" => code;
+            "signal.id" => signal;
+            "signal.name" => short_name;
+        },
+        (false, None) => row! { wire; "status" => "SUCCESS"; "return_code" => 0; },
+        (false, Some(signal)) => row! { wire;
+            "status" => "SIGNALED";
+            [..39] "return_code" => Value::Null;
+            [39..] "return_code" => -127;
+            "signal.signal_id" => signal;
+            "signal.name" => long_name;
+        },
     }
 }
 

@@ -3,8 +3,11 @@
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use super::{Refusal, header};
-use crate::mock::wire::Wire;
+use super::{Problem, Refusal, header};
+use crate::{
+    mock::{errno, wire::Wire},
+    model::Timestamp,
+};
 
 pub(in crate::mock) struct Call {
     pub wire: Wire,
@@ -36,7 +39,7 @@ impl Call {
             return Err(Refusal(bad_query, "Unable to parse query."));
         }
         Ok(Self {
-            name: percent_decode_str(name).decode_utf8_lossy().into_owned(),
+            name: guessed(&percent_decode_str(name).decode_utf8_lossy()),
             body: body(request, &wire)?,
             query: request.url.query_pairs().into_owned().collect(),
             wire,
@@ -76,10 +79,44 @@ impl Call {
         wanted.is_empty() || name.is_some_and(is_wanted)
     }
 
+    /// An instant, spelt `uts1700000000` or, from v0.0.42, without the prefix.
+    pub fn time(&self, key: &str) -> Result<Option<Timestamp>, Problem> {
+        let read = |text: &str| {
+            let seconds = text
+                .strip_prefix("uts")
+                .or(self.wire.is(42..).then_some(text));
+            let time = seconds.and_then(|it| Timestamp::from_unix(it.parse().ok()?));
+            let why = format!("the mock reads {key} only as uts<seconds since 1970>");
+            time.ok_or(errno::INVALID_QUERY.because(why))
+        };
+        self.value(key).map(read).transpose()
+    }
+
+    /// Whether the query's `flags` include this one.
+    pub fn has_flag(&self, flag: &str) -> bool {
+        self.names("flags")
+            .iter()
+            .any(|it| it.eq_ignore_ascii_case(flag))
+    }
+
+    pub fn has_query(&self) -> bool {
+        !self.query.is_empty()
+    }
+
     /// Whether a switch is on. A bare key is.
     pub fn is_on(&self, key: &str) -> bool {
-        let is_yes = |value: &str| ["", "true", "yes", "y", "t", "on", "1"].contains(&value);
-        self.value(key).is_some_and(|it| is_yes(&it.to_lowercase()))
+        self.value(key)
+            .is_some_and(|it| matches!(&*guessed(it), "" | "1" | "true"))
+    }
+}
+
+/// slurmrestd guesses the type of a text, so `007` comes out as `7`, and `no` as `false`.
+fn guessed(text: &str) -> String {
+    match (text.parse::<u64>(), text.to_lowercase().as_str()) {
+        (Ok(number), _) => number.to_string(),
+        (_, "y" | "yes" | "t" | "true" | "on") => "true".into(),
+        (_, "n" | "no" | "f" | "false" | "off") => "false".into(),
+        _ => text.to_owned(),
     }
 }
 

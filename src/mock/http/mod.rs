@@ -2,7 +2,6 @@
 
 mod auth;
 mod call;
-pub(super) mod errno;
 mod outage;
 mod reply;
 mod routes;
@@ -92,6 +91,7 @@ impl Front {
             return Ok(ResponseTemplate::new(200).set_body_json(spec));
         }
         let (route, version, name) = routes::find(request, &self.build, self.state.has_accounting)?;
+        self.state.advance_jobs();
         let wire = Wire {
             build: self.build.clone(),
             version,

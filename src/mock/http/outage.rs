@@ -2,14 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{
-    Call, Problem, Reply,
-    errno::{self, Errno},
-    routes::Route,
-};
+use super::{Call, Problem, Reply, routes::Route};
 use crate::mock::{
-    Daemon, slurm,
-    wire::{EMPTY, Number, Wire, row},
+    Daemon,
+    errno::{self, Errno},
+    slurm,
+    wire::{Wire, row},
 };
 
 pub(super) struct Outage {
@@ -92,11 +90,7 @@ impl Outage {
             ("partitions", ..39) => Reply::list("partitions", []).error(errno),
             ("partitions", 39) => row! { wire; "partitions" => serde_json::Value::Null; }.into(),
             ("partitions", _) => Reply::default().status(errno.status(&wire.build)),
-            _ if lists_jobs => Reply::from(row! { wire;
-                [..39] "jobs", [40..] "jobs" => EMPTY;
-                [40..] "last_backfill" "last_update" => Number::Whole(0);
-            })
-            .error(errno.because("Unable to query jobs")),
+            _ if lists_jobs => slurm::jobs::none(wire).error(errno.because("Unable to query jobs")),
             _ => errno.because("Unable to reach slurmctld").into(),
         }
     }

@@ -3,11 +3,9 @@
 use serde_json::Value;
 use wiremock::ResponseTemplate;
 
-use super::{
-    errno::{self, Errno},
-    routes::Route,
-};
+use super::routes::Route;
 use crate::mock::{
+    errno::{self, Errno},
     site::State,
     wire::{EMPTY, Row, Wire, row},
 };
@@ -22,6 +20,8 @@ pub(in crate::mock) struct Reply {
     pub warnings: Vec<String>,
     /// Set where the status does not follow from the first error.
     pub status: Option<u16>,
+    /// A piece of the JSON text, and what is sent in its place although that is not JSON.
+    pub defect: Option<(&'static str, &'static str)>,
 }
 
 /// An entry of `errors`.
@@ -88,7 +88,11 @@ impl Reply {
             "errors" => Vec::from_iter(errors);
             [39..] "warnings" => Vec::from_iter(warnings);
         });
-        ResponseTemplate::new(status).set_body_json(Value::Object(body.0))
+        let mut text = Value::Object(body.0).to_string();
+        if let Some((right, wrong)) = self.defect {
+            text = text.replace(right, wrong);
+        }
+        ResponseTemplate::new(status).set_body_raw(text, "application/json")
     }
 }
 
@@ -101,9 +105,9 @@ impl Problem {
         let description = self.description.as_deref();
         let is_old_slurm = wire.is(..39) && self.errno != errno::NOT_SUPPORTED;
         let is_about = |noun| is_old_slurm && route.path.starts_with(noun);
-        if is_about("slurm/partition") || is_about("slurm/node") {
+        if is_about("slurm/partition") || is_about("slurm/node") || is_about("slurm/reservation") {
             row! { wire; "error" => text; "errno" => number; }
-        } else if is_about("slurm/job/submit") && number < 9000 {
+        } else if is_about("slurm/job/submit") && (0..9000).contains(&number) {
             row! { wire; "error" => text; "error_code" => number; }
         } else if wire.is(..40) && number == 0 {
             row! { wire; "description" => description.unwrap_or(text); "source" => SOURCE; }
@@ -124,6 +128,13 @@ impl From<Errno> for Problem {
             errno,
             description: None,
         }
+    }
+}
+
+/// A value in the request that makes no sense.
+impl From<crate::Error> for Problem {
+    fn from(error: crate::Error) -> Self {
+        errno::PARSING.because(error)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Outcome, Refusal, Reply, errno};
-use crate::mock::{release::Build, site::State, slurm, slurmdb};
+use super::{Call, Outcome, Refusal, Reply};
+use crate::mock::{errno, release::Build, site::State, slurm, slurmdb};
 
 pub(super) struct Route {
     pub method: &'static str,
@@ -24,6 +24,22 @@ const ROUTES: &[Route] = routes! {
     37 GET "slurm/ping" => slurm::ping;
     37 GET "slurm/partitions" => slurm::partitions::list;
     37 GET "slurm/partition/{partition_name}" => slurm::partitions::one;
+    37 GET "slurm/nodes" => slurm::nodes::list;
+    37 GET "slurm/node/{node_name}" => slurm::nodes::list;
+    37 GET "slurm/reservations" => slurm::status::reservations;
+    37 GET "slurm/reservation/{reservation_name}" => slurm::status::reservations;
+    38 GET "slurm/licenses" => slurm::status::licenses;
+    37 GET "slurm/diag" => slurm::status::diag;
+    45 GET "slurm/conf" => slurm::status::conf;
+    40 GET "slurm/shares" => slurm::shares::list;
+    37 GET "slurm/jobs" => slurm::jobs::list;
+    40 GET "slurm/jobs/state" => slurm::jobs::states;
+    37 GET "slurm/job/{job_id}" => slurm::jobs::one;
+    37 POST "slurm/job/submit" => slurm::submit::submit;
+    37 POST "slurm/job/{job_id}" => slurm::control::update;
+    37 DELETE "slurm/job/{job_id}" => slurm::control::signal;
+    40 DELETE "slurm/jobs" => slurm::control::signal_many;
+    45 GET "slurm/job/{job_id}/requeue" => slurm::control::requeue;
 
     42 GET "slurmdb/ping" => slurmdb::ping;
     37 GET "slurmdb/clusters" => slurmdb::clusters;
@@ -35,12 +51,22 @@ const ROUTES: &[Route] = routes! {
     37 GET "slurmdb/users" => slurmdb::users::list;
     37 GET "slurmdb/user/{name}" => slurmdb::users::list;
     37 GET "slurmdb/associations" => slurmdb::associations::list;
+    37 GET "slurmdb/association" => slurmdb::associations::one;
+    37 GET "slurmdb/jobs" => slurmdb::jobs::list;
+    37 GET "slurmdb/job/{job_id}" => slurmdb::jobs::list;
+    38 POST "slurmdb/qos" => slurmdb::qos::post;
+    37 POST "slurmdb/accounts" => slurmdb::accounts::post;
+    37 POST "slurmdb/users" => slurmdb::users::post;
+    37 POST "slurmdb/associations" => slurmdb::additions::associations;
+    40 POST "slurmdb/accounts_association" => slurmdb::additions::accounts;
+    40 POST "slurmdb/users_association" => slurmdb::additions::users;
+    37 DELETE "slurmdb/qos/{qos}" => slurmdb::removals::qos;
+    37 DELETE "slurmdb/account/{account_name}" => slurmdb::removals::account;
+    37 DELETE "slurmdb/user/{name}" => slurmdb::removals::user;
+    37 DELETE "slurmdb/association" => slurmdb::removals::association;
+    38 DELETE "slurmdb/associations" => slurmdb::removals::associations;
 
-    45 GET "slurm/conf" => lacking;
-    37 GET "slurm/diag" => lacking;
     41 POST "slurm/job/allocate" => lacking;
-    45 GET "slurm/job/{job_id}/requeue" => lacking;
-    40 DELETE "slurm/jobs" => lacking;
     45 POST "slurm/jobs/requeue" => lacking;
     44 POST "slurm/new/node" => lacking;
     39 POST "slurm/node/{node_name}" => lacking;
@@ -122,7 +148,9 @@ pub(super) fn find<'a>(
     let is_named = |version: &u8| segments.get(1) == Some(&&*format!("v0.0.{version}"));
     let version = build.versions.clone().find(is_named).ok_or_else(unknown)?;
     segments.remove(1);
-    let mut at_path = offered(version, has_accounting)
+    // 21.08 takes a POST of QOS, which its specification does not list.
+    let is_unlisted = !build.since(22, 5) && segments == ["slurmdb", "qos"];
+    let mut at_path = offered(version + u8::from(is_unlisted), has_accounting)
         .filter_map(|route| Some((route, version, route.parameter(&segments)?)))
         .peekable();
     let refusal = match at_path.peek() {

@@ -1,13 +1,22 @@
 //! The lines of slurm.conf.
 
+use std::collections::BTreeMap;
+
 use super::{
     State,
-    settings::{Settings, read},
+    settings::{Parse, Settings, read},
+    shifted,
 };
 use crate::{
-    Result,
-    model::{MemoryPer, Partition, PartitionFlag, PartitionState, TimeSpan},
+    Error, Result,
+    model::{
+        Enforcement, Hostlist, License, Memory, MemoryPer, Node, NodeFlag, NodeState, Partition,
+        PartitionFlag, PartitionState, Reservation, TimeSpan, Timestamp, Tres,
+    },
 };
+
+/// More would make every listing of nodes take minutes.
+const MOST_NODES: u64 = 100_000;
 
 const PARTITION_FLAGS: [(&str, PartitionFlag); 7] = [
     ("Default", PartitionFlag::Default),
@@ -20,6 +29,110 @@ const PARTITION_FLAGS: [(&str, PartitionFlag); 7] = [
 ];
 
 impl State {
+    pub(super) fn set_conf(&mut self, mut settings: Settings) -> Result<()> {
+        if let Some(words) = settings.take::<Enforcement>("AccountingStorageEnforce") {
+            self.enforcement = Some(words);
+        }
+        if let Some(word) = settings.take::<String>("EnforcePartLimits") {
+            self.is_lax_on_partitions = word.eq_ignore_ascii_case("NO");
+        }
+        settings.read("DefMemPerCPU", &mut self.memory_per_cpu);
+        for name in settings
+            .take::<Vec<String>>("AccountingStorageTRES")
+            .unwrap_or_default()
+        {
+            self.database.track(&name);
+        }
+        if let Some(licenses) = settings.take::<String>("Licenses") {
+            let license = |(name, total): (&str, u32)| License {
+                name: name.to_owned(),
+                total,
+                ..License::default()
+            };
+            self.licenses = counts(&licenses).map(license).collect();
+        }
+        settings.finish()
+    }
+
+    pub(super) fn set_nodes(&mut self, names: &str, settings: &Settings) -> Result<()> {
+        let hosts: Hostlist = names.parse()?;
+        if hosts.count() > MOST_NODES {
+            return Err(Error::invalid_input(format!(
+                "the mock takes {MOST_NODES} nodes at most"
+            )));
+        }
+        if hosts.iter().any(|name| !self.nodes.contains_key(&name)) {
+            self.node_lists.insert(names.to_owned());
+        }
+        for name in hosts.iter() {
+            let node = self.nodes.entry(name).or_insert_with_key(|name| Node {
+                name: name.clone(),
+                state: NodeState::Idle,
+                cpus: 64,
+                memory: Memory::from_mib(256_000),
+                weight: 1,
+                ..Node::default()
+            });
+            set_node(node, settings.clone())?;
+            if node.tres.gpus().is_some() {
+                self.database.track("gres/gpu");
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn set_reservation(&mut self, name: &str, mut settings: Settings) -> Result<()> {
+        let new = || Reservation {
+            name: name.to_owned(),
+            start_time: Timestamp::now(),
+            end_time: shifted(Timestamp::now(), 3600),
+            ..Reservation::default()
+        };
+        let it = find_or_add(&mut self.reservations, |it| it.name == name, new);
+        let mut duration = it.end_time.since(it.start_time);
+        read! { settings;
+            "StartTime" => it.start_time,
+            "Duration" => duration,
+            "Nodes" => it.nodes,
+            "PartitionName" => it.partition,
+            "Users" => it.users,
+            "Groups" => it.groups,
+            "Accounts" => it.accounts,
+            "Flags" => it.flags,
+        }
+        it.end_time = shifted(it.start_time, duration.as_secs().cast_signed());
+        settings.finish()
+    }
+
+    /// Adds up the nodes of partitions and reservations, once all are described.
+    pub(super) fn count_nodes(&mut self) -> Result<()> {
+        if self.nodes.is_empty() {
+            self.set_nodes("node[1-4]", &Settings::default())?;
+        }
+        let all = self.all_nodes();
+        for partition in &mut self.partitions {
+            if ["", "ALL"].contains(&partition.nodes.as_str()) {
+                partition.nodes.clone_from(&all);
+            }
+            let names = known_hosts(&self.nodes, &partition.nodes)?;
+            partition.tres = total_tres(names.iter().filter_map(|name| self.nodes.get(name)));
+            partition.total_nodes = count(partition.tres.nodes());
+            partition.total_cpus = count(partition.tres.cpus());
+            for name in names {
+                self.nodes
+                    .entry(name)
+                    .and_modify(|it| it.partitions.push(partition.name.clone()));
+            }
+        }
+        for reservation in &mut self.reservations {
+            let names = known_hosts(&self.nodes, reservation.nodes.get_or_insert(all.clone()))?;
+            let total = total_tres(names.iter().filter_map(|name| self.nodes.get(name)));
+            reservation.node_count = count(total.nodes());
+            reservation.tres = total.iter().filter(|(name, _)| *name == "cpu").collect();
+        }
+        Ok(())
+    }
+
     pub(super) fn set_partition(&mut self, name: &str, mut settings: Settings) -> Result<()> {
         let new = || Partition {
             name: name.to_owned(),
@@ -72,6 +185,68 @@ impl State {
         }
         settings.finish()
     }
+}
+
+fn set_node(node: &mut Node, mut settings: Settings) -> Result<()> {
+    read! { settings;
+        "CPUs" => node.cpus,
+        "RealMemory" => node.memory,
+        "Features" => node.features,
+        "Gres" => node.gres,
+        "Weight" => node.weight,
+        "Reason" => node.reason,
+        "Comment" => node.comment,
+    }
+    match settings.take::<String>("State") {
+        Some(state) if state.eq_ignore_ascii_case("DRAIN") => {
+            node.state_flags = vec![NodeFlag::Drain]
+        }
+        Some(state) => (node.state, node.state_flags) = (Parse::parse(&state)?, Vec::new()),
+        None => {}
+    }
+    let cpus = u64::from(node.cpus);
+    let gpus = gpus_in(node.gres.as_deref().unwrap_or_default());
+    node.tres = Tres::default();
+    node.tres.add_all([
+        ("cpu", cpus),
+        ("mem", node.memory.mib()),
+        ("billing", cpus),
+        ("gres/gpu", gpus),
+    ]);
+    settings.finish()
+}
+
+pub(in crate::mock) fn total_tres<'a>(nodes: impl Iterator<Item = &'a Node>) -> Tres {
+    let mut total = Tres::default();
+    total.add_all(nodes.flat_map(|node| node.tres.iter().chain([("node", 1)])));
+    total
+}
+
+/// Reads a list such as `matlab:2,gpu:a100:4,stata`, where a missing count is 1.
+pub(in crate::mock) fn counts(list: &str) -> impl Iterator<Item = (&str, u32)> {
+    list.split(',').filter(|item| !item.is_empty()).map(|item| {
+        let (name, count) = item.rsplit_once([':', '=']).unwrap_or((item, ""));
+        count.parse().map_or((item, 1), |count| (name, count))
+    })
+}
+
+pub(super) fn gpus_in(gres: &str) -> u64 {
+    let gpus = counts(gres).filter(|(name, _)| name.contains("gpu"));
+    gpus.map(|(_, count)| u64::from(count)).sum()
+}
+
+fn known_hosts(nodes: &BTreeMap<String, Node>, hostlist: &str) -> Result<Vec<String>> {
+    let known = |name: String| match nodes.contains_key(&name) {
+        true => Ok(name),
+        false => Err(Error::invalid_input(format!(
+            "the mock has no node {name}; add it with `nodes`"
+        ))),
+    };
+    hostlist.parse::<Hostlist>()?.iter().map(known).collect()
+}
+
+fn count(total: Option<u64>) -> u32 {
+    total.unwrap_or(0).try_into().unwrap_or(u32::MAX)
 }
 
 pub(super) fn memory(

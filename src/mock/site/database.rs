@@ -16,7 +16,7 @@ const STANDARD_TRES: [&str; 8] = [
     "cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages",
 ];
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub(in crate::mock) struct Database {
     pub cluster: String,
     /// The resources that it tracks, with their ids.
@@ -61,7 +61,7 @@ impl Database {
         database.account_mut("root").description = "default root account".into();
         database.row_mut(Key::new("root", "", "")).qos = vec!["normal".into()];
         database.user_mut("root").admin_level = AdminLevel::Administrator;
-        database.row_mut(Key::new("root", "root", ""));
+        database.row_mut(Key::new("root", "root", "")).is_default = true;
         database
     }
 
@@ -83,7 +83,6 @@ impl Database {
         let qos = self.qos_mut(name);
         read! { settings;
             "Description" => qos.description,
-            "Priority" => qos.priority,
             "Flags" => qos.flags,
             "Preempt" => qos.preempt,
             "PreemptMode" => qos.preempt_mode,
@@ -92,6 +91,9 @@ impl Database {
             "UsageThreshold" => qos.usage_threshold,
             "LimitFactor" => qos.limit_factor,
             "MinPrioThreshold" => qos.limits.min_priority_threshold,
+        }
+        if let Some(priority) = settings.take::<Option<u32>>("Priority") {
+            qos.priority = priority.unwrap_or(0);
         }
         if let Some(seconds) = settings.take::<Option<u64>>("GraceTime") {
             qos.grace_time = TimeSpan::from_secs(seconds.unwrap_or(0));
@@ -102,7 +104,7 @@ impl Database {
         settings.finish()
     }
 
-    /// Adds or changes an association, whose account and user must exist.
+    /// Adds or changes an association.
     pub fn set_row(&mut self, key: Key, mut settings: Settings) -> Result<()> {
         let parent = settings
             .take::<String>("Parent")
@@ -132,6 +134,22 @@ impl Database {
             settings.read(names, field);
         }
         settings.finish()
+    }
+
+    /// Makes an account a user's default. With none named, `fallback` becomes it if they have none.
+    pub fn settle_default(&mut self, user: &str, named: Option<&str>, fallback: &str) {
+        let is_users = |key: &Key| key.user.eq_ignore_ascii_case(user);
+        let has_one = || {
+            self.rows
+                .iter()
+                .any(|(key, (_, row))| row.is_default && is_users(key))
+        };
+        let Some(account) = named.or_else(|| (!has_one()).then_some(fallback)) else {
+            return;
+        };
+        for (key, (_, row)) in self.rows.iter_mut().filter(|(key, _)| is_users(key)) {
+            row.is_default = key.account.eq_ignore_ascii_case(account);
+        }
     }
 
     /// Fails unless the account is on this cluster.
@@ -175,11 +193,8 @@ impl Database {
         })
     }
 
-    /// A new account goes under root, and a user's first account becomes their default.
-    fn row_mut(&mut self, key: Key) -> &mut Association {
-        if let Some(user) = self.users.get_mut(&key.user) {
-            user.default_account.get_or_insert(key.account.clone());
-        }
+    /// A new account goes under root.
+    pub fn row_mut(&mut self, key: Key) -> &mut Association {
         let named = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
         let (_, row) = self.rows.entry(key).or_insert_with_key(|key| {
             self.last_row_id += 1;
@@ -197,7 +212,7 @@ impl Database {
         row
     }
 
-    fn account_row(&self, name: &str) -> Option<&Association> {
+    pub fn account_row(&self, name: &str) -> Option<&Association> {
         self.rows.get(&Key::new(name, "", "")).map(|(_, row)| row)
     }
 
@@ -225,8 +240,6 @@ impl Database {
             .sort_by_key(|name| self.find_qos(name).map(|qos| qos.id));
         let ancestors = lineage.iter().filter(|name| **name != own.account);
         row.ancestors = Some(ancestors.map(ToString::to_string).collect());
-        let user = own.user.as_ref().and_then(|name| self.users.get(name));
-        row.is_default = user.is_some_and(|it| it.default_account.as_ref() == Some(&own.account));
         row
     }
 

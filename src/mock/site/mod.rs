@@ -1,20 +1,28 @@
 //! A site: how it is described, and the state that it then has.
 
+mod admission;
 mod controller;
 mod database;
+mod jobs;
 pub(super) mod limits;
 mod sample;
 mod settings;
 mod state;
+mod workload;
 
+use std::time::Duration;
+
+pub(super) use admission::Wish;
+pub(super) use controller::{counts, total_tres};
 pub(super) use database::{Database, Key};
-pub(super) use settings::Settings;
+pub(super) use jobs::Run;
 use settings::read;
-pub(super) use state::{State, is_superuser};
+pub(super) use settings::{Settings, text_of};
+pub(super) use state::{State, is_superuser, shifted};
 
 use crate::{
     Error, Result,
-    model::{Coordinator, Timestamp},
+    model::{Coordinator, Memory, Release, Timestamp},
 };
 
 /// The description of a site, in the `Key=value` words of slurm.conf and sacctmgr.
@@ -44,15 +52,43 @@ impl Site {
     pub fn new(cluster: &str) -> Self {
         Self(Ok(State {
             has_accounting: true,
+            memory_per_cpu: Memory::from_mib(200),
             database: Database::new(cluster),
             ..State::default()
         }))
     }
 
+    /// Settings of slurm.conf: `AccountingStorageEnforce`, `AccountingStorageTRES`,
+    /// `EnforcePartLimits`, `DefMemPerCPU` and `Licenses`.
+    ///
+    /// Unless they say otherwise, partitions' rules are enforced, and so are associations, limits
+    /// and QOS if the site has a [user](Self::user).
+    pub fn conf(self, settings: &str) -> Self {
+        self.change("file", "slurm.conf", settings, State::set_conf)
+    }
+
+    /// Nodes, named by a hostlist, as in slurm.conf: `CPUs=32 RealMemory=512000 Gres=gpu:4`.
+    ///
+    /// By default a node has 64 CPUs and 250G. A site that names none has `node[1-4]`.
+    pub fn nodes(self, names: &str, settings: &str) -> Self {
+        self.change("nodes", names, settings, |state, settings| {
+            state.set_nodes(names, &settings)
+        })
+    }
+
     /// A partition, as in slurm.conf: `Default=YES MaxTime=2-00:00:00 AllowAccounts=physics`.
+    ///
+    /// Without `Nodes` it has them all.
     pub fn partition(self, name: &str, settings: &str) -> Self {
         self.change("partition", name, settings, |state, settings| {
             state.set_partition(name, settings)
+        })
+    }
+
+    /// A reservation, as in `scontrol create`: `StartTime=now+2:00:00 Duration=60 Users=root`.
+    pub fn reservation(self, name: &str, settings: &str) -> Self {
+        self.change("reservation", name, settings, |state, settings| {
+            state.set_reservation(name, settings)
         })
     }
 
@@ -91,6 +127,33 @@ impl Site {
         })
     }
 
+    /// A job of this user, which the site's rules must admit. Jobs are numbered from 1.
+    ///
+    /// | Keys | Meaning |
+    /// |---|---|
+    /// | `JobName`, `Partition`, `Account`, `QOS`, `TimeLimit`, `NumNodes`, `NumCPUs`, `Mem`, `Gres`, `Array`, `Dependency`, `Hold`, ... | What it asked for |
+    /// | `JobState`, `ExitCode`, `Reason`, `Restarts` | How far it is. By default it is pending |
+    /// | `RunTime`, `EndTime` | Such as `RunTime=2:00:00 EndTime=now-1-00:00:00`. The controller has forgotten a job that ended over five minutes ago |
+    /// | `TotalCPU`, `MaxRSS` | What it used |
+    /// | `JobId` | A higher number than the next, or an earlier job or task to move along: `JobId=7_0 JobState=RUNNING` |
+    pub fn job(self, user: &str, settings: &str) -> Self {
+        self.change("job of", user, settings, |state, settings| {
+            state.described_jobs.push((user.to_owned(), settings));
+            Ok(())
+        })
+    }
+
+    /// Lets jobs move along by themselves, for a mock that no test steers.
+    ///
+    /// A job that nothing holds back is pending for `step` and then runs for as long. It ends with
+    /// code 0, or with N if the last command of its script is `exit N`. No script is ever run.
+    pub fn advance_jobs_every(self, step: Duration) -> Self {
+        Self(self.0.map(|state| State {
+            step: Some(step),
+            ..state
+        }))
+    }
+
     /// Takes slurmdbd away: there are no `/slurmdb` routes, and accounts and QOS mean nothing.
     pub fn without_accounting(self) -> Self {
         Self(self.0.map(|state| State {
@@ -99,9 +162,12 @@ impl Site {
         }))
     }
 
-    pub(super) fn into_state(self) -> Result<State> {
+    pub(super) fn into_state(self, release: Release) -> Result<State> {
         let mut state = self.0?;
         state.started = Timestamp::now();
+        state.require_named_qos()?;
+        state.count_nodes()?;
+        state.add_described_jobs(release)?;
         Ok(state)
     }
 
@@ -125,27 +191,49 @@ impl Site {
 
 impl State {
     fn set_user(&mut self, name: &str, mut settings: Settings) -> Result<()> {
-        let user = self.database.user_mut(name);
+        self.user_id(name);
         read! { settings;
-            "AdminLevel" => user.admin_level,
-            "DefaultAccount" => user.default_account,
+            "AdminLevel" => self.database.user_mut(name).admin_level,
             "Groups" => *self.groups.entry(name.to_owned()).or_default(),
         }
+        let default = settings.take::<String>("DefaultAccount");
         let accounts: Vec<String> = settings.take("Account|Accounts").unwrap_or_default();
         let partitions = settings.take("Partition|Partitions");
         let partitions = partitions.unwrap_or_else(|| vec![String::new()]);
-        for account in &accounts {
+        for account in accounts.iter().chain(&default) {
             self.database.require_account(account)?;
+        }
+        for account in &accounts {
             for partition in &partitions {
                 let key = Key::new(account, name, partition);
                 self.database.set_row(key, settings.clone())?;
             }
+        }
+        if let Some(first) = accounts.first().or(default.as_ref()) {
+            self.database
+                .settle_default(name, default.as_deref(), first);
         }
         match accounts.is_empty() {
             true => settings
                 .finish()
                 .map_err(|it| it.context("without an Account")),
             false => Ok(()),
+        }
+    }
+
+    /// A QOS may be named before it is described, so this is checked last.
+    fn require_named_qos(&self) -> Result<()> {
+        let database = &self.database;
+        let rows = database.rows.values();
+        let mut names = (rows.flat_map(|(_, row)| row.qos.iter().chain(&row.default_qos)))
+            .chain(database.qos.iter().flat_map(|qos| &qos.preempt))
+            .chain(self.partitions.iter().flat_map(|it| &it.qos))
+            .map(|name| name.trim_start_matches(['+', '-']));
+        match names.find(|name| database.find_qos(name).is_none()) {
+            Some(name) => Err(Error::invalid_input(format!(
+                "the mock has no QOS {name}; add it with `qos`"
+            ))),
+            None => Ok(()),
         }
     }
 }

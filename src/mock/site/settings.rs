@@ -1,9 +1,14 @@
 //! Slurm's `Key=value` settings, read into the model's fields.
 
+use serde_json::Value;
+
 use crate::{
     Error, Result,
+    dialect::associations::PARENT_FAIRSHARE,
     model::{
-        AdminLevel, Fairshare, Limit, Memory, PartitionState, PreemptMode, QosFlag, TimeSpan, Tres,
+        AdminLevel, ArrayTasks, Enforcement, Fairshare, Hostlist, JobId, JobState, Limit, Memory,
+        NodeState, PartitionState, PreemptMode, QosFlag, ReservationFlag, TimeSpan, Timestamp,
+        Tres,
     },
 };
 
@@ -43,8 +48,22 @@ impl Settings {
         Ok(settings)
     }
 
-    pub fn push(&mut self, key: &str, value: String) {
-        self.given.push((key.to_owned(), value));
+    /// Reads a request's record. Each pair is a setting's names and a dotted path in the record.
+    pub fn from_json<'a>(
+        record: &Value,
+        paths: impl IntoIterator<Item = (&'a str, &'a str)>,
+    ) -> Self {
+        let mut settings = Self::default();
+        for (names, path) in paths {
+            if let Some(text) = text_of(path.split('.').fold(record, |value, key| &value[key])) {
+                settings.push(names.split('|').next().unwrap_or(names), text);
+            }
+        }
+        settings
+    }
+
+    pub fn push(&mut self, key: &str, value: impl ToString) {
+        self.given.push((key.to_owned(), value.to_string()));
     }
 
     /// Changes a field if its setting was given. `names` is the key and its aliases: `Fairshare|Share`.
@@ -85,6 +104,27 @@ macro_rules! read {
 }
 
 pub(in crate::mock) use read;
+
+/// A request's value as sacctmgr would be given it, unless it means "leave".
+pub(in crate::mock) fn text_of(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        Value::Bool(_) | Value::Number(_) => Some(value.to_string()),
+        Value::Array(items) => Some(Vec::from_iter(items.iter().filter_map(text_of)).join(",")),
+        _ if value["infinite"] == true => Some("-1".into()),
+        _ if value["set"] == true => text_of(&value["number"]),
+        _ => {
+            let name = value["name"].as_str().filter(|name| !name.is_empty());
+            let name = name.map(|name| format!("/{name}")).unwrap_or_default();
+            Some(format!(
+                "{}{name}={}",
+                value["type"].as_str()?,
+                value["count"]
+            ))
+        }
+    }
+}
 
 /// The first key, its value, and the rest of the line.
 fn split_first(line: &str) -> Option<(&str, &str, &str)> {
@@ -158,10 +198,28 @@ impl Parse for bool {
 
 impl Parse for Fairshare {
     fn parse(text: &str) -> Result<Self> {
-        match text.eq_ignore_ascii_case("parent") {
+        match text.eq_ignore_ascii_case("parent") || text.parse() == Ok(PARENT_FAIRSHARE) {
             true => Ok(Self::Parent),
             false => Ok(Option::parse(text)?.map(Self::Shares).unwrap_or_default()),
         }
+    }
+}
+
+/// `now`, `now-2:00:00`, `now+30-00:00:00`, seconds since 1970, or RFC 3339.
+impl Parse for Timestamp {
+    fn parse(text: &str) -> Result<Self> {
+        let seconds = |span: &str| span.parse().map(|it: TimeSpan| it.as_secs().cast_signed());
+        let now = Self::now().unix();
+        let unix = match text.split_at_checked(4) {
+            Some(("now+", span)) => now + seconds(span)?,
+            Some(("now-", span)) => now - seconds(span)?,
+            _ if text == "now" => now,
+            _ => match text.trim_start_matches("uts").parse() {
+                Ok(unix) => unix,
+                Err(_) => return text.parse(),
+            },
+        };
+        Self::from_unix(unix).ok_or_else(|| not_a(text, "a time in range"))
     }
 }
 
@@ -177,9 +235,9 @@ macro_rules! parse {
 
 parse! {
     String => |text| Ok(text.to_owned());
-    u32, u64, f64 => |text| text.parse().map_err(|_| not_a(text, "a number in range"));
-    Memory, TimeSpan => |text| text.parse();
-    AdminLevel, PartitionState, PreemptMode, QosFlag => |text| match text.into() {
+    u8, u16, u32, u64, f64 => |text| text.parse().map_err(|_| not_a(text, "a number in range"));
+    ArrayTasks, Enforcement, Hostlist, JobId, Memory, TimeSpan => |text| text.parse();
+    AdminLevel, JobState, NodeState, PartitionState, PreemptMode, QosFlag, ReservationFlag => |text| match text.into() {
         Self::Other(_) => Err(not_a(text, "one of Slurm's words for this setting")),
         known => Ok(known),
     };

@@ -1,24 +1,55 @@
 //! All that a site's daemons know.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
-use super::Database;
-use crate::model::{AdminLevel, Partition, Timestamp};
+use super::{Database, Key, Run, Settings};
+use crate::model::{
+    AdminLevel, Enforcement, License, Memory, Node, Partition, Reservation, Timestamp, Tres,
+};
 
 #[derive(Debug, Clone, Default)]
 pub(in crate::mock) struct State {
     pub partitions: Vec<Partition>,
-    /// The Unix groups of each user, besides the one of their own name.
-    pub groups: BTreeMap<String, Vec<String>>,
-    pub has_accounting: bool,
-    pub database: Database,
+    /// Each as it is when it runs no job.
+    pub nodes: BTreeMap<String, Node>,
+    /// The hostlists that the nodes were described by.
+    pub(super) node_lists: BTreeSet<String>,
+    pub reservations: Vec<Reservation>,
+    pub licenses: Vec<License>,
+    pub memory_per_cpu: Memory,
+    pub(super) enforcement: Option<Enforcement>,
+    pub(super) is_lax_on_partitions: bool,
     /// When the controller read its configuration.
     pub started: Timestamp,
+
+    pub(super) user_ids: BTreeMap<String, u32>,
+    /// The Unix groups of each user, besides the one of their own name.
+    pub(super) groups: BTreeMap<String, Vec<String>>,
+    pub has_accounting: bool,
+    pub database: Database,
+
+    /// The controller's records, by their own numbers.
+    pub jobs: BTreeMap<u32, Run>,
+    /// The runs that only the database still has.
+    pub(super) past_runs: Vec<Run>,
+    pub(super) last_job_id: u32,
+    pub jobs_changed: Timestamp,
+    /// Jobs wait here, with their owners, until the rest of the site has been described.
+    pub(super) described_jobs: Vec<(String, Settings)>,
+    /// How long a job stays in each state, if jobs move by themselves.
+    pub(super) step: Option<Duration>,
 }
 
 /// Whether a user is root or SlurmUser.
 pub(in crate::mock) fn is_superuser(user: &str) -> bool {
     matches!(user, "root" | "slurm")
+}
+
+pub(in crate::mock) fn shifted(time: Timestamp, seconds: i64) -> Timestamp {
+    Timestamp::from_unix(time.unix().saturating_add(seconds)).unwrap_or(time)
 }
 
 impl State {
@@ -27,9 +58,24 @@ impl State {
         is_superuser(user) || record.is_some_and(|it| it.admin_level != AdminLevel::None)
     }
 
+    /// Whether a user is an operator or, where an account is given, coordinates it.
+    pub fn manages(&self, user: &str, account: Option<&str>) -> bool {
+        let coordinators = account.map(|name| self.database.coordinators(&name.to_lowercase()));
+        self.is_operator(user) || coordinators.iter().flatten().any(|it| it.user == user)
+    }
+
     pub fn groups_of(&self, user: &str) -> Vec<String> {
         let others = self.groups.get(user).into_iter().flatten().cloned();
         others.chain([user.to_owned()]).collect()
+    }
+
+    /// Anyone has a login, numbered in order of appearance.
+    pub(super) fn user_id(&mut self, user: &str) -> u32 {
+        let next = 1000 + self.user_ids.len() as u32;
+        match user {
+            "root" => 0,
+            _ => *self.user_ids.entry(user.to_owned()).or_insert(next),
+        }
     }
 
     pub fn accounting_storage(&self) -> &'static str {
@@ -37,5 +83,60 @@ impl State {
             true => "accounting_storage/slurmdbd",
             false => "",
         }
+    }
+
+    pub fn enforcement(&self) -> Enforcement {
+        let has_users = self.database.users.len() > 1;
+        let implied = has_users.then_some(Enforcement::STRICT);
+        let enforcement = self.enforcement.or(implied).filter(|_| self.has_accounting);
+        Enforcement {
+            partitions: !self.is_lax_on_partitions,
+            ..enforcement.unwrap_or_default()
+        }
+    }
+
+    /// A hostlist of every node.
+    pub fn all_nodes(&self) -> String {
+        Vec::from_iter(self.node_lists.iter().map(String::as_str)).join(",")
+    }
+
+    /// Every run that the database has, with the earlier runs of a job first.
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.past_runs.iter().chain(self.jobs.values())
+    }
+
+    /// The association that a run is charged to.
+    pub fn association_of(&self, run: &Run) -> Key {
+        let (account, user) = (run.job.account.as_deref().unwrap_or_default(), run.user());
+        let specific = Key::new(account, user, &run.job.partition);
+        match self.database.rows.contains_key(&specific) {
+            true => specific,
+            false => Key::new(account, user, ""),
+        }
+    }
+
+    /// The resource-seconds of each association in a period, with those of all below it.
+    pub fn usage_between(&self, start: Timestamp, end: Timestamp) -> BTreeMap<Key, Tres> {
+        let mut usage = BTreeMap::<Key, Tres>::new();
+        for run in self.runs() {
+            let Some(began) = run.job.start_time else {
+                continue;
+            };
+            let seconds = run
+                .job
+                .end_time
+                .unwrap_or(end)
+                .min(end)
+                .since(began.max(start))
+                .as_secs();
+            let key = self.association_of(run);
+            let above = self.database.lineage(&key.account).into_iter();
+            for key in above.map(|account| Key::new(account, "", "")).chain([key]) {
+                let held = run.job.tres_allocated.iter();
+                let used = held.map(|(name, count)| (name, count.saturating_mul(seconds)));
+                usage.entry(key).or_default().add_all(used);
+            }
+        }
+        usage
     }
 }

@@ -1,9 +1,10 @@
 use serde_json::Value;
 
-use super::is_unchanged;
+use super::{is_unchanged, visible_partitions};
 use crate::{
     mock::{
-        http::{Call, Outcome, Reply, errno},
+        errno,
+        http::{Call, Outcome, Reply},
         site::State,
         wire::{EMPTY, Number, Row, Wire, csv, raw_memory, row, split_memory, text},
     },
@@ -12,25 +13,14 @@ use crate::{
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
-    if is_unchanged(call, state.started) {
+    if is_unchanged(call, state.started)? {
         return match wire.version {
             39 => Ok(row! { wire; "partitions" => Value::Null; }.into()),
             _ if wire.is(40..) && !wire.since(24, 5) => Ok(Reply::default()),
             _ => Err(errno::NO_CHANGE.into()),
         };
     }
-    let wants_all = call
-        .names("flags")
-        .iter()
-        .any(|flag| flag.eq_ignore_ascii_case("ALL"));
-    let shows_all = wire.is(..40) || wants_all || state.is_operator(&call.user);
-    let groups = state.groups_of(&call.user);
-    let is_visible = |it: &&Partition| {
-        let is_open = it.allow_groups.is_empty()
-            || groups.iter().any(|group| it.allow_groups.contains(group));
-        shows_all || is_open && it.has_flag(PartitionFlag::Hidden) != Some(true)
-    };
-    Ok(reply(state.partitions.iter().filter(is_visible), wire))
+    Ok(reply(visible_partitions(state, call), wire))
 }
 
 pub(in crate::mock) fn one(state: &mut State, call: &Call) -> Outcome {

@@ -1,11 +1,11 @@
-use super::{associations, coordinator, found, is_named};
+use super::{associations, commit, coordinator, found, is_named, records, require_authority};
 use crate::{
     mock::{
-        http::{Call, Outcome},
+        http::{Call, Outcome, Reply},
         site::State,
         wire::{EMPTY, row},
     },
-    model::Account,
+    model::{Account, Coordinator},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -38,4 +38,40 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         .values()
         .filter(|it| is_named(call, &it.name));
     found("accounts", accounts.map(encode), wire)
+}
+
+/// Adds or overwrites the records, and makes no association.
+pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
+    commit(state, |state| {
+        for (name, record) in records(call, "accounts", "name")? {
+            require_authority(state, call, Some(name))?;
+            let present = state.database.coordinators(&name.to_lowercase());
+            let account = state.database.account_mut(name);
+            describe(account, record);
+            if call.wire.is(39..) {
+                // Those who are not restated are removed.
+                let listed = record["coordinators"].as_array().into_iter().flatten();
+                let users = listed.filter_map(|it| Some(it["name"].as_str()?.to_lowercase()));
+                let is_inherited =
+                    |user: &String| present.iter().any(|it| it.user == *user && !it.direct);
+                let named = users.filter(|user| !is_inherited(user));
+                account.coordinators = named
+                    .map(|user| Coordinator { user, direct: true })
+                    .collect();
+            }
+        }
+        Ok(Reply::default())
+    })
+}
+
+pub(super) fn describe(account: &mut Account, record: &serde_json::Value) {
+    let fields = [
+        ("description", &mut account.description),
+        ("organization", &mut account.organization),
+    ];
+    for (key, field) in fields {
+        if let Some(text) = record[key].as_str() {
+            text.clone_into(field);
+        }
+    }
 }

@@ -1,28 +1,77 @@
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::found;
 use crate::{
     dialect::associations::PARENT_FAIRSHARE,
     mock::{
-        http::{Call, Outcome},
-        site::{Database, Key, State, limits},
+        errno,
+        http::{Call, Outcome, Problem, Reply},
+        site::{Database, Key, State, limits, shifted},
         wire::{EMPTY, Row, Wire, row, text},
     },
-    model::{Association, Fairshare, Limit},
+    model::{Association, Fairshare, Limit, Timestamp, Tres},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let (database, wire) = (&state.database, &call.wire);
     let is_on = |old, new| wire.is(40..) && call.is_on(if wire.is(..42) { old } else { new });
     let only_defaults = is_on("only_defaults", "Filter to only defaults");
-    let rows = database
-        .rows
-        .iter()
-        .filter(|(_, (_, own))| wire.is(..38) || matches(own, call));
-    let rows = rows.filter_map(|(key, (_, own))| {
-        let row = database.effective(own);
-        (row.is_default || !only_defaults).then(|| encode(database, key, row, wire))
+    let only_own = is_on("without_parent_limits", "Exclude limits from parents");
+    let usage = match is_on("with_usage", "Include usage") {
+        true => state.usage_between(
+            whole_hour(call, "usage_start")?,
+            whole_hour(call, "usage_end")?,
+        ),
+        false => BTreeMap::new(),
+    };
+    // v0.0.37 ignores every filter.
+    let is_wanted = |own: &Association| {
+        wire.is(..38) || matches(own, call) && (own.is_default || !only_defaults)
+    };
+    let rows = database.rows.iter().filter(|(_, (_, own))| is_wanted(own));
+    let rows = rows.map(|(key, (id, own))| {
+        let row = if only_own {
+            without_parents(own)
+        } else {
+            database.effective(own)
+        };
+        let used = usage.get(key).into_iter().flat_map(Tres::iter);
+        let accounting = used.map(|(name, seconds)| {
+            row! { wire;
+                "id" => id;
+                [42..] "id_alt" => 0;
+                "start" => whole_hour(call, "usage_start").map_or(0, Timestamp::unix);
+                "TRES" => wire.tres_entry(name, 0);
+                "allocated.seconds" => seconds;
+            }
+        });
+        encode(database, key, row, wire)
+            .and(row! { wire; [40..] "accounting" => Vec::from_iter(accounting); })
     });
+    found("associations", rows, wire)
+}
+
+pub(in crate::mock) fn one(state: &mut State, call: &Call) -> Outcome {
+    let (database, wire) = (&state.database, &call.wire);
+    let rows = Vec::from_iter(
+        database
+            .rows
+            .iter()
+            .filter(|(_, (_, own))| matches(own, call)),
+    );
+    if rows.len() > 1 && wire.is(38..) {
+        let errno = if wire.is(..40) {
+            errno::INVALID_QUERY
+        } else {
+            errno::AMBIGUOUS_QUERY
+        };
+        let why = "Ambiguous request: More than 1 association would have been dumped.";
+        return Ok(Reply::list("associations", []).error(errno.because(why)));
+    }
+    let rows = rows.into_iter();
+    let rows = rows.map(|(key, (_, own))| encode(database, key, database.effective(own), wire));
     found("associations", rows, wire)
 }
 
@@ -37,11 +86,31 @@ pub(super) fn short(database: &Database, key: &Key, wire: &Wire) -> Row {
     }
 }
 
-fn matches(row: &Association, call: &Call) -> bool {
+pub(super) fn matches(row: &Association, call: &Call) -> bool {
     call.admits("cluster", Some(&row.cluster))
         && call.admits("account", Some(&row.account))
         && call.admits("user", row.user.as_deref())
         && call.admits("partition", row.partition.as_deref())
+}
+
+/// Usage is rolled up by the hour, once the hour is over.
+fn whole_hour(call: &Call, key: &str) -> Result<Timestamp, Problem> {
+    let time = call
+        .time(key)?
+        .unwrap_or(Timestamp::now())
+        .min(Timestamp::now());
+    Ok(shifted(time, -(time.unix() % 3600)))
+}
+
+/// Of the amendments to an inherited QOS list, only the additions show.
+fn without_parents(own: &Association) -> Association {
+    let kept = own.qos.iter().filter(|name| !name.starts_with('-'));
+    Association {
+        qos: kept
+            .map(|name| name.trim_start_matches('+').to_owned())
+            .collect(),
+        ..own.clone()
+    }
 }
 
 fn encode(database: &Database, key: &Key, mut it: Association, wire: &Wire) -> Row {

@@ -1,15 +1,19 @@
 //! The accounting database's routes.
 
 pub(super) mod accounts;
+pub(super) mod additions;
 pub(super) mod associations;
+pub(super) mod jobs;
 pub(super) mod qos;
+pub(super) mod removals;
 pub(super) mod users;
 
 use serde_json::Value;
 
 use super::{
-    http::{Call, Outcome, Reply, errno},
-    site::{Key, State},
+    errno,
+    http::{Call, Outcome, Problem, Reply},
+    site::{Database, Key, State, total_tres},
     wire::{EMPTY, Row, Wire, row},
 };
 
@@ -32,12 +36,15 @@ pub(super) fn tres(state: &mut State, call: &Call) -> Outcome {
 pub(super) fn clusters(state: &mut State, call: &Call) -> Outcome {
     let (database, wire) = (&state.database, &call.wire);
     let root = associations::short(database, &Key::new("root", "", ""), wire);
+    let total = total_tres(state.nodes.values());
+    let tracked = database.tres.iter();
+    let tracked = tracked.map(|(name, _)| wire.tres_entry(name, total.get(name).unwrap_or(0)));
     let cluster = row! { wire;
         "name" => database.cluster;
         "controller.host" => "127.0.0.1";
         "controller.port" => 6817;
-        "nodes" => "";
-        "tres" => EMPTY;
+        "nodes" => state.all_nodes();
+        "tres" => Vec::from_iter(tracked);
         "rpc_version" => u32::from(*wire.build.versions.end()) << 8;
         "flags" => EMPTY;
         [..45] "select_plugin" => if wire.since(24, 5) { "" } else { "cons_tres" };
@@ -52,7 +59,13 @@ fn found(key: &str, rows: impl Iterator<Item = Row>, wire: &Wire) -> Outcome {
     let mut rows = rows.peekable();
     match rows.peek() {
         Some(_) => Ok(Reply::list(key, rows)),
-        None if wire.is(..39) => Err(errno::EMPTY_RESULT.because("Nothing found")),
+        None if wire.is(..39) => {
+            let mut reply = Reply::from(errno::EMPTY_RESULT.because("Nothing found"));
+            if key != "associations" {
+                reply.body.put(key, EMPTY.into());
+            }
+            Ok(reply)
+        }
         None => Ok(Reply::list(key, []).warning(format!("slurmdb_{key}_get() found nothing"))),
     }
 }
@@ -69,4 +82,49 @@ fn coordinator(name: &str, is_direct: bool, wire: &Wire) -> Row {
         [..39] "direct" => u32::from(is_direct);
         [39..] "direct" => is_direct;
     }
+}
+
+/// Makes a change whole or not at all, as slurmdbd commits once for each request.
+fn commit(state: &mut State, change: impl FnOnce(&mut State) -> Outcome) -> Outcome {
+    let before = state.database.clone();
+    change(state).inspect_err(|_| state.database = before)
+}
+
+/// The records of a request's body, each with the name under `name_key`.
+fn records<'a>(
+    call: &'a Call,
+    key: &str,
+    name_key: &str,
+) -> Result<Vec<(&'a str, &'a Value)>, Problem> {
+    let list = call.body[key].as_array();
+    let list =
+        list.ok_or_else(|| errno::INVALID_QUERY.because(format!("Missing list \"{key}\"")))?;
+    let named = |record: &'a Value| match record[name_key].as_str() {
+        Some(name) if !name.is_empty() => Ok((name, record)),
+        _ => Err(errno::PARSING.because(format!("Missing required field \"{name_key}\""))),
+    };
+    list.iter().map(named).collect()
+}
+
+fn require_authority(state: &State, call: &Call, account: Option<&str>) -> Result<(), Problem> {
+    let is_allowed = state.manages(&call.user, account);
+    is_allowed.then_some(()).ok_or(errno::ACCESS_DENIED.into())
+}
+
+/// Names the QOS in a list such as `+long,2`, where a number is an id.
+fn resolve_qos(database: &Database, list: &str) -> Result<String, Problem> {
+    let resolve = |entry: &str| {
+        let name = entry.trim_start_matches(['+', '-']);
+        let qos = match name.parse::<u32>() {
+            Ok(id) => database.qos.iter().find(|qos| qos.id == id),
+            Err(_) => database.find_qos(name),
+        };
+        let unknown = || errno::INVALID_QOS.because(format!("Unable to resolve QOS: {name}"));
+        Ok(entry.replace(name, &qos.ok_or_else(unknown)?.name))
+    };
+    let entries = list.split(',').filter(|entry| !entry.is_empty());
+    Ok(entries
+        .map(resolve)
+        .collect::<Result<Vec<_>, Problem>>()?
+        .join(","))
 }

@@ -1,11 +1,13 @@
-use super::{found, is_named};
+use serde_json::Value;
+
+use super::{commit, found, is_named, records, require_authority, resolve_qos};
 use crate::{
     mock::{
-        http::{Call, Outcome},
-        site::{State, limits},
+        http::{Call, Outcome, Problem, Reply},
+        site::{Database, Settings, State, limits, text_of},
         wire::{Number, Row, Wire, row},
     },
-    model::{Limit, Qos, QosFlag},
+    model::{Limit, Qos, QosFlag, QosLimits},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -16,6 +18,57 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         .iter()
         .filter(|it| is_named(call, &it.name));
     found(key(wire), all.map(|qos| encode(qos.clone(), wire)), wire)
+}
+
+pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    let is_either_case = wire.is(39..40) && call.body.get("QOS").is_some();
+    require_authority(state, call, None)?;
+    commit(state, |state| {
+        let database = &mut state.database;
+        for (name, record) in records(call, if is_either_case { "QOS" } else { key(wire) }, "name")?
+        {
+            if database.find_qos(name).is_none() {
+                database.qos_mut(name).description = None;
+            }
+            let settings = settings(database, record, wire)?;
+            database.set_qos(name, settings)?;
+        }
+        Ok(Reply::default())
+    })
+}
+
+fn settings(database: &Database, record: &Value, wire: &Wire) -> Result<Settings, Problem> {
+    let mut blank = QosLimits::default();
+    let limits = limits::of_qos(&mut blank, wire.is(42..)).into_iter();
+    let paths = limits.map(|(names, path, _)| (names, path)).chain([
+        ("Description", "description"),
+        ("Priority", "priority"),
+        ("PreemptExemptTime", "preempt.exempt_time"),
+        ("GraceTime", "limits.grace_time"),
+        ("UsageFactor", "usage_factor"),
+        ("UsageThreshold", "usage_threshold"),
+        ("LimitFactor", "limits.factor"),
+        ("MinPrioThreshold", "limits.min.priority_threshold"),
+    ]);
+    let mut settings = Settings::from_json(record, paths);
+    if let Some(seconds) = settings.take::<Option<u64>>("PreemptExemptTime") {
+        settings.push(
+            "PreemptExemptTime",
+            seconds.map(|it| format!("0:{it}")).unwrap_or_default(),
+        );
+    }
+    if let Some(list) = text_of(&record["preempt"]["list"]).filter(|list| !list.is_empty()) {
+        settings.push("Preempt", resolve_qos(database, &list)?);
+    }
+    // These two are reset if they are left out.
+    let flags = text_of(&record["flags"]).unwrap_or_default();
+    if flags != "NOT_SET" {
+        settings.push("Flags", flags);
+    }
+    let mode = text_of(&record["preempt"]["mode"]).filter(|mode| mode != "DISABLED");
+    settings.push("PreemptMode", mode.unwrap_or_default());
+    Ok(settings)
 }
 
 fn key(wire: &Wire) -> &'static str {

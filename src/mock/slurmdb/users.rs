@@ -1,10 +1,10 @@
 use std::collections::HashMap;
 
-use super::{associations, coordinator, found, is_named};
+use super::{associations, commit, coordinator, found, is_named, records, require_authority};
 use crate::{
     mock::{
-        http::{Call, Outcome},
-        site::State,
+        http::{Call, Outcome, Reply},
+        site::{Settings, State},
         wire::{EMPTY, Row, row},
     },
     model::User,
@@ -14,9 +14,12 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let (database, wire) = (&state.database, &call.wire);
     let wants = |switch| wire.is(..40) || call.is_on(switch);
     let mut rows = HashMap::<&str, Vec<Row>>::new();
-    for key in database.rows.keys().take_while(|_| wants("with_assocs")) {
+    // slurmdbd finds the default account among the associations, so only if it is asked for those.
+    let mut defaults = HashMap::new();
+    for (key, (_, own)) in database.rows.iter().take_while(|_| wants("with_assocs")) {
         let row = associations::short(database, key, wire);
         rows.entry(&key.user).or_default().push(row);
+        defaults.extend(own.is_default.then_some((&key.user, key.account.as_str())));
     }
     let mut coordinated = HashMap::<String, Vec<Row>>::new();
     for account in database
@@ -30,18 +33,13 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         }
     }
     let encode = |user: &User| {
-        // slurmdbd finds the default account among the associations, and only if asked for those.
-        let default_account = user
-            .default_account
-            .as_deref()
-            .filter(|_| wants("with_assocs"));
         row! { wire;
             "name" => user.name;
             [..39] "administrator_level" => user.admin_level.as_str();
             [39..] "administrator_level" => [user.admin_level.as_str()];
             "associations" => rows.remove(user.name.as_str()).unwrap_or_default();
             "coordinators" => coordinated.remove(&user.name).unwrap_or_default();
-            "default.account" => default_account.unwrap_or_default();
+            "default.account" => defaults.get(&user.name).unwrap_or(&"");
             "default.wckey", [39..] "old_name" => "";
             [44..] "default.qos" => 0;
             [38..] "flags", [39..] "wckeys" => EMPTY;
@@ -52,4 +50,23 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         .values()
         .filter(|it| is_named(call, &it.name));
     found("users", users.map(encode), wire)
+}
+
+/// Adds or changes the records, and makes no association.
+pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
+    require_authority(state, call, None)?;
+    commit(state, |state| {
+        for (name, record) in records(call, "users", "name")? {
+            let mut settings = Settings::from_json(record, [("AdminLevel", "administrator_level")]);
+            settings.read("AdminLevel", &mut state.database.user_mut(name).admin_level);
+            settings.finish()?;
+            if let Some(account) = record["default"]["account"]
+                .as_str()
+                .filter(|it| !it.is_empty())
+            {
+                state.database.settle_default(name, Some(account), account);
+            }
+        }
+        Ok(Reply::default())
+    })
 }

@@ -9,7 +9,10 @@ use slurmrest::{
     mock::{RELEASES, Server, Site},
 };
 
-use crate::{context::Context, output};
+use crate::{
+    context::{self, Context},
+    output,
+};
 
 const NEWEST: &str = RELEASES[RELEASES.len() - 1];
 const TOKEN_LIFESPAN: Duration = Duration::from_secs(365 * 86_400);
@@ -30,6 +33,11 @@ pub enum Command {
         /// Whose token to print; root's can act as any user
         #[arg(long, default_value = "root")]
         user: String,
+        /// How long a job is pending, and then how long it runs
+        ///
+        /// No script is run. A job ends with code 0, or with N if its last command is `exit N`.
+        #[arg(long, default_value = "2s", value_name = "TIME", value_parser = context::duration)]
+        job_step: Duration,
     },
 }
 
@@ -42,8 +50,10 @@ impl Command {
             release,
             port,
             user,
+            job_step,
         } = self;
-        let server = Site::sample().start_on(&release, port.unwrap_or(0)).await?;
+        let site = Site::sample().advance_jobs_every(job_step);
+        let server = site.start_on(&release, port.unwrap_or(0)).await?;
         let (url, token) = (server.url(), server.token(&user, TOKEN_LIFESPAN));
         let details =
             json!({"url": url, "token": token, "user": user, "release": server.release()});
@@ -70,8 +80,11 @@ impl Demo {
             "Using the built-in sample site, as its user {}. Changes are not kept.",
             Self::USER
         ));
-        // An administrator, so that `apply` and `cancel` can be tried on anything.
-        let site = Site::sample().user(Self::USER, "AdminLevel=Administrator");
+        let site = Site::sample()
+            // So that `apply` and `cancel` can be tried on anything.
+            .user(Self::USER, "AdminLevel=Administrator")
+            .conf("Licenses=matlab:10")
+            .advance_jobs_every(Duration::from_secs(1));
         Ok(Self(site.start(NEWEST).await?))
     }
 

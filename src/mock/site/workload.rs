@@ -1,0 +1,190 @@
+//! Jobs that no request moves: those of the site's description, and those left to themselves.
+
+use std::collections::HashMap;
+
+use super::{
+    Run, Settings, State,
+    admission::{Wish, dependencies},
+    settings::Parse,
+    shifted,
+};
+use crate::{
+    Error, Result,
+    model::{ExitStatus, JobId, JobState, Memory, Release, TimeSpan, Timestamp},
+};
+
+/// `MinJobAge`.
+const REMEMBERED: TimeSpan = TimeSpan::from_mins(5);
+
+/// How far a described job is.
+struct Progress {
+    state: Option<JobState>,
+    exit: Option<ExitStatus>,
+    reason: Option<String>,
+    restarts: u8,
+    run_time: TimeSpan,
+    end: Timestamp,
+    cpu_time: TimeSpan,
+    max_rss: Memory,
+}
+
+impl State {
+    pub(super) fn add_described_jobs(&mut self, release: Release) -> Result<()> {
+        for (place, (user, settings)) in std::mem::take(&mut self.described_jobs)
+            .into_iter()
+            .enumerate()
+        {
+            let added = self.add_described_job(&user, settings, release);
+            added.map_err(|it| {
+                it.context(format!("the mock's job number {} (of {user})", place + 1))
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Takes the step that is due for each job, if jobs move by themselves.
+    pub fn advance_jobs(&mut self) {
+        let Some(step) = self.step else {
+            return;
+        };
+        let now = Timestamp::now();
+        let mut running = HashMap::<u32, u32>::new();
+        for run in self
+            .jobs
+            .values_mut()
+            .filter(|run| run.job.state == JobState::Running)
+        {
+            if run.moved.elapsed() >= step {
+                run.end(None, Some(ExitStatus::exited(run.exit_code)), now);
+                self.jobs_changed = now;
+            } else {
+                *running.entry(run.job.id.base()).or_default() += 1;
+            }
+        }
+        let due = self
+            .jobs
+            .values()
+            .filter(|run| run.moved.elapsed() >= step && self.may_start(run));
+        let due = due.map(|run| {
+            (
+                run.job.raw_id,
+                run.job.id.base(),
+                run.tasks.clone(),
+                run.max_running,
+            )
+        });
+        for (number, base, tasks, most) in Vec::from_iter(due) {
+            let room = most
+                .unwrap_or(u32::MAX)
+                .saturating_sub(running.get(&base).copied().unwrap_or(0));
+            let own = tasks.is_empty().then_some(number);
+            let split = tasks
+                .into_iter()
+                .filter_map(|index| self.split_off(number, index));
+            for number in Vec::from_iter(split.chain(own).take(room as usize)) {
+                self.start(number, now);
+            }
+        }
+    }
+
+    fn may_start(&self, run: &Run) -> bool {
+        let is_met = |(kind, id): (&str, JobId)| {
+            self.find_jobs(id)
+                .all(|other| match (kind, &other.job.state) {
+                    ("after", state) => *state != JobState::Pending,
+                    ("afterok" | "aftercorr", state) => *state == JobState::Completed,
+                    ("afternotok", state) => state.has_ended() && *state != JobState::Completed,
+                    (_, state) => state.has_ended(),
+                })
+        };
+        let job = &run.job;
+        job.state == JobState::Pending
+            && run.obstacle.is_none()
+            && job
+                .eligible_time
+                .is_some_and(|time| time <= Timestamp::now())
+            && dependencies(job).all(is_met)
+    }
+
+    fn add_described_job(
+        &mut self,
+        user: &str,
+        mut settings: Settings,
+        release: Release,
+    ) -> Result<()> {
+        let progress = Progress::read(&mut settings);
+        let id = match settings.take::<JobId>("JobId") {
+            Some(id) if id.base() <= self.last_job_id => settings.finish().map(|()| id)?,
+            wanted => {
+                self.last_job_id = wanted.map_or(self.last_job_id, |id| id.base() - 1);
+                let wish = Wish::read(user, &mut settings);
+                settings.finish()?;
+                let refused = |errno: crate::mock::errno::Errno| {
+                    Error::invalid_input(format!("the site refuses it: {}", errno.1))
+                };
+                let wish = self.admit(wish, release).map_err(refused)?;
+                self.queue(wish).into()
+            }
+        };
+        self.bring_to(id, progress)
+    }
+
+    fn bring_to(&mut self, id: JobId, progress: Progress) -> Result<()> {
+        let Progress {
+            state, exit, end, ..
+        } = progress;
+        for _ in 0..progress.restarts {
+            self.start_job(id, shifted(Timestamp::now(), -60))?;
+            self.requeue_job(id)?;
+        }
+        let has_ended = exit.is_some()
+            || state
+                .as_ref()
+                .is_some_and(|it| !matches!(it, JobState::Pending | JobState::Running));
+        let run_time = progress.run_time.as_secs().cast_signed();
+        if state == Some(JobState::Running) || has_ended && run_time > 0 {
+            self.start_job(id, shifted(end, -run_time))?;
+        }
+        if has_ended {
+            self.end_job(id, state, exit, end)?;
+        }
+        for run in self.change_jobs(id) {
+            (run.cpu_time, run.max_rss) = (progress.cpu_time, progress.max_rss);
+            run.job.reason = progress.reason.clone().or(run.job.reason.take());
+            run.job.submit_time = run.job.submit_time.min(Some(end));
+            if run.job.state == JobState::Cancelled {
+                run.cancelled_by = run.job.user.clone();
+            }
+        }
+        if has_ended && Timestamp::now().since(end) > REMEMBERED {
+            self.purge_job(id)?;
+        }
+        Ok(())
+    }
+}
+
+impl Progress {
+    fn read(settings: &mut Settings) -> Self {
+        Self {
+            state: settings.take("JobState|State"),
+            exit: settings.take("ExitCode"),
+            reason: settings.take("Reason"),
+            restarts: settings.take("Restarts").unwrap_or(0),
+            run_time: settings.take("RunTime|Elapsed").unwrap_or_default(),
+            end: settings.take("EndTime").unwrap_or(Timestamp::now()),
+            cpu_time: settings.take("TotalCPU").unwrap_or_default(),
+            max_rss: settings.take("MaxRSS").unwrap_or_default(),
+        }
+    }
+}
+
+/// `3`, `3:0`, or `0:9` for a signal.
+impl Parse for ExitStatus {
+    fn parse(text: &str) -> Result<Self> {
+        let (code, signal) = text.split_once(':').unwrap_or((text, "0"));
+        Ok(match (u8::parse(code)?, u8::parse(signal)?) {
+            (code, 0) => Self::exited(code),
+            (_, signal) => Self::signalled(signal),
+        })
+    }
+}

@@ -1,0 +1,163 @@
+//! Signalling, holding and requeueing jobs.
+
+use serde_json::Value;
+
+use super::job_id;
+use crate::{
+    mock::{
+        errno::{self, Errno},
+        http::{Call, Outcome, Problem, Reply},
+        site::{Run, State, text_of},
+        wire::{EMPTY, Row, Wire, row},
+    },
+    model::{ExitStatus, JobId, JobState, Signal, Timestamp},
+};
+
+pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
+    let (mut id, wire) = (job_id(call)?, &call.wire);
+    let reports_by_job = wire.is(40..) && wire.since(24, 11);
+    if wire.is(39..) && !reports_by_job {
+        // These drop the suffix, and so signal the whole array.
+        id = id.base().into();
+    }
+    let outcome = send(state, &call.user, id, signal_named(call.value("signal"))?);
+    Ok(match outcome {
+        // v0.0.40 and v0.0.41 have no place for the report, so a refusal looks like a success.
+        _ if reports_by_job => {
+            row! { wire; [42..] "status" => Vec::from_iter(failure(id, outcome, wire)); }.into()
+        }
+        Ok(()) => Reply::default(),
+        Err(errno::ALREADY_DONE) => {
+            Reply::default().warning(format!("Job was already done: JobId={id}"))
+        }
+        Err(errno) => errno
+            .because(format!("unable to send signal to JobId={id}"))
+            .into(),
+    })
+}
+
+pub(in crate::mock) fn signal_many(state: &mut State, call: &Call) -> Outcome {
+    let signal = signal_named(text_of(&call.body["signal"]).as_deref())?;
+    let ids = text_of(&call.body["jobs"]).filter(|ids| !ids.is_empty());
+    let ids = ids.ok_or(errno::NOT_SUPPORTED.because("the mock selects jobs only by `jobs`"))?;
+    let ids = ids
+        .split(',')
+        .map(str::parse)
+        .collect::<Result<Vec<JobId>, _>>()?;
+    let report = |id| failure(id, send(state, &call.user, id, signal), &call.wire);
+    Ok(Reply::list("status", ids.into_iter().filter_map(report)))
+}
+
+/// Of all that can be updated, the mock has only `hold`.
+pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
+    let (id, wire) = (job_id(call)?, &call.wire);
+    let reply = Reply::from(row! { wire; [40..] "results" => Value::Null; });
+    let only_key = call.body.as_object().filter(|keys| keys.len() == 1);
+    let Some(is_held) = only_key.and_then(|keys| keys.get("hold")?.as_bool()) else {
+        return Err(errno::NOT_SUPPORTED.because("the mock updates nothing of a job but `hold`"));
+    };
+    if wire.is(40..) && matches!(id, JobId::Task { .. }) {
+        let why = "Rejecting request. Submit job update against Array Job's JobID instead";
+        return Ok(reply.error(errno::INVALID_QUERY.because(why)));
+    }
+    // From v0.0.39 a number reaches only its own record.
+    let id = if wire.is(39..) && matches!(id, JobId::Task { .. }) {
+        id.base().into()
+    } else {
+        id
+    };
+    let is_reached = |run: &Run| {
+        wire.is(..39) || run.job.id == id && id != id.base().into() || id == run.job.raw_id.into()
+    };
+    let is_open = |run: &Run| is_reached(run) && !run.job.state.has_ended();
+    let checked = authorise(state, &call.user, id, errno::INVALID_USER).and_then(|()| {
+        state
+            .find_jobs(id)
+            .any(is_open)
+            .then_some(())
+            .ok_or(errno::JOB_FINISHED)
+    });
+    if let Err(errno) = checked {
+        return Ok(reply.error(errno.because("Job update requested failed")));
+    }
+    let mut is_array = false;
+    for run in state.change_jobs(id).filter(|run| is_open(run)) {
+        run.set_hold(is_held);
+        is_array |= run.array().0 != 0;
+    }
+    // Up to v0.0.38 the result for an array is listed as an error, even a success.
+    Ok(match is_array && wire.is(..39) {
+        true => reply.error(errno::NONE.because("job array update failed")),
+        false => reply,
+    })
+}
+
+pub(in crate::mock) fn requeue(state: &mut State, call: &Call) -> Outcome {
+    let id = job_id(call)?;
+    let reply = Reply::from(row! { &call.wire; "status" => EMPTY; });
+    let outcome = authorise(state, &call.user, id, errno::ACCESS_DENIED)
+        .and_then(|()| state.requeue_job(id).or(Err(errno::JOB_PENDING)));
+    Ok(match outcome {
+        Ok(()) => reply,
+        Err(errno) => reply.error(errno.because(format!("Requeue JobID={id} failed"))),
+    })
+}
+
+fn signal_named(name: Option<&str>) -> Result<Signal, Problem> {
+    let signal = name.map_or(Ok(Signal::KILL), str::parse);
+    signal.map_err(|error| errno::INVALID_QUERY.because(error))
+}
+
+/// SIGKILL cancels. SIGINT and SIGTERM end the script, and it survives any other signal.
+fn send(state: &mut State, user: &str, id: JobId, signal: Signal) -> Result<(), Errno> {
+    authorise(state, user, id, errno::ACCESS_DENIED)?;
+    if state.find_jobs(id).all(|run| run.job.state.has_ended()) {
+        return Err(errno::ALREADY_DONE);
+    }
+    let is_running = |run: &Run| run.job.state == JobState::Running;
+    let now = Timestamp::now();
+    if signal == Signal::KILL {
+        cancel(state, user, id);
+    } else if !state.find_jobs(id).any(is_running) {
+        return Err(errno::IN_TRANSITION);
+    } else if [Signal::INT, Signal::TERM].contains(&signal) {
+        for run in state.change_jobs(id).filter(|run| is_running(run)) {
+            run.end(None, Some(ExitStatus::signalled(signal.number())), now);
+        }
+    }
+    Ok(())
+}
+
+fn cancel(state: &mut State, user: &str, id: JobId) {
+    // A task that never had a record leaves none.
+    if let JobId::Task { array, index } = id
+        && let Some(shared) = state.jobs.get_mut(&array).filter(|run| run.tasks.len() > 1)
+    {
+        shared.tasks.remove(&index);
+    }
+    for run in state
+        .change_jobs(id)
+        .filter(|run| !run.job.state.has_ended())
+    {
+        run.end(Some(JobState::Cancelled), None, Timestamp::now());
+        run.cancelled_by = Some(user.to_owned());
+    }
+}
+
+/// A job is open to its owner, to its account's coordinators and to operators.
+fn authorise(state: &State, user: &str, id: JobId, denial: Errno) -> Result<(), Errno> {
+    let run = state.find_jobs(id).next().ok_or(errno::INVALID_JOB_ID)?;
+    let is_allowed = run.user() == user || state.manages(user, run.job.account.as_deref());
+    is_allowed.then_some(()).ok_or(denial)
+}
+
+fn failure(id: JobId, outcome: Result<(), Errno>, wire: &Wire) -> Option<Row> {
+    let errno = outcome.err()?;
+    Some(row! { wire;
+        "error.code" => errno.0;
+        "error.string" "error.message" => errno.1;
+        "step_id" => id.to_string();
+        "job_id" => (errno != errno::INVALID_JOB_ID).then_some(id.base());
+        "federation.sibling" => "";
+    })
+}

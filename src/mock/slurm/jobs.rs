@@ -1,0 +1,287 @@
+//! Reading the controller's jobs.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde_json::{Value, json};
+
+use super::{is_unchanged, job_id, unreadable_job, visible_partitions};
+use crate::{
+    mock::{
+        errno,
+        http::{Call, Outcome, Reply},
+        site::{Run, State, shifted},
+        wire::{EMPTY, NO_TEXT, Number, Row, Wire, Word, exit_status, row, split_memory, text},
+    },
+    model::{ExitStatus, JobId, Limit, Timestamp},
+};
+
+pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    if is_unchanged(call, state.jobs_changed)? {
+        let reply = none(wire).and(row! { wire; "jobs" => EMPTY; });
+        return match wire.is(..39) {
+            true => Err(errno::NO_CHANGE.into()),
+            false => Ok(reply.warning("No job changes since update_time")),
+        };
+    }
+    let visible: HashSet<&str> = visible_partitions(state, call)
+        .map(|it| &*it.name)
+        .collect();
+    let is_visible = |run: &&Run| run.job.partition.split(',').any(|it| visible.contains(it));
+    Ok(reply(state.jobs.values().filter(is_visible), state, wire))
+}
+
+pub(in crate::mock) fn one(state: &mut State, call: &Call) -> Outcome {
+    let (id, wire) = (job_id(call)?, &call.wire);
+    let is_task = matches!(id, JobId::Task { .. });
+    // From v0.0.39 the index is dropped. Before, only a task with its own record is found.
+    let asked = if is_task && wire.is(39..) {
+        id.base().into()
+    } else {
+        id
+    };
+    if is_task && wire.is(..39) && state.find_jobs(id).all(|run| run.job.id != id) {
+        return Err(unreadable_job(call));
+    }
+    if state.find_jobs(asked).next().is_none() {
+        let why = format!("Unable to query JobId={id}");
+        return Ok(none(wire).error(errno::INVALID_JOB_ID.because(why)));
+    }
+    let reply = reply(state.find_jobs(asked), state, wire);
+    Ok(match asked == id {
+        true => reply,
+        false => reply.warning("Job array Ids are not currently supported for job searches"),
+    })
+}
+
+/// `jobs/state`, which answers each `job_id` in turn, and names a task by its own number from v0.0.41.
+pub(in crate::mock) fn states(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    let asked = call.values("job_id").into_iter().map(str::parse::<JobId>);
+    let asked = asked.collect::<Result<Vec<_>, _>>();
+    let asked = asked.map_err(|error| errno::INVALID_QUERY.because(error))?;
+    let named = asked
+        .iter()
+        .flat_map(|id| state.find_jobs(id.base().into()));
+    let runs = named.chain(state.jobs.values().take_while(|_| asked.is_empty()));
+    let rows = runs.flat_map(|run| {
+        let own = run.job.raw_id;
+        let name = match run.job.id {
+            JobId::Task { index, .. } if wire.is(41..) => format!("{own}_{index}"),
+            JobId::Component { offset, .. } => format!("{own}+{offset}"),
+            id => id.to_string(),
+        };
+        let tasks = run.tasks.iter().map(move |index| format!("{own}_{index}"));
+        let names = tasks.chain(run.tasks.is_empty().then_some(name));
+        names.map(|name| row! { wire; "job_id" => name; "state" => [run.job.state.as_str()]; })
+    });
+    Ok(Reply::list("jobs", rows))
+}
+
+/// What comes with an error in place of jobs.
+pub(in crate::mock) fn none(wire: &Wire) -> Reply {
+    Reply::from(row! { wire;
+        [..39] "jobs", [40..] "jobs" => EMPTY;
+        [40..] "last_backfill" "last_update" => Number::Whole(0);
+    })
+}
+
+fn reply<'a>(runs: impl Iterator<Item = &'a Run>, state: &State, wire: &Wire) -> Reply {
+    let constants = constants(wire);
+    let rows = runs.map(|run| constants.clone().and(encode(run, state, wire)));
+    Reply::list("jobs", rows).and(row! { wire;
+        [40..] "last_backfill" => Number::Whole(0);
+        [40..] "last_update" => Timestamp::now();
+    })
+}
+
+fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
+    let job = &run.job;
+    let (array, task) = run.array();
+    let (leader, offset) = run.component();
+    let (memory_per_cpu, memory_per_node) = split_memory(job.memory);
+    let limit = job.time_limit.and_then(Limit::value);
+    let expected_end = job.start_time.zip(limit);
+    let expected_end =
+        expected_end.map(|(start, limit)| shifted(start, limit.as_secs().cast_signed()));
+    let ExitStatus { code, signal } = job.exit.unwrap_or(ExitStatus::exited(0));
+    let wait_status = u32::from_le_bytes([signal.unwrap_or(0), code.unwrap_or(0), 0, 0]);
+    let association = state.database.rows.get(&state.association_of(run));
+    let billing = job.tres_allocated.get("billing").map(|count| count as f64);
+    row! { wire;
+        "job_id" => job.raw_id;
+        [44..] "step_id.job_id" => Some(job.raw_id);
+        "array_job_id" => Some(array);
+        "array_task_id" => task;
+        "array_task_string" => task_list(&run.tasks, run.max_running);
+        "array_max_tasks" => run.max_running.or(Some(0));
+        "het_job_id" => Some(leader);
+        "het_job_offset" => offset.or(Some(0));
+        "name" => job.name;
+        "job_state" => Word(job.state.as_str());
+        "state_reason" => job.reason.as_deref().unwrap_or("None");
+        [..40] "exit_code" => Some(wait_status);
+        [40..] "exit_code" => exit_status(job.exit, wire);
+        "user_name", [38..] "group_name", [39..] "mail_user" => run.user();
+        "user_id" => job.user_id;
+        "group_id" => job.group_id;
+        "cluster" => state.database.cluster;
+        "account" => job.account;
+        "association_id" => association.map_or(0, |(id, _)| *id);
+        "partition" => job.partition;
+        "qos" => job.qos;
+        "resv_name" => job.reservation;
+        "priority" => Some(job.priority);
+        [39..] "hold" => job.priority == 0;
+        "dependency" => job.dependency;
+        "requeue" => job.requeue;
+        "restart_cnt" => job.restarts;
+        "submit_time" "last_sched_evaluation" => job.submit_time;
+        "eligible_time" "accrue_time" => job.eligible_time;
+        "start_time" => job.start_time;
+        "end_time" => job.end_time.or(expected_end);
+        "time_limit" => job.time_limit;
+        "nodes" => job.nodes;
+        "batch_host" => job.batch_host;
+        "job_resources" => resources(run, wire);
+        "node_count" => Some(job.node_count);
+        "cpus" => Some(job.cpus);
+        "tasks" => job.tasks;
+        "cpus_per_task" => job.cpus_per_task.filter(|_| wire.is(39..)).map(u32::from);
+        "minimum_cpus_per_node" => job.cpus_per_task.map(u32::from);
+        "memory_per_cpu" => memory_per_cpu;
+        "memory_per_node" => memory_per_node;
+        "tres_req_str" => job.tres_requested;
+        "tres_alloc_str" => job.tres_allocated;
+        "billable_tres" => billing.map_or(Number::Unset, Number::Real);
+        "features" => job.constraint;
+        "licenses" => job.licenses;
+        "current_working_directory" => job.working_directory;
+        "standard_output", [43..] "stdout_expanded" => job.standard_output.as_deref().unwrap_or_default();
+        "standard_error", [43..] "stderr_expanded" => job.standard_error;
+        "comment" => job.comment;
+    }
+}
+
+/// The keys that are the same for every job of the mock.
+fn constants(wire: &Wire) -> Row {
+    row! { wire;
+        "admin_comment" "batch_features" "burst_buffer" "burst_buffer_state" "cluster_features"
+        "command" "cpus_per_tres" "excluded_nodes" "federation_origin" "federation_siblings_active"
+        "federation_siblings_viable" "het_job_id_set" "mcs_label" "memory_per_tres" "required_nodes"
+        "state_description" "system_comment" "tres_bind" "tres_freq" "tres_per_job" "tres_per_node"
+        "tres_per_socket" "tres_per_task" "wckey",
+        [38..] "container" "prefer",
+        [39..] "container_id" "cron" "extra" "failed_node" "network" "scheduled_nodes" "selinux_context",
+        [43..] "licenses_allocated",
+        [44..] "step_id.sluid" "submit_line",
+        [45..] "container_type" => NO_TEXT;
+
+        "cores_per_socket" "cpu_frequency_governor" "cpu_frequency_maximum" "cpu_frequency_minimum"
+        "sockets_per_node" "threads_per_core",
+        [..39] "core_spec" "nice" "profile" "shared" "thread_spec",
+        [44..] "step_id.step_het_component" => Number::Unset;
+
+        "delay_boot" "max_cpus" "max_nodes" "minimum_tmp_disk_per_node" "tasks_per_board"
+        "tasks_per_node" "time_minimum",
+        [..40] "derived_exit_code",
+        [39..] "tasks_per_tres" => Number::Whole(0);
+
+        "sockets_per_board",
+        [39..] "core_spec" "maximum_switch_wait_time" "nice",
+        [39..42] "minimum_switches",
+        [42..] "required_switches",
+        [43..] "segment_size",
+        [45..] "memory_update_delay" "memory_update_margin" => 0;
+
+        "flags" "gres_detail",
+        [..42] "show_flags",
+        [39..] "job_size_str" "mail_type" "shared",
+        [39..42] "exclusive",
+        [39..45] "power.flags",
+        [42..] "priority_by_partition" => EMPTY;
+
+        "deadline" "pre_sus_time" "preempt_time" "resize_time" "suspend_time",
+        [39..] "preemptable_time" => None::<Timestamp>;
+
+        "tasks_per_core" "tasks_per_socket" => Number::Infinite;
+        "batch_flag", [39..42] "oversubscribe" => true;
+        "contiguous" "reboot" => false;
+        "standard_input", [43..] "stdin_expanded" => "/dev/null";
+        [39..] "allocating_node" => "localhost";
+        [39..] "profile" => ["NOT_SET"];
+        [39..] "thread_spec" => 32_766;
+        [40..] "derived_exit_code" => exit_status(None, wire);
+        [44..] "step_id.step_id" => "entire";
+    }
+}
+
+/// What a job has on each node, without the layout of sockets and cores.
+fn resources(run: &Run, wire: &Wire) -> Value {
+    let (job, count) = (&run.job, run.hosts.len());
+    if count == 0 {
+        return if wire.is(..41) {
+            json!({})
+        } else {
+            Value::Null
+        };
+    }
+    let each = |name| job.tres_allocated.get(name).unwrap_or(0) / count as u64;
+    let nodes = run.hosts.iter().enumerate().map(|(index, name)| {
+        row! { wire;
+            [..38] "cpus", [41..] "cpus.count" => each("cpu");
+            [..38] "memory", [38..41] "memory_allocated", [41..] "memory.allocated" => each("mem");
+            [38..41] "cpus_used" "memory_used", [41..] "cpus.used" "memory.used" => 0;
+            [38..41] "nodename", [41..] "name" => name;
+            [41..] "index" => index;
+            [..38] "cores", [..41] "sockets" => json!({});
+            [41..] "sockets" => EMPTY;
+        }
+    });
+    let nodes = Vec::from_iter(nodes);
+    let by_index = nodes
+        .iter()
+        .enumerate()
+        .map(|(index, node)| (index.to_string(), json!(node.0)));
+    let row = row! { wire;
+        [..41] "nodes", [41..] "nodes.list" => job.nodes;
+        [..41] "allocated_hosts", [41..] "nodes.count" => count;
+        [..38] "allocated_cpus", [38..41] "allocated_cores", [41..] "cpus" => job.cpus;
+        [39..41] "allocated_cpus" => 0;
+        [..38] "allocated_nodes" => Value::from_iter(by_index);
+        [38..41] "allocated_nodes", [41..] "nodes.allocation" => nodes;
+        [41..] "nodes.select_type" => ["ONE_ROW"];
+        [41..] "nodes.whole" => false;
+        [41..] "select_type" => [if wire.is(..45) { "CORE" } else { "CR_CORE_MEMORY" }];
+        [41..] "threads_per_core" => Number::Unset;
+    };
+    row.0.into()
+}
+
+/// Such as `0-1,3-5%2` or `1-9:2`. A long list is cut off.
+fn task_list(tasks: &BTreeSet<u32>, max_running: Option<u32>) -> Option<String> {
+    const LONGEST: usize = 64;
+    let tasks = Vec::from_iter(tasks.iter().copied());
+    let steps = BTreeSet::from_iter(tasks.windows(2).map(|pair| pair[1] - pair[0]));
+    let step = steps
+        .first()
+        .filter(|_| steps.len() == 1 && tasks.len() > 2)
+        .copied()
+        .unwrap_or(1);
+    let ranges = tasks
+        .chunk_by(|a, b| a + step == *b)
+        .map(|range| match *range {
+            [first, .., last] if step > 1 => format!("{first}-{last}:{step}"),
+            [first, .., last] => format!("{first}-{last}"),
+            _ => range.iter().map(u32::to_string).collect(),
+        });
+    let mut list = text(Vec::from_iter(ranges).join(","))?;
+    if list.len() >= LONGEST {
+        list.replace_range(LONGEST - 4.., "...");
+    }
+    Some(
+        list + &max_running
+            .map(|most| format!("%{most}"))
+            .unwrap_or_default(),
+    )
+}

@@ -1,0 +1,130 @@
+use std::collections::HashMap;
+
+use serde_json::json;
+
+use super::is_unchanged;
+use crate::{
+    mock::{
+        errno,
+        http::{Call, Outcome, Reply},
+        site::State,
+        wire::{EMPTY, NO_TEXT, Number, Row, Wire, csv, row},
+    },
+    model::{JobState, Node, NodeState, Timestamp, Tres},
+};
+
+pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    if is_unchanged(call, state.jobs_changed.max(state.started))? {
+        return Err(errno::NO_CHANGE.into());
+    }
+    if !call.name.is_empty() && !state.nodes.contains_key(&call.name) {
+        let problem = match wire.is(..39) {
+            true => errno::INVALID_NODE.into(),
+            false => errno::NONE.because(format!("Failure to query node {}", call.name)),
+        };
+        return Ok(Reply::from(row! { wire; [..40] "nodes" => EMPTY; }).error(problem));
+    }
+    let mut used = HashMap::<&String, Tres>::new();
+    for run in state
+        .jobs
+        .values()
+        .filter(|run| run.job.state == JobState::Running)
+    {
+        let held = || {
+            run.job
+                .tres_allocated
+                .iter()
+                .filter(|(name, _)| !["node", "billing"].contains(name))
+        };
+        for host in &run.hosts {
+            let share = held().map(|(name, count)| (name, count / run.hosts.len() as u64));
+            used.entry(host).or_default().add_all(share);
+        }
+    }
+    let constants = constants(state, wire);
+    let nodes = state
+        .nodes
+        .values()
+        .filter(|it| call.name.is_empty() || it.name == call.name);
+    let rows = nodes.map(|node| {
+        // The mock starts jobs without regard to room, but a node is never more than full.
+        let used = used.get(&node.name).into_iter().flat_map(Tres::iter);
+        let used = used.map(|(name, count)| (name, count.min(node.tres.get(name).unwrap_or(0))));
+        constants
+            .clone()
+            .and(encode(node, &used.collect(), state, wire))
+    });
+    Ok(Reply::list("nodes", rows).and(row! { wire; [40..] "last_update" => Timestamp::now(); }))
+}
+
+fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
+    let (cpus, busy) = (u64::from(node.cpus), used.cpus().unwrap_or(0));
+    let base = match node.state {
+        NodeState::Idle if busy == cpus => "ALLOCATED",
+        NodeState::Idle if busy > 0 => "MIXED",
+        ref other => other.as_str(),
+    };
+    let flags = Vec::from_iter(node.state_flags.iter().map(|flag| flag.as_str()));
+    let memory = used.get("mem").unwrap_or(0);
+    let kind = node.gres.as_ref().and_then(|gres| gres.rsplit_once(':'));
+    let gres_used = kind.map(|(kind, _)| format!("{kind}:{}", used.gpus().unwrap_or(0)));
+    row! { wire;
+        "name" "hostname" "address" => node.name;
+        [..39] "state" => base.to_lowercase();
+        [..39] "state_flags" => flags;
+        [39..] "state" => [&[base], &flags[..]].concat();
+        "reason" => node.reason;
+        "reason_changed_at" => node.reason.as_ref().map(|_| state.started);
+        "reason_set_by_user" => node.reason.as_ref().map(|_| "root".to_owned());
+        "partitions" => node.partitions;
+        "cpus" "sockets", [39..] "effective_cpus" => cpus;
+        "alloc_cpus" => busy;
+        [..39] "idle_cpus", [39..] "alloc_idle_cpus" => cpus - busy;
+        [..39] "cpu_load", [40..] "cpu_load" => busy * 100;
+        [39..40] "cpu_load" => Some(busy * 100);
+        "real_memory" => node.memory.mib();
+        "alloc_memory" => memory;
+        [..39] "free_memory", [39..] "free_mem" => Some(node.memory.mib() - memory);
+        "gres" => node.gres;
+        "gres_used" => gres_used.unwrap_or_default();
+        "tres" => node.tres;
+        "tres_used" => used;
+        [..45] "tres_weighted" => busy as f64;
+        [..39] "features" "active_features" => csv(&node.features);
+        [39..] "features" "active_features" => node.features;
+        "weight" => node.weight;
+        "comment" => node.comment;
+    }
+}
+
+/// The keys that are the same for every node of the mock.
+fn constants(state: &State, wire: &Wire) -> Row {
+    row! { wire;
+        "burstbuffer_network_address" "extra" "mcs_label",
+        [39..] "cluster_name" "owner" "reservation" "specialized_cpus",
+        [40..] "instance_id" "instance_type",
+        [41..] "gpu_spec",
+        [43..] "topology" => NO_TEXT;
+
+        "cpu_binding" "temporary_disk",
+        [39..] "specialized_cores" "specialized_memory" "energy.average_watts" "energy.last_collected"
+        "energy.base_consumed_energy" "energy.consumed_energy" "energy.previous_consumed_energy",
+        [41..] "res_cores_per_gpu" => 0;
+
+        "boards" "cores" "threads" => 1;
+        "boot_time" "last_busy" "slurmd_start_time" => state.started;
+        "architecture" => "x86_64";
+        "operating_system" => "Linux";
+        "gres_drained" => "N/A";
+        "port" => 6818;
+        [..39] "slurmd_version", [39..] "version" => wire.build.release.to_string();
+        [..39] "owner" => Number::Unset;
+        [..39] "next_state_after_reboot" => "invalid";
+        [39..] "next_state_after_reboot" => ["INVALID"];
+        [..39] "next_state_after_reboot_flags", [43..] "cert_flags" => EMPTY;
+        [39..] "energy.current_watts" "resume_after", [43..] "tls_cert_last_renewal" => Number::Whole(0);
+        [39..45] "external_sensors" "power" => json!({});
+        [45..] "suspend_time" => Number::Infinite;
+    }
+}

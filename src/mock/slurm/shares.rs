@@ -1,0 +1,173 @@
+//! `sshare` under Fair Tree, from all usage so far and with no decay.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crate::{
+    dialect::associations::PARENT_FAIRSHARE,
+    mock::{
+        http::{Call, Outcome, Reply},
+        site::{Key, State},
+        wire::{Number, Row, Wire, row},
+    },
+    model::{Association, Fairshare, Timestamp, Tres},
+};
+
+/// An association's place among its siblings.
+#[derive(Clone)]
+struct Standing<'a> {
+    key: &'a Key,
+    id: u32,
+    row: &'a Association,
+    usage: u64,
+    of_shares: f64,
+    of_usage: f64,
+}
+
+struct Tree<'a> {
+    children: HashMap<&'a str, Vec<Standing<'a>>>,
+}
+
+pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    let usage = state.usage_between(Timestamp::default(), Timestamp::now());
+    let tree = Tree::new(state, &usage);
+    let mut ranked = Vec::new();
+    tree.walk("", true, &mut ranked);
+    let users = ranked.iter().rev().filter(|it| it.row.user.is_some());
+    let ranks: HashMap<u32, u32> = users.map(|it| it.id).zip(1..).collect();
+    let mut listed = Vec::new();
+    tree.walk("", false, &mut listed);
+    let total = listed.first().map_or(0, |root| root.usage);
+    let rows = listed.iter().map(|it| {
+        let factor = ranks
+            .get(&it.id)
+            .map_or(0.0, |&rank| f64::from(rank) / ranks.len() as f64);
+        encode(it, factor, fraction(it.usage, total), wire).and(tres(usage.get(it.key), wire))
+    });
+    let rows = Vec::from_iter(rows.filter(|_| state.has_accounting));
+    let mut reply =
+        Reply::from(row! { wire; "shares.shares" => rows; "shares.total_shares" => 0; });
+    reply.defect = Some(("\"level\":null", "\"level\":Infinity"));
+    Ok(reply)
+}
+
+impl<'a> Tree<'a> {
+    fn new(state: &'a State, usage: &BTreeMap<Key, Tres>) -> Self {
+        let mut children = HashMap::<&str, Vec<Standing<'_>>>::new();
+        for (key, (id, row)) in &state.database.rows {
+            children.entry(parent(row)).or_default().push(Standing {
+                key,
+                id: *id,
+                row,
+                usage: usage.get(key).and_then(|it| it.get("billing")).unwrap_or(0),
+                of_shares: 0.0,
+                of_usage: 0.0,
+            });
+        }
+        for siblings in children.values_mut() {
+            let all_shares = siblings.iter().map(Standing::shares).sum();
+            let all_usage = siblings
+                .iter()
+                .fold(0, |sum: u64, it| sum.saturating_add(it.usage));
+            for it in siblings.iter_mut() {
+                it.of_shares = fraction(it.shares(), all_shares);
+                it.of_usage = fraction(it.usage, all_usage);
+            }
+            siblings.sort_by_key(|it| it.row.user.is_none());
+        }
+        Self { children }
+    }
+
+    /// Lists all below an account, depth first: by name, or the most deserving first.
+    fn walk(&self, account: &str, by_level: bool, list: &mut Vec<Standing<'a>>) {
+        let mut siblings = self.children.get(account).cloned().unwrap_or_default();
+        if by_level {
+            siblings.sort_by(|a, b| b.level().total_cmp(&a.level()));
+        }
+        for it in siblings {
+            let row = it.row;
+            list.push(it);
+            if row.user.is_none() {
+                self.walk(&row.account, by_level, list);
+            }
+        }
+    }
+}
+
+impl Standing<'_> {
+    fn shares(&self) -> u64 {
+        match self.row.fairshare {
+            Fairshare::Shares(shares) => shares.into(),
+            Fairshare::Parent => 0,
+        }
+    }
+
+    fn level(&self) -> f64 {
+        if self.usage == 0 {
+            f64::INFINITY
+        } else {
+            self.of_shares / self.of_usage
+        }
+    }
+}
+
+fn parent(row: &Association) -> &str {
+    match row.user {
+        Some(_) => &row.account,
+        None => row.parent.as_deref().unwrap_or_default(),
+    }
+}
+
+fn fraction(part: u64, whole: u64) -> f64 {
+    part as f64 / whole.max(1) as f64
+}
+
+fn encode(it: &Standing<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row {
+    let row = it.row;
+    let is_root = parent(row).is_empty();
+    let shares = match row.fairshare {
+        Fairshare::Shares(shares) => shares,
+        Fairshare::Parent => PARENT_FAIRSHARE,
+    };
+    // Up to 24.11 infinity reaches the JSON as it is, and from 25.05 as the largest 64-bit number.
+    let level = if wire.since(25, 5) {
+        it.level().min(u64::MAX as f64)
+    } else {
+        it.level()
+    };
+    let finite_level = Some(level).filter(|level| level.is_finite());
+    row! { wire;
+        "id" => it.id;
+        "cluster" => row.cluster;
+        "type" => [if row.user.is_some() { "USER" } else { "ASSOCIATION" }];
+        "name" => row.user.as_ref().unwrap_or(&row.account);
+        "parent" => parent(row);
+        "partition" => row.partition;
+        "shares" => (!is_root).then_some(shares);
+        "shares_normalized" => Number::Real(it.of_shares);
+        "usage" => it.usage;
+        "usage_normalized" => if is_root { Number::Unset } else { Number::Real(of_all_usage) };
+        [..42] "effective_usage" => it.of_usage;
+        [42..] "effective_usage" => Number::Real(it.of_usage);
+        [..42] "fairshare.factor" => factor;
+        [42..] "fairshare.factor" => Number::Real(factor);
+        [..42] "fairshare.level" => if is_root { f64::from(u32::MAX - 1) } else { level };
+        [42..] "fairshare.level" => if is_root { Number::Unset } else { finite_level.map_or(Number::Infinite, Number::Real) };
+    }
+}
+
+fn tres(used: Option<&Tres>, wire: &Wire) -> Row {
+    let each = |value: &dyn Fn(&str) -> Row| {
+        let entries = wire
+            .tres
+            .iter()
+            .map(|(name, _)| row! { wire; "name" => name; }.and(value(name)));
+        Vec::from_iter(entries)
+    };
+    let seconds = |name: &str| used.and_then(|it| it.get(name)).unwrap_or(0) as f64;
+    row! { wire;
+        "tres.usage" => each(&|name| row! { wire; "value" => seconds(name); });
+        "tres.run_seconds" => each(&|_| row! { wire; "value" => Number::Whole(0); });
+        "tres.group_minutes" => each(&|_| row! { wire; "value" => Number::Infinite; });
+    }
+}

@@ -1,0 +1,142 @@
+//! The controller's small listings.
+
+use serde_json::json;
+
+use crate::{
+    mock::{
+        errno,
+        http::{Call, Outcome, Reply},
+        site::{State, counts},
+        wire::{EMPTY, Encode, NO_TEXT, Number, csv, row},
+    },
+    model::{JobState, Reservation, Timestamp},
+};
+
+pub(in crate::mock) fn reservations(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    let is_named = |it: &&Reservation| call.name.is_empty() || it.name == call.name;
+    if !call.name.is_empty() && !state.reservations.iter().any(|it| is_named(&it)) {
+        return Ok(match wire.is(..39) {
+            true => Reply::list("reservations", []).error(errno::INVALID_RESERVATION),
+            false => errno::NONE.because("Unable to query reservations").into(),
+        });
+    }
+    let rows = state.reservations.iter().filter(is_named).map(|it| row! { wire;
+        "name" => it.name;
+        "start_time" => it.start_time;
+        "end_time" => it.end_time;
+        "node_list" => it.nodes;
+        "node_count" => it.node_count;
+        "core_count" => it.tres.cpus().unwrap_or(0);
+        "tres" => it.tres;
+        "partition" => it.partition;
+        "users" => csv(&it.users);
+        "groups" => csv(&it.groups);
+        "accounts" => csv(&it.accounts);
+        "flags" => Vec::from_iter(it.flags.iter().map(|flag| flag.as_str()));
+
+        "burst_buffer" "features" "licenses" => NO_TEXT;
+        "max_start_delay", [..39] "core_spec_cnt" => 0;
+        [39..] "core_specializations" => EMPTY;
+        [39..] "purge_completed.time" => Number::Whole(300);
+        [..39] "watts" => u32::MAX - 1;
+        [39..45] "watts" => if wire.since(24, 5) { json!({}) } else { Number::Unset.encode(wire) };
+    });
+    Ok(Reply::list("reservations", rows)
+        .and(row! { wire; [40..] "last_update" => Timestamp::now(); }))
+}
+
+pub(in crate::mock) fn licenses(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    let running = state
+        .jobs
+        .values()
+        .filter(|run| run.job.state == JobState::Running);
+    let held = Vec::from_iter(
+        running
+            .filter_map(|run| run.job.licenses.as_deref())
+            .flat_map(counts),
+    );
+    let rows = state.licenses.iter().map(|it| {
+        let held = held.iter().filter(|(name, _)| *name == it.name);
+        let used = held
+            .fold(0, |sum: u32, (_, count)| sum.saturating_add(*count))
+            .min(it.total);
+        row! { wire;
+            "LicenseName" => it.name;
+            "Total" => it.total;
+            "Used" => used;
+            "Free" => it.total - used;
+            "Remote" => false;
+            "Reserved", [39..] "LastConsumed" "LastDeficit" "LastUpdate" => 0;
+        }
+    });
+    Ok(Reply::list("licenses", rows).and(row! { wire; [40..] "last_update" => Timestamp::now(); }))
+}
+
+/// The counts of jobs are true. The mock has no scheduler to measure.
+pub(in crate::mock) fn diag(state: &mut State, call: &Call) -> Outcome {
+    let wire = &call.wire;
+    let count = |wanted: &[JobState]| {
+        let runs = state
+            .jobs
+            .values()
+            .filter(|run| wanted.contains(&run.job.state));
+        runs.map(|run| run.tasks.len().max(1)).sum::<usize>()
+    };
+    let statistics = row! { wire;
+        "req_time" "job_states_ts" => Timestamp::now();
+        "req_time_start" => state.started;
+        "jobs_submitted" => state.runs().map(|run| run.tasks.len().max(1)).sum::<usize>();
+        "jobs_started" => state.runs().filter(|run| !run.hosts.is_empty()).count();
+        "jobs_pending" => count(&[JobState::Pending]);
+        "jobs_running" => count(&[JobState::Running]);
+        "jobs_completed" => count(&[JobState::Completed, JobState::Failed]);
+        "jobs_canceled" => count(&[JobState::Cancelled]);
+        "jobs_failed" => count(&[JobState::NodeFail, JobState::BootFail]);
+
+        "agent_count" "agent_queue_size" "agent_thread_count" "dbd_agent_queue_size"
+        "gettimeofday_latency" "bf_backfilled_het_jobs" "bf_backfilled_jobs" "bf_cycle_counter"
+        "bf_cycle_last" "bf_cycle_mean" "bf_depth_mean" "bf_depth_mean_try" "bf_last_backfilled_jobs"
+        "bf_queue_len" "bf_queue_len_mean" "schedule_cycle_last" "schedule_cycle_max"
+        "schedule_cycle_mean" "schedule_cycle_mean_depth" "schedule_cycle_per_minute"
+        "schedule_cycle_total" "schedule_queue_length",
+        [..39] "bf_cycle_max",
+        [38..] "bf_table_size" "bf_table_size_mean",
+        [39..] "bf_cycle_sum" "bf_depth_sum" "bf_depth_try_sum" "bf_last_depth" "bf_last_depth_try"
+        "bf_queue_len_sum",
+        [40..] "bf_exit.bf_max_job_start" "bf_exit.bf_max_job_test" "bf_exit.bf_max_time"
+        "bf_exit.bf_node_space_size" "bf_exit.end_job_queue" "bf_exit.state_changed"
+        "schedule_exit.default_queue_depth" "schedule_exit.end_job_queue" "schedule_exit.licenses"
+        "schedule_exit.max_job_start" "schedule_exit.max_rpc_cnt" "schedule_exit.max_sched_time",
+        [41..] "bf_cycle_max" "bf_table_size_sum" "schedule_cycle_depth" "schedule_cycle_sum" => 0;
+
+        "server_thread_count", [..45] "parts_packed" => 1;
+        "bf_active" => false;
+        "bf_when_last_cycle" => None::<Timestamp>;
+        [38..] "rpcs_by_message_type" "rpcs_by_user",
+        [41..] "pending_rpcs" "pending_rpcs_by_hostlist" => EMPTY;
+    };
+    Ok(row! { wire; "statistics" => statistics; }.into())
+}
+
+/// Only the settings that the mock has.
+pub(in crate::mock) fn conf(state: &mut State, call: &Call) -> Outcome {
+    let (wire, enforcement) = (&call.wire, state.enforcement());
+    let words = enforcement.to_string();
+    let words = words
+        .split(',')
+        .filter(|word| !["none", "partitions"].contains(word));
+    let tracked = state.database.tres.iter().map(|(name, _)| name);
+    let conf = row! { wire;
+        "ClusterName" => state.database.cluster;
+        "AccountingStorageType" => state.accounting_storage();
+        "AccountingStorageEnforce" => Vec::from_iter(words);
+        "AccountingStorageTRES" => Vec::from_iter(tracked);
+        "EnforcePartLimits" => [if enforcement.partitions { "ALL" } else { "NO" }];
+        "DefMemPerCPU" => Some(state.memory_per_cpu.mib());
+        "JobSubmitPlugins" "PrivateData" => EMPTY;
+        "SlurmUser" => "slurm";
+    };
+    Ok(row! { wire; "slurm_conf" => conf; }.into())
+}

@@ -1,0 +1,149 @@
+//! `POST job/submit`. As in Slurm, `#SBATCH` lines mean nothing here.
+
+use serde_json::Value;
+
+use crate::mock::{
+    errno::{self, Errno},
+    http::{Call, Outcome, Problem, Reply},
+    site::{Settings, State, Wish, text_of},
+    wire::{NO_TEXT, Wire, row},
+};
+
+/// The keys that the mock heeds, in any version, by the settings that they stand for.
+const KEYS: [(&str, &str); 27] = [
+    ("JobName", "name"),
+    ("Partition", "partition"),
+    ("Account", "account"),
+    ("QOS", "qos"),
+    ("Reservation", "reservation"),
+    ("Dependency", "dependency"),
+    ("EligibleTime", "begin_time"),
+    ("TimeLimit", "time_limit"),
+    ("Requeue", "requeue"),
+    ("Hold", "hold"),
+    ("Array", "array"),
+    ("NumNodes", "minimum_nodes"),
+    ("NumCPUs", "minimum_cpus"),
+    ("NumTasks", "tasks"),
+    ("NtasksPerNode", "tasks_per_node"),
+    ("CPUsPerTask", "cpus_per_task"),
+    ("Mem", "memory_per_node"),
+    ("MinMemoryCPU", "memory_per_cpu"),
+    ("Gres", "gres"),
+    ("Gres", "tres_per_node"),
+    ("TresPerJob", "tres_per_job"),
+    ("Features", "constraints"),
+    ("Licenses", "licenses"),
+    ("WorkDir", "current_working_directory"),
+    ("StdOut", "standard_output"),
+    ("StdErr", "standard_error"),
+    ("Comment", "comment"),
+];
+
+pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
+    let (body, wire) = (&call.body, &call.wire);
+    // A list is one heterogeneous job.
+    let descriptions = match (&body["job"], &body["jobs"]) {
+        (Value::Object(_), _) => std::slice::from_ref(&body["job"]),
+        (_, Value::Array(components)) if !components.is_empty() => components,
+        _ => return Err(errno::INVALID_JOB_DESCRIPTION.into()),
+    };
+    let inner_script = descriptions[0]["script"].as_str().filter(|_| wire.is(39..));
+    let script = body["script"]
+        .as_str()
+        .or(inner_script)
+        .filter(|it| !it.is_empty());
+    let script = script.ok_or_else(|| match wire.is(..39) {
+        true => errno::NO_SCRIPT.into(),
+        false => errno::INVALID_QUERY
+            .because("Populated \"script\" field is required for job submission"),
+    })?;
+    let mut wishes = Vec::new();
+    for (offset, description) in descriptions.iter().enumerate() {
+        require_setting(description, wire)?;
+        let mut settings = settings(description);
+        if descriptions.len() > 1 {
+            settings.push("HetJobOffset", offset);
+        }
+        let mut wish = Wish::read(&call.user, &mut settings);
+        settings.finish()?;
+        wish.run.exit_code = exit_code(script).unwrap_or(0);
+        wishes.push(state.admit(wish, wire.build.release).map_err(refusal)?);
+    }
+    let numbers = Vec::from_iter(wishes.into_iter().map(|wish| state.queue(wish)));
+    let is_held = state
+        .jobs
+        .get(&numbers[0])
+        .is_some_and(|run| run.job.is_held());
+    Ok(accepted(numbers[0], is_held, wire))
+}
+
+fn settings(description: &Value) -> Settings {
+    let mut settings = Settings::from_json(description, KEYS);
+    let given = |key: &str| text_of(&description[key]);
+    // These come as `sbatch` takes them: `2-4`, `a100:2`.
+    if let Some(nodes) = given("nodes") {
+        settings.push(
+            "NumNodes",
+            nodes.split(['-', ',']).next().unwrap_or_default(),
+        );
+    }
+    for (name, key) in [("Gres", "gpus_per_node"), ("TresPerJob", "gpus")] {
+        if let Some(gpus) = given(key) {
+            settings.push(name, format!("gpu:{gpus}"));
+        }
+    }
+    if description["no_requeue"] == true {
+        settings.push("Requeue", false);
+    }
+    settings
+}
+
+/// Nothing is inherited, so a job must bring its environment and, from 23.11, its directory.
+fn require_setting(description: &Value, wire: &Wire) -> Result<(), Problem> {
+    let has_environment = match &description["environment"] {
+        Value::Object(variables) => !variables.is_empty(),
+        Value::Array(variables) => !variables.is_empty() && wire.is(39..),
+        _ => false,
+    };
+    let lacks_directory = description["current_working_directory"].is_null();
+    match (has_environment, wire.version) {
+        (false, ..39) => Err(errno::PARSING.because("environment must be set")),
+        (false, _) if wire.since(25, 5) => Err(refusal(errno::NO_ENVIRONMENT)),
+        (false, _) => Err(refusal(errno::WRITING_TO_FILE)),
+        (true, 39..) if lacks_directory && wire.since(23, 11) => Err(refusal(errno::NO_DIRECTORY)),
+        (true, _) => Ok(()),
+    }
+}
+
+fn refusal(errno: Errno) -> Problem {
+    errno.because("Batch job submission failed")
+}
+
+/// The N of a script whose last command is `exit N`.
+fn exit_code(script: &str) -> Option<u8> {
+    let last = script.trim_end().rsplit(['\n', ';']).next()?;
+    last.trim().strip_prefix("exit ")?.trim().parse().ok()
+}
+
+/// A held job comes with an error beside its id up to v0.0.38, and with a warning after.
+fn accepted(number: u32, is_held: bool, wire: &Wire) -> Reply {
+    let Errno(code, text) = if is_held {
+        errno::JOB_HELD
+    } else {
+        errno::NONE
+    };
+    let reply = Reply::from(row! { wire;
+        "job_id", [39..42] "result.job_id" => number;
+        [..39] "step_id" => "BATCH";
+        [39..] "step_id", [39..42] "result.step_id" => "batch";
+        "job_submit_user_msg", [39..42] "result.job_submit_user_msg" => NO_TEXT;
+        [39..42] "result.error_code" => code;
+        [39..42] "result.error" => text;
+    });
+    match (is_held, wire.version) {
+        (false, _) => reply,
+        (true, ..39) => reply.error(errno::JOB_HELD).status(200),
+        (true, _) => reply.warning(text),
+    }
+}

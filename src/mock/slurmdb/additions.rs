@@ -1,0 +1,229 @@
+//! Adding and changing associations.
+
+use serde_json::Value;
+
+use super::{accounts::describe, commit, records, require_authority, resolve_qos};
+use crate::{
+    mock::{
+        errno,
+        http::{Call, Outcome, Problem, Reply},
+        site::{Database, Key, Settings, State, limits, text_of},
+        wire::{Wire, row},
+    },
+    model::{AssociationLimits, Tres},
+};
+
+/// `POST associations`, which adds a row or else changes it.
+pub(in crate::mock) fn associations(state: &mut State, call: &Call) -> Outcome {
+    commit(state, |state| {
+        for (account, record) in records(call, "associations", "account")? {
+            let part = |key: &str| record[key].as_str().unwrap_or_default();
+            let key = Key::new(account, part("user"), part("partition"));
+            let is_new_account = state.database.account_row(account).is_none();
+            require_authority(
+                state,
+                call,
+                Some(if is_new_account {
+                    part("parent_account")
+                } else {
+                    account
+                }),
+            )?;
+            require_cluster(&state.database, &record["cluster"])?;
+            post(&mut state.database, key, record, &call.wire)?;
+        }
+        Ok(Reply::default())
+    })
+}
+
+/// `POST accounts_association`, which only adds.
+pub(in crate::mock) fn accounts(state: &mut State, call: &Call) -> Outcome {
+    let condition = &call.body["association_condition"];
+    let parent = condition["association"]["parent"].as_str();
+    require_authority(state, call, parent)?;
+    require_cluster(&state.database, &condition["clusters"])?;
+    commit(state, |state| {
+        let database = &mut state.database;
+        let mut added = names(&condition["accounts"]);
+        added.retain(|name| database.account_row(name).is_none());
+        for name in &added {
+            if !database.accounts.contains_key(name) {
+                describe(database.account_mut(name), &call.body["account"]);
+            }
+            let settings = shortcut_settings(&condition["association"]);
+            set(database, Key::new(name, "", ""), settings)?;
+        }
+        let report = row! { &call.wire; "added_accounts" => added.join("\n"); };
+        (!added.is_empty())
+            .then(|| report.into())
+            .ok_or(errno::NO_CHANGE.into())
+    })
+}
+
+/// `POST users_association`, which only adds, and passes over accounts that do not exist.
+pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
+    let condition = &call.body["association_condition"];
+    let mut accounts = names(&condition["accounts"]);
+    accounts
+        .iter()
+        .try_for_each(|account| require_authority(state, call, Some(account)))?;
+    accounts.retain(|name| state.database.account_row(name).is_some());
+    require_cluster(&state.database, &condition["clusters"])?;
+    let mut partitions = names(&condition["partitions"]);
+    partitions.extend(partitions.is_empty().then(String::new));
+    let default = call.body["user"]["defaultaccount"]
+        .as_str()
+        .filter(|it| !it.is_empty());
+    commit(state, |state| {
+        let database = &mut state.database;
+        let mut added = Vec::new();
+        for user in names(&condition["users"]) {
+            let each = |account| {
+                partitions
+                    .iter()
+                    .map(|partition| Key::new(account, &user, partition))
+                    .collect::<Vec<_>>()
+            };
+            let mut keys = Vec::from_iter(accounts.iter().flat_map(|account| each(account)));
+            keys.retain(|key| !database.rows.contains_key(key));
+            for key in &keys {
+                set(
+                    database,
+                    key.clone(),
+                    shortcut_settings(&condition["association"]),
+                )?;
+            }
+            if let Some(first) = keys.first() {
+                database.settle_default(&user, default, &first.account);
+                added.push(user);
+            }
+        }
+        let report = row! { &call.wire; "added_users" => added.join("\n"); };
+        (!added.is_empty())
+            .then(|| report.into())
+            .ok_or(errno::NO_CHANGE.into())
+    })
+}
+
+fn post(database: &mut Database, key: Key, record: &Value, wire: &Wire) -> Result<(), Problem> {
+    let mut blank = AssociationLimits::default();
+    let limits = limits::of_association(&mut blank).into_iter();
+    let paths = limits.map(|(names, path, _)| (names, path)).chain([
+        ("Parent", "parent_account"),
+        ("QOS", "qos"),
+        ("DefaultQOS", "default.qos"),
+        ("Fairshare", "shares_raw"),
+        ("Priority", "priority"),
+        ("MinPrioThreshold", "min.priority_threshold"),
+    ]);
+    let mut settings = Settings::from_json(record, paths);
+    let exists = database.rows.contains_key(&key);
+    match (exists, record["comment"].as_str()) {
+        (true, _) if wire.is(..38) => return Ok(()),
+        (true, _) => forget_omitted(database, &key, record),
+        (false, comment) => settings.push("Comment", comment.unwrap_or_default()),
+    }
+    set(database, key.clone(), settings)?;
+    if !key.user.is_empty() {
+        let is_default = record["is_default"] == true || record["is_default"] == 1;
+        database.settle_default(&key.user, is_default.then_some(&key.account), &key.account);
+    } else if !exists && record["user"] == "" {
+        // Slurm stores such a row without its parent, so nothing below it inherits a QOS.
+        database.row_mut(key).parent = None;
+    }
+    Ok(())
+}
+
+/// A change erases the TRES limits that it does not restate, and pins an inherited QOS list.
+fn forget_omitted(database: &mut Database, key: &Key, record: &Value) {
+    let own = database.row_mut(key.clone()).clone();
+    let inherited = database.effective(&own).qos;
+    let row = database.row_mut(key.clone());
+    if record["qos"].is_null() {
+        row.qos = inherited;
+    }
+    let it = &mut row.limits;
+    (it.grp_tres, it.grp_tres_mins, it.grp_tres_run_mins) = Default::default();
+    (it.max_tres, it.max_tres_mins, it.max_tres_run_mins) = Default::default();
+    it.max_tres_per_node = Tres::default();
+}
+
+/// The keys of the two shortcut routes are sacctmgr's names.
+fn shortcut_settings(association: &Value) -> Settings {
+    let keys = association.as_object().into_iter().flat_map(|it| it.keys());
+    Settings::from_json(association, keys.map(|key| (key.as_str(), key.as_str())))
+}
+
+/// Adds or changes a row, with slurmdbd's checks.
+fn set(database: &mut Database, key: Key, mut settings: Settings) -> Result<(), Problem> {
+    for names in ["QOS|QosLevel", "DefaultQOS"] {
+        // An empty list means "leave", but an empty default clears it.
+        if let Some(list) = settings
+            .take::<String>(names)
+            .filter(|it| !it.is_empty() || names == "DefaultQOS")
+        {
+            settings.push(
+                names.split('|').next().unwrap_or(names),
+                resolve_qos(database, &list)?,
+            );
+        }
+    }
+    if let Some(parent) = settings
+        .take::<String>("Parent")
+        .filter(|it| !it.is_empty() && key.user.is_empty())
+    {
+        database
+            .require_account(&parent)
+            .map_err(|error| errno::INVALID_PARENT.because(error))?;
+        settings.push("Parent", parent);
+    }
+    if key.user.is_empty() {
+        database.account_mut(&key.account);
+    } else {
+        database
+            .require_account(&key.account)
+            .map_err(|error| errno::INVALID_ACCOUNT.because(error))?;
+        database.user_mut(&key.user);
+    }
+    database.set_row(key.clone(), settings)?;
+    let is_affected = |other: &Key| match key.user.is_empty() {
+        true => database
+            .lineage(&other.account)
+            .contains(&key.account.as_str()),
+        false => *other == key,
+    };
+    let mut affected = database
+        .rows
+        .iter()
+        .filter(|(other, _)| !other.user.is_empty() && is_affected(other));
+    let lacks_default = affected.any(|(_, (_, own))| {
+        let row = database.effective(own);
+        row.default_qos
+            .is_some_and(|default| !row.qos.contains(&default))
+    });
+    if lacks_default {
+        Err(errno::DEFAULT_QOS.into())
+    } else {
+        Ok(())
+    }
+}
+
+fn require_cluster(database: &Database, clusters: &Value) -> Result<(), Problem> {
+    match names(clusters)
+        .into_iter()
+        .find(|name| *name != database.cluster)
+    {
+        Some(other) => {
+            Err(errno::NOT_SUPPORTED.because(format!("the mock has no cluster {other}")))
+        }
+        None => Ok(()),
+    }
+}
+
+fn names(list: &Value) -> Vec<String> {
+    let list = text_of(list).unwrap_or_default().to_lowercase();
+    list.split(',')
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
+        .collect()
+}
