@@ -1,4 +1,124 @@
-//! Watching jobs.
+//! Waiting for jobs, with one poll for any number of them.
+//!
+//! ```no_run
+//! # async fn run(slurm: slurmrest::Client, job: slurmrest::model::JobId) -> slurmrest::Result<()> {
+//! let outcome = slurm.watcher().wait(job).await?;
+//! if !outcome.succeeded() {
+//!     eprintln!("job {} ended as {}", outcome.id, outcome.state);
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! # When a job is finished
+//!
+//! A job is finished once it has ended, has left COMPLETING and is not on its way back to the queue.
+//! An array or a heterogeneous job is finished when all its parts are, and has failed if any has.
+//! A job that the controller has purged is looked up in slurmdbd.
+//!
+//! # Limits on a wait
+//!
+//! A wait fails when nothing can be learnt for longer than the watcher's
+//! [patience](Watcher::patience), and after 15 s if Slurm knows no such job. A job that stays in
+//! the queue is waited for without end, so wrap the wait in [`tokio::time::timeout`] to bound that.
+//! Dropping any future, stream or [`Watch`] only ends that interest in the job.
 
-#[derive(Debug, Default)]
-pub(crate) struct Slot;
+mod clock;
+mod poller;
+mod snapshot;
+mod status;
+mod survey;
+mod tracker;
+
+use std::time::Duration;
+
+use futures_util::{Stream, StreamExt, future, stream};
+pub(crate) use poller::Slot;
+use poller::Subscription;
+pub use status::{Event, Status, Watch};
+
+use crate::{Client, Result, model::JobId};
+
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
+const LONGEST_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// A handle on the poll that a [`Client`] and its clones share.
+///
+/// The poll is a task on the current Tokio runtime, and runs only while some job is watched. Its
+/// requests do not grow with the number of jobs or waiters. Each user that a client
+/// [acts as](Client::as_user) has a poll of their own, since Slurm may show them different jobs.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Watcher {
+    client: Client,
+    interval: Duration,
+    patience: Duration,
+}
+
+impl Client {
+    /// The way to wait for jobs. All handles share one poll, so make as many as you like.
+    pub fn watcher(&self) -> Watcher {
+        Watcher {
+            client: self.uncached(),
+            interval: Duration::from_secs(2),
+            patience: Duration::from_secs(10 * 60),
+        }
+    }
+}
+
+impl Watcher {
+    /// The pause between polls: 2 s by default, and at least 100 ms.
+    ///
+    /// The shared poll follows the shortest interval among the jobs being watched, and slows down
+    /// for a server that is slow or failing.
+    pub fn interval(mut self, interval: Duration) -> Self {
+        self.interval = interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
+        self
+    }
+
+    /// How long an outage, or a lag of the accounting, may last before a wait fails: 10 minutes by
+    /// default.
+    pub fn patience(mut self, patience: Duration) -> Self {
+        self.patience = patience;
+        self
+    }
+
+    /// Waits until a job is finished. One that failed is `Ok` too: see [`Status::succeeded`].
+    ///
+    /// The answer comes with a poll, so awaiting jobs one after another takes an interval for
+    /// each. [`wait_all`](Self::wait_all) does not.
+    pub async fn wait(&self, job: impl Into<JobId>) -> Result<Status> {
+        self.watch(job).finished().await
+    }
+
+    /// Waits until all these jobs are finished, and returns an outcome for each, in their order.
+    pub async fn wait_all(&self, jobs: impl IntoIterator<Item = JobId>) -> Vec<Result<Status>> {
+        future::join_all(self.watch_all(jobs).into_iter().map(Watch::finished)).await
+    }
+
+    /// What happens to these jobs. The stream ends when each is finished or abandoned.
+    ///
+    /// A job's first event is its present state. States that come and go between two polls, or
+    /// while the stream is not read, are missed; the last one never is.
+    pub fn events<I: IntoIterator<Item = JobId>>(
+        &self,
+        jobs: I,
+    ) -> impl Stream<Item = Event> + Send + Unpin + use<I> {
+        let next = |mut watch: Watch| async { Some((watch.next_event().await?, watch)) };
+        let watches = self.watch_all(jobs).into_iter();
+        stream::select_all(watches.map(|watch| stream::unfold(watch, next).boxed()))
+    }
+
+    /// Keeps a job's status at hand, until the job is finished or the [`Watch`] is dropped.
+    pub fn watch(&self, job: impl Into<JobId>) -> Watch {
+        let (subscription, watch) = Subscription::new(job.into(), self);
+        Slot::subscribe(&self.client, vec![subscription]);
+        watch
+    }
+
+    fn watch_all(&self, jobs: impl IntoIterator<Item = JobId>) -> Vec<Watch> {
+        let pairs = jobs.into_iter().map(|job| Subscription::new(job, self));
+        let (subscriptions, watches) = pairs.unzip();
+        Slot::subscribe(&self.client, subscriptions);
+        watches
+    }
+}

@@ -1,0 +1,60 @@
+//! `jobs?update_time=`, which gives the whole list if any job has changed, and otherwise nothing.
+
+use reqwest::Method;
+use serde::Deserialize;
+
+use super::Sighting;
+use crate::{
+    Result,
+    dialect::{
+        jobs::JobRow,
+        wire::{Number, record},
+    },
+    model::{ApiVersion, Timestamp},
+    negotiate::Api,
+    transport::{Call, Envelope},
+};
+
+/// Every job, or `None` if the last change was in a second before `since`.
+pub(crate) fn jobs_changed_since(
+    api: &Api,
+    since: Option<Timestamp>,
+) -> Result<Call<Option<Vec<Sighting>>>> {
+    let (version, mut request) = api.route(Method::GET, "slurm/jobs")?;
+    if version >= ApiVersion::V40 {
+        request = request.query("flags", "ALL");
+    }
+    if let Some(since) = since {
+        let prefix = if version >= ApiVersion::V40 {
+            "uts"
+        } else {
+            ""
+        };
+        request = request.query("update_time", format_args!("{prefix}{}", since.unix()));
+    }
+    let read = move |listing: Listing, envelope: &Envelope| {
+        // From v0.0.39 only this warning tells "no change" from an empty queue.
+        let says_unchanged = |warning: &String| warning.starts_with("No job changes");
+        let rows = listing.jobs.into_iter();
+        let jobs = rows.filter_map(|row| row.into_model(version));
+        (!envelope.warnings.iter().any(says_unchanged)).then(|| jobs.map(Into::into).collect())
+    };
+    Ok(Call::object(request, read).if_unchanged(|| None))
+}
+
+/// The time on the controller's clock, by which `update_time` and the times of jobs go.
+pub(crate) fn controller_time(api: &Api) -> Result<Call<Option<Timestamp>>> {
+    let (_, request) = api.route(Method::GET, "slurm/diag")?;
+    Ok(Call::object(request, |diag: Diag, _| diag.now.timestamp()))
+}
+
+#[derive(Deserialize)]
+struct Listing {
+    jobs: Vec<JobRow>,
+}
+
+record! {
+    struct Diag {
+        now: Number = "statistics.req_time",
+    }
+}

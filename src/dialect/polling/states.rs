@@ -1,0 +1,196 @@
+//! `jobs/state`, which tells only an id and a state, in a hundredth of the bytes of `jobs`.
+//!
+//! From v0.0.41 it calls a task that has started `<its own number>_<index>`, which does not say
+//! what array it is in. But a request may name jobs, and each name is answered in turn, with all of
+//! that job's tasks. When every name is given twice, a job's rows end where they start to repeat.
+
+use std::collections::BTreeSet;
+
+use reqwest::Method;
+use serde::Deserialize;
+
+use super::Sighting;
+use crate::{
+    Result,
+    dialect::{
+        jobs::WireState,
+        wire::{Text, record},
+    },
+    model::{ApiVersion, JobId},
+    negotiate::Api,
+    transport::{Call, Request},
+};
+
+/// How many jobs of ten digits one URL can name twice.
+pub(crate) const MOST_NAMED: usize = 100;
+
+/// The whole queue, as far as its rows can be named.
+#[derive(Debug, Default)]
+pub(crate) struct Overview {
+    /// All but arrays.
+    pub jobs: Vec<Sighting>,
+    /// Numbers to pass to [`states_of`]: those of arrays, and of tasks.
+    pub arrays: BTreeSet<u32>,
+}
+
+pub(crate) fn overview(api: &Api) -> Result<Call<Overview>> {
+    let (_, request) = route(api)?;
+    Ok(Call::object(request, |reply: Reply, _| {
+        let mut overview = Overview::default();
+        for row in reply.rows() {
+            match row.is_of_array {
+                true => _ = overview.arrays.insert(row.prefix),
+                false => overview.jobs.push(row.sighting),
+            }
+        }
+        overview
+    }))
+}
+
+/// These jobs, in ascending order and at least one, with all their tasks and components.
+///
+/// The result is `None` if the server did not answer each name in turn.
+pub(crate) fn states_of(api: &Api, numbers: &[u32]) -> Result<Call<Option<Vec<Sighting>>>> {
+    let (version, request) = route(api)?;
+    let misnames_tasks = version >= ApiVersion::V41;
+    // The end of the reply marks the end of the last job's rows.
+    let times = |place| 1 + usize::from(misnames_tasks && place + 1 < numbers.len());
+    let request = (numbers.iter().enumerate())
+        .flat_map(|(place, number)| std::iter::repeat_n(number, times(place)))
+        .fold(request, |request, number| request.query("job_id", number));
+    let numbers = numbers.to_vec();
+    Ok(Call::object(request, move |reply: Reply, _| {
+        let rows = reply.rows();
+        match misnames_tasks {
+            true => rename_tasks(&rows.collect::<Vec<_>>(), &numbers),
+            false => Some(rows.map(|row| row.sighting).collect()),
+        }
+    }))
+}
+
+fn route(api: &Api) -> Result<(ApiVersion, Request)> {
+    api.route_since(ApiVersion::V40, Method::GET, "slurm/jobs/state")
+}
+
+fn rename_tasks(mut rows: &[Row], mut numbers: &[u32]) -> Option<Vec<Sighting>> {
+    let mut sightings = Vec::new();
+    while let [first, others @ ..] = rows {
+        let repeat = others.iter().position(|row| row.has_name_of(first));
+        let (answer, rest) = rows.split_at(repeat.map_or(rows.len(), |before| before + 1));
+        // An array's own record outlives its tasks, so its number is among the rows.
+        let places = answer.iter().map(|row| numbers.binary_search(&row.prefix));
+        let (&asked, later) = numbers[places.flatten().min()?..].split_first()?;
+        rows = match later {
+            [] if rest.is_empty() => rest,
+            _ => rest.get(answer.len()..)?,
+        };
+        numbers = later;
+        sightings.extend(answer.iter().map(|row| row.as_part_of(asked)));
+    }
+    Some(sightings)
+}
+
+#[derive(Deserialize)]
+struct Reply {
+    jobs: Vec<WireRow>,
+}
+
+record! {
+    struct WireRow {
+        name: Text = "job_id",
+        state: WireState = "state",
+    }
+}
+
+struct Row {
+    /// The number that the row's name starts with.
+    prefix: u32,
+    is_of_array: bool,
+    sighting: Sighting,
+}
+
+impl Reply {
+    fn rows(self) -> impl Iterator<Item = Row> {
+        self.jobs.into_iter().filter_map(Row::read)
+    }
+}
+
+impl Row {
+    /// Reads `7`, `7_1`, `7_[2-5]`, `7_*` for tasks that were cancelled, and `8+1` for `7+1`.
+    fn read(WireRow { name, state }: WireRow) -> Option<Self> {
+        let (sent, tasks) = match (name.0.parse::<JobId>(), name.0.split_once('_')) {
+            (Ok(id), _) => (id, None),
+            (_, Some((array, tasks))) => (array.parse().ok()?, tasks.parse().ok()),
+            _ => return None,
+        };
+        let prefix = sent.base();
+        let (id, number) = match sent {
+            JobId::Plain(_) => (sent, Some(prefix)),
+            JobId::Task { .. } => (sent, None),
+            JobId::Component { offset, .. } => {
+                let leader = prefix.checked_sub(offset)?;
+                (JobId::Component { leader, offset }, Some(prefix))
+            }
+        };
+        Some(Self {
+            prefix,
+            is_of_array: name.0.contains('_'),
+            sighting: Sighting {
+                id,
+                number,
+                tasks,
+                state: state.state,
+                flags: state.flags,
+                ..Sighting::default()
+            },
+        })
+    }
+
+    fn has_name_of(&self, other: &Self) -> bool {
+        self.sighting.id == other.sighting.id
+    }
+
+    fn as_part_of(&self, array: u32) -> Sighting {
+        let mut sighting = self.sighting.clone();
+        if let JobId::Task { index, .. } = sighting.id {
+            sighting.id = JobId::Task { array, index };
+            sighting.number = Some(self.prefix);
+        }
+        sighting
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn renamed(names: &str, asked: &[u32]) -> Option<String> {
+        let row = |name: &str| {
+            let (name, state) = (Text(name.into()), WireState::default());
+            Row::read(WireRow { name, state })
+        };
+        let rows: Vec<Row> = names.split_whitespace().filter_map(row).collect();
+        let sightings = rename_tasks(&rows, asked)?;
+        let names: Vec<String> = sightings.iter().map(|it| it.id.to_string()).collect();
+        Some(names.join(" "))
+    }
+
+    #[test]
+    fn tasks_get_the_number_of_the_array_that_was_asked_for() {
+        let sent = "2_4 11_3 7_2 2_4 11_3 7_2  4_* 4_*  8+0 9+1 8+0 9+1  12_1 10_2 10_3";
+        let names = renamed(sent, &[1, 2, 4, 5, 8, 10]);
+        assert_eq!(names.unwrap(), "2_4 2_3 2_2 4 8+0 8+1 10_1 10_2 10_3");
+    }
+
+    #[test]
+    fn a_task_may_be_asked_for_beside_its_array() {
+        let names = renamed("7_1 2_2 7_1 2_2  7_1 7_1", &[2, 7, 9]);
+        assert_eq!(names.unwrap(), "2_1 2_2 7_1");
+    }
+
+    #[test]
+    fn a_reply_that_does_not_repeat_is_not_guessed_at() {
+        assert_eq!(renamed("7_1 2_2 8_1 3_2", &[2, 3]), None);
+        assert_eq!(renamed("7_1 7_1", &[2, 3]), None);
+    }
+}

@@ -1,0 +1,105 @@
+//! The replies of one poll, arranged for looking jobs up.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::{
+    dialect::polling::Sighting,
+    model::{ArrayTasks, JobId},
+};
+
+/// Slurm's ceiling on `MaxArraySize`.
+const MOST_TASKS: usize = 4_000_001;
+
+/// An entry for each job, task and component. Tasks that Slurm does not list one by one have a
+/// single entry under the array's own id.
+#[derive(Debug, Default)]
+pub(super) struct Snapshot {
+    entries: BTreeMap<JobId, Sighting>,
+    /// The names of tasks and components, by their own numbers.
+    names: HashMap<u32, JobId>,
+}
+
+impl Snapshot {
+    /// Keeps what concerns the jobs with these numbers. Of two rows for one job, the later wins.
+    pub fn new<'a>(rows: impl IntoIterator<Item = &'a Sighting>, wanted: &BTreeSet<u32>) -> Self {
+        let mut snapshot = Self::default();
+        let is_wanted = |row: &&Sighting| numbers_of(row).any(|number| wanted.contains(&number));
+        (rows.into_iter().filter(is_wanted)).for_each(|row| snapshot.insert(row));
+        snapshot
+    }
+
+    /// Keeps the latest run of each job, and nothing of earlier jobs that had the same number.
+    pub fn of_history(mut runs: Vec<Sighting>, wanted: &BTreeSet<u32>) -> Self {
+        runs.sort_by_key(|run| run.submitted);
+        // The runs of a requeued job have one name. Another name means that the number was reused.
+        let (mut names, mut reused_at) = (HashMap::new(), HashMap::new());
+        for run in &runs {
+            let Some(number) = run.number else { continue };
+            if (names.insert(number, run.id)).is_some_and(|earlier| earlier != run.id) {
+                reused_at.insert(number, run.submitted);
+            }
+        }
+        let is_current = |run: &&Sighting| {
+            let mut reuses = numbers_of(run).filter_map(|number| reused_at.get(&number));
+            reuses.all(|&reuse| run.submitted >= reuse)
+        };
+        Self::new(runs.iter().filter(is_current), wanted)
+    }
+
+    /// The entries that make up a job.
+    pub fn parts_of(&self, id: JobId) -> Vec<Sighting> {
+        match (id, self.entries.get(&id)) {
+            (JobId::Plain(base), _) => self.family(base).cloned().collect(),
+            (_, Some(entry)) => vec![entry.clone()],
+            (JobId::Task { array, index }, None) => {
+                let may_hold = |tasks: &ArrayTasks| tasks.contains(index).is_none();
+                let unlisted = self.entries.get(&JobId::Plain(array));
+                let unlisted = unlisted.filter(|it| it.tasks.as_ref().is_some_and(may_hold));
+                Vec::from_iter(unlisted.map(|shared| task(shared, index)))
+            }
+            (JobId::Component { .. }, None) => Vec::new(),
+        }
+    }
+
+    /// Whether anything of the job that was submitted under this number is here.
+    pub fn knows(&self, base: u32) -> bool {
+        self.family(base).next().is_some()
+    }
+
+    /// The proper name of the task or component whose own number this is.
+    pub fn name_of(&self, number: u32) -> Option<JobId> {
+        self.names.get(&number).copied()
+    }
+
+    fn family(&self, base: u32) -> impl Iterator<Item = &Sighting> {
+        let onwards = self.entries.range(JobId::Plain(base)..);
+        onwards.map_while(move |(id, entry)| (id.base() == base).then_some(entry))
+    }
+
+    fn insert(&mut self, row: &Sighting) {
+        if let Some(number) = row.number.filter(|&number| number != row.id.base()) {
+            self.names.insert(number, row.id);
+        }
+        let indices = row.tasks.iter().flat_map(ArrayTasks::iter).take(MOST_TASKS);
+        let tasks = indices.map(|index| task(row, index));
+        self.entries.extend(tasks.map(|task| (task.id, task)));
+        if row.tasks.as_ref().is_none_or(ArrayTasks::is_truncated) {
+            self.entries.insert(row.id, row.clone());
+        }
+    }
+}
+
+fn numbers_of(row: &Sighting) -> impl Iterator<Item = u32> {
+    row.number.into_iter().chain([row.id.base()])
+}
+
+fn task(shared: &Sighting, index: u32) -> Sighting {
+    let array = shared.id.base();
+    Sighting {
+        id: JobId::Task { array, index },
+        tasks: None,
+        state: shared.state.clone(),
+        flags: shared.flags.clone(),
+        ..*shared
+    }
+}

@@ -1,0 +1,151 @@
+//! What the watcher tells of a job.
+
+use serde::Serialize;
+use tokio::sync::watch;
+
+use crate::{
+    Error, ErrorKind, Result,
+    model::{ExitStatus, JobFlag, JobId, JobState},
+};
+
+/// Where a job stands. That of a finished job is its outcome.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    /// The job, as it was asked for.
+    pub id: JobId,
+    /// Its state. A job of several parts has that of a part that runs, or else of one that waits.
+    /// In the end it has that of its first failed part, or else of a cancelled one, if any.
+    pub state: JobState,
+    /// The flags that go with the state, such as COMPLETING.
+    pub state_flags: Vec<JobFlag>,
+    /// How a finished job's script ended, if Slurm tells. Up to v0.0.39 it does not tell the code
+    /// of a failed job that the controller has purged.
+    pub exit: Option<ExitStatus>,
+    /// How many tasks or components have been seen; 1 for any other job.
+    pub parts: usize,
+    /// How many of them are over.
+    pub finished_parts: usize,
+}
+
+/// News of a watched job.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Event {
+    /// The job has this status now. It is also sent when a status has ceased to be stale.
+    Changed(Status),
+    /// Nothing can be learnt of the job for now. The watcher keeps trying.
+    Stale {
+        /// The job.
+        id: JobId,
+        /// An outage, a lag of the accounting, or that no such job has been found yet.
+        cause: Error,
+    },
+    /// The watcher has given up. This says nothing about the job, which may still be running.
+    Abandoned {
+        /// The job.
+        id: JobId,
+        /// Of kind [`NotFound`](ErrorKind::NotFound) if Slurm knows nothing of it any more.
+        cause: Error,
+    },
+}
+
+/// An interest in one job, from [`Watcher::watch`](super::Watcher::watch). Clones share it.
+#[derive(Debug, Clone)]
+#[must_use = "the job is watched only until this is dropped"]
+pub struct Watch {
+    id: JobId,
+    reports: watch::Receiver<Report>,
+    has_told_the_last: bool,
+}
+
+/// All that is known of a job after a poll.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Report {
+    pub status: Option<Status>,
+    pub trouble: Option<Error>,
+    pub is_last: bool,
+}
+
+impl Status {
+    /// Whether the job is over for good.
+    pub fn is_finished(&self) -> bool {
+        self.finished_parts == self.parts
+    }
+
+    /// Whether the job is finished, and all of it is COMPLETED.
+    pub fn succeeded(&self) -> bool {
+        self.is_finished() && self.state == JobState::Completed
+    }
+}
+
+impl Watch {
+    /// The job that is watched.
+    pub fn id(&self) -> JobId {
+        self.id
+    }
+
+    /// The status as last learnt, without a request. There is none before the first poll.
+    pub fn status(&self) -> Option<Status> {
+        self.reports.borrow().status.clone()
+    }
+
+    /// Why [`status`](Self::status) may be out of date, if it may.
+    pub fn staleness(&self) -> Option<Error> {
+        let is_dropped = self.reports.has_changed().is_err();
+        let report = self.reports.borrow();
+        match is_dropped && !report.is_last {
+            true => Some(no_runtime()),
+            false => report.trouble.clone(),
+        }
+    }
+
+    /// Waits for news. There is none after the job is finished or abandoned.
+    pub async fn next_event(&mut self) -> Option<Event> {
+        let id = self.id;
+        while !self.has_told_the_last {
+            let is_dropped = self.reports.changed().await.is_err();
+            let report = self.reports.borrow_and_update().clone();
+            self.has_told_the_last = report.is_last || is_dropped;
+            let trouble = is_dropped.then(no_runtime).or(report.trouble);
+            return Some(match (trouble, report.status) {
+                (Some(cause), _) if self.has_told_the_last => Event::Abandoned { id, cause },
+                (Some(cause), _) => Event::Stale { id, cause },
+                (None, Some(status)) => Event::Changed(status),
+                (None, None) => continue,
+            });
+        }
+        None
+    }
+
+    /// Waits until the job is finished, as [`Watcher::wait`](super::Watcher::wait) does.
+    pub async fn finished(mut self) -> Result<Status> {
+        let last = self.reports.wait_for(|report| report.is_last).await;
+        let last = last.map_err(|_| no_runtime())?.clone();
+        last.trouble.map_or(last.status.ok_or_else(no_runtime), Err)
+    }
+
+    pub(super) fn new(id: JobId) -> (watch::Sender<Report>, Self) {
+        let (sender, reports) = watch::channel(Report::default());
+        let watch = Self {
+            id,
+            reports,
+            has_told_the_last: false,
+        };
+        (sender, watch)
+    }
+}
+
+impl Report {
+    /// Whether this is worth waking the job's waiters for.
+    pub fn differs_from(&self, other: &Self) -> bool {
+        let trouble = |report: &Self| report.trouble.as_ref().map(Error::kind);
+        (&self.status, trouble(self), self.is_last)
+            != (&other.status, trouble(other), other.is_last)
+    }
+}
+
+fn no_runtime() -> Error {
+    let message = "the watcher's Tokio runtime is not running; watch the job from one that is";
+    Error::new(ErrorKind::Unavailable, message)
+}
