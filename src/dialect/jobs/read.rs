@@ -100,6 +100,17 @@ impl JobRow {
             None if version < ApiVersion::V39 => Some(Limit::Unlimited),
             limit => limit,
         };
+        let (tres_requested, tres_allocated) =
+            (tres_in(&self.tres_requested), tres_in(&self.tres_allocated));
+        // Up to v0.0.38 the CPUs are null whenever the number of tasks is.
+        let counted = || {
+            tres_allocated
+                .cpus()
+                .or(tres_requested.cpus())?
+                .try_into()
+                .ok()
+        };
+        let cpus = self.cpus.u32().or_else(counted).unwrap_or(0);
         Some(Job {
             id: job_id(
                 raw_id,
@@ -140,13 +151,13 @@ impl JobRow {
             required_nodes: self.required_nodes.non_empty(),
             excluded_nodes: self.excluded_nodes.non_empty(),
             node_count: self.node_count.u32().unwrap_or(0),
-            cpus: self.cpus.u32().unwrap_or(0),
+            cpus,
             tasks: self.tasks.u32().filter(|&tasks| tasks != 0),
             cpus_per_task: self.cpus_per_task.u16(),
             memory: (self.memory_per_cpu.memory().map(MemoryPer::Cpu))
                 .or(self.memory_per_node.memory().map(MemoryPer::Node)),
-            tres_requested: tres_in(&self.tres_requested),
-            tres_allocated: tres_in(&self.tres_allocated),
+            tres_requested,
+            tres_allocated,
             constraint: self.constraint.non_empty(),
             licenses: self.licenses.non_empty(),
             command: self.command.non_empty(),

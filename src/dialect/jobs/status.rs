@@ -132,6 +132,10 @@ impl<'de> Visitor<'de> for AnyExit {
         })
     }
 
+    fn visit_bool<E>(self, _: bool) -> Result<Parts, E> {
+        Ok(Parts::default())
+    }
+
     fn visit_i64<E>(self, _: i64) -> Result<Parts, E> {
         Ok(Parts::default())
     }

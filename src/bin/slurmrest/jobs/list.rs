@@ -1,9 +1,9 @@
 use anyhow::{Result, bail};
-use slurmrest::model::{Job, JobFlag, JobId, JobState, Timestamp};
+use slurmrest::model::{Job, JobFlag, JobState, Timestamp};
 
 use crate::{
     context::Context,
-    output::{Table, list, optional, tres},
+    output::{Table, list, optional},
 };
 
 #[derive(Debug, clap::Args)]
@@ -45,14 +45,6 @@ pub async fn jobs(context: &Context, filter: &Filter) -> Result<()> {
     });
     jobs.sort_unstable_by_key(|job| (job.id.base(), job.array_tasks.is_some(), job.id));
     context.show(&jobs[..], table)
-}
-
-pub async fn job(context: &Context, id: JobId) -> Result<()> {
-    let records = context.client().await?.job(id).await?;
-    context.show(&records[..], |records| match records {
-        [only] => properties(only),
-        several => table(several),
-    })
 }
 
 /// A misspelt state must not pass for one that no job is in.
@@ -116,69 +108,19 @@ fn table(jobs: &[Job]) -> Table {
     )
 }
 
-fn properties(job: &Job) -> Table {
-    let time = |time: Option<Timestamp>| time.map(|time| time.to_string());
-    let properties = [
-        ("Id", Some(label(job))),
-        ("Name", Some(job.name.clone())),
-        ("State", Some(states(job))),
-        ("Reason", job.reason_details.clone().or(job.reason.clone())),
-        ("Exit code:signal", job.exit.map(|exit| exit.to_string())),
-        ("User", Some(owner(job))),
-        ("Account", job.account.clone()),
-        ("Partition", Some(job.partition.clone())),
-        ("QOS", job.qos.clone()),
-        ("Reservation", job.reservation.clone()),
-        ("Priority", Some(job.priority.to_string())),
-        ("Dependency", job.dependency.clone()),
-        (
-            "Restarts",
-            (job.restarts > 0).then(|| job.restarts.to_string()),
-        ),
-        ("Submitted", time(job.submit_time)),
-        ("Expected start", time(job.expected_start_time)),
-        ("Started", time(job.start_time)),
-        ("Ended", time(job.end_time)),
-        (
-            "Run time",
-            job.start_time
-                .map(|_| job.run_time(Timestamp::now()).to_string()),
-        ),
-        ("Time limit", job.time_limit.map(|limit| limit.to_string())),
-        ("Requested", Some(tres(&job.tres_requested))),
-        (
-            "Allocated",
-            job.nodes.as_ref().map(|_| tres(&job.tres_allocated)),
-        ),
-        ("Nodes", job.nodes.clone()),
-        ("Constraint", job.constraint.clone()),
-        ("Licences", job.licenses.clone()),
-        ("Command", job.command.clone()),
-        ("Directory", job.working_directory.clone()),
-        ("Output", job.standard_output.clone()),
-        ("Errors", job.standard_error.clone()),
-        ("Comment", job.comment.clone()),
-    ];
-    Table::properties(
-        properties
-            .into_iter()
-            .filter_map(|(name, value)| Some((name, value?))),
-    )
-}
-
 /// The id as squeue shows it.
-fn label(job: &Job) -> String {
+pub(super) fn label(job: &Job) -> String {
     match &job.array_tasks {
         Some(tasks) => format!("{}_[{tasks}]", job.id),
         None => job.id.to_string(),
     }
 }
 
-fn owner(job: &Job) -> String {
+pub(super) fn owner(job: &Job) -> String {
     job.user.clone().unwrap_or_else(|| job.user_id.to_string())
 }
 
-fn states(job: &Job) -> String {
+pub(super) fn states(job: &Job) -> String {
     let is_hidden = job.state == JobState::Unknown && !job.state_flags.is_empty();
     let base = (!is_hidden).then(|| job.state.as_str());
     list(

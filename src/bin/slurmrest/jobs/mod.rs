@@ -3,6 +3,7 @@
 mod cancel;
 mod list;
 mod nodes;
+mod show;
 mod submit;
 
 use std::process::ExitCode;
@@ -16,7 +17,7 @@ use crate::context::Context;
 pub enum Command {
     /// List the jobs that the controller holds, as squeue does
     Jobs(list::Filter),
-    /// Show all that the controller knows about one job
+    /// Show one job, whether it waits, runs or ended long ago
     Job {
         /// A job (42), an array task (42_3) or a heterogeneous component (42+1)
         id: JobId,
@@ -39,7 +40,7 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::Jobs(filter) => list::jobs(context, &filter).await,
-            Self::Job { id } => list::job(context, id).await,
+            Self::Job { id } => show::job(context, id).await,
             Self::Nodes { names, partition } => nodes::list(context, names, partition).await,
             Self::Submit(submit) => submit.run(context).await,
             Self::Cancel(cancel) => return cancel.run(context).await,

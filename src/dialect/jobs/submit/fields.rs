@@ -1,17 +1,28 @@
 //! The keys from v0.0.39, which go straight to the controller: what `sbatch` derives is derived here.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::{Job, open_mode};
-use crate::model::{Limit, Memory, Options, Release, Sharing, Submission, TimeSpan, When};
+use crate::model::{
+    ApiVersion, Hostlist, Limit, Memory, Options, Release, Sharing, Submission, TimeSpan, When,
+};
 
 /// From here on it is `gres/gpu`, not `gres:gpu`, and a task's CPUs count among its TRES.
 const TRES_RESPELT: Release = Release::new(23, 11);
 /// From here on a task's TRES are written `cpu=2`, not `cpu:2`.
 const TRES_WITH_EQUALS: Release = Release::new(24, 5);
+/// Slurm expands no longer hostlist, and will refuse one.
+const MOST_NODES: usize = 1 << 16;
 
 impl Job {
-    pub(super) fn set_fields(&mut self, submission: &Submission, release: Release) {
+    pub(super) fn set_fields(
+        &mut self,
+        submission: &Submission,
+        version: ApiVersion,
+        release: Release,
+    ) {
         let options = &submission.options;
         let time = |when: &When| match when {
             When::At(time) => json!(time.unix()),
@@ -53,6 +64,11 @@ impl Job {
                 .map(|it| [it]),
         );
         self.set("open_mode", open_mode(options).map(|mode| [mode]));
+        // Left out, this is "no" rather than the site's choice, which is what 65534 asks for.
+        self.set(
+            "oom_kill_step",
+            (version >= ApiVersion::V42).then_some(u16::MAX - 1),
+        );
         self.set_counts(options);
         self.set_tres(options, release);
         self.set_notices(options);
@@ -61,15 +77,19 @@ impl Job {
 
     fn set_counts(&mut self, options: &Options) {
         let per_node = options.tasks_per_node.map(u32::from);
-        let min_nodes = options.nodes.map(|nodes| nodes.min);
+        let min_nodes = options
+            .nodes
+            .map(|nodes| nodes.min)
+            .or_else(|| listed_nodes(options));
         let fixed_nodes = options.nodes.is_none_or(|nodes| nodes.min == nodes.max);
-        let spread = min_nodes.unwrap_or(1).saturating_mul(per_node.unwrap_or(1));
-        let tasks = options.tasks.or(fixed_nodes.then_some(spread)).unwrap_or(1);
+        let one_on_each_node = min_nodes.filter(|_| fixed_nodes);
+        let tasks = options.expected_tasks().or(one_on_each_node).unwrap_or(1);
         let filled_nodes = options
             .tasks
             .zip(per_node)
             .map(|(tasks, each)| tasks.div_ceil(each));
         let cpus = u64::from(tasks) * u64::from(options.cpus_per_task.unwrap_or(1));
+        self.set("tasks", options.tasks);
         self.set("minimum_nodes", min_nodes.or(filled_nodes));
         self.set("maximum_nodes", options.nodes.map(|nodes| nodes.max));
         self.set("minimum_cpus", cpus.min(i32::MAX.unsigned_abs().into()));
@@ -217,6 +237,16 @@ fn tres_bind(options: &Options, release: Release) -> Option<String> {
         "gpu"
     };
     Some(format!("{gpu}:per_task:{count}"))
+}
+
+/// How many nodes `--nodelist` names, but no more than there are tasks for.
+fn listed_nodes(options: &Options) -> Option<u32> {
+    let hosts: Hostlist = options.required_nodes.as_ref()?.parse().ok()?;
+    let distinct: BTreeSet<String> = hosts.iter().take(MOST_NODES).collect();
+    let count = u32::try_from(distinct.len())
+        .ok()
+        .filter(|&count| count > 0)?;
+    Some(options.tasks.map_or(count, |tasks| tasks.min(count)))
 }
 
 fn joined(items: Vec<String>) -> Option<String> {

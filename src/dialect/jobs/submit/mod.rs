@@ -34,7 +34,7 @@ pub(crate) fn submit(
     let script = match (release.filter(|_| version >= ApiVersion::V39), lacking) {
         (_, Some(option)) if version == ApiVersion::V39 => return Err(lacks(version, option)),
         (Some(release), _) => {
-            job.set_fields(submission, release);
+            job.set_fields(submission, version, release);
             submission.script.as_str().into()
         }
         (None, _) => {
@@ -81,7 +81,6 @@ impl Job {
         self.set("dependency", &options.dependency);
         self.set("hold", options.hold.then_some(true));
         self.set("nice", options.nice.map(|nice| nice.0));
-        self.set("tasks", options.tasks);
         self.set("tasks_per_node", options.tasks_per_node);
         self.set("tasks_per_socket", options.tasks_per_socket);
         self.set("tasks_per_core", options.tasks_per_core);

@@ -17,6 +17,9 @@ impl Job {
         if is_v37 && options.prefer.is_some() {
             return Err(lacks(version, "--prefer"));
         }
+        if options.warning.as_ref().is_some_and(|it| it.only_script) {
+            return Err(lacks(version, "the B: of --signal"));
+        }
         let time = |when: &When| match when {
             When::At(time) => format!("uts{}", time.unix()),
             When::OnCluster(text) => text.clone(),
@@ -32,18 +35,14 @@ impl Job {
             .as_ref()
             .map(|types| Vec::from_iter(types.0.iter().copied()).join(","));
         let warning = options.warning.as_ref().map(|warning| {
-            let targets = match (warning.at_reservation_end, warning.only_script) {
-                (true, true) => "RB:",
-                (true, false) => "R:",
-                (false, true) => "B:",
-                (false, false) => "",
-            };
+            let target = if warning.at_reservation_end { "R:" } else { "" };
             format!(
-                "{targets}{}@{}",
+                "{target}{}@{}",
                 warning.signal.number(),
                 warning.seconds_ahead
             )
         });
+        self.set("tasks", options.expected_tasks());
         self.set("environment", &submission.environment);
         self.set("time_limit", options.time_limit.map(minutes));
         self.set(

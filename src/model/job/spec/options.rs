@@ -261,12 +261,7 @@ impl Options {
                 }
                 (rival.unset)(self);
             }
-            // Mail types add up in sbatch, where other options replace their earlier values.
-            let earlier_mail = self.mail_types.clone();
             (setting.option.set)(self, &setting.value).map_err(|error| setting.blame(error))?;
-            if let (Some(types), Some(earlier)) = (&mut self.mail_types, earlier_mail) {
-                types.0.extend(earlier.0);
-            }
         }
         Ok(())
     }
@@ -292,6 +287,15 @@ impl Options {
             _ => {}
         }
         Ok(())
+    }
+
+    /// How many tasks there will be, if the options tell.
+    pub fn expected_tasks(&self) -> Option<u32> {
+        let nodes = self
+            .nodes
+            .map_or(Some(1), |it| (it.min == it.max).then_some(it.min));
+        self.tasks
+            .or_else(|| Some(nodes?.saturating_mul(self.tasks_per_node?.into())))
     }
 
     fn settle_paths(&mut self, here: Option<&str>) -> Result<()> {

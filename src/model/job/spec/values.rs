@@ -56,7 +56,6 @@ pub(crate) struct Warning {
 }
 
 /// `sbatch`'s names of single events.
-#[derive(Clone)]
 pub(crate) struct MailTypes(pub BTreeSet<&'static str>);
 
 impl Value for bool {

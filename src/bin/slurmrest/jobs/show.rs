@@ -1,0 +1,134 @@
+use anyhow::Result;
+use slurmrest::{
+    accounting::FoundJob,
+    model::{Job, JobId, JobRecord, Timestamp},
+};
+
+use super::list::{label, owner, states};
+use crate::{
+    context::Context,
+    output::{Table, optional, tres},
+};
+
+pub async fn job(context: &Context, id: JobId) -> Result<()> {
+    let found = context.client().await?.find_job(id).await?;
+    context.show(&found[..], |found| {
+        let details = match found {
+            [only] => (only.controller.as_ref().map(from_controller))
+                .or_else(|| last_run(only).map(from_accounting)),
+            _ => None,
+        };
+        details.unwrap_or_else(|| table(found))
+    })
+}
+
+/// The tasks of an array, or the components of a heterogeneous job.
+fn table(parts: &[FoundJob]) -> Table {
+    let row = |part: &FoundJob| {
+        let (job, run) = (part.controller.as_ref(), last_run(part));
+        let time = job
+            .map(|job| job.run_time(Timestamp::now()))
+            .or(run.map(|run| run.elapsed));
+        [
+            job.map_or_else(|| part.id.to_string(), label),
+            part.name.clone(),
+            job.map_or_else(|| part.state.to_string(), states),
+            optional(part.exit),
+            optional(time),
+            optional(job.map_or(run.and_then(|run| run.nodes.as_ref()), |job| {
+                job.nodes.as_ref()
+            })),
+            optional(job.and_then(|job| job.reason.as_ref())),
+        ]
+    };
+    Table::new(
+        ["ID", "NAME", "STATE", "EXIT", "TIME", "NODES", "REASON"],
+        parts.iter().map(row),
+    )
+}
+
+fn from_controller(job: &Job) -> Table {
+    let properties = [
+        ("Id", Some(label(job))),
+        ("Name", Some(job.name.clone())),
+        ("State", Some(states(job))),
+        ("Reason", job.reason_details.clone().or(job.reason.clone())),
+        ("Exit code:signal", job.exit.map(|exit| exit.to_string())),
+        ("User", Some(owner(job))),
+        ("Account", job.account.clone()),
+        ("Partition", Some(job.partition.clone())),
+        ("QOS", job.qos.clone()),
+        ("Reservation", job.reservation.clone()),
+        ("Priority", Some(job.priority.to_string())),
+        ("Dependency", job.dependency.clone()),
+        (
+            "Restarts",
+            (job.restarts > 0).then(|| job.restarts.to_string()),
+        ),
+        ("Submitted", time(job.submit_time)),
+        ("Expected start", time(job.expected_start_time)),
+        ("Started", time(job.start_time)),
+        ("Ended", time(job.end_time)),
+        (
+            "Run time",
+            job.start_time
+                .map(|_| job.run_time(Timestamp::now()).to_string()),
+        ),
+        ("Time limit", job.time_limit.map(|limit| limit.to_string())),
+        ("Requested", Some(tres(&job.tres_requested))),
+        (
+            "Allocated",
+            job.nodes.as_ref().map(|_| tres(&job.tres_allocated)),
+        ),
+        ("Nodes", job.nodes.clone()),
+        ("Constraint", job.constraint.clone()),
+        ("Licences", job.licenses.clone()),
+        ("Command", job.command.clone()),
+        ("Directory", job.working_directory.clone()),
+        ("Output", job.standard_output.clone()),
+        ("Errors", job.standard_error.clone()),
+        ("Comment", job.comment.clone()),
+    ];
+    those_known(properties)
+}
+
+/// For a job that the controller has forgotten.
+fn from_accounting(run: &JobRecord) -> Table {
+    those_known([
+        ("Id", Some(run.id.to_string())),
+        ("Name", Some(run.name.clone())),
+        ("State", Some(run.state.to_string())),
+        ("Exit code:signal", run.exit.map(|exit| exit.to_string())),
+        ("Cancelled by", run.cancelled_by.clone()),
+        ("User", run.user.clone()),
+        ("Account", run.account.clone()),
+        ("Partition", Some(run.partition.clone())),
+        ("QOS", run.qos.clone()),
+        ("Submitted", time(Some(run.submit_time))),
+        ("Started", time(run.start_time)),
+        ("Ended", time(run.end_time)),
+        ("Run time", Some(run.elapsed.to_string())),
+        ("Time limit", run.time_limit.map(|limit| limit.to_string())),
+        ("Requested", Some(tres(&run.tres_requested))),
+        ("Allocated", Some(tres(&run.tres_allocated))),
+        ("Nodes", run.nodes.clone()),
+        ("Directory", run.working_directory.clone()),
+        ("Comment", run.comment.clone()),
+    ])
+}
+
+fn last_run(job: &FoundJob) -> Option<&JobRecord> {
+    job.runs.as_ref()?.last()
+}
+
+fn those_known<const N: usize>(properties: [(&str, Option<String>); N]) -> Table {
+    Table::properties(
+        properties
+            .into_iter()
+            .filter_map(|(name, value)| value.map(|value| (name, value))),
+    )
+}
+
+fn time(time: Option<Timestamp>) -> Option<String> {
+    time.map(|time| time.to_string())
+}

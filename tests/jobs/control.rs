@@ -1,0 +1,111 @@
+//! What is sent to cancel or hold a job, on the versions that the live suite cannot run.
+
+use serde_json::json;
+use slurmrest::{ErrorKind, model::JobId};
+use wiremock::ResponseTemplate;
+
+use crate::{
+    support::{Pair, Replay, pair, pairs, release},
+    writes,
+};
+
+/// A server that knows array 7 and acknowledges any change to it.
+async fn with_array(replay: Replay, pairs: impl IntoIterator<Item = Pair>) -> Replay {
+    for pair in pairs {
+        let route = |rest: &str| format!("/slurm/{}/{rest}", pair.version());
+        replay.answer("GET", &route("job/7"), pair.exchange("jobs").response());
+        for rest in ["jobs", "job/7", "job/12", "job/7_1", "job/7_5"] {
+            for method in ["DELETE", "POST"] {
+                replay.answer(method, &route(rest), pair.exchange("cancel").response());
+            }
+        }
+    }
+    replay
+}
+
+fn id(text: &str) -> JobId {
+    text.parse().unwrap()
+}
+
+#[tokio::test]
+async fn a_task_is_never_named_to_a_route_that_drops_its_index() {
+    for pair in pairs() {
+        let replay = with_array(Replay::start(pair).await, [pair]).await;
+        replay.client().await.cancel(id("7_1")).await.unwrap();
+        let (target, body) = match pair.api {
+            39 => ("job/12?signal=9", json!(null)),
+            40 | 41 => (
+                "jobs",
+                json!({"jobs": ["7_1"], "signal": "9", "flags": ["FULL_JOB"]}),
+            ),
+            _ => ("job/7_1?signal=9", json!(null)),
+        };
+        let line = format!("DELETE /slurm/{}/{target}", pair.version());
+        assert_eq!(writes(&replay).await, [(line, body)], "{pair:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_task_without_a_number_needs_another_version_than_39() {
+    let alone = pair("23.02", 39);
+    let replay = with_array(Replay::start(alone).await, [alone]).await;
+    let slurm = replay.client().await;
+    assert_eq!(
+        slurm.cancel(id("7_5")).await.unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
+    assert_eq!(
+        slurm.hold_job(id("7_5")).await.unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
+    assert_eq!(writes(&replay).await, []);
+
+    let whole = release("23.02");
+    let replay = with_array(Replay::whole(whole).await, whole.pairs()).await;
+    let slurm = replay.client().await;
+    slurm.cancel(id("7_5")).await.unwrap();
+    slurm.hold_job(id("7_5")).await.unwrap();
+    let lines: Vec<_> = writes(&replay)
+        .await
+        .into_iter()
+        .map(|(line, _)| line)
+        .collect();
+    assert_eq!(
+        lines,
+        [
+            "DELETE /slurm/v0.0.38/job/7_5?signal=9",
+            "POST /slurm/v0.0.38/job/7_5"
+        ]
+    );
+}
+
+#[tokio::test]
+async fn a_refused_cancel_is_an_error() {
+    for pair in pairs() {
+        for (case, kind) in [
+            ("cancel-denied", ErrorKind::Permission),
+            ("cancel-unknown", ErrorKind::NotFound),
+        ] {
+            let (replay, recorded) = (Replay::start(pair).await, pair.exchange(case));
+            replay.substitute(recorded);
+            // From 24.11 the route for many jobs answers as v0.0.42's route for one does.
+            let bulk = crate::support::pair("24.11", 42).exchange(case).response();
+            replay.answer("DELETE", &format!("/slurm/{}/jobs", pair.version()), bulk);
+            let job = id(recorded.route().rsplit('/').next().unwrap());
+            let error = replay.client().await.cancel(job).await.unwrap_err();
+            assert_eq!(
+                (error.kind(), error.may_have_applied()),
+                (kind, false),
+                "{pair:?}: {error}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_proxys_page_does_not_pass_for_a_cancel() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    let page = ResponseTemplate::new(200).set_body_json(json!({"status": []}));
+    replay.answer("DELETE", "/slurm/v0.0.42/job/5", page);
+    assert!(replay.client().await.cancel(5).await.is_err());
+}
