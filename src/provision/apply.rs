@@ -106,7 +106,7 @@ fn confirm(outcomes: &mut [(Step, Outcome)], remaining: &[Step]) {
                 || again.action() == step.action()
                     && (step.action() != Action::Change || step.differences.is_empty())
         };
-        if *outcome == Outcome::Unconfirmed {
+        if *outcome != Outcome::Skipped {
             *outcome = match pending.get(&step.subject()) {
                 Some(steps) if steps.iter().any(repeats) => Outcome::Failed,
                 _ => Outcome::Done,

@@ -139,7 +139,9 @@ async fn read_partitions(client: &Client) -> Result<Option<NameSet>> {
         Ok(partitions) => Ok(Some(
             partitions.into_iter().map(|it| it.name.into()).collect(),
         )),
-        Err(error) if error.kind() == ErrorKind::Unsupported => Ok(None),
+        Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Permission) => {
+            Ok(None)
+        }
         Err(error) => Err(error.context("cannot check the names of partitions")),
     }
 }

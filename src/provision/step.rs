@@ -65,7 +65,7 @@ impl Step {
         printable(&format!("{verb} {}", self.subject())).into_owned()
     }
 
-    /// Whether the declaration does not ask for it, but for a removal that cannot do without it.
+    /// Whether it follows from a removal, rather than being asked for itself.
     pub fn is_implied(&self) -> bool {
         self.is_implied
     }

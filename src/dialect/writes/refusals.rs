@@ -42,6 +42,7 @@ pub(crate) fn of_difference(api: &Api, write: &Write, difference: &Difference) -
         }
         (Field::COMMENT, _) => needs(api, ApiVersion::V40),
         (Field::QOS, None) => never("make an association inherit its QOS list again"),
+        (Field::QOS, Some(list)) if list.names().is_empty() => never("allow no QOS at all"),
         (Field::PREEMPT, None) => never("empty a preemption list"),
         (Field::PREEMPT_MODE, Some(modes))
             if modes
@@ -157,6 +158,12 @@ pub(crate) fn of_partial_default_removal(release: Release) -> Option<String> {
          another association with the same account; move the default account away first"
             .into()
     })
+}
+
+/// Whether removing a QOS takes it out of preemption lists. If not, its id stays in them, and
+/// slurmrestd may then fail to list any QOS at all.
+pub(crate) fn removal_ends_preemption(release: Release) -> bool {
+    release >= Release::new(25, 5)
 }
 
 pub(super) fn require_name(name: &str) -> Result<()> {

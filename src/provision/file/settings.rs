@@ -18,7 +18,7 @@ const SYNONYMS: [(&str, &str); 14] = [
     ("max_tres_mins_per_job", "max_tres_mins"),
     ("min_tres_per_job", "min_tres"),
     ("max_wall_duration_per_job", "max_wall"),
-    ("min_prio_threshold", "min_priority_threshold"),
+    ("min_prio_thresh", "min_priority_threshold"),
     ("qos_level", "qos"),
     ("shares", "fairshare"),
     ("share", "fairshare"),

@@ -37,6 +37,7 @@ pub(super) fn parse(text: &str) -> Result<Node, (Line, String)> {
     budget.max_nodes = LARGEST_FILE / 4;
     budget.max_aliases = LARGEST_FILE / 16;
     budget.max_merge_keys = LARGEST_FILE / 16;
+    budget.max_recorded_anchor_events = 50_000;
     budget.enforce_alias_anchor_ratio = false;
     let mut options = Options::default();
     options.budget = Some(budget);

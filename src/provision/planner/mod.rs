@@ -19,8 +19,8 @@ use super::{
 };
 use crate::{
     Result,
-    dialect::writes::refusals,
-    model::{AssociationKey, Field, Kind, Name, NameSet},
+    dialect::writes::{Write, refusals},
+    model::{AccountSettings, AssociationKey, Field, Kind, Name, NameSet},
 };
 
 /// The steps, and what is to be said about the plan as a whole.
@@ -150,6 +150,14 @@ impl Planner<'_> {
         for name in step.subject().names() {
             if let Some(reason) = refusals::of_name(name) {
                 self.problems.mistake(entry.line, reason);
+            }
+        }
+        if matches!(step.write, Write::CreateQos(_) | Write::CreateAccount(_)) {
+            for &field in AccountSettings::FIELDS {
+                if entry.edits.get(field) == Some(&None) {
+                    let cause = format!("cannot {title}: {} is empty; leave it out", field.key);
+                    self.problems.mistake(entry.line_of(field), cause);
+                }
             }
         }
         for difference in &mut step.differences {

@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 
 use super::{Planner, absent, joined, present, shared_with, spelling};
 use crate::{
-    dialect::writes::Write,
-    model::{AssociationKey, Field, Name, NameSet, Value, Values},
-    provision::{Step, tree::Tree},
+    dialect::writes::{Write, refusals},
+    model::{AssociationKey, Difference, Field, Name, NameSet, Value, Values},
+    provision::{Step, declaration::Entry, tree::Tree},
 };
 
 impl Planner<'_> {
@@ -23,32 +23,27 @@ impl Planner<'_> {
                 );
                 continue;
             };
-            let differences = entry.edits.differences(current);
-            if differences.is_empty() {
-                continue;
+            let mut differences = entry.edits.differences(current);
+            differences.retain(|it| !self.follows_from_removals(it));
+            if !differences.is_empty() {
+                self.change_qos(&name, differences, entry);
             }
-            let mut step = Step::new(Write::ChangeQos(name.clone()), differences).noting(shared);
-            match (entry.edits.get(Field::PREEMPT_MODE), current.get(Field::PREEMPT_MODE)) {
-                (None, None) if state.unreadable_modes.contains(&name) => {
-                    let cause = format!(
-                        "cannot change qos {name}: it would lose its preemption mode WITHIN, which \
-                         no release's API can set; use sacctmgr, or give a preempt_mode"
-                    );
-                    self.problems.refusal(entry.line, cause);
-                }
-                (None, Some(mode)) => step.notes.push(format!(
-                    "preempt_mode stays {mode}; a WITHIN beside it, which the API hides, would be lost"
-                )),
-                _ => {}
-            }
-            self.push(step, entry);
         }
     }
 
+    /// A QOS goes before those that it preempts.
     pub(super) fn remove_qos(&mut self) {
         let Self { file, state, .. } = *self;
-        let preempts = self.preemption();
-        for entry in absent(&file.qos).filter(|it| state.qos.contains_key(&it.name)) {
+        let mut preempts = self.preemption();
+        let mut waiting =
+            Vec::from_iter(absent(&file.qos).filter(|it| state.qos.contains_key(&it.name)));
+        while !waiting.is_empty() {
+            let is_preempted = |entry: &Entry| {
+                let mut lists = waiting.iter().filter_map(|other| preempts.get(&other.name));
+                lists.any(|list| list.contains(&entry.name))
+            };
+            let entry =
+                waiting.remove(waiting.iter().position(|it| !is_preempted(it)).unwrap_or(0));
             let name = spelling(&state.qos, &entry.name);
             if let Some(clusters) = state.elsewhere.qos.get(&name) {
                 let clusters = joined(clusters);
@@ -56,8 +51,9 @@ impl Planner<'_> {
                 self.problems.mistake(entry.line, cause);
             }
             let mut notes = Vec::from_iter(shared_with(Some(&state.elsewhere.clusters)));
-            for (other, _) in preempts.iter().filter(|(_, list)| list.contains(&name)) {
-                notes.push(format!("also leaves the preemption list of qos {other}"));
+            preempts.remove(&name);
+            for (other, list) in preempts.iter_mut().filter(|(_, list)| list.contains(&name)) {
+                notes.extend(self.stop_preempting(other, list, entry));
             }
             for (key, inherits) in strike_qos(&mut self.tree, &name) {
                 let after = if inherits {
@@ -72,6 +68,76 @@ impl Planner<'_> {
                 entry,
             );
         }
+    }
+
+    /// Takes an absent QOS out of another's preemption list. Returns a note if its removal does that.
+    fn stop_preempting(
+        &mut self,
+        other: &Name,
+        list: &mut Vec<Name>,
+        gone: &Entry,
+    ) -> Option<String> {
+        let as_value = |list: &[Name]| Some(Value::Names(list.iter().cloned().collect()));
+        let from = as_value(list);
+        list.retain(|it| *it != gone.name);
+        if refusals::removal_ends_preemption(self.state.release) {
+            return Some(format!("also leaves the preemption list of qos {other}"));
+        }
+        if list.is_empty() {
+            let cause = format!(
+                "cannot remove qos {}: before Slurm 25.05 the preemption list of qos {other} must \
+                 be emptied first, which only sacctmgr can do",
+                gone.name
+            );
+            self.problems.refusal(gone.line, cause);
+            return None;
+        }
+        let slot = Field::PREEMPT.into();
+        self.change_qos(
+            other,
+            vec![Difference {
+                slot,
+                from,
+                to: as_value(list),
+            }],
+            gone,
+        );
+        None
+    }
+
+    /// Every change resets the preemption mode, so one that is not named has to be restated.
+    fn change_qos(&mut self, name: &Name, differences: Vec<Difference>, entry: &Entry) {
+        let state = self.state;
+        let mut step = Step::new(Write::ChangeQos(name.clone()), differences)
+            .noting(shared_with(Some(&state.elsewhere.clusters)));
+        let is_named = entry.name == *name && entry.edits.get(Field::PREEMPT_MODE).is_some();
+        match state
+            .qos
+            .get(name)
+            .and_then(|it| it.get(Field::PREEMPT_MODE))
+        {
+            _ if is_named => {}
+            Some(mode) => step.notes.push(format!(
+                "preempt_mode stays {mode}; a WITHIN beside it, which the API hides, would be lost"
+            )),
+            None if state.unreadable_modes.contains(name) => {
+                let cause = format!(
+                    "cannot change qos {name}: it would lose its preemption mode WITHIN, which no \
+                     release's API can set; use sacctmgr, or give a preempt_mode"
+                );
+                self.problems.refusal(entry.line, cause);
+            }
+            None => {}
+        }
+        self.push(step, entry);
+    }
+
+    /// No request empties a preemption list, but removing all that is in it does.
+    fn follows_from_removals(&self, Difference { slot, from, to }: &Difference) -> bool {
+        let is_absent = |name: &Name| absent(&self.file.qos).any(|it| it.name == *name);
+        (slot.field == Field::PREEMPT && to.is_none())
+            && from.iter().flat_map(Value::names).all(is_absent)
+            && refusals::removal_ends_preemption(self.state.release)
     }
 
     /// What each QOS will preempt.
