@@ -1,0 +1,36 @@
+//! Provisioning files, plans and reports, on the mock. The live suite checks the writes themselves.
+
+#![cfg(feature = "cli")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod applying;
+mod files;
+mod planning;
+
+use slurmrest::{
+    Client, Result,
+    mock::{Server, Site},
+    provision::Plan,
+};
+
+/// A file of the first release, which every later one must read alike.
+const FIRST_FORMAT: &str = include_str!("first-format.yaml");
+
+async fn sample(release: &str) -> (Server, Client) {
+    let mock = Site::sample().start(release).await.unwrap();
+    let slurm = mock.client("root").await.unwrap();
+    (mock, slurm)
+}
+
+async fn plan(slurm: &Client, yaml: &str) -> Result<Plan> {
+    slurm.plan(&yaml.parse()?).await
+}
+
+fn writes(mock: &Server) -> usize {
+    mock.requests()
+        .iter()
+        .filter(|it| it.method != "GET")
+        .count()
+}

@@ -1,0 +1,131 @@
+//! What a plan holds, and what it costs.
+
+use serde_json::json;
+use slurmrest::{
+    ErrorKind,
+    mock::{RELEASES, Site},
+};
+
+use crate::{FIRST_FORMAT, plan, sample};
+
+#[tokio::test]
+async fn an_export_plans_to_no_change() {
+    for release in RELEASES {
+        let (_mock, slurm) = sample(release).await;
+        let export = slurm.export().await.unwrap();
+        for file in [export.to_string(), serde_json::to_string(&export).unwrap()] {
+            assert!(file.contains("physicist"), "{file}");
+            let plan = plan(&slurm, &file).await.unwrap();
+            assert!(plan.is_empty(), "{release}: {plan}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_value_is_compared_with_the_rows_own() {
+    let (_mock, slurm) = sample("24.11").await;
+    let inherited =
+        "users: [{name: physicist, account: physics, max_wall: -1, qos: [+long, -debug]}]";
+    assert!(plan(&slurm, inherited).await.unwrap().is_empty());
+
+    let pinned = "users: [{name: physicist, account: physics, max_wall: 7-00:00:00}]";
+    let shown = serde_json::to_value(plan(&slurm, pinned).await.unwrap()).unwrap();
+    let change = json!({
+        "action": "change", "kind": "association",
+        "qos": null, "account": "physics", "user": "physicist", "partition": null,
+        "settings": [{"key": "max_wall", "from": null, "to": "7-00:00:00"}],
+        "implied": false, "notes": [],
+    });
+    assert_eq!(
+        shown,
+        json!({"cluster": "alpha", "changed": true, "changes": [change], "notes": []})
+    );
+}
+
+#[tokio::test]
+async fn a_removal_shows_all_that_it_takes() {
+    let (_mock, slurm) = sample("24.11").await;
+    let plan = plan(&slurm, "accounts: [{name: science, state: absent}]")
+        .await
+        .unwrap();
+    let steps = Vec::from_iter(plan.steps().iter().map(|it| (it.title(), it.is_implied())));
+    let expected = [
+        ("change user physicist", true),
+        (
+            "remove association user=chemist account=chemistry partition=debug",
+            true,
+        ),
+        ("remove association user=chemist account=chemistry", true),
+        ("remove association user=physicist account=physics", true),
+        ("remove association account=chemistry", true),
+        ("remove association account=physics", true),
+        ("remove association account=science", false),
+        ("remove account science", false),
+    ];
+    assert_eq!(
+        steps,
+        expected.map(|(title, is_implied)| (title.to_owned(), is_implied))
+    );
+}
+
+#[tokio::test]
+async fn what_a_release_cannot_do_is_refused_with_the_version_needed() {
+    for (release, file, cause) in [
+        ("21.08", "qos: [q]", "create qos q: it needs API v0.0.38"),
+        ("22.05", FIRST_FORMAT, "comment: it needs API v0.0.40"),
+        (
+            "23.02",
+            "qos: [{name: long, priority: 1}]",
+            "change qos long: it needs API v0.0.40",
+        ),
+        (
+            "24.05",
+            "qos: [{name: long, grp_submit_jobs: 1}]",
+            "needs API v0.0.42",
+        ),
+        (
+            "24.11",
+            "qos: [{name: preempt, state: absent}]\nusers: [{name: engineer, default_qos: -1}]",
+            "before Slurm 25.05",
+        ),
+        ("26.05", "qos: [{name: debug, preempt: []}]", "use sacctmgr"),
+        (
+            "26.05",
+            "accounts: [{name: teaching, qos: -1}]",
+            "use sacctmgr",
+        ),
+        (
+            "26.05",
+            "users: [{name: physicist, qos: [-normal, -long]}]",
+            "no QOS at all",
+        ),
+        (
+            "26.05",
+            "users: [{name: chemist, comment: new}]",
+            "use sacctmgr",
+        ),
+    ] {
+        let (_mock, slurm) = sample(release).await;
+        let error = plan(&slurm, file).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn the_number_of_requests_does_not_grow_with_the_users() {
+    let mut counts = Vec::new();
+    for users in [10, 5_000] {
+        let existing = (0..users / 10).map(|n| format!("u{n}"));
+        let site = existing.fold(Site::sample(), |site, name| site.user(&name, "Account=ops"));
+        let mock = site.start("26.05").await.unwrap();
+        let slurm = mock.client("root").await.unwrap();
+        let entries = (0..users).map(|n| format!("- {{name: u{n}, account: ops, max_jobs: 1}}\n"));
+        let plan = plan(&slurm, &format!("users:\n{}", String::from_iter(entries)))
+            .await
+            .unwrap();
+        assert_eq!(plan.steps().len(), 2 * users - users / 10);
+        counts.push(mock.requests().len());
+    }
+    assert_eq!(counts[0], counts[1]);
+}
