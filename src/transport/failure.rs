@@ -30,6 +30,8 @@ pub(crate) mod errno {
     pub const SOCKET_TIMEOUT: i32 = 5004;
     pub const SOCKET_ZERO_BYTES: i32 = 5005;
     pub const DATABASE_CONNECTION: i32 = 7000;
+    pub const PARSE_FAILURE: i32 = 9001;
+    pub const INVALID_JOB_DESCRIPTION: i32 = 9002;
     pub const EMPTY_RESULT: i32 = 9003;
 }
 
@@ -76,6 +78,8 @@ impl Failure {
     pub(super) fn from_slurm(request: &Request, errors: Vec<SlurmError>) -> Self {
         let rank = |error: &&SlurmError| match error.number {
             _ if meaning(request, error).1 == Cause::TokenRefused => 0,
+            // Up to v0.0.38 each bad key comes first, under the number that a hang-up has too.
+            Some(errno::PARSE_FAILURE | errno::INVALID_JOB_DESCRIPTION) => 0,
             // A listing that failed has also found nothing.
             Some(errno::EMPTY_RESULT) => 2,
             Some(_) => 1,

@@ -64,6 +64,7 @@ impl Reply {
         }
         log(call, &warnings);
 
+        let excerpt = || excerpt(&text, call, token);
         let nothing_matched = errors
             .iter()
             .all(|it| it.number == Some(errno::EMPTY_RESULT));
@@ -73,14 +74,12 @@ impl Reply {
                 Err(error.into())
             }
             (Err(error), _) if errors.is_empty() && is_success => {
-                Err(error.context(foreign(&text, token)).into())
+                Err(error.context(foreign(&text, &excerpt())).into())
             }
             _ if errors.is_empty() && is_from_slurm => {
                 Err(Failure::unexplained(&call.request, self.status))
             }
-            _ if errors.is_empty() => {
-                Err(Failure::from_status(self.status, &excerpt(&text, token)))
-            }
+            _ if errors.is_empty() => Err(Failure::from_status(self.status, &excerpt())),
             (Ok(value), _) if (call.stands)(&value, &errors) => {
                 log(call, &errors);
                 Ok(value)
@@ -100,14 +99,11 @@ fn log<T>(call: &Call<T>, warnings: &[impl ToString]) {
     }
 }
 
-fn foreign(text: &str, token: &str) -> String {
+fn foreign(text: &str, excerpt: &str) -> String {
     match text.trim_start().chars().next() {
         None => "the reply is empty".into(),
         Some('{' | '[') => "the reply is cut short, or is not slurmrestd's (check the URL)".into(),
-        Some(_) => format!(
-            "this is not slurmrestd ({:?}); check the URL",
-            excerpt(text, token)
-        ),
+        Some(_) => format!("this is not slurmrestd ({excerpt:?}); check the URL"),
     }
 }
 
@@ -122,11 +118,13 @@ fn conceal(text: &str, token: &str) -> String {
 }
 
 /// A page's title or a message's start.
-fn excerpt(text: &str, token: &str) -> String {
+fn excerpt<T>(text: &str, call: &Call<T>, token: &str) -> String {
     let title = text
         .split_once("<title>")
         .and_then(|(_, rest)| rest.split('<').next());
-    let text = conceal(title.unwrap_or(text), token);
+    // A proxy may echo the request, whose body can hold a job's environment.
+    let whole = call.request.body.is_none().then_some(text);
+    let text = conceal(title.or(whole).unwrap_or_default(), token);
     let words: Vec<&str> = text.split_whitespace().take(30).collect();
     format!("{:.160}", words.join(" "))
 }

@@ -30,6 +30,11 @@ async fn errors_count_whatever_the_status() {
         ),
         (500, json!([{"error_number": 2066}]), Rejected),
         (422, json!([{"error_number": 1800}]), Unavailable),
+        (
+            400,
+            json!([{"error_number": -1}, {"error_number": 9001}]),
+            Rejected,
+        ),
         (502, json!([]), Unavailable),
         // The controller answers a ping, so this is how it keeps its partitions private.
         (500, json!([]), Permission),

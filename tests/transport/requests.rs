@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 use slurmrest::auth::TokenSource;
-use slurmrest::model::AssociationFilter;
+use slurmrest::model::{AssociationFilter, JobSpec};
 use slurmrest::{Client, ErrorKind};
 use wiremock::matchers::path;
 use wiremock::{Mock, MockServer, ResponseTemplate};
@@ -118,6 +118,22 @@ async fn a_redirect_does_not_take_the_token_along() {
         assert!(error.to_string().contains("redirect"), "{error}");
     }
     assert!(elsewhere.received_requests().await.unwrap().is_empty());
+}
+
+#[tokio::test]
+async fn a_proxy_that_echoes_a_submission_does_not_put_it_in_the_error() {
+    let replay = site().await;
+    let slurm = replay.client().await;
+    for status in [200, 400] {
+        let echo = ResponseTemplate::new(status).set_body_string("bad request: KEY=hunter2");
+        replay.answer("POST", "/slurm/v0.0.42/job/submit", echo);
+        let error = slurm
+            .submit(JobSpec::script("#!/bin/sh\nKEY=hunter2 true"))
+            .await
+            .unwrap_err();
+        assert_eq!(error.status(), Some(status));
+        assert!(!format!("{error:?}").contains("hunter2"), "{error}");
+    }
 }
 
 #[tokio::test]
