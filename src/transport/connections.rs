@@ -1,6 +1,8 @@
 //! The HTTP connections to one slurmrestd, which all users of a client share.
 
 use std::{
+    error::Error as _,
+    iter,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
@@ -133,6 +135,15 @@ impl Connections {
 
     fn broken(&self, error: reqwest::Error) -> Failure {
         let address = &self.address;
+        if is_about_a_certificate(&error) {
+            let message = format!(
+                "a certificate was refused on the way to {address}; check the host's name, the CA \
+                 file and the client certificate"
+            );
+            return Error::invalid_input(message)
+                .with_source(error.without_url())
+                .into();
+        }
         let (cause, message) = if error.is_connect() {
             let advice = "check the URL, and that slurmrestd is running";
             (
@@ -148,6 +159,12 @@ impl Connections {
         let error = Error::new(ErrorKind::Unavailable, message).with_source(error.without_url());
         Failure::new(error, cause)
     }
+}
+
+/// The cause lies under several wrappers, some of which give only its text.
+fn is_about_a_certificate(error: &reqwest::Error) -> bool {
+    let mut causes = iter::successors(error.source(), |&cause| cause.source());
+    causes.any(|cause| cause.to_string().to_lowercase().contains("certificate"))
 }
 
 fn check_size(size: u64, limit: u64) -> Result<()> {
