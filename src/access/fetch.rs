@@ -58,7 +58,7 @@ impl Access {
         self
     }
 
-    /// What one user may submit to, in at most seven requests. From v0.0.40 it reads only the
+    /// What one user may submit to, in at most eight requests. From v0.0.40 it reads only the
     /// associations of the accounts that matter.
     pub async fn user(&self, name: &str) -> Result<UserAccess> {
         if name.is_empty() {
@@ -68,7 +68,7 @@ impl Access {
         Ok(self.user_in(&snapshot, name).await)
     }
 
-    /// The rules for every user whom the token may see, in at most four requests.
+    /// The rules for every user whom the token may see. It reads every association.
     pub async fn snapshot(&self) -> Result<Snapshot> {
         Box::pin(self.read(None)).await
     }

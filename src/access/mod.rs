@@ -25,6 +25,7 @@ mod placement;
 mod precedence;
 mod rules;
 mod snapshot;
+mod standing;
 mod unchecked;
 mod user;
 

@@ -6,7 +6,8 @@ use super::{
     Rule, UserAccess,
     Verdict::{Allowed, Rejected, Unknown},
     choice::Reasons,
-    snapshot::{AccountList, Accounting, Site},
+    snapshot::{Accounting, Site, Target},
+    standing::{Standing, Standings},
 };
 use crate::model::{Association, Partition, PartitionFlag, PartitionState};
 
@@ -17,10 +18,7 @@ pub(super) struct Placement<'a> {
     pub account: Option<&'a str>,
     pub is_default_account: bool,
     pub lookup: Lookup<'a>,
-    /// The association's account and those above it, nearest first.
-    pub lineage: Vec<&'a str>,
-    /// The association and the rows above it that can be seen, nearest first.
-    pub chain: Arc<[&'a Association]>,
+    pub standing: Arc<Standing<'a>>,
     pub reasons: Reasons,
 }
 
@@ -31,7 +29,7 @@ pub(super) struct Destination<'a> {
     pub name: Option<&'a str>,
     pub named: Option<&'a Partition>,
     /// The one that takes the job. `None` if there is none, or it is not known.
-    pub target: Option<(&'a Partition, &'a AccountList)>,
+    pub target: Option<Target<'a>>,
     pub reasons: Reasons,
 }
 
@@ -100,7 +98,9 @@ impl<'a> Destination<'a> {
 
     /// The name under which associations are looked up.
     pub fn target_name(&self) -> Option<&'a str> {
-        self.target.map(|(it, _)| it.name.as_str()).or(self.name)
+        self.target
+            .map(|it| it.partition.name.as_str())
+            .or(self.name)
     }
 
     fn divert(&mut self, site: &'a Site, closed: &Partition) {
@@ -112,8 +112,8 @@ impl<'a> Destination<'a> {
         for _ in &site.partitions {
             let Some(name) = next else { break };
             match site.find_partition(name).and_then(|it| site.partition(it)) {
-                Some((alternate, _)) if !takes_jobs(alternate) => {
-                    next = alternate.alternate.as_deref();
+                Some(alternate) if !takes_jobs(alternate.partition) => {
+                    next = alternate.partition.alternate.as_deref();
                 }
                 Some(open) => {
                     self.target = Some(open);
@@ -137,7 +137,12 @@ fn takes_jobs(partition: &Partition) -> bool {
 }
 
 impl<'a> Placement<'a> {
-    pub fn new(user: &'a UserAccess, destination: Destination<'a>, named: Option<&'a str>) -> Self {
+    pub fn new(
+        user: &'a UserAccess,
+        destination: Destination<'a>,
+        named: Option<&'a str>,
+        standings: &mut Standings<'a>,
+    ) -> Self {
         let site = user.site();
         let default = user.default_account();
         let account = named.or(default);
@@ -165,16 +170,12 @@ impl<'a> Placement<'a> {
             }
             _ => {}
         }
-        let row = lookup.found();
-        let lineage = row.map(|row| site.lineage(row)).unwrap_or_default();
-        let above = lineage.iter().filter_map(|name| site.account(name));
         Self {
             destination,
             account,
             is_default_account: account.is_some_and(|account| is_same(default, account)),
             lookup,
-            chain: row.into_iter().chain(above).collect(),
-            lineage,
+            standing: standings.of(site, lookup.found()),
             reasons,
         }
     }
@@ -221,6 +222,10 @@ fn why_missing(user: &UserAccess, account: Option<&str>, to: &Destination) -> St
         }
         (Some(account), _) => format!("{name} has no association with account {account}"),
     }
+}
+
+pub(super) fn contains(names: &[String], wanted: &str) -> bool {
+    names.iter().any(|name| name.eq_ignore_ascii_case(wanted))
 }
 
 pub(super) fn is_same(name: Option<&str>, other: &str) -> bool {

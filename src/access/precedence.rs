@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use super::{Bound, Level};
+use super::{Bound, Level, standing::Standing};
 use crate::model::{
     Association, AssociationLimits, Limit, Partition, Qos, QosFlag, QosLimits, Release, TimeSpan,
     Tres,
@@ -21,8 +21,7 @@ pub(super) struct Sources<'a> {
     pub partition: Option<&'a Partition>,
     pub partition_qos: Option<&'a Qos>,
     pub qos: Option<&'a Qos>,
-    /// The job's association and the rows above it, nearest first.
-    pub chain: Arc<[&'a Association]>,
+    pub standing: Arc<Standing<'a>>,
     /// Whether the limits of associations and QOS count.
     pub are_enforced: bool,
     pub default_nodes: u32,
@@ -150,6 +149,40 @@ fn jobs(limit: Limit<u32>) -> Option<u64> {
     limit.value().map(u64::from)
 }
 
+/// The size up to which no limit of a QOS stops a job. It spares most options the whole walk.
+pub(super) fn lowest_of_qos(qos: &Qos) -> u64 {
+    let is_plain = qos.limit_factor.is_none_or(|factor| factor >= 1.0)
+        && qos.limits.min_tres.is_empty()
+        && !qos.flags.contains(&QosFlag::Relative);
+    let counts = COUNTS
+        .iter()
+        .flat_map(|it| it.of_qos)
+        .filter_map(|it| it.1(&qos.limits));
+    let resources = RESOURCES.iter().filter_map(|it| it.of_qos.1(&qos.limits));
+    if is_plain {
+        lowest(counts, resources)
+    } else {
+        0
+    }
+}
+
+/// The same for one row of the accounting tree.
+pub(super) fn lowest_of_association(row: &Association) -> u64 {
+    let counts = COUNTS
+        .iter()
+        .filter_map(|it| it.of_association.1(&row.limits));
+    let resources = RESOURCES
+        .iter()
+        .filter_map(|it| it.of_association?.1(&row.limits));
+    lowest(counts, resources)
+}
+
+fn lowest<'a>(counts: impl Iterator<Item = u64>, limits: impl Iterator<Item = &'a Tres>) -> u64 {
+    let of_every_job = |tres: &Tres| ["cpu", "node", "mem", "billing"].map(|name| tres.get(name));
+    let values = counts.chain(limits.flat_map(of_every_job).flatten());
+    values.min().unwrap_or(u64::MAX)
+}
+
 impl<'a> Sources<'a> {
     /// Calls `found` with each limit of a QOS or an association that is in effect.
     pub fn each_limit(&self, mut found: impl FnMut(Measure<'a>, Bound<'a, u64>)) {
@@ -263,7 +296,7 @@ impl<'a> Sources<'a> {
     /// Every account's `Grp` limits apply, whereas the user's row has inherited the others.
     fn rows_for(&self, limit: &str) -> impl Iterator<Item = (usize, &'a Association)> {
         let rows = if is_shared(limit) { usize::MAX } else { 1 };
-        self.chain.iter().copied().enumerate().take(rows)
+        self.standing.chain.iter().copied().enumerate().take(rows)
     }
 
     /// The API does not tell an inherited value from the same one set again, so the highest row
@@ -274,7 +307,7 @@ impl<'a> Sources<'a> {
         depth: usize,
         has_value: impl Fn(&AssociationLimits) -> bool,
     ) -> Level<'a> {
-        let mut rows = self.chain.iter().copied().skip(depth);
+        let mut rows = self.standing.chain.iter().copied().skip(depth);
         let row = match is_shared(limit) {
             true => rows.next(),
             false => rows.take_while(|row| has_value(&row.limits)).last(),

@@ -5,9 +5,9 @@ use super::{
     Verdict::{Blocked, Rejected, Unknown},
     choice::Reasons,
     limits,
-    placement::{Lookup, Placement, is_same},
+    placement::{Lookup, Placement, contains, is_same},
     precedence::Sources,
-    snapshot::{ACCOUNT_TREES, AccountList, Accounting, Site, View, key},
+    snapshot::{ACCOUNT_TREES, AccountList, Accounting, Site, Target, key},
 };
 use crate::model::{Limit, Partition, PartitionFlag, PartitionState, Qos, QosFlag, Release};
 
@@ -22,24 +22,32 @@ pub(super) fn judge<'a>(
     named_qos: Option<&'a str>,
 ) -> Choice<'a> {
     let site = user.site();
-    let default_qos = default_qos(site, placement.lookup);
+    let is_certain = !matches!(placement.lookup, Lookup::Uncertain);
+    let default_qos = placement.standing.default_qos.filter(|_| is_certain);
     let qos_name = named_qos.or(default_qos);
+    let known_qos = qos_name.and_then(|name| site.find_qos(name));
     let mut job = Job {
         user,
         site,
         placement,
         qos_name,
-        qos: qos_name.and_then(|name| site.find_qos(name)),
+        qos: known_qos.map(|qos| &qos.record),
         reasons: placement.reasons.clone(),
     };
     let destination = &placement.destination;
     job.check_qos();
-    if let Some((partition, accounts)) = destination.target {
-        job.check_partition(partition, accounts);
-    }
     let sources = job.sources();
-    if destination.target.is_some() && placement.lookup.found().is_some() && job.is_qos_known() {
-        limits::check(&sources, &mut job.reasons);
+    if let Some(target) = destination.target {
+        job.check_partition(target);
+        let of_qos = [known_qos, target.qos]
+            .into_iter()
+            .flatten()
+            .map(|it| it.lowest_limit);
+        let lowest = of_qos.fold(placement.standing.lowest_limit, u64::min);
+        let is_known = placement.lookup.found().is_some() && job.is_qos_known();
+        if is_known && lowest < sources.default_nodes.into() {
+            limits::check(&sources, &mut job.reasons);
+        }
     }
     let has_flag = |flag| destination.named.and_then(|it| it.has_flag(flag)) == Some(true);
     let charged = placement.lookup.found().map(|row| row.account.as_str());
@@ -62,32 +70,6 @@ pub(super) fn judge<'a>(
         },
         is_hidden: has_flag(PartitionFlag::Hidden),
         sources,
-    }
-}
-
-/// The QOS of a job that names none, if there is one and it is known.
-fn default_qos<'a>(site: &'a Site, lookup: Lookup<'a>) -> Option<&'a str> {
-    let of_root = || {
-        Some(
-            site.account("root")?
-                .default_qos
-                .as_deref()
-                .unwrap_or("normal"),
-        )
-    };
-    match lookup {
-        Lookup::Found(row) => match (&row.default_qos, &row.qos[..]) {
-            (Some(own), listed) if contains(listed, own) => Some(own),
-            (_, [only]) => Some(only),
-            // The controller discards a default that is not in the list.
-            (Some(_), _) => of_root(),
-            // The row would have inherited root's.
-            (None, _) => of_root().or(Some("normal")),
-        },
-        Lookup::Missing if site.accounting == Accounting::Read && site.view == View::Everyone => {
-            of_root().or(Some("normal"))
-        }
-        Lookup::Missing | Lookup::Uncertain => None,
     }
 }
 
@@ -137,7 +119,8 @@ impl<'a> Job<'a, '_> {
         self.reasons.add(Rule::Qos, Rejected, message);
     }
 
-    fn check_partition(&mut self, partition: &Partition, accounts: &AccountList) {
+    fn check_partition(&mut self, target: Target) {
+        let partition = target.partition;
         self.check_flags(partition);
         self.check_size(partition);
         let is_qos_first = self.site.release >= QOS_LISTS_FIRST;
@@ -145,7 +128,7 @@ impl<'a> Job<'a, '_> {
             self.check_qos_lists(partition);
         }
         self.check_groups(partition);
-        self.check_accounts(partition, accounts);
+        self.check_accounts(partition, target.accounts);
         if !is_qos_first {
             self.check_qos_lists(partition);
         }
@@ -231,7 +214,7 @@ impl<'a> Job<'a, '_> {
             true => names.contains(&key(name)),
             false => names.contains(name),
         };
-        let covering = placement.lineage.iter().copied();
+        let covering = placement.standing.lineage.iter().copied();
         let listed = covering
             .take(if has_trees { usize::MAX } else { 1 })
             .find(|name| is_listed(name));
@@ -283,13 +266,13 @@ impl<'a> Job<'a, '_> {
     }
 
     fn sources(&self) -> Sources<'a> {
-        let partition = self.placement.destination.target.map(|(it, _)| it);
-        let partition_qos = partition.and_then(|it| self.site.find_qos(it.qos.as_deref()?));
+        let target = self.placement.destination.target;
+        let partition = target.map(|it| it.partition);
         Sources {
             partition,
-            partition_qos,
+            partition_qos: target.and_then(|it| it.qos).map(|it| &it.record),
             qos: self.qos,
-            chain: self.placement.chain.clone(),
+            standing: self.placement.standing.clone(),
             release: self.site.release,
             are_enforced: self.site.enforcement.limits,
             default_nodes: partition.map_or(1, |it| self.default_nodes(it)),
@@ -329,8 +312,4 @@ impl<'a> Job<'a, '_> {
         let message = ["partition", &partition.name, predicate].join(" ");
         self.reasons.add(rule, verdict, message);
     }
-}
-
-fn contains(names: &[String], wanted: &str) -> bool {
-    names.iter().any(|name| name.eq_ignore_ascii_case(wanted))
 }

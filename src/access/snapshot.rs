@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use super::UserAccess;
+use super::{UserAccess, precedence::lowest_of_qos};
 use crate::model::{Association, ControllerSettings, Enforcement, Partition, Qos, Release};
 
 /// From here on a partition's account lists cover sub-accounts, and `AllowGroups` is subject to
@@ -73,11 +73,26 @@ pub(super) struct Site {
     pub is_enforcement_assumed: bool,
     pub view: View,
     /// These maps have their keys in lower case, as slurmdbd stores them.
-    pub qos: BTreeMap<String, Qos>,
+    pub qos: BTreeMap<String, KnownQos>,
     accounts: HashMap<String, Association>,
     users: HashMap<String, Vec<Association>>,
     /// In the order of `partitions`.
     account_lists: Vec<AccountList>,
+}
+
+#[derive(Debug)]
+pub(super) struct KnownQos {
+    pub record: Qos,
+    /// None of its limits stops a job with this many nodes and CPUs.
+    pub lowest_limit: u64,
+}
+
+/// A partition, with what its names refer to.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    pub partition: &'a Partition,
+    pub accounts: &'a AccountList,
+    pub qos: Option<&'a KnownQos>,
 }
 
 /// Whichever of `AllowAccounts` and `DenyAccounts` is in force.
@@ -155,6 +170,16 @@ impl SnapshotBuilder {
         let enforcement = (self.settings.as_ref().map(|it| it.enforcement)).or(self.enforcement);
         let records = self.accounting.filter(|_| accounting == Accounting::Read);
         let (associations, qos) = records.unwrap_or_default();
+        let known = |record: Qos| {
+            let lowest_limit = lowest_of_qos(&record);
+            (
+                key(&record.name),
+                KnownQos {
+                    record,
+                    lowest_limit,
+                },
+            )
+        };
         let mut site = Site {
             release: self.release,
             cluster: self.cluster,
@@ -165,7 +190,7 @@ impl SnapshotBuilder {
             enforcement: enforcement.unwrap_or(Enforcement::STRICT),
             is_enforcement_assumed: enforcement.is_none(),
             view: self.view,
-            qos: (qos.into_iter().map(|qos| (key(&qos.name), qos))).collect(),
+            qos: qos.into_iter().map(known).collect(),
             accounts: HashMap::new(),
             users: HashMap::new(),
             account_lists: Vec::new(),
@@ -194,7 +219,7 @@ impl Site {
         (self.accounts.get(name)).or_else(|| self.accounts.get(&key(name)))
     }
 
-    pub fn find_qos(&self, name: &str) -> Option<&Qos> {
+    pub fn find_qos(&self, name: &str) -> Option<&KnownQos> {
         self.qos.get(name).or_else(|| self.qos.get(&key(name)))
     }
 
@@ -202,10 +227,13 @@ impl Site {
         self.partitions.iter().position(|it| it.name == name)
     }
 
-    pub fn partition(&self, index: usize) -> Option<(&Partition, &AccountList)> {
-        self.partitions
-            .get(index)
-            .zip(self.account_lists.get(index))
+    pub fn partition(&self, index: usize) -> Option<Target<'_>> {
+        let partition = self.partitions.get(index)?;
+        Some(Target {
+            partition,
+            accounts: self.account_lists.get(index)?,
+            qos: partition.qos.as_ref().and_then(|name| self.find_qos(name)),
+        })
     }
 
     /// The account of a row and those above it, nearest first.

@@ -36,7 +36,8 @@ impl Unchecked {
     pub(super) fn on(site: &Site) -> Vec<Self> {
         let partitions = || site.partitions.iter();
         let has_limits = site.accounting == Accounting::Read && site.enforcement.limits;
-        let lacks_qos_limits = (site.qos.values()).any(|qos| qos.limits.grp_submit_jobs.is_none());
+        let lacks_qos_limits =
+            (site.qos.values()).any(|qos| qos.record.limits.grp_submit_jobs.is_none());
         let may_have_plugins =
             (site.settings.as_ref()).is_none_or(|it| !it.job_submit_plugins.is_empty());
         let cases = [

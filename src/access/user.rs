@@ -9,6 +9,7 @@ use super::{
     placement::{Destination, Lookup, Placement, is_same},
     rules::judge,
     snapshot::Site,
+    standing::Standings,
 };
 use crate::model::Association;
 
@@ -53,7 +54,12 @@ impl UserAccess {
         // A form sends an empty field for a value that was not chosen.
         let named = |name: Option<&'a str>| name.filter(|name| !name.is_empty());
         let destination = Destination::of(self.site(), named(wanted.partition));
-        let placement = Placement::new(self, destination, named(wanted.account));
+        let placement = Placement::new(
+            self,
+            destination,
+            named(wanted.account),
+            &mut Standings::default(),
+        );
         judge(self, &placement, named(wanted.qos))
     }
 
@@ -88,7 +94,7 @@ impl UserAccess {
     pub fn qos<'a>(&'a self, account: &'a str, partition: &'a str) -> Vec<MenuItem<'a>> {
         let destination = Destination::of(self.site(), Some(partition));
         let mut options = Vec::new();
-        let placement = Placement::new(self, destination, Some(account));
+        let placement = Placement::new(self, destination, Some(account), &mut Standings::default());
         self.add_choices(&placement, false, &mut options);
         menu(&options, &[Field::Qos])
     }
@@ -133,10 +139,10 @@ impl UserAccess {
         if accounts.is_empty() {
             accounts.insert(None);
         }
-        let mut choices = Vec::new();
+        let (mut choices, mut standings) = (Vec::new(), Standings::default());
         for destination in self.destinations() {
             for &account in &accounts {
-                let placement = Placement::new(self, destination.clone(), account);
+                let placement = Placement::new(self, destination.clone(), account, &mut standings);
                 self.add_choices(&placement, with_rejected, &mut choices);
             }
         }
@@ -182,7 +188,10 @@ impl UserAccess {
                 let listed: BTreeSet<_> = own_rows().flat_map(|row| &row.qos).collect();
                 listed.into_iter().map(Some).for_each(add);
             }
-            _ => site.qos.values().for_each(|qos| add(Some(&qos.name))),
+            _ => site
+                .qos
+                .values()
+                .for_each(|qos| add(Some(&qos.record.name))),
         }
     }
 }

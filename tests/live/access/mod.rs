@@ -163,7 +163,14 @@ async fn random_site_agrees(suite: Suite, seed: u64) {
             .access()
             .enforcement(plan.enforcement);
         let own = own.user(name).await.unwrap();
-        let found = disagreements(&own, &truth, &excused);
+        // The default QOS may be set on a private account.
+        let if_private = [Rule::PartitionGroups, Rule::Qos, Rule::PartitionQos];
+        let excused: &[Rule] = if plan.is_private {
+            &if_private
+        } else {
+            &excused
+        };
+        let found = disagreements(&own, &truth, excused);
         assert_none(
             &found,
             format!("their own token, private {}, {context}", plan.is_private),

@@ -56,12 +56,17 @@ impl Plan {
         }
         conf.extend(dice.partitions());
         let mut members = Vec::new();
-        let commands = [dice.qos(suite), dice.accounts(), dice.users(&mut members)];
+        let mut commands = vec![dice.qos(suite), dice.accounts(), dice.users(&mut members)];
+        let is_private = dice.chance(30);
+        if is_private {
+            // Users cannot tell a hidden account from a missing one.
+            commands.push(vec!["add account gone".to_owned()]);
+        }
         // sacctmgr refuses some of these, which leaves a site like any other.
         let command = |line: &String| format!("sacctmgr -i {line} >/dev/null 2>&1 || true\n");
         Self {
             enforcement,
-            is_private: dice.chance(30),
+            is_private,
             slurm_conf: conf.join("\n"),
             accounts: commands.iter().flatten().map(command).collect(),
             members,

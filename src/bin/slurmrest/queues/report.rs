@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use serde::Serialize;
 use slurmrest::{
-    access::{Bound, Choice, Combination, Limits, Unchecked, UserAccess, Verdict},
+    access::{Bound, Choice, Combination, Limits, Reason, Rule, Unchecked, UserAccess, Verdict},
     clusters::Failure,
     model::Tres,
     printable,
@@ -196,7 +196,8 @@ fn why_nothing(access: &UserAccess) -> String {
         return "none matches; add --check to see why".to_owned();
     }
     let plain = access.check(Combination::default());
-    match plain.refusal().filter(|_| plain.account.is_none()) {
+    let lacks_account = |it: &&Reason| it.rule == Rule::Association && plain.account.is_none();
+    match plain.reasons.iter().find(lacks_account) {
         Some(reason) => reason.to_string(),
         None => "all are rejected; add --all to see why".to_owned(),
     }
