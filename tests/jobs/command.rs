@@ -54,7 +54,7 @@ async fn jobs_and_nodes_are_listed_and_filtered() {
     assert!(
         run(&mut slurmrest(&replay, "jobs -t runing"))
             .failure()
-            .contains("write a state")
+            .contains("not a job state")
     );
 }
 

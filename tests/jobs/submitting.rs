@@ -39,7 +39,9 @@ async fn an_id_is_a_job_even_beside_an_error() {
     for pair in pairs() {
         let replay = accepting(pair).await;
         let slurm = replay.client().await;
-        let id = slurm.submit(JobSpec::command("true").hold()).await.unwrap();
+        let sender = slurm.clone();
+        let submitting = async move { sender.submit(JobSpec::command("true").hold()).await };
+        let id = tokio::spawn(submitting).await.unwrap().unwrap();
         assert_eq!(id.base(), pair.exchange("submit").json()["job_id"]);
 
         replay.substitute(pair.exchange("submit-refused"));

@@ -160,10 +160,10 @@ record! {
 
 impl Outcome {
     fn failure(self) -> Option<SlurmError> {
-        let Number::Integer(number @ (..0 | 1..)) = self.number else {
+        let Number::Integer(number) = self.number else {
             return None;
         };
-        Some(SlurmError {
+        (number != 0).then(|| SlurmError {
             number: number.try_into().ok(),
             text: self.text.0,
             description: self.description.0,

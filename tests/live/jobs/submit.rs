@@ -46,6 +46,7 @@ const CASES: &[&str] = &[
     "--mincpus=6 -c2",
     "-N2 --threads-per-core=1",
     "--hint=nomultithread",
+    "--hint=nomultithread --ntasks-per-core=1",
     "--mem=2G --tmp=0",
     "--mem=0",
     "--mem-per-cpu=1500k",

@@ -1,5 +1,5 @@
-use anyhow::{Result, bail};
-use slurmrest::model::{Job, JobFlag, JobState, Timestamp};
+use anyhow::Result;
+use slurmrest::model::{Job, JobFlag, JobState, RunState, Timestamp};
 
 use crate::{
     context::Context,
@@ -8,7 +8,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct Filter {
-    /// Only these users' jobs
+    /// Only these users' jobs, by name or number
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
     user: Vec<String>,
     /// Only your own
@@ -37,7 +37,8 @@ pub async fn jobs(context: &Context, filter: &Filter) -> Result<()> {
     let mut jobs = slurm.jobs().await?;
     jobs.retain(|job| {
         let flags = job.state_flags.iter().map(JobFlag::as_str);
-        passes(&users, job.user.as_deref())
+        let is_numbered = |user: &String| user.parse() == Ok(job.user_id);
+        (passes(&users, job.user.as_deref()) || users.iter().any(is_numbered))
             && passes(&filter.account, job.account.as_deref())
             && passes(&filter.partition, job.partition.split(','))
             && passes(&filter.state, flags.chain([job.state.as_str()]))
@@ -49,23 +50,15 @@ pub async fn jobs(context: &Context, filter: &Filter) -> Result<()> {
 
 /// A misspelt state must not pass for one that no job is in.
 fn state(text: &str) -> Result<String> {
-    let name = match text.trim().to_ascii_uppercase().as_str() {
-        "PD" => "PENDING",
-        "R" => "RUNNING",
-        "S" => "SUSPENDED",
-        "CG" => "COMPLETING",
-        "CD" => "COMPLETED",
-        "CA" | "CANCELED" => "CANCELLED",
-        "F" => "FAILED",
-        "TO" => "TIMEOUT",
-        "OOM" => "OUT_OF_MEMORY",
-        name => name,
+    let name = if text.eq_ignore_ascii_case("CG") {
+        "COMPLETING"
+    } else {
+        text.trim()
+    };
+    match JobFlag::from(name) {
+        JobFlag::Other(_) => Ok(name.parse::<RunState>()?.to_string()),
+        flag => Ok(flag.to_string()),
     }
-    .to_owned();
-    if let (JobState::Other(_), JobFlag::Other(_)) = (name.as_str().into(), name.as_str().into()) {
-        bail!("write a state such as pending, running, completed, failed or cancelled");
-    }
-    Ok(name)
 }
 
 fn passes<'a>(wanted: &[String], values: impl IntoIterator<Item = &'a str>) -> bool {

@@ -20,6 +20,9 @@ pub async fn list(
     }
     if let Some(partition) = partition {
         nodes.retain(|node| node.partitions.contains(&partition));
+        if nodes.is_empty() {
+            bail!("no node is in a partition named {partition:?}");
+        }
     }
     context.show(&nodes[..], table)
 }

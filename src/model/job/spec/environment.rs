@@ -11,6 +11,9 @@ use crate::{Error, Result};
 /// For a job that inherits none: slurmrestd refuses an empty environment.
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
+/// Makes the node load the user's login environment under the job's own.
+const LOGIN_ENVIRONMENT: &str = "SLURM_GET_USER_ENV";
+
 /// These hold a credential, or say where one is. Slurm may store a job's environment for good.
 const SECRETS: [&str; 5] = [
     "SLURM_JWT",
@@ -21,32 +24,42 @@ const SECRETS: [&str; 5] = [
 ];
 
 /// The variables by which `sbatch` takes options that are not honoured here.
-const UNHONOURED: [&str; 25] = [
+const UNHONOURED: &[&str] = &[
     "SBATCH_ACCTG_FREQ",
     "SBATCH_BATCH",
     "SBATCH_BURST_BUFFER",
     "SBATCH_CLUSTERS",
     "SBATCH_CLUSTER_CONSTRAINT",
+    "SBATCH_CONSOLIDATE_SEGMENTS",
     "SBATCH_CONTAINER",
     "SBATCH_CONTAINER_ID",
+    "SBATCH_CONTAINER_TYPE",
     "SBATCH_CORE_SPEC",
     "SBATCH_CPU_FREQ_REQ",
+    "SBATCH_DELAY_BOOT",
     "SBATCH_DISTRIBUTION",
     "SBATCH_GPUS_PER_SOCKET",
     "SBATCH_GPU_BIND",
     "SBATCH_GPU_FREQ",
     "SBATCH_GRES_FLAGS",
+    "SBATCH_MEM_BIND",
     "SBATCH_NETWORK",
     "SBATCH_NO_KILL",
     "SBATCH_OVERCOMMIT",
+    "SBATCH_POWER",
     "SBATCH_PROFILE",
     "SBATCH_REQ_SWITCH",
+    "SBATCH_SEGMENT_SIZE",
     "SBATCH_SPREAD_JOB",
+    "SBATCH_SPREAD_SEGMENTS",
     "SBATCH_THREAD_SPEC",
     "SBATCH_TRES_BIND",
     "SBATCH_TRES_PER_TASK",
     "SBATCH_USE_MIN_NODES",
     "SBATCH_WAIT",
+    "SBATCH_WAIT4SWITCH",
+    "SBATCH_WAIT_ALL_NODES",
+    "SLURM_CLUSTERS",
 ];
 
 type Variables = BTreeMap<String, String>;
@@ -98,8 +111,10 @@ impl Inherited {
             .iter()
             .filter(|&&name| self.variables.contains_key(name));
         let honoured = SbatchOption::all().iter().filter_map(|option| {
-            let name = option.variable?;
-            let value = self.variables.get(name)?.to_string_lossy();
+            let hint = (option.name == "hint").then_some("SLURM_HINT");
+            let mut names = option.variable.into_iter().chain(hint);
+            let (name, value) = names.find_map(|name| self.variables.get_key_value(name))?;
+            let value = value.to_string_lossy();
             let is_off = value.is_empty() && option.needs_value();
             // For a switch, being set is all that counts.
             let value = option
@@ -147,9 +162,6 @@ pub(super) fn for_job(
         None => Ok(variables),
     }
 }
-
-/// Makes the node load the user's login environment under the job's own.
-const LOGIN_ENVIRONMENT: &str = "SLURM_GET_USER_ENV";
 
 /// Applies `--export`.
 fn exported(options: &Options, inherited: Option<&Inherited>) -> Result<Variables> {

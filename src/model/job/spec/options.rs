@@ -178,11 +178,10 @@ options! {
 }
 
 /// Options of which only one can hold. A later source of options replaces an earlier one's choice.
-const RIVALS: [&[&str]; 5] = [
+const RIVALS: [&[&str]; 4] = [
     &["mem", "mem-per-cpu", "mem-per-gpu"],
     &["cpus-per-task", "cpus-per-gpu"],
     &["exclusive", "oversubscribe"],
-    &["hint", "threads-per-core"],
     &["requeue", "no-requeue"],
 ];
 
@@ -270,8 +269,9 @@ impl Options {
     pub(super) fn settle(&mut self, default_name: &str, here: Option<&str>) -> Result<()> {
         self.name.get_or_insert_with(|| default_name.to_owned());
         self.settle_paths(here)?;
-        if self.hint.is_some() {
-            self.threads_per_core = Some(1);
+        // A hint gives way to the options that say more exactly how to use a core.
+        if self.hint.is_some() && self.tasks_per_core.is_none() {
+            self.threads_per_core.get_or_insert(1);
         }
         self.cpus_per_node = self.cpus_per_node.max(self.cpus_per_task);
         self.gres.take_if(|gres| gres.eq_ignore_ascii_case("none"));

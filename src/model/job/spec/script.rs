@@ -75,6 +75,9 @@ pub(super) fn with_arguments(script: &str, arguments: &[String]) -> Option<Strin
         .find(|word| is_shell(word))?;
     let header_lines = script.split_inclusive('\n').take(header(script).count());
     let (header, commands) = script.split_at_checked(header_lines.map(str::len).sum())?;
+    if commands.is_empty() {
+        return Some(script.to_owned());
+    }
     let quoted = arguments
         .iter()
         .map(|it| format!(" '{}'", it.replace('\'', r"'\''")));

@@ -38,7 +38,7 @@ pub(crate) enum Sharing {
 #[derive(Clone, Copy)]
 pub(crate) struct Nice(pub i32);
 
-/// `nomultithread`. The other hints depend on a node's layout, which only `sbatch` looks up.
+/// `nomultithread`. The other hints are for `srun`'s binding, and are not honoured.
 pub(crate) struct Hint;
 
 pub(crate) struct OpenMode {
