@@ -110,6 +110,7 @@ async fn a_mistake_is_named_with_its_line() {
             "default QOS of association user=engineer",
         ),
         ("qos: [{name: q, description: ''}]", "is empty"),
+        ("qos:\u{a0}[{name: q}]", "no-break space"),
         ("qos: [q, Q]", "already on line 2"),
         ("qos: [{priority: 1}]", "has no `name`"),
         ("qos: {name: q}", "expected a list"),

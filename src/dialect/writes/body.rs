@@ -127,9 +127,10 @@ impl Body<'_> {
         })
     }
 
+    /// From v0.0.40 a bare number draws a warning; before, some fields take nothing else.
     fn number(&self, number: impl Into<Json>) -> Json {
         match self.version {
-            ApiVersion::V38 => number.into(),
+            ApiVersion::V38 | ApiVersion::V39 => number.into(),
             _ => json!({"set": true, "number": number.into()}),
         }
     }

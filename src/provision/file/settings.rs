@@ -83,6 +83,9 @@ pub(super) fn edits_of(slot: Slot, node: &Node) -> Result<Edits, String> {
     let field = slot.field;
     let is_list = matches!(field.kind, Kind::QosList | Kind::Flags | Kind::Modes);
     match &node.shape {
+        Shape::Null if matches!(field.kind, Kind::Text | Kind::Account) => {
+            return Err("it has no value; give one, or leave it out".into());
+        }
         Shape::Null => return Err("it has no value; write -1 to clear it, or leave it out".into()),
         Shape::List(items) if is_list => {
             let words = items.iter().map(|item| match &item.shape {

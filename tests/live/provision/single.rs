@@ -100,6 +100,28 @@ async fn changes_touch_only_what_they_name(suite: Suite) {
     ];
     database.assert_changes(&site, &expected);
 
+    // Records that only the other cluster has so far stay as they are.
+    sacctmgr(
+        &site,
+        "s add account far Cluster=beta Description=kept
+s add user traveller Cluster=beta Account=far AdminLevel=Operator",
+    );
+    database.changes(&site);
+    let far = AssociationKey::account("far");
+    slurm.create_association(&far, &limits()).await.unwrap();
+    slurm
+        .create_user("traveller", "ops", &limits())
+        .await
+        .unwrap();
+    let demoted = UserSettings::default().admin_level(Change::Clear);
+    slurm.change_user("roamer", &demoted).await.unwrap();
+    let expected = [
+        "+alpha far",
+        "+alpha ops traveller",
+        "user roamer: admin_level",
+    ];
+    database.assert_changes(&site, &expected);
+
     sacctmgr(&site, "s modify qos long set PreemptMode=within");
     database.changes(&site);
     let priority = QosSettings::default().priority(1);
