@@ -14,6 +14,7 @@ async fn resources_equal_scontrol(suite: Suite) {
     let spec = JobSpec::command("sleep 600")
         .partition("open")
         .output("none")
+        .option("time", 10)
         .option("licenses", "matlab:2");
     site.client("physicist").await.submit(spec).await.unwrap();
     wait_until("the job runs", async || {
