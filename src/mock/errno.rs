@@ -49,6 +49,7 @@ errnos! {
     INVALID_ARRAY = 2081, "Invalid job array specification";
     JOB_FINISHED = 2084, "Job has already finished";
     NO_ENVIRONMENT = 2127, "Environment is missing in job";
+    ZERO_BYTES = 5005, "Zero Bytes were transmitted or received";
     DATABASE_CONNECTION = 7000, "Unable to connect to database";
     JOBS_ON_ASSOCIATION = 7001, "Job(s) active, cancel job(s) before remove";
     DEFAULT_ACCOUNT = 7009, "You can not remove the default account of a user";

@@ -54,6 +54,7 @@ pub(super) enum Number {
     Unset,
     Infinite,
     Whole(u64),
+    /// As in Slurm, NaN is a real number that is not set.
     Real(f64),
 }
 
@@ -191,7 +192,7 @@ encode! {
     Option<u32>, Option<u64> => |number, wire| {
         number.map_or(Number::Unset, |it| Number::Whole(u64::from(it))).encode(wire)
     };
-    Option<f64> => |number, wire| number.map_or(Number::Infinite, Number::Real).encode(wire);
+    Option<f64> => |number, wire| Number::Real(number.unwrap_or(f64::INFINITY)).encode(wire);
     Limit<u32> => |limit, wire| bound(limit.value().map(u64::from)).encode(wire);
     Limit<TimeSpan> => |limit, wire| bound(limit.value().map(TimeSpan::as_mins)).encode(wire);
     Option<Limit<TimeSpan>> => |limit, wire| match limit {
@@ -215,18 +216,17 @@ fn bound(value: Option<u64>) -> Number {
 
 impl Encode for Number {
     fn encode(&self, wire: &Wire) -> Value {
-        let number = match *self {
-            Self::Unset | Self::Infinite => None,
-            Self::Whole(number) => Some(json!(number)),
-            Self::Real(number) => Some(json!(number)),
+        let (is_set, is_infinite, number) = match *self {
+            Self::Unset => (false, false, json!(0)),
+            Self::Infinite => (false, true, json!(0)),
+            Self::Whole(number) => (true, false, json!(number)),
+            Self::Real(number) if number.is_finite() => (true, false, json!(number)),
+            Self::Real(number) => (false, number.is_infinite(), json!(0.0)),
         };
-        match wire.is(..39) {
-            true => number.unwrap_or_default(),
-            false => json!({
-                "set": number.is_some(),
-                "infinite": matches!(self, Self::Infinite),
-                "number": number.unwrap_or(json!(0)),
-            }),
+        match wire.version {
+            39.. => json!({"set": is_set, "infinite": is_infinite, "number": number}),
+            _ if is_set => number,
+            _ => Value::Null,
         }
     }
 }

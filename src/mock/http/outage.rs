@@ -87,7 +87,7 @@ impl Outage {
         match (noun, wire.version) {
             ("ping", ..39) => errno.because("slurmctld config is unable to load").into(),
             ("ping", _) => slurm::pings(wire, Some(errno)),
-            ("partitions", ..39) => Reply::list("partitions", []).error(errno),
+            ("partitions" | "nodes" | "reservations", ..39) => Reply::list(noun, []).error(errno),
             ("partitions", 39) => row! { wire; "partitions" => serde_json::Value::Null; }.into(),
             ("partitions", _) => Reply::default().status(errno.status(&wire.build)),
             _ if lists_jobs => slurm::jobs::none(wire).error(errno.because("Unable to query jobs")),
@@ -97,11 +97,16 @@ impl Outage {
 
     fn controller_errno(&self, route: &Route, wire: &Wire) -> Errno {
         let is_23_02 = wire.since(23, 2) && !wire.since(23, 11);
-        match (wire.since(24, 11), self.is_token_refused) {
-            (true, true) => errno::AUTHENTICATION,
-            (true, false) => errno::CONTROLLER_CONNECTION,
-            (false, true) if is_23_02 && route.path == "slurm/jobs" => errno::UNEXPECTED_MESSAGE,
-            (false, _) => errno::UNSPECIFIED,
+        // Up to 24.05 a read loses the cause of its failure.
+        match (wire.since(24, 11), self.is_token_refused, route.method) {
+            _ if route.path == "slurm/shares" => errno::UNSPECIFIED,
+            (false, true, "GET") if is_23_02 && route.path == "slurm/jobs" => {
+                errno::UNEXPECTED_MESSAGE
+            }
+            (false, _, "GET") => errno::UNSPECIFIED,
+            (false, true, _) => errno::ZERO_BYTES,
+            (true, true, _) => errno::AUTHENTICATION,
+            (_, false, _) => errno::CONTROLLER_CONNECTION,
         }
     }
 }

@@ -115,7 +115,7 @@ pub(super) fn spec(build: &Build, has_accounting: bool) -> Value {
                 "/{}",
                 route.path.replacen('/', &format!("/v0.0.{version}/"), 1)
             );
-            if version >= 40 && !path.ends_with('}') {
+            if version >= 40 && build.since(24, 5) && !path.ends_with('}') {
                 path.push('/');
             }
             paths[path][route.method.to_lowercase()] = json!({"responses": {}});

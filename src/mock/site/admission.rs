@@ -13,8 +13,8 @@ use crate::{
     access::{Choice, Combination, Level, Rule, Snapshot, Verdict},
     mock::errno::{self, Errno},
     model::{
-        ArrayTasks, Job, JobId, JobState, Limit, MemoryPer, Partition, PartitionState, QosFlag,
-        Release, Timestamp,
+        ArrayTasks, Job, JobId, JobState, Limit, MemoryPer, Node, Partition, PartitionState,
+        QosFlag, Release, Timestamp,
     },
 };
 
@@ -270,7 +270,7 @@ impl State {
                 .values()
                 .filter(|node| node.partitions.contains(&partition.name))
         };
-        let has_room = |node: &crate::model::Node| {
+        let has_room = |node: &Node| {
             let fits_memory =
                 !matches!(job.memory, Some(MemoryPer::Node(wanted)) if wanted > node.memory);
             fits_memory && node.cpus >= job.cpus_per_task.unwrap_or(1).into()

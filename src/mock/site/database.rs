@@ -117,7 +117,7 @@ impl Database {
             }
         }
         let row = self.row_mut(key);
-        if row.user.is_none() && parent.is_some() {
+        if row.user.is_none() && row.account != "root" && parent.is_some() {
             row.parent = parent;
         }
         if let Some(names) = settings.take::<Vec<String>>("QOS|QosLevel") {
@@ -138,17 +138,20 @@ impl Database {
 
     /// Makes an account a user's default. With none named, `fallback` becomes it if they have none.
     pub fn settle_default(&mut self, user: &str, named: Option<&str>, fallback: &str) {
-        let is_users = |key: &Key| key.user.eq_ignore_ascii_case(user);
-        let has_one = || {
-            self.rows
-                .iter()
-                .any(|(key, (_, row))| row.is_default && is_users(key))
-        };
-        let Some(account) = named.or_else(|| (!has_one()).then_some(fallback)) else {
-            return;
-        };
-        for (key, (_, row)) in self.rows.iter_mut().filter(|(key, _)| is_users(key)) {
-            row.is_default = key.account.eq_ignore_ascii_case(account);
+        let rows = self
+            .rows
+            .iter_mut()
+            .filter(|(key, _)| key.user.eq_ignore_ascii_case(user));
+        let mut rows = Vec::from_iter(rows.map(|(_, (_, row))| row));
+        let account = named.unwrap_or(fallback).to_lowercase();
+        if named.is_some() && rows.iter().any(|row| row.account == account) {
+            rows.iter_mut()
+                .for_each(|row| row.is_default &= row.account == account);
+        }
+        if rows.iter().all(|row| !row.is_default)
+            && let Some(first) = rows.iter_mut().find(|row| row.account == account)
+        {
+            first.is_default = true;
         }
     }
 

@@ -1,6 +1,6 @@
 //! The life of a job, from the queue to the database.
 
-use std::{collections::BTreeSet, time::Instant};
+use std::{collections::BTreeSet, ops::RangeInclusive, time::Instant};
 
 use super::{State, shifted};
 use crate::{
@@ -100,7 +100,9 @@ impl Run {
 
 impl State {
     pub fn find_jobs(&self, id: JobId) -> impl Iterator<Item = &Run> {
-        self.jobs.values().filter(move |run| run.answers_to(id))
+        let runs = self.jobs.range(self.numbers_of(id));
+        runs.map(|(_, run)| run)
+            .filter(move |run| run.answers_to(id))
     }
 
     /// The records of a job, to change. A task gets a record of its own first.
@@ -109,38 +111,19 @@ impl State {
             self.split_off(array, index);
         }
         self.jobs_changed = Timestamp::now();
-        self.jobs.values_mut().filter(move |run| run.answers_to(id))
+        let runs = self.jobs.range_mut(self.numbers_of(id));
+        runs.map(|(_, run)| run)
+            .filter(move |run| run.answers_to(id))
     }
 
     pub fn start_job(&mut self, id: JobId, time: Timestamp) -> Result<()> {
-        self.require(id, "is not pending", |state| *state == JobState::Pending)?;
+        let is_pending = |state: &JobState| *state == JobState::Pending;
+        self.require(id, "is not pending", is_pending)?;
         let pending = self
-            .find_jobs(id)
-            .filter(|run| run.job.state == JobState::Pending);
-        let parts = pending.flat_map(|run| {
-            let array = run.job.raw_id;
-            let tasks = run
-                .tasks
-                .iter()
-                .map(move |&index| JobId::Task { array, index });
-            let tasks = tasks.filter(|&task| id.includes(task));
-            tasks.chain(run.tasks.is_empty().then_some(run.job.id))
-        });
-        for part in Vec::from_iter(parts) {
-            let number = match part {
-                JobId::Task { array, index } => self.split_off(array, index),
-                _ => None,
-            };
-            let own = || {
-                self.jobs
-                    .values()
-                    .find(|run| run.job.id == part)
-                    .map(|run| run.job.raw_id)
-            };
-            number
-                .or_else(own)
-                .into_iter()
-                .for_each(|number| self.start(number, time));
+            .change_jobs(id)
+            .filter(|run| is_pending(&run.job.state));
+        for number in Vec::from_iter(pending.map(|run| run.job.raw_id)) {
+            self.start_up_to(usize::MAX, number, time);
         }
         Ok(())
     }
@@ -200,13 +183,8 @@ impl State {
 
     pub fn purge_job(&mut self, id: JobId) -> Result<()> {
         self.require(id, "has not ended", JobState::has_ended)?;
-        let is_due = |run: &Run| run.answers_to(id) && run.job.state.has_ended();
-        let numbers = Vec::from_iter(
-            self.jobs
-                .values()
-                .filter(|run| is_due(run))
-                .map(|run| run.job.raw_id),
-        );
+        let ended = self.find_jobs(id).filter(|run| run.job.state.has_ended());
+        let numbers = Vec::from_iter(ended.map(|run| run.job.raw_id));
         self.past_runs
             .extend(numbers.iter().filter_map(|number| self.jobs.remove(number)));
         self.jobs_changed = Timestamp::now();
@@ -221,8 +199,35 @@ impl State {
         self.last_job_id
     }
 
+    /// Starts a record's job, or at most so many of its tasks.
+    pub(super) fn start_up_to(&mut self, most: usize, number: u32, time: Timestamp) {
+        let tasks = self
+            .jobs
+            .get(&number)
+            .into_iter()
+            .flat_map(|run| &run.tasks);
+        let tasks = Vec::from_iter(tasks.take(most).copied());
+        if tasks.is_empty() && most > 0 {
+            self.start(number, time);
+        }
+        for index in tasks {
+            if let Some(own) = self.split_off(number, index) {
+                self.start(own, time);
+            }
+        }
+    }
+
+    /// The numbers that the records of a job can have. Only tasks and components need a search.
+    fn numbers_of(&self, id: JobId) -> RangeInclusive<u32> {
+        let first = id.base();
+        match self.jobs.get(&first) {
+            Some(run) if run.array().0 == 0 && run.component().0 == 0 => first..=first,
+            _ => first..=u32::MAX,
+        }
+    }
+
     /// Gives a task that shares a record its own. The last one keeps the array's number.
-    pub(super) fn split_off(&mut self, array: u32, index: u32) -> Option<u32> {
+    fn split_off(&mut self, array: u32, index: u32) -> Option<u32> {
         let shared = self
             .jobs
             .get_mut(&array)
@@ -243,7 +248,7 @@ impl State {
     }
 
     /// Puts a job on the first nodes that are big enough, however busy they are.
-    pub(super) fn start(&mut self, number: u32, time: Timestamp) {
+    fn start(&mut self, number: u32, time: Timestamp) {
         let Some(run) = self.jobs.get_mut(&number) else {
             return;
         };

@@ -10,11 +10,15 @@ use super::{
 };
 use crate::{
     Error, Result,
+    mock::errno::Errno,
     model::{ExitStatus, JobId, JobState, Memory, Release, TimeSpan, Timestamp},
 };
 
 /// `MinJobAge`.
 const REMEMBERED: TimeSpan = TimeSpan::from_mins(5);
+
+/// `MaxJobId`.
+const MOST_JOBS: u32 = 67_043_328;
 
 /// How far a described job is.
 struct Progress {
@@ -66,24 +70,14 @@ impl State {
             .values()
             .filter(|run| run.moved.elapsed() >= step && self.may_start(run));
         let due = due.map(|run| {
+            let running = running.get(&run.job.id.base()).copied().unwrap_or(0);
             (
                 run.job.raw_id,
-                run.job.id.base(),
-                run.tasks.clone(),
-                run.max_running,
+                run.max_running.unwrap_or(u32::MAX).saturating_sub(running),
             )
         });
-        for (number, base, tasks, most) in Vec::from_iter(due) {
-            let room = most
-                .unwrap_or(u32::MAX)
-                .saturating_sub(running.get(&base).copied().unwrap_or(0));
-            let own = tasks.is_empty().then_some(number);
-            let split = tasks
-                .into_iter()
-                .filter_map(|index| self.split_off(number, index));
-            for number in Vec::from_iter(split.chain(own).take(room as usize)) {
-                self.start(number, now);
-            }
+        for (number, room) in Vec::from_iter(due) {
+            self.start_up_to(room as usize, number, now);
         }
     }
 
@@ -115,11 +109,16 @@ impl State {
         let progress = Progress::read(&mut settings);
         let id = match settings.take::<JobId>("JobId") {
             Some(id) if id.base() <= self.last_job_id => settings.finish().map(|()| id)?,
+            Some(id) if id.base() > MOST_JOBS => {
+                return Err(Error::invalid_input(format!(
+                    "Slurm's job ids end at {MOST_JOBS}"
+                )));
+            }
             wanted => {
                 self.last_job_id = wanted.map_or(self.last_job_id, |id| id.base() - 1);
                 let wish = Wish::read(user, &mut settings);
                 settings.finish()?;
-                let refused = |errno: crate::mock::errno::Errno| {
+                let refused = |errno: Errno| {
                     Error::invalid_input(format!("the site refuses it: {}", errno.1))
                 };
                 let wish = self.admit(wish, release).map_err(refused)?;

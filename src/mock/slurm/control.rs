@@ -60,16 +60,14 @@ pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
         let why = "Rejecting request. Submit job update against Array Job's JobID instead";
         return Ok(reply.error(errno::INVALID_QUERY.because(why)));
     }
-    // From v0.0.39 a number reaches only its own record.
-    let id = if wire.is(39..) && matches!(id, JobId::Task { .. }) {
-        id.base().into()
-    } else {
-        id
+    // From v0.0.39 an update reaches the one record with that number, and an index is dropped.
+    let id = match id {
+        _ if wire.is(..39) => id,
+        JobId::Component { leader, offset } => leader.saturating_add(offset).into(),
+        _ => id.base().into(),
     };
-    let is_reached = |run: &Run| {
-        wire.is(..39) || run.job.id == id && id != id.base().into() || id == run.job.raw_id.into()
-    };
-    let is_open = |run: &Run| is_reached(run) && !run.job.state.has_ended();
+    let is_open =
+        |run: &Run| (wire.is(..39) || run.job.raw_id == id.base()) && !run.job.state.has_ended();
     let checked = authorise(state, &call.user, id, errno::INVALID_USER).and_then(|()| {
         state
             .find_jobs(id)
@@ -115,14 +113,18 @@ fn send(state: &mut State, user: &str, id: JobId, signal: Signal) -> Result<(), 
         return Err(errno::ALREADY_DONE);
     }
     let is_running = |run: &Run| run.job.state == JobState::Running;
-    let now = Timestamp::now();
+
     if signal == Signal::KILL {
         cancel(state, user, id);
     } else if !state.find_jobs(id).any(is_running) {
         return Err(errno::IN_TRANSITION);
     } else if [Signal::INT, Signal::TERM].contains(&signal) {
         for run in state.change_jobs(id).filter(|run| is_running(run)) {
-            run.end(None, Some(ExitStatus::signalled(signal.number())), now);
+            run.end(
+                None,
+                Some(ExitStatus::signalled(signal.number())),
+                Timestamp::now(),
+            );
         }
     }
     Ok(())

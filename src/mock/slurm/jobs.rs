@@ -18,7 +18,7 @@ use crate::{
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
     if is_unchanged(call, state.jobs_changed)? {
-        let reply = none(wire).and(row! { wire; "jobs" => EMPTY; });
+        let reply = none(wire).and(row! { wire; [39..40] "jobs" => EMPTY; });
         return match wire.is(..39) {
             true => Err(errno::NO_CHANGE.into()),
             false => Ok(reply.warning("No job changes since update_time")),
@@ -153,7 +153,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "memory_per_node" => memory_per_node;
         "tres_req_str" => job.tres_requested;
         "tres_alloc_str" => job.tres_allocated;
-        "billable_tres" => billing.map_or(Number::Unset, Number::Real);
+        "billable_tres" => Number::Real(billing.unwrap_or(f64::NAN));
         "features" => job.constraint;
         "licenses" => job.licenses;
         "current_working_directory" => job.working_directory;

@@ -8,7 +8,7 @@ use crate::{
         errno,
         http::{Call, Outcome, Reply},
         site::State,
-        wire::{EMPTY, NO_TEXT, Number, Row, Wire, csv, row},
+        wire::{EMPTY, Encode, NO_TEXT, Number, Row, Wire, csv, row},
     },
     model::{JobState, Node, NodeState, Timestamp, Tres},
 };
@@ -68,6 +68,7 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
     let flags = Vec::from_iter(node.state_flags.iter().map(|flag| flag.as_str()));
     let memory = used.get("mem").unwrap_or(0);
     let kind = node.gres.as_ref().and_then(|gres| gres.rsplit_once(':'));
+    let nobody = (wire.is(39..) || wire.since(23, 11)).then_some("");
     let gres_used = kind.map(|(kind, _)| format!("{kind}:{}", used.gpus().unwrap_or(0)));
     row! { wire;
         "name" "hostname" "address" => node.name;
@@ -76,7 +77,7 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
         [39..] "state" => [&[base], &flags[..]].concat();
         "reason" => node.reason;
         "reason_changed_at" => node.reason.as_ref().map(|_| state.started);
-        "reason_set_by_user" => node.reason.as_ref().map(|_| "root".to_owned());
+        "reason_set_by_user" => json!(node.reason.as_ref().map(|_| "root").or(nobody));
         "partitions" => node.partitions;
         "cpus" "sockets", [39..] "effective_cpus" => cpus;
         "alloc_cpus" => busy;
@@ -89,7 +90,7 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
         "gres" => node.gres;
         "gres_used" => gres_used.unwrap_or_default();
         "tres" => node.tres;
-        "tres_used" => used;
+        "tres_used" => if used.is_empty() && wire.is(..39) { json!(null) } else { used.encode(wire) };
         [..45] "tres_weighted" => busy as f64;
         [..39] "features" "active_features" => csv(&node.features);
         [39..] "features" "active_features" => node.features;

@@ -102,7 +102,8 @@ fn old(it: &Partition, wire: &Wire) -> Row {
         [38..] "maximum_memory_per_cpu" => max_per_cpu;
         [38..] "maximum_memory_per_node" => max_per_node;
         "over_time_limit" => Number::Unset;
-        "preemption_mode" => ["disabled"];
+        [..38] "preemption_mode" => ["requeue", "gang_schedule"];
+        [38..] "preemption_mode" => ["disabled"];
     }
 }
 
@@ -127,10 +128,11 @@ fn new(it: &Partition, wire: &Wire) -> Row {
         "cluster" "defaults.job" "node_sets", [43..] "topology" => "";
         "maximums.cpus_per_socket" => Number::Infinite;
         "maximums.over_time_limit" "suspend_time" "timeouts.resume" "timeouts.suspend" => Number::Unset;
-        "maximums.shares", [40..] "maximums.oversubscribe.jobs" => 1;
+        "maximums.shares", [40..] "maximums.oversubscribe.jobs" => u32::from(wire.is(..45));
         [..45] "cpus.task_binding" => 0;
-        [40..] "maximums.oversubscribe.flags", [41..] "select_type", [45..] "cpus.task_binding" => EMPTY;
+        [40..] "maximums.oversubscribe.flags", [41..45] "select_type", [45..] "cpus.task_binding" => EMPTY;
         [45..] "partition.exclusive" "partition.oversubscribe" => "NO";
+        [45..] "select_type" => ["NONE"];
         [45..] "preempt_mode" => ["CLUSTER_GLOBAL"];
     }
 }

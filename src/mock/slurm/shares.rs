@@ -135,7 +135,7 @@ fn encode(it: &Standing<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row
     } else {
         it.level()
     };
-    let finite_level = Some(level).filter(|level| level.is_finite());
+
     row! { wire;
         "id" => it.id;
         "cluster" => row.cluster;
@@ -146,13 +146,13 @@ fn encode(it: &Standing<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row
         "shares" => (!is_root).then_some(shares);
         "shares_normalized" => Number::Real(it.of_shares);
         "usage" => it.usage;
-        "usage_normalized" => if is_root { Number::Unset } else { Number::Real(of_all_usage) };
+        "usage_normalized" => Number::Real(if is_root { f64::NAN } else { of_all_usage });
         [..42] "effective_usage" => it.of_usage;
         [42..] "effective_usage" => Number::Real(it.of_usage);
         [..42] "fairshare.factor" => factor;
         [42..] "fairshare.factor" => Number::Real(factor);
         [..42] "fairshare.level" => if is_root { f64::from(u32::MAX - 1) } else { level };
-        [42..] "fairshare.level" => if is_root { Number::Unset } else { finite_level.map_or(Number::Infinite, Number::Real) };
+        [42..] "fairshare.level" => Number::Real(if is_root { f64::NAN } else { level });
     }
 }
 

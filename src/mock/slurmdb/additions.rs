@@ -126,6 +126,7 @@ fn post(database: &mut Database, key: Key, record: &Value, wire: &Wire) -> Resul
     set(database, key.clone(), settings)?;
     if !key.user.is_empty() {
         let is_default = record["is_default"] == true || record["is_default"] == 1;
+        database.row_mut(key.clone()).is_default |= is_default;
         database.settle_default(&key.user, is_default.then_some(&key.account), &key.account);
     } else if !exists && record["user"] == "" {
         // Slurm stores such a row without its parent, so nothing below it inherits a QOS.

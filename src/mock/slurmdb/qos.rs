@@ -17,7 +17,11 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         .qos
         .iter()
         .filter(|it| is_named(call, &it.name));
-    found(key(wire), all.map(|qos| encode(qos.clone(), wire)), wire)
+    let rows = all.map(|qos| encode(qos.clone(), wire));
+    match wire.is(..39) {
+        true => Ok(Reply::list(key(wire), rows)),
+        false => found(key(wire), rows, wire),
+    }
 }
 
 pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
@@ -30,6 +34,13 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
         {
             if database.find_qos(name).is_none() {
                 database.qos_mut(name).description = None;
+                if !wire.since(22, 5) {
+                    // 21.08 reads what is left out as zero.
+                    database.set_qos(
+                        name,
+                        Settings::parse("MaxWall=0 MaxJobsPerUser=0 UsageFactor=0")?,
+                    )?;
+                }
             }
             let settings = settings(database, record, wire)?;
             database.set_qos(name, settings)?;

@@ -42,7 +42,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
             "default.account" => defaults.get(&user.name).unwrap_or(&"");
             "default.wckey", [39..] "old_name" => "";
             [44..] "default.qos" => 0;
-            [38..] "flags", [39..] "wckeys" => EMPTY;
+            [38..39] "flags", [39..] "wckeys" => EMPTY;
+            [39..] "flags" => ["NONE"];
         }
     };
     let users = database
