@@ -1,0 +1,300 @@
+//! What a test can do to a running mock.
+
+use std::time::Duration;
+
+use serde_json::json;
+use slurmrest::{
+    Client, ErrorKind,
+    auth::TokenSource,
+    mock::{
+        RELEASES, Server, Site,
+        wiremock::{Mock, ResponseTemplate, matchers::path},
+    },
+    model::{ApiVersion, ExitStatus, JobId, JobSpec, JobState, RunState, Steps},
+};
+
+use crate::{HOUR, raw, send};
+
+async fn sample(release: &str) -> (Server, Client) {
+    let mock = Site::sample().start(release).await.unwrap();
+    let slurm = mock
+        .client_builder("physicist")
+        .retries(0)
+        .connect()
+        .await
+        .unwrap();
+    (mock, slurm)
+}
+
+fn job() -> JobSpec {
+    JobSpec::command("true").working_directory("/tmp")
+}
+
+#[tokio::test]
+async fn a_job_is_started_requeued_ended_and_purged() {
+    for release in RELEASES {
+        let (mock, slurm) = sample(release).await;
+        let id = slurm.submit(job()).await.unwrap();
+        let state = async || {
+            slurm
+                .job(id)
+                .await
+                .map(|mut jobs| jobs.remove(0))
+                .map(|it| (it.state, it.restarts))
+        };
+        mock.start_job(id).unwrap();
+        assert_eq!(state().await.unwrap(), (JobState::Running, 0));
+        mock.requeue_job(id).unwrap();
+        assert_eq!(state().await.unwrap(), (JobState::Pending, 1));
+        mock.end_job(id, JobState::Timeout).unwrap();
+        assert_eq!(state().await.unwrap(), (JobState::Timeout, 1));
+        mock.purge_job(id).unwrap();
+        assert_eq!(state().await.unwrap_err().kind(), ErrorKind::NotFound);
+
+        let runs = slurm.job_records(&[id], Steps::Skip).await.unwrap();
+        let states = Vec::from_iter(runs.into_iter().map(|run| run.state));
+        assert_eq!(
+            states,
+            [RunState::Requeued, JobState::Timeout.into()],
+            "{release}"
+        );
+        assert_eq!(
+            slurm.watcher().wait(id).await.unwrap().state,
+            JobState::Timeout
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_tasks_of_an_array_end_one_by_one() {
+    let (mock, slurm) = sample("24.11").await;
+    let array = slurm.submit(job().option("array", "1-9:2")).await.unwrap();
+    mock.finish_job(
+        JobId::Task {
+            array: array.base(),
+            index: 1,
+        },
+        7,
+    )
+    .unwrap();
+    let waiting = slurm.job(array).await.unwrap().pop().unwrap().array_tasks;
+    assert_eq!(waiting.unwrap().to_string(), "3-9:2");
+    mock.finish_job(array, 0).unwrap();
+    let status = slurm.watcher().wait(array).await.unwrap();
+    assert_eq!(
+        (status.parts, status.exit),
+        (5, Some(ExitStatus::exited(7)))
+    );
+}
+
+#[tokio::test]
+async fn a_move_that_makes_no_sense_is_an_error() {
+    let (mock, _) = sample("24.11").await;
+    for (outcome, message) in [
+        (mock.start_job(999), "the mock's controller has no job 999"),
+        (mock.start_job(5), "the mock's job 5 is not pending"),
+        (mock.finish_job(1, 0), "the mock's job 1 has already ended"),
+        (
+            mock.end_job(5, JobState::Pending),
+            "a job cannot end as PENDING",
+        ),
+        (mock.requeue_job(6), "the mock's job 6 has not started"),
+        (mock.purge_job(5), "the mock's job 5 has not ended"),
+    ] {
+        assert_eq!(outcome.unwrap_err().to_string(), message);
+    }
+}
+
+#[tokio::test]
+async fn jobs_left_to_themselves_follow_their_scripts_and_dependencies() {
+    let site = Site::new("tiny").partition("main", "Default=YES");
+    let mock = site
+        .advance_jobs_every(Duration::ZERO)
+        .start("26.05")
+        .await
+        .unwrap();
+    let slurm = mock.client("ada").await.unwrap();
+    let first = slurm
+        .submit(JobSpec::command("date; exit 4"))
+        .await
+        .unwrap();
+    let after = async |kind| {
+        slurm
+            .submit(job().dependency(format!("{kind}:{first}")))
+            .await
+            .unwrap()
+    };
+    let (never, rescue) = (after("afterok").await, after("afternotok").await);
+    let watcher = slurm.watcher().interval(Duration::ZERO);
+    assert!(watcher.wait(rescue).await.unwrap().succeeded());
+    assert_eq!(
+        watcher.wait(first).await.unwrap().exit,
+        Some(ExitStatus::exited(4))
+    );
+    assert_eq!(slurm.job(never).await.unwrap()[0].state, JobState::Pending);
+}
+
+#[tokio::test]
+async fn failed_requests_have_no_effect_but_lost_replies_do() {
+    let (mock, slurm) = sample("25.05").await;
+    mock.fail_requests(2, 429);
+    for _ in 0..2 {
+        assert_eq!(slurm.submit(job()).await.unwrap_err().status(), Some(429));
+    }
+    assert_eq!(slurm.jobs().await.unwrap().len(), 13);
+    mock.lose_replies(1);
+    assert!(slurm.submit(job()).await.unwrap_err().may_have_applied());
+    assert_eq!(slurm.jobs().await.unwrap().len(), 14);
+}
+
+#[tokio::test]
+async fn a_slow_reply_misses_the_deadline() {
+    let (mock, _) = sample("25.05").await;
+    let slurm = mock
+        .client_builder("root")
+        .timeout(Duration::from_millis(50))
+        .build()
+        .unwrap();
+    mock.delay_replies(HOUR);
+    assert_eq!(
+        slurm.ping().await.unwrap_err().kind(),
+        ErrorKind::Unavailable
+    );
+}
+
+#[tokio::test]
+async fn a_client_and_its_job_outlive_an_upgrade() {
+    let (mock, slurm) = sample("22.05").await;
+    let id = slurm.submit(job().name("old")).await.unwrap();
+    mock.upgrade("26.05").unwrap();
+    assert_eq!(slurm.job(id).await.unwrap()[0].name, "old");
+    assert_eq!(slurm.info().await.unwrap().slurm, Some(ApiVersion::V45));
+}
+
+#[tokio::test]
+async fn requests_are_logged_also_those_for_stubs() {
+    let (mock, slurm) = sample("24.11").await;
+    mock.clear_requests();
+    let route = "/slurmdb/v0.0.42/wckeys";
+    let lacking = send(&mock, "root", &format!("GET {route}"), None).await;
+    assert!(lacking.status == 501 && lacking.text.contains("the mock lacks it"));
+    mock.mount(Mock::given(path(route)).respond_with(ResponseTemplate::new(418)))
+        .await;
+    assert_eq!(
+        send(&mock, "root", &format!("GET {route}?a=b+c"), None)
+            .await
+            .status,
+        418
+    );
+    slurm.submit(job().name("seen")).await.unwrap();
+
+    let [_, stubbed, submit] = &mock.requests()[..] else {
+        panic!("{:?}", mock.requests());
+    };
+    assert_eq!(
+        (stubbed.path.as_str(), &stubbed.query[..]),
+        (route, &[("a".into(), "b c".into())][..])
+    );
+    assert_eq!(
+        (submit.method.as_str(), submit.user.as_deref()),
+        ("POST", Some("physicist"))
+    );
+    assert_eq!(submit.body.as_ref().unwrap()["job"]["name"], "seen");
+}
+
+#[tokio::test]
+async fn headers_count_as_they_do_in_each_release() {
+    for (release, statuses) in [("22.05", [401, 401, 200]), ("23.02", [200, 200, 401])] {
+        let (mock, _) = sample(release).await;
+        let token = mock.token("root", HOUR);
+        let bearer = format!("Bearer {token}");
+        let [name, token] = raw::credentials("root", &token);
+        let bearer = ("Authorization", bearer.as_str());
+        for (headers, status) in [&[token][..], &[bearer], &[name, token, bearer]]
+            .iter()
+            .zip(statuses)
+        {
+            let response = raw::send(&mock.url(), headers, "GET /slurm/v0.0.38/ping", None).await;
+            assert_eq!(response.status, status, "{release} {}", headers.len());
+        }
+    }
+}
+
+#[tokio::test]
+async fn one_mock_refuses_the_token_of_another() {
+    let ((mock, _), (other, _)) = (sample("24.11").await, sample("24.11").await);
+    let builder = Client::builder(mock.url()).token(TokenSource::fixed(other.token("root", HOUR)));
+    let error = builder.connect().await.unwrap().jobs().await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Authentication);
+}
+
+#[tokio::test]
+async fn a_misspelt_filter_deletes_every_association() {
+    let site = Site::new("c").account("a", "").user("ada", "Account=a");
+    let mock = site.start("24.11").await.unwrap();
+    let reply = send(
+        &mock,
+        "root",
+        "DELETE /slurmdb/v0.0.42/associations?usr=x",
+        None,
+    )
+    .await;
+    assert_eq!(
+        reply.json()["removed_associations"]
+            .as_array()
+            .unwrap()
+            .len(),
+        4
+    );
+}
+
+/// A request that fails must also leave nothing behind.
+#[tokio::test]
+async fn nonsense_is_answered_with_an_error() {
+    let (mock, slurm) = sample("26.05").await;
+    let lists = |record: serde_json::Value| json!({"qos": [record], "accounts": [record], "users": [record], "associations": [record], "job": record, "script": "#!"});
+    let bad_values = json!({
+        "name": "n", "account": "ops", "priority": -7, "tasks": "many", "administrator_level": "king",
+        "environment": ["A=1"], "current_working_directory": "/",
+    });
+    for body in [
+        json!([]),
+        json!({"job": 1, "qos": {}}),
+        lists(json!(null)),
+        lists(json!({"name": []})),
+    ] {
+        for route in [
+            "slurm/v0.0.45/job/submit",
+            "slurm/v0.0.45/job/5",
+            "slurmdb/v0.0.45/accounts",
+        ] {
+            let status = send(&mock, "root", &format!("POST /{route}"), Some(&body))
+                .await
+                .status;
+            assert!(status >= 400, "{route} {body}");
+        }
+    }
+    for route in [
+        "slurm/v0.0.45/job/submit",
+        "slurmdb/v0.0.45/qos",
+        "slurmdb/v0.0.45/users",
+        "slurmdb/v0.0.45/associations",
+    ] {
+        let status = send(
+            &mock,
+            "root",
+            &format!("POST /{route}"),
+            Some(&lists(bad_values.clone())),
+        )
+        .await
+        .status;
+        assert_eq!(status, 400, "{route}");
+    }
+    assert_eq!(
+        (
+            slurm.qos().await.unwrap().len(),
+            slurm.users().await.unwrap().len()
+        ),
+        (5, 5)
+    );
+}

@@ -1,0 +1,31 @@
+//! The mock, held against the recordings and against the behaviour of real sites.
+
+#![cfg(feature = "cli")]
+
+#[path = "../live/behaviour/raw.rs"]
+mod raw;
+#[path = "../live/behaviour/suite.rs"]
+mod suite;
+#[path = "../support/mod.rs"]
+mod support;
+
+mod behaviour;
+mod command;
+mod handles;
+mod recorded;
+mod sites;
+#[cfg(feature = "all-versions")]
+mod typed;
+
+use std::time::Duration;
+
+use serde_json::Value;
+use slurmrest::mock::Server;
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// Sends a request such as `GET /slurm/v0.0.42/jobs` with a good token.
+async fn send(mock: &Server, user: &str, request: &str, body: Option<&Value>) -> raw::Response {
+    let token = mock.token(user, HOUR);
+    raw::send(&mock.url(), &raw::credentials(user, &token), request, body).await
+}

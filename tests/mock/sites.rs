@@ -1,0 +1,213 @@
+//! Describing a site.
+
+use futures_util::TryStreamExt;
+use slurmrest::{
+    ErrorKind,
+    mock::{RELEASES, Site},
+    model::{HistoryFilter, JobSpec, JobState, Limit, MemoryPer, TimeSpan, Timestamp},
+};
+
+#[tokio::test]
+async fn what_is_described_is_read_back_on_every_release() {
+    let site = Site::new("Tiny")
+        .conf("Licenses=matlab:10")
+        .nodes("n[1-2]", "CPUs=4 RealMemory=8G Gres=gpu:2")
+        .partition(
+            "main",
+            "default=yes MaxTime=1-0 DefMemPerCPU=512 AllowQos=ALL",
+        )
+        .qos(
+            "long",
+            "MaxWall=7-0 MaxTRESPerUser=gres/gpu=2,mem=4G GraceTime=30",
+        )
+        .account("lab", "Description=\"the wet lab\" QOS+=long MaxJobs=3")
+        .user("ada", "Account=lab")
+        .job(
+            "ada",
+            "JobId=100 Gres=gpu:1 NumCPUs=2 Licenses=matlab:3 JobState=RUNNING",
+        );
+    for release in RELEASES {
+        let mock = site.clone().start(release).await.unwrap();
+        let slurm = mock.client("ada").await.unwrap();
+        let main = slurm.partitions().await.unwrap().remove(0);
+        assert_eq!(
+            main.tres.to_string(),
+            "billing=8,cpu=8,gres/gpu=4,mem=16G,node=2"
+        );
+        assert_eq!(
+            main.default_memory,
+            Some(MemoryPer::Cpu("512M".parse().unwrap()))
+        );
+        assert!(main.allow_qos.is_empty());
+        let long = slurm.qos().await.unwrap().remove(1);
+        assert_eq!(
+            long.limits.max_tres_per_user.to_string(),
+            "gres/gpu=2,mem=4G"
+        );
+        assert_eq!(long.grace_time, TimeSpan::from_secs(30));
+        assert_eq!(
+            slurm.accounts().await.unwrap()[0].description,
+            "the wet lab"
+        );
+        let rows = slurm.associations().await.unwrap();
+        let ada = rows
+            .iter()
+            .find(|row| row.user.as_deref() == Some("ada"))
+            .unwrap();
+        assert_eq!(
+            (ada.qos.join(","), ada.limits.max_jobs),
+            ("long,normal".into(), Limit::At(3))
+        );
+        let node = slurm.nodes().await.unwrap().remove(0);
+        assert_eq!(node.tres_allocated.to_string(), "cpu=2,gres/gpu=1,mem=1G");
+        assert_eq!(slurm.job(100).await.unwrap()[0].state, JobState::Running);
+        if release != "21.08" {
+            assert_eq!(slurm.licenses().await.unwrap()[0].free, 7);
+        }
+    }
+}
+
+#[tokio::test]
+async fn history_efficiency_and_usage_follow_from_the_jobs() {
+    let site = Site::new("c")
+        .partition("p", "Default=YES")
+        .account("lab", "")
+        .user("ada", "Account=lab");
+    let site = site.job(
+        "ada",
+        "NumCPUs=4 Mem=8G ExitCode=0 RunTime=2:00:00 EndTime=now-1-0 TotalCPU=6:00:00 MaxRSS=2G",
+    );
+    let now = Timestamp::now();
+    let ago = |hours: i64| Timestamp::from_unix(now.unix() - hours * 3600).unwrap();
+    for release in RELEASES {
+        let mock = site.clone().start(release).await.unwrap();
+        let slurm = mock.client("ada").await.unwrap();
+        let count = async |filter| {
+            slurm
+                .history(filter)
+                .try_collect::<Vec<_>>()
+                .await
+                .unwrap()
+                .len()
+        };
+        assert_eq!(
+            count(
+                HistoryFilter::default()
+                    .since(ago(25))
+                    .user("ada")
+                    .qos("normal")
+            )
+            .await,
+            1,
+            "{release}"
+        );
+        assert_eq!(
+            count(
+                HistoryFilter::default()
+                    .since(ago(48))
+                    .state(JobState::Completed)
+            )
+            .await,
+            1
+        );
+        assert_eq!(count(HistoryFilter::default().since(ago(23))).await, 0);
+        let total = slurm.efficiency(1).await.unwrap().total;
+        assert_eq!(
+            (total.cpu_efficiency, total.memory_efficiency),
+            (Some(0.75), Some(0.25))
+        );
+        let usage = slurm.usage(ago(48)..now).await.unwrap();
+        let row = usage
+            .rows
+            .iter()
+            .find(|row| row.user.as_deref() == Some("ada"))
+            .unwrap();
+        assert_eq!(row.tres_seconds.cpus(), Some(8 * 3600));
+    }
+}
+
+#[tokio::test]
+async fn a_lax_site_leaves_pending_what_a_strict_one_refuses() {
+    let mock = Site::sample()
+        .conf("EnforcePartLimits=NO")
+        .start("24.11")
+        .await
+        .unwrap();
+    let slurm = mock.client("chemist").await.unwrap();
+    let too_long = JobSpec::command("true").time_limit(TimeSpan::from_mins(9999));
+    let job = slurm
+        .job(slurm.submit(too_long).await.unwrap())
+        .await
+        .unwrap()
+        .remove(0);
+    assert_eq!(job.reason.as_deref(), Some("PartitionTimeLimit"));
+}
+
+#[tokio::test]
+async fn a_site_without_accounting_has_only_the_controllers_routes() {
+    let site = Site::new("c")
+        .partition("p", "Default=YES")
+        .without_accounting();
+    let mock = site.start("24.11").await.unwrap();
+    let slurm = mock.client("anyone").await.unwrap();
+    assert_eq!(
+        slurm.qos().await.unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
+    let id = slurm.submit(JobSpec::command("true")).await.unwrap();
+    assert_eq!(slurm.job(id).await.unwrap()[0].account, None);
+}
+
+#[tokio::test]
+async fn a_mistake_is_named_at_the_start() {
+    let sample = Site::sample;
+    for (site, cause) in [
+        (
+            sample().partition("p", "MaxTim=1"),
+            "partition \"p\": the mock has no setting MaxTim; it has Nodes,",
+        ),
+        (
+            sample().partition("p", "MaxTime=soon"),
+            "MaxTime: \"soon\" is not a length of time",
+        ),
+        (sample().partition("p", "Hidden"), "expected Key=value"),
+        (
+            sample().partition("p", "State=SIDEWAYS"),
+            "\"SIDEWAYS\" is not one of Slurm's words",
+        ),
+        (sample().partition("p", "Nodes=n[0-99999999]"), "no node n0"),
+        (sample().partition(" ", ""), "it needs a name"),
+        (sample().nodes("n[0-99999999]", ""), "100000 nodes at most"),
+        (
+            sample().account("a", "Description='open"),
+            "expected Key=value",
+        ),
+        (
+            sample().account("a", "Parent=nosuch"),
+            "there is no account nosuch",
+        ),
+        (
+            sample().account("science", "Parent=physics"),
+            "cannot be the parent",
+        ),
+        (sample().account("a", "QOS=nosuch"), "no QOS nosuch"),
+        (
+            sample().user("u", "Account=nosuch"),
+            "there is no account nosuch",
+        ),
+        (sample().user("u", "MaxJobs=1"), "without an Account"),
+        (
+            sample().job("student", "Partition=gpu"),
+            "(of student): the site refuses it: Invalid account",
+        ),
+    ] {
+        let error = site.start("24.11").await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+    let error = sample().start("20.11").await.unwrap_err();
+    assert!(
+        error.to_string().contains("it can be 21.08, 22.05"),
+        "{error}"
+    );
+}

@@ -1,0 +1,67 @@
+//! The typed modules read the mock's replies, in every version of every release.
+
+#[path = "../typed/operations/mod.rs"]
+mod operations;
+
+use operations::Arguments;
+use slurmrest::mock::Site;
+
+use crate::support;
+
+/// Routes, each with where its first record is named, and that name.
+const LISTS: [(&str, &str, &str); 15] = [
+    ("slurm/ping", "/pings/0/hostname", "head"),
+    ("slurm/partitions", "/partitions/0/name", "batch"),
+    ("slurm/nodes", "/nodes/0/name", "cn001"),
+    ("slurm/jobs", "/jobs/0/name", "completed"),
+    ("slurm/jobs/state", "/jobs/0/job_id", "1"),
+    ("slurm/reservations", "/reservations/0/name", "maintenance"),
+    ("slurm/licenses", "/licenses/0/LicenseName", "matlab"),
+    ("slurm/shares", "/shares/shares/0/name", "root"),
+    ("slurm/conf", "/slurm_conf/ClusterName", "alpha"),
+    (
+        "slurmdb/associations",
+        "/associations/0/account",
+        "chemistry",
+    ),
+    ("slurmdb/accounts", "/accounts/0/name", "chemistry"),
+    ("slurmdb/users", "/users/0/name", "chemist"),
+    ("slurmdb/qos", "/qos/0/name", "normal"),
+    ("slurmdb/clusters", "/clusters/0/name", "alpha"),
+    ("slurmdb/job/{}", "/jobs/0/steps/0/step/name", "batch"),
+];
+
+#[tokio::test]
+async fn every_list_decodes() {
+    let mut decoded = 0;
+    for pair in support::pairs() {
+        let mock = Site::sample()
+            .conf("Licenses=matlab")
+            .start(pair.release.name)
+            .await
+            .unwrap();
+        let slurm = mock.client("physicist").await.unwrap();
+        let reads = operations::of(pair.api)
+            .filter(|it| it.method == "GET" && !it.name.ends_with("_if_changed"));
+        for operation in reads {
+            let Some((route, pointer, name)) = LISTS.iter().find(|it| it.0 == operation.route)
+            else {
+                continue;
+            };
+            let arguments = Arguments {
+                segment: "1".into(),
+                ..Arguments::default()
+            };
+            let reply = operation.call(&slurm, arguments).await;
+            let reply = reply
+                .unwrap_or_else(|error| panic!("{pair} {route}: {error}"))
+                .json;
+            let found = reply
+                .pointer(pointer)
+                .or(reply.pointer(&pointer.replace("qos", "QOS")));
+            assert_eq!(found, Some(&(*name).into()), "{pair} {route}");
+            decoded += 1;
+        }
+    }
+    assert!(decoded > 27 * 11, "{decoded}");
+}
