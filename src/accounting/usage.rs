@@ -1,6 +1,10 @@
 //! Who used the cluster in a period.
 
-use std::{collections::BTreeMap, fmt, ops::Range};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fmt,
+    ops::Range,
+};
 
 use futures_util::{TryStreamExt, future::BoxFuture};
 
@@ -80,8 +84,12 @@ impl UsageRequest {
 
     async fn read_rollups(self) -> Result<Ledger> {
         let cluster = self.client.cluster_name().await?;
-        let call = |api: &_| dialect::rollups(api, &cluster, &self.period);
-        Ok(Ledger::of_rollups(self.client.call(call).await?))
+        let mut ledger = Ledger::default();
+        for part in dialect::cheap_parts(self.period, Timestamp::now()) {
+            let call = |api: &_| dialect::rollups(api, &cluster, &part);
+            ledger.add_rollups(self.client.call(call).await?);
+        }
+        Ok(ledger)
     }
 
     async fn count_jobs(self) -> Result<Ledger> {
@@ -130,22 +138,22 @@ struct Ledger {
 }
 
 impl Ledger {
-    fn of_rollups(mut rollups: Vec<Rollup>) -> Self {
-        let mut ledger = Self::default();
+    fn add_rollups(&mut self, rollups: Vec<Rollup>) {
         // A user's row for all partitions already includes their rows for single ones.
-        rollups.sort_by_key(|row| row.partition.is_none());
-        for row in rollups {
-            let parent = ledger.parents.entry(row.account.clone()).or_default();
+        let general: HashSet<_> = (rollups.iter())
+            .filter(|row| row.partition.is_none())
+            .map(|row| (&row.account, &row.user))
+            .collect();
+        for row in &rollups {
+            let parent = self.parents.entry(row.account.clone()).or_default();
             if row.user.is_none() {
-                *parent = row.parent;
+                parent.clone_from(&row.parent);
             }
-            let entry = ledger.entry(row.account, row.user);
-            match row.partition {
-                Some(_) => entry.add_all(row.tres_seconds.iter()),
-                None => *entry = row.tres_seconds,
+            if row.partition.is_none() || !general.contains(&(&row.account, &row.user)) {
+                let entry = self.entry(row.account.clone(), row.user.clone());
+                entry.add_all(row.tres_seconds.iter());
             }
         }
-        ledger
     }
 
     fn charge(&mut self, account: String, user: Option<String>, used: &Tres) {

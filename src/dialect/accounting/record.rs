@@ -85,6 +85,7 @@ impl RecordRow {
                 _ => None,
             },
             start_time: self.start_time(version).filter(|_| nodes.is_some()),
+            end_time: end_time(self.end, &state),
             exit: exit(&self.exit, &state, version),
             cluster: self.cluster.0,
             name: self.name.0,
@@ -99,7 +100,6 @@ impl RecordRow {
             priority: self.priority.u32(),
             submit_time: self.submit.timestamp().unwrap_or_default(),
             eligible_time: self.eligible.timestamp(),
-            end_time: self.end.timestamp(),
             elapsed: self.elapsed.seconds().unwrap_or_default(),
             suspended: self.suspended.seconds().unwrap_or_default(),
             time_limit: self.limit.minutes(),
@@ -139,9 +139,9 @@ impl StepRow {
             id: self.id.0.rsplit('.').next().unwrap_or_default().to_owned(),
             name: self.name.0,
             exit: exit(&self.exit, &state, version),
+            end_time: end_time(self.end, &state),
             state,
             start_time: self.start.timestamp(),
-            end_time: self.end.timestamp(),
             elapsed: self.elapsed.seconds().unwrap_or_default(),
             nodes: assigned(self.nodes),
             tasks: self.tasks.u32(),
@@ -162,6 +162,12 @@ fn run_state(WireState { state, flags }: WireState) -> RunState {
         _ => None,
     };
     flags.iter().find_map(as_state).unwrap_or(state.into())
+}
+
+/// A reply with truncated times ends whatever still runs at the present.
+fn end_time(end: Number, state: &RunState) -> Option<Timestamp> {
+    let goes_on = *state == JobState::Running || *state == JobState::Suspended;
+    end.timestamp().filter(|_| !goes_on)
 }
 
 fn exit(wire: &WireExit, state: &RunState, version: ApiVersion) -> Option<ExitStatus> {

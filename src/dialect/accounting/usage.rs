@@ -31,6 +31,24 @@ pub(crate) fn has_rollups(api: &Api) -> bool {
     api.newest("slurmdb") >= Some(ApiVersion::V40)
 }
 
+/// Cuts the last day or two off a long period that is not of whole days.
+///
+/// slurmdbd answers from its daily sums only from midnight to a midnight that is past. For anything
+/// else it sends an entry for each association, resource and hour.
+pub(crate) fn cheap_parts(period: Range<Timestamp>, now: Timestamp) -> Vec<Range<Timestamp>> {
+    const HOUR: u64 = 3_600;
+    const DAY: u64 = 24 * HOUR;
+    let length = period.end.min(now).since(period.start).as_secs();
+    // A change of the clocks adds or takes an hour.
+    let is_of_whole_days = [0, HOUR, DAY - HOUR].contains(&(length % DAY));
+    // The last whole day may not have been added up yet.
+    let settled = (length / DAY).saturating_sub(1) * DAY;
+    match Timestamp::from_unix(period.start.unix() + settled.cast_signed()) {
+        Some(cut) if settled > 0 && !is_of_whole_days => vec![period.start..cut, cut..period.end],
+        _ => vec![period],
+    }
+}
+
 /// A row for each association of a cluster, deleted ones included.
 pub(crate) fn rollups(
     api: &Api,
