@@ -101,7 +101,7 @@ fn reply(query: Option<String>, count: i64, length: i64) -> String {
     let query = query.unwrap_or_default();
     let mut terms = HashMap::<&str, Vec<i64>>::new();
     for (key, value) in query.split('&').filter_map(|term| term.split_once('=')) {
-        let number = value.trim_start_matches("uts").parse();
+        let number = value.trim_start_matches("uts").parse::<i64>();
         terms.entry(key).or_default().extend(number);
     }
     let start_of = |id: i64| START + (id - 1) * length / count;

@@ -1,0 +1,131 @@
+//! The commands, as a process.
+
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::database::{Database, Run};
+use crate::support::{self, Finished, Replay, pair, run};
+
+const THAT_DAY: [&str; 5] = ["history", "-S", "2023-11-14", "-E", "2023-11-16"];
+
+fn command(replay: &Replay) -> Command {
+    let mut command = support::slurmrest();
+    command
+        .env("SLURMRESTD_URL", replay.url())
+        .envs([("SLURM_JWT", "unchecked"), ("SLURM_USER_NAME", "root")]);
+    command
+}
+
+fn slurmrest(replay: &Replay, arguments: &[&str]) -> Finished {
+    run(command(replay).args(arguments))
+}
+
+fn named(names: &[&'static str]) -> Vec<Run> {
+    let run = |(id, &name)| Run {
+        id,
+        name,
+        end: Some(1),
+        ..Run::default()
+    };
+    (1..).zip(names).map(run).collect()
+}
+
+#[tokio::test]
+async fn csv_holds_no_formula_and_no_escape() {
+    let names = [
+        "=1+1",
+        " @SUM(A1)",
+        "-2",
+        "a;+3",
+        "x,\"y\"\n=z\x1b[2J",
+        "a-b",
+    ];
+    let database = Database::start(named(&names)).await;
+    let text = slurmrest(&database.replay, &[&THAT_DAY[..], &["--csv"]].concat()).success();
+    let mut reader = csv::Reader::from_reader(text.as_bytes());
+    let found: Vec<_> = (reader.records())
+        .map(|row| row.unwrap()[2].to_owned())
+        .collect();
+    assert_eq!(found[..4], ["'=1+1", "' @SUM(A1)", "'-2", "a;'+3"]);
+    assert!(found[4].starts_with("x,\"y\"") && !found[4].contains(['\n', '\x1b']));
+    assert_eq!(found[5], "a-b");
+}
+
+#[tokio::test]
+async fn json_is_one_document_of_any_length_and_a_failure_is_none() {
+    let arguments = [&THAT_DAY[..], &["--json"]].concat();
+    for count in [0, 1, 450] {
+        let database = Database::start(named(&vec!["job"; count])).await;
+        let printed = slurmrest(&database.replay, &arguments).json();
+        assert_eq!(printed.as_array().unwrap().len(), count);
+    }
+    let database = Database::start(named(&["a", "b"])).await;
+    database.table.lock().unwrap().most = Some(1);
+    let finished = slurmrest(&database.replay, &arguments);
+    assert_eq!(finished.stdout, "");
+    assert!(finished.failure().contains("7006"));
+}
+
+#[tokio::test]
+async fn times_follow_the_local_zone_through_its_changes() {
+    let database = Database::start(Vec::new()).await;
+    // 02:30 did not happen in March, and happened twice in October.
+    for (typed, unix) in [
+        ("2023-03-26T02:30", 1679794200),
+        ("2023-10-29T02:30", 1698539400),
+    ] {
+        let mut command = command(&database.replay);
+        command.env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3");
+        run(command.args(["history", "-S", typed, "-E", &typed.replace("T02", "T05")])).success();
+        let requests = database.replay.requests().await.join("\n");
+        assert!(
+            requests.contains(&format!("start_time=uts{unix}")),
+            "{requests}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn eff_prints_null_for_what_was_not_measured() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    let done = slurmrest(&replay, &["eff", "1", "--json"]).json();
+    assert!((done["cpu_seconds"].as_f64().unwrap() - 1.440).abs() < 0.001);
+    assert_eq!(done["memory_bytes"], 204_787_712);
+
+    let running = slurmrest(&replay, &["eff", "5", "--json"]).json();
+    for key in [
+        "cpu_seconds",
+        "cpu_efficiency",
+        "memory_bytes",
+        "memory_efficiency",
+    ] {
+        assert_eq!(running.get(key), Some(&json!(null)), "{key}");
+    }
+    assert!(
+        slurmrest(&replay, &["eff", "77"])
+            .failure()
+            .contains("no job 77")
+    );
+}
+
+#[tokio::test]
+async fn a_branch_keeps_the_accounts_above_it() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    for command in ["shares", "tree"] {
+        let rows = slurmrest(
+            &replay,
+            &[command, "-u", "physicist", "-A", "science", "--json"],
+        );
+        let rows = rows.json();
+        let accounts: Vec<_> = (rows.as_array().unwrap().iter())
+            .map(|row| &row["account"])
+            .collect();
+        assert_eq!(accounts, ["root", "science", "physics", "physics"]);
+        assert!(
+            slurmrest(&replay, &[command, "-u", "nobody"])
+                .failure()
+                .contains("no such user")
+        );
+    }
+}

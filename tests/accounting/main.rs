@@ -1,0 +1,13 @@
+//! Accounting, against the recordings of all nine versions and against a scripted database.
+
+#![cfg(feature = "cli")]
+
+mod command;
+mod database;
+mod recorded;
+#[path = "../support/mod.rs"]
+mod support;
+mod truth;
+mod windows;
+
+use support::Row;
