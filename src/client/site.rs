@@ -54,8 +54,18 @@ impl Client {
     }
 
     /// Every QOS: `sacctmgr show qos`. On v0.0.37 deleted ones are among them, unmarked.
+    ///
+    /// Before 25.05, slurmrestd stumbles over a QOS that preempts a deleted one. From v0.0.40 that
+    /// QOS has no `usage_factor` and its `priority` reads 0; before, the call fails and names it.
     pub async fn qos(&self) -> Result<Vec<Qos>> {
-        self.call(dialect::qos::list).await
+        let rows = self.call(dialect::qos::list).await?;
+        let mut all: Vec<Qos> = rows.into_iter().collect::<Result<_>>()?;
+        // A deleted QOS can linger in these lists, where sacctmgr does not show it.
+        let live: HashSet<String> = all.iter().map(|qos| qos.name.clone()).collect();
+        for qos in &mut all {
+            qos.preempt.retain(|name| live.contains(name));
+        }
+        Ok(all)
     }
 
     /// Every account: `sacctmgr show account withcoord`.

@@ -2,17 +2,37 @@ use reqwest::Method;
 
 use super::wire::{Names, Number, Text, TresList, record};
 use crate::{
-    Result,
+    Error, ErrorKind, Result, SlurmError,
     model::{ApiVersion, Qos, QosLimits},
     negotiate::Api,
     transport::Call,
 };
 
-pub(crate) fn list(api: &Api) -> Result<Call<Vec<Qos>>> {
+/// Every QOS. An item is an error if the listing broke off there.
+pub(crate) fn list(api: &Api) -> Result<Call<Vec<Result<Qos>>>> {
     let (version, request) = api.route(Method::GET, "slurmdb/qos")?;
-    Ok(Call::list(request, "qos", move |row: Row| {
-        row.into_model(version)
-    }))
+    let call = Call::list(request, "qos", move |row: Row| {
+        if version < ApiVersion::V40 && row.is_cut_short() {
+            return Some(Err(broken_off(&row.name.0)));
+        }
+        row.into_model(version).map(Ok)
+    });
+    Ok(call.stands_despite(|all, errors| !all.is_empty() && is_dangling_preempt(errors)))
+}
+
+/// Before 25.05 a deleted QOS stays in the `Preempt` of others, and slurmrestd cuts such a row
+/// short. Before v0.0.40 it ends the list there, under status 200. Later it goes on, and gives
+/// status 500 with no reason if that row is the last.
+pub(super) fn is_dangling_preempt(errors: &[SlurmError]) -> bool {
+    errors == [SlurmError::default()]
+}
+
+fn broken_off(name: &str) -> Error {
+    let message = format!(
+        "slurmrestd broke off the list of QOS at {name}, as it does when that one preempts a \
+         deleted QOS; set its list anew with `sacctmgr modify qos {name} set Preempt=...`"
+    );
+    Error::new(ErrorKind::Decode, message)
 }
 
 record! {
@@ -56,6 +76,11 @@ record! {
 }
 
 impl Row {
+    /// These two come after `preempt`, and the database always has them.
+    fn is_cut_short(&self) -> bool {
+        self.priority.u32().is_none() && self.usage_factor.f64().is_none()
+    }
+
     fn into_model(self, version: ApiVersion) -> Option<Qos> {
         if self.flags.has("DELETED") {
             return None;

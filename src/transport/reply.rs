@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{Call, Envelope, Failure, Identity, errno, json};
-use crate::{Error, ErrorKind, auth::redact};
+use crate::{Error, ErrorKind, SlurmError, auth::redact};
 
 /// How many of a reply's warnings are logged. Some versions send several for each job.
 const WARNINGS_LOGGED: usize = 8;
@@ -75,6 +75,15 @@ impl Reply {
             }
             (Err(error), _) if errors.is_empty() && is_success => {
                 Err(error.context(foreign(&text, &excerpt())).into())
+            }
+            // A failing status alone counts as one error without a number or a text.
+            (Ok(value), _)
+                if errors.is_empty()
+                    && is_from_slurm
+                    && self.status == 500
+                    && (call.stands)(&value, &[SlurmError::default()]) =>
+            {
+                Ok(value)
             }
             _ if errors.is_empty() && is_from_slurm => {
                 Err(Failure::unexplained(&call.request, self.status))

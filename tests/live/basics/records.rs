@@ -13,6 +13,7 @@ on_each_release!(
     a_site_that_hides_other_peoples_records,
     two_controllers_on_one_database,
     a_site_without_accounting,
+    a_qos_that_preempts_a_deleted_one,
 );
 
 const LIMITS: &str = "priority,grpjobs,grpjobsaccrue,grpsubmitjobs,grptres,grptresmins,grptresrunmins,\
@@ -130,6 +131,31 @@ async fn a_site_without_accounting(suite: Suite) {
         Some(0)
     );
     assert_eq!(slurm.info().await.unwrap().slurmdb, None);
+}
+
+async fn a_qos_that_preempts_a_deleted_one(suite: Suite) {
+    let site = Site::start(suite);
+    site.sh("sacctmgr -i add qos brief
+        sacctmgr -i add qos burst Preempt=brief,long MaxWall=402 Priority=403
+        sacctmgr -i delete qos brief");
+    let shown = |more| {
+        site.table(&format!(
+            "sacctmgr -P show qos format=name,preempt,maxwall{more}"
+        ))
+    };
+    for &api in suite.apis() {
+        let listed = pinned(&site, "chemist", api).qos().await;
+        match api {
+            ..40 => assert!(listed.unwrap_err().to_string().contains("modify qos burst")),
+            40.. => assert_none(&QOS.differences(api, &listed.unwrap(), &shown(""))),
+        }
+    }
+
+    site.sh("sacctmgr -i modify qos burst set Preempt=debug");
+    for &api in suite.apis() {
+        let all = pinned(&site, "chemist", api).qos().await.unwrap();
+        assert_none(&QOS.differences(api, &all, &shown(",priority")));
+    }
 }
 
 /// Serves each version alone, and from v0.0.40 also with the parser's `+complex` flag.
