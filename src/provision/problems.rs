@@ -28,6 +28,10 @@ impl Problems {
             .insert((line, printable(&cause.to_string()).into()));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.found.is_empty()
+    }
+
     pub fn into_result(self, source: &str) -> Result<()> {
         let describe = |(line, cause): &(Line, String)| match line {
             0 => cause.clone(),

@@ -12,8 +12,9 @@ use crate::{
     },
 };
 
-/// How many associations one request adds. slurmdbd holds a lock for as long as it takes.
-const LARGEST_BATCH: usize = 100;
+/// How many records one request adds. Each costs slurmdbd more on a larger site, under a lock, and
+/// the request has a deadline.
+const LARGEST_BATCH: usize = 50;
 
 /// Groups the steps that can share a request, by their index.
 pub(super) fn batches(steps: &[Step]) -> Vec<Vec<usize>> {

@@ -39,7 +39,7 @@ async fn like_users_share_requests() {
         .into_result()
         .unwrap();
     assert_eq!(sent, 450);
-    assert!(writes(&mock) <= 6, "{} writes", writes(&mock));
+    assert!(writes(&mock) <= 12, "{} writes", writes(&mock));
 }
 
 #[tokio::test]

@@ -34,6 +34,15 @@ pub(super) fn parse(text: &str, source: String) -> Result<Declaration> {
         Ok(document) => reader.document(document, &mut declaration),
         Err((line, cause)) => reader.problems.mistake(line, cause),
     }
+    // It looks like a space, so the other problems make no sense without this one.
+    let pasted = (1..)
+        .zip(text.lines())
+        .find(|(_, it)| it.contains('\u{a0}'));
+    if let Some((line, _)) = pasted.filter(|_| !reader.problems.is_empty()) {
+        reader
+            .problems
+            .mistake(line, "YAML takes the no-break space here for text");
+    }
     reader.problems.into_result(&source)?;
     Ok(Declaration {
         source,

@@ -47,14 +47,7 @@ pub(super) fn parse(text: &str) -> Result<Node, (Line, String)> {
         Err(error) => {
             let line = error.location().map_or(1, |at| at.line());
             let cause = error.render_with_formatter(&serde_saphyr::UserMessageFormatter);
-            let mut so_far = (1..=line).zip(text.lines());
-            let hint = match so_far.find(|(_, text)| text.contains('\u{a0}')) {
-                Some((at, _)) => {
-                    format!("; line {at} has a no-break space, which YAML takes for text")
-                }
-                None => String::new(),
-            };
-            Err((line, format!("this is not valid YAML: {cause}{hint}")))
+            Err((line, format!("this is not valid YAML: {cause}")))
         }
     }
 }

@@ -12,7 +12,7 @@ on_each_release!(a_killed_apply_is_finished_by_the_next_and_the_user_can_submit)
 on_recent_releases!(defaults_move_with_their_lists_and_failures_are_told_apart);
 
 async fn a_killed_apply_is_finished_by_the_next_and_the_user_can_submit(suite: Suite) {
-    const USERS: usize = 40;
+    const USERS: usize = 60;
     let site = Site::start(suite);
     let mut yaml = include_str!("../../provision/first-format.yaml").to_owned();
     if suite == Suite::Bookworm {
