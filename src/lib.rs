@@ -1,4 +1,54 @@
 //! One client for every slurmrestd, from Slurm 21.08 to 26.05.
+//!
+//! A [`Client`] finds out what the server speaks, keeps its token fresh, and returns the same
+//! [`model`] on every release.
+//!
+//! ```no_run
+//! use slurmrest::{Client, model::JobSpec};
+//!
+//! # async fn run() -> slurmrest::Result<()> {
+//! let slurm = Client::from_env().await?;
+//! for partition in slurm.partitions().await? {
+//!     println!("{}: jobs of up to {}", partition.name, partition.max_time);
+//! }
+//! let job = slurm.submit(JobSpec::script("#!/bin/sh\nhostname")).await?;
+//! let outcome = slurm.watcher().wait(job).await?;
+//! println!("job {job} ended as {}", outcome.state);
+//! # Ok(()) }
+//! ```
+//!
+//! # Where to start
+//!
+//! | To | See |
+//! |---|---|
+//! | Connect, and choose a token source | [`ClientBuilder`], [`auth`] |
+//! | Read how a site is set up | [`Client::partitions`], [`Client::associations`], [`Client::nodes`] |
+//! | Offer a user what Slurm would accept | [`access`], and [`clusters`] for several at once |
+//! | Run jobs and wait for them | [`Client::submit`], [`Client::cancel`], [`watch`] |
+//! | Learn what jobs did and who used the cluster | [`accounting`] |
+//! | Manage QOS, accounts and users | [`provision`] |
+//!
+//! # Errors
+//!
+//! A failure is never an empty list. Branch on its [`ErrorKind`], which is the same on every
+//! release. Reads are retried for you; after a failed write, ask [`Error::may_have_applied`].
+//!
+//! ```no_run
+//! # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+//! match slurm.cancel(4711).await {
+//!     Err(error) if error.kind() == slurmrest::ErrorKind::NotFound => println!("no such job"),
+//!     outcome => outcome?,
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `mock` | The module `mock`: a slurmrestd of any release, for your tests |
+//! | `v0_0_37` to `v0_0_45`, `all-versions` | A module with every route and field of that version, reached by a call such as `slurm.v0_0_42()?` |
+//! | `cli` | The `slurmrest` command |
 
 #![warn(missing_docs)]
 
@@ -41,3 +91,14 @@ pub mod watch;
 pub use client::{Client, ClientBuilder};
 pub use error::{Error, ErrorKind, Result, SlurmError};
 pub use text::printable;
+
+/// Compiles the code in the README and the manual.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../README.md")]
+    mod readme {}
+    #[doc = include_str!("../docs/provisioning.md")]
+    mod provisioning {}
+    #[doc = include_str!("../docs/tokens.md")]
+    mod tokens {}
+}
