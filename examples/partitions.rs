@@ -2,7 +2,7 @@
 //!
 //!     cargo run --example partitions --features mock
 
-use std::io::Write;
+use std::io::{self, Write};
 
 use slurmrest::{Client, mock::Site};
 
@@ -16,37 +16,21 @@ async fn main() -> anyhow::Result<()> {
         sample = Site::sample().start("26.05").await?;
         sample.client("physicist").await?
     };
+    let (partitions, associations) = tokio::try_join!(slurm.partitions(), slurm.associations())?;
 
-    let mut out = std::io::stdout();
-    writeln!(
-        out,
-        "{:<12} {:<12} {:<16} ALLOWED QOS",
-        "PARTITION", "MAX TIME", "ALLOWED ACCOUNTS"
-    )?;
-    for partition in slurm.partitions().await? {
-        let accounts = rule(&partition.allow_accounts, &partition.deny_accounts);
-        let qos = rule(&partition.allow_qos, &partition.deny_qos);
-        writeln!(
-            out,
-            "{:<12} {:<12} {accounts:<16} {qos}",
-            partition.name, partition.max_time
-        )?;
+    print(["PARTITION", "MAX TIME", "ACCOUNTS", "QOS"])?;
+    for it in partitions {
+        let accounts = rule(&it.allow_accounts, &it.deny_accounts);
+        let qos = rule(&it.allow_qos, &it.deny_qos);
+        print([&it.name, &it.max_time.to_string(), &accounts, &qos])?;
     }
 
-    writeln!(
-        out,
-        "\n{:<12} {:<12} {:<16} QOS",
-        "ACCOUNT", "USER", "PARTITION"
-    )?;
-    for row in slurm.associations().await? {
-        let user = row.user.unwrap_or_default();
-        let partition = row.partition.unwrap_or_default();
-        writeln!(
-            out,
-            "{:<12} {user:<12} {partition:<16} {}",
-            row.account,
-            row.qos.join(",")
-        )?;
+    writeln!(io::stdout())?;
+    print(["ACCOUNT", "USER", "PARTITION", "QOS"])?;
+    for it in associations {
+        let user = it.user.as_deref().unwrap_or("-");
+        let partition = it.partition.as_deref().unwrap_or("-");
+        print([&it.account, user, partition, &it.qos.join(",")])?;
     }
     Ok(())
 }
@@ -58,4 +42,8 @@ fn rule(allow: &[String], deny: &[String]) -> String {
         ([], _) => format!("all but {}", deny.join(",")),
         _ => allow.join(","),
     }
+}
+
+fn print([a, b, c, d]: [&str; 4]) -> io::Result<()> {
+    writeln!(io::stdout(), "{a:<12} {b:<12} {c:<18} {d}")
 }

@@ -59,7 +59,7 @@ errnos! {
     INVALID_JOB_DESCRIPTION = 9002, "Jobs description entry not found, empty or not dictionary or list";
     EMPTY_RESULT = 9003, "Nothing found with query";
     AMBIGUOUS_CHANGE = 9210, "Request matched more than one object to modify. Modifications must only apply to a single object. Try adding more properties to make update match a unique object.";
-    AMBIGUOUS_QUERY = 9211, "Request matched more than one object to query. Request is limited to query of only single matching object.";
+    AMBIGUOUS_QUERY = 9211, "Request matched more than one object to query. Request is limited to query of a single matching object.";
 }
 
 impl Errno {

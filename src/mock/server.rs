@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::FutureExt;
 use wiremock::{Mock, MockServer, matchers::any};
 
 use super::{
@@ -27,7 +28,9 @@ const CLIENT_TOKEN_SECONDS: i64 = 1800;
 
 /// A mock slurmrestd on loopback. [`Site::start`] makes one, and it stops when it is dropped.
 pub struct Server {
-    wiremock: MockServer,
+    /// `None` only while it is being dropped.
+    wiremock: Option<MockServer>,
+    url: String,
     shared: Shared,
 }
 
@@ -82,14 +85,18 @@ impl Site {
         log.with_priority(1).mount(&wiremock).await;
         let site = Mock::given(any()).respond_with(shared.clone());
         site.with_priority(u8::MAX).mount(&wiremock).await;
-        Ok(Server { wiremock, shared })
+        Ok(Server {
+            url: wiremock.uri(),
+            wiremock: Some(wiremock),
+            shared,
+        })
     }
 }
 
 impl Server {
     /// Where it listens, such as `http://127.0.0.1:40123`.
     pub fn url(&self) -> String {
-        self.wiremock.uri()
+        self.url.clone()
     }
 
     /// The release that it is at present.
@@ -127,7 +134,9 @@ impl Server {
 
     /// Adds a stub of your own, which is tried before the mock's routes, tokens and faults.
     pub async fn mount(&self, stub: Mock) {
-        stub.mount(&self.wiremock).await;
+        if let Some(wiremock) = &self.wiremock {
+            stub.mount(wiremock).await;
+        }
     }
 
     /// Starts a pending job, task or component, or every one of an array, even if it is held.
@@ -199,6 +208,14 @@ impl Server {
 
     fn front(&self) -> MutexGuard<'_, Front> {
         self.shared.lock()
+    }
+}
+
+/// wiremock's own drop blocks on a Tokio lock, for ever if the task has used up its budget.
+impl Drop for Server {
+    fn drop(&mut self) {
+        let wiremock = self.wiremock.take();
+        tokio::task::unconstrained(async { drop(wiremock) }).now_or_never();
     }
 }
 

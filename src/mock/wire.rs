@@ -189,9 +189,8 @@ encode! {
     bool, i32, i64, u16, u32, u64, usize, f64, str, String, Value => |plain, _| json!(plain);
     Row => |row, _| Value::Object(row.0.clone());
     Word<'_> => |word, wire| if wire.is(..40) { json!(word.0) } else { json!([word.0]) };
-    Option<u32>, Option<u64> => |number, wire| {
-        number.map_or(Number::Unset, |it| Number::Whole(u64::from(it))).encode(wire)
-    };
+    Option<u32> => |number, wire| number.map(u64::from).encode(wire);
+    Option<u64> => |number, wire| number.map_or(Number::Unset, Number::Whole).encode(wire);
     Option<f64> => |number, wire| Number::Real(number.unwrap_or(f64::INFINITY)).encode(wire);
     Limit<u32> => |limit, wire| bound(limit.value().map(u64::from)).encode(wire);
     Limit<TimeSpan> => |limit, wire| bound(limit.value().map(TimeSpan::as_mins)).encode(wire);

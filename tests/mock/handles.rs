@@ -298,3 +298,13 @@ async fn nonsense_is_answered_with_an_error() {
         (5, 5)
     );
 }
+
+#[tokio::test]
+async fn it_can_be_dropped_by_a_task_that_has_no_budget_left() {
+    let (mock, _) = sample("26.05").await;
+    while tokio::task::coop::has_budget_remaining() {
+        tokio::task::coop::consume_budget().await;
+    }
+    // A failure here is a hang.
+    drop(mock);
+}

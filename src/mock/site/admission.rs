@@ -5,17 +5,13 @@ use std::time::Instant;
 use super::{
     Run, Settings, State,
     controller::{counts, gpus_in, memory},
-    jobs::suits,
     settings::read,
 };
 use crate::{
     Result,
-    access::{Choice, Combination, Level, Rule, Snapshot, Verdict},
+    access::{Choice, Combination, Rule, Snapshot},
     mock::errno::{self, Errno},
-    model::{
-        ArrayTasks, Job, JobId, JobState, Limit, MemoryPer, Node, Partition, PartitionState,
-        QosFlag, Release, Timestamp,
-    },
+    model::{ArrayTasks, Job, JobId, JobState, MemoryPer, Partition, Release, Timestamp},
 };
 
 /// `MaxArraySize`.
@@ -62,15 +58,7 @@ impl Wish {
             "StdErr" => job.standard_error,
             "Comment" => job.comment,
         }
-        job.node_count = job.node_count.max(1);
-        let per_node = settings.take("NtasksPerNode").unwrap_or(1);
-        let tasks = *job
-            .tasks
-            .get_or_insert(job.node_count.saturating_mul(per_node));
-        let cpus = tasks.saturating_mul((*job.cpus_per_task.get_or_insert(1)).into());
-        job.cpus = job.cpus.max(cpus).max(job.node_count);
-        let mut gpus = |names| gpus_in(&settings.take::<String>(names).unwrap_or_default());
-        let gpus = (gpus("Gres").saturating_mul(job.node_count.into())).max(gpus("TresPerJob"));
+        let gpus = count_resources(&mut job, settings);
         Self {
             array: settings.take::<Option<_>>("Array").flatten(),
             offset: settings.take("HetJobOffset"),
@@ -196,106 +184,6 @@ impl State {
         job.tres_requested = wanted.into_iter().filter(|(_, count)| *count > 0).collect();
     }
 
-    /// Refuses a job that is too big, or tells why it will wait for ever.
-    fn check_size(
-        &self,
-        run: &Run,
-        choice: &Choice<'_>,
-        partition: &Partition,
-    ) -> Result<Option<&'static str>, Errno> {
-        let job = &run.job;
-        let has = |qos: &Option<String>, flag| {
-            let qos = qos.as_ref().and_then(|name| self.database.find_qos(name));
-            qos.is_some_and(|qos| qos.flags.contains(&flag))
-        };
-        let time = job.time_limit.unwrap_or_default();
-        let is_too_long = time > partition.max_time && !has(&job.qos, QosFlag::PartitionTimeLimit);
-        let is_too_wide = job.node_count > partition.total_nodes
-            || Limit::At(job.node_count) > partition.max_nodes
-                && !has(&job.qos, QosFlag::PartitionMaxNodes);
-        let against_partition = [
-            (
-                job.cpus > partition.total_cpus,
-                errno::TOO_MANY_CPUS,
-                "PartitionConfig",
-            ),
-            (is_too_wide, errno::INVALID_NODE_COUNT, "PartitionNodeLimit"),
-            (is_too_long, errno::INVALID_TIME_LIMIT, "PartitionTimeLimit"),
-        ];
-        if let Some((_, errno, reason)) = against_partition.into_iter().find(|it| it.0) {
-            return if self.enforcement().partitions {
-                Err(errno)
-            } else {
-                Ok(Some(reason))
-            };
-        }
-        if !self.has_nodes_for(job, partition) {
-            return Err(errno::NO_SUCH_NODES);
-        }
-        let limits = choice.limits();
-        if limits
-            .submitted_jobs
-            .is_some_and(|it| self.submitted_with(run, it.set_by) > it.value)
-        {
-            return Err(errno::POLICY);
-        }
-        let too_long = limits
-            .wall_time
-            .filter(|bound| time > Limit::At(bound.value));
-        let too_long = too_long.map(|bound| match bound.set_by {
-            Level::Qos(_) | Level::PartitionQos(_) => "QOSMaxWallDurationPerJobLimit",
-            _ => "AssocMaxWallDurationPerJobLimit",
-        });
-        let mut bounds = limits.tres_per_job.iter().chain(&limits.tres_in_use);
-        let too_big = bounds.find(|(name, bound)| job.tres_requested.get(name) > Some(bound.value));
-        let too_big = too_big.map(|(_, bound)| match bound.set_by {
-            Level::Qos(_) | Level::PartitionQos(_) => "QOSResourceLimit",
-            _ => "AssociationResourceLimit",
-        });
-        let denies =
-            has(&job.qos, QosFlag::DenyOnLimit) || has(&partition.qos, QosFlag::DenyOnLimit);
-        match too_long.or(too_big) {
-            Some(_) if denies => Err(errno::POLICY),
-            _ if partition.state == Some(PartitionState::Down) => Ok(Some("PartitionDown")),
-            reason => {
-                Ok(reason.or((choice.verdict == Verdict::Blocked).then_some("PartitionConfig")))
-            }
-        }
-    }
-
-    /// Slurm spreads a job's tasks over as many nodes as they need, but not a task or `--mem`.
-    fn has_nodes_for(&self, job: &Job, partition: &Partition) -> bool {
-        let nodes = || {
-            self.nodes
-                .values()
-                .filter(|node| node.partitions.contains(&partition.name))
-        };
-        let has_room = |node: &Node| {
-            let fits_memory =
-                !matches!(job.memory, Some(MemoryPer::Node(wanted)) if wanted > node.memory);
-            fits_memory && node.cpus >= job.cpus_per_task.unwrap_or(1).into()
-        };
-        let is_within_total = job
-            .tres_requested
-            .iter()
-            .all(|(name, count)| partition.tres.get(name) >= Some(count));
-        nodes().any(|node| suits(node, job)) || is_within_total && nodes().any(has_room)
-    }
-
-    /// How many jobs would count against a limit on submissions, with this one.
-    fn submitted_with(&self, new: &Run, level: Level<'_>) -> u64 {
-        let counts = |run: &&Run| match level {
-            Level::Qos(_) => run.job.qos == new.job.qos,
-            Level::Partition(_) | Level::PartitionQos(_) => run.job.partition == new.job.partition,
-            Level::Association(_) | Level::Account(_) => run.job.account == new.job.account,
-        };
-        let active = self.jobs.values().filter(|run| !run.job.state.has_ended());
-        let same = active.filter(|run| run.user() == new.user()).filter(counts);
-        same.chain([new])
-            .map(|run| run.tasks.len().max(1) as u64)
-            .sum()
-    }
-
     fn check_names(&self, job: &Job, release: Release) -> Result<(), Errno> {
         let is_on_offer = |(name, count)| {
             self.licenses
@@ -319,6 +207,21 @@ impl State {
             false => Ok(()),
         }
     }
+}
+
+/// Settles a job's nodes, tasks and CPUs, and returns its number of GPUs.
+fn count_resources(job: &mut Job, settings: &mut Settings) -> u64 {
+    let nodes = job.node_count.max(1);
+    let per_node = settings.take("NtasksPerNode").unwrap_or(1);
+    let tasks = *job.tasks.get_or_insert(nodes.saturating_mul(per_node));
+    let cpus = tasks.saturating_mul((*job.cpus_per_task.get_or_insert(1)).into());
+    (job.node_count, job.cpus) = (nodes, job.cpus.max(cpus).max(nodes));
+    let gpus = |(key, times): (_, u32)| {
+        let each = gpus_in(&settings.take::<String>(key).unwrap_or_default());
+        each.saturating_mul(times.into())
+    };
+    let ways = [("Gres", nodes), ("TresPerTask", tasks), ("TresPerJob", 1)];
+    ways.map(gpus).into_iter().max().unwrap_or(0)
 }
 
 /// Each job that must end first, with the kind of dependency, such as `afterok`.

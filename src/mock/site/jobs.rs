@@ -264,7 +264,9 @@ impl State {
             .map(|it| it.name.clone())
             .collect();
         if run.hosts.is_empty() {
-            run.hosts.extend(self.nodes.keys().next().cloned());
+            let mut nodes = self.nodes.values();
+            let any = nodes.find(|node| node.partitions.contains(&job.partition));
+            run.hosts.extend(any.map(|node| node.name.clone()));
         }
         (job.state, job.reason, job.dependency) = (JobState::Running, None, None);
         (job.nodes, job.batch_host) = (Some(run.hosts.join(",")), run.hosts.first().cloned());

@@ -7,6 +7,7 @@ mod jobs;
 pub(super) mod limits;
 mod sample;
 mod settings;
+mod size;
 mod state;
 mod workload;
 

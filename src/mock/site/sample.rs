@@ -73,28 +73,44 @@ impl Site {
 
     #[rustfmt::skip]
     fn sample_jobs(self) -> Self {
-        self.job("physicist", "JobName=completed CPUsPerTask=2 Mem=500 TimeLimit=10 JobState=COMPLETED RunTime=8 TotalCPU=12 MaxRSS=400")
-            .job("chemist", "JobName=failed TimeLimit=5 ExitCode=3 RunTime=1 TotalCPU=0:45 MaxRSS=20")
-            .job("chemist", "JobName=signalled TimeLimit=5 ExitCode=0:9 RunTime=2 TotalCPU=1 MaxRSS=150")
-            .job("student", "JobName=cancelled Partition=debug QOS=debug TimeLimit=5 Hold=YES JobState=CANCELLED")
-            .job("engineer", "JobName=running Partition=batch,open TimeLimit=600 Comment=a|b,c JobState=RUNNING RunTime=95")
+        self.job("physicist", "JobName=completed CPUsPerTask=2 Mem=500 TimeLimit=10 \
+                  JobState=COMPLETED RunTime=8 TotalCPU=12 MaxRSS=400")
+            .job("chemist", "JobName=failed TimeLimit=5 \
+                  ExitCode=3 RunTime=1 TotalCPU=0:45 MaxRSS=20")
+            .job("chemist", "JobName=signalled TimeLimit=5 \
+                  ExitCode=0:9 RunTime=2 TotalCPU=1 MaxRSS=150")
+            .job("student", "JobName=cancelled Partition=debug QOS=debug TimeLimit=5 Hold=YES \
+                  JobState=CANCELLED")
+            .job("engineer", "JobName=running Partition=batch,open TimeLimit=600 Comment=a|b,c \
+                  JobState=RUNNING RunTime=95")
             .job("physicist", "JobName=held Partition=steady QOS=long TimeLimit=UNLIMITED Hold=YES")
             .job("physicist", "JobName=array TimeLimit=600 Array=0-9%1")
             .job("engineer", "JobName=het TimeLimit=5 Hold=YES HetJobOffset=0")
             .job("engineer", "JobName=het TimeLimit=5 Hold=YES HetJobOffset=1 NumTasks=2")
             .job("engineer", "JobName=requeued TimeLimit=600 Hold=YES Restarts=1")
-            .job("physicist", "JobId=7_0 JobState=COMPLETED RunTime=20 EndTime=now-3 TotalCPU=19 MaxRSS=120")
+            .job("physicist", "JobId=7_0 \
+                  JobState=COMPLETED RunTime=20 EndTime=now-3 TotalCPU=19 MaxRSS=120")
             .job("physicist", "JobId=7_1 JobState=RUNNING RunTime=3")
             .job("engineer", "JobName=report Dependency=afterok:5")
-            .job("physicist", "JobName=lattice NumCPUs=64 Mem=128G TimeLimit=1-0 JobState=COMPLETED RunTime=20:00:00 EndTime=now-6-0 TotalCPU=51-0 MaxRSS=101G")
-            .job("chemist", "JobName=dft NumCPUs=32 Mem=200G TimeLimit=1-0 JobState=COMPLETED RunTime=9:30:00 EndTime=now-5-0 TotalCPU=3-0 MaxRSS=18G")
-            .job("physicist", "JobName=train Partition=gpu NumCPUs=16 Gres=gpu:4 Mem=64G TimeLimit=12:00:00 JobState=TIMEOUT RunTime=12:00:00 EndTime=now-3-0 TotalCPU=2-12 MaxRSS=40G")
-            .job("chemist", "JobName=docking NumCPUs=8 Mem=4G TimeLimit=240 JobState=OUT_OF_MEMORY RunTime=35 EndTime=now-2-0 TotalCPU=250 MaxRSS=4G")
-            .job("engineer", "JobName=burn-in NumCPUs=64 Mem=240G TimeLimit=480 JobState=NODE_FAIL RunTime=190 EndTime=now-1-4")
-            .job("physicist", "JobName=train Partition=gpu NumCPUs=16 Gres=gpu:4 Mem=64G TimeLimit=1-0 JobState=COMPLETED RunTime=15:10:00 EndTime=now-1-0 TotalCPU=3-6 MaxRSS=42G")
-            .job("student", "JobName=homework NumCPUs=4 Mem=8G TimeLimit=120 JobState=COMPLETED RunTime=50 EndTime=now-1-0 TotalCPU=49 MaxRSS=300")
-            .job("chemist", "JobName=dft QOS=preempt NumCPUs=32 Mem=32G TimeLimit=1-0 JobState=PREEMPTED RunTime=4:00:00 EndTime=now-8:00:00 TotalCPU=4-20 MaxRSS=19G")
-            .job("physicist", "JobName=analysis NumCPUs=8 Mem=32G TimeLimit=480 JobState=CANCELLED RunTime=75 EndTime=now-3:00:00 TotalCPU=80 MaxRSS=2G")
-            .job("physicist", "JobName=analysis NumCPUs=8 Mem=32G TimeLimit=480 JobState=COMPLETED RunTime=100 EndTime=now-1:00:00 TotalCPU=700 MaxRSS=9G")
+            .job("physicist", "JobName=lattice NumCPUs=64 Mem=128G TimeLimit=1-0 \
+                  JobState=COMPLETED RunTime=20:00:00 EndTime=now-6-0 TotalCPU=51-0 MaxRSS=101G")
+            .job("chemist", "JobName=dft NumCPUs=32 Mem=200G TimeLimit=1-0 \
+                  JobState=COMPLETED RunTime=9:30:00 EndTime=now-5-0 TotalCPU=3-0 MaxRSS=18G")
+            .job("physicist", "JobName=train Partition=gpu NumCPUs=16 Gres=gpu:4 Mem=64G TimeLimit=12:00:00 \
+                  JobState=TIMEOUT RunTime=12:00:00 EndTime=now-3-0 TotalCPU=2-12 MaxRSS=40G")
+            .job("chemist", "JobName=docking NumCPUs=8 Mem=4G TimeLimit=240 \
+                  JobState=OUT_OF_MEMORY RunTime=35 EndTime=now-2-0 TotalCPU=250 MaxRSS=4G")
+            .job("engineer", "JobName=burn-in NumCPUs=64 Mem=240G TimeLimit=480 \
+                  JobState=NODE_FAIL RunTime=190 EndTime=now-1-4")
+            .job("physicist", "JobName=train Partition=gpu NumCPUs=16 Gres=gpu:4 Mem=64G TimeLimit=1-0 \
+                  JobState=COMPLETED RunTime=15:10:00 EndTime=now-1-0 TotalCPU=3-6 MaxRSS=42G")
+            .job("student", "JobName=homework NumCPUs=4 Mem=8G TimeLimit=120 \
+                  JobState=COMPLETED RunTime=50 EndTime=now-1-0 TotalCPU=49 MaxRSS=300")
+            .job("chemist", "JobName=dft QOS=preempt NumCPUs=32 Mem=32G TimeLimit=1-0 \
+                  JobState=PREEMPTED RunTime=4:00:00 EndTime=now-8:00:00 TotalCPU=4-20 MaxRSS=19G")
+            .job("physicist", "JobName=analysis NumCPUs=8 Mem=32G TimeLimit=480 \
+                  JobState=CANCELLED RunTime=75 EndTime=now-3:00:00 TotalCPU=80 MaxRSS=2G")
+            .job("physicist", "JobName=analysis NumCPUs=8 Mem=32G TimeLimit=480 \
+                  JobState=COMPLETED RunTime=100 EndTime=now-1:00:00 TotalCPU=700 MaxRSS=9G")
     }
 }

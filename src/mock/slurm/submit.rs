@@ -10,7 +10,7 @@ use crate::mock::{
 };
 
 /// The keys that the mock heeds, in any version, by the settings that they stand for.
-const KEYS: [(&str, &str); 27] = [
+const KEYS: [(&str, &str); 28] = [
     ("JobName", "name"),
     ("Partition", "partition"),
     ("Account", "account"),
@@ -32,6 +32,7 @@ const KEYS: [(&str, &str); 27] = [
     ("Gres", "gres"),
     ("Gres", "tres_per_node"),
     ("TresPerJob", "tres_per_job"),
+    ("TresPerTask", "tres_per_task"),
     ("Features", "constraints"),
     ("Licenses", "licenses"),
     ("WorkDir", "current_working_directory"),
@@ -88,7 +89,11 @@ fn settings(description: &Value) -> Settings {
             nodes.split(['-', ',']).next().unwrap_or_default(),
         );
     }
-    for (name, key) in [("Gres", "gpus_per_node"), ("TresPerJob", "gpus")] {
+    for (name, key) in [
+        ("Gres", "gpus_per_node"),
+        ("TresPerTask", "gpus_per_task"),
+        ("TresPerJob", "gpus"),
+    ] {
         if let Some(gpus) = given(key) {
             settings.push(name, format!("gpu:{gpus}"));
         }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{accounts::describe, commit, records, require_authority, resolve_qos};
 use crate::{
     mock::{
-        errno,
+        errno::{self, Errno},
         http::{Call, Outcome, Problem, Reply},
         site::{Database, Key, Settings, State, limits, text_of},
         wire::{Wire, row},
@@ -157,56 +157,45 @@ fn shortcut_settings(association: &Value) -> Settings {
 
 /// Adds or changes a row, with slurmdbd's checks.
 fn set(database: &mut Database, key: Key, mut settings: Settings) -> Result<(), Problem> {
-    for names in ["QOS|QosLevel", "DefaultQOS"] {
-        // An empty list means "leave", but an empty default clears it.
-        if let Some(list) = settings
-            .take::<String>(names)
-            .filter(|it| !it.is_empty() || names == "DefaultQOS")
-        {
-            settings.push(
-                names.split('|').next().unwrap_or(names),
-                resolve_qos(database, &list)?,
-            );
-        }
+    // An empty list or parent means "leave", but an empty default clears it.
+    let mut given = |names| settings.take::<String>(names).filter(|it| !it.is_empty());
+    let (list, parent) = (given("QOS|QosLevel"), given("Parent"));
+    if let Some(list) = list {
+        settings.push("QOS", resolve_qos(database, &list)?);
     }
-    if let Some(parent) = settings
-        .take::<String>("Parent")
-        .filter(|it| !it.is_empty() && key.user.is_empty())
-    {
-        database
-            .require_account(&parent)
-            .map_err(|error| errno::INVALID_PARENT.because(error))?;
-        settings.push("Parent", parent);
+    if let Some(default) = settings.take::<String>("DefaultQOS") {
+        settings.push("DefaultQOS", resolve_qos(database, &default)?);
     }
+    let require = |account, errno: Errno| {
+        let found = database.require_account(account);
+        found.map_err(|error| errno.because(error))
+    };
     if key.user.is_empty() {
+        if let Some(parent) = &parent {
+            require(parent, errno::INVALID_PARENT)?;
+            settings.push("Parent", parent);
+        }
         database.account_mut(&key.account);
     } else {
-        database
-            .require_account(&key.account)
-            .map_err(|error| errno::INVALID_ACCOUNT.because(error))?;
+        require(&key.account, errno::INVALID_ACCOUNT)?;
         database.user_mut(&key.user);
     }
     database.set_row(key.clone(), settings)?;
-    let is_affected = |other: &Key| match key.user.is_empty() {
-        true => database
-            .lineage(&other.account)
-            .contains(&key.account.as_str()),
-        false => *other == key,
-    };
-    let mut affected = database
-        .rows
-        .iter()
-        .filter(|(other, _)| !other.user.is_empty() && is_affected(other));
-    let lacks_default = affected.any(|(_, (_, own))| {
-        let row = database.effective(own);
-        row.default_qos
-            .is_some_and(|default| !row.qos.contains(&default))
-    });
-    if lacks_default {
-        Err(errno::DEFAULT_QOS.into())
-    } else {
-        Ok(())
+    match strands_a_default(database, &key) {
+        true => Err(errno::DEFAULT_QOS.into()),
+        false => Ok(()),
     }
+}
+
+/// Whether a user at or below this row has a default QOS that they may not use.
+fn strands_a_default(database: &Database, changed: &Key) -> bool {
+    let is_affected = |key: &Key| {
+        let is_below = || database.lineage(&key.account).contains(&&*changed.account);
+        !key.user.is_empty() && (key == changed || changed.user.is_empty() && is_below())
+    };
+    let affected = database.rows.iter().filter(|(key, _)| is_affected(key));
+    let mut rows = affected.map(|(_, (_, own))| database.effective(own));
+    rows.any(|row| row.default_qos.is_some_and(|it| !row.qos.contains(&it)))
 }
 
 fn require_cluster(database: &Database, clusters: &Value) -> Result<(), Problem> {

@@ -1,0 +1,110 @@
+//! Whether a job is too big. It is then refused, or else left pending for ever.
+
+use super::{Run, State, jobs::suits};
+use crate::{
+    access::{Choice, Level, Limits, Verdict},
+    mock::errno::{self, Errno},
+    model::{Job, Limit, MemoryPer, Node, Partition, PartitionState, QosFlag},
+};
+
+/// Why a job that was accepted will never start, as Slurm's code.
+type Obstacle = Option<&'static str>;
+
+impl State {
+    pub(super) fn check_size(
+        &self,
+        run: &Run,
+        choice: &Choice<'_>,
+        partition: &Partition,
+    ) -> Result<Obstacle, Errno> {
+        let job = &run.job;
+        match self.exceeds_partition(job, partition) {
+            Some((errno, _)) if self.enforcement().partitions => return Err(errno),
+            Some((_, reason)) => return Ok(Some(reason)),
+            None if !self.has_nodes_for(job, partition) => return Err(errno::NO_SUCH_NODES),
+            None => {}
+        }
+        let limits = choice.limits();
+        let most = limits.submitted_jobs;
+        let is_one_too_many = most.is_some_and(|it| self.submitted_with(run, it.set_by) > it.value);
+        let exceeded = exceeds_limits(job, &limits);
+        let denies = |qos| self.has_flag(qos, QosFlag::DenyOnLimit);
+        if is_one_too_many || exceeded.is_some() && (denies(&job.qos) || denies(&partition.qos)) {
+            return Err(errno::POLICY);
+        }
+        let down = (partition.state == Some(PartitionState::Down)).then_some("PartitionDown");
+        let blocked = (choice.verdict == Verdict::Blocked).then_some("PartitionConfig");
+        Ok(down.or(exceeded).or(blocked))
+    }
+
+    /// The error of a strict site, and the pending reason of a lax one.
+    fn exceeds_partition(&self, job: &Job, partition: &Partition) -> Option<(Errno, &'static str)> {
+        let is_bound = |exemption| !self.has_flag(&job.qos, exemption);
+        let is_too_wide = Limit::At(job.node_count) > partition.max_nodes;
+        let is_too_long = job.time_limit > Some(partition.max_time);
+        if job.cpus > partition.total_cpus {
+            Some((errno::TOO_MANY_CPUS, "PartitionConfig"))
+        } else if job.node_count > partition.total_nodes
+            || is_too_wide && is_bound(QosFlag::PartitionMaxNodes)
+        {
+            Some((errno::INVALID_NODE_COUNT, "PartitionNodeLimit"))
+        } else if is_too_long && is_bound(QosFlag::PartitionTimeLimit) {
+            Some((errno::INVALID_TIME_LIMIT, "PartitionTimeLimit"))
+        } else {
+            None
+        }
+    }
+
+    /// Slurm spreads a job's tasks over as many nodes as they need, but not a task or `--mem`.
+    fn has_nodes_for(&self, job: &Job, partition: &Partition) -> bool {
+        let mut wanted = job.tres_requested.iter();
+        let is_within_total = wanted.all(|(name, count)| partition.tres.get(name) >= Some(count));
+        let takes_a_task = |node: &Node| {
+            node.partitions.contains(&partition.name)
+                && node.cpus >= job.cpus_per_task.unwrap_or(1).into()
+                && !matches!(job.memory, Some(MemoryPer::Node(wanted)) if wanted > node.memory)
+        };
+        let mut nodes = self.nodes.values();
+        nodes.any(|node| suits(node, job) || is_within_total && takes_a_task(node))
+    }
+
+    /// How many of its user's jobs would count against a limit on submissions, with this one.
+    fn submitted_with(&self, new: &Run, level: Level<'_>) -> u64 {
+        let counts = |run: &&Run| match level {
+            _ if run.user() != new.user() || run.job.state.has_ended() => false,
+            Level::Qos(_) => run.job.qos == new.job.qos,
+            Level::Partition(_) | Level::PartitionQos(_) => run.job.partition == new.job.partition,
+            Level::Association(_) | Level::Account(_) => run.job.account == new.job.account,
+        };
+        let runs = self.jobs.values().filter(counts).chain([new]);
+        runs.map(|run| run.tasks.len().max(1) as u64).sum()
+    }
+
+    fn has_flag(&self, qos: &Option<String>, flag: QosFlag) -> bool {
+        let qos = qos.as_ref().and_then(|name| self.database.find_qos(name));
+        qos.is_some_and(|qos| qos.flags.contains(&flag))
+    }
+}
+
+fn exceeds_limits(job: &Job, limits: &Limits<'_>) -> Obstacle {
+    let by = |level, qos, association| match level {
+        Level::Qos(_) | Level::PartitionQos(_) => qos,
+        _ => association,
+    };
+    if let Some(bound) = limits.wall_time
+        && job.time_limit > Some(Limit::At(bound.value))
+    {
+        return Some(by(
+            bound.set_by,
+            "QOSMaxWallDurationPerJobLimit",
+            "AssocMaxWallDurationPerJobLimit",
+        ));
+    }
+    let mut bounds = limits.tres_per_job.iter().chain(&limits.tres_in_use);
+    let (_, bound) = bounds.find(|(name, it)| job.tres_requested.get(name) > Some(it.value))?;
+    Some(by(
+        bound.set_by,
+        "QOSResourceLimit",
+        "AssociationResourceLimit",
+    ))
+}
