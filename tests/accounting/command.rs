@@ -68,6 +68,13 @@ async fn json_is_one_document_of_any_length_and_a_failure_is_none() {
 }
 
 #[tokio::test]
+async fn a_misspelt_state_is_refused() {
+    let database = Database::start(Vec::new()).await;
+    let said = slurmrest(&database.replay, &["history", "--state", "faild"]).failure();
+    assert!(said.contains("not a job state") && said.contains("FAILED"));
+}
+
+#[tokio::test]
 async fn times_follow_the_local_zone_through_its_changes() {
     let database = Database::start(Vec::new()).await;
     // 02:30 did not happen in March, and happened twice in October.

@@ -44,7 +44,7 @@ pub struct Arguments {
     qos: Vec<String>,
     /// Only the runs that ended in these states, or were pending, running or suspended at some time
     /// in the period. With just those three, the period is by default this instant
-    #[arg(short, long, value_delimiter = ',')]
+    #[arg(short, long, value_delimiter = ',', value_parser = str::parse::<RunState>)]
     state: Vec<RunState>,
     /// Only the jobs with this name; repeat it for several
     #[arg(short, long)]
