@@ -1,6 +1,7 @@
 //! Follows one job through what the controller and slurmdbd say of it. It does no I/O and reads no
 //! clock: the poller tells it what was seen and when, and asks what it still wants to know.
 
+mod part;
 #[cfg(test)]
 mod tests;
 
@@ -8,6 +9,8 @@ use std::{
     collections::BTreeMap,
     time::{Duration, SystemTime},
 };
+
+use part::{Part, Place};
 
 use super::{
     clock::Skew,
@@ -46,20 +49,6 @@ pub(super) struct Tracker {
     trouble: Option<(SystemTime, Error)>,
     is_abandoned: bool,
     status: Option<Status>,
-}
-
-#[derive(Debug)]
-struct Part {
-    seen: Sighting,
-    place: Place,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Place {
-    Listed,
-    /// It left the controller's list so soon after it was seen that it cannot have run.
-    Vanished,
-    Gone,
 }
 
 impl Tracker {
@@ -125,7 +114,7 @@ impl Tracker {
     pub fn recall(&mut self, history: Option<&Snapshot>, skew: Option<Skew>, now: SystemTime) {
         let is_overdue = since(*self.doubt.get_or_insert(now), now) >= GRACE;
         let is_recorded = history.is_some_and(|history| self.record(history, skew));
-        self.cancel_unrecorded_tasks(history, is_overdue);
+        self.cancel_unrecorded_parts(history, is_overdue);
         if self.deciding_part().is_none() {
             return self.miss(history.is_some(), is_overdue, now);
         }
@@ -201,15 +190,10 @@ impl Tracker {
         true
     }
 
-    /// Slurm keeps no record anywhere of a pending task that is cancelled while others remain.
-    fn cancel_unrecorded_tasks(&mut self, history: Option<&Snapshot>, is_overdue: bool) {
-        for (&id, part) in &mut self.parts {
-            let has_vanished = part.place == Place::Vanished;
-            let has_left_no_trace = history.map_or(has_vanished, |history| {
-                let is_omitted = history.knows(id.base()) && history.parts_of(id).is_empty();
-                is_omitted && (has_vanished || is_overdue)
-            });
-            if has_left_no_trace && is_task(id) && part.seen.state == JobState::Pending {
+    fn cancel_unrecorded_parts(&mut self, history: Option<&Snapshot>, is_overdue: bool) {
+        let is_pending = |part: &&mut Part| part.seen.state == JobState::Pending;
+        for part in self.parts.values_mut().filter(is_pending) {
+            if part.was_cancelled(history, is_overdue) {
                 (part.seen.state, part.seen.flags) = (JobState::Cancelled, Vec::new());
             }
         }
@@ -319,24 +303,6 @@ impl Tracker {
             self.parts.remove(&whole);
         }
         parts
-    }
-}
-
-impl Part {
-    fn new(mut seen: Sighting, place: Place) -> Self {
-        // That is what the state means, so it takes no request to find out.
-        if seen.state == JobState::Completed {
-            seen.exit = seen.exit.or(Some(ExitStatus::exited(0)));
-        }
-        Self { seen, place }
-    }
-
-    fn is_listed(&self) -> bool {
-        self.place == Place::Listed
-    }
-
-    fn is_queued(&self) -> bool {
-        self.is_listed() && !self.seen.is_final()
     }
 }
 

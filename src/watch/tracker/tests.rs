@@ -296,3 +296,13 @@ fn a_task_is_found_by_its_own_number() {
     job.recorded("7_1 COMPLETED number=9 ended=0");
     job.tells("finished COMPLETED 0:0");
 }
+
+#[test]
+fn components_that_never_started_are_recorded_as_plain_jobs() {
+    for id in ["7", "7+1"] {
+        let mut job = Story::of(id);
+        job.listed("7+0 PENDING number=7; 7+1 PENDING number=8");
+        job.after(400).listed("").recorded("7 CANCELLED ended=9");
+        job.tells("finished CANCELLED -");
+    }
+}

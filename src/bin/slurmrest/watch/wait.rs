@@ -135,12 +135,10 @@ impl Tally {
     fn note(&mut self, event: Event) {
         match event {
             Event::Changed(status) => self.update(status),
-            Event::Stale { cause, .. } => {
-                if self.noted.is_none_or(|at| at.elapsed() >= QUIET) {
-                    let note = || output::note(format_args!("still trying: {}", explain(&cause)));
-                    self.bar.suspend(note);
-                    self.noted = Some(Instant::now());
-                }
+            Event::Stale { cause, .. } if self.noted.is_none_or(|at| at.elapsed() >= QUIET) => {
+                let note = || output::note(format_args!("still trying: {}", explain(&cause)));
+                self.bar.suspend(note);
+                self.noted = Some(Instant::now());
             }
             Event::Abandoned { id, cause } => _ = self.abandoned.insert(id, cause),
             _ => {}
