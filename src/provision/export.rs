@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use super::state::{Scope, State};
 use crate::{
-    Client, Result,
+    Client, Error, Result,
     model::{
         AccountSettings, AssociationKey, AssociationSettings, Fairshare, Field, Kind, Name,
         QosSettings, UserSettings, Value, Values,
@@ -30,6 +30,9 @@ impl Client {
     /// The present state, which plans to no change. What a row inherits is not written on it.
     pub async fn export(&self) -> Result<Export> {
         let state = State::read(self, &Scope::everything(false)).await?;
+        if let Some(cause) = state.incomplete_qos.values().next() {
+            return Err(Error::unsupported(cause));
+        }
         let qos = (state.qos.iter())
             .map(|(name, values)| Item::named(name).with(QosSettings::FIELDS, values));
         let mut names = state.tree.iter().filter_map(|(key, _)| key.user.as_ref());

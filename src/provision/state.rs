@@ -7,7 +7,8 @@ use crate::{
     Client, ErrorKind, Result,
     dialect::{self, writes},
     model::{
-        Account, Association, AssociationFilter, Name, NameSet, QosSettings, Release, User, Values,
+        Account, Association, AssociationFilter, Name, NameSet, Qos, QosSettings, Release, User,
+        Values,
     },
     negotiate::Api,
 };
@@ -22,6 +23,8 @@ pub(super) struct State {
     pub partitions: Option<NameSet>,
     pub qos: BTreeMap<Name, Values>,
     pub unreadable_modes: NameSet,
+    /// The QOS of which only a part could be read, each with the cause.
+    pub incomplete_qos: BTreeMap<Name, String>,
     pub accounts: BTreeMap<Name, Account>,
     pub users: BTreeMap<Name, User>,
     pub tree: Tree,
@@ -67,6 +70,14 @@ impl State {
             users = client.call(dialect::accounts::users).await?;
         }
         let (tree, elsewhere) = read_associations(&client, &cluster, scope).await?;
+        let api = client.api().await?;
+        let cause = |it: &Qos| {
+            Some((
+                Name::from(&it.name),
+                writes::refusals::of_qos_row(&api, it)?,
+            ))
+        };
+        let incomplete_qos = qos.iter().filter_map(cause).collect();
         let qos = qos
             .iter()
             .map(|it| (Name::from(&it.name), QosSettings::values_of(it)));
@@ -88,7 +99,8 @@ impl State {
                 .into_iter()
                 .map(|it| (Name::from(&it.name), it))
                 .collect(),
-            api: client.api().await?,
+            incomplete_qos,
+            api,
             release: client.release().await?,
             cluster: cluster.into(),
             tree,

@@ -54,10 +54,11 @@ pub(crate) fn remove(api: &Api, name: &Name, ids: &QosIds) -> Result<Call<()>> {
 /// The QOS whose preemption mode is one that the API has no word for, such as `WITHIN`.
 pub(crate) fn with_unreadable_mode(api: &Api) -> Result<Call<Vec<Name>>> {
     let (version, request) = api.route(Method::GET, "slurmdb/qos")?;
-    Ok(Call::list(request, "qos", move |row: ModeRow| {
+    let call = Call::list(request, "qos", move |row: ModeRow| {
         // The cluster's default is "DISABLED" rather than nothing.
         (version >= ApiVersion::V40 && row.mode.0.is_empty()).then(|| row.name.0.into())
-    }))
+    });
+    Ok(call.stands_despite(|_, errors| crate::dialect::qos::is_dangling_preempt(errors)))
 }
 
 record! {

@@ -5,8 +5,8 @@ use crate::{
     Error, Result,
     dialect::{associations::PARENT_FAIRSHARE, is_mistaken_for_value},
     model::{
-        AdminLevel, ApiVersion, Difference, Fairshare, Field, Kind, Name, PreemptMode, QosFlag,
-        Release, Value,
+        AdminLevel, ApiVersion, Difference, Fairshare, Field, Kind, Name, PreemptMode, Qos,
+        QosFlag, Release, Value,
     },
     negotiate::Api,
 };
@@ -157,6 +157,19 @@ pub(crate) fn of_partial_default_removal(release: Release) -> Option<String> {
         "it is marked as the user's default, and only Slurm 25.11 and later can hand that mark to \
          another association with the same account; move the default account away first"
             .into()
+    })
+}
+
+/// Why what was read of a QOS cannot be trusted: slurmrestd cuts its row short at the id of a
+/// removed QOS in its preemption list.
+pub(crate) fn of_qos_row(api: &Api, qos: &Qos) -> Option<String> {
+    let name = &qos.name;
+    (needs(api, ApiVersion::V40).is_none() && qos.usage_factor.is_none()).then(|| {
+        format!(
+            "slurmrestd hides some settings of qos {name}, which preempts a QOS that was removed; \
+             first run: sacctmgr modify qos {name} set Preempt={}",
+            qos.preempt.join(",")
+        )
     })
 }
 

@@ -23,6 +23,9 @@ impl Planner<'_> {
                 );
                 continue;
             };
+            if !entry.edits.0.is_empty() && self.is_incomplete(&name, entry) {
+                continue;
+            }
             let mut differences = entry.edits.differences(current);
             differences.retain(|it| !self.follows_from_removals(it));
             if !differences.is_empty() {
@@ -108,6 +111,9 @@ impl Planner<'_> {
     /// Every change resets the preemption mode, so one that is not named has to be restated.
     fn change_qos(&mut self, name: &Name, differences: Vec<Difference>, entry: &Entry) {
         let state = self.state;
+        if self.is_incomplete(name, entry) {
+            return;
+        }
         let mut step = Step::new(Write::ChangeQos(name.clone()), differences)
             .noting(shared_with(Some(&state.elsewhere.clusters)));
         let is_named = entry.name == *name && entry.edits.get(Field::PREEMPT_MODE).is_some();
@@ -130,6 +136,14 @@ impl Planner<'_> {
             None => {}
         }
         self.push(step, entry);
+    }
+
+    /// Reports a QOS that cannot be compared or restated.
+    fn is_incomplete(&mut self, name: &Name, entry: &Entry) -> bool {
+        let cause = self.state.incomplete_qos.get(name);
+        cause
+            .inspect(|cause| self.problems.refusal(entry.line, cause))
+            .is_some()
     }
 
     /// No request empties a preemption list, but removing all that is in it does.

@@ -230,6 +230,26 @@ accounts: [{name: gpu, state: absent}]";
         &["-alpha second roamer", "-alpha teaching student open"],
     );
 
+    // sacctmgr 24.11 leaves an id behind, at which slurmrestd cuts the row short.
+    sacctmgr(
+        &site,
+        "s add qos prey\ns add qos hunter Priority=5 Preempt=prey\ns delete qos prey",
+    );
+    let reset = QosSettings::default().priority(0);
+    if suite == Suite::Trixie {
+        let error = slurm
+            .change_qos("hunter", &reset)
+            .await
+            .unwrap_err()
+            .to_string();
+        let (_, cure) = error.split_once("first run: sacctmgr").expect(&error);
+        assert!(slurm.export().await.is_err());
+        sacctmgr(&site, &format!("s {cure}"));
+    }
+    database.changes(&site);
+    slurm.change_qos("hunter", &reset).await.unwrap();
+    database.assert_changes(&site, &["qos hunter: priority"]);
+
     // Some releases remove by a pattern, in which _ is any character.
     converge(
         &slurm,
