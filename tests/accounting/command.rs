@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use serde_json::json;
+use wiremock::ResponseTemplate;
 
 use crate::database::{Database, Run};
 use crate::support::{self, Finished, Replay, pair, run};
@@ -135,4 +136,29 @@ async fn a_branch_keeps_the_accounts_above_it() {
                 .contains("no such user")
         );
     }
+}
+
+#[tokio::test]
+async fn a_job_has_local_times_and_names_a_source_that_is_missing() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    let submitted = |zone| {
+        let shown = run(command(&replay).env("TZ", zone).args(["job", "1"])).success();
+        let line = shown.lines().find_map(|it| it.strip_prefix("Submitted"));
+        chrono::NaiveDateTime::parse_from_str(line.unwrap().trim(), "%F %T").unwrap()
+    };
+    let jobs = pair("24.11", 42).exchange("jobs").response();
+    replay.answer("GET", "/slurm/v0.0.42/job/1", jobs);
+    assert_eq!((submitted("JST-9") - submitted("UTC")).num_hours(), 9);
+    assert_eq!(slurmrest(&replay, &["job", "1"]).stderr, "");
+
+    replay.answer("GET", "/slurmdb/v0.0.42/jobs", ResponseTemplate::new(403));
+    let finished = slurmrest(&replay, &["job", "1"]);
+    assert!(finished.stderr.contains("accounting cannot be asked"));
+    finished.success();
+
+    replay.restore();
+    replay.answer("GET", "/slurm/v0.0.42/job/1", ResponseTemplate::new(403));
+    let finished = slurmrest(&replay, &["job", "1"]);
+    assert!(finished.stderr.contains("the controller gave none"));
+    assert!(finished.success().contains("COMPLETED"));
 }

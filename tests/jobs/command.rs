@@ -39,6 +39,22 @@ async fn jobs_and_nodes_are_listed_and_filtered() {
         json!(["7_0", "7_1", "7"])
     );
     assert_eq!(
+        listed("jobs --json -A Physics -t all", "id"),
+        json!(["1", "6", "7_0", "7_1", "7"])
+    );
+    assert_eq!(
+        listed(
+            "associations --json -u Chemist,engineer -A ops,chemistry",
+            "user"
+        ),
+        json!(["chemist", "chemist", "engineer"])
+    );
+    assert!(
+        run(&mut slurmrest(&replay, "nodes cn001 -p gpu"))
+            .failure()
+            .contains("partition gpu has none of the nodes")
+    );
+    assert_eq!(
         listed("jobs --json --me -t r,CD", "state"),
         json!(["COMPLETED", "COMPLETED", "RUNNING"])
     );

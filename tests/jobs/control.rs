@@ -1,7 +1,10 @@
 //! What is sent to cancel or hold a job, on the versions that the live suite cannot run.
 
 use serde_json::json;
-use slurmrest::{ErrorKind, model::JobId};
+use slurmrest::{
+    ErrorKind,
+    model::{JobId, JobSpec},
+};
 use wiremock::ResponseTemplate;
 
 use crate::{
@@ -108,4 +111,29 @@ async fn a_proxys_page_does_not_pass_for_a_cancel() {
     let page = ResponseTemplate::new(200).set_body_json(json!({"status": []}));
     replay.answer("DELETE", "/slurm/v0.0.42/job/5", page);
     assert!(replay.client().await.cancel(5).await.is_err());
+}
+
+#[tokio::test]
+async fn nothing_is_done_on_another_cluster_than_the_named_one() {
+    for pair in pairs().filter(|pair| pair.api >= 40) {
+        let replay = with_array(Replay::start(pair).await, [pair]).await;
+        let slurm = replay.client_builder().cluster("beta").build().unwrap();
+        for error in [
+            slurm.cancel(7).await.unwrap_err(),
+            slurm.hold_job(7).await.unwrap_err(),
+            slurm.requeue(7).await.unwrap_err(),
+            slurm.submit(JobSpec::command("true")).await.unwrap_err(),
+            slurm.jobs().await.unwrap_err(),
+            slurm.nodes().await.unwrap_err(),
+        ] {
+            assert!(
+                error.to_string().contains("alpha, not beta"),
+                "{pair:?}: {error}"
+            );
+        }
+        assert_eq!(writes(&replay).await, []);
+
+        let slurm = replay.client_builder().cluster("Alpha").build().unwrap();
+        slurm.cancel(7).await.unwrap();
+    }
 }

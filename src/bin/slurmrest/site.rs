@@ -24,17 +24,7 @@ pub enum Command {
     /// List the partitions, hidden ones included
     Partitions,
     /// List the cluster's associations: who may use which account, with which QOS and limits
-    Associations {
-        /// Only this user's
-        #[arg(short, long)]
-        user: Option<String>,
-        /// Only this account's
-        #[arg(short = 'A', long)]
-        account: Option<String>,
-        /// Those of every cluster in the database
-        #[arg(long)]
-        all_clusters: bool,
-    },
+    Associations(Selection),
     /// List the QOS
     Qos,
     /// List the accounts
@@ -43,41 +33,60 @@ pub enum Command {
     Users,
 }
 
+#[derive(Debug, clap::Args)]
+pub struct Selection {
+    /// Only these users'
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    user: Vec<String>,
+    /// Only these accounts'
+    #[arg(short = 'A', long, value_name = "NAMES", value_delimiter = ',')]
+    account: Vec<String>,
+    /// Those of every cluster in the database
+    #[arg(long)]
+    all_clusters: bool,
+}
+
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let slurm = context.client().await?;
         match self {
             Self::Info => context.show(&Info::of(&slurm).await?, Info::table),
             Self::Partitions => context.show(&slurm.partitions().await?[..], partitions),
-            Self::Associations {
-                user,
-                account,
-                all_clusters,
-            } => {
-                let mut filter = AssociationFilter::default();
-                if let Some(name) = user {
-                    filter = filter.user(name);
-                }
-                if let Some(name) = account {
-                    filter = filter.account(name);
-                }
-                if all_clusters {
-                    filter = filter.all_clusters();
-                } else if let (Some(name), None) =
-                    (&context.options.cluster, &context.options.config)
-                {
-                    filter = filter.cluster(name);
-                }
-                context.show(
-                    &slurm.associations_matching(filter).await?[..],
-                    associations,
-                )
+            Self::Associations(selection) => {
+                context.show(&selection.fetch(context, &slurm).await?[..], associations)
             }
             Self::Qos => context.show(&slurm.qos().await?[..], qos),
             Self::Accounts => context.show(&slurm.accounts().await?[..], accounts),
             Self::Users => context.show(&slurm.users().await?[..], users),
         }?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Selection {
+    async fn fetch(&self, context: &Context, slurm: &Client) -> Result<Vec<Association>> {
+        let mut filter = AssociationFilter::default();
+        if let [name] = &self.user[..] {
+            filter = filter.user(name);
+        }
+        if let [name] = &self.account[..] {
+            filter = filter.account(name);
+        }
+        if self.all_clusters {
+            filter = filter.all_clusters();
+        } else if let (Some(name), None) = (&context.options.cluster, &context.options.config) {
+            filter = filter.cluster(name);
+        }
+        // The filter takes one name of each kind, so several are picked out here.
+        let is_among = |names: &[String], found: Option<&str>| {
+            let is_found = |name: &String| found.is_some_and(|it| it.eq_ignore_ascii_case(name));
+            names.len() < 2 || names.iter().any(is_found)
+        };
+        let mut rows = slurm.associations_matching(filter).await?;
+        rows.retain(|row| {
+            is_among(&self.user, row.user.as_deref()) && is_among(&self.account, Some(&row.account))
+        });
+        Ok(rows)
     }
 }
 

@@ -45,7 +45,11 @@ impl Arguments {
         context.show(&report, |report| match &report.jobs[..] {
             [only] => details(only),
             _ => overview(report),
-        })
+        })?;
+        if report.jobs.len() > 1 && !context.options.json {
+            output::line("\nall: the CPU time of all together, and the highest memory and time")?;
+        }
+        Ok(())
     }
 
     async fn recent(self, slurm: &Client) -> Result<EfficiencyReport> {
@@ -104,7 +108,7 @@ fn overview(report: &EfficiencyReport) -> Table {
         let labels = [job.id.to_string(), job.name.clone(), job.state.to_string()];
         row(labels, &job.efficiency)
     });
-    let labels = ["all", "(CPU sum, else highest)", ""].map(String::from);
+    let labels = ["all", "", ""].map(String::from);
     let total = (!report.jobs.is_empty()).then(|| row(labels, &report.total));
     Table::new(
         [

@@ -68,8 +68,9 @@ impl Arguments {
             let mut records: Vec<JobRecord> = history.try_collect().await?;
             drop(bar);
             records.sort_by_key(|record| (record.submit_time, record.id));
-            if let (true, Some(since)) = (records.is_empty(), since) {
-                output::note(format_args!("no job matches since {}", local(since)));
+            if records.is_empty() {
+                let period = since.map(|since| format!(" since {}", local(since)));
+                output::note(format_args!("no job matches{}", period.unwrap_or_default()));
             }
             return output::line(table(&records, steps));
         }
@@ -141,26 +142,20 @@ fn print_part(format: Format, records: &[JobRecord], is_first: bool) -> Result<(
 }
 
 fn table(records: &[JobRecord], with_steps: bool) -> Table {
+    let measured: &[_] = if with_steps {
+        &["CPU TIME", "MEMORY"]
+    } else {
+        &[]
+    };
+    let outcome = ["ID", "NAME", "USER", "STATE", "EXIT", "ELAPSED"];
     let header = [
-        "ID",
-        "NAME",
-        "USER",
-        "ACCOUNT",
-        "PARTITION",
-        "STATE",
-        "EXIT",
-        "START",
-        "ELAPSED",
-        "CPUS",
-        "CPU TIME",
-        "MEMORY",
-    ];
-    let columns = header.len() - if with_steps { 0 } else { 2 };
+        &outcome,
+        measured,
+        &["START", "ACCOUNT", "PARTITION", "CPUS"],
+    ]
+    .concat();
     let lines = records.iter().flat_map(Line::all_of);
-    Table::new(
-        &header[..columns],
-        lines.map(|line| line.table_cells().into_iter().take(columns)),
-    )
+    Table::new(header, lines.map(|line| line.table_cells(with_steps)))
 }
 
 const CSV_HEADER: [&str; 21] = [
@@ -213,26 +208,31 @@ impl<'a> Line<'a> {
         parts.map(move |part| Self { job, part })
     }
 
-    fn table_cells(self) -> [String; 12] {
+    fn table_cells(self, with_steps: bool) -> Vec<String> {
         let Self { job, part } = self;
         let state = match &job.reason {
             Some(reason) if part.state == JobState::Pending => format!("PENDING ({reason})"),
             _ => part.state.to_string(),
         };
-        [
+        let mut cells = vec![
             part.id,
             part.name,
             optional(job.user.as_ref()),
-            optional(job.account.as_ref()),
-            job.partition.clone(),
             state,
             optional(part.exit),
-            optional(part.start_time.map(local)),
             part.elapsed.to_string(),
+        ];
+        if with_steps {
+            cells.push(optional(part.cpu_time));
+            cells.push(optional(part.memory.map(render::rounded)));
+        }
+        cells.extend([
+            optional(part.start_time.map(local)),
+            optional(job.account.as_ref()),
+            job.partition.clone(),
             optional(part.tres_allocated.cpus()),
-            optional(part.cpu_time),
-            optional(part.memory.map(render::rounded)),
-        ]
+        ]);
+        cells
     }
 
     fn csv_cells(self) -> [String; 21] {

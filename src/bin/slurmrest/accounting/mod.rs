@@ -11,6 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+pub use self::period::local;
 use crate::context::Context;
 
 #[derive(Debug, clap::Subcommand)]

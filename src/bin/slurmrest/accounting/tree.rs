@@ -41,12 +41,12 @@ pub async fn shares(context: &Context, branch: &Branch) -> Result<()> {
         "ACCOUNT",
         "USER",
         "PARTITION",
+        "FACTOR",
         "SHARES",
         "DUE",
         "USAGE",
         "USED",
         "LEVEL",
-        "FACTOR",
     ];
     context.show(&rows, |rows| Table::new(header, rows.iter().map(share)))
 }
@@ -101,12 +101,12 @@ fn share(row: &Share) -> [String; 9] {
         indented(row.depth, &row.account),
         row.user.clone().unwrap_or_default(),
         row.partition.clone().unwrap_or_default(),
+        fraction(row.factor),
         optional(row.shares),
         fraction(row.normalized_shares),
         row.usage.to_string(),
         fraction(row.effective_usage),
         fraction(row.level.map(|it| it.value().unwrap_or(f64::INFINITY))),
-        fraction(row.factor),
     ]
 }
 

@@ -6,6 +6,8 @@ use crate::{
     output::{Table, list, optional},
 };
 
+const ANY_STATE: &str = "ALL";
+
 #[derive(Debug, clap::Args)]
 pub struct Filter {
     /// Only these users' jobs, by name or number
@@ -20,7 +22,7 @@ pub struct Filter {
     /// Only those in these partitions
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
     partition: Vec<String>,
-    /// Only those in these states, such as pending,running
+    /// Only those in these states, such as pending,running [default: all]
     #[arg(short = 't', long, value_name = "STATES", value_delimiter = ',', value_parser = state)]
     state: Vec<String>,
     /// Only those with this name
@@ -34,14 +36,20 @@ pub async fn jobs(context: &Context, filter: &Filter) -> Result<()> {
         true => vec![slurm.user_name().await?],
         false => filter.user.clone(),
     };
+    // Slurm keeps the names of accounts in lower case, however they are typed.
+    let accounts: Vec<_> = filter.account.iter().map(|it| it.to_lowercase()).collect();
+    let states = match filter.state.iter().any(|state| state == ANY_STATE) {
+        true => &[],
+        false => &filter.state[..],
+    };
     let mut jobs = slurm.jobs().await?;
     jobs.retain(|job| {
         let flags = job.state_flags.iter().map(JobFlag::as_str);
         let is_numbered = |user: &String| user.parse() == Ok(job.user_id);
         (passes(&users, job.user.as_deref()) || users.iter().any(is_numbered))
-            && passes(&filter.account, job.account.as_deref())
+            && passes(&accounts, job.account.as_deref())
             && passes(&filter.partition, job.partition.split(','))
-            && passes(&filter.state, flags.chain([job.state.as_str()]))
+            && passes(states, flags.chain([job.state.as_str()]))
             && passes(filter.name.as_slice(), [job.name.as_str()])
     });
     jobs.sort_unstable_by_key(|job| (job.id.base(), job.array_tasks.is_some(), job.id));
@@ -50,10 +58,11 @@ pub async fn jobs(context: &Context, filter: &Filter) -> Result<()> {
 
 /// A misspelt state must not pass for one that no job is in.
 fn state(text: &str) -> Result<String> {
-    let name = if text.eq_ignore_ascii_case("CG") {
-        "COMPLETING"
-    } else {
-        text.trim()
+    let name = match &*text.trim().to_ascii_uppercase() {
+        ANY_STATE => return Ok(ANY_STATE.to_owned()),
+        "CG" => "COMPLETING",
+        "CF" => "CONFIGURING",
+        _ => text.trim(),
     };
     match JobFlag::from(name) {
         JobFlag::Other(_) => Ok(name.parse::<RunState>()?.to_string()),
@@ -80,9 +89,9 @@ fn table(jobs: &[Job]) -> Table {
             job.partition.clone(),
             states(job),
             job.run_time(now).to_string(),
+            optional(nodes.or(reason)),
             optional(job.time_limit),
             job.cpus.to_string(),
-            optional(nodes.or(reason)),
         ]
     };
     Table::new(
@@ -93,9 +102,9 @@ fn table(jobs: &[Job]) -> Table {
             "PARTITION",
             "STATE",
             "TIME",
+            "NODES (REASON)",
             "LIMIT",
             "CPUS",
-            "NODES (REASON)",
         ],
         jobs.iter().map(row),
     )

@@ -12,16 +12,17 @@ pub async fn list(
     partition: Option<String>,
 ) -> Result<()> {
     let mut nodes = context.client().await?.nodes().await?;
+    if let Some(partition) = &partition {
+        nodes.retain(|node| node.partitions.contains(partition));
+        if nodes.is_empty() {
+            bail!("no node is in a partition named {partition:?}");
+        }
+    }
     if let Some(names) = names {
         nodes.retain(|node| names.contains(&node.name));
         if nodes.is_empty() {
-            bail!("the controller has no node in {names}");
-        }
-    }
-    if let Some(partition) = partition {
-        nodes.retain(|node| node.partitions.contains(&partition));
-        if nodes.is_empty() {
-            bail!("no node is in a partition named {partition:?}");
+            let place = partition.map_or("the cluster".into(), |it| format!("partition {it}"));
+            bail!("{place} has none of the nodes \"{names}\"");
         }
     }
     context.show(&nodes[..], table)

@@ -6,12 +6,18 @@ use slurmrest::{
 
 use super::list::{label, owner, states};
 use crate::{
+    accounting::local,
     context::Context,
-    output::{Table, optional, tres},
+    output::{self, Table, optional, tres},
 };
 
 pub async fn job(context: &Context, id: JobId) -> Result<()> {
     let found = context.client().await?.find_job(id).await?;
+    if found.iter().all(|part| part.controller.is_none()) {
+        output::note("this is accounting's record; the controller gave none");
+    } else if found.iter().any(|part| part.runs.is_none()) {
+        output::note("accounting cannot be asked, so earlier runs and tasks may be missing");
+    }
     context.show(&found[..], |found| {
         let details = match found {
             [only] => (only.controller.as_ref().map(from_controller))
@@ -130,5 +136,5 @@ fn those_known<const N: usize>(properties: [(&str, Option<String>); N]) -> Table
 }
 
 fn time(time: Option<Timestamp>) -> Option<String> {
-    time.map(|time| time.to_string())
+    time.map(local)
 }
