@@ -187,6 +187,8 @@ fn meaning(request: &Request, error: &SlurmError) -> (ErrorKind, Cause) {
         | SOCKET_NOT_ALL_DATA_SENT
         | SOCKET_TIMEOUT
         | SOCKET_ZERO_BYTES => (Unavailable, Interrupted),
+        // A cancel that fails to reach the controller is given this number by mistake.
+        NOT_PERMITTED if says("Signal request failed") => (Unavailable, TokenOrOutage(Controller)),
         NOT_PERMITTED | ACCESS_DENIED | INVALID_USER => (Permission, Settled),
         NOT_SUPPORTED => (Unsupported, Settled),
         INVALID_JOB_ID | EMPTY_RESULT => (NotFound, Settled),

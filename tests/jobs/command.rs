@@ -164,3 +164,22 @@ async fn cancel_takes_ranges_and_goes_on_after_a_refusal() {
     );
     assert_eq!(writes(&replay).await.len(), 4);
 }
+
+#[test]
+fn a_closed_pipe_does_not_hide_a_refusal() {
+    for arguments in ["cancel 999999 --json", "queues --check -p nowhere"] {
+        let (_, unread) = std::io::pipe().unwrap();
+        let mut command = support::slurmrest();
+        command.arg("--demo").args(arguments.split(' '));
+        assert_eq!(run(command.stdout(unread)).code, Some(1), "{arguments}");
+    }
+}
+
+#[tokio::test]
+async fn the_demo_never_reaches_a_real_server() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    let arguments = format!("--url {} cancel 5 --demo", replay.url());
+    let complaint = run(&mut slurmrest(&replay, &arguments)).failure();
+    assert!(complaint.contains("choose one of"), "{complaint}");
+    assert!(replay.requests().await.is_empty());
+}

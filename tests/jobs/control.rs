@@ -137,3 +137,17 @@ async fn nothing_is_done_on_another_cluster_than_the_named_one() {
         slurm.cancel(7).await.unwrap();
     }
 }
+
+#[tokio::test]
+async fn a_cancel_that_reaches_no_controller_is_not_called_forbidden() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    let reply = json!({"status": [], "errors": [{
+        "description": "Signal request failed",
+        "error_number": 1,
+        "error": "Operation not permitted",
+    }]});
+    let reply = ResponseTemplate::new(500).set_body_json(reply);
+    replay.answer("DELETE", "/slurm/v0.0.42/job/5", reply);
+    let error = replay.client().await.cancel(5).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
+}

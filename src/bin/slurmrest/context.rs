@@ -2,7 +2,7 @@
 
 use std::{io, path::PathBuf, time::Duration};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 use slurmrest::{Client, ClientBuilder, model::ApiVersion};
 use tokio::sync::OnceCell;
@@ -19,10 +19,10 @@ pub struct Options {
     #[arg(long, global = true, value_name = "NAME")]
     pub cluster: Option<String>,
     /// A YAML file of clusters, each with its own URL and token
-    #[arg(long, global = true, value_name = "FILE", conflicts_with_all = ["url", "demo"])]
+    #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Use the built-in sample site instead of a cluster
-    #[arg(long, global = true, conflicts_with = "url")]
+    #[arg(long, global = true)]
     pub demo: bool,
     /// Print one JSON document
     #[arg(long, global = true)]
@@ -36,6 +36,18 @@ pub struct Options {
     /// Show Slurm's warnings on standard error; twice, every request too
     #[arg(short, long, global = true, action = clap::ArgAction::Count)]
     pub verbose: u8,
+}
+
+impl Options {
+    /// clap misses a conflict between options on either side of the subcommand.
+    pub fn require_one_server(&self) -> Result<()> {
+        let given = [self.url.is_some(), self.config.is_some(), self.demo];
+        ensure!(
+            given.into_iter().filter(|&it| it).count() <= 1,
+            "choose one of --url, --config and --demo"
+        );
+        Ok(())
+    }
 }
 
 pub struct Context {

@@ -78,6 +78,7 @@ async fn main() -> ExitCode {
 
 impl Command {
     async fn run(self, context: &Context) -> Result<ExitCode> {
+        context.options.require_one_server()?;
         match self {
             Self::Site(command) => command.run(context).await,
             Self::Queues(command) => command.run(context).await,

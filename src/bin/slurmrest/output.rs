@@ -7,59 +7,106 @@ use std::{
 };
 
 use anyhow::Result;
-use comfy_table::{Attribute, Cell, ContentArrangement, presets};
+use comfy_table::{Attribute, Cell, ColumnConstraint, ContentArrangement, Width, presets};
 use serde::Serialize;
 use slurmrest::{model::Tres, printable};
+
+/// The space after each column.
+const GAP: u16 = 2;
+/// A column is never wrapped to less than this, so that times, states and most names stay whole.
+const NARROWEST: u16 = 13;
+/// The first column has an id, or a name whose indentation is its place in a tree.
+const NARROWEST_FIRST: u16 = 32;
 
 /// Nobody is reading standard output any more.
 #[derive(Debug)]
 pub struct Closed;
 
 /// Rows under a header, fitted to the terminal if there is one.
-pub struct Table(comfy_table::Table);
+pub struct Table {
+    cells: comfy_table::Table,
+    /// The titles of the last columns, if the terminal has no room for them.
+    left_out: Vec<String>,
+}
 
 impl Table {
     pub fn new(
         header: impl IntoIterator<Item: ToString>,
         rows: impl IntoIterator<Item: IntoIterator<Item = String>>,
     ) -> Self {
-        let mut table = Self::without_header(rows);
-        table.0.set_header(
-            header.into_iter().map(|title| {
-                Cell::new(printable(&title.to_string())).add_attribute(Attribute::Bold)
-            }),
+        let title = |title: _| printable(&ToString::to_string(&title)).into_owned();
+        let mut titles: Vec<String> = header.into_iter().map(title).collect();
+        let mut cells = comfy_table::Table::new();
+        cells.set_header(
+            titles
+                .iter()
+                .map(|it| Cell::new(it).add_attribute(Attribute::Bold)),
         );
-        table
+        fill(&mut cells, rows);
+        let left_out = titles.split_off(fit(&mut cells).min(titles.len()));
+        Self { cells, left_out }
     }
 
     /// The properties of one thing, a line for each.
     pub fn properties<'a>(properties: impl IntoIterator<Item = (&'a str, String)>) -> Self {
-        Self::without_header(
-            properties
-                .into_iter()
-                .map(|(name, value)| [name.to_owned(), value]),
-        )
-    }
-
-    fn without_header(rows: impl IntoIterator<Item: IntoIterator<Item = String>>) -> Self {
-        let mut table = comfy_table::Table::new();
-        table
-            .load_style(presets::NOTHING)
-            .set_content_arrangement(ContentArrangement::Dynamic);
-        for row in rows {
-            table.add_row(row.into_iter().map(|cell| Cell::new(printable(&cell))));
+        let mut cells = comfy_table::Table::new();
+        let row = |(name, value): (&str, String)| [name.to_owned(), value];
+        fill(&mut cells, properties.into_iter().map(row));
+        Self {
+            cells,
+            left_out: Vec::new(),
         }
-        table
-            .column_iter_mut()
-            .for_each(|column| _ = column.set_padding((0, 2)));
-        Self(table)
     }
 }
 
 impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0.trim_fmt())
+        f.write_str(&self.cells.trim_fmt())?;
+        if !self.left_out.is_empty() {
+            let titles = self.left_out.join(", ");
+            write!(
+                f,
+                "\n(No room for {titles}; widen the terminal, or pipe to less -S)"
+            )?;
+        }
+        Ok(())
     }
+}
+
+fn fill(
+    table: &mut comfy_table::Table,
+    rows: impl IntoIterator<Item: IntoIterator<Item = String>>,
+) {
+    table
+        .load_style(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic);
+    for row in rows {
+        table.add_row(row.into_iter().map(|cell| Cell::new(printable(&cell))));
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, GAP));
+    }
+}
+
+/// Hides the columns that the terminal has no room for, and tells how many are shown.
+fn fit(table: &mut comfy_table::Table) -> usize {
+    let Some(room) = table.width() else {
+        return table.column_count();
+    };
+    let widths = table.column_max_content_widths();
+    let (mut needed, mut shown) = (0, 0);
+    for (column, width) in table.column_iter_mut().zip(widths) {
+        let is_first = column.index == 0;
+        let least = width.min(if is_first { NARROWEST_FIRST } else { NARROWEST }) + GAP;
+        needed += usize::from(least);
+        if is_first || needed <= room.into() {
+            column.set_constraint(ColumnConstraint::LowerBoundary(Width::Fixed(least)));
+            shown += 1;
+        } else {
+            column.set_constraint(ColumnConstraint::Hidden);
+        }
+    }
+    shown
 }
 
 /// A cell for a value that may be absent.
@@ -105,6 +152,11 @@ pub fn write(
         })
 }
 
+/// Lets a command go on to its exit status, which a reader that has left must not turn into 0.
+pub fn even_if_closed(printed: Result<()>) -> Result<()> {
+    printed.or_else(|error| error.downcast::<Closed>().map(drop))
+}
+
 /// Tells the user something on standard error.
 pub fn note(message: impl Display) {
     let message = format!("slurmrest: {message}");
@@ -137,3 +189,27 @@ impl Display for Closed {
 }
 
 impl std::error::Error for Closed {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_narrow_terminal_loses_the_last_columns_and_splits_no_short_value() {
+        let row = [
+            "      a-deep-sub-account",
+            "a long name that wraps",
+            "1-00:00:00",
+            "COMPLETED",
+        ];
+        let mut table = comfy_table::Table::new();
+        fill(table.set_width(60), [row.map(String::from)]);
+        assert_eq!(fit(&mut table), 3);
+        let shown = table.trim_fmt();
+        assert!(
+            shown.starts_with(row[0]) && shown.contains(row[2]),
+            "{shown}"
+        );
+        assert!(shown.lines().all(|line| line.len() <= 60), "{shown}");
+    }
+}

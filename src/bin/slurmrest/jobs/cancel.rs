@@ -51,7 +51,7 @@ impl Cancel {
         let ids = self.ids.iter().flat_map(|ids| &ids.0).copied();
         let outcomes: Vec<_> = stream::iter(ids.map(act)).buffered(AT_ONCE).collect().await;
         if context.options.json {
-            output::json(&outcomes)?;
+            output::even_if_closed(output::json(&outcomes))?;
         }
         Ok(
             match outcomes.iter().any(|outcome| outcome.error.is_some()) {

@@ -72,10 +72,10 @@ impl Command {
             }
         };
         let report = Report::new(&answers, &failures, |access| question.select(access));
-        match question.check {
-            true => context.show(&report, Report::details)?,
-            false => context.show(&report, Report::overview)?,
-        }
+        output::even_if_closed(match question.check {
+            true => context.show(&report, Report::details),
+            false => context.show(&report, Report::overview),
+        })?;
         failures.iter().for_each(output::note);
         if answers.is_empty() {
             bail!("no cluster answered");

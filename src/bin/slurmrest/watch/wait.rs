@@ -86,9 +86,7 @@ impl Arguments {
 
         if !tally.statuses.is_empty() {
             let rows: Vec<Row> = self.ids.iter().map(|id| tally.row(id)).collect();
-            // A reader that has left must not turn a failed job into exit status 0.
-            let shown = context.show(&rows[..], table);
-            shown.or_else(|error| error.downcast::<output::Closed>().map(drop))?;
+            output::even_if_closed(context.show(&rows[..], table))?;
         }
         tally.explain_abandoned();
         let Ok(followed) = followed else {
