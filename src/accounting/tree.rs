@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Client, Result,
+    Client, ErrorKind, Result,
     model::{Account, Association, AssociationLimits, Coordinator, Tres},
 };
 
@@ -21,20 +21,26 @@ pub struct TreeRow {
     /// The tightest `grp_` limits of the accounts above. They bind this row too, together with all
     /// else below those accounts. The other fields are not set.
     pub limits_above: AssociationLimits,
-    /// On an account's row: who manages it, for having been named here or above.
-    pub coordinators: Vec<Coordinator>,
+    /// On an account's row: who manages it, for having been named here or above. `None` if the site
+    /// hides accounts from this user (`PrivateData=accounts`).
+    pub coordinators: Option<Vec<Coordinator>>,
 }
 
 impl Client {
     /// The associations of this cluster, each account followed by its users and then its
     /// sub-accounts. If the site hides some (`PrivateData`), the tree has several tops.
     pub async fn account_tree(&self) -> Result<Vec<TreeRow>> {
-        let (associations, accounts) = tokio::try_join!(self.associations(), self.accounts())?;
-        Ok(arrange(associations, &accounts))
+        let (associations, accounts) = tokio::join!(self.associations(), self.accounts());
+        let associations = associations?;
+        let accounts = match accounts {
+            Err(error) if error.kind() == ErrorKind::Permission => None,
+            accounts => Some(accounts?),
+        };
+        Ok(arrange(associations, accounts.as_deref()))
     }
 }
 
-fn arrange(associations: Vec<Association>, accounts: &[Account]) -> Vec<TreeRow> {
+fn arrange(associations: Vec<Association>, accounts: Option<&[Account]>) -> Vec<TreeRow> {
     let mut parents = Parents::new();
     let mut members = HashMap::<String, Vec<Association>>::new();
     for row in associations {
@@ -44,7 +50,8 @@ fn arrange(associations: Vec<Association>, accounts: &[Account]) -> Vec<TreeRow>
         }
         members.entry(row.account.clone()).or_default().push(row);
     }
-    let accounts: HashMap<&str, &Account> = accounts.iter().map(|it| (&*it.name, it)).collect();
+    let listed = accounts.into_iter().flatten();
+    let by_name: HashMap<&str, &Account> = listed.map(|it| (&*it.name, it)).collect();
 
     let mut tree = Vec::new();
     // What each account on the way down hands to those below it.
@@ -52,7 +59,7 @@ fn arrange(associations: Vec<Association>, accounts: &[Account]) -> Vec<TreeRow>
     for (name, depth) in in_tree_order(&parents) {
         path.truncate(depth);
         let (mut limits, inherited) = path.last().cloned().unwrap_or_default();
-        let coordinators = coordinators(accounts.get(name).copied(), inherited);
+        let coordinators = coordinators(by_name.get(name).copied(), inherited);
         let mut rows = members.remove(name).unwrap_or_default();
         rows.sort_by(|a, b| (&a.user, &a.partition).cmp(&(&b.user, &b.partition)));
         let has_own_row = rows.first().is_some_and(|row| row.user.is_none());
@@ -60,11 +67,11 @@ fn arrange(associations: Vec<Association>, accounts: &[Account]) -> Vec<TreeRow>
             let mut row = TreeRow {
                 depth: depth + usize::from(has_own_row && association.user.is_some()),
                 limits_above: limits.clone(),
-                coordinators: Vec::new(),
+                coordinators: accounts.map(|_| Vec::new()),
                 association,
             };
             if row.association.user.is_none() {
-                row.coordinators.clone_from(&coordinators);
+                row.coordinators = accounts.map(|_| coordinators.clone());
                 tighten(&mut limits, &row.association.limits);
             }
             tree.push(row);

@@ -118,6 +118,19 @@ async fn eff_prints_null_for_what_was_not_measured() {
 }
 
 #[tokio::test]
+async fn the_tree_is_shown_where_the_site_hides_accounts() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    let open = slurmrest(&replay, &["tree", "--json"]).json();
+    let denied = json!({"accounts": [], "errors": [{"error_number": 2002}]});
+    let denied = ResponseTemplate::new(500).set_body_json(denied);
+    replay.answer("GET", "/slurmdb/v0.0.42/accounts", denied);
+    let private = slurmrest(&replay, &["tree", "--json"]).json();
+    assert_eq!(private[5]["account"], open[5]["account"]);
+    assert_eq!(open[0]["coordinators"], json!([]));
+    assert_eq!(private[0].get("coordinators"), Some(&json!(null)));
+}
+
+#[tokio::test]
 async fn a_branch_keeps_the_accounts_above_it() {
     let replay = Replay::start(pair("24.11", 42)).await;
     for command in ["shares", "tree"] {

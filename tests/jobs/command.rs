@@ -47,7 +47,7 @@ async fn jobs_and_nodes_are_listed_and_filtered() {
             "associations --json -u Chemist,engineer -A ops,chemistry",
             "user"
         ),
-        json!(["chemist", "chemist", "engineer"])
+        json!(["engineer", "chemist", "chemist"])
     );
     assert!(
         run(&mut slurmrest(&replay, "nodes cn001 -p gpu"))

@@ -42,7 +42,7 @@ async fn a_workload_reads_as_in_slurms_commands(suite: Suite) {
 
         let tree = slurm.account_tree().await.unwrap();
         let physics = tree.iter().find(|it| it.association.account == "physics");
-        let coordinators = physics.unwrap().coordinators.iter();
+        let coordinators = physics.unwrap().coordinators.iter().flatten();
         let coordinators: Vec<_> = coordinators.map(|it| (&*it.user, it.direct)).collect();
         assert_eq!(coordinators, [("chemist", false), ("physicist", true)]);
 

@@ -94,8 +94,7 @@ fn wall_time(text: &str, today: NaiveDate) -> Option<NaiveDateTime> {
 fn day(text: &str, today: NaiveDate) -> Option<NaiveDate> {
     let read = |text: &str, form| NaiveDate::parse_from_str(text, form).ok();
     let digits = text.replace(['/', '.'], "");
-    let fields = text.split(['/', '.']).count();
-    let is_padded = fields == 1 || digits.len() == 2 * fields;
+    let is_padded = digits == text || text.split(['/', '.']).all(|field| field.len() == 2);
     match (text, digits.len()) {
         ("TODAY", _) => Some(today),
         ("YESTERDAY", _) => today.pred_opt(),

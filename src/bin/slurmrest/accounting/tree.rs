@@ -120,7 +120,7 @@ fn account(row: &TreeRow) -> [String; 8] {
         list(&it.qos),
         limits(&it.limits),
         limits(&row.limits_above),
-        list(row.coordinators.iter().map(|it| &it.user)),
+        (row.coordinators.as_ref()).map_or("?".into(), |all| list(all.iter().map(|it| &it.user))),
     ]
 }
 
