@@ -190,7 +190,8 @@ impl Reader {
     }
 
     fn fill(&mut self, mut entry: Entry, node: Node, section: Section) -> Entry {
-        let owner = format!("{} {}", section.noun(), entry.name);
+        // Cut short, as each of the entry's problems repeats it.
+        let owner = format!("{} {:.80}", section.noun(), entry.name);
         let fields = section.fields();
         for pair in self.pairs(node, &owner) {
             match section.keys().iter().find(|it| is_key(&pair.key, it)) {
