@@ -102,7 +102,8 @@ impl RecordRow {
             eligible_time: self.eligible.timestamp(),
             elapsed: self.elapsed.seconds().unwrap_or_default(),
             suspended: self.suspended.seconds().unwrap_or_default(),
-            time_limit: self.limit.minutes(),
+            // No job has a limit of 0: the database has that until it is told one.
+            time_limit: (self.limit.minutes()).filter(|_| self.limit.u32() != Some(0)),
             nodes,
             tres_requested: self.requested.0,
             tres_allocated: self.allocated.0,
@@ -205,6 +206,17 @@ fn tasks_in(mask: &str, max_running: Number) -> Option<ArrayTasks> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_time_limit_of_zero_is_not_known() {
+        let read = |minutes| {
+            let text = format!(r#"{{"job_id": 1, "time": {{"limit": {minutes}}}}}"#);
+            let row: RecordRow = serde_json::from_str(&text).unwrap();
+            let record = row.into_model(ApiVersion::V38, Steps::Skip).unwrap();
+            record.time_limit.map(|limit| limit.to_string())
+        };
+        assert_eq!([read(0), read(1)], [None, Some("00:01:00".into())]);
+    }
 
     #[test]
     fn a_task_mask_becomes_ranges() {

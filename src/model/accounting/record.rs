@@ -56,7 +56,7 @@ pub struct JobRecord {
     pub elapsed: TimeSpan,
     /// How long it was suspended.
     pub suspended: TimeSpan,
-    /// The time limit. `None` if it is the partition's or, up to v0.0.38, unlimited.
+    /// The time limit. `None` if it is the partition's, not yet recorded or, up to v0.0.38, unlimited.
     pub time_limit: Option<Limit<TimeSpan>>,
     /// The nodes that it was given, as a hostlist. `None` if it has not started.
     pub nodes: Option<String>,
