@@ -23,7 +23,7 @@ async fn only_what_is_named_is_reached(suite: Suite) {
         refusals_are_errors(&site, &slurm, &client(&site, "chemist", api)).await;
         one_task_is_cancelled(&site, &slurm).await;
         holds_reach_every_part(&site, &slurm, api).await;
-        signals_arrive(&site, &slurm, folder.path().to_str().unwrap()).await;
+        signals_arrive(&slurm, folder.path().to_str().unwrap()).await;
     }
     let slurm = site.client("physicist").await;
     requeueing(&site, &slurm).await;
@@ -188,7 +188,7 @@ async fn holds_reach_every_part(site: &Site, slurm: &Client, api: u8) {
     assert_eq!(still_held, [false, api >= 39, true]);
 }
 
-async fn signals_arrive(site: &Site, slurm: &Client, folder: &str) {
+async fn signals_arrive(slurm: &Client, folder: &str) {
     let spec = JobSpec::command("trap 'exit 7' USR1; echo ready; sleep 600 & wait")
         .partition("open")
         .working_directory(folder);
