@@ -31,6 +31,8 @@ struct Pattern {
 struct Range {
     first: u64,
     count: u64,
+    /// How many numbers its bracket lists before it.
+    offset: u64,
     /// The digits that a number is padded to with zeros.
     width: usize,
 }
@@ -72,10 +74,12 @@ impl Pattern {
         };
         while let Some((prefix, rest)) = text.split_once('[') {
             let (inside, rest) = rest.split_once(']')?;
-            let ranges: Vec<Range> = inside.split(',').map(Range::parse).collect::<Option<_>>()?;
-            let count = ranges
-                .iter()
-                .try_fold(0, |sum: u64, it| sum.checked_add(it.count))?;
+            let (mut ranges, mut count) = (Vec::new(), 0);
+            for item in inside.split(',') {
+                let range = Range::parse(item, count)?;
+                count = count.checked_add(range.count)?;
+                ranges.push(range);
+            }
             pattern.count = pattern.count.checked_mul(count)?;
             pattern.brackets.push((literal(prefix)?, ranges));
             text = rest;
@@ -88,28 +92,19 @@ impl Pattern {
     fn name(&self, mut index: u64) -> String {
         let mut name = self.suffix.clone();
         for (prefix, ranges) in self.brackets.iter().rev() {
-            let count: u64 = ranges.iter().map(|range| range.count).sum();
-            let mut place = index % count;
+            let count = ranges.last().map_or(1, |last| last.offset + last.count);
+            let place = index % count;
             index /= count;
-            for &Range {
-                first,
-                count,
-                width,
-            } in ranges
-            {
-                if place < count {
-                    name.insert_str(0, &format!("{prefix}{:0width$}", first + place));
-                    break;
-                }
-                place -= count;
-            }
+            let range = ranges[ranges.partition_point(|it| it.offset + it.count <= place)];
+            let (number, width) = (range.first + (place - range.offset), range.width);
+            name.insert_str(0, &format!("{prefix}{number:0width$}"));
         }
         name
     }
 }
 
 impl Range {
-    fn parse(text: &str) -> Option<Self> {
+    fn parse(text: &str, offset: u64) -> Option<Self> {
         let (low, high) = text
             .trim()
             .split_once('-')
@@ -119,6 +114,7 @@ impl Range {
         Some(Self {
             first,
             count,
+            offset,
             width: low.len(),
         })
     }

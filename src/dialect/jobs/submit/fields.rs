@@ -15,6 +15,8 @@ const TRES_RESPELT: Release = Release::new(23, 11);
 const TRES_WITH_EQUALS: Release = Release::new(24, 5);
 /// Slurm expands no longer hostlist, and will refuse one.
 const MOST_NODES: usize = 1 << 16;
+/// No host has a longer name, so Slurm will refuse a list that holds one.
+const LONGEST_HOST_NAME: usize = 255;
 
 impl Job {
     pub(super) fn set_fields(
@@ -242,7 +244,8 @@ fn tres_bind(options: &Options, release: Release) -> Option<String> {
 /// How many nodes `--nodelist` names, but no more than there are tasks for.
 fn listed_nodes(options: &Options) -> Option<u32> {
     let hosts: Hostlist = options.required_nodes.as_ref()?.parse().ok()?;
-    let distinct: BTreeSet<String> = hosts.iter().take(MOST_NODES).collect();
+    let names = hosts.iter().take_while(|it| it.len() <= LONGEST_HOST_NAME);
+    let distinct: BTreeSet<String> = names.take(MOST_NODES).collect();
     let count = u32::try_from(distinct.len())
         .ok()
         .filter(|&count| count > 0)?;
