@@ -85,12 +85,13 @@ impl Row {
         if self.flags.has("DELETED") {
             return None;
         }
+        let priority = (!self.is_cut_short()).then(|| self.priority.u32().unwrap_or(0));
         let sends_every_limit = version >= ApiVersion::V42;
         Some(Qos {
             name: self.name.0,
             id: self.id.u32().unwrap_or(0),
             description: self.description.non_empty(),
-            priority: self.priority.u32().unwrap_or(0),
+            priority,
             flags: self.flags.values(&["NOT_SET"]),
             preempt: self.preempt.sorted(),
             preempt_mode: self.preempt_mode.values(&["DISABLED"]),

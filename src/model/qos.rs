@@ -12,8 +12,9 @@ pub struct Qos {
     pub id: u32,
     /// The description.
     pub description: Option<String>,
-    /// What it adds to the priority of its jobs.
-    pub priority: u32,
+    /// What it adds to the priority of its jobs. `None` if it preempts a deleted QOS, which before
+    /// 25.05 makes slurmrestd leave out this and the usage factor.
+    pub priority: Option<u32>,
     /// The switches that are set.
     pub flags: Vec<QosFlag>,
     /// The QOS whose jobs this one's may preempt, sorted by name.

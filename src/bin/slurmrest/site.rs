@@ -236,7 +236,7 @@ fn qos(all: &[Qos]) -> Table {
     let row = |qos: &Qos| {
         [
             qos.name.clone(),
-            qos.priority.to_string(),
+            optional(qos.priority),
             optional(qos.limits.max_wall.value()),
             tres(&qos.limits.max_tres),
             tres(&qos.limits.max_tres_per_user),

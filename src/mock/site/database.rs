@@ -93,7 +93,7 @@ impl Database {
             "MinPrioThreshold" => qos.limits.min_priority_threshold,
         }
         if let Some(priority) = settings.take::<Option<u32>>("Priority") {
-            qos.priority = priority.unwrap_or(0);
+            qos.priority = priority.or(Some(0));
         }
         if let Some(seconds) = settings.take::<Option<u64>>("GraceTime") {
             qos.grace_time = TimeSpan::from_secs(seconds.unwrap_or(0));
@@ -169,6 +169,7 @@ impl Database {
             self.qos.push(Qos {
                 id: self.last_qos_id,
                 description: Some(name.clone()),
+                priority: Some(0),
                 usage_factor: Some(1.0),
                 name,
                 ..Qos::default()

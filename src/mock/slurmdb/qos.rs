@@ -98,7 +98,7 @@ fn encode(mut qos: Qos, wire: &Wire) -> Row {
         "name" => qos.name;
         "id" => qos.id;
         "description" => qos.description;
-        "priority" => Some(qos.priority);
+        "priority" => qos.priority;
         "flags" => Vec::from_iter(qos.flags.iter().map(flag));
         "preempt.list" => qos.preempt;
         "preempt.mode" => modes;

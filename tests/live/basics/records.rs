@@ -147,7 +147,12 @@ async fn a_qos_that_preempts_a_deleted_one(suite: Suite) {
         let listed = pinned(&site, "chemist", api).qos().await;
         match api {
             ..40 => assert!(listed.unwrap_err().to_string().contains("modify qos burst")),
-            40.. => assert_none(&QOS.differences(api, &listed.unwrap(), &shown(""))),
+            40.. => {
+                let all = listed.unwrap();
+                assert_none(&QOS.differences(api, &all, &shown("")));
+                let burst = all.iter().find(|qos| qos.name == "burst").unwrap();
+                assert!(matches!(burst.priority, None | Some(403)), "{burst:?}");
+            }
         }
     }
 
