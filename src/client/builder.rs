@@ -86,7 +86,7 @@ impl ClientBuilder {
     }
 
     /// The cluster's name. It is needed only up to 23.02, and only if several clusters share the
-    /// accounting database.
+    /// accounting database. From v0.0.40, calls to a controller of another name are refused.
     pub fn cluster(mut self, name: impl Into<String>) -> Self {
         self.cluster = Some(name.into());
         self

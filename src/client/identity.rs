@@ -6,6 +6,7 @@ use crate::{
     auth::TokenInfo,
     dialect,
     model::{Ping, Release, ServerInfo},
+    negotiate::Api,
     transport::Daemon,
 };
 
@@ -110,16 +111,38 @@ impl Client {
             };
             asked.or_else(|error| said().map(drop).ok_or(error))?;
         }
-        match (said(), &self.shared.configured_cluster) {
+        self.compare_cluster_names()?;
+        match said().or_else(|| self.shared.configured_cluster.clone()) {
+            Some(name) => Ok(name.to_lowercase()),
+            None => self.deduce_cluster_name().await,
+        }
+    }
+
+    /// Job 42 of another cluster than the one that the caller named is somebody else's job.
+    pub(super) async fn require_configured_cluster(&self, api: &Api) -> Result<()> {
+        let is_unsaid = || self.transport.identity().cluster.is_none();
+        if dialect::clusters::is_named_in_replies(api)
+            && is_unsaid()
+            && let Err(failure) = self.transport.send(dialect::clusters::ping(api)?).await
+            && is_unsaid()
+        {
+            return Err(self.diagnose(failure).await);
+        }
+        self.compare_cluster_names()
+    }
+
+    fn compare_cluster_names(&self) -> Result<()> {
+        match (
+            &self.transport.identity().cluster,
+            &self.shared.configured_cluster,
+        ) {
             (Some(said), Some(configured)) if !said.eq_ignore_ascii_case(configured) => {
                 Err(Error::invalid_input(format!(
                     "this slurmrestd serves the cluster {said}, not {configured}; correct the URL, \
                      or remove the cluster setting"
                 )))
             }
-            (Some(said), _) => Ok(said.to_lowercase()),
-            (None, Some(configured)) => Ok(configured.to_lowercase()),
-            (None, None) => self.deduce_cluster_name().await,
+            _ => Ok(()),
         }
     }
 

@@ -12,7 +12,6 @@ impl Client {
     ///
     /// On a large site this is many megabytes. To follow jobs, use the [watcher](Self::watcher).
     pub async fn jobs(&self) -> Result<Vec<Job>> {
-        self.require_configured_cluster().await?;
         self.call(dialect::jobs::list).await
     }
 
@@ -49,7 +48,6 @@ impl Client {
     /// ```
     pub async fn submit(&self, spec: JobSpec) -> Result<JobId> {
         let submission = spec.resolve()?;
-        self.require_configured_cluster().await?;
         let release = self.release_if_needed().await?;
         let reply = self
             .call(|api| dialect::jobs::submit(api, release, &submission))
@@ -100,25 +98,11 @@ impl Client {
     /// Sends a running or finished job back to the queue: `scontrol requeue`. It needs Slurm 26.05.
     pub async fn requeue(&self, id: impl Into<JobId>) -> Result<()> {
         let id = id.into();
-        self.require_configured_cluster().await?;
         let outcome = self.call(|api| control::requeue(api, id)).await;
         outcome.map_err(|error| error.context(format_args!("cannot requeue job {id}")))
     }
 
-    /// Job 42 of another cluster than the one that the caller named is somebody else's job.
-    pub(super) async fn require_configured_cluster(&self) -> Result<()> {
-        if self.shared.configured_cluster.is_some()
-            && dialect::clusters::is_named_in_replies(&*self.api().await?)
-        {
-            // This learns the name from the controller, so that slurmdbd need not be up.
-            self.release().await?;
-            self.cluster_name().await?;
-        }
-        Ok(())
-    }
-
     async fn send_signal(&self, mut id: JobId, signal: Signal) -> Result<()> {
-        self.require_configured_cluster().await?;
         if !control::signal_takes(&*self.api().await?, id) {
             id = control::sole_number(id, &self.uncached().records_covering(id).await?)?;
         }
@@ -141,7 +125,6 @@ impl Client {
 
     /// At least one record.
     async fn records_covering(&self, id: JobId) -> Result<Vec<Job>> {
-        self.require_configured_cluster().await?;
         let unknown = format!("the controller has no job {id}");
         let mut records = match self
             .call(|api| dialect::jobs::by_number(api, id.base()))

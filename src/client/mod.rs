@@ -88,7 +88,11 @@ impl Client {
         let mut api = self.api().await?;
         let mut may_renegotiate = true;
         loop {
-            let failure = match self.transport.send(describe(&api)?).await {
+            let call = describe(&api)?;
+            if self.shared.configured_cluster.is_some() && !call.is_for_database() {
+                Box::pin(self.require_configured_cluster(&api)).await?;
+            }
+            let failure = match self.transport.send(call).await {
                 Ok(value) => return Ok(value),
                 Err(failure) => failure,
             };

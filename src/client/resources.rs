@@ -9,25 +9,21 @@ use crate::{
 impl Client {
     /// Every node, those of hidden partitions included: `scontrol --all show node`.
     pub async fn nodes(&self) -> Result<Vec<Node>> {
-        self.require_configured_cluster().await?;
         self.call(dialect::nodes::list).await
     }
 
     /// Every reservation: `scontrol show reservation`.
     pub async fn reservations(&self) -> Result<Vec<Reservation>> {
-        self.require_configured_cluster().await?;
         self.call(dialect::reservations::list).await
     }
 
     /// Every licence: `scontrol show licenses`. v0.0.37 has no route for them.
     pub async fn licenses(&self) -> Result<Vec<License>> {
-        self.require_configured_cluster().await?;
         self.call(dialect::licenses::list).await
     }
 
     /// The controller's statistics: `sdiag`.
     pub async fn diagnostics(&self) -> Result<Diagnostics> {
-        self.require_configured_cluster().await?;
         self.call(dialect::diagnostics::read).await
     }
 }

@@ -44,6 +44,10 @@ impl<T: 'static> Call<T> {
         }
     }
 
+    pub fn is_for_database(&self) -> bool {
+        self.request.is_for_database()
+    }
+
     /// The result when Slurm says that nothing matched: error 9003, or status 204.
     pub fn if_empty(mut self, value: fn() -> T) -> Self {
         self.if_empty = Some(value);

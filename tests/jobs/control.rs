@@ -121,7 +121,8 @@ async fn nothing_is_done_on_another_cluster_than_the_named_one() {
         for error in [
             slurm.cancel(7).await.unwrap_err(),
             slurm.hold_job(7).await.unwrap_err(),
-            slurm.requeue(7).await.unwrap_err(),
+            slurm.partitions().await.unwrap_err(),
+            slurm.watcher().wait(7).await.unwrap_err(),
             slurm.submit(JobSpec::command("true")).await.unwrap_err(),
             slurm.jobs().await.unwrap_err(),
             slurm.nodes().await.unwrap_err(),
