@@ -1,3 +1,5 @@
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 use slurmrest::model::{Hostlist, Memory, Node, NodeFlag};
 
@@ -23,6 +25,12 @@ pub async fn list(
         if nodes.is_empty() {
             let place = partition.map_or("the cluster".into(), |it| format!("partition {it}"));
             bail!("{place} has none of the nodes \"{names}\"");
+        }
+        let found: HashSet<&str> = nodes.iter().map(|node| node.name.as_str()).collect();
+        if let Some(missing) = names.iter().find(|name| !found.contains(name.as_str())) {
+            output::note(format_args!(
+                "some names match no node here, such as {missing}"
+            ));
         }
     }
     context.show(&nodes[..], table)
