@@ -200,7 +200,7 @@ fn a_long_name_is_not_repeated_whole_in_each_problem() {
     let file = format!("qos: [{{name: {}, a: 1, b: 1}}]", "q".repeat(10_000));
     let message = file.parse::<Declaration>().unwrap_err().to_string();
     assert!(
-        message.contains("qos qqq") && message.len() < 5_000,
+        message.contains("QOS qqq") && message.len() < 5_000,
         "{message}"
     );
 }

@@ -2,8 +2,6 @@
 //!
 //! The helpers block, which is harmless in a test's own body: spawned tasks run on other threads.
 
-#![allow(dead_code)]
-
 mod builder;
 mod site;
 
