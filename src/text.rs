@@ -2,6 +2,8 @@
 
 use std::{borrow::Cow, fs::File, io::Read, path::Path};
 
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+
 use crate::{Error, Result};
 
 /// Replaces control characters with their escapes, such as `\u{1b}`, so that a job name or other
@@ -23,6 +25,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 fn is_control(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// What a JSON Web Token says, unverified, if the text is one.
+pub(crate) fn jwt_claims(text: &str) -> Option<serde_json::Value> {
+    let payload = text.split('.').nth(1)?.trim_end_matches('=');
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
 }
 
 /// Reads a text file of at most `limit` bytes. `what` names it in errors: "token file".

@@ -5,12 +5,10 @@ use std::{
     time::SystemTime,
 };
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
-use serde_json::Value;
 
-use crate::{Error, ErrorKind, Result, model::Timestamp};
+use crate::{Error, ErrorKind, Result, model::Timestamp, text::jwt_claims};
 
 /// What is safe to show about the token in use.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -61,7 +59,7 @@ impl Token {
                 "it is not a token; expected one alone, or SLURM_JWT=<token>",
             ));
         }
-        let claims = claims_of(secret).unwrap_or_default();
+        let claims = jwt_claims(secret).unwrap_or_default();
         let user = claims["sun"].as_str().or(claims["username"].as_str());
         Ok(Self {
             secret: secret.into(),
@@ -112,11 +110,6 @@ fn assigned_value(line: &str) -> Option<&str> {
     let name = name.trim_start_matches("export").trim();
     let value = value.trim_start().split([';', ' ', '\t']).next()?;
     name.eq_ignore_ascii_case("SLURM_JWT").then_some(value)
-}
-
-fn claims_of(jwt: &str) -> Option<Value> {
-    let payload = jwt.split('.').nth(1)?.trim_end_matches('=');
-    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
 }
 
 fn unusable(why: &str) -> Error {

@@ -106,7 +106,11 @@ async fn submit_prints_the_id_and_passes_on_no_token() {
             ("OTHER", "2"),
             ("SLURM_JWT_FILE", "/x"),
         ]);
-        run(command.envs([("SLURM_JWT", &token), ("COPY", &token)]))
+        run(command.envs([
+            ("SLURM_JWT", &token),
+            ("COPY", &token),
+            ("NORTH", &jwt::token("ada", 60)),
+        ]))
     };
     let id = &recorded.exchange("submit").json()["job_id"];
     assert_eq!(submit("submit job.sh").success(), format!("{id}\n"));
@@ -133,6 +137,7 @@ async fn submit_prints_the_id_and_passes_on_no_token() {
         json!(["1", "1", null])
     );
     for job in [listed, all] {
+        assert!(job["environment"].get("NORTH").is_none());
         assert!(
             !job.to_string().contains(&token) && job["environment"].get("SLURM_JWT_FILE").is_none()
         );

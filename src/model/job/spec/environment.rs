@@ -6,7 +6,7 @@ use super::{
     Options, SbatchOption,
     options::{Setting, not_honoured},
 };
-use crate::{Error, Result};
+use crate::{Error, Result, text::jwt_claims};
 
 /// For a job that inherits none: slurmrestd refuses an empty environment.
 const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -83,8 +83,13 @@ impl Inherited {
         let token = env::var("SLURM_JWT").unwrap_or_default();
         // The signature alone, so that the token is found however it was pasted.
         let signature = token.trim().rsplit('.').next().filter(|it| it.len() >= 16);
+        let holds_token = |value: &str| {
+            // Only Slurm's tokens have this claim. Those for other clusters go by any name.
+            jwt_claims(value).is_some_and(|claims| claims.get("sun").is_some())
+                || signature.is_some_and(|signature| value.contains(signature))
+        };
         let mut variables: BTreeMap<_, _> = env::vars_os()
-            .filter(|(_, value)| !signature.is_some_and(|it| value.to_string_lossy().contains(it)))
+            .filter(|(_, value)| !holds_token(&value.to_string_lossy()))
             .map(|(name, value)| (name.to_string_lossy().into_owned(), value))
             .filter(|(name, _)| is_name(name) && !SECRETS.contains(&name.as_str()))
             .collect();
