@@ -97,8 +97,19 @@ pub use text::printable;
 mod manual {
     #[doc = include_str!("../README.md")]
     mod readme {}
+    #[doc = include_str!("../docs/access.md")]
+    mod access {}
+    #[doc = include_str!("../docs/clusters.md")]
+    mod clusters {}
+    #[doc = include_str!("../docs/jobs.md")]
+    mod jobs {}
     #[doc = include_str!("../docs/provisioning.md")]
     mod provisioning {}
     #[doc = include_str!("../docs/tokens.md")]
     mod tokens {}
+    #[cfg(feature = "v0_0_42")]
+    #[doc = include_str!("../docs/typed.md")]
+    mod typed {}
+    #[doc = include_str!("../docs/watching.md")]
+    mod watching {}
 }
