@@ -28,7 +28,6 @@ pub struct Site {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Daemon {
     Slurmctld,
-    Slurmd,
     Slurmdbd,
     /// While it is stopped, the site's port accepts connections and closes them.
     Slurmrestd,
@@ -167,14 +166,6 @@ impl Site {
             ..40 => format!("-s v0.0.{api},dbv0.0.{api}"),
             40.. => format!("-d v0.0.{api}"),
         });
-    }
-
-    /// What a daemon has logged so far.
-    pub fn log(&self, daemon: Daemon) -> String {
-        let file = self
-            .folder
-            .join(format!("run/{daemon:?}.log").to_lowercase());
-        String::from_utf8_lossy(&fs::read(file).unwrap()).into_owned()
     }
 
     pub(super) fn borrow(
