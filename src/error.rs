@@ -1,6 +1,8 @@
 //! The crate's one error type.
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{error::Error as _, fmt, iter, sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize};
 
 use crate::text::printable;
 
@@ -8,11 +10,26 @@ use crate::text::printable;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Branch on [`kind`](Self::kind); show people the message and its sources.
-#[derive(Debug, Clone)]
+///
+/// Its serde form keeps everything, but its sources only as text. A test can make one:
+///
+/// ```
+/// use slurmrest::{Error, ErrorKind, SlurmError};
+///
+/// let lost = Error::new(ErrorKind::Unavailable, "no reply").with_may_have_applied(true);
+/// assert!(lost.may_have_applied());
+///
+/// let refused = Error::new(ErrorKind::Rejected, "no such QOS")
+///     .with_slurm_errors(vec![SlurmError::new(2066, "Invalid qos specification")]);
+/// assert_eq!(refused.slurm_number(), Some(2066));
+/// ```
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Error(Box<Details>);
 
 /// The kinds of failure that call for different reactions.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// There is no token, or Slurm refused it.
@@ -21,6 +38,8 @@ pub enum ErrorKind {
     Permission,
     /// The job, node or other object does not exist, or is hidden from this user.
     NotFound,
+    /// The account, user or other record that was to be created exists already.
+    AlreadyExists,
     /// A daemon is down, busy or too slow. The same call may work later.
     Unavailable,
     /// This server's release or plugins cannot do it.
@@ -34,7 +53,8 @@ pub enum ErrorKind {
 }
 
 /// One entry of the `errors` list in a reply.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct SlurmError {
     /// The number from `slurm_errno.h`, which is the same in every release.
@@ -45,18 +65,24 @@ pub struct SlurmError {
     pub description: String,
 }
 
-#[derive(Debug, Clone)]
+type Source = Arc<dyn std::error::Error + Send + Sync>;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Details {
     kind: ErrorKind,
     message: String,
     route: Option<String>,
     status: Option<u16>,
+    #[serde(default)]
     slurm_errors: Vec<SlurmError>,
     json_path: Option<String>,
     retry_after: Option<Duration>,
+    #[serde(default)]
     may_have_applied: bool,
+    #[serde(skip)]
     is_oversized: bool,
-    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+    #[serde(default, with = "source_as_text")]
+    source: Option<Source>,
 }
 
 impl Error {
@@ -66,7 +92,8 @@ impl Error {
     }
 
     /// Whether a request that changes something may have taken effect all the same, as when the
-    /// reply to a submission is lost. Look before sending it again.
+    /// reply to a submission is lost, or Slurm refuses an update after storing part of it. Look
+    /// before sending it again.
     pub fn may_have_applied(&self) -> bool {
         self.0.may_have_applied
     }
@@ -101,7 +128,8 @@ impl Error {
         self.0.retry_after
     }
 
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    /// An error of this kind, for a test or a stand-in of your own.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details {
             kind,
             message: message.into(),
@@ -135,6 +163,14 @@ impl Error {
         self.0.is_oversized
     }
 
+    /// The message, followed by that of each source.
+    pub(crate) fn full_message(&self) -> String {
+        match self.source() {
+            Some(source) => format!("{self}: {}", chain(source)),
+            None => self.to_string(),
+        }
+    }
+
     /// Puts what a caller was doing, or has found out, in front of the message.
     pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
@@ -151,12 +187,16 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_status(mut self, status: u16) -> Self {
+    /// Sets [`status`](Self::status).
+    #[must_use]
+    pub fn with_status(mut self, status: u16) -> Self {
         self.0.status = Some(status);
         self
     }
 
-    pub(crate) fn with_slurm_errors(mut self, errors: Vec<SlurmError>) -> Self {
+    /// Sets [`slurm_errors`](Self::slurm_errors).
+    #[must_use]
+    pub fn with_slurm_errors(mut self, errors: Vec<SlurmError>) -> Self {
         self.0.slurm_errors = errors;
         self
     }
@@ -166,17 +206,23 @@ impl Error {
         self
     }
 
-    pub(crate) fn with_retry_after(mut self, wait: Option<Duration>) -> Self {
+    /// Sets [`retry_after`](Self::retry_after).
+    #[must_use]
+    pub fn with_retry_after(mut self, wait: Option<Duration>) -> Self {
         self.0.retry_after = wait;
         self
     }
 
-    pub(crate) fn with_may_have_applied(mut self, may_have_applied: bool) -> Self {
+    /// Sets [`may_have_applied`](Self::may_have_applied).
+    #[must_use]
+    pub fn with_may_have_applied(mut self, may_have_applied: bool) -> Self {
         self.0.may_have_applied = may_have_applied;
         self
     }
 
-    pub(crate) fn with_source(
+    /// Sets the error that caused this one.
+    #[must_use]
+    pub fn with_source(
         mut self,
         source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
     ) -> Self {
@@ -207,6 +253,17 @@ impl std::error::Error for Error {
     }
 }
 
+impl SlurmError {
+    /// An entry with this number and text, for a test of your own.
+    pub fn new(number: i32, text: impl Into<String>) -> Self {
+        Self {
+            number: Some(number),
+            text: text.into(),
+            description: String::new(),
+        }
+    }
+}
+
 impl fmt::Display for SlurmError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.description.as_str(), self.text.as_str()) {
@@ -219,5 +276,26 @@ impl fmt::Display for SlurmError {
             Some(number) => write!(f, " [Slurm error {number}]"),
             None => Ok(()),
         }
+    }
+}
+
+/// The messages of an error and its sources.
+fn chain(error: &dyn std::error::Error) -> String {
+    let sources = iter::successors(error.source(), |&error| error.source());
+    sources.fold(error.to_string(), |text, it| format!("{text}: {it}"))
+}
+
+mod source_as_text {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Source, chain};
+
+    pub fn serialize<S: Serializer>(source: &Option<Source>, to: S) -> Result<S::Ok, S::Error> {
+        source.as_deref().map(|it| chain(it)).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Source>, D::Error> {
+        let text = Option::<String>::deserialize(from)?;
+        Ok(text.map(|text| Box::<dyn std::error::Error + Send + Sync>::from(text).into()))
     }
 }

@@ -46,6 +46,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
+//! | `yaml` (default) | Reading cluster files and provisioning files |
+//! | `blocking` | The module `blocking`: the same calls without an async runtime |
 //! | `mock` | The module `mock`: a slurmrestd of any release, for your tests |
 //! | `v0_0_37` to `v0_0_45`, `all-versions` | A module with every route and field of that version, reached by a call such as `slurm.v0_0_42()?` |
 //! | `cli` | The `slurmrest` command |
@@ -55,15 +57,19 @@
 pub mod access;
 pub mod accounting;
 pub mod auth;
+#[cfg(feature = "blocking")]
+pub mod blocking;
 mod client;
 pub mod clusters;
+mod compat;
 mod dialect;
 mod error;
 #[cfg(feature = "mock")]
 pub mod mock;
 pub mod model;
-mod negotiate;
 pub mod provision;
+mod sbatch;
+mod server;
 mod text;
 mod transport;
 #[cfg(feature = "__typed")]
@@ -91,6 +97,7 @@ pub mod watch;
 pub use client::{Client, ClientBuilder};
 pub use error::{Error, ErrorKind, Result, SlurmError};
 pub use text::printable;
+pub use transport::RequestRecord;
 
 /// Compiles the code in the README and the manual.
 #[cfg(doctest)]
@@ -99,12 +106,19 @@ mod manual {
     mod readme {}
     #[doc = include_str!("../docs/access.md")]
     mod access {}
+    #[cfg(feature = "yaml")]
     #[doc = include_str!("../docs/clusters.md")]
     mod clusters {}
+    #[cfg(feature = "blocking")]
+    #[doc = include_str!("../docs/deployment.md")]
+    mod deployment {}
     #[doc = include_str!("../docs/jobs.md")]
     mod jobs {}
+    #[cfg(feature = "yaml")]
     #[doc = include_str!("../docs/provisioning.md")]
     mod provisioning {}
+    #[doc = include_str!("../docs/submitting.md")]
+    mod submitting {}
     #[doc = include_str!("../docs/tokens.md")]
     mod tokens {}
     #[cfg(feature = "v0_0_42")]

@@ -144,6 +144,27 @@ async fn the_first_token_variable_that_is_set_wins_and_scontrol_comes_last() {
 }
 
 #[tokio::test]
+async fn a_setting_that_is_empty_or_names_another_cluster_stops_the_command() {
+    for (name, variable, value, expected) in [
+        ("24.11", "SLURM_USER_NAME", "", "unset SLURM_USER_NAME"),
+        ("24.11", "SLURM_USER_NAME", " ", "unset SLURM_USER_NAME"),
+        (
+            "24.11",
+            "SLURMRESTD_AUTH",
+            "basic",
+            "token, bearer or local",
+        ),
+        ("24.11", "SLURMRESTD_HEADERS", "X-Key", "Name: value"),
+        ("24.11", "SLURM_CLUSTERS", "beta", "alpha, not beta"),
+        ("22.05", "SLURM_CLUSTER", "beta", "no cluster beta"),
+    ] {
+        let replay = Replay::whole(release(name)).await;
+        let message = run(slurmrest(&replay).env(variable, value).arg("partitions")).failure();
+        assert!(message.contains(expected), "{variable}: {message}");
+    }
+}
+
+#[tokio::test]
 async fn a_missing_setting_is_named() {
     let replay = Replay::whole(release("24.11")).await;
     for variable in ["SLURMRESTD_URL", "SLURM_JWT"] {

@@ -141,11 +141,15 @@ async fn a_bad_token_is_an_authentication_error_whatever_it_looks_like() {
     for pair in pairs() {
         for token in ["none", "expired", "wrong-key"] {
             let replay = Replay::start(pair).await;
+            let mut slurm = impatient(&replay).await;
             for route in ["ping", "partitions"] {
                 replay.substitute(pair.exchange(&format!("token-{token}-{route}")));
             }
             fail_database(&replay, pair, &format!("token-{token}-db-associations"));
-            let slurm = impatient(&replay).await;
+            // slurmrestd lets any token connect, but not a missing one.
+            if token != "none" {
+                slurm = impatient(&replay).await;
+            }
 
             let errors = [
                 slurm.partitions().await.unwrap_err(),

@@ -1,12 +1,20 @@
 //! The answer for one combination of account, partition and QOS.
 
-use std::fmt;
+use serde::{Deserialize, Serialize};
 
-use serde::{Serialize, Serializer, ser::SerializeStruct};
+use super::{
+    limit_checks,
+    limits::Limits,
+    names::is_same,
+    placement::Placement,
+    rules::{self, Checked},
+    submitter::Submitter,
+    verdict::{Reason, Rule, Verdict},
+};
+use crate::model::PartitionFlag;
 
-use super::{Limits, precedence::Sources};
-
-/// An account, a partition and a QOS, one of each at most. `None` leaves the choice to Slurm.
+/// The account, partition and QOS to [check](super::UserAccess::check). `None` leaves the choice to
+/// Slurm.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Combination<'a> {
     /// `--account`.
@@ -37,50 +45,51 @@ impl<'a> Combination<'a> {
     }
 }
 
+/// The account, partition and QOS that Slurm gives a job. `None` where there is none, or it is not
+/// known.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Assignment {
+    /// The account that is charged.
+    pub account: Option<String>,
+    /// The partition that takes the job.
+    pub partition: Option<String>,
+    /// The job's QOS.
+    pub qos: Option<String>,
+}
+
 /// What slurmctld would do with the smallest job that names a combination.
 ///
 /// Its serde form has the [`limits`](Self::limits) too.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(from = "StoredChoice", into = "StoredChoice")]
 #[non_exhaustive]
-pub struct Choice<'a> {
+pub struct Choice {
     /// Slurm's name for the cluster. `None` up to 23.02 on a site without accounting.
-    pub cluster: Option<&'a str>,
+    pub cluster: Option<String>,
     /// The account that was named, or else the default, if there is one and it is known.
-    pub account: Option<&'a str>,
-    /// The partition, likewise.
-    pub partition: Option<&'a str>,
-    /// The QOS, likewise.
-    pub qos: Option<&'a str>,
+    pub account: Option<String>,
+    /// The partition that was named, or else the default.
+    pub partition: Option<String>,
+    /// The QOS that was named, or else the default.
+    pub qos: Option<String>,
     /// The outcome.
     pub verdict: Verdict,
     /// Why, in the order of slurmctld's checks. An allowed choice may have remarks here.
     pub reasons: Vec<Reason>,
     /// What the job ends up with. It differs where a partition hands its jobs to an `Alternate`,
-    /// and where a lax site replaces an account or drops a QOS.
-    pub given: Combination<'a>,
+    /// and where a site that enforces little replaces an account or drops a QOS.
+    pub given: Assignment,
     /// Which of the three Slurm would also pick by itself.
     pub is_default: IsDefault,
     /// Whether the partition is known to be left out of listings. It takes jobs all the same.
     pub is_hidden: bool,
-    pub(super) sources: Sources<'a>,
-}
-
-impl<'a> Choice<'a> {
-    /// The reason for which slurmctld would refuse the job, which decides its error.
-    pub fn refusal(&self) -> Option<&Reason> {
-        self.reasons
-            .iter()
-            .find(|reason| reason.verdict == Verdict::Rejected)
-    }
-
-    /// The limits in effect, each with the level that set it.
-    pub fn limits(&self) -> Limits<'a> {
-        Limits::of(&self.sources)
-    }
+    limits: LazyLimits,
 }
 
 /// Which parts of a [`Choice`] are known to be defaults.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct IsDefault {
     /// The account is the user's default.
     pub account: bool,
@@ -90,120 +99,131 @@ pub struct IsDefault {
     pub qos: bool,
 }
 
-/// The outcome of a submission, from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    /// The job is accepted and can start.
-    Allowed,
-    /// The job is accepted but will not start, as in a partition that is down.
-    Blocked,
-    /// A rule is set and its input is missing, such as the user's Unix groups.
-    Unknown,
-    /// The job is refused.
-    Rejected,
+/// Finding the limits costs far more than the verdict, and most callers want few of them.
+#[derive(Debug, Clone)]
+enum LazyLimits {
+    Of(Submitter),
+    Loaded(Box<Limits>),
 }
 
-/// What one rule has to say. Its text and serde forms are a sentence for people.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Reason {
-    /// The rule.
-    pub rule: Rule,
-    /// The verdict if this were the only reason.
-    pub verdict: Verdict,
-    pub(super) message: String,
+impl Choice {
+    /// The reason for which slurmctld would refuse the job, which decides its error.
+    pub fn refusal(&self) -> Option<&Reason> {
+        self.reasons
+            .iter()
+            .find(|reason| reason.verdict == Verdict::Rejected)
+    }
+
+    /// The limits in effect, each with the level that set it.
+    pub fn limits(&self) -> Limits {
+        let user = match &self.limits {
+            LazyLimits::Of(user) => user,
+            LazyLimits::Loaded(limits) => return Limits::clone(limits),
+        };
+        let placement = Placement::of(user, self.account.as_deref(), self.partition.as_deref());
+        limit_checks::in_effect(&rules::check(user, &placement, self.qos.as_deref()).sources)
+    }
+
+    pub(super) fn new(user: &Submitter, placement: &Placement, checked: Checked) -> Self {
+        let owned = |name: Option<&str>| name.map(str::to_owned);
+        let destination = &placement.destination;
+        let has_flag = |flag| destination.named.and_then(|it| it.has_flag(flag)) == Some(true);
+        let charged = placement.lookup.found().map(|row| row.account.as_str());
+        Self {
+            cluster: user.site.cluster.clone(),
+            account: owned(placement.account),
+            partition: owned(destination.name),
+            qos: owned(checked.qos_name),
+            verdict: checked.reasons.verdict(),
+            reasons: checked.reasons.0,
+            given: Assignment {
+                account: owned(charged.or(placement.account)),
+                partition: owned(destination.target_name()),
+                qos: checked.sources.qos.map(|qos| qos.name.clone()),
+            },
+            is_default: IsDefault {
+                account: placement.is_default_account,
+                partition: has_flag(PartitionFlag::Default),
+                qos: (checked.qos_name).is_some_and(|name| is_same(placement.default_qos(), name)),
+            },
+            is_hidden: has_flag(PartitionFlag::Hidden),
+            limits: LazyLimits::Of(user.clone()),
+        }
+    }
 }
 
-/// One of slurmctld's checks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Rule {
-    /// The partition, or its `Alternate`, must exist.
-    Partition,
-    /// A job that names no partition needs a default one.
-    DefaultPartition,
-    /// The partition's `State`, and its `Alternate`.
-    PartitionState,
-    /// The user needs an association for the account and partition.
-    Association,
-    /// The QOS must exist, be one of the association's, and be fit for a job with no reservation.
-    Qos,
-    /// The partition's `ReqResv`.
-    RequiresReservation,
-    /// The partition's `RootOnly`.
-    RootOnly,
-    /// The partition's `DisableRootJobs`.
-    NoRoot,
-    /// The partition's `AllocNodes`.
-    AllocNodes,
-    /// The partition must have room for the smallest job.
-    PartitionSize,
-    /// The partition's `AllowGroups`.
-    PartitionGroups,
-    /// The partition's `AllowAccounts` and `DenyAccounts`.
-    PartitionAccounts,
-    /// The partition's `AllowQos` and `DenyQos`.
-    PartitionQos,
-    /// A limit of an association or a QOS.
-    Limit,
+/// The serde form of a [`Choice`].
+#[derive(Serialize, Deserialize)]
+struct StoredChoice {
+    cluster: Option<String>,
+    account: Option<String>,
+    partition: Option<String>,
+    qos: Option<String>,
+    verdict: Verdict,
+    /// A sentence for each reason.
+    reasons: Vec<String>,
+    /// The rule and verdict of each reason, in the same order.
+    rules: Vec<StoredRule>,
+    given: Assignment,
+    is_default: IsDefault,
+    is_hidden: bool,
+    limits: Limits,
 }
 
-/// The reasons found so far.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Reasons(pub Vec<Reason>);
+#[derive(Serialize, Deserialize)]
+struct StoredRule {
+    rule: Rule,
+    verdict: Verdict,
+}
 
-impl Reasons {
-    pub fn add(&mut self, rule: Rule, verdict: Verdict, message: impl Into<String>) {
-        self.0.push(Reason {
+impl From<Choice> for StoredChoice {
+    fn from(choice: Choice) -> Self {
+        let limits = choice.limits();
+        let split = |Reason {
+                         rule,
+                         verdict,
+                         message,
+                     }| (message, StoredRule { rule, verdict });
+        let (reasons, rules) = choice.reasons.into_iter().map(split).unzip();
+        Self {
+            cluster: choice.cluster,
+            account: choice.account,
+            partition: choice.partition,
+            qos: choice.qos,
+            verdict: choice.verdict,
+            reasons,
+            rules,
+            given: choice.given,
+            is_default: choice.is_default,
+            is_hidden: choice.is_hidden,
+            limits,
+        }
+    }
+}
+
+impl From<StoredChoice> for Choice {
+    fn from(stored: StoredChoice) -> Self {
+        let join = |(message, StoredRule { rule, verdict })| Reason {
             rule,
             verdict,
-            message: message.into(),
-        });
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        let worst = self.0.iter().map(|reason| reason.verdict).max();
-        worst.unwrap_or(Verdict::Allowed)
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Allowed => "allowed",
-            Self::Blocked => "blocked",
-            Self::Unknown => "unknown",
-            Self::Rejected => "rejected",
-        })
-    }
-}
-
-impl fmt::Display for Reason {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.message)
-    }
-}
-
-impl Serialize for Reason {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.message)
-    }
-}
-
-impl Serialize for Choice<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Choice", 10)?;
-        fields.serialize_field("cluster", &self.cluster)?;
-        fields.serialize_field("account", &self.account)?;
-        fields.serialize_field("partition", &self.partition)?;
-        fields.serialize_field("qos", &self.qos)?;
-        fields.serialize_field("verdict", &self.verdict)?;
-        fields.serialize_field("reasons", &self.reasons)?;
-        fields.serialize_field("given", &self.given)?;
-        fields.serialize_field("is_default", &self.is_default)?;
-        fields.serialize_field("is_hidden", &self.is_hidden)?;
-        fields.serialize_field("limits", &self.limits())?;
-        fields.end()
+            message,
+        };
+        Self {
+            cluster: stored.cluster,
+            account: stored.account,
+            partition: stored.partition,
+            qos: stored.qos,
+            verdict: stored.verdict,
+            reasons: stored
+                .reasons
+                .into_iter()
+                .zip(stored.rules)
+                .map(join)
+                .collect(),
+            given: stored.given,
+            is_default: stored.is_default,
+            is_hidden: stored.is_hidden,
+            limits: LazyLimits::Loaded(Box::new(stored.limits)),
+        }
     }
 }

@@ -3,20 +3,19 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Snapshot, UserAccess,
     groups::Groups,
-    snapshot::{Accounting, View, key},
+    names::key,
+    site::{Accounting, View},
+    snapshot::Snapshot,
+    user::UserAccess,
 };
 use crate::{
-    Client, Error, ErrorKind, Result, dialect,
+    Client, Error, ErrorKind, Result, compat, dialect,
     model::{
         AdminLevel, Association, AssociationFilter, ControllerSettings, Enforcement, Partition,
         Release,
     },
 };
-
-/// From here on `PrivateData=users` hides the accounts above a user too.
-const PRIVATE_ANCESTORS: Release = Release::new(23, 11);
 
 /// Finds out what users may submit to. Made by [`Client::access`].
 #[derive(Debug, Clone)]
@@ -28,7 +27,16 @@ pub struct Access {
 }
 
 impl Client {
-    /// Starts on the question of what a user may submit to.
+    /// Finds out what users may submit to, without submitting anything.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// let user = slurm.access().user("chemist").await?;
+    /// for queue in user.queues() {
+    ///     println!("{}: {}", queue.name, queue.verdict);
+    /// }
+    /// # Ok(()) }
+    /// ```
     pub fn access(&self) -> Access {
         Access {
             client: self.clone(),
@@ -37,7 +45,11 @@ impl Client {
         }
     }
 
-    /// The controller's settings that bear on submission. Needs v0.0.45.
+    /// The controller's settings that bear on submission: `scontrol show config`.
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](ErrorKind::Unsupported) before Slurm 26.05.
     pub async fn controller_settings(&self) -> Result<ControllerSettings> {
         self.call(dialect::settings::get).await
     }
@@ -60,6 +72,11 @@ impl Access {
 
     /// What one user may submit to, in at most eight requests. From v0.0.40 it reads only the
     /// associations of the accounts that matter.
+    ///
+    /// # Errors
+    ///
+    /// It fails if a daemon is [unavailable](ErrorKind::Unavailable) or refuses the token. An unknown
+    /// user is no error, and neither is a site that hides records or has no accounting.
     pub async fn user(&self, name: &str) -> Result<UserAccess> {
         if name.is_empty() {
             return Err(Error::invalid_input("the user's name is empty"));
@@ -69,6 +86,10 @@ impl Access {
     }
 
     /// The rules for every user whom the token may see. It reads every association.
+    ///
+    /// # Errors
+    ///
+    /// The same as for [`user`](Self::user).
     pub async fn snapshot(&self) -> Result<Snapshot> {
         Box::pin(self.read(None)).await
     }
@@ -83,7 +104,7 @@ impl Access {
             return user.with_groups(groups);
         }
         match Box::pin(self.infer_groups(&user)).await {
-            Ok(groups) => user.groups = groups,
+            Ok(groups) => user.set_groups(groups),
             Err(error) => tracing::debug!(%error, "cannot infer a user's groups"),
         }
         user
@@ -91,21 +112,30 @@ impl Access {
 
     async fn read(&self, only_user: Option<&str>) -> Result<Snapshot> {
         let client = &self.client;
+        let server = client.server().await?;
+        let has_database = server.newest("slurmdb").is_some();
+        let read_qos = async {
+            if !has_database {
+                return Ok(None);
+            }
+            none_on(ErrorKind::Unsupported, client.qos()).await
+        };
         let (partitions, qos, settings) = tokio::try_join!(
-            unless(ErrorKind::Permission, client.partitions()),
-            unless(ErrorKind::Unsupported, client.qos()),
-            unless(ErrorKind::Unsupported, client.controller_settings()),
+            none_on(ErrorKind::Permission, client.partitions()),
+            read_qos,
+            client.call_if_supported(dialect::settings::get),
         )?;
-        let release = client.release().await?;
+        let server = client.server().await?;
+        let release = server.release;
         let mut builder = Snapshot::builder(release);
-        if let Some(cluster) = unless(ErrorKind::Unsupported, client.cluster_name()).await? {
+        if let Some(cluster) = none_on(ErrorKind::Unsupported, client.cluster_name()).await? {
             builder = builder.cluster(cluster);
         }
         if let Some(qos) = qos {
             let rows = match only_user {
-                Some(user) if dialect::access::sends_ancestors(&*client.api().await?) => {
+                Some(user) if server.database_has(compat::ASSOCIATION_LINEAGE) => {
                     let partitions = partitions.as_deref().unwrap_or_default();
-                    self.rows_around(user, partitions).await?
+                    self.rows_for_user(user, partitions).await?
                 }
                 _ => client.associations().await?,
             };
@@ -126,7 +156,11 @@ impl Access {
 
     /// A user's rows, and those of root, of the accounts above the user, and of the accounts whose
     /// existence decides whether an `AllowAccounts` is in force.
-    async fn rows_around(&self, user: &str, partitions: &[Partition]) -> Result<Vec<Association>> {
+    async fn rows_for_user(
+        &self,
+        user: &str,
+        partitions: &[Partition],
+    ) -> Result<Vec<Association>> {
         let client = &self.client;
         let filter = AssociationFilter::default().user(user);
         let mut rows = client.associations_matching(filter).await?;
@@ -144,11 +178,11 @@ impl Access {
         }
         let accounts: Vec<&str> = accounts.iter().map(String::as_str).collect();
         let cluster = client.cluster_name().await?;
-        let around = client
-            .call(|api| dialect::access::rows_of_accounts(api, &cluster, &accounts))
+        let of_accounts = client
+            .call(|server| dialect::access::rows_of_accounts(server, &cluster, &accounts))
             .await?;
         let is_new = |name: &String| !name.eq_ignore_ascii_case(user);
-        rows.extend((around.into_iter()).filter(|row| row.user.as_ref().is_none_or(is_new)));
+        rows.extend((of_accounts.into_iter()).filter(|row| row.user.as_ref().is_none_or(is_new)));
         Ok(rows)
     }
 
@@ -157,7 +191,7 @@ impl Access {
     async fn view(&self, rows: &[Association], release: Release) -> Result<View> {
         let is_private = |row: &Association| match row.user.as_deref() {
             Some(user) => user == "root",
-            None => release >= PRIVATE_ANCESTORS,
+            None => release.has(compat::PRIVATE_ANCESTORS),
         };
         if rows.iter().any(|it| it.account == "root" && is_private(it)) {
             return Ok(View::Everyone);
@@ -170,36 +204,41 @@ impl Access {
 
     async fn infer_groups(&self, user: &UserAccess) -> Result<Groups> {
         let (site, name) = (user.site(), user.name());
-        let is_moot =
+        let is_needless =
             site.is_superuser(name) || site.partitions.iter().all(|it| it.allow_groups.is_empty());
-        if is_moot {
+        if is_needless {
             return Ok(Groups::UNKNOWN);
         }
         // The listing must be the user's own: an operator's token is shown every partition.
-        let asker = self.client.as_user(name);
-        let owner = asker.token_info().await?.user;
+        let as_user = self.client.as_user(name);
+        let owner = as_user.token_info().await?.user;
         let may_ask = owner.is_some_and(|owner| owner == name || site.is_superuser(&owner))
             || self.client.user_name().await? == name;
         if !may_ask {
             return Ok(Groups::UNKNOWN);
         }
-        let listed = asker.call(dialect::partitions::list_visible).await?;
+        let Some(listed) = as_user
+            .call_if_supported(dialect::partitions::list_visible)
+            .await?
+        else {
+            return Ok(Groups::UNKNOWN);
+        };
         let is_listed = |it: &Partition| listed.iter().any(|other| other.name == it.name);
         let is_ordinary = !site.partitions.iter().all(is_listed)
             || site.accounting == Accounting::Absent
-            || (asker
-                .call(|api| dialect::access::admin_level(api, name))
+            || (as_user
+                .call(|server| dialect::access::admin_level(server, name))
                 .await?)
                 .is_none_or(|level| level == AdminLevel::None);
-        Ok(match is_ordinary {
-            true => Groups::infer(&site.partitions, &listed),
-            false => Groups::UNKNOWN,
-        })
+        if !is_ordinary {
+            return Ok(Groups::UNKNOWN);
+        }
+        Ok(Groups::infer(&site.partitions, &listed))
     }
 }
 
 /// Turns one kind of failure into `None`.
-async fn unless<T>(kind: ErrorKind, call: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+async fn none_on<T>(kind: ErrorKind, call: impl Future<Output = Result<T>>) -> Result<Option<T>> {
     match call.await {
         Err(error) if error.kind() == kind => Ok(None),
         outcome => outcome.map(Some),

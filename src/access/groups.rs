@@ -1,9 +1,12 @@
 //! A user's Unix groups, which no API version reveals.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{Partition, PartitionFlag};
 
 /// What is known about a user's groups.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Groups {
     /// All of them, from the caller.
     Stated(Vec<String>),
@@ -38,7 +41,7 @@ impl Groups {
     }
 
     /// Whether the user is in one of these groups, if that is known.
-    pub fn meet(&self, allowed: &[String]) -> Option<bool> {
+    pub fn include_one_of(&self, allowed: &[String]) -> Option<bool> {
         let is_within =
             |some: &[String], all: &[String]| some.iter().all(|group| all.contains(group));
         match self {

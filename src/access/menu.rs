@@ -1,24 +1,31 @@
 //! Options arranged for the fields of a form.
 
-use std::collections::HashMap;
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Mutex, PoisonError},
+};
 
-use serde::Serialize;
+use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Choice, Verdict};
+use super::{choice::Choice, verdict::Verdict};
 
 /// A value for one field of a form, with the values that it leaves for the next field.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub struct MenuItem<'a> {
+pub struct MenuItem {
     /// The partition, account or QOS.
-    pub name: &'a str,
+    #[serde(deserialize_with = "deserialize_interned")]
+    pub name: Interned,
     /// The best verdict among the options that have it. Never `Rejected`.
     pub verdict: Verdict,
     /// Whether Slurm would pick it by itself.
     pub is_default: bool,
     /// The next field's values. Empty for a QOS, and on a site without accounting.
-    pub items: Vec<MenuItem<'a>>,
+    pub items: Vec<MenuItem>,
 }
+
+/// Under this name, serde does not try to borrow the text from its input.
+type Interned = &'static str;
 
 #[derive(Clone, Copy)]
 pub(super) enum Field {
@@ -28,19 +35,21 @@ pub(super) enum Field {
 }
 
 /// Groups options by the first field, and each group by the rest.
-pub(super) fn arrange<'a>(options: &[&Choice<'a>], fields: &[Field]) -> Vec<MenuItem<'a>> {
+pub(super) fn arrange(options: &[&Choice], fields: &[Field]) -> Vec<MenuItem> {
     let Some((field, rest)) = fields.split_first() else {
         return Vec::new();
     };
     let mut names = Vec::new();
-    let mut groups: HashMap<&str, Vec<&Choice<'a>>> = HashMap::new();
+    let mut groups: HashMap<&str, Vec<&Choice>> = HashMap::new();
     for &option in options {
         let (name, is_default) = match field {
-            Field::Account => (option.account, option.is_default.account),
-            Field::Partition => (option.partition, option.is_default.partition),
-            Field::Qos => (option.qos, option.is_default.qos),
+            Field::Account => (&option.account, option.is_default.account),
+            Field::Partition => (&option.partition, option.is_default.partition),
+            Field::Qos => (&option.qos, option.is_default.qos),
         };
-        let Some(name) = name else { continue };
+        let Some(name) = name.as_deref() else {
+            continue;
+        };
         let group = groups.entry(name).or_default();
         if group.is_empty() {
             names.push((name, is_default));
@@ -50,11 +59,28 @@ pub(super) fn arrange<'a>(options: &[&Choice<'a>], fields: &[Field]) -> Vec<Menu
     let item = |(name, is_default)| {
         let group = groups.get(name)?;
         Some(MenuItem {
-            name,
+            name: intern(name),
             verdict: group.iter().map(|option| option.verdict).min()?,
             is_default,
             items: arrange(group, rest),
         })
     };
     names.into_iter().filter_map(item).collect()
+}
+
+/// Keeps one copy of each name for the life of the process, so that a name is `Copy` and borrows
+/// nothing. Menus hold only the site's own names, never a caller's, so there are few of them.
+fn intern(name: &str) -> Interned {
+    static NAMES: Mutex<BTreeSet<Interned>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(&known) = names.get(name) {
+        return known;
+    }
+    let interned: Interned = name.to_owned().leak();
+    names.insert(interned);
+    interned
+}
+
+fn deserialize_interned<'de, D: Deserializer<'de>>(reader: D) -> Result<Interned, D::Error> {
+    String::deserialize(reader).map(|name| intern(&name))
 }

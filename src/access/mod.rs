@@ -16,23 +16,30 @@
 //!
 //! The rules are pure functions over a [`Snapshot`], which a portal can keep and ask about many users.
 
+mod chain;
 mod choice;
 mod fetch;
 mod groups;
+mod limit_checks;
+mod limit_fields;
 mod limits;
 mod menu;
+mod names;
 mod placement;
 mod precedence;
 mod rules;
+mod site;
 mod snapshot;
-mod standing;
+mod submitter;
 mod unchecked;
 mod user;
+mod verdict;
 
-pub use choice::{Choice, Combination, IsDefault, Reason, Rule, Verdict};
+pub use choice::{Assignment, Choice, Combination, IsDefault};
 pub use fetch::Access;
 pub use limits::{Bound, Level, Limits};
 pub use menu::MenuItem;
 pub use snapshot::{Snapshot, SnapshotBuilder};
 pub use unchecked::Unchecked;
 pub use user::UserAccess;
+pub use verdict::{Reason, Rule, Verdict};

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::{
-    Rule, UserAccess,
-    Verdict::{Allowed, Rejected, Unknown},
-    choice::Reasons,
-    snapshot::{Accounting, Site, Target},
-    standing::{Standing, Standings},
+    chain::{AssociationChain, ChainCache},
+    names::is_same,
+    site::{Accounting, Site, Target},
+    submitter::Submitter,
+    verdict::{
+        Reasons, Rule,
+        Verdict::{Allowed, Rejected, Unknown},
+    },
 };
 use crate::model::{Association, Partition, PartitionFlag, PartitionState};
 
@@ -18,7 +21,7 @@ pub(super) struct Placement<'a> {
     pub account: Option<&'a str>,
     pub is_default_account: bool,
     pub lookup: Lookup<'a>,
-    pub standing: Arc<Standing<'a>>,
+    pub chain: Arc<AssociationChain<'a>>,
     pub reasons: Reasons,
 }
 
@@ -91,7 +94,7 @@ impl<'a> Destination<'a> {
             reasons: Reasons::default(),
         };
         if let Some(closed) = named.filter(|it| !takes_jobs(it)) {
-            destination.divert(site, closed);
+            destination.follow_alternates(site, closed);
         }
         destination
     }
@@ -103,12 +106,12 @@ impl<'a> Destination<'a> {
             .or(self.name)
     }
 
-    fn divert(&mut self, site: &'a Site, closed: &Partition) {
+    fn follow_alternates(&mut self, site: &'a Site, closed: &Partition) {
         self.target = None;
         let state = closed.state.as_ref().map_or("", PartitionState::as_str);
-        let closure = format!("partition {} is {state}", closed.name);
+        let why_closed = format!("partition {} is {state}", closed.name);
         let mut next = closed.alternate.as_deref();
-        // Alternates may form a ring.
+        // Alternates may form a cycle.
         for _ in &site.partitions {
             let Some(name) = next else { break };
             match site.find_partition(name).and_then(|it| site.partition(it)) {
@@ -117,16 +120,16 @@ impl<'a> Destination<'a> {
                 }
                 Some(open) => {
                     self.target = Some(open);
-                    let message = format!("{closure}, so its jobs go to {name}");
+                    let message = format!("{why_closed}, so its jobs go to {name}");
                     return self.reasons.add(Rule::PartitionState, Allowed, message);
                 }
                 None => {
-                    let message = format!("{closure}, and its alternate {name} does not exist");
+                    let message = format!("{why_closed}, and its alternate {name} does not exist");
                     return self.reasons.add(Rule::Partition, Rejected, message);
                 }
             }
         }
-        let message = format!("{closure} and takes no jobs");
+        let message = format!("{why_closed} and takes no jobs");
         self.reasons.add(Rule::PartitionState, Rejected, message);
     }
 }
@@ -137,13 +140,25 @@ fn takes_jobs(partition: &Partition) -> bool {
 }
 
 impl<'a> Placement<'a> {
+    /// The placement of one job, with Slurm's defaults for what it does not name.
+    pub fn of(user: &'a Submitter, account: Option<&'a str>, partition: Option<&'a str>) -> Self {
+        let destination = Destination::of(&user.site, partition);
+        Self::new(user, destination, account, &mut ChainCache::default())
+    }
+
+    /// The QOS of a job that names none, if there is one and it is known.
+    pub fn default_qos(&self) -> Option<&'a str> {
+        let is_certain = !matches!(self.lookup, Lookup::Uncertain);
+        self.chain.default_qos.filter(|_| is_certain)
+    }
+
     pub fn new(
-        user: &'a UserAccess,
+        user: &'a Submitter,
         destination: Destination<'a>,
         named: Option<&'a str>,
-        standings: &mut Standings<'a>,
+        chains: &mut ChainCache<'a>,
     ) -> Self {
-        let site = user.site();
+        let site = &*user.site;
         let default = user.default_account();
         let account = named.or(default);
         let mut reasons = destination.reasons.clone();
@@ -161,10 +176,10 @@ impl<'a> Placement<'a> {
                     reasons.add(Rule::Association, Allowed, message);
                 }
             }
-            (Lookup::Uncertain, Accounting::Read) if !site.shows_all_rows_of(user.name()) => {
+            (Lookup::Uncertain, Accounting::Read) if !site.shows_all_rows_of(&user.name) => {
                 let message = format!(
                     "the site hides other users' associations; ask with a token of {} or of an operator",
-                    user.name()
+                    user.name
                 );
                 reasons.add(Rule::Association, Unknown, message);
             }
@@ -175,7 +190,7 @@ impl<'a> Placement<'a> {
             account,
             is_default_account: account.is_some_and(|account| is_same(default, account)),
             lookup,
-            standing: standings.of(site, lookup.found()),
+            chain: chains.of(site, lookup.found()),
             reasons,
         }
     }
@@ -191,13 +206,16 @@ impl<'a> Lookup<'a> {
 }
 
 /// A row for the partition wins outright over the account's general row.
-fn look_up<'a>(user: &'a UserAccess, account: Option<&str>, to: &Destination) -> Lookup<'a> {
-    let site = user.site();
+fn look_up<'a>(user: &'a Submitter, account: Option<&str>, to: &Destination) -> Lookup<'a> {
+    let site = &*user.site;
     let mut rows = user.rows_in(account).peekable();
     if rows.peek().is_none() {
-        return match site.accounting != Accounting::Unseen && site.shows_all_rows_of(user.name()) {
-            true => Lookup::Missing,
-            false => Lookup::Uncertain,
+        let is_certain =
+            site.accounting != Accounting::NotServed && site.shows_all_rows_of(&user.name);
+        return if is_certain {
+            Lookup::Missing
+        } else {
+            Lookup::Uncertain
         };
     }
     let mut general = Lookup::Missing;
@@ -212,8 +230,8 @@ fn look_up<'a>(user: &'a UserAccess, account: Option<&str>, to: &Destination) ->
     general
 }
 
-fn why_missing(user: &UserAccess, account: Option<&str>, to: &Destination) -> String {
-    let name = user.name();
+fn why_missing(user: &Submitter, account: Option<&str>, to: &Destination) -> String {
+    let name = &user.name;
     match (account, to.target_name()) {
         _ if user.rows().is_empty() => format!("{name} has no association on this cluster"),
         (None, _) => format!("{name} has no default account; name one"),
@@ -222,12 +240,4 @@ fn why_missing(user: &UserAccess, account: Option<&str>, to: &Destination) -> St
         }
         (Some(account), _) => format!("{name} has no association with account {account}"),
     }
-}
-
-pub(super) fn contains(names: &[String], wanted: &str) -> bool {
-    names.iter().any(|name| name.eq_ignore_ascii_case(wanted))
-}
-
-pub(super) fn is_same(name: Option<&str>, other: &str) -> bool {
-    name.is_some_and(|name| name.eq_ignore_ascii_case(other))
 }

@@ -5,204 +5,49 @@
 
 use std::sync::Arc;
 
-use super::{Bound, Level, standing::Standing};
-use crate::model::{
-    Association, AssociationLimits, Limit, Partition, Qos, QosFlag, QosLimits, Release, TimeSpan,
-    Tres,
+use super::{
+    chain::AssociationChain,
+    limit_fields::{COUNT_LIMITS, CountLimit, Measure, TRES_LIMITS, TresLimit},
+    limits::{Bound, Level},
 };
-
-/// Before this, a submission is not held against the second QOS's `GrpTRES` or `MaxTRESPerUser` if
-/// the first QOS sets either.
-const SEPARATE_TOTALS: Release = Release::new(25, 11);
+use crate::{
+    compat,
+    model::{Association, AssociationLimits, Partition, Qos, QosFlag, Release, Tres},
+};
 
 /// Everything that can set a limit for a job.
 #[derive(Debug, Clone)]
-pub(super) struct Sources<'a> {
+pub(super) struct LimitSources<'a> {
     pub partition: Option<&'a Partition>,
     pub partition_qos: Option<&'a Qos>,
     pub qos: Option<&'a Qos>,
-    pub standing: Arc<Standing<'a>>,
+    pub chain: Arc<AssociationChain<'a>>,
     /// Whether the limits of associations and QOS count.
     pub are_enforced: bool,
     pub default_nodes: u32,
     pub release: Release,
 }
 
-/// What a limit bounds. Time is in minutes.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Measure<'a> {
-    WallTime,
-    RunningJobs,
-    SubmittedJobs,
-    PerJob(&'a str),
-    PerNode(&'a str),
-    InUse(&'a str),
-    Minutes(&'a str),
-    Least(&'a str),
-}
-
-type Field<L, T> = (&'static str, fn(&L) -> T);
-type TresField<L> = (&'static str, fn(&L) -> Option<&Tres>);
-
-/// The forms of one limit. Any of the QOS forms hides the associations' form.
-struct Count {
-    measure: Measure<'static>,
-    of_qos: &'static [Field<QosLimits, Option<u64>>],
-    of_association: Field<AssociationLimits, Option<u64>>,
-}
-
-/// The same for a limit on resources, each of which is settled by itself.
-struct Resources {
-    measure: for<'a> fn(&'a str) -> Measure<'a>,
-    of_qos: TresField<QosLimits>,
-    of_association: Option<TresField<AssociationLimits>>,
-}
-
-#[rustfmt::skip]
-const COUNTS: [Count; 6] = {
-    const fn count(
-        measure: Measure<'static>,
-        of_qos: &'static [Field<QosLimits, Option<u64>>],
-        of_association: Field<AssociationLimits, Option<u64>>,
-    ) -> Count {
-        Count { measure, of_qos, of_association }
-    }
-    use Measure::*;
-    [
-        count(WallTime, &[("MaxWall", |it| minutes(it.max_wall))], ("MaxWall", |it| minutes(it.max_wall))),
-        count(WallTime, &[("GrpWall", |it| minutes(it.grp_wall))], ("GrpWall", |it| minutes(it.grp_wall))),
-        count(RunningJobs, &[("GrpJobs", |it| jobs(it.grp_jobs))], ("GrpJobs", |it| jobs(it.grp_jobs))),
-        count(
-            RunningJobs,
-            &[
-                ("MaxJobsPerUser", |it| jobs(it.max_jobs_per_user)),
-                ("MaxJobsPerAccount", |it| jobs(it.max_jobs_per_account)),
-            ],
-            ("MaxJobs", |it| jobs(it.max_jobs)),
-        ),
-        count(
-            SubmittedJobs,
-            &[("GrpSubmitJobs", |it| jobs(it.grp_submit_jobs?))],
-            ("GrpSubmitJobs", |it| jobs(it.grp_submit_jobs)),
-        ),
-        count(
-            SubmittedJobs,
-            &[
-                ("MaxSubmitJobsPerUser", |it| jobs(it.max_submit_jobs_per_user)),
-                ("MaxSubmitJobsPerAccount", |it| jobs(it.max_submit_jobs_per_account)),
-            ],
-            ("MaxSubmitJobs", |it| jobs(it.max_submit_jobs)),
-        ),
-    ]
-};
-
-/// A row of [`RESOURCES`]: the measure, the QOS's field, and the association's if it has one.
-macro_rules! resources {
-    ($measure:ident, $name:literal, $field:ident) => {
-        resources!($measure, $name, |it| Some(&it.$field), None)
-    };
-    ($measure:ident, $name:literal, both $field:ident) => {
-        resources!(
-            $measure,
-            $name,
-            |it| Some(&it.$field),
-            Some(($name, |it| Some(&it.$field)))
-        )
-    };
-    ($measure:ident, $name:literal, $of_qos:expr, $of_association:expr) => {
-        Resources {
-            measure: |resource| Measure::$measure(resource),
-            of_qos: ($name, $of_qos),
-            of_association: $of_association,
-        }
-    };
-}
-
-const RESOURCES: [Resources; 11] = [
-    resources!(PerJob, "MaxTRES", both max_tres),
-    resources!(PerNode, "MaxTRESPerNode", both max_tres_per_node),
-    resources!(InUse, "MaxTRESPerUser", max_tres_per_user),
-    resources!(InUse, "MaxTRESPerAccount", max_tres_per_account),
-    resources!(InUse, "GrpTRES", both grp_tres),
-    resources!(Minutes, "MaxTRESMins", both max_tres_mins),
-    resources!(Minutes, "GrpTRESRunMins", both grp_tres_run_mins),
-    resources!(Minutes, "MaxTRESRunMinsPerUser", max_tres_run_mins_per_user),
-    resources!(
-        Minutes,
-        "MaxTRESRunMinsPerAccount",
-        max_tres_run_mins_per_account
-    ),
-    resources!(
-        Minutes,
-        "GrpTRESMins",
-        |it| it.grp_tres_mins.as_ref(),
-        Some(("GrpTRESMins", |it| Some(&it.grp_tres_mins)))
-    ),
-    resources!(Least, "MinTRES", min_tres),
-];
-
-fn minutes(limit: Limit<TimeSpan>) -> Option<u64> {
-    limit.value().map(TimeSpan::as_mins)
-}
-
-fn jobs(limit: Limit<u32>) -> Option<u64> {
-    limit.value().map(u64::from)
-}
-
-/// The size up to which no limit of a QOS stops a job. It spares most options the whole walk.
-pub(super) fn lowest_of_qos(qos: &Qos) -> u64 {
-    let is_plain = qos.limit_factor.is_none_or(|factor| factor >= 1.0)
-        && qos.limits.min_tres.is_empty()
-        && !qos.flags.contains(&QosFlag::Relative);
-    let counts = COUNTS
-        .iter()
-        .flat_map(|it| it.of_qos)
-        .filter_map(|it| it.1(&qos.limits));
-    let resources = RESOURCES.iter().filter_map(|it| it.of_qos.1(&qos.limits));
-    if is_plain {
-        lowest(counts, resources)
-    } else {
-        0
-    }
-}
-
-/// The same for one row of the accounting tree.
-pub(super) fn lowest_of_association(row: &Association) -> u64 {
-    let counts = COUNTS
-        .iter()
-        .filter_map(|it| it.of_association.1(&row.limits));
-    let resources = RESOURCES
-        .iter()
-        .filter_map(|it| it.of_association?.1(&row.limits));
-    lowest(counts, resources)
-}
-
-fn lowest<'a>(counts: impl Iterator<Item = u64>, limits: impl Iterator<Item = &'a Tres>) -> u64 {
-    let of_every_job = |tres: &Tres| ["cpu", "node", "mem", "billing"].map(|name| tres.get(name));
-    let values = counts.chain(limits.flat_map(of_every_job).flatten());
-    values.min().unwrap_or(u64::MAX)
-}
-
-impl<'a> Sources<'a> {
+impl<'a> LimitSources<'a> {
     /// Calls `found` with each limit of a QOS or an association that is in effect.
-    pub fn each_limit(&self, mut found: impl FnMut(Measure<'a>, Bound<'a, u64>)) {
+    pub fn each_limit(&self, mut found: impl FnMut(Measure<'a>, Bound<u64>)) {
         if !self.are_enforced {
             return;
         }
         let order = self.qos_order();
-        let mut found = |measure, limit, value, set_by| {
+        let mut found = |measure, limit: &str, value, set_by| {
             let bound = Bound {
                 value,
-                limit,
+                limit: limit.to_owned(),
                 set_by,
             };
             found(measure, bound);
         };
-        for count in &COUNTS {
-            self.settle_count(count, &order, &mut found);
+        for count in &COUNT_LIMITS {
+            self.find_count_limit(count, &order, &mut found);
         }
-        for resources in &RESOURCES {
-            self.settle_resources(resources, &order, &mut found);
+        for resources in &TRES_LIMITS {
+            self.find_tres_limit(resources, &order, &mut found);
         }
     }
 
@@ -216,14 +61,14 @@ impl<'a> Sources<'a> {
     }
 
     /// Whether a limit in effect is left to the scheduler, even under `DenyOnLimit`.
-    pub fn is_overlooked(&self, resource: &str, bound: &Bound<u64>) -> bool {
-        let [Some((first, _)), Some((_, second))] = self.qos_order() else {
+    pub fn is_left_to_scheduler(&self, resource: &str, bound: &Bound<u64>) -> bool {
+        let [Some((first, _)), Some((second, level))] = self.qos_order() else {
             return false;
         };
         let totals = [&first.limits.grp_tres, &first.limits.max_tres_per_user];
-        self.release < SEPARATE_TOTALS
-            && bound.set_by == second
-            && ["GrpTRES", "MaxTRESPerUser"].contains(&bound.limit)
+        !self.release.has(compat::SEPARATE_QOS_TOTALS)
+            && bound.set_by == level(second.name.clone())
+            && ["GrpTRES", "MaxTRESPerUser"].contains(&bound.limit.as_str())
             && totals.iter().any(|tres| tres.get(resource).is_some())
     }
 
@@ -232,27 +77,33 @@ impl<'a> Sources<'a> {
     }
 
     fn qos_order(&self) -> Order<'a> {
-        let of_partition = (self.partition_qos).map(|qos| (qos, Level::PartitionQos(&qos.name)));
-        let of_job = self.qos.map(|qos| (qos, Level::Qos(&qos.name)));
-        match self.qos_has(QosFlag::OverPartQos) {
-            true => [of_job, of_partition],
-            false => [of_partition, of_job],
+        let of_partition = (self.partition_qos).map(|qos| (qos, Level::PartitionQos as QosLevel));
+        let of_job = self.qos.map(|qos| (qos, Level::Qos as QosLevel));
+        if self.qos_has(QosFlag::OverPartQos) {
+            [of_job, of_partition]
+        } else {
+            [of_partition, of_job]
         }
     }
 
-    fn settle_count(&self, count: &Count, order: &Order<'a>, found: &mut impl Found<'a>) {
-        let mut is_hidden = false;
+    fn find_count_limit(
+        &self,
+        count: &CountLimit,
+        order: &Order<'a>,
+        found: &mut impl OnLimit<'a>,
+    ) {
+        let mut is_set_by_qos = false;
         for &(name, field) in count.of_qos {
             let mut levels = order.iter().flatten();
-            if let Some((value, level)) =
-                levels.find_map(|&(qos, level)| Some((field(&qos.limits)?, level)))
+            if let Some((value, level)) = levels
+                .find_map(|&(qos, level)| Some((field(&qos.limits)?, level(qos.name.clone()))))
             {
                 found(count.measure, name, value, level);
-                is_hidden = true;
+                is_set_by_qos = true;
             }
         }
         let (name, field) = count.of_association;
-        for (depth, row) in self.rows_for(name).filter(|_| !is_hidden) {
+        for (depth, row) in self.rows_for(name).filter(|_| !is_set_by_qos) {
             if let Some(value) = field(&row.limits) {
                 let level = self.origin(name, depth, |limits| field(limits) == Some(value));
                 found(count.measure, name, value, level);
@@ -260,7 +111,7 @@ impl<'a> Sources<'a> {
         }
     }
 
-    fn settle_resources(&self, limit: &Resources, order: &Order<'a>, found: &mut impl Found<'a>) {
+    fn find_tres_limit(&self, limit: &TresLimit, order: &Order<'a>, found: &mut impl OnLimit<'a>) {
         let (name, field) = limit.of_qos;
         let values = order.map(|level| level.and_then(|(qos, _)| field(&qos.limits)));
         let is_set_before = |rank: usize, resource: &str| {
@@ -274,7 +125,7 @@ impl<'a> Sources<'a> {
             for (resource, value) in tres.iter().filter(|it| !is_set_before(rank, it.0)) {
                 let measure = (limit.measure)(resource);
                 if let Some(value) = self.absolute(qos, measure, resource, value) {
-                    found(measure, name, value, level);
+                    found(measure, name, value, level(qos.name.clone()));
                 }
             }
         }
@@ -295,8 +146,8 @@ impl<'a> Sources<'a> {
 
     /// Every account's `Grp` limits apply, whereas the user's row has inherited the others.
     fn rows_for(&self, limit: &str) -> impl Iterator<Item = (usize, &'a Association)> {
-        let rows = if is_shared(limit) { usize::MAX } else { 1 };
-        self.standing.chain.iter().copied().enumerate().take(rows)
+        let rows = if is_group_limit(limit) { usize::MAX } else { 1 };
+        self.chain.rows.iter().copied().enumerate().take(rows)
     }
 
     /// The API does not tell an inherited value from the same one set again, so the highest row
@@ -306,20 +157,21 @@ impl<'a> Sources<'a> {
         limit: &str,
         depth: usize,
         has_value: impl Fn(&AssociationLimits) -> bool,
-    ) -> Level<'a> {
-        let mut rows = self.standing.chain.iter().copied().skip(depth);
-        let row = match is_shared(limit) {
-            true => rows.next(),
-            false => rows.take_while(|row| has_value(&row.limits)).last(),
+    ) -> Level {
+        let mut rows = self.chain.rows.iter().copied().skip(depth);
+        let row = if is_group_limit(limit) {
+            rows.next()
+        } else {
+            rows.take_while(|row| has_value(&row.limits)).last()
         };
         match row {
-            Some(row) if row.user.is_none() => Level::Account(&row.account),
-            row => Level::Association(row.map_or("", |row| &row.account)),
+            Some(row) if row.user.is_none() => Level::Account(row.account.clone()),
+            row => Level::Association(row.map(|row| row.account.clone()).unwrap_or_default()),
         }
     }
 
     /// A relative QOS holds percentages: of its partition, or else of the whole cluster, whose
-    /// totals are not at hand.
+    /// totals are not known here.
     fn absolute(&self, qos: &Qos, measure: Measure, resource: &str, value: u64) -> Option<u64> {
         let is_relative = qos.flags.contains(&QosFlag::Relative);
         if !is_relative || value == 0 || matches!(measure, Measure::Minutes(_)) {
@@ -336,14 +188,16 @@ impl<'a> Sources<'a> {
 }
 
 /// The two QOS, in order of precedence.
-type Order<'a> = [Option<(&'a Qos, Level<'a>)>; 2];
+type Order<'a> = [Option<(&'a Qos, QosLevel)>; 2];
+/// Makes the level of a QOS from its name.
+type QosLevel = fn(String) -> Level;
 
 /// Takes a limit's measure, name, value and level.
-trait Found<'a>: FnMut(Measure<'a>, &'static str, u64, Level<'a>) {}
+trait OnLimit<'a>: FnMut(Measure<'a>, &'static str, u64, Level) {}
 
-impl<'a, F: FnMut(Measure<'a>, &'static str, u64, Level<'a>)> Found<'a> for F {}
+impl<'a, F: FnMut(Measure<'a>, &'static str, u64, Level)> OnLimit<'a> for F {}
 
-fn is_shared(limit: &str) -> bool {
+fn is_group_limit(limit: &str) -> bool {
     limit.starts_with("Grp")
 }
 

@@ -1,30 +1,37 @@
 //! slurmctld's checks of a placed job, in its order.
 
 use super::{
-    Choice, Combination, IsDefault, Rule, UserAccess, Verdict,
-    Verdict::{Blocked, Rejected, Unknown},
-    choice::Reasons,
-    limits,
-    placement::{Lookup, Placement, contains, is_same},
-    precedence::Sources,
-    snapshot::{ACCOUNT_TREES, AccountList, Accounting, Site, Target, key},
+    limit_checks,
+    names::{contains, is_same, key},
+    placement::{Lookup, Placement},
+    precedence::LimitSources,
+    site::{AccountList, Accounting, Site, Target},
+    submitter::Submitter,
+    verdict::{
+        Reasons, Rule, Verdict,
+        Verdict::{Blocked, Rejected, Unknown},
+    },
 };
-use crate::model::{Limit, Partition, PartitionFlag, PartitionState, Qos, QosFlag, Release};
+use crate::{
+    compat,
+    model::{Limit, Partition, PartitionFlag, PartitionState, Qos, QosFlag},
+};
 
-/// From here on a partition's QOS lists are checked before its other lists.
-const QOS_LISTS_FIRST: Release = Release::new(24, 11);
-/// From here on a job that names no size has one node, instead of its partition's `MinNodes`.
-const ONE_NODE_BY_DEFAULT: Release = Release::new(23, 2);
+/// What the checks of one job found.
+pub(super) struct Checked<'a> {
+    /// The QOS that was named, or else the default.
+    pub qos_name: Option<&'a str>,
+    pub reasons: Reasons,
+    pub sources: LimitSources<'a>,
+}
 
-pub(super) fn judge<'a>(
-    user: &'a UserAccess,
+pub(super) fn check<'a>(
+    user: &'a Submitter,
     placement: &Placement<'a>,
     named_qos: Option<&'a str>,
-) -> Choice<'a> {
-    let site = user.site();
-    let is_certain = !matches!(placement.lookup, Lookup::Uncertain);
-    let default_qos = placement.standing.default_qos.filter(|_| is_certain);
-    let qos_name = named_qos.or(default_qos);
+) -> Checked<'a> {
+    let site = &*user.site;
+    let qos_name = named_qos.or(placement.default_qos());
     let known_qos = qos_name.and_then(|name| site.find_qos(name));
     let mut job = Job {
         user,
@@ -43,39 +50,22 @@ pub(super) fn judge<'a>(
             .into_iter()
             .flatten()
             .map(|it| it.lowest_limit);
-        let lowest = of_qos.fold(placement.standing.lowest_limit, u64::min);
+        let lowest = of_qos.fold(placement.chain.lowest_limit, u64::min);
         let is_known = placement.lookup.found().is_some() && job.is_qos_known();
         if is_known && lowest < sources.default_nodes.into() {
-            limits::check(&sources, &mut job.reasons);
+            limit_checks::check(&sources, &mut job.reasons);
         }
     }
-    let has_flag = |flag| destination.named.and_then(|it| it.has_flag(flag)) == Some(true);
-    let charged = placement.lookup.found().map(|row| row.account.as_str());
-    Choice {
-        cluster: site.cluster.as_deref(),
-        account: placement.account,
-        partition: destination.name,
-        qos: qos_name,
-        verdict: job.reasons.verdict(),
-        reasons: job.reasons.0,
-        given: Combination {
-            account: charged.or(placement.account),
-            partition: destination.target_name(),
-            qos: job.qos.map(|qos| qos.name.as_str()),
-        },
-        is_default: IsDefault {
-            account: placement.is_default_account,
-            partition: has_flag(PartitionFlag::Default),
-            qos: qos_name.is_some_and(|name| is_same(default_qos, name)),
-        },
-        is_hidden: has_flag(PartitionFlag::Hidden),
+    Checked {
+        qos_name,
+        reasons: job.reasons,
         sources,
     }
 }
 
 /// The smallest job that a user can send to a placement, and what has been found against it.
 struct Job<'a, 'p> {
-    user: &'a UserAccess,
+    user: &'a Submitter,
     site: &'a Site,
     placement: &'p Placement<'a>,
     qos_name: Option<&'a str>,
@@ -100,7 +90,7 @@ impl<'a> Job<'a, '_> {
         let message = match (self.qos, row) {
             (None, _) if site.enforcement.qos => format!("there is no QOS {name}"),
             (Some(_), Some(row)) if site.enforcement.qos && !contains(&row.qos, name) => {
-                let (user, account) = (self.user.name(), &row.account);
+                let (user, account) = (&*self.user.name, &row.account);
                 match &row.partition {
                     Some(partition) => format!(
                         "{user} may not use QOS {name} with account {account} in partition {partition}"
@@ -123,7 +113,7 @@ impl<'a> Job<'a, '_> {
         let partition = target.partition;
         self.check_flags(partition);
         self.check_size(partition);
-        let is_qos_first = self.site.release >= QOS_LISTS_FIRST;
+        let is_qos_first = self.site.release.has(compat::QOS_LISTS_FIRST);
         if is_qos_first {
             self.check_qos_lists(partition);
         }
@@ -133,26 +123,26 @@ impl<'a> Job<'a, '_> {
             self.check_qos_lists(partition);
         }
         if partition.state == Some(PartitionState::Down) {
-            let predicate = "is DOWN: it takes jobs but starts none";
-            self.say(partition, Rule::PartitionState, Blocked, predicate);
+            let finding = "is DOWN: it takes jobs but starts none";
+            self.add_reason(partition, Rule::PartitionState, Blocked, finding);
         }
     }
 
     fn check_flags(&mut self, partition: &Partition) {
         let has = |flag| partition.has_flag(flag) == Some(true);
         if has(PartitionFlag::RequiresReservation) {
-            let predicate = "is only for jobs in a reservation";
-            self.say(partition, Rule::RequiresReservation, Rejected, predicate);
+            let finding = "is only for jobs in a reservation";
+            self.add_reason(partition, Rule::RequiresReservation, Rejected, finding);
         }
-        if has(PartitionFlag::RootOnly) && !self.site.is_superuser(self.user.name()) {
-            self.say(partition, Rule::RootOnly, Rejected, "is only for root");
+        if has(PartitionFlag::RootOnly) && !self.site.is_superuser(&self.user.name) {
+            self.add_reason(partition, Rule::RootOnly, Rejected, "is only for root");
         }
-        if has(PartitionFlag::NoRoot) && self.user.name() == "root" {
-            self.say(partition, Rule::NoRoot, Rejected, "takes no jobs of root");
+        if has(PartitionFlag::NoRoot) && &*self.user.name == "root" {
+            self.add_reason(partition, Rule::NoRoot, Rejected, "takes no jobs of root");
         }
         if let Some(hosts) = &partition.alloc_nodes {
-            let predicate = format!("takes only jobs submitted on {hosts}");
-            self.say(partition, Rule::AllocNodes, Unknown, &predicate);
+            let finding = format!("takes only jobs submitted on {hosts}");
+            self.add_reason(partition, Rule::AllocNodes, Unknown, &finding);
         }
     }
 
@@ -162,44 +152,51 @@ impl<'a> Job<'a, '_> {
             return;
         }
         let by_default = self.default_nodes(partition);
-        let needed = match self.qos_has(QosFlag::PartitionMinNodes) {
-            true => by_default,
-            false => partition.min_nodes.max(1),
+        let needed = if self.qos_has(QosFlag::PartitionMinNodes) {
+            by_default
+        } else {
+            partition.min_nodes.max(1)
         };
         let has_no_time = partition.max_time.map(|time| time.as_mins()) == Limit::At(0);
-        let (verdict, predicate) = if partition.total_nodes == 0 {
-            (self.barred(), "has no nodes".to_owned())
+        let (verdict, finding) = if partition.total_nodes == 0 {
+            (self.never_starts(), "has no nodes".to_owned())
         } else if partition.total_nodes < needed {
-            (self.barred(), "has fewer nodes than its MinNodes".into())
+            (
+                self.never_starts(),
+                "has fewer nodes than its MinNodes".into(),
+            )
         } else if has_no_time && !self.qos_has(QosFlag::PartitionTimeLimit) {
-            (self.barred(), "has a MaxTime of 0".into())
+            (self.never_starts(), "has a MaxTime of 0".into())
         } else if partition.max_nodes < Limit::At(needed)
             && !self.qos_has(QosFlag::PartitionMaxNodes)
         {
             (Blocked, "has a MaxNodes below its smallest job".into())
         } else if by_default < needed {
-            let (verdict, fate) = limits::when_too_small(self.site.enforcement.partitions);
-            (verdict, format!("has MinNodes {needed}: {fate}"))
+            let (verdict, consequence) =
+                limit_checks::when_too_small(self.site.enforcement.partitions);
+            (verdict, format!("has MinNodes {needed}: {consequence}"))
         } else {
             return;
         };
-        self.say(partition, Rule::PartitionSize, verdict, &predicate);
+        self.add_reason(partition, Rule::PartitionSize, verdict, &finding);
     }
 
     fn check_groups(&mut self, partition: &Partition) {
-        let (allowed, user) = (&partition.allow_groups, self.user.name());
+        let (allowed, user) = (&partition.allow_groups, &*self.user.name);
         if allowed.is_empty() || self.site.is_superuser(user) {
             return;
         }
-        let (verdict, finding) = match self.user.groups.meet(allowed) {
+        let (verdict, membership) = match self.user.groups.include_one_of(allowed) {
             Some(true) => return,
-            Some(false) if self.site.release < ACCOUNT_TREES => (Rejected, " is not a member"),
-            Some(false) => (self.barred(), " is not a member"),
+            Some(false) if !self.site.release.has(compat::ACCOUNT_TREES) => {
+                (Rejected, " is not a member")
+            }
+            Some(false) => (self.never_starts(), " is not a member"),
             None => (Unknown, "'s groups are not known"),
         };
         let groups = allowed.join(" or ");
-        let predicate = format!("is for the Unix group {groups}, and {user}{finding}");
-        self.say(partition, Rule::PartitionGroups, verdict, &predicate);
+        let finding = format!("is for the Unix group {groups}, and {user}{membership}");
+        self.add_reason(partition, Rule::PartitionGroups, verdict, &finding);
     }
 
     fn check_accounts(&mut self, partition: &Partition, list: &AccountList) {
@@ -209,29 +206,34 @@ impl<'a> Job<'a, '_> {
             AccountList::Deny(names) => (names, false),
         };
         let placement = self.placement;
-        let has_trees = self.site.release >= ACCOUNT_TREES;
-        let is_listed = |name: &str| match name.contains(char::is_uppercase) {
-            true => names.contains(&key(name)),
-            false => names.contains(name),
+        let has_trees = self.site.release.has(compat::ACCOUNT_TREES);
+        let is_listed = |name: &str| {
+            if name.contains(char::is_uppercase) {
+                names.contains(&key(name))
+            } else {
+                names.contains(name)
+            }
         };
-        let covering = placement.standing.lineage.iter().copied();
+        let covering = placement.chain.lineage.iter().copied();
         let listed = covering
             .take(if has_trees { usize::MAX } else { 1 })
             .find(|name| is_listed(name));
-        let (verdict, predicate) = match (placement.lookup, listed, is_allow_list) {
+        let (verdict, finding) = match (placement.lookup, listed, is_allow_list) {
             (Lookup::Uncertain, ..) => (Unknown, "is only for some accounts".to_owned()),
             (Lookup::Found(row), None, true) => (
-                self.barred(),
+                self.never_starts(),
                 format!("does not allow account {}", row.account),
             ),
             (Lookup::Found(row), Some(name), false) if name != row.account => (
-                self.barred(),
+                self.never_starts(),
                 format!("denies account {name}, and so {} below it", row.account),
             ),
             (Lookup::Found(_), Some(name), false) => {
-                (self.barred(), format!("denies account {name}"))
+                (self.never_starts(), format!("denies account {name}"))
             }
-            (Lookup::Missing, _, true) => (self.barred(), "is only for some accounts".to_owned()),
+            (Lookup::Missing, _, true) => {
+                (self.never_starts(), "is only for some accounts".to_owned())
+            }
             // With no association, only the check behind EnforcePartLimits reads the job's account.
             (Lookup::Missing, _, false) => match placement.account {
                 Some(name) if self.site.enforcement.partitions && is_listed(name) => {
@@ -241,7 +243,7 @@ impl<'a> Job<'a, '_> {
             },
             (Lookup::Found(_), ..) => return,
         };
-        self.say(partition, Rule::PartitionAccounts, verdict, &predicate);
+        self.add_reason(partition, Rule::PartitionAccounts, verdict, &finding);
     }
 
     fn check_qos_lists(&mut self, partition: &Partition) {
@@ -250,29 +252,29 @@ impl<'a> Job<'a, '_> {
             return;
         }
         let name = self.qos.map(|qos| qos.name.as_str());
-        let (verdict, predicate) = match (name, allowed.is_empty()) {
+        let (verdict, finding) = match (name, allowed.is_empty()) {
             _ if !self.is_qos_known() => (Unknown, "is only for some QOS".to_owned()),
             (Some(name), false) if contains(allowed, name) => return,
             (_, false) => (
-                self.barred(),
+                self.never_starts(),
                 format!("allows only QOS {}", allowed.join(", ")),
             ),
             (Some(name), true) if contains(denied, name) => {
-                (self.barred(), format!("denies QOS {name}"))
+                (self.never_starts(), format!("denies QOS {name}"))
             }
             (_, true) => return,
         };
-        self.say(partition, Rule::PartitionQos, verdict, &predicate);
+        self.add_reason(partition, Rule::PartitionQos, verdict, &finding);
     }
 
-    fn sources(&self) -> Sources<'a> {
+    fn sources(&self) -> LimitSources<'a> {
         let target = self.placement.destination.target;
         let partition = target.map(|it| it.partition);
-        Sources {
+        LimitSources {
             partition,
             partition_qos: target.and_then(|it| it.qos).map(|it| &it.record),
             qos: self.qos,
-            standing: self.placement.standing.clone(),
+            chain: self.placement.chain.clone(),
             release: self.site.release,
             are_enforced: self.site.enforcement.limits,
             default_nodes: partition.map_or(1, |it| self.default_nodes(it)),
@@ -281,17 +283,19 @@ impl<'a> Job<'a, '_> {
 
     /// The size of a job that names none.
     fn default_nodes(&self, partition: &Partition) -> u32 {
-        match self.site.release >= ONE_NODE_BY_DEFAULT {
-            true => 1,
-            false => partition.min_nodes.max(1),
+        if self.site.release.has(compat::ONE_NODE_BY_DEFAULT) {
+            1
+        } else {
+            partition.min_nodes.max(1)
         }
     }
 
-    /// What becomes of a job that its partition will never start.
-    fn barred(&self) -> Verdict {
-        match self.site.enforcement.partitions {
-            true => Rejected,
-            false => Blocked,
+    /// The verdict on a job that its partition will never start.
+    fn never_starts(&self) -> Verdict {
+        if self.site.enforcement.partitions {
+            Rejected
+        } else {
+            Blocked
         }
     }
 
@@ -308,8 +312,9 @@ impl<'a> Job<'a, '_> {
         self.qos_has(QosFlag::PartitionQos) || partitions.any(|it| is_same(it.qos.as_deref(), name))
     }
 
-    fn say(&mut self, partition: &Partition, rule: Rule, verdict: Verdict, predicate: &str) {
-        let message = ["partition", &partition.name, predicate].join(" ");
+    /// `finding` continues a sentence that starts with the partition's name.
+    fn add_reason(&mut self, partition: &Partition, rule: Rule, verdict: Verdict, finding: &str) {
+        let message = ["partition", &partition.name, finding].join(" ");
         self.reasons.add(rule, verdict, message);
     }
 }

@@ -1,10 +1,10 @@
-//! The rules that a server does not reveal.
+//! The rules that the verdicts leave out.
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::snapshot::{Accounting, Site, View};
+use super::site::{Accounting, Site, View};
 
 /// A rule that no verdict takes into account. Its text and serde forms are a sentence for people.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,6 +33,19 @@ pub enum Unchecked {
 }
 
 impl Unchecked {
+    const ALL: [Self; 10] = [
+        Self::Enforcement,
+        Self::Partitions,
+        Self::PartitionFlags,
+        Self::PartitionState,
+        Self::Accounting,
+        Self::PrivateAssociations,
+        Self::QosGroupLimits,
+        Self::Usage,
+        Self::Wckeys,
+        Self::SubmitPlugins,
+    ];
+
     pub(super) fn on(site: &Site) -> Vec<Self> {
         let partitions = || site.partitions.iter();
         let has_limits = site.accounting == Accounting::Read && site.enforcement.limits;
@@ -40,26 +53,19 @@ impl Unchecked {
             (site.qos.values()).any(|qos| qos.record.limits.grp_submit_jobs.is_none());
         let may_have_plugins =
             (site.settings.as_ref()).is_none_or(|it| !it.job_submit_plugins.is_empty());
-        let cases = [
-            (Self::Enforcement, site.is_enforcement_assumed),
-            (Self::Partitions, site.are_partitions_private),
-            (
-                Self::PartitionFlags,
-                partitions().any(|it| it.flags.is_none()),
-            ),
-            (
-                Self::PartitionState,
-                partitions().any(|it| it.state.is_none()),
-            ),
-            (Self::Accounting, site.accounting == Accounting::Unseen),
-            (Self::PrivateAssociations, site.view != View::Everyone),
-            (Self::QosGroupLimits, has_limits && lacks_qos_limits),
-            (Self::Usage, has_limits),
-            (Self::Wckeys, site.enforcement.wckeys),
-            (Self::SubmitPlugins, may_have_plugins),
-        ];
-        let applying = cases.into_iter().filter(|&(_, applies)| applies);
-        applying.map(|(rule, _)| rule).collect()
+        let applies = |rule: &Self| match rule {
+            Self::Enforcement => site.is_enforcement_assumed,
+            Self::Partitions => site.are_partitions_private,
+            Self::PartitionFlags => partitions().any(|it| it.flags.is_none()),
+            Self::PartitionState => partitions().any(|it| it.state.is_none()),
+            Self::Accounting => site.accounting == Accounting::NotServed,
+            Self::PrivateAssociations => site.view != View::Everyone,
+            Self::QosGroupLimits => has_limits && lacks_qos_limits,
+            Self::Usage => has_limits,
+            Self::Wckeys => site.enforcement.wckeys,
+            Self::SubmitPlugins => may_have_plugins,
+        };
+        Self::ALL.into_iter().filter(applies).collect()
     }
 }
 
@@ -89,5 +95,13 @@ impl fmt::Display for Unchecked {
 impl Serialize for Unchecked {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Unchecked {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let sentence = String::deserialize(deserializer)?;
+        let rule = Self::ALL.into_iter().find(|it| it.to_string() == sentence);
+        rule.ok_or_else(|| de::Error::custom(format!("{sentence:?} is not an unchecked rule")))
     }
 }

@@ -1,37 +1,40 @@
 //! One user's questions to a snapshot.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
 
 use super::{
-    Choice, Combination, MenuItem, Snapshot, Unchecked, Verdict,
+    chain::ChainCache,
+    choice::{Assignment, Choice, Combination},
     groups::Groups,
-    menu::{Field, arrange},
-    placement::{Destination, Lookup, Placement, is_same},
-    rules::judge,
-    snapshot::Site,
-    standing::Standings,
+    menu::{Field, MenuItem, arrange},
+    placement::{Destination, Lookup, Placement},
+    rules,
+    site::Site,
+    submitter::Submitter,
+    unchecked::Unchecked,
+    verdict::Verdict,
 };
-use crate::model::Association;
 
 /// What one user may submit to on one cluster. No method makes a request.
-#[derive(Debug, Clone)]
-pub struct UserAccess {
-    snapshot: Snapshot,
-    name: String,
-    pub(super) groups: Groups,
-}
+///
+/// Its serde form has the cluster's rules and this user's associations, but no other user's.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct UserAccess(Submitter);
 
 impl UserAccess {
     /// States all the user's Unix groups, the primary one included, for `AllowGroups`.
     #[must_use]
     pub fn with_groups(mut self, groups: impl IntoIterator<Item: Into<String>>) -> Self {
-        self.groups = Groups::Stated(groups.into_iter().map(Into::into).collect());
+        self.set_groups(Groups::Stated(groups.into_iter().map(Into::into).collect()));
         self
     }
 
     /// The user's name.
     pub fn name(&self) -> &str {
-        &self.name
+        &self.0.name
     }
 
     /// Slurm's name for the cluster. `None` up to 23.02 on a site without accounting.
@@ -40,42 +43,37 @@ impl UserAccess {
     }
 
     /// Every combination that is not rejected, by partition, account and QOS.
-    pub fn options(&self) -> Vec<Choice<'_>> {
+    pub fn options(&self) -> Vec<Choice> {
         self.choices(false)
     }
 
     /// Each of the user's accounts with every partition and every QOS, rejected or not.
-    pub fn all_options(&self) -> Vec<Choice<'_>> {
+    pub fn all_options(&self) -> Vec<Choice> {
         self.choices(true)
     }
 
-    /// Judges one combination, after filling in what it leaves out as Slurm would.
-    pub fn check<'a>(&'a self, wanted: Combination<'a>) -> Choice<'a> {
+    /// Checks one combination, after filling in what it leaves out as Slurm would.
+    pub fn check(&self, wanted: Combination<'_>) -> Choice {
         // A form sends an empty field for a value that was not chosen.
-        let named = |name: Option<&'a str>| name.filter(|name| !name.is_empty());
-        let destination = Destination::of(self.site(), named(wanted.partition));
-        let placement = Placement::new(
-            self,
-            destination,
-            named(wanted.account),
-            &mut Standings::default(),
-        );
-        judge(self, &placement, named(wanted.qos))
+        let [account, partition, qos] = [wanted.account, wanted.partition, wanted.qos]
+            .map(|it| it.filter(|name| !name.is_empty()));
+        let placement = Placement::of(&self.0, account, partition);
+        Choice::new(&self.0, &placement, rules::check(&self.0, &placement, qos))
     }
 
     /// What Slurm fills in for a job that names nothing, as far as it is known. For the default QOS
     /// of another account or partition, [`check`](Self::check) them.
-    pub fn defaults(&self) -> Combination<'_> {
+    pub fn defaults(&self) -> Assignment {
         let choice = self.check(Combination::default());
-        Combination {
+        Assignment {
+            qos: choice.qos.filter(|_| choice.account.is_some()),
             account: choice.account,
             partition: choice.partition,
-            qos: choice.qos.filter(|_| choice.account.is_some()),
         }
     }
 
     /// The partitions, each with the accounts that may use it, each with its QOS.
-    pub fn queues(&self) -> Vec<MenuItem<'_>> {
+    pub fn queues(&self) -> Vec<MenuItem> {
         menu(
             &self.options(),
             &[Field::Partition, Field::Account, Field::Qos],
@@ -83,7 +81,7 @@ impl UserAccess {
     }
 
     /// The accounts, each with the partitions that it may use, each with its QOS.
-    pub fn accounts(&self) -> Vec<MenuItem<'_>> {
+    pub fn accounts(&self) -> Vec<MenuItem> {
         menu(
             &self.options(),
             &[Field::Account, Field::Partition, Field::Qos],
@@ -91,58 +89,45 @@ impl UserAccess {
     }
 
     /// The QOS that go with an account in a partition.
-    pub fn qos<'a>(&'a self, account: &'a str, partition: &'a str) -> Vec<MenuItem<'a>> {
-        let destination = Destination::of(self.site(), Some(partition));
+    pub fn qos(&self, account: &str, partition: &str) -> Vec<MenuItem> {
+        let placement = Placement::of(&self.0, Some(account), Some(partition));
         let mut options = Vec::new();
-        let placement = Placement::new(self, destination, Some(account), &mut Standings::default());
         self.add_choices(&placement, false, &mut options);
         menu(&options, &[Field::Qos])
     }
 
-    /// The rules that the verdicts leave out, because the server does not reveal them.
+    /// The rules that the verdicts leave out, mostly because the server does not reveal them.
     pub fn unchecked(&self) -> Vec<Unchecked> {
         Unchecked::on(self.site())
     }
 
-    pub(super) fn new(snapshot: Snapshot, name: &str) -> Self {
-        Self {
-            snapshot,
-            name: name.to_owned(),
-            groups: Groups::UNKNOWN,
-        }
+    pub(super) fn new(site: Arc<Site>, name: &str) -> Self {
+        Self(Submitter {
+            site,
+            name: name.into(),
+            groups: Arc::new(Groups::UNKNOWN),
+        })
+    }
+
+    pub(super) fn set_groups(&mut self, groups: Groups) {
+        self.0.groups = Arc::new(groups);
     }
 
     pub(super) fn site(&self) -> &Site {
-        &self.snapshot.0
+        &self.0.site
     }
 
-    pub(super) fn rows(&self) -> &[Association] {
-        self.site().rows_of(&self.name)
-    }
-
-    pub(super) fn rows_in<'a>(
-        &'a self,
-        account: Option<&str>,
-    ) -> impl Iterator<Item = &'a Association> {
-        (self.rows().iter()).filter(move |row| is_same(account, &row.account))
-    }
-
-    pub(super) fn default_account(&self) -> Option<&str> {
-        let row = self.rows().iter().find(|row| row.is_default)?;
-        Some(&row.account)
-    }
-
-    fn choices(&self, with_rejected: bool) -> Vec<Choice<'_>> {
-        let mut accounts: BTreeSet<_> = (self.rows().iter())
+    fn choices(&self, with_rejected: bool) -> Vec<Choice> {
+        let mut accounts: BTreeSet<_> = (self.0.rows().iter())
             .map(|row| Some(row.account.as_str()))
             .collect();
         if accounts.is_empty() {
             accounts.insert(None);
         }
-        let (mut choices, mut standings) = (Vec::new(), Standings::default());
+        let (mut choices, mut chains) = (Vec::new(), ChainCache::default());
         for destination in self.destinations() {
             for &account in &accounts {
-                let placement = Placement::new(self, destination.clone(), account, &mut standings);
+                let placement = Placement::new(&self.0, destination.clone(), account, &mut chains);
                 self.add_choices(&placement, with_rejected, &mut choices);
             }
         }
@@ -156,7 +141,7 @@ impl UserAccess {
             let indices = 0..site.partitions.len();
             return indices.map(|index| Destination::at(site, index)).collect();
         }
-        let named = self.rows().iter().map(|row| row.partition.as_deref());
+        let named = self.0.rows().iter().map(|row| row.partition.as_deref());
         let names: BTreeSet<_> = named.chain([None]).collect();
         (names.into_iter().map(|name| Destination::of(site, name))).collect()
     }
@@ -165,19 +150,19 @@ impl UserAccess {
         &'a self,
         placement: &Placement<'a>,
         with_rejected: bool,
-        choices: &mut Vec<Choice<'a>>,
+        choices: &mut Vec<Choice>,
     ) {
         let site = self.site();
         if !with_rejected && placement.reasons.verdict() == Verdict::Rejected {
             return;
         }
         let mut add = |qos: Option<&'a String>| {
-            let choice = judge(self, placement, qos.map(String::as_str));
-            if with_rejected || choice.verdict != Verdict::Rejected {
-                choices.push(choice);
+            let checked = rules::check(&self.0, placement, qos.map(String::as_str));
+            if with_rejected || checked.reasons.verdict() != Verdict::Rejected {
+                choices.push(Choice::new(&self.0, placement, checked));
             }
         };
-        let own_rows = || self.rows_in(placement.account);
+        let own_rows = || self.0.rows_in(placement.account);
         match placement.lookup {
             _ if site.qos.is_empty() => add(None),
             Lookup::Uncertain if own_rows().next().is_none() => add(None),
@@ -196,6 +181,6 @@ impl UserAccess {
     }
 }
 
-fn menu<'a>(options: &[Choice<'a>], fields: &[Field]) -> Vec<MenuItem<'a>> {
+fn menu(options: &[Choice], fields: &[Field]) -> Vec<MenuItem> {
     arrange(&options.iter().collect::<Vec<_>>(), fields)
 }

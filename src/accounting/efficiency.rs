@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::find::{runs_by_job, unknown};
 use crate::{
     Client, Result,
-    model::{JobId, JobRecord, Limit, Memory, RunState, Steps, TimeSpan},
+    model::{JobId, JobRecord, Limit, Memory, RunState, TimeSpan},
 };
 
 /// The efficiency of some runs, together and one by one.
 ///
 /// Get one from [`Client::efficiency`], or collect a [`History`](super::History) that has steps.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct EfficiencyReport {
     /// The CPU figures are sums over the runs that were measured. Those of memory and time are the
@@ -26,6 +26,7 @@ pub struct EfficiencyReport {
 
 /// The efficiency of one run.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct JobEfficiency {
     /// The job.
@@ -39,10 +40,11 @@ pub struct JobEfficiency {
     pub efficiency: Efficiency,
 }
 
-/// What `seff` tells. An efficiency is a fraction, which is 1 if all that was reserved was used.
+/// What `seff` reports. An efficiency is a fraction, which is 1 if all that was reserved was used.
 ///
 /// What was not measured is `None`, as is all of a run that has not ended.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Efficiency {
     /// The CPU time of all steps.
@@ -51,7 +53,7 @@ pub struct Efficiency {
     /// The elapsed time, times the CPUs allocated.
     #[serde(rename = "cpu_allocated_seconds")]
     pub cpu_allocated: Option<TimeSpan>,
-    /// The one over the other.
+    /// CPU time used, divided by CPU time allocated.
     pub cpu_efficiency: Option<f64>,
     /// The memory of the step that used most. Slurm samples it, and may miss a short peak.
     #[serde(rename = "memory_bytes")]
@@ -59,7 +61,7 @@ pub struct Efficiency {
     /// The memory allocated, on all nodes together.
     #[serde(rename = "memory_allocated_bytes")]
     pub memory_allocated: Option<Memory>,
-    /// The one over the other.
+    /// Memory used, divided by memory allocated.
     pub memory_efficiency: Option<f64>,
     /// How long the run lasted.
     #[serde(rename = "elapsed_seconds")]
@@ -67,20 +69,52 @@ pub struct Efficiency {
     /// The time limit, if it had one of its own.
     #[serde(rename = "time_limit_seconds")]
     pub time_limit: Option<TimeSpan>,
-    /// The one over the other.
+    /// Elapsed time, divided by the time limit.
     pub time_efficiency: Option<f64>,
 }
 
 impl Client {
     /// The efficiency of a job's last run, or of that of each of its tasks or components: `seff`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// let report = slurm.efficiency(42).await?;
+    /// if let Some(fraction) = report.total.cpu_efficiency {
+    ///     println!("{:.0}% of the CPU time was used", fraction * 100.0);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if neither the controller nor accounting has the job.
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) at a site without accounting, and
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
+    #[doc(alias = "seff")]
     pub async fn efficiency(&self, id: impl Into<JobId>) -> Result<EfficiencyReport> {
         let id = id.into();
-        let jobs = runs_by_job(self.job_records(&[id], Steps::Include).await?);
-        if jobs.is_empty() {
-            return Err(unknown(id, "accounting, which lags some seconds, has no"));
-        }
+        let (live, past) = self.ask_both_daemons(id).await;
         let mut report = EfficiencyReport::default();
-        report.extend(jobs.into_values().filter_map(|mut runs| runs.pop()));
+        for job in self.combine(id, live, Ok(past?)).await? {
+            let last_run = job.runs.and_then(|mut runs| runs.pop());
+            // Accounting may not have heard of the controller's run yet, or of its end.
+            let is_current = |run: &JobRecord| {
+                job.controller.as_ref().is_none_or(|live| {
+                    job.state.has_ended()
+                        && run.state.has_ended()
+                        && Some(run.submit_time) >= live.submit_time
+                })
+            };
+            match last_run.filter(is_current) {
+                Some(run) => report.extend([run]),
+                None => report.jobs.push(JobEfficiency {
+                    id: job.id,
+                    name: job.name,
+                    state: job.state,
+                    efficiency: Efficiency::default(),
+                }),
+            }
+        }
         Ok(report)
     }
 }
@@ -89,7 +123,7 @@ impl Extend<JobRecord> for EfficiencyReport {
     fn extend<I: IntoIterator<Item = JobRecord>>(&mut self, records: I) {
         for record in records {
             let efficiency = Efficiency::of(&record);
-            self.total.absorb(&efficiency);
+            self.total.add_run(&efficiency);
             self.jobs.push(JobEfficiency {
                 id: record.id,
                 name: record.name,
@@ -124,7 +158,7 @@ impl Efficiency {
         }
     }
 
-    fn absorb(&mut self, run: &Self) {
+    fn add_run(&mut self, run: &Self) {
         let sum = |a: Option<TimeSpan>, b: Option<TimeSpan>| {
             let spans = a.into_iter().chain(b).map(Duration::from);
             spans.reduce(Duration::saturating_add).map(TimeSpan::from)

@@ -1,4 +1,4 @@
-//! One job, wherever it is.
+//! Finding a job in the controller and in accounting.
 
 use std::{collections::BTreeMap, mem::discriminant};
 
@@ -6,18 +6,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Client, Error, ErrorKind, Result,
-    model::{ExitStatus, Job, JobId, JobRecord, JobState, RunState, Steps},
+    model::{ExitStatus, Job, JobId, JobRecord, JobState, RunState, Steps, Timestamp},
 };
 
 /// What the controller and the accounting database know of one job, task or component.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct FoundJob {
     /// The job. The tasks that share a record have the id of the whole array.
     pub id: JobId,
     /// Its name.
     pub name: String,
-    /// The controller's word while it has one, and then that of the last run.
+    /// The state according to the controller or, once that has purged the job, of the last run.
     pub state: RunState,
     /// How it ended, from the same source.
     pub exit: Option<ExitStatus>,
@@ -33,59 +34,136 @@ impl Client {
     ///
     /// That is one entry, unless `id` is a whole array or heterogeneous job. While slurmdbd is
     /// down, the controller's jobs are still found; while the controller is, those that have ended.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for found in slurm.find_job(42).await? {
+    ///     println!("{} is {}", found.id, found.state);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](ErrorKind::NotFound) if neither daemon has the job.
+    /// [`Unavailable`](ErrorKind::Unavailable) if one is down and the other cannot answer alone.
+    #[doc(alias = "scontrol")]
+    #[doc(alias = "sacct")]
     pub async fn find_job(&self, id: impl Into<JobId>) -> Result<Vec<FoundJob>> {
-        let ids = [id.into()];
-        let (live, past) = tokio::join!(self.job(ids[0]), self.job_records(&ids, Steps::Include));
-        merge(ids[0], live, past.map(runs_by_job))
+        let id = id.into();
+        let (live, past) = self.ask_both_daemons(id).await;
+        self.combine(id, live, past).await
+    }
+
+    pub(super) async fn ask_both_daemons(
+        &self,
+        id: JobId,
+    ) -> (Result<Vec<Job>>, Result<Vec<JobRecord>>) {
+        let ids = [id];
+        let (live, mut past) = tokio::join!(self.job(id), self.job_records(&ids, Steps::Include));
+        // The controller may lack a task or component because a newer job has the number.
+        if let (Err(error), Ok(runs)) = (&live, &mut past)
+            && error.kind() == ErrorKind::NotFound
+            && !id.is_plain()
+            && !runs.is_empty()
+            && let Ok(others) = self.job(id.base()).await
+        {
+            let submitted = first_submit_time(&others);
+            runs.retain(|run| Some(run.submit_time) >= submitted);
+        }
+        (live, past)
+    }
+
+    /// Joins the controller's records with accounting's. The controller decides which job the id means.
+    pub(super) async fn combine(
+        &self,
+        id: JobId,
+        live: Result<Vec<Job>>,
+        past: Result<Vec<JobRecord>>,
+    ) -> Result<Vec<FoundJob>> {
+        let is_absent =
+            |it: &Error| matches!(it.kind(), ErrorKind::NotFound | ErrorKind::Unsupported);
+        let mut found = match (live, past.map(runs_of_newest_job)) {
+            (Ok(live), past) => with_runs(live, past.ok()),
+            (Err(error), Ok(past)) if is_absent(&error) && past.is_empty() => {
+                let message = format!(
+                    "neither the controller nor accounting has job {id}; check the id and the \
+                     cluster, and that you may see the job"
+                );
+                let error = Error::new(ErrorKind::NotFound, message);
+                return Err(self.name_other_cluster(id, error).await);
+            }
+            (Err(error), Ok(past)) if is_absent(&error) || is_over(&past) => {
+                let from_runs = |runs| FoundJob::new(None, Some(runs));
+                past.into_values().map(from_runs).collect()
+            }
+            (Err(error), Err(other)) if is_absent(&error) && !is_absent(&other) => {
+                return Err(other.context(format!("the controller has no job {id}")));
+            }
+            (Err(error), _) => return Err(error),
+        };
+        found.sort_by_key(|job| job.id);
+        Ok(found)
     }
 }
 
 /// Each job's runs, earliest first.
 type Runs = BTreeMap<JobId, Vec<JobRecord>>;
 
-fn merge(id: JobId, live: Result<Vec<Job>>, past: Result<Runs>) -> Result<Vec<FoundJob>> {
-    let is_absent = |it: &Error| matches!(it.kind(), ErrorKind::NotFound | ErrorKind::Unsupported);
-    let (live, mut past) = match (live, past) {
-        (Ok(live), past) => (live, past.ok()),
-        (Err(error), Ok(past)) if is_absent(&error) && past.is_empty() => {
-            return Err(unknown(id, "neither the controller nor accounting has"));
-        }
-        (Err(error), Ok(past)) if is_absent(&error) || is_over(&past) => (Vec::new(), Some(past)),
-        (Err(error), Err(other)) if is_absent(&error) && !is_absent(&other) => {
-            return Err(other.context(format!("job {id} is not with the controller")));
-        }
-        (Err(error), _) => return Err(error),
-    };
-    let is_live = !live.is_empty();
+/// The controller's records with their runs, and the tasks that it has already purged.
+fn with_runs(live: Vec<Job>, mut past: Option<Runs>) -> Vec<FoundJob> {
+    let submitted = first_submit_time(&live);
+    let owner = live.first().and_then(|job| job.user.clone());
+    let is_array = live
+        .iter()
+        .any(|job| job.id.is_task() || job.array_tasks.is_some());
+    for runs in past.iter_mut().flat_map(Runs::values_mut) {
+        runs.retain(|run| may_be_same_user(run.user.as_deref(), owner.as_deref()));
+    }
     let mut found = Vec::new();
     for job in live {
         let runs = past.as_mut().map(|past| take_runs(past, &job));
         found.push(FoundJob::new(Some(job), runs));
     }
-    // The controller forgets finished tasks one by one. Any other that it lacks is stale.
-    let forgotten = past.into_iter().flat_map(Runs::into_values);
-    let forgotten = forgotten.filter(|runs| !is_live || has_ended(runs));
-    found.extend(forgotten.map(|runs| FoundJob::new(None, Some(runs))));
-    found.sort_by_key(|job| job.id);
-    Ok(found)
+    // Only an array's tasks are purged one by one. Any other leftover is of an earlier job.
+    for mut runs in past.into_iter().flat_map(Runs::into_values) {
+        runs.retain(|run| Some(run.submit_time) >= submitted);
+        if is_array
+            && runs
+                .last()
+                .is_some_and(|it| it.id.is_task() && it.state.has_ended())
+        {
+            found.push(FoundJob::new(None, Some(runs)));
+        }
+    }
+    found
 }
 
-/// The runs of this very job, not of one that had its number before.
+/// When these parts of one job were submitted. A requeue renews that time, so such a part cannot tell.
+fn first_submit_time(parts: &[Job]) -> Option<Timestamp> {
+    let never_requeued = parts.iter().filter(|part| part.restarts == 0);
+    never_requeued.filter_map(|part| part.submit_time).min()
+}
+
+/// The runs of this job, without those of an earlier job that had its number.
 fn take_runs(past: &mut Runs, job: &Job) -> Vec<JobRecord> {
     let mut runs = past.remove(&job.id).unwrap_or_default();
-    runs.retain(|run| job.restarts > 0 || Some(run.submit_time) >= job.submit_time);
-    runs
+    // A requeue renews the submit time, so as many older runs are this job's as it had restarts.
+    let is_older = |run: &&JobRecord| Some(run.submit_time) < job.submit_time;
+    let older = runs.iter().filter(is_older).count();
+    runs.split_off(older.saturating_sub(job.restarts as usize))
+}
+
+fn may_be_same_user(one: Option<&str>, other: Option<&str>) -> bool {
+    one.zip(other)
+        .is_none_or(|(one, other)| one.eq_ignore_ascii_case(other))
 }
 
 fn is_over(past: &Runs) -> bool {
-    let is_last_word = |runs: &Vec<JobRecord>| {
+    let has_ended = |runs: &Vec<JobRecord>| {
         (runs.last()).is_some_and(|run| matches!(&run.state, RunState::Job(it) if it.has_ended()))
     };
-    !past.is_empty() && past.values().all(is_last_word)
-}
-
-fn has_ended(runs: &[JobRecord]) -> bool {
-    runs.last().is_some_and(|run| run.state.has_ended())
+    !past.is_empty() && past.values().all(has_ended)
 }
 
 impl FoundJob {
@@ -111,9 +189,12 @@ impl FoundJob {
 
 /// Groups records by job, without those of an earlier job that had the same number.
 ///
-/// Slurm records nothing that tells a number handed out again from a requeue. So this keeps what
-/// has the newest record's owner and is of its kind: plain, array or heterogeneous.
-pub(super) fn runs_by_job(records: Vec<JobRecord>) -> Runs {
+/// Slurm's records do not distinguish a reused number from a requeue. So this keeps those that have
+/// the same owner as the newest, are of the same kind (plain, array or heterogeneous), and were
+/// submitted since any of their numbers last went to another task.
+fn runs_of_newest_job(mut records: Vec<JobRecord>) -> Runs {
+    records.sort_by_key(|record| record.submit_time);
+    let reused_at = last_reuse_of_a_number(&records);
     let identity = |record: &JobRecord| {
         let kind = match record.array_tasks {
             Some(_) => JobId::Task { array: 0, index: 0 },
@@ -121,20 +202,53 @@ pub(super) fn runs_by_job(records: Vec<JobRecord>) -> Runs {
         };
         (record.user.clone(), discriminant(&kind))
     };
-    let newest = records.iter().max_by_key(|record| record.submit_time);
-    let newest = newest.map(identity);
+    let newest = records.last().map(identity);
     let mut jobs = Runs::new();
     for record in records {
-        if Some(identity(&record)) == newest {
+        if Some(identity(&record)) == newest && Some(record.submit_time) >= reused_at {
             jobs.entry(record.id).or_default().push(record);
         }
     }
     jobs
 }
 
-pub(super) fn unknown(id: JobId, who_lacks_it: &str) -> Error {
-    let message = format!(
-        "{who_lacks_it} job {id}; check the id and the cluster, and that you may see the job"
-    );
-    Error::new(ErrorKind::NotFound, message)
+/// A requeued task keeps its own number, so a number that changes its task was given out again.
+/// `records` are in order of submit time.
+fn last_reuse_of_a_number(records: &[JobRecord]) -> Option<Timestamp> {
+    let mut ids = BTreeMap::new();
+    let mut reused_at = None;
+    for record in records.iter().filter(|record| record.id.is_task()) {
+        let earlier = ids.insert(record.raw_id, record.id);
+        if earlier.is_some_and(|earlier| earlier != record.id) {
+            reused_at = Some(record.submit_time);
+        }
+    }
+    reused_at
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The newest job among runs given as an id, its own number and a submit time.
+    fn newest(runs: &[(&str, u32, i64)]) -> Vec<(String, usize)> {
+        let record = |&(id, raw_id, submitted): &(&str, u32, i64)| JobRecord {
+            id: id.parse().unwrap(),
+            raw_id,
+            submit_time: Timestamp::from_unix(submitted).unwrap(),
+            ..JobRecord::default()
+        };
+        let jobs = runs_of_newest_job(runs.iter().map(record).collect());
+        let count = |(id, runs): (JobId, Vec<JobRecord>)| (id.to_string(), runs.len());
+        jobs.into_iter().map(count).collect()
+    }
+
+    #[test]
+    fn an_earlier_array_with_the_same_id_adds_no_tasks_but_a_requeue_adds_a_run() {
+        let old = [("7_0", 8, 100), ("7_1", 9, 100), ("7_2", 7, 100)];
+        let new = [("7_1", 8, 500), ("7_2", 7, 500), ("7_2", 7, 600)];
+        let expected = [("7_1".to_owned(), 1), ("7_2".to_owned(), 2)];
+        assert_eq!(newest(&[old, new].concat()), expected);
+        assert_eq!(newest(&new), expected);
+    }
 }

@@ -25,7 +25,7 @@ use crate::{
 
 /// A reply this large is dropped unread, if a narrower window can be expected to bring less.
 const LARGEST_REPLY: u64 = 32 << 20;
-/// A failure that took this long is put down to the size of the window.
+/// A failure that took this long is blamed on the size of the window.
 const SLOW: Duration = Duration::from_secs(20);
 
 /// The records that match a filter, as a [`Stream`]. See [`Client::history`].
@@ -43,12 +43,29 @@ impl Client {
     /// is busy or refuses them. Memory follows the window, not the period. Each run of each job
     /// comes exactly once, as it was when its first window was read, and roughly oldest first.
     ///
-    /// An error is the last item, and means that records are missing.
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use futures_util::TryStreamExt;
+    /// use slurmrest::model::{HistoryFilter, Timestamp};
+    ///
+    /// let filter = HistoryFilter::default().user("ada").since(Timestamp::parse_past("now-7days")?);
+    /// let records: Vec<_> = slurm.history(filter).try_collect().await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// An error is the last item, and means that records are missing. It is
+    /// [`Unavailable`](ErrorKind::Unavailable) while slurmdbd is down, and
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if the period ends before it starts. It is
+    /// [`Unsupported`](ErrorKind::Unsupported) at a site without accounting, and if the filter names
+    /// a user who may be the owner of a record that names none.
+    #[doc(alias = "sacct")]
     pub fn history(&self, filter: HistoryFilter) -> History {
         let client = self.clone();
         let batches = if filter.ids.is_empty() {
-            let walk = stream::once(Walk::start(client, filter));
-            let steps = walk.map_ok(|walk| stream::try_unfold(walk, Walk::next));
+            let pager = stream::once(Pager::start(client, filter));
+            let steps = pager.map_ok(|pager| stream::try_unfold(pager, Pager::next));
             steps.try_flatten().boxed()
         } else {
             stream::once(by_ids(client, filter)).boxed()
@@ -100,11 +117,27 @@ struct Batch {
 async fn by_ids(client: Client, filter: HistoryFilter) -> Result<Batch> {
     require_order(filter.since, filter.until)?;
     let mut records = client.job_records(&filter.ids, filter.steps).await?;
-    records.retain(|record| filter.matches(record));
+    if let Some(record) = records.iter().find(|it| filter.matches(it).is_none()) {
+        require_associations(&client, &filter.users, record.id).await?;
+    }
+    records.retain(|record| filter.matches(record) == Some(true));
     Ok(Batch {
         records,
         progress: 1.0,
     })
+}
+
+/// A record may name no owner if its job had no association. That rules out only users who have one.
+async fn require_associations(client: &Client, users: &[String], job: JobId) -> Result<()> {
+    for user in users {
+        if !client.has_association(user).await? {
+            return Err(Error::unsupported(format!(
+                "cannot tell whether job {job} belongs to {user}, because its record names no owner \
+                 and {user} has no association; search without a user"
+            )));
+        }
+    }
+    Ok(())
 }
 
 pub(super) fn require_order(since: Timestamp, until: Option<Timestamp>) -> Result<()> {
@@ -116,21 +149,23 @@ pub(super) fn require_order(since: Timestamp, until: Option<Timestamp>) -> Resul
     }
 }
 
-/// The way through a period.
-struct Walk {
+/// Fetches a period window by window.
+struct Pager {
     client: Client,
     cluster: String,
     searches: Vec<Search>,
+    /// The filter's users, until [`require_associations`] has passed them.
+    unchecked_users: Vec<String>,
     steps: Steps,
     windows: Windows,
-    /// The runs that a later window may bring again, with their ends.
-    open: HashMap<RunKey, Option<Timestamp>>,
-    /// How many records of the last reply only passed through its window.
-    passing: usize,
+    /// The runs that were returned and that a later window may bring again, with their end times.
+    returned: HashMap<RunKey, Option<Timestamp>>,
+    /// How many records of the last reply began before its window and ended after it.
+    long_running: usize,
     has_found_any: bool,
 }
 
-impl Walk {
+impl Pager {
     async fn start(client: Client, mut filter: HistoryFilter) -> Result<Self> {
         let now = Timestamp::now().unix();
         let until = *filter.until.get_or_insert(timestamp(now + 1));
@@ -139,12 +174,13 @@ impl Walk {
         let qos_ids = qos_ids(&client, &filter.qos).await?;
         Ok(Self {
             cluster: client.cluster_name().await?,
+            searches: Search::covering(&*client.server().await?, &filter, &qos_ids),
             client,
-            searches: Search::covering(&filter, &qos_ids),
+            unchecked_users: filter.users,
             steps: filter.steps,
             windows: Windows::new(period, now),
-            open: HashMap::new(),
-            passing: 0,
+            returned: HashMap::new(),
+            long_running: 0,
             has_found_any: false,
         })
     }
@@ -155,12 +191,16 @@ impl Walk {
             let asked = Instant::now();
             match self.fetch(&window).await {
                 Ok(found) => {
+                    if let Some((record, _)) = found.iter().find(|(_, matches)| matches.is_none()) {
+                        let users = std::mem::take(&mut self.unchecked_users);
+                        require_associations(&self.client, &users, record.id).await?;
+                    }
                     let mut records = self.take_new(found, &window);
                     self.complete_steps(&mut records, &window).await?;
                     let progress = self.windows.progress();
                     return Ok(Some((Batch { records, progress }, self)));
                 }
-                Err(error) => self.ask_for_less(error, asked.elapsed())?,
+                Err(error) => self.prepare_retry(error, asked.elapsed())?,
             }
         }
         if !self.has_found_any {
@@ -170,24 +210,24 @@ impl Walk {
     }
 
     /// Each record that the server sends, with whether it matches.
-    async fn fetch(&self, window: &Range<Timestamp>) -> Result<Vec<(JobRecord, bool)>> {
+    async fn fetch(&self, window: &Range<Timestamp>) -> Result<Vec<(JobRecord, Option<bool>)>> {
         // Long runs and waits come with every window, however narrow.
-        let can_shrink = self.windows.is_wide() && self.passing < self.wanted();
+        let can_shrink = self.windows.is_wide() && self.long_running < self.wanted();
         let limit = if can_shrink { LARGEST_REPLY } else { u64::MAX };
         let mut found = Vec::new();
         for search in &self.searches {
-            let call = |api: &_| dialect::search(api, &self.cluster, search, window, limit);
+            let call = |server: &_| dialect::search(server, &self.cluster, search, window, limit);
             found.extend(self.client.call(call).await?.into_iter().map(|record| {
-                let matches = search.filter.matches(&record);
+                let matches = search.matches(&record);
                 (record, matches)
             }));
         }
         Ok(found)
     }
 
-    fn ask_for_less(&mut self, error: Error, took: Duration) -> Result<()> {
+    fn prepare_retry(&mut self, error: Error, took: Duration) -> Result<()> {
         let can_retry = match Refusal::of(&error) {
-            Some(Refusal::TooWide) => self.windows.narrow_for_good(),
+            Some(Refusal::TooWide) => self.windows.narrow_permanently(),
             Some(Refusal::TooLarge) => self.windows.split(),
             Some(Refusal::UnknownUser) => {
                 let sent_users = self.searches.iter().any(|search| search.sends_users);
@@ -205,33 +245,43 @@ impl Walk {
     /// Keeps the matches that no earlier window brought, and moves on to the next window.
     fn take_new(
         &mut self,
-        found: Vec<(JobRecord, bool)>,
+        found: Vec<(JobRecord, Option<bool>)>,
         window: &Range<Timestamp>,
     ) -> Vec<JobRecord> {
         self.has_found_any |= !found.is_empty();
         // Records that do not match fill a reply too.
-        let passes = |record: &JobRecord| {
+        let spans_window = |record: &JobRecord| {
             record.eligible_time.is_some_and(|time| time < window.start)
                 && record.end_time.is_none_or(|time| time > window.end)
         };
-        self.passing = found.iter().filter(|(record, _)| passes(record)).count();
-        let wanted = self.wanted().max(self.passing);
-        self.windows.advance(found.len() - self.passing, wanted);
+        self.long_running = found
+            .iter()
+            .filter(|(record, _)| spans_window(record))
+            .count();
+        let wanted = self.wanted().max(self.long_running);
+        self.windows
+            .advance(found.len() - self.long_running, wanted);
 
         let mut records = Vec::new();
         for (record, matches) in found {
             let is_past = record.end_time.is_some_and(|end| end < window.start);
-            if matches && !is_past && self.open.insert(record.key(), record.end_time).is_none() {
+            if matches == Some(true)
+                && !is_past
+                && self
+                    .returned
+                    .insert(record.key(), record.end_time)
+                    .is_none()
+            {
                 records.push(record);
             }
         }
-        self.open
+        self.returned
             .retain(|_, end| end.is_none_or(|end| end.unix() >= window.end.unix() - 1));
         records.sort_by_key(|record| (record.submit_time, record.id));
         records
     }
 
-    /// A search leaves out the steps outside its window, so a run that reaches out is read again.
+    /// A search leaves out the steps outside its window, so a run that extends past it is read again.
     async fn complete_steps(
         &self,
         records: &mut [JobRecord],
@@ -268,7 +318,7 @@ impl Walk {
     }
 }
 
-/// No ids unless all are known, because a deleted QOS is not listed but its jobs are.
+/// The ids of these QOS, or none if one is unknown. It may be a deleted QOS whose jobs remain.
 async fn qos_ids(client: &Client, names: &[String]) -> Result<Vec<u32>> {
     if names.is_empty() {
         return Ok(Vec::new());

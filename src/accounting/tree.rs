@@ -11,6 +11,7 @@ use crate::{
 
 /// An account or a user in the account tree: a line of `sacctmgr show association tree`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct TreeRow {
     /// How many rows are above this one in the tree.
@@ -21,14 +22,28 @@ pub struct TreeRow {
     /// The tightest `grp_` limits of the accounts above. They bind this row too, together with all
     /// else below those accounts. The other fields are not set.
     pub limits_above: AssociationLimits,
-    /// On an account's row: who manages it, for having been named here or above. `None` if the site
+    /// On an account's row: its coordinators, including those of the accounts above. `None` if the site
     /// hides accounts from this user (`PrivateData=accounts`).
     pub coordinators: Option<Vec<Coordinator>>,
 }
 
 impl Client {
     /// The associations of this cluster, each account followed by its users and then its
-    /// sub-accounts. If the site hides some (`PrivateData`), the tree has several tops.
+    /// sub-accounts. If the site hides some (`PrivateData`), the tree has several roots.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for row in slurm.account_tree().await? {
+    ///     println!("{}{}", " ".repeat(row.depth), row.association.account);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) at a site without accounting, and
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
+    #[doc(alias = "sacctmgr")]
     pub async fn account_tree(&self) -> Result<Vec<TreeRow>> {
         let (associations, accounts) = tokio::join!(self.associations(), self.accounts());
         let associations = associations?;
@@ -119,9 +134,9 @@ pub(super) fn in_tree_order(parents: &Parents) -> Vec<(&str, usize)> {
         let parent = parent.as_deref().filter(|&it| parents.contains_key(it));
         children.entry(parent).or_default().push(name);
     }
-    // Accounts that are each other's parents are below no top, so all get a turn as one.
-    let tops = children.remove(&None).unwrap_or_default();
-    let starts = tops.into_iter().chain(parents.keys().map(String::as_str));
+    // Accounts that are each other's parents are below no root, so every account is tried as one.
+    let roots = children.remove(&None).unwrap_or_default();
+    let starts = roots.into_iter().chain(parents.keys().map(String::as_str));
     let mut to_visit: Vec<_> = starts.rev().map(|name| (name, 0)).collect();
     let (mut order, mut visited) = (Vec::new(), HashSet::new());
     while let Some((name, depth)) = to_visit.pop() {

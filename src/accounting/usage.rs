@@ -18,7 +18,7 @@ use crate::{
     model::{HistoryFilter, JobRecord, JobState, Timestamp, Tres, Usage, UsageRow, UsageSource},
 };
 
-/// A question about usage, to be awaited. See [`Client::usage`].
+/// A request for usage, which is sent when it is awaited. See [`Client::usage`].
 #[must_use = "a request does nothing until it is awaited"]
 pub struct UsageRequest {
     client: Client,
@@ -30,7 +30,7 @@ pub struct UsageRequest {
 impl Client {
     /// What each account and user was allocated: `sreport cluster AccountUtilizationByUser`.
     ///
-    /// The figures are slurmdbd's roll-ups from v0.0.40, and are added up from job records before.
+    /// The figures are slurmdbd's roll-ups where the server sends them, and otherwise job records.
     /// [`Usage::source`] says which.
     ///
     /// ```no_run
@@ -42,6 +42,13 @@ impl Client {
     /// }
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the period ends before it starts.
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) at a site without accounting, and
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
+    #[doc(alias = "sreport")]
     pub fn usage(&self, period: Range<Timestamp>) -> UsageRequest {
         UsageRequest {
             client: self.clone(),
@@ -69,34 +76,35 @@ impl UsageRequest {
     async fn send(self) -> Result<Usage> {
         let Range { start, end } = self.period;
         require_order(start, Some(end))?;
-        let has_rollups = dialect::has_rollups(&*self.client.api().await?);
-        let (source, ledger) = match has_rollups && !self.avoids_rollups {
-            true => (UsageSource::Rollups, self.read_rollups().await?),
-            false => (UsageSource::Jobs, self.count_jobs().await?),
+        let uses_rollups = !self.avoids_rollups && self.client.has_association_switches().await?;
+        let (source, totals) = if uses_rollups {
+            (UsageSource::Rollups, self.read_rollups().await?)
+        } else {
+            (UsageSource::Jobs, self.count_jobs().await?)
         };
         Ok(Usage {
             since: start,
             until: end,
             source,
-            rows: ledger.into_rows(),
+            rows: totals.into_rows(),
         })
     }
 
-    async fn read_rollups(self) -> Result<Ledger> {
+    async fn read_rollups(self) -> Result<Totals> {
         let cluster = self.client.cluster_name().await?;
-        let mut ledger = Ledger::default();
-        for part in dialect::cheap_parts(self.period, Timestamp::now()) {
-            let call = |api: &_| dialect::rollups(api, &cluster, &part);
-            ledger.add_rollups(self.client.call(call).await?);
+        let mut totals = Totals::default();
+        for part in dialect::split_for_daily_sums(self.period, Timestamp::now()) {
+            let call = |server: &_| dialect::rollups(server, &cluster, &part);
+            totals.add_rollups(self.client.call(call).await?);
         }
-        Ok(ledger)
+        Ok(totals)
     }
 
-    async fn count_jobs(self) -> Result<Ledger> {
-        let mut ledger = Ledger::default();
+    async fn count_jobs(self) -> Result<Totals> {
+        let mut totals = Totals::default();
         for row in self.client.associations().await? {
             if row.user.is_none() {
-                ledger.parents.insert(row.account, row.parent);
+                totals.parents.insert(row.account, row.parent);
             }
         }
         let filter = HistoryFilter::default()
@@ -107,9 +115,9 @@ impl UsageRequest {
         let mut history = self.client.history(filter).on_progress(self.on_progress);
         while let Some(record) = history.try_next().await? {
             let used = allocated_in(&self.period, &record, Timestamp::now());
-            ledger.charge(record.account.unwrap_or_default(), record.user, &used);
+            totals.charge(record.account.unwrap_or_default(), record.user, &used);
         }
-        Ok(ledger)
+        Ok(totals)
     }
 }
 
@@ -132,12 +140,12 @@ impl fmt::Debug for UsageRequest {
 
 /// Resource-seconds by account and user, where an account's own entry covers all below it.
 #[derive(Default)]
-struct Ledger {
+struct Totals {
     parents: Parents,
     accounts: BTreeMap<String, BTreeMap<Option<String>, Tres>>,
 }
 
-impl Ledger {
+impl Totals {
     fn add_rollups(&mut self, rollups: Vec<Rollup>) {
         // A user's row for all partitions already includes their rows for single ones.
         let general: HashSet<_> = (rollups.iter())
@@ -164,13 +172,13 @@ impl Ledger {
         let root = || self.parents.contains_key("root").then(|| "root".to_owned());
         let parent = self.parents.get(&account).cloned().unwrap_or_else(root);
         self.parents.insert(account.clone(), parent);
-        let mut line = vec![account];
-        while let Some(Some(parent)) = line.last().and_then(|name| self.parents.get(name))
-            && !line.contains(parent)
+        let mut ancestors = vec![account];
+        while let Some(Some(parent)) = ancestors.last().and_then(|name| self.parents.get(name))
+            && !ancestors.contains(parent)
         {
-            line.push(parent.clone());
+            ancestors.push(parent.clone());
         }
-        for account in line {
+        for account in ancestors {
             self.entry(account, None).add_all(used.iter());
         }
     }
@@ -186,7 +194,7 @@ impl Ledger {
             let users = self.accounts.remove(account).unwrap_or_default();
             let has_own_row = users.contains_key(&None);
             for (user, mut tres_seconds) in users {
-                // It is counted in joules, which are no rate to multiply by time.
+                // It is counted in joules, which cannot be multiplied by time.
                 tres_seconds.remove("energy");
                 rows.push(UsageRow {
                     account: account.to_owned(),

@@ -10,21 +10,21 @@ const FIRST_WIDTH: i64 = HOUR / 4;
 const LARGEST_STEP: i64 = 4;
 /// A quiet stretch says little about what follows it, so growth stops here.
 const USUAL_WIDEST: i64 = 7 * DAY;
-/// Only far in the past do windows grow further, to this share of the way that remains.
+/// Only far in the past do windows grow further, to this fraction of the time that remains.
 const SHARE_OF_REMAINDER: i64 = 16;
-/// Into how many parts a window is cut that held too much.
+/// How many parts a window is cut into if its reply was too large.
 const PARTS: i64 = 8;
 
 #[derive(Debug)]
 pub(super) struct Windows {
     period: Range<i64>,
     now: i64,
-    /// All before this is done.
+    /// Everything before this time has been fetched.
     reached: i64,
     width: i64,
     /// The widest that the site may allow.
     allowed: i64,
-    /// A stretch that held too much, as its end and the width to cross it with.
+    /// The end of a window whose reply was too large, and the width to use until then.
     crowded: (i64, i64),
 }
 
@@ -80,14 +80,14 @@ impl Windows {
     }
 
     /// Halves this window and bounds all later ones. False if it cannot be narrowed.
-    pub fn narrow_for_good(&mut self) -> bool {
+    pub fn narrow_permanently(&mut self) -> bool {
         let covered = self.covered();
         self.width = (covered / 2).max(1);
         self.allowed = self.width;
         covered > 1
     }
 
-    /// Crosses the time of this window in several. False if it cannot be cut.
+    /// Replaces this window with several narrower ones. False if it cannot be cut.
     pub fn split(&mut self) -> bool {
         let covered = self.covered();
         self.width = (covered / PARTS).max(1);
@@ -135,7 +135,7 @@ mod tests {
 
     #[test]
     fn narrowing_ends_at_a_second() {
-        for narrow in [Windows::split, Windows::narrow_for_good] {
+        for narrow in [Windows::split, Windows::narrow_permanently] {
             let mut windows = Windows::new(0..DAY, NOW);
             assert!((0..20).any(|_| !narrow(&mut windows)));
             assert_eq!(windows.current(), Some(0..1));

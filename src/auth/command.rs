@@ -14,12 +14,14 @@ use tokio::{
     process::{Child, Command},
 };
 
-use super::{Token, redact, source::TOKEN_TEXT_LIMIT};
-use crate::{Error, ErrorKind, Result};
+use super::token::{TOKEN_TEXT_LIMIT, Token, is_user_name, redact};
+use crate::{Error, ErrorKind, Result, text};
 
+/// How long any source has to answer, unless a command sets its own time.
+pub(super) const FETCH_TIMEOUT: Duration = Duration::from_secs(20);
 /// How long the pipes are read after the command has exited. They stay open if it left something
 /// running, as ssh may leave a master connection.
-const LAST_WORDS: Duration = Duration::from_millis(250);
+const PIPE_GRACE: Duration = Duration::from_millis(250);
 
 /// A command that prints a token. It runs without a shell or a terminal.
 ///
@@ -57,7 +59,7 @@ impl TokenCommand {
             arguments: arguments.into_iter().map(Into::into).collect(),
             username: None,
             lifespan: None,
-            timeout: super::source::FETCH_TIMEOUT,
+            timeout: FETCH_TIMEOUT,
         }
     }
 
@@ -85,7 +87,7 @@ impl TokenCommand {
         loop {
             let output = command.run().await?;
             if output.status.success() {
-                return self.checked(Token::parse(&output.stdout)?);
+                return self.require_wanted_user(Token::parse(&output.stdout)?);
             }
             // A lifespan over the site's cap is refused rather than shortened, and 21.08 refuses
             // even the caller's own name.
@@ -99,7 +101,7 @@ impl TokenCommand {
         }
     }
 
-    fn checked(&self, token: Token) -> Result<Token> {
+    fn require_wanted_user(&self, token: Token) -> Result<Token> {
         match (&self.username, &token.user) {
             (Some(wanted), Some(found)) if wanted != found => Err(failure(format!(
                 "{found} may not make a token for {wanted}; only root and SlurmUser may"
@@ -110,12 +112,7 @@ impl TokenCommand {
 
     async fn run(&self) -> Result<Output> {
         // ssh hands its arguments to a shell on the other side.
-        let is_plain = |c: char| c.is_alphanumeric() || "-._@".contains(c);
-        if let Some(name) = self
-            .username
-            .as_ref()
-            .filter(|name| !name.chars().all(is_plain))
-        {
+        if let Some(name) = self.username.as_ref().filter(|name| !is_user_name(name)) {
             return Err(failure(format!("{name:?} is not a user name")));
         }
         let lifespan = self.lifespan.map(|lifespan| lifespan.as_secs().max(1));
@@ -170,12 +167,12 @@ struct Output {
 
 impl Output {
     fn failure(&self) -> Error {
-        let said: Vec<&str> = self
+        let lines: Vec<&str> = self
             .stderr
             .lines()
             .filter(|line| !line.trim().is_empty())
             .collect();
-        let last_lines = redact(&said[said.len().saturating_sub(2)..].join("; "));
+        let last_lines = redact(&lines[lines.len().saturating_sub(2)..].join("; "));
         failure(format!(
             "the command failed ({}): {last_lines:.300}",
             self.status
@@ -195,7 +192,7 @@ impl Running {
         );
         let exited = async {
             let _ = self.0.wait().await;
-            tokio::time::sleep(LAST_WORDS).await;
+            tokio::time::sleep(PIPE_GRACE).await;
         };
         tokio::select! {
             biased;
@@ -204,8 +201,8 @@ impl Running {
         }
         Ok(Output {
             status: self.0.wait().await?,
-            stdout: String::from_utf8_lossy(&stdout).into_owned(),
-            stderr: String::from_utf8_lossy(&stderr).into_owned(),
+            stdout: text::decode(&stdout).into_owned(),
+            stderr: text::decode(&stderr).into_owned(),
         })
     }
 }

@@ -5,14 +5,20 @@
 //! are waiting. While renewal fails, it goes on with the token that it has.
 
 mod command;
+mod ids;
 mod manager;
+mod scheme;
+mod secrets;
 mod signing;
 mod source;
 mod token;
 
 pub use command::TokenCommand;
+pub use ids::UserIds;
 pub(crate) use manager::TokenManager;
+pub use scheme::AuthScheme;
 pub use secrecy::SecretString;
+pub(crate) use secrets::{SHORTEST_TOKEN, SecretSources, Secrets};
 pub(crate) use signing::sign;
 pub use source::TokenSource;
 pub use token::TokenInfo;

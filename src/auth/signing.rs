@@ -1,15 +1,27 @@
 //! Tokens signed with the site's HS256 key, as slurmctld signs them.
 
+use std::collections::BTreeSet;
+
 use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use secrecy::SecretString;
+use serde_json::json;
 
+use super::UserIds;
 use crate::model::Timestamp;
 
 /// Makes a token for `user` that expires `lifespan` seconds from now. `key` is the key file's bytes.
-pub(crate) fn sign(key: &[u8], user: &str, lifespan: i64) -> SecretString {
+pub(crate) fn sign(key: &[u8], user: &str, ids: Option<&UserIds>, lifespan: i64) -> SecretString {
     let now = Timestamp::now().unix();
-    let claims = serde_json::json!({"iat": now, "exp": now.saturating_add(lifespan), "sun": user});
+    let mut claims = json!({"iat": now, "exp": now.saturating_add(lifespan), "sun": user});
+    if let Some(ids) = ids {
+        let gids: BTreeSet<&u32> = ids.groups.iter().chain([&ids.gid]).collect();
+        claims["uid"] = ids.uid.into();
+        claims["gid"] = ids.gid.into();
+        // Slurm refuses an empty `gecos`.
+        claims["id"] =
+            json!({"name": user, "gecos": user, "dir": ids.home, "shell": ids.shell, "gids": gids});
+    }
     let signed = format!(
         "{}.{}",
         BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"HS256","typ":"JWT"}"#),

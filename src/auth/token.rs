@@ -1,17 +1,41 @@
 //! A token, and what can be read from it without the site's key.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
     time::SystemTime,
 };
 
 use secrecy::{ExposeSecret, SecretString};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, ErrorKind, Result, model::Timestamp, text::jwt_claims};
 
+/// The most that a token file, a key file or a command's output may hold.
+pub(super) const TOKEN_TEXT_LIMIT: u64 = 64 * 1024;
+/// Every JSON object begins with these letters in base64.
+const JWT_START: &str = "eyJ";
+/// Claims that describe the token rather than its user.
+const TOKEN_CLAIMS: [&str; 12] = [
+    "acr",
+    "at_hash",
+    "aud",
+    "azp",
+    "iss",
+    "jti",
+    "nonce",
+    "scope",
+    "session_state",
+    "sid",
+    "token_use",
+    "typ",
+];
+
 /// What is safe to show about the token in use.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct TokenInfo {
     /// Where it came from, such as `the file /run/slurm/token`.
@@ -27,6 +51,8 @@ pub(crate) struct Token {
     secret: SecretString,
     pub user: Option<String>,
     pub expires: Option<Timestamp>,
+    /// The one of its [possible users](Self::possible_users) that Slurm accepted.
+    pub confirmed_user: OnceLock<String>,
     accepted: AtomicBool,
 }
 
@@ -67,12 +93,42 @@ impl Token {
             expires: claims["exp"]
                 .as_f64()
                 .and_then(|exp| Timestamp::from_unix(exp as i64)),
+            confirmed_user: OnceLock::new(),
             accepted: AtomicBool::new(false),
         })
     }
 
     pub fn expose(&self) -> &str {
         self.secret.expose_secret()
+    }
+
+    /// The part to search for in other text: a JWT's signature, or else the whole token.
+    pub fn secret_part(&self) -> &str {
+        let token = self.expose();
+        let signature = token.rsplit('.').next().filter(|_| self.is_jwt());
+        signature.filter(|it| !it.is_empty()).unwrap_or(token)
+    }
+
+    pub fn is_jwt(&self) -> bool {
+        jwt_claims(self.expose()).is_some()
+    }
+
+    /// The values that the site's `userclaimfield` might select, the most likely first.
+    pub fn possible_users(&self) -> Vec<String> {
+        let claims = jwt_claims(self.expose()).unwrap_or_default();
+        let about_user = (claims.as_object().into_iter().flatten())
+            .filter(|(claim, _)| !TOKEN_CLAIMS.contains(&claim.as_str()))
+            .map(|(_, value)| value);
+        let likely = [&claims["id"]["name"], &claims["preferred_username"]];
+        let mut names: Vec<String> = Vec::new();
+        for name in (likely.into_iter().chain(about_user)).filter_map(|it| it.as_str()) {
+            if is_user_name(name) && !names.iter().any(|it| it == name) {
+                names.push(name.to_owned());
+            }
+        }
+        // Slurm accepts any name with a token of root or SlurmUser, so theirs must come first.
+        names.sort_by_key(|name| (name != "root", name != "slurm"));
+        names
     }
 
     pub fn is_valid_at(&self, now: SystemTime) -> bool {
@@ -90,11 +146,12 @@ impl Token {
     }
 }
 
+pub(super) fn is_user_name(name: &str) -> bool {
+    !name.is_empty() && (name.chars()).all(|c| c.is_alphanumeric() || "-._@".contains(c))
+}
+
 /// Blanks whatever looks like a JWT in text that is about to be quoted.
 pub(crate) fn redact(text: &str) -> String {
-    // Every JSON object begins with these letters in base64.
-    const JWT_START: &str = "eyJ";
-    let is_jwt_character = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
     let mut redacted = String::new();
     let mut rest = text;
     while let Some(start) = rest.find(JWT_START) {
@@ -102,6 +159,16 @@ pub(crate) fn redact(text: &str) -> String {
         rest = rest[start..].trim_start_matches(is_jwt_character);
     }
     redacted + rest
+}
+
+/// The parts of a text that look like JWTs.
+pub(super) fn jwts_in(text: &str) -> impl Iterator<Item = &str> {
+    let words = text.split(|c| !is_jwt_character(c));
+    words.filter_map(|word| Some(&word[word.find(JWT_START)?..]))
+}
+
+fn is_jwt_character(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "-._".contains(character)
 }
 
 /// The value in `SLURM_JWT=value`, as a shell or an environment file would have it.

@@ -1,12 +1,12 @@
 //! Job records by id, and the fair-share table.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::Client;
 use crate::{
-    Result,
-    dialect::{accounting as dialect, clusters},
-    model::{AssociationFilter, JobId, JobRecord, Share, Steps},
+    Error, Result,
+    dialect::accounting as dialect,
+    model::{AssociationFilter, JobId, JobRecord, RunState, Share, Steps},
 };
 
 impl Client {
@@ -14,10 +14,31 @@ impl Client {
     ///
     /// An array or a heterogeneous job brings all its parts. Records are in order of id, with each
     /// job's earliest run first. A job that the database lacks, or hides from this user, has none.
-    /// Any number of ids will do: a request carries a few hundred.
+    /// For a job that a sibling in a federation has taken, the runs are the sibling's. There is no
+    /// limit on the number of ids.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::Steps;
+    ///
+    /// for run in slurm.job_records(&[42.into()], Steps::Include).await? {
+    ///     println!("{} used {:?} of CPU time", run.id, run.cpu_time());
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) at a site without accounting, and
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
+    #[doc(alias = "sacct")]
     pub async fn job_records(&self, ids: &[JobId], steps: Steps) -> Result<Vec<JobRecord>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let cluster = self.cluster_name().await?;
         let wanted: BTreeSet<JobId> = ids.iter().copied().collect();
-        let mut found = self.records_numbered(&wanted, steps).await?;
+        let mut found = self.records_in(&cluster, &wanted, steps).await?;
 
         // Until a task starts, it is only in the record that it shares with others.
         let own: HashSet<JobId> = found.iter().map(|record| record.id).collect();
@@ -26,7 +47,8 @@ impl Client {
             .collect();
         let arrays = unstarted.iter().map(|id| JobId::Plain(id.base()));
         let arrays = arrays.filter(|array| !wanted.contains(array)).collect();
-        found.extend(self.records_numbered(&arrays, steps).await?);
+        found.extend(self.records_in(&cluster, &arrays, steps).await?);
+        Box::pin(self.replace_revoked(&mut found, steps)).await?;
 
         let is_wanted = |record: &JobRecord| {
             let names = [record.id, record.id.base().into(), record.raw_id.into()];
@@ -36,7 +58,7 @@ impl Client {
         let in_order: BTreeMap<_, _> = (found.into_iter().filter(is_wanted))
             .map(|record| ((record.id, record.submit_time, record.raw_id), record))
             .collect();
-        if in_order.is_empty() && !wanted.is_empty() {
+        if in_order.is_empty() {
             self.confirm_cluster().await?;
         }
         Ok(in_order.into_values().collect())
@@ -44,15 +66,27 @@ impl Client {
 
     /// The fair-share table, in the order of the account tree: `sshare --all --long`.
     ///
-    /// It needs v0.0.40 (Slurm 23.11).
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for share in slurm.shares().await? {
+    ///     println!("{} {:?}: {:?}", share.account, share.user, share.factor);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) before Slurm 23.11, and on 24.05.0 and 24.05.1,
+    /// where the request would crash slurmrestd.
+    #[doc(alias = "sshare")]
     pub async fn shares(&self) -> Result<Vec<Share>> {
         self.call(dialect::shares).await
     }
 
-    /// A misspelt cluster has no jobs either, and must not pass for an idle one.
+    /// Fails if the configured cluster does not exist, so that a typo is not taken for "no jobs".
     pub(crate) async fn confirm_cluster(&self) -> Result<()> {
-        let is_on_trust = !clusters::is_named_in_replies(&*self.api().await?);
-        if is_on_trust && self.shared.configured_cluster.is_some() {
+        let is_unconfirmed = self.server().await?.cluster.is_none();
+        if is_unconfirmed && self.shared.configured_cluster.is_some() {
             // Every cluster has a root account, and this call fails for one that does not exist.
             let root = AssociationFilter::default().account("root");
             self.associations_matching(root).await?;
@@ -60,15 +94,68 @@ impl Client {
         Ok(())
     }
 
-    async fn records_numbered(
+    /// Whether this user has an association on this cluster that the caller may see.
+    pub(crate) async fn has_association(&self, user: &str) -> Result<bool> {
+        let filter = AssociationFilter::default().user(user);
+        Ok(!self.associations_matching(filter).await?.is_empty())
+    }
+
+    /// Adds to an error about a job of a federation which other cluster has it, if one does.
+    pub(crate) async fn name_other_cluster(&self, id: JobId, error: Error) -> Error {
+        if !id.is_federated() {
+            return error;
+        }
+        let runs = self.runs_on_other_clusters(&[id].into(), Steps::Skip).await;
+        match runs.iter().flatten().max_by_key(|run| run.submit_time) {
+            Some(run) => error.context(format_args!(
+                "the cluster {} has job {id}, so use its slurmrestd",
+                run.cluster
+            )),
+            None => error,
+        }
+    }
+
+    /// Puts the runs on a sibling in place of the REVOKED record that this cluster keeps.
+    async fn replace_revoked(&self, records: &mut Vec<JobRecord>, steps: Steps) -> Result<()> {
+        let revoked = records.iter().filter(|it| it.state == RunState::Revoked);
+        let owners: HashMap<_, _> = revoked.map(|it| (it.id, it.user.clone())).collect();
+        if owners.is_empty() {
+            return Ok(());
+        }
+        let ids = owners.keys().copied().collect();
+        let mut runs = self.runs_on_other_clusters(&ids, steps).await?;
+        // Another federation in the same database may have a job with the same id.
+        runs.retain(|run| owners.get(&run.id) == Some(&run.user));
+        let replaced: HashSet<JobId> = runs.iter().map(|run| run.id).collect();
+        records.retain(|it| it.state != RunState::Revoked || !replaced.contains(&it.id));
+        records.extend(runs);
+        Ok(())
+    }
+
+    async fn runs_on_other_clusters(
         &self,
         ids: &BTreeSet<JobId>,
         steps: Steps,
     ) -> Result<Vec<JobRecord>> {
+        let own = self.cluster_name().await?;
+        let mut runs = Vec::new();
+        for cluster in self.clusters().await?.iter().filter(|it| it.name != own) {
+            runs.extend(self.records_in(&cluster.name, ids, steps).await?);
+        }
+        runs.retain(|run| run.state != RunState::Revoked);
+        Ok(runs)
+    }
+
+    async fn records_in(
+        &self,
+        cluster: &str,
+        ids: &BTreeSet<JobId>,
+        steps: Steps,
+    ) -> Result<Vec<JobRecord>> {
+        let ids = Vec::from_iter(ids.iter().copied());
         let mut records = Vec::new();
-        for batch in dialect::id_batches(&Vec::from_iter(ids.iter().copied())) {
-            let cluster = self.cluster_name().await?;
-            let call = self.call(|api| dialect::by_ids(api, &cluster, batch, steps));
+        for batch in dialect::id_batches(&*self.server().await?, &ids) {
+            let call = self.call(|server| dialect::by_ids(server, cluster, batch, steps));
             records.extend(call.await?);
         }
         Ok(records)

@@ -1,11 +1,18 @@
-use std::{env, path::PathBuf, time::Duration};
+use std::{
+    env,
+    path::PathBuf,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use secrecy::SecretString;
 
 use super::Client;
 use crate::{
     Error, Result,
-    auth::TokenSource,
+    auth::{AuthScheme, TokenSource},
     model::ApiVersion,
-    transport::{Settings, Transport},
+    transport::{Address, RequestRecord, Settings, Transport},
 };
 
 /// More than this from one client would leave a shared slurmrestd little room for others.
@@ -33,41 +40,63 @@ pub struct ClientBuilder {
     cluster: Option<String>,
     api_version: Option<ApiVersion>,
     settings: Settings,
+    /// What was wrong with the environment, which `build` reports.
+    env_error: Option<Error>,
 }
 
 impl ClientBuilder {
-    /// Starts from the environment. A variable that is empty counts as not set.
+    /// Starts from the environment. A variable that is empty counts as not set, except that an
+    /// empty `SLURM_USER_NAME` is an error.
     ///
     /// | Variable | Setting |
     /// |---|---|
     /// | `SLURMRESTD_URL` | [`url`](Self::url) |
-    /// | `SLURM_JWT`, `SLURM_JWT_FILE`, `SLURM_JWT_KEY_FILE` | [`token`](Self::token), as in [`TokenSource::from_env`] |
+    /// | `SLURM_JWT`, `SLURM_JWT_FILE`, `SLURM_JWT_KEY_FILE`, `SLURM_JWT_IDS` | [`token`](Self::token), as in [`TokenSource::from_env`] |
     /// | `SLURM_USER_NAME` | [`user`](Self::user) |
-    /// | `SLURM_CLUSTER` | [`cluster`](Self::cluster) |
+    /// | `SLURM_CLUSTER`, or else `SLURM_CLUSTERS` if it names one | [`cluster`](Self::cluster) |
+    /// | `SLURMRESTD_AUTH` | [`auth`](Self::auth): `token`, `bearer` or `local` |
+    /// | `SLURMRESTD_HEADERS` | A [`header`](Self::header) on each line, as `Name: value` |
     /// | `SLURMRESTD_CA_FILE` | [`ca_file`](Self::ca_file) |
     /// | `SLURMRESTD_CLIENT_CERT_FILE` | [`client_cert_file`](Self::client_cert_file) |
     /// | `SLURMRESTD_CLIENT_KEY_FILE` | [`client_key_file`](Self::client_key_file) |
     pub fn from_env() -> Self {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
-        let text = |name| variable(name).map(|value| value.to_string_lossy().trim().to_owned());
-        Self {
+        let trimmed = |name| Some(env::var_os(name)?.to_string_lossy().trim().to_owned());
+        let text = |name| trimmed(name).filter(|value| !value.is_empty());
+        let is_one_cluster = |it: &String| !it.contains(',') && !it.eq_ignore_ascii_case("all");
+        let mut builder = Self {
             url: text("SLURMRESTD_URL"),
             token: TokenSource::from_env(),
-            user: text("SLURM_USER_NAME"),
-            cluster: text("SLURM_CLUSTER"),
-            api_version: None,
+            user: trimmed("SLURM_USER_NAME"),
+            cluster: text("SLURM_CLUSTER").or(text("SLURM_CLUSTERS").filter(is_one_cluster)),
             settings: Settings {
                 ca_file: variable("SLURMRESTD_CA_FILE").map(Into::into),
                 client_cert_file: variable("SLURMRESTD_CLIENT_CERT_FILE").map(Into::into),
                 client_key_file: variable("SLURMRESTD_CLIENT_KEY_FILE").map(Into::into),
                 ..Settings::default()
             },
+            ..Self::default()
+        };
+        match text("SLURMRESTD_AUTH").map(|word| word.parse()) {
+            Some(Ok(scheme)) => builder = builder.auth(scheme),
+            Some(Err(error)) => builder.env_error = Some(error.context("SLURMRESTD_AUTH")),
+            None => {}
         }
+        let headers = text("SLURMRESTD_HEADERS").unwrap_or_default();
+        for line in headers.lines().filter(|line| !line.trim().is_empty()) {
+            if let Some((name, value)) = line.split_once(':') {
+                builder = builder.header(name, value);
+            } else {
+                let message = "each line of SLURMRESTD_HEADERS must look like `Name: value`";
+                builder.env_error = Some(Error::invalid_input(message));
+            }
+        }
+        builder
     }
 
     /// Where slurmrestd is: `http://host:port`, `https://host/prefix` or `unix:/path`.
     ///
-    /// The client goes there directly. It follows no redirect and ignores `HTTP_PROXY`.
+    /// The client follows no redirect, and ignores `HTTP_PROXY`; see [`proxy`](Self::proxy).
     pub fn url(mut self, url: impl Into<String>) -> Self {
         self.url = Some(url.into());
         self
@@ -76,6 +105,22 @@ impl ClientBuilder {
     /// Where tokens come from. By default `scontrol token`.
     pub fn token(mut self, source: TokenSource) -> Self {
         self.token = source;
+        self
+    }
+
+    /// How the client logs in. By default with a token in Slurm's own header.
+    ///
+    /// On a unix socket, a client that was given no [`token`](Self::token) finds out by itself
+    /// whether it needs one.
+    pub fn auth(mut self, scheme: AuthScheme) -> Self {
+        self.settings.auth = scheme;
+        self
+    }
+
+    /// Adds a header to every request, such as a gateway's key. Its value is kept as secret as the
+    /// token.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<SecretString>) -> Self {
+        self.settings.headers.push((name.into(), value.into()));
         self
     }
 
@@ -92,7 +137,7 @@ impl ClientBuilder {
         self
     }
 
-    /// Uses this version for everything, which spares the request for `/openapi` but does not
+    /// Uses this version for everything, which spares the large request for `/openapi` but does not
     /// survive an upgrade that retires the version.
     pub fn api_version(mut self, version: ApiVersion) -> Self {
         self.api_version = Some(version);
@@ -144,28 +189,127 @@ impl ClientBuilder {
         self
     }
 
+    /// Connects through this HTTP proxy, which sees the token unless the URL is `https`.
+    pub fn proxy(mut self, url: impl Into<SecretString>) -> Self {
+        self.settings.proxy = Some(url.into());
+        self
+    }
+
+    /// Changes the settings of the [reqwest](https://docs.rs/reqwest/0.13) client underneath.
+    ///
+    /// Its settings for redirects, proxies, TLS, retries, the HTTP version and verbose logging have
+    /// no effect, since they could expose the token or send a write twice.
+    ///
+    /// ```
+    /// let builder = slurmrest::Client::builder("https://slurm.example.org")
+    ///     .configure_http(|http| http.user_agent("portal/2").resolve("slurm.example.org", ([10, 0, 0, 7], 443).into()));
+    /// ```
+    pub fn configure_http(
+        mut self,
+        adjust: impl Fn(reqwest::ClientBuilder) -> reqwest::ClientBuilder + Send + Sync + 'static,
+    ) -> Self {
+        self.settings.http_adjustments.push(Arc::new(adjust));
+        self
+    }
+
+    /// Calls `observe` as each request ends, for metrics. It must not block.
+    ///
+    /// ```
+    /// let builder = slurmrest::Client::builder("http://head:6820").on_request(|request| {
+    ///     println!("{} took {:?} in {} attempts", request.route, request.duration, request.attempts);
+    /// });
+    /// ```
+    pub fn on_request(mut self, observe: impl Fn(&RequestRecord) + Send + Sync + 'static) -> Self {
+        self.settings.observers.push(Arc::new(observe));
+        self
+    }
+
     /// Makes the client, gets a token and learns the server's API versions.
+    ///
+    /// # Errors
+    ///
+    /// As [`build`](Self::build), and also `Authentication` if there is no token, `Unavailable` if
+    /// slurmrestd does not answer, and `Unsupported` if something else does. A token that Slurm
+    /// refuses shows only at the first call, or with [`Client::ping`].
     pub async fn connect(self) -> Result<Client> {
         let client = self.build()?;
-        client.api().await?;
+        client.server().await?;
+        #[cfg(feature = "__typed")]
+        client.note_connected();
         Ok(client)
     }
 
     /// Makes the client and leaves the rest to its first call, for a service that must start
     /// while the cluster is down.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if a setting is missing, empty or malformed, or a certificate cannot be read.
     pub fn build(self) -> Result<Client> {
-        let url = self.url.ok_or_else(|| {
+        let url = self.url.as_ref().ok_or_else(|| {
             Error::invalid_input(
                 "slurmrestd's URL is not set; set SLURMRESTD_URL to http://host:6820, \
                  https://host/prefix or unix:/path",
             )
         })?;
+        let address: Address = url.parse()?;
+        self.check(&address)?;
+        let transport = Transport::new(address, self.settings, self.token, self.user)?;
+        Ok(Client::new(transport, self.api_version, self.cluster))
+    }
+
+    fn check(&self, address: &Address) -> Result<()> {
+        if let Some(error) = &self.env_error {
+            return Err(error.clone());
+        }
+        let is_blank = |name: &Option<String>| name.as_ref().is_some_and(|it| it.trim().is_empty());
+        if is_blank(&self.user) {
+            return Err(Error::invalid_input(
+                "the name of the user to act as is empty; give a name, or leave out the setting \
+                 (unset SLURM_USER_NAME) to act as the token's own user",
+            ));
+        }
+        if is_blank(&self.cluster) {
+            return Err(Error::invalid_input(
+                "the cluster's name is empty; give a name, or leave out the setting",
+            ));
+        }
+        if self.settings.auth == AuthScheme::Local && !address.is_socket() {
+            return Err(Error::invalid_input(
+                "rest_auth/local works only on a socket; use a URL such as unix:/path, or a token",
+            ));
+        }
         if !(1..=MOST_CONNECTIONS).contains(&self.settings.max_connections) {
             let message = format!("max_connections must be from 1 to {MOST_CONNECTIONS}");
             return Err(Error::invalid_input(message));
         }
-        let transport = Transport::new(url.parse()?, &self.settings, self.token, self.user)?;
-        Ok(Client::new(transport, self.api_version, self.cluster))
+        Ok(())
+    }
+}
+
+/// The one setting that can differ from call to call.
+impl Client {
+    /// A client whose calls end by `deadline`, however many requests they take. The deadline
+    /// replaces [the timeout](ClientBuilder::timeout), so it can also allow more time.
+    ///
+    /// A call that runs out of time fails as `Unavailable`. Unlike a dropped future, its error
+    /// tells whether a write [may have applied](Error::may_have_applied).
+    ///
+    /// ```no_run
+    /// use std::time::{Duration, Instant};
+    ///
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// let deadline = Instant::now() + Duration::from_secs(2);
+    /// let partitions = slurm.with_deadline(deadline).partitions().await?;
+    /// # Ok(()) }
+    /// ```
+    pub fn with_deadline(&self, deadline: Instant) -> Self {
+        self.with_transport(self.transport.with_deadline(Some(deadline.into())))
+    }
+
+    /// A client for work that outlives its caller or serves others too, such as a shared poll.
+    pub(crate) fn without_deadline(&self) -> Self {
+        self.with_transport(self.transport.with_deadline(None))
     }
 }
 

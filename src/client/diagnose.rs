@@ -1,28 +1,31 @@
 //! Tells a refused token from a stopped daemon, which Slurm often reports alike.
 //!
 //! slurmrestd passes the token on unread, and both slurmctld and slurmdbd check it with the same
-//! key. So when one of them will not talk, the other is asked as a witness.
+//! key. So when one of them does not answer, the token is tried on the other.
 
 use super::Client;
 use crate::{
-    Error, ErrorKind, Result, dialect,
+    Error, ErrorKind, Result,
+    auth::Token,
+    dialect,
     transport::{Call, Cause, Daemon, Failure, errno},
 };
 
-/// What a daemon made of the token.
+/// How a daemon reacted to the token.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Testimony {
+pub(super) enum ProbeResult {
     Accepts,
     Refuses,
     /// It closed the connection at once, as slurmctld up to 24.05 does on a bad token.
     HangsUp,
-    /// slurmrestd tried in vain to reach it.
+    /// slurmrestd could not reach it.
     IsDown,
-    Nothing,
+    /// It could not be asked, or its answer shows nothing.
+    Unknown,
 }
 
 impl Client {
-    /// Turns a failure into an error that says truthfully what is wrong.
+    /// Turns a failure into an error that names the true cause.
     pub(super) async fn diagnose(&self, failure: Failure) -> Error {
         if dialect::partitions::may_be_private(&failure) && self.controller_responds().await {
             let reason = "slurmctld accepts the token but withholds the partitions; under \
@@ -33,77 +36,94 @@ impl Client {
                 .with_kind(ErrorKind::Permission);
         }
         match failure.cause {
-            Cause::TokenRefused => self.refused(failure.error, "refused").await,
-            Cause::TokenOrOutage(Daemon::Database) => self.database_is_silent(failure.error).await,
+            // The transport has explained a refusal of the headers.
+            Cause::TokenRefused if failure.error.status() == Some(401) => failure.error,
+            Cause::TokenRefused => self.explain_refusal(failure.error, "refused").await,
+            Cause::TokenOrOutage(Daemon::Database) => {
+                self.explain_database_failure(failure.error).await
+            }
             Cause::TokenOrOutage(Daemon::Controller) if failure.was_slow => {
                 failure.error.context("slurmctld is not answering")
             }
             Cause::TokenOrOutage(Daemon::Controller) => {
-                self.controller_hung_up(failure.error).await
+                self.explain_controller_failure(failure.error).await
             }
             _ => failure.error,
         }
     }
 
-    async fn database_is_silent(&self, error: Error) -> Error {
-        match self.ask(Daemon::Controller).await {
-            Testimony::Accepts => {
+    async fn explain_database_failure(&self, error: Error) -> Error {
+        match self.probe_daemon(Daemon::Controller).await {
+            ProbeResult::Accepts => {
                 error.context("slurmdbd is not answering, though slurmctld accepts the token")
             }
-            Testimony::IsDown => error.context("neither slurmdbd nor slurmctld is answering"),
-            Testimony::Refuses | Testimony::HangsUp => self.refused(error, "refused").await,
-            Testimony::Nothing => match self.transport.tokens().token().await {
-                Ok(token) if token.was_accepted() => {
+            ProbeResult::IsDown => error.context("neither slurmdbd nor slurmctld is answering"),
+            ProbeResult::Refuses | ProbeResult::HangsUp => {
+                self.explain_refusal(error, "refused").await
+            }
+            ProbeResult::Unknown => match self.transport.login().await.map(|it| it.token) {
+                Ok(None) => error.context("slurmdbd is not answering"),
+                Ok(Some(token)) if token.was_accepted() => {
                     error.context("slurmdbd is not answering, though the token worked before")
                 }
                 _ => {
-                    self.refused(error, "cannot reach slurmdbd, or else refused")
+                    self.explain_refusal(error, "cannot reach slurmdbd, or else refused")
                         .await
                 }
             },
         }
     }
 
-    async fn controller_hung_up(&self, error: Error) -> Error {
+    async fn explain_controller_failure(&self, error: Error) -> Error {
         // A job_submit plugin refuses a job with the same unspecified error.
-        if error.may_have_applied() && self.ask(Daemon::Controller).await == Testimony::Accepts {
-            let is_refusal = error.slurm_number() == Some(errno::UNSPECIFIED);
-            return if is_refusal {
-                error.with_kind(ErrorKind::Rejected)
-            } else {
-                error
-            };
+        if error.may_have_applied()
+            && self.probe_daemon(Daemon::Controller).await == ProbeResult::Accepts
+        {
+            if error.slurm_number() != Some(errno::UNSPECIFIED) {
+                return error;
+            }
+            // A refused job does not exist, whereas a refused update may be stored in part.
+            let route = error.route().unwrap_or_default();
+            let is_submission = route.ends_with("/job/submit") || route.ends_with("/job/allocate");
+            let error = error.with_kind(ErrorKind::Rejected);
+            return error.with_may_have_applied(!is_submission);
         }
-        match self.ask(Daemon::Database).await {
-            Testimony::Accepts => {
+        match self.probe_daemon(Daemon::Database).await {
+            ProbeResult::Accepts => {
                 error.context("slurmctld is not answering, though slurmdbd accepts the token")
             }
-            _ => self.refused(error, "refused").await,
+            _ => self.explain_refusal(error, "refused").await,
         }
     }
 
     /// Makes one small request of a daemon.
-    pub(super) async fn ask(&self, daemon: Daemon) -> Testimony {
-        let Ok(api) = self.api().await else {
-            return Testimony::Nothing;
+    pub(super) async fn probe_daemon(&self, daemon: Daemon) -> ProbeResult {
+        let Ok(server) = self.server().await else {
+            return ProbeResult::Unknown;
         };
         match daemon {
-            Daemon::Controller => match self.hear(daemon, dialect::partitions::list(&api)).await {
-                Testimony::HangsUp | Testimony::Nothing if self.controller_responds().await => {
-                    Testimony::Accepts
+            Daemon::Controller => match self
+                .send_probe(daemon, dialect::partitions::list(&server))
+                .await
+            {
+                ProbeResult::HangsUp | ProbeResult::Unknown if self.controller_responds().await => {
+                    ProbeResult::Accepts
                 }
-                testimony => testimony,
+                result => result,
             },
-            Daemon::Database => self.hear(daemon, dialect::clusters::list(&api)).await,
+            Daemon::Database => {
+                self.send_probe(daemon, dialect::clusters::list(&server))
+                    .await
+            }
         }
     }
 
     /// A ping needs no rights, but a good token. When it fails it does not say why.
-    async fn controller_responds(&self) -> bool {
+    pub(super) async fn controller_responds(&self) -> bool {
         let Ok(call) = self
-            .api()
+            .server()
             .await
-            .and_then(|api| dialect::clusters::ping(&api))
+            .and_then(|server| dialect::clusters::ping(&server))
         else {
             return false;
         };
@@ -111,41 +131,71 @@ impl Client {
         pings.is_ok_and(|pings| pings.iter().any(|ping| ping.responding))
     }
 
-    async fn hear<T: Send + 'static>(&self, daemon: Daemon, call: Result<Call<T>>) -> Testimony {
+    async fn send_probe<T: Send + 'static>(
+        &self,
+        daemon: Daemon,
+        call: Result<Call<T>>,
+    ) -> ProbeResult {
         let Ok(call) = call else {
-            return Testimony::Nothing;
+            return ProbeResult::Unknown;
         };
         let transport = self.transport.uncached().without_retries();
         let Err(failure) = transport.send(call).await else {
-            return Testimony::Accepts;
+            return ProbeResult::Accepts;
         };
         match failure.cause {
-            Cause::TokenRefused => Testimony::Refuses,
-            _ if failure.was_slow => Testimony::IsDown,
-            Cause::TokenOrOutage(silent) if silent == daemon => Testimony::HangsUp,
-            Cause::NotDelivered | Cause::Interrupted => Testimony::IsDown,
-            _ if failure.error.kind() == ErrorKind::Permission => Testimony::Accepts,
-            _ => Testimony::Nothing,
+            Cause::TokenRefused => ProbeResult::Refuses,
+            _ if failure.was_slow => ProbeResult::IsDown,
+            Cause::TokenOrOutage(silent) if silent == daemon => ProbeResult::HangsUp,
+            Cause::NotDelivered | Cause::Interrupted | Cause::HungUp => ProbeResult::IsDown,
+            _ if failure.error.kind() == ErrorKind::Permission => ProbeResult::Accepts,
+            _ => ProbeResult::Unknown,
         }
     }
 
-    async fn refused(&self, error: Error, verb: &str) -> Error {
-        let token = match self.token_info().await {
-            Ok(token) => token,
-            Err(expired) => return expired.with_may_have_applied(error.may_have_applied()),
-        };
-        let advice = match (&token.user, self.transport.user()) {
-            (Some(owner), Some(user)) if owner != user => {
-                format!("it is {owner}'s, and only root's or SlurmUser's may act as {user}")
+    async fn explain_refusal(&self, error: Error, verb: &str) -> Error {
+        let token = match self.transport.login().await {
+            Ok(login) => login.token,
+            Err(expired) => {
+                return expired
+                    .error
+                    .with_may_have_applied(error.may_have_applied());
             }
-            (None, _) => "it names no user, so check that it is whole".to_owned(),
-            _ => "check that it was made for this cluster, and this host's clock".to_owned(),
+        };
+        let explanation = match token {
+            Some(token) => format!(
+                "Slurm {verb} the token from {} ({})",
+                self.token_source(),
+                self.refusal_advice(&token)
+            ),
+            None => format!(
+                "Slurm {verb} the login without a token (rest_auth/local cannot work if \
+                 SLURM_JWT is set for slurmrestd)"
+            ),
         };
         error
-            .context(format!(
-                "Slurm {verb} the token from {} ({advice})",
-                token.source
-            ))
+            .context(explanation)
             .with_kind(ErrorKind::Authentication)
+    }
+
+    fn refusal_advice(&self, token: &Token) -> String {
+        let advice = match (&token.user, self.transport.user()) {
+            (Some(owner), Some(user)) if owner != user => {
+                return format!(
+                    "it is {owner}'s, and only root's or SlurmUser's may act as {user}"
+                );
+            }
+            (None, _) if token.is_jwt() => {
+                "check that the site's AuthAltParameters has its key in `jwks`, and that \
+                 `userclaimfield` names a claim that holds the user's name on the cluster"
+            }
+            (None, _) => "it is not a JSON Web Token, so check that it is whole",
+            _ if self.token_source().is_per_user() => {
+                "check that the key is this cluster's, and this host's clock; a site with \
+                 use_jwt_client_ids_only also needs the user's ids, as from SLURM_JWT_IDS"
+            }
+            _ => "check that it was made for this cluster, and this host's clock",
+        };
+        advice.to_owned()
     }
 }

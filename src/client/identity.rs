@@ -1,19 +1,39 @@
 //! Who is on either end: the server's release and cluster, and the client's user and token.
 
-use super::{Client, diagnose::Testimony};
+use std::sync::Arc;
+
+use tokio::sync::OnceCell;
+
+use super::{Client, diagnose::ProbeResult};
 use crate::{
     Error, ErrorKind, Result,
-    auth::TokenInfo,
+    auth::{SecretSources, Secrets, Token, TokenInfo},
     dialect,
-    model::{Ping, Release, ServerInfo},
-    negotiate::Api,
+    model::{Cluster, Ping, ServerInfo},
+    server::Server,
     transport::Daemon,
 };
 
+/// How many of a token's claims are tried as its user's name.
+const MOST_CLAIMS_TRIED: usize = 8;
+
+#[derive(Default)]
+struct DatabaseClusters(OnceCell<Vec<Cluster>>);
+
 impl Client {
     /// The server's release, cluster and API versions. To test the token, use [`ping`](Self::ping).
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// println!("Slurm {}", slurm.info().await?.release);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if slurmrestd does not answer.
     pub async fn info(&self) -> Result<ServerInfo> {
-        let api = self.api().await?;
+        let server = self.current_server().await?;
         let cluster = match self.cluster_name().await {
             Ok(name) => Some(name),
             Err(error)
@@ -22,23 +42,28 @@ impl Client {
                     ErrorKind::InvalidInput | ErrorKind::Unsupported
                 ) =>
             {
-                self.transport.identity().cluster.clone()
+                server.cluster.clone()
             }
             Err(error) => return Err(error),
         };
         Ok(ServerInfo {
-            release: self.release().await?,
+            release: server.release,
             cluster,
-            slurm: api.newest("slurm"),
-            slurmdb: api.newest("slurmdb"),
+            slurm: server.newest("slurm"),
+            slurmdb: server.newest("slurmdb"),
         })
     }
 
-    /// Whether each controller answers. A refused token is an error, not a controller that is down.
+    /// Whether each controller answers, as `scontrol ping` shows.
+    ///
+    /// # Errors
+    ///
+    /// `Authentication` if Slurm refuses the token. A controller that is down is no error.
+    #[doc(alias = "scontrol")]
     pub async fn ping(&self) -> Result<Vec<Ping>> {
         let pings = self.call(dialect::clusters::ping).await?;
         if pings.iter().any(|ping| ping.responding)
-            || self.ask(Daemon::Database).await == Testimony::Accepts
+            || self.probe_daemon(Daemon::Database).await == ProbeResult::Accepts
         {
             return Ok(pings);
         }
@@ -51,99 +76,154 @@ impl Client {
     }
 
     /// The source, user and expiry of the token in use.
+    ///
+    /// # Errors
+    ///
+    /// `Authentication` if the source gives no token, or an expired one.
     pub async fn token_info(&self) -> Result<TokenInfo> {
-        let tokens = self.transport.tokens();
-        let token = tokens.token().await?;
-        let source = tokens.source().to_string();
-        Ok(TokenInfo {
-            source,
-            user: token.user.clone(),
-            expires: token.expires,
+        let login = self.transport.login().await.map_err(|it| it.error)?;
+        Ok(match login.token {
+            Some(token) => TokenInfo {
+                source: self.token_source().to_string(),
+                user: token.user.clone(),
+                expires: token.expires,
+            },
+            None => TokenInfo {
+                source: "the socket (rest_auth/local)".into(),
+                user: login.user,
+                expires: None,
+            },
         })
     }
 
     /// The user that this client acts as.
+    ///
+    /// An identity provider's token has the name in a claim that the site chooses. The client then
+    /// asks Slurm, once for each token, which of its claims that is.
+    ///
+    /// # Errors
+    ///
+    /// `Authentication` if there is no usable token, and `InvalidInput` if it does not name its user.
     pub async fn user_name(&self) -> Result<String> {
-        match self.transport.user() {
-            Some(name) => Ok(name.to_owned()),
-            None => self.token_info().await?.user.ok_or_else(|| {
-                Error::invalid_input("the token does not name its user; set SLURM_USER_NAME")
-            }),
+        if let Some(name) = self.transport.user() {
+            return Ok(name.to_owned());
         }
+        let login = self.transport.login().await.map_err(|it| it.error)?;
+        let name = match (login.user, login.token) {
+            (None, Some(token)) => Box::pin(self.find_user(&token)).await?,
+            (name, _) => name,
+        };
+        name.ok_or_else(|| {
+            Error::invalid_input("the token does not name its user; set SLURM_USER_NAME")
+        })
+    }
+
+    /// Every credential that this client knows of, so that it can be kept out of a job.
+    pub(crate) async fn secrets(&self) -> Result<Secrets> {
+        let login = self.transport.login().await.map_err(|it| it.error)?;
+        Ok(self.secret_sources().read(login.token.as_deref()).await)
+    }
+
+    pub(crate) fn secret_sources(&self) -> SecretSources {
+        self.transport.secret_sources()
+    }
+
+    /// A client that also knows where the credentials of other clusters are.
+    pub(crate) fn with_other_secrets(&self, sources: Arc<SecretSources>) -> Self {
+        self.with_transport(self.transport.with_other_secrets(sources))
+    }
+
+    /// Slurm accepts a name beside a token only if it is the token's own, which makes it a test.
+    async fn find_user(&self, token: &Token) -> Result<Option<String>> {
+        if let Some(name) = token.confirmed_user.get() {
+            return Ok(Some(name.clone()));
+        }
+        let local_user = self.transport.local_user().await.map_err(|it| it.error)?;
+        let names = token.possible_users();
+        if local_user.is_some() || names.is_empty() {
+            return Ok(local_user);
+        }
+        let has_controller = self.server().await?.newest("slurm").is_some();
+        for name in names.into_iter().take(MOST_CLAIMS_TRIED) {
+            let named = self.as_user(&name);
+            let is_accepted = if has_controller {
+                named.controller_responds().await
+            } else {
+                named.probe_daemon(Daemon::Database).await == ProbeResult::Accepts
+            };
+            if is_accepted {
+                return Ok(Some(token.confirmed_user.get_or_init(|| name).clone()));
+            }
+        }
+        // If the token is refused or a daemon is down, that is the better error.
+        if has_controller {
+            self.partitions().await?;
+        } else {
+            self.clusters().await?;
+        }
+        Ok(None)
     }
 
     /// The name of the cluster whose controller this slurmrestd talks to.
     ///
-    /// Before v0.0.40 replies do not say, so it is worked out from the database's registered
-    /// controllers. If that is ambiguous, the error asks for [the setting](super::ClientBuilder::cluster).
+    /// Before Slurm 23.11.1 replies do not say, so it is worked out from the database's registered
+    /// controllers.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::InvalidInput`] if that is ambiguous and [the setting](super::ClientBuilder::cluster)
+    /// is missing, or if the setting names another cluster.
     pub async fn cluster_name(&self) -> Result<String> {
-        let find = Box::pin(self.find_cluster_name());
-        self.shared
+        let server = self.server().await?;
+        self.require_configured_cluster(&server)?;
+        if let Some(name) = server
             .cluster
-            .get(|known, _| known.is_ok(), find)
-            .await
-    }
-
-    /// The release of slurmrestd, which every reply names.
-    pub(crate) async fn release(&self) -> Result<Release> {
-        let known = || self.transport.identity().release;
-        let api = self.api().await?;
-        if let Some(release) = known() {
-            return Ok(release);
+            .as_ref()
+            .or(self.shared.configured_cluster.as_ref())
+        {
+            return Ok(name.to_lowercase());
         }
-        let asked = match api.newest("slurm") {
-            Some(_) => self.call(dialect::clusters::ping).await.map(drop),
-            None => self.call(dialect::clusters::list).await.map(drop),
-        };
-        let unnamed = || Error::new(ErrorKind::Decode, "the server does not name its release");
-        known().ok_or_else(|| asked.err().unwrap_or_else(unnamed))
-    }
-
-    async fn find_cluster_name(&self) -> Result<String> {
-        let api = self.api().await?;
-        let is_named_in_replies = dialect::clusters::is_named_in_replies(&api);
-        let said = || self.transport.identity().cluster.clone();
-        if is_named_in_replies && said().is_none() {
-            // Even a failure names the cluster, and this one is quick while the controller is down.
-            let asked = match self.call(dialect::clusters::list).await {
-                Err(error) if error.kind() == ErrorKind::Unsupported => self.ping().await.map(drop),
-                asked => asked.map(drop),
-            };
-            asked.or_else(|error| said().map(drop).ok_or(error))?;
-        }
-        self.compare_cluster_names()?;
-        match said().or_else(|| self.shared.configured_cluster.clone()) {
-            Some(name) => Ok(name.to_lowercase()),
-            None => self.deduce_cluster_name().await,
-        }
+        let deduce = Box::pin(self.deduce_cluster_name());
+        let deduced = &self.shared.deduced_cluster;
+        deduced.get(|known, _| known.is_ok(), deduce).await
     }
 
     /// Job 42 of another cluster than the one that the caller named is somebody else's job.
-    pub(super) async fn require_configured_cluster(&self, api: &Api) -> Result<()> {
-        let is_unsaid = || self.transport.identity().cluster.is_none();
-        if dialect::clusters::is_named_in_replies(api)
-            && is_unsaid()
-            && let Err(failure) = self.transport.send(dialect::clusters::ping(api)?).await
-            && is_unsaid()
-        {
-            return Err(self.diagnose(failure).await);
-        }
-        self.compare_cluster_names()
-    }
-
-    fn compare_cluster_names(&self) -> Result<()> {
-        match (
-            &self.transport.identity().cluster,
-            &self.shared.configured_cluster,
-        ) {
-            (Some(said), Some(configured)) if !said.eq_ignore_ascii_case(configured) => {
+    pub(super) fn require_configured_cluster(&self, server: &Server) -> Result<()> {
+        match (&server.cluster, &self.shared.configured_cluster) {
+            (Some(served), Some(configured)) if !served.eq_ignore_ascii_case(configured) => {
                 Err(Error::invalid_input(format!(
-                    "this slurmrestd serves the cluster {said}, not {configured}; correct the URL, \
-                     or remove the cluster setting"
+                    "this slurmrestd serves the cluster {served}, not {configured}; correct the \
+                     URL, or remove the cluster setting"
                 )))
             }
             _ => Ok(()),
         }
+    }
+
+    /// The same check where replies do not name the cluster: the database must at least know it.
+    pub(super) async fn require_known_cluster(&self, server: &Server) -> Result<()> {
+        let (None, Some(configured)) = (&server.cluster, &self.shared.configured_cluster) else {
+            return Ok(());
+        };
+        let Ok(call) = dialect::clusters::list(server) else {
+            return Ok(());
+        };
+        let known = self.task_state::<DatabaseClusters>();
+        let transport = self.transport.without_retries();
+        let clusters = known.0.get_or_try_init(|| transport.send(call)).await;
+        // While slurmdbd is down there is nothing to compare with, and jobs must go on.
+        let names: Vec<&str> = (clusters.into_iter().flatten())
+            .map(|it| &*it.name)
+            .collect();
+        if names.is_empty() || names.iter().any(|it| it.eq_ignore_ascii_case(configured)) {
+            return Ok(());
+        }
+        Err(Error::invalid_input(format!(
+            "this slurmrestd's database has no cluster {configured}, only {}; correct the URL, or \
+             remove the cluster setting",
+            names.join(", ")
+        )))
     }
 
     async fn deduce_cluster_name(&self) -> Result<String> {

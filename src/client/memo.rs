@@ -38,7 +38,6 @@ impl<T: Clone> Memo<T> {
         value
     }
 
-    #[cfg(feature = "__typed")]
     pub fn peek(&self) -> Option<T> {
         self.latest().as_ref().map(|(_, value)| value.clone())
     }

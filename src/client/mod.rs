@@ -3,6 +3,7 @@
 mod accounting;
 mod builder;
 mod diagnose;
+mod discovery;
 mod identity;
 mod jobs;
 mod memo;
@@ -10,21 +11,24 @@ mod memo;
 mod raw;
 mod resources;
 mod site;
+mod switches;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    any::{Any, TypeId},
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+};
 
 pub use builder::ClientBuilder;
+use discovery::Discovery;
 use memo::Memo;
 
 use crate::{
-    Result,
-    model::ApiVersion,
-    negotiate::Api,
-    transport::{Call, Cause, Transport},
+    Error, ErrorKind, Result,
+    model::{ApiVersion, Release},
+    server::Server,
+    transport::{Call, Cause, Failure, Transport},
 };
-
-/// How long a fresh look at `/openapi` is trusted when a route is missing all the same.
-const RENEGOTIATION_PAUSE: Duration = Duration::from_secs(10);
 
 /// A connection to one slurmrestd, of any release.
 ///
@@ -38,29 +42,33 @@ pub struct Client {
 
 #[derive(Debug)]
 struct Shared {
-    pinned: Option<Arc<Api>>,
-    negotiated: Memo<Result<Negotiated>>,
+    discovery: Discovery,
     configured_cluster: Option<String>,
-    cluster: Memo<Result<String>>,
-    watcher: crate::watch::Slot,
-}
-
-#[derive(Debug, Clone)]
-struct Negotiated {
-    api: Arc<Api>,
-    /// Whether this look at the server found just what the one before it had.
-    was_in_vain: bool,
+    deduced_cluster: Memo<Result<String>>,
+    reads_switches: Memo<Result<(Release, bool)>>,
+    task_states: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Client {
     /// Connects as the environment says, and learns the server's API versions.
     ///
     /// See [`ClientBuilder::from_env`] for the variables.
+    ///
+    /// ```no_run
+    /// # async fn run() -> slurmrest::Result<()> {
+    /// let slurm = slurmrest::Client::from_env().await?;
+    /// println!("Slurm {}", slurm.info().await?.release);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The same as for [`ClientBuilder::connect`].
     pub async fn from_env() -> Result<Self> {
         ClientBuilder::from_env().connect().await
     }
 
-    /// Starts on a client for `http://host:port`, `https://host/prefix` or `unix:/path`.
+    /// Starts building a client for `http://host:port`, `https://host/prefix` or `unix:/path`.
     pub fn builder(url: impl Into<String>) -> ClientBuilder {
         ClientBuilder::default().url(url)
     }
@@ -78,44 +86,79 @@ impl Client {
         self.with_transport(self.transport.uncached())
     }
 
-    /// Sends the call that `describe` makes for the routes on offer.
+    /// Sends the call that `describe` makes for this server.
     ///
-    /// If the site was upgraded and the route is gone, it negotiates and describes the call again.
+    /// The server is looked at again if it seems to lack the route, or answers a read as another
+    /// release. If it has changed, the call is described and sent once more.
     pub(crate) async fn call<T: Send + 'static>(
         &self,
-        describe: impl Fn(&Api) -> Result<Call<T>>,
+        describe: impl Fn(&Server) -> Result<Call<T>>,
     ) -> Result<T> {
-        let mut api = self.api().await?;
-        let mut may_renegotiate = true;
-        loop {
-            let call = describe(&api)?;
-            if self.shared.configured_cluster.is_some() && !call.is_for_database() {
-                Box::pin(self.require_configured_cluster(&api)).await?;
+        let mut server = self.server().await?;
+        let mut call = describe(&server);
+        let is_write = call.as_ref().is_ok_and(Call::changes_state);
+        if is_write {
+            let current = self.current_server().await?;
+            if current != server {
+                (call, server) = (describe(&current), current);
             }
-            let failure = match self.transport.send(call).await {
-                Ok(value) => return Ok(value),
-                Err(failure) => failure,
-            };
-            if failure.cause != Cause::NoRoute || !may_renegotiate {
-                return Err(Box::pin(self.diagnose(failure)).await);
+        }
+        let outcome = self.send(&server, call).await;
+        let latest = match &outcome {
+            Err(failure) if failure.cause == Cause::NoRoute => {
+                Box::pin(self.shared.discovery.rediscover(&self.transport, &server)).await?
             }
-            may_renegotiate = false;
-            api = match Box::pin(self.negotiate(Some(&api))).await? {
-                newer if newer != api => newer,
-                _ => return Err(failure.error),
-            };
+            _ if is_write
+                || self
+                    .transport
+                    .identity()
+                    .is_none_or(|it| server.matches(&it)) =>
+            {
+                Arc::clone(&server)
+            }
+            _ => self.server().await?,
+        };
+        let outcome = if latest == server {
+            outcome
+        } else {
+            Box::pin(self.send(&latest, describe(&latest))).await
+        };
+        match outcome {
+            Ok(value) => Ok(value),
+            Err(failure) => Err(Box::pin(self.diagnose(failure)).await),
         }
     }
 
-    /// The routes on offer. Only the first call, or the first after a failure, asks the server.
-    pub(crate) async fn api(&self) -> Result<Arc<Api>> {
-        Box::pin(self.negotiate(None)).await
+    /// Like [`call`](Self::call), for a caller that has another way if the server cannot do this.
+    /// It then returns `None`, without looking at the server again.
+    pub(crate) async fn call_if_supported<T: Send + 'static>(
+        &self,
+        describe: impl Fn(&Server) -> Result<Call<T>>,
+    ) -> Result<Option<T>> {
+        let is_unsupported = |error: &Error| error.kind() == ErrorKind::Unsupported;
+        if describe(&*self.server().await?).is_err_and(|error| is_unsupported(&error)) {
+            return Ok(None);
+        }
+        match self.call(describe).await {
+            Err(error) if is_unsupported(&error) => Ok(None),
+            outcome => outcome.map(Some),
+        }
     }
 
-    /// The routes on offer, if they are known without asking.
+    /// What is known of the server, which usually takes no request.
+    pub(crate) async fn server(&self) -> Result<Arc<Server>> {
+        Box::pin(self.shared.discovery.server(&self.transport)).await
+    }
+
+    /// Like [`server`](Self::server), for a caller that is about to write.
+    pub(crate) async fn current_server(&self) -> Result<Arc<Server>> {
+        Box::pin(self.shared.discovery.current_server(&self.transport)).await
+    }
+
+    /// What is known of the server without asking it.
     #[cfg(feature = "__typed")]
-    pub(crate) fn known_api(&self) -> Option<Arc<Api>> {
-        Some(self.shared.negotiated.peek()?.ok()?.api)
+    pub(crate) fn known_server(&self) -> Option<Arc<Server>> {
+        self.shared.discovery.known_server()
     }
 
     /// The user to act as, if that was named rather than left to the token.
@@ -127,34 +170,48 @@ impl Client {
         self.transport.tokens().source()
     }
 
-    /// Where the watcher that all clones share is kept.
-    pub(crate) fn watcher_slot(&self) -> &crate::watch::Slot {
-        &self.shared.watcher
+    /// The one `T` that all clones of this client share, such as the watcher's polls.
+    pub(crate) fn task_state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
+        let states = self.shared.task_states.lock();
+        let mut states = states.unwrap_or_else(PoisonError::into_inner);
+        let state = states
+            .entry(TypeId::of::<T>())
+            .or_insert_with(|| Arc::new(T::default()));
+        Arc::clone(state).downcast().unwrap_or_default()
     }
 
-    async fn negotiate(&self, outdated: Option<&Arc<Api>>) -> Result<Arc<Api>> {
-        if let Some(api) = &self.shared.pinned {
-            return Ok(Arc::clone(api));
+    async fn send<T: Send + 'static>(
+        &self,
+        server: &Server,
+        call: Result<Call<T>>,
+    ) -> Result<T, Failure> {
+        let call = call.map_err(|error| match error.kind() {
+            ErrorKind::Unsupported => Failure::new(error, Cause::NoRoute),
+            _ => error.into(),
+        })?;
+        self.require_right_target(server, &call).await?;
+        self.transport.send(call).await
+    }
+
+    /// Refuses a call that would reach another cluster, or another record, than the one meant.
+    async fn require_right_target<T: 'static>(
+        &self,
+        server: &Server,
+        call: &Call<T>,
+    ) -> Result<()> {
+        if call.has_escape_in_path() && server.release.has(crate::compat::PATH_ESCAPE_DROPS_PREFIX)
+        {
+            return Err(Error::unsupported(format!(
+                "slurmrestd {} would read only the end of a name or id that has a character such \
+                 as + or @, and act on another record; Slurm 26.05.2 fixes this",
+                server.release
+            )));
         }
-        let is_current = |known: &Result<Negotiated>, age| {
-            known.as_ref().is_ok_and(|known| {
-                !outdated.is_some_and(|outdated| Arc::ptr_eq(outdated, &known.api))
-                    || known.was_in_vain && age < RENEGOTIATION_PAUSE
-            })
-        };
-        let discover = async {
-            let transport = if outdated.is_some() {
-                &self.transport.uncached()
-            } else {
-                &self.transport
-            };
-            let api = Arc::new(Api::discover(transport).await?);
-            Ok(Negotiated {
-                was_in_vain: outdated == Some(&api),
-                api,
-            })
-        };
-        Ok(self.shared.negotiated.get(is_current, discover).await?.api)
+        if !call.is_for_database() {
+            self.require_configured_cluster(server)?;
+            Box::pin(self.require_known_cluster(server)).await?;
+        }
+        Ok(())
     }
 
     fn with_transport(&self, transport: Transport) -> Self {
@@ -166,11 +223,11 @@ impl Client {
 
     fn new(transport: Transport, pinned: Option<ApiVersion>, cluster: Option<String>) -> Self {
         let shared = Shared {
-            pinned: pinned.map(|version| Arc::new(Api::Pinned(version))),
-            negotiated: Memo::default(),
+            discovery: Discovery::new(pinned),
             configured_cluster: cluster,
-            cluster: Memo::default(),
-            watcher: Default::default(),
+            deduced_cluster: Memo::default(),
+            reads_switches: Memo::default(),
+            task_states: Mutex::default(),
         };
         Self {
             transport,

@@ -1,4 +1,4 @@
-//! What jobs run on, and how the controller is doing.
+//! Nodes, reservations, licences and the controller's statistics.
 
 use super::Client;
 use crate::{
@@ -8,21 +8,72 @@ use crate::{
 
 impl Client {
     /// Every node, those of hidden partitions included: `scontrol --all show node`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// let nodes = slurm.nodes().await?;
+    /// let usable = nodes.iter().filter(|node| node.is_usable());
+    /// println!("{} CPUs are in service", usable.map(|node| node.cpus).sum::<u32>());
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down.
+    #[doc(alias = "sinfo")]
+    #[doc(alias = "scontrol")]
     pub async fn nodes(&self) -> Result<Vec<Node>> {
         self.call(dialect::nodes::list).await
     }
 
     /// Every reservation: `scontrol show reservation`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for reservation in slurm.reservations().await? {
+    ///     println!("{} starts at {}", reservation.name, reservation.start_time);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down.
+    #[doc(alias = "scontrol")]
     pub async fn reservations(&self) -> Result<Vec<Reservation>> {
         self.call(dialect::reservations::list).await
     }
 
-    /// Every licence: `scontrol show licenses`. v0.0.37 has no route for them.
+    /// Every licence: `scontrol show licenses`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for license in slurm.licenses().await? {
+    ///     println!("{}: {} free", license.name, license.free);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) on Slurm 21.08, which has no route for them.
+    #[doc(alias = "scontrol")]
     pub async fn licenses(&self) -> Result<Vec<License>> {
         self.call(dialect::licenses::list).await
     }
 
     /// The controller's statistics: `sdiag`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// println!("{} jobs were submitted", slurm.diagnostics().await?.jobs_submitted);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down.
+    #[doc(alias = "sdiag")]
     pub async fn diagnostics(&self) -> Result<Diagnostics> {
         self.call(dialect::diagnostics::read).await
     }

@@ -4,23 +4,41 @@ use std::collections::{HashMap, HashSet};
 
 use super::Client;
 use crate::{
-    Error, ErrorKind, Result, dialect,
+    Error, ErrorKind, Result, compat, dialect,
     model::{Account, Association, AssociationFilter, Cluster, ClusterScope, Partition, Qos, User},
 };
 
 impl Client {
     /// Every partition, hidden ones included: `scontrol --all show partition`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for partition in slurm.partitions().await? {
+    ///     println!("{}", partition.name);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Permission`] if `PrivateData=partitions` hides them from this user.
+    #[doc(alias = "sinfo", alias = "scontrol")]
     pub async fn partitions(&self) -> Result<Vec<Partition>> {
         self.call(dialect::partitions::list).await
     }
 
     /// The associations of this client's cluster: `sacctmgr show association cluster=...`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] on a site without accounting.
+    #[doc(alias = "sacctmgr")]
     pub async fn associations(&self) -> Result<Vec<Association>> {
         self.associations_matching(AssociationFilter::default())
             .await
     }
 
-    /// Some of the associations.
+    /// Some of the associations. Like sacctmgr, it leaves out those that `PrivateData` hides.
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
@@ -29,6 +47,11 @@ impl Client {
     /// let rows = slurm.associations_matching(AssociationFilter::default().user("chemist")).await?;
     /// # Ok(()) }
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::NotFound`] if the database has no cluster of the name asked for.
+    #[doc(alias = "sacctmgr")]
     pub async fn associations_matching(
         &self,
         mut filter: AssociationFilter,
@@ -39,7 +62,7 @@ impl Client {
             filter = filter.cluster(self.cluster_name().await?);
         }
         let mut rows = self
-            .call(|api| dialect::associations::list(api, &filter))
+            .call(|server| dialect::associations::list(server, &filter))
             .await?;
         if let Some(name) = filter
             .cluster_name()
@@ -47,7 +70,12 @@ impl Client {
         {
             self.require_cluster(name).await?;
         }
-        if !rows.is_empty() && dialect::associations::lists_qos_ids(&*self.api().await?) {
+        if !rows.is_empty()
+            && self
+                .server()
+                .await?
+                .database_has(compat::ASSOCIATION_QOS_IDS)
+        {
             dialect::associations::name_qos(&mut rows, &self.qos().await?);
         }
         Ok(rows)
@@ -55,8 +83,11 @@ impl Client {
 
     /// Every QOS: `sacctmgr show qos`. On v0.0.37 deleted ones are among them, unmarked.
     ///
-    /// Before 25.05, slurmrestd stumbles over a QOS that preempts a deleted one. From v0.0.40 that
-    /// QOS has no `usage_factor` and its `priority` reads 0; before, the call fails and names it.
+    /// # Errors
+    ///
+    /// Before 25.05, slurmrestd cannot list all of a QOS that preempts a deleted one. From v0.0.40
+    /// that QOS is marked [incomplete](Qos::is_incomplete). Before, the call fails with
+    /// [`ErrorKind::Decode`] and the command that repairs it.
     pub async fn qos(&self) -> Result<Vec<Qos>> {
         let rows = self.call(dialect::qos::list).await?;
         let mut all: Vec<Qos> = rows.into_iter().collect::<Result<_>>()?;
@@ -69,14 +100,29 @@ impl Client {
     }
 
     /// Every account: `sacctmgr show account withcoord`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] on a site without accounting. [`ErrorKind::Permission`] if
+    /// `PrivateData=accounts` hides them all from this user.
+    #[doc(alias = "sacctmgr")]
     pub async fn accounts(&self) -> Result<Vec<Account>> {
         self.call(dialect::accounts::accounts).await
     }
 
     /// Every user: `sacctmgr show user withcoord`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] on a site without accounting.
+    #[doc(alias = "sacctmgr")]
     pub async fn users(&self) -> Result<Vec<User>> {
         let mut users = self.call(dialect::accounts::users).await?;
-        if dialect::accounts::lists_deleted_users(&*self.api().await?) {
+        if self
+            .server()
+            .await?
+            .database_has(compat::LISTS_DELETED_USERS)
+        {
             // Deleting a user deletes their associations, which do say so.
             let rows = self
                 .associations_matching(AssociationFilter::default().all_clusters())
@@ -98,15 +144,25 @@ impl Client {
     }
 
     /// Every cluster in the accounting database: `sacctmgr show cluster`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] on a site without accounting.
+    #[doc(alias = "sacctmgr")]
     pub async fn clusters(&self) -> Result<Vec<Cluster>> {
         let mut clusters = self.call(dialect::clusters::list).await?;
         let is_registered = |cluster: &Cluster| cluster.controller_port.is_some();
         let may_be_deleted = clusters.len() > 1 && !clusters.iter().all(is_registered);
-        if may_be_deleted && dialect::clusters::lists_deleted(&*self.api().await?) {
+        if may_be_deleted
+            && self
+                .server()
+                .await?
+                .database_has(compat::LISTS_DELETED_CLUSTERS)
+        {
             // Only a deleted cluster has no root association.
             let roots = AssociationFilter::default().all_clusters().account("root");
             let roots = self
-                .call(|api| dialect::associations::list(api, &roots))
+                .call(|server| dialect::associations::list(server, &roots))
                 .await?;
             // PrivateData hides other clusters' too. It is in force if root's own row is hidden.
             if roots.iter().any(|row| row.user.as_deref() == Some("root")) {
@@ -117,7 +173,7 @@ impl Client {
         Ok(clusters)
     }
 
-    /// A misspelt cluster has no associations either, and must not pass for an empty one.
+    /// A misspelt cluster has no associations either, and must not be taken for an empty one.
     pub(super) async fn require_cluster(&self, name: &str) -> Result<()> {
         let known: Vec<String> = self
             .clusters()

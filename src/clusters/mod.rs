@@ -3,6 +3,7 @@
 //! ```no_run
 //! use slurmrest::clusters::Clusters;
 //!
+//! # #[cfg(feature = "yaml")]
 //! # async fn run() -> slurmrest::Result<()> {
 //! let clusters = Clusters::from_file("clusters.yaml")?;
 //! let answers = clusters.ask(|cluster| async move { cluster.access().user("chemist").await }).await;
@@ -15,14 +16,17 @@
 //! # Ok(()) }
 //! ```
 
+#[cfg(feature = "yaml")]
 mod file;
 
-use std::{collections::BTreeMap, error::Error as _, fmt, iter, path::Path, time::Duration};
+use std::{collections::BTreeMap, fmt, sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use serde::{Serialize, Serializer, ser::SerializeStruct};
+use serde::{Deserialize, Serialize};
 
-use crate::{Client, ClientBuilder, Error, ErrorKind, Result, access::Access, model::Enforcement};
+use crate::{
+    Client, Error, ErrorKind, Result, access::Access, auth::SecretSources, model::Enforcement,
+};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
 
@@ -31,6 +35,8 @@ const DEFAULT_DEADLINE: Duration = Duration::from_secs(30);
 pub struct Clusters {
     /// A cluster whose settings are unusable fails by itself, as one that is down does.
     members: BTreeMap<String, Result<Member>>,
+    /// Every member learns where the others' credentials are, to keep them out of its jobs.
+    secrets: Arc<SecretSources>,
     deadline: Duration,
 }
 
@@ -41,8 +47,8 @@ pub struct Member {
     enforcement: Option<Enforcement>,
 }
 
-/// What the clusters said to one question. Both lists are in order of label.
-#[derive(Debug, Clone)]
+/// The clusters' answers to one question. Both lists are in order of label.
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Answers<T> {
     /// The label and the answer of each cluster that gave one.
@@ -52,7 +58,8 @@ pub struct Answers<T> {
 }
 
 /// Why one cluster gave no answer. Its text and serde forms include the error's sources.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "StoredFailure", from = "StoredFailure")]
 #[non_exhaustive]
 pub struct Failure {
     /// The cluster's label.
@@ -61,53 +68,29 @@ pub struct Failure {
     pub error: Error,
 }
 
+#[derive(Serialize, Deserialize)]
+struct StoredFailure {
+    cluster: String,
+    error: String,
+    kind: ErrorKind,
+}
+
 impl Clusters {
     /// An empty set.
     pub fn new() -> Self {
         Self {
             members: BTreeMap::new(),
+            secrets: Arc::default(),
             deadline: DEFAULT_DEADLINE,
         }
-    }
-
-    /// Reads a YAML file of at most 256 KiB, and makes no request. Nothing is taken from the
-    /// environment unless the file names it.
-    ///
-    /// ```yaml
-    /// clusters:
-    ///   north: {url: "https://north.example.org/slurm", token_file: north.jwt}
-    ///   south: {url: "unix:/run/slurmrestd.sock", token_command: [scontrol, token]}
-    /// ```
-    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        Self::from_file_with(path, |builder| builder)
-    }
-
-    /// Like [`from_file`](Self::from_file), with a say in the settings of every client.
-    pub fn from_file_with(
-        path: impl AsRef<Path>,
-        adjust: impl Fn(ClientBuilder) -> ClientBuilder,
-    ) -> Result<Self> {
-        let members = file::read(path.as_ref())?
-            .into_iter()
-            .map(|(label, entry)| {
-                let enforcement = entry.enforcement;
-                let client = entry.builder.map(&adjust).and_then(ClientBuilder::build);
-                let member = client.map(|client| Member {
-                    client,
-                    enforcement,
-                });
-                (label, member)
-            });
-        Ok(Self {
-            members: members.collect(),
-            ..Self::new()
-        })
     }
 
     /// Adds a [`Client`] or a [`Member`], in place of any that has this label.
     #[must_use]
     pub fn with(mut self, label: impl Into<String>, cluster: impl Into<Member>) -> Self {
-        self.members.insert(label.into(), Ok(cluster.into()));
+        let member = cluster.into();
+        Arc::make_mut(&mut self.secrets).extend(member.client.secret_sources());
+        self.members.insert(label.into(), Ok(member));
         self
     }
 
@@ -124,17 +107,21 @@ impl Clusters {
     }
 
     /// The cluster that has this label.
+    ///
+    /// # Errors
+    ///
+    /// `InvalidInput` if there is none, or if its settings are unusable.
     pub fn get(&self, label: &str) -> Result<Member> {
-        let member = self.members.get(label).cloned().ok_or_else(|| {
+        let member = self.members.get(label).ok_or_else(|| {
             let labels = self.labels().collect::<Vec<_>>().join(", ");
             Error::invalid_input(format!(
                 "no cluster has the label {label:?}; the labels are {labels}"
             ))
         })?;
-        member.map_err(|error| error.context(label))
+        self.copy_of(member).map_err(|error| error.context(label))
     }
 
-    /// Puts one question to every cluster at once.
+    /// Asks every cluster the same question at once.
     ///
     /// A question that runs past the deadline is dropped, so use this to read, not to write.
     pub async fn ask<T, F>(&self, question: impl Fn(Member) -> F) -> Answers<T>
@@ -142,8 +129,8 @@ impl Clusters {
         F: Future<Output = Result<T>>,
     {
         let deadline = self.deadline;
-        let asking = self.members.values().cloned().map(|member| {
-            let answer = member.map(&question);
+        let asking = self.members.values().map(|member| {
+            let answer = self.copy_of(member).map(&question);
             async move {
                 let late = |_| {
                     let message = format!("no answer within {deadline:?}");
@@ -161,6 +148,14 @@ impl Clusters {
             }
         }
         Answers { answers, failures }
+    }
+
+    /// A copy of a member that knows of the others' credentials.
+    fn copy_of(&self, member: &Result<Member>) -> Result<Member> {
+        member.clone().map(|member| Member {
+            client: member.client.with_other_secrets(Arc::clone(&self.secrets)),
+            ..member
+        })
     }
 }
 
@@ -201,24 +196,27 @@ impl From<Client> for Member {
     }
 }
 
-impl Failure {
-    fn causes(&self) -> String {
-        let sources = iter::successors(self.error.source(), |&error| error.source());
-        sources.fold(self.error.to_string(), |text, it| format!("{text}: {it}"))
-    }
-}
-
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.label, self.causes())
+        write!(f, "{}: {}", self.label, self.error.full_message())
     }
 }
 
-impl Serialize for Failure {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Failure", 2)?;
-        fields.serialize_field("cluster", &self.label)?;
-        fields.serialize_field("error", &self.causes())?;
-        fields.end()
+impl From<Failure> for StoredFailure {
+    fn from(failure: Failure) -> Self {
+        Self {
+            cluster: failure.label,
+            error: failure.error.full_message(),
+            kind: failure.error.kind(),
+        }
+    }
+}
+
+impl From<StoredFailure> for Failure {
+    fn from(stored: StoredFailure) -> Self {
+        Self {
+            label: stored.cluster,
+            error: Error::new(stored.kind, stored.error),
+        }
     }
 }

@@ -4,49 +4,44 @@ use reqwest::Method;
 
 use super::{
     associations::Row,
-    is_mistaken_for_value,
+    names::is_safe_in_url,
     wire::{Text, record},
 };
 use crate::{
     Error, Result,
-    model::{AdminLevel, ApiVersion, Association},
-    negotiate::Api,
+    model::{AdminLevel, Association},
+    server::Server,
     transport::Call,
 };
 
 /// slurmrestd reads a request's head from a buffer of 4 KiB, which the token shares.
 const LONGEST_FILTER: usize = 1500;
 
-/// Whether a user's rows name the accounts above them.
-pub(crate) fn sends_ancestors(api: &Api) -> bool {
-    api.newest("slurmdb") >= Some(ApiVersion::V40)
-}
-
 /// At least the rows of these accounts and their users. No filter leaves the users out.
 pub(crate) fn rows_of_accounts(
-    api: &Api,
+    server: &Server,
     cluster: &str,
     accounts: &[&str],
 ) -> Result<Call<Vec<Association>>> {
-    let (_, mut request) = api.route(Method::GET, "slurmdb/associations")?;
-    if is_plain(cluster) {
+    let (_, mut request) = server.route(Method::GET, "slurmdb/associations")?;
+    if is_safe_in_url(cluster) {
         request = request.query("cluster", cluster);
     }
     let encoded_length: usize = accounts.iter().map(|name| name.len() + "%2C".len()).sum();
-    if encoded_length <= LONGEST_FILTER && accounts.iter().all(|name| is_plain(name)) {
+    if encoded_length <= LONGEST_FILTER && accounts.iter().all(|name| is_safe_in_url(name)) {
         request = request.query("account", accounts.join(","));
     }
     Ok(Call::list(request, "associations", Row::into_model))
 }
 
 /// A user's privileges. `None` if the database has no such user.
-pub(crate) fn admin_level(api: &Api, user: &str) -> Result<Call<Option<AdminLevel>>> {
-    if is_mistaken_for_value(user) {
+pub(crate) fn admin_level(server: &Server, user: &str) -> Result<Call<Option<AdminLevel>>> {
+    if !is_safe_in_url(user) {
         return Err(Error::unsupported(format!(
             "slurmrestd misreads the name {user:?}"
         )));
     }
-    let (_, request) = api.route(Method::GET, "slurmdb/user/{}")?;
+    let (_, request) = server.route(Method::GET, "slurmdb/user/{}")?;
     let user = user.to_owned();
     let call = Call::object(request.segment(&user), move |reply: Users, _| {
         let mut users = reply.users.into_iter().flatten();
@@ -54,12 +49,6 @@ pub(crate) fn admin_level(api: &Api, user: &str) -> Result<Call<Option<AdminLeve
         row.admin_level.non_empty().map(Into::into)
     });
     Ok(call.if_empty(|| None))
-}
-
-/// Whether a name passes unchanged through slurmrestd's and slurmdbd's reading of a filter.
-fn is_plain(name: &str) -> bool {
-    let is_ordinary = |c: char| c.is_ascii_alphanumeric() || "-._".contains(c);
-    name.chars().all(is_ordinary) && !name.starts_with('-') && !is_mistaken_for_value(name)
 }
 
 record! {

@@ -4,34 +4,29 @@ use reqwest::Method;
 
 use super::wire::{Names, Number, Text, record};
 use crate::{
-    Result,
-    model::{Account, ApiVersion, Coordinator, User},
-    negotiate::Api,
+    Result, compat,
+    model::{Account, Coordinator, User},
+    server::Server,
     transport::Call,
 };
 
-pub(crate) fn accounts(api: &Api) -> Result<Call<Vec<Account>>> {
-    let (version, request) = api.route(Method::GET, "slurmdb/accounts")?;
-    let request = match version {
-        ApiVersion::V40 => request.query("with_coords", true),
-        version if version > ApiVersion::V40 => request.query("WithCoordinators", true),
-        _ => request,
-    };
+pub(crate) fn accounts(server: &Server) -> Result<Call<Vec<Account>>> {
+    let (version, mut request) = server.route(Method::GET, "slurmdb/accounts")?;
+    if version.has(compat::ACCOUNT_SWITCHES_RENAMED) {
+        request = request.switch("WithCoordinators");
+    } else if version.has(compat::COORDINATORS_ON_REQUEST) {
+        request = request.switch("with_coords");
+    }
     Ok(Call::list(request, "accounts", AccountRow::into_model))
 }
 
 /// Users without their default accounts, which the server picks from any cluster.
-pub(crate) fn users(api: &Api) -> Result<Call<Vec<User>>> {
-    let (version, mut request) = api.route(Method::GET, "slurmdb/users")?;
-    if version >= ApiVersion::V40 {
-        request = request.query("with_coords", true);
+pub(crate) fn users(server: &Server) -> Result<Call<Vec<User>>> {
+    let (version, mut request) = server.route(Method::GET, "slurmdb/users")?;
+    if version.has(compat::COORDINATORS_ON_REQUEST) {
+        request = request.switch("with_coords");
     }
     Ok(Call::list(request, "users", UserRow::into_model))
-}
-
-/// Whether deleted users are listed with nothing to tell them from the others.
-pub(crate) fn lists_deleted_users(api: &Api) -> bool {
-    api.newest("slurmdb") == Some(ApiVersion::V37)
 }
 
 record! {

@@ -1,50 +1,77 @@
 use reqwest::Method;
 
 use super::{
-    is_mistaken_for_value,
+    names::is_safe_in_url,
     wire::{Names, Number, Text, TresList, record},
 };
 use crate::{
-    Result,
+    Result, compat,
     model::{ApiVersion, Association, AssociationFilter, AssociationLimits, Fairshare, Qos},
-    negotiate::Api,
-    transport::Call,
+    server::Server,
+    transport::{Call, Request},
 };
 
 /// `SLURMDB_FS_USE_PARENT`.
 pub(crate) const PARENT_FAIRSHARE: u32 = 0x7fff_ffff;
 
+/// Two filters of this length fit in a URL, even with their commas encoded.
+const LONGEST_FILTER: usize = 900;
+
 /// The live rows that match a filter, whose cluster must have been settled.
-pub(crate) fn list(api: &Api, filter: &AssociationFilter) -> Result<Call<Vec<Association>>> {
-    let (version, mut request) = api.route(Method::GET, "slurmdb/associations")?;
-    let names = [
-        ("cluster", filter.cluster_name()),
-        ("account", filter.account.as_deref()),
-        ("user", filter.user.as_deref()),
-    ];
-    for (key, name) in names {
-        // The rows are filtered here too, so a name that the server would misread is left out.
-        if let Some(name) = name.filter(|name| is_safe_filter(name)) {
-            request = request.query(key, name);
+pub(crate) fn list(server: &Server, filter: &AssociationFilter) -> Result<Call<Vec<Association>>> {
+    let (version, request) = server.route(Method::GET, "slurmdb/associations")?;
+    Ok(filtered(version, request, filter))
+}
+
+/// Like [`list`], without what the rows inherit. Of a `QOS+=` or `QOS-=`, only the additions show.
+pub(crate) fn list_own(
+    server: &Server,
+    filter: &AssociationFilter,
+) -> Result<Call<Vec<Association>>> {
+    let (version, request) = server.route_with(
+        compat::ASSOCIATION_SWITCHES,
+        Method::GET,
+        "slurmdb/associations",
+    )?;
+    let switch = if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
+        "Exclude limits from parents"
+    } else {
+        "without_parent_limits"
+    };
+    Ok(filtered(version, request.switch(switch), filter))
+}
+
+fn filtered(
+    version: ApiVersion,
+    mut request: Request,
+    filter: &AssociationFilter,
+) -> Call<Vec<Association>> {
+    let cluster = Vec::from_iter(filter.cluster_name().map(str::to_owned));
+    for (key, names) in [
+        ("cluster", &cluster),
+        ("account", &filter.accounts),
+        ("user", &filter.users),
+    ] {
+        // Every release splits one value at commas, while only some take a repeated key for a list.
+        let list = names.join(",");
+        let fits = !names.is_empty() && list.len() <= LONGEST_FILTER;
+        // The rows are filtered here too, so a filter that the server would misread is left out.
+        if fits && names.iter().all(|name| is_safe_in_url(name)) {
+            request = request.query(key, list);
         }
     }
-    if filter.only_defaults && version >= ApiVersion::V40 {
-        let key = if version >= ApiVersion::V42 {
+    if filter.only_defaults && version.has(compat::ASSOCIATION_SWITCHES) {
+        let key = if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
             "Filter to only defaults"
         } else {
             "only_defaults"
         };
-        request = request.query(key, true);
+        request = request.switch(key);
     }
     let filter = filter.clone();
-    Ok(Call::list(request, "associations", move |row: Row| {
+    Call::list(request, "associations", move |row: Row| {
         row.into_model().filter(|row| filter.matches(row))
-    }))
-}
-
-/// Whether rows hold the ids of their QOS instead of the names.
-pub(crate) fn lists_qos_ids(api: &Api) -> bool {
-    api.newest("slurmdb") == Some(ApiVersion::V37)
+    })
 }
 
 /// Replaces ids with names. An id with no QOS is a leftover that sacctmgr does not show either.
@@ -59,11 +86,6 @@ pub(crate) fn name_qos(rows: &mut [Association], known: &[Qos]) {
     for row in rows {
         row.qos = Names(row.qos.iter().filter_map(name).collect()).sorted();
     }
-}
-
-/// slurmdbd splits a filter at commas and quotes, and pastes it into SQL.
-fn is_safe_filter(name: &str) -> bool {
-    !is_mistaken_for_value(name) && !name.contains([',', '"', '\'', '\\'])
 }
 
 record! {

@@ -7,32 +7,21 @@ use reqwest::Method;
 use super::wire::{Names, Number, Text, TresList, record};
 use crate::{
     Result,
-    model::{ApiVersion, Cluster, Ping},
-    negotiate::Api,
+    model::{Cluster, Ping},
+    server::Server,
     transport::{Call, errno},
 };
 
-pub(crate) fn list(api: &Api) -> Result<Call<Vec<Cluster>>> {
-    let (_, request) = api.route(Method::GET, "slurmdb/clusters")?;
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<Cluster>>> {
+    let (_, request) = server.route(Method::GET, "slurmdb/clusters")?;
     Ok(Call::list(request, "clusters", ClusterRow::into_model))
 }
 
-/// Whether deleted clusters may be listed with nothing to tell them from the others.
-pub(crate) fn lists_deleted(api: &Api) -> bool {
-    api.newest("slurmdb")
-        .is_some_and(|version| version < ApiVersion::V40)
-}
-
-/// Whether the `meta` of a reply names the cluster.
-pub(crate) fn is_named_in_replies(api: &Api) -> bool {
-    api.newest("slurm").max(api.newest("slurmdb")) >= Some(ApiVersion::V40)
-}
-
-pub(crate) fn ping(api: &Api) -> Result<Call<Vec<Ping>>> {
-    let (_, request) = api.route(Method::GET, "slurm/ping")?;
+pub(crate) fn ping(server: &Server) -> Result<Call<Vec<Ping>>> {
+    let (_, request) = server.route(Method::GET, "slurm/ping")?;
     let call = Call::list(request, "pings", |row: PingRow| Some(row.into_model()));
     // v0.0.39 complains of a missing slurmdbd, which has no part in this.
-    Ok(call.stands_despite(|pings, errors| {
+    Ok(call.accept_errors_if(|pings, errors| {
         pings.iter().any(|ping| ping.responding)
             && errors
                 .iter()

@@ -5,17 +5,23 @@ use serde::Deserialize;
 
 use super::wire::{Number, Text, record};
 use crate::{
-    Result,
-    model::{Diagnostics, RpcCount, SchedulerCycles, TimeSpan},
-    negotiate::Api,
-    transport::{Call, Envelope},
+    Result, compat,
+    model::{ApiVersion, Diagnostics, RpcCount, SchedulerCycles, TimeSpan},
+    server::Server,
+    transport::{Call, Envelope, Request},
 };
 
-pub(crate) fn read(api: &Api) -> Result<Call<Diagnostics>> {
-    let (_, request) = api.route(Method::GET, "slurm/diag")?;
-    Ok(Call::object(request, |reply: Reply, _: &Envelope| {
-        reply.statistics.into_model()
-    }))
+pub(crate) fn read(server: &Server) -> Result<Call<Diagnostics>> {
+    Ok(Call::object(
+        request(server)?,
+        |reply: Reply, _: &Envelope| reply.statistics.into_model(),
+    ))
+}
+
+pub(super) fn request(server: &Server) -> Result<Request> {
+    let may_crash = server.release.has(compat::RPC_COUNTS_CRASH);
+    let is_safe = |version: ApiVersion| !may_crash || !version.has(compat::RPC_COUNTS);
+    Ok(server.route_where(is_safe, Method::GET, "slurm/diag")?.1)
 }
 
 #[derive(Deserialize)]

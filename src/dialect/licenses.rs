@@ -1,15 +1,10 @@
 use reqwest::Method;
 
 use super::wire::{Number, Text, record};
-use crate::{
-    Result,
-    model::{ApiVersion, License},
-    negotiate::Api,
-    transport::Call,
-};
+use crate::{Result, compat, model::License, server::Server, transport::Call};
 
-pub(crate) fn list(api: &Api) -> Result<Call<Vec<License>>> {
-    let (_, request) = api.route_since(ApiVersion::V38, Method::GET, "slurm/licenses")?;
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<License>>> {
+    let (_, request) = server.route_with(compat::LICENSES, Method::GET, "slurm/licenses")?;
     Ok(Call::list(request, "licenses", Row::into_model))
 }
 

@@ -4,15 +4,15 @@ use super::wire::{Names, Number, Text, record, tres_in};
 use crate::{
     Result,
     model::{Memory, Node, NodeState},
-    negotiate::Api,
+    server::Server,
     transport::Call,
 };
 
 /// Every node. Without flags, every version includes those of hidden partitions.
 ///
 /// The route for one node is not used: it tells what was allocated when all were last listed.
-pub(crate) fn list(api: &Api) -> Result<Call<Vec<Node>>> {
-    let (_, request) = api.route(Method::GET, "slurm/nodes")?;
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<Node>>> {
+    let (_, request) = server.route(Method::GET, "slurm/nodes")?;
     Ok(Call::list(request, "nodes", Row::into_model))
 }
 

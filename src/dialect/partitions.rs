@@ -4,16 +4,18 @@ use reqwest::Method;
 
 use super::wire::{Names, Number, Text, record, tres_in};
 use crate::{
-    Result, SlurmError,
+    Result, SlurmError, compat,
     model::{ApiVersion, MemoryPer, Partition, PartitionFlag},
-    negotiate::Api,
+    server::Server,
     transport::{Call, Cause, Failure, Request, errno},
 };
 
 /// Every partition, hidden ones included.
-pub(crate) fn list(api: &Api) -> Result<Call<Vec<Partition>>> {
-    let (version, mut request) = api.route_among(best_first(), Method::GET, "slurm/partitions")?;
-    if version >= ApiVersion::V40 {
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<Partition>>> {
+    // An older version that sends flags tells more.
+    let (version, mut request) =
+        server.route_preferring(sends_flags, Method::GET, "slurm/partitions")?;
+    if version.has(compat::SHOW_FLAGS) {
         request = request.query("flags", "ALL");
     }
     Ok(call(version, request))
@@ -21,8 +23,9 @@ pub(crate) fn list(api: &Api) -> Result<Call<Vec<Partition>>> {
 
 /// The partitions that the controller shows this user by default: not hidden, and not closed by
 /// AllowGroups. Before v0.0.40 there is no such listing.
-pub(crate) fn list_visible(api: &Api) -> Result<Call<Vec<Partition>>> {
-    let (version, request) = api.route_since(ApiVersion::V40, Method::GET, "slurm/partitions")?;
+pub(crate) fn list_visible(server: &Server) -> Result<Call<Vec<Partition>>> {
+    let (version, request) =
+        server.route_with(compat::SHOW_FLAGS, Method::GET, "slurm/partitions")?;
     Ok(call(version, request))
 }
 
@@ -44,26 +47,19 @@ pub(crate) fn may_be_private(failure: &Failure) -> bool {
         && !was_slow
         && matches!(
             (cause, error.status()),
-            (Cause::TokenOrOutage(_), Some(500)) | (Cause::Settled, Some(422))
+            (Cause::TokenOrOutage(_), Some(500)) | (Cause::Permanent, Some(422))
         )
 }
 
-/// v0.0.39 to v0.0.44 send no flags, and v0.0.39 no state either, so older versions tell more.
-fn best_first() -> impl Iterator<Item = ApiVersion> + Clone {
-    let newest_first = ApiVersion::all().rev();
-    let with_flags = newest_first.clone().filter(|&version| sends_flags(version));
-    with_flags.chain(newest_first.filter(|&version| !sends_flags(version)))
-}
-
 fn sends_flags(version: ApiVersion) -> bool {
-    !(ApiVersion::V39..ApiVersion::V45).contains(&version)
+    !version.has(compat::NO_PARTITION_FLAGS)
 }
 
 fn call(version: ApiVersion, request: Request) -> Call<Vec<Partition>> {
     Call::list(request, "partitions", move |row: Row| {
         Some(row.into_model(version))
     })
-    .stands_despite(|partitions, errors| {
+    .accept_errors_if(|partitions, errors| {
         !partitions.is_empty() && errors.iter().all(is_database_down)
     })
 }
@@ -113,7 +109,7 @@ record! {
 
 impl Row {
     fn into_model(mut self, version: ApiVersion) -> Partition {
-        if version == ApiVersion::V37 {
+        if version.has(compat::RAW_PARTITION_MEMORY) {
             // It sends both amounts raw, and the default one again in place of the default time.
             self.raw_default_memory = take(&mut self.default_memory_per_cpu);
             self.raw_max_memory = take(&mut self.max_memory_per_node);

@@ -2,37 +2,43 @@ use reqwest::Method;
 
 use super::wire::{Names, Number, Text, TresList, record};
 use crate::{
-    Error, ErrorKind, Result, SlurmError,
+    Error, ErrorKind, Result, SlurmError, compat,
     model::{ApiVersion, Qos, QosLimits},
-    negotiate::Api,
+    server::Server,
     transport::Call,
 };
 
-/// Every QOS. An item is an error if the listing broke off there.
-pub(crate) fn list(api: &Api) -> Result<Call<Vec<Result<Qos>>>> {
-    let (version, request) = api.route(Method::GET, "slurmdb/qos")?;
+/// Every QOS. An item is an error if slurmrestd ended the list there.
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<Result<Qos>>>> {
+    let (version, request) = server.route(Method::GET, "slurmdb/qos")?;
     let call = Call::list(request, "qos", move |row: Row| {
-        if version < ApiVersion::V40 && row.is_cut_short() {
-            return Some(Err(broken_off(&row.name.0)));
+        if version.has(compat::QOS_LIST_ENDS_EARLY) && row.is_cut_short() {
+            return Some(Err(list_ended_early(&row.name.0)));
         }
         row.into_model(version).map(Ok)
     });
-    Ok(call.stands_despite(|all, errors| !all.is_empty() && is_dangling_preempt(errors)))
+    Ok(call.accept_errors_if(|all, errors| !all.is_empty() && is_dangling_preempt(errors)))
 }
 
 /// Before 25.05 a deleted QOS stays in the `Preempt` of others, and slurmrestd cuts such a row
 /// short. Before v0.0.40 it ends the list there, under status 200. Later it goes on, and gives
 /// status 500 with no reason if that row is the last.
-pub(super) fn is_dangling_preempt(errors: &[SlurmError]) -> bool {
+fn is_dangling_preempt(errors: &[SlurmError]) -> bool {
     errors == [SlurmError::default()]
 }
 
-fn broken_off(name: &str) -> Error {
+fn list_ended_early(name: &str) -> Error {
     let message = format!(
-        "slurmrestd broke off the list of QOS at {name}, as it does when that one preempts a \
-         deleted QOS; set its list anew with `sacctmgr modify qos {name} set Preempt=...`"
+        "slurmrestd ended the list of QOS early, because qos {name} preempts a deleted QOS; run: {}",
+        repair_command(name)
     );
     Error::new(ErrorKind::Decode, message)
+}
+
+/// The command that takes deleted QOS out of a preemption list. The list must come from sacctmgr,
+/// because slurmrestd shows only the part before the deleted one.
+pub(super) fn repair_command(name: &str) -> String {
+    format!("sacctmgr modify qos {name} set Preempt=$(sacctmgr -nP show qos {name} format=preempt)")
 }
 
 record! {
@@ -85,8 +91,11 @@ impl Row {
         if self.flags.has("DELETED") {
             return None;
         }
-        let priority = (!self.is_cut_short()).then(|| self.priority.u32().unwrap_or(0));
-        let sends_every_limit = version >= ApiVersion::V42;
+        let is_incomplete = self.is_cut_short();
+        let priority = (!is_incomplete).then(|| self.priority.u32().unwrap_or(0));
+        let mode_has_no_name =
+            version.has(compat::DEFAULT_PREEMPT_MODE_NAMED) && self.preempt_mode.0.is_empty();
+        let sends_every_limit = version.has(compat::EVERY_QOS_LIMIT);
         Some(Qos {
             name: self.name.0,
             id: self.id.u32().unwrap_or(0),
@@ -95,6 +104,8 @@ impl Row {
             flags: self.flags.values(&["NOT_SET"]),
             preempt: self.preempt.sorted(),
             preempt_mode: self.preempt_mode.values(&["DISABLED"]),
+            preempt_mode_is_hidden: is_incomplete || mode_has_no_name,
+            is_incomplete,
             preempt_exempt_time: self.preempt_exempt_time.seconds(),
             grace_time: self.grace_time.seconds().unwrap_or_default(),
             usage_factor: self.usage_factor.f64(),

@@ -1,10 +1,10 @@
 use reqwest::Method;
 
 use super::wire::{Names, Number, Text, record, tres_in};
-use crate::{Result, model::Reservation, negotiate::Api, transport::Call};
+use crate::{Result, model::Reservation, server::Server, transport::Call};
 
-pub(crate) fn list(api: &Api) -> Result<Call<Vec<Reservation>>> {
-    let (_, request) = api.route(Method::GET, "slurm/reservations")?;
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<Reservation>>> {
+    let (_, request) = server.route(Method::GET, "slurm/reservations")?;
     Ok(Call::list(request, "reservations", Row::into_model))
 }
 

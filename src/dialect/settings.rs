@@ -2,14 +2,14 @@ use reqwest::Method;
 
 use super::wire::{Names, Text, record};
 use crate::{
-    Result,
-    model::{ApiVersion, ControllerSettings, Enforcement},
-    negotiate::Api,
+    Result, compat,
+    model::{ControllerSettings, Enforcement},
+    server::Server,
     transport::Call,
 };
 
-pub(crate) fn get(api: &Api) -> Result<Call<ControllerSettings>> {
-    let (_, request) = api.route_since(ApiVersion::V45, Method::GET, "slurm/conf")?;
+pub(crate) fn get(server: &Server) -> Result<Call<ControllerSettings>> {
+    let (_, request) = server.route_with(compat::CONTROLLER_SETTINGS, Method::GET, "slurm/conf")?;
     Ok(Call::object(request, |reply: Reply, _| {
         reply.slurm_conf.into_model()
     }))

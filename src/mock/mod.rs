@@ -1,17 +1,20 @@
 #![doc = include_str!("../../docs/testing.md")]
 
-// `site` is the state, as plain data with Slurm's rules. `http` is slurmrestd's front: tokens,
-// routing, faults and envelopes. `slurm` and `slurmdb` answer the routes, in tables of `wire`.
+// `site` is the state, as plain data with Slurm's rules. `http` does slurmrestd's own work: tokens,
+// routing and faults. `slurm` and `slurmdb` answer each `call` with a `reply`, written by `wire`.
+mod call;
 mod errno;
 mod http;
 mod release;
+mod reply;
 mod server;
 mod site;
 mod slurm;
 mod slurmdb;
 mod wire;
 
+pub use http::{Daemon, Request};
 pub use release::RELEASES;
-pub use server::{Daemon, Request, Server};
+pub use server::Server;
 pub use site::Site;
 pub use wiremock;

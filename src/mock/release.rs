@@ -1,26 +1,29 @@
-//! The releases that the mock can be.
+//! The releases that the mock can imitate.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use crate::{Error, Result, model::Release};
 
-/// The releases that [`Site::start`](super::Site::start) takes, oldest first.
-pub const RELEASES: [&str; 9] = [
-    "21.08", "22.05", "23.02", "23.11", "24.05", "24.11", "25.05", "25.11", "26.05",
-];
+/// Declares each release with its default patch level and its API versions.
+macro_rules! releases {
+    ($($name:literal, $patch_level:literal, $versions:expr;)*) => {
+        /// The releases that [`Site::start`](super::Site::start) takes, oldest first.
+        pub const RELEASES: &[&str] = &[$($name),*];
+        const DETAILS: &[(u16, RangeInclusive<u8>)] = &[$(($patch_level, $versions)),*];
+    };
+}
 
-/// The patch level that the mock was compared with, and the API versions, of each of [`RELEASES`].
-const DETAILS: [(u16, RangeInclusive<u8>); 9] = [
-    (8, 37..=37),
-    (8, 37..=38),
-    (8, 37..=39),
-    (11, 38..=40),
-    (8, 39..=41),
-    (5, 40..=42),
-    (9, 40..=43),
-    (8, 41..=44),
-    (5, 42..=45),
-];
+releases! {
+    "21.08", 8, 37..=37;
+    "22.05", 8, 37..=38;
+    "23.02", 8, 37..=39;
+    "23.11", 11, 38..=40;
+    "24.05", 8, 39..=41;
+    "24.11", 5, 40..=42;
+    "25.05", 9, 40..=43;
+    "25.11", 8, 41..=44;
+    "26.05", 5, 42..=45;
+}
 
 /// A release with the API versions that it serves.
 #[derive(Debug, Clone)]
@@ -30,24 +33,32 @@ pub(super) struct Build {
 }
 
 impl Build {
+    /// Takes a name such as `24.05`, or `24.05.1` with a patch level.
     pub fn named(name: &str) -> Result<Self> {
-        let wanted: Release = name.parse()?;
-        let series = format!("{}.{:02}", wanted.major, wanted.minor);
-        let mut builds = RELEASES.into_iter().zip(DETAILS);
-        let (_, (micro, versions)) = builds.find(|(it, _)| *it == series).ok_or_else(|| {
+        let mut release: Release = name.parse()?;
+        let series = format!("{}.{:02}", release.major, release.minor);
+        let found = RELEASES.iter().zip(DETAILS).find(|(it, _)| **it == series);
+        let (_, (patch_level, versions)) = found.ok_or_else(|| {
             let known = RELEASES.join(", ");
             Error::invalid_input(format!(
                 "the mock cannot be Slurm {name}; it can be {known}"
             ))
         })?;
-        Ok(Self {
-            release: Release { micro, ..wanted },
-            versions,
-        })
+        if name.split('.').count() < 3 {
+            release.micro = *patch_level;
+        }
+        let versions = versions.clone();
+        Ok(Self { release, versions })
     }
 
     /// Whether this is the given release or a later one.
     pub fn since(&self, major: u16, minor: u16) -> bool {
         self.release >= Release::new(major, minor)
+    }
+
+    /// Whether this is one of some patch levels of the given release.
+    pub fn is_patch(&self, major: u16, minor: u16, levels: Range<u16>) -> bool {
+        let release = self.release;
+        (release.major, release.minor) == (major, minor) && levels.contains(&release.micro)
     }
 }

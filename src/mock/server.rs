@@ -1,4 +1,4 @@
-//! A running mock, and the handles that a test has on it.
+//! A running mock, and the methods with which a test controls it.
 
 use std::{
     convert::Infallible,
@@ -13,9 +13,9 @@ use futures_util::FutureExt;
 use wiremock::{Mock, MockServer, matchers::any};
 
 use super::{
-    Site,
-    http::{Front, Key},
+    http::{Daemon, Request, SigningKey, Slurmrestd},
     release::Build,
+    site::Site,
 };
 use crate::{
     Client, ClientBuilder, Error, Result,
@@ -34,38 +34,17 @@ pub struct Server {
     shared: Shared,
 }
 
-/// A daemon behind slurmrestd.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Daemon {
-    /// The controller, which answers the `/slurm` routes.
-    Slurmctld,
-    /// The accounting daemon, which answers the `/slurmdb` routes.
-    Slurmdbd,
-}
-
-/// A request that the mock received.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Request {
-    /// Such as `GET`.
-    pub method: String,
-    /// Such as `/slurm/v0.0.42/jobs`.
-    pub path: String,
-    /// The query's keys and values, decoded.
-    pub query: Vec<(String, String)>,
-    /// The `X-SLURM-USER-NAME` header.
-    pub user: Option<String>,
-    /// The body, if it is JSON.
-    pub body: Option<serde_json::Value>,
-}
-
 #[derive(Clone)]
-struct Shared(Arc<Mutex<Front>>);
+struct Shared(Arc<Mutex<Slurmrestd>>);
 
 impl Site {
-    /// Serves this site on a free port, as one of the [`RELEASES`](super::RELEASES).
+    /// Serves this site on a free port, as one of the [`RELEASES`](super::RELEASES). Add a patch
+    /// level, as in `"23.11.4"`, to get that one's defects.
     ///
-    /// This is where a mistake in the site's description is reported.
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for an unknown release, or a mistake in the
+    /// site's description.
     pub async fn start(self, release: &str) -> Result<Server> {
         self.start_on(release, 0).await
     }
@@ -73,8 +52,8 @@ impl Site {
     /// Serves this site on the given port of 127.0.0.1.
     pub async fn start_on(self, release: &str, port: u16) -> Result<Server> {
         let build = Build::named(release)?;
-        let front = Front::new(self.into_state(build.release)?, build)?;
-        let shared = Shared(Arc::new(Mutex::new(front)));
+        let slurmrestd = Slurmrestd::new(self.into_state(build.release)?, build)?;
+        let shared = Shared(Arc::new(Mutex::new(slurmrestd)));
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Error::invalid_input(format!("the mock cannot listen on port {port}: {error}"))
         })?;
@@ -101,7 +80,7 @@ impl Server {
 
     /// The release that it is at present.
     pub fn release(&self) -> Release {
-        self.front().build.release
+        self.slurmrestd().build.release
     }
 
     /// A client that acts as `user`.
@@ -111,7 +90,7 @@ impl Server {
 
     /// The settings of [`client`](Self::client), to adjust.
     pub fn client_builder(&self, user: &str) -> ClientBuilder {
-        let (key, user): (Key, _) = (self.front().key.clone(), user.to_owned());
+        let (key, user): (SigningKey, _) = (self.slurmrestd().key.clone(), user.to_owned());
         let sign = move || ready(Ok::<_, Infallible>(key.sign(&user, CLIENT_TOKEN_SECONDS)));
         Client::builder(self.url()).token(TokenSource::custom(sign))
     }
@@ -119,17 +98,17 @@ impl Server {
     /// A token for `user` that only this mock accepts. With no lifespan, it has already expired.
     pub fn token(&self, user: &str, lifespan: Duration) -> String {
         let seconds = lifespan.as_secs().try_into().unwrap_or(i64::MAX);
-        self.front().key.sign(user, seconds)
+        self.slurmrestd().key.sign(user, seconds)
     }
 
     /// The requests received so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        self.front().requests.clone()
+        self.slurmrestd().requests.clone()
     }
 
     /// Forgets the requests received so far.
     pub fn clear_requests(&self) {
-        self.front().requests.clear();
+        self.slurmrestd().requests.clear();
     }
 
     /// Adds a stub of your own, which is tried before the mock's routes, tokens and faults.
@@ -141,48 +120,50 @@ impl Server {
 
     /// Starts a pending job, task or component, or every one of an array, even if it is held.
     pub fn start_job(&self, id: impl Into<JobId>) -> Result<()> {
-        self.front().state.start_job(id.into(), Timestamp::now())
+        self.slurmrestd()
+            .state
+            .start_job(id.into(), Timestamp::now())
     }
 
     /// Ends a job as its script's `exit` would: completed with code 0, and failed with any other.
     /// A pending job starts first.
     pub fn finish_job(&self, id: impl Into<JobId>, exit_code: u8) -> Result<()> {
         let exit = Some(ExitStatus::exited(exit_code));
-        self.front()
+        self.slurmrestd()
             .state
             .end_job(id.into(), None, exit, Timestamp::now())
     }
 
     /// Ends a job in some other way, such as [`JobState::Timeout`] or [`JobState::OutOfMemory`].
     pub fn end_job(&self, id: impl Into<JobId>, state: JobState) -> Result<()> {
-        self.front()
+        self.slurmrestd()
             .state
             .end_job(id.into(), Some(state), None, Timestamp::now())
     }
 
     /// Sends a job that has started back to the queue. The database keeps the earlier run.
     pub fn requeue_job(&self, id: impl Into<JobId>) -> Result<()> {
-        self.front().state.requeue_job(id.into())
+        self.slurmrestd().state.requeue_job(id.into())
     }
 
     /// Makes the controller forget a job that has ended, as it does after `MinJobAge`.
     pub fn purge_job(&self, id: impl Into<JobId>) -> Result<()> {
-        self.front().state.purge_job(id.into())
+        self.slurmrestd().state.purge_job(id.into())
     }
 
     /// Takes a daemon down. slurmrestd then fails as its release does.
     pub fn stop_daemon(&self, daemon: Daemon) {
-        self.front().faults.stopped.insert(daemon);
+        self.slurmrestd().faults.stopped.insert(daemon);
     }
 
     /// Brings a daemon back, with all that it knew.
     pub fn start_daemon(&self, daemon: Daemon) {
-        self.front().faults.stopped.remove(&daemon);
+        self.slurmrestd().faults.stopped.remove(&daemon);
     }
 
     /// Delays every reply from now on. The request takes effect at once.
     pub fn delay_replies(&self, delay: Duration) {
-        self.front().faults.delay = delay;
+        self.slurmrestd().faults.delay = delay;
     }
 
     /// Answers the next `count` requests with this HTTP status and ignores them, as a proxy might.
@@ -192,26 +173,26 @@ impl Server {
     /// If `status` is not from 400 to 599.
     pub fn fail_requests(&self, count: usize, status: u16) {
         assert!((400..600).contains(&status), "{status} is not a failure");
-        self.front().faults.failures = (count, status);
+        self.slurmrestd().faults.failures = (count, status);
     }
 
     /// Carries out the next `count` requests but answers 502, as if their replies were lost.
     pub fn lose_replies(&self, count: usize) {
-        self.front().faults.lost_replies = count;
+        self.slurmrestd().faults.lost_replies = count;
     }
 
     /// Becomes another release, with the same URL, tokens and state.
     pub fn upgrade(&self, release: &str) -> Result<()> {
-        self.front().build = Build::named(release)?;
+        self.slurmrestd().build = Build::named(release)?;
         Ok(())
     }
 
-    fn front(&self) -> MutexGuard<'_, Front> {
+    fn slurmrestd(&self) -> MutexGuard<'_, Slurmrestd> {
         self.shared.lock()
     }
 }
 
-/// wiremock's own drop blocks on a Tokio lock, for ever if the task has used up its budget.
+/// wiremock's own drop blocks on a Tokio lock, forever if the task has used up its budget.
 impl Drop for Server {
     fn drop(&mut self) {
         let wiremock = self.wiremock.take();
@@ -229,7 +210,7 @@ impl fmt::Debug for Server {
 }
 
 impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Front> {
+    fn lock(&self) -> MutexGuard<'_, Slurmrestd> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -5,6 +5,7 @@ use super::macros::named_enum;
 /// A bank account: what `sacctmgr show account` tells. Every cluster in a database shares it;
 /// its parent and limits are on its [`Association`](super::Association) for each cluster.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Account {
     /// The name.
@@ -19,6 +20,7 @@ pub struct Account {
 
 /// A user who manages an [`Account`].
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Coordinator {
     /// The user's name.
@@ -29,6 +31,7 @@ pub struct Coordinator {
 
 /// A user in the accounting database: what `sacctmgr show user` tells.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct User {
     /// The login name.

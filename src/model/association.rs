@@ -7,6 +7,7 @@ use super::{Limit, TimeSpan, Tres};
 /// Its key is cluster, account, user and partition. A row with no user is the account's own.
 /// The QOS list, the default QOS and the `max_` limits include what the row inherits.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Association {
     /// The cluster.
@@ -41,6 +42,7 @@ pub struct Association {
 ///
 /// A `grp_` limit bounds the sum over the row and all below it; a `max_` limit bounds each user.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct AssociationLimits {
     /// `GrpJobs`: running jobs.
@@ -109,8 +111,8 @@ impl std::fmt::Display for Fairshare {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct AssociationFilter {
     pub(crate) clusters: ClusterScope,
-    pub(crate) account: Option<String>,
-    pub(crate) user: Option<String>,
+    pub(crate) accounts: Vec<String>,
+    pub(crate) users: Vec<String>,
     pub(crate) only_defaults: bool,
 }
 
@@ -123,15 +125,16 @@ pub(crate) enum ClusterScope {
 }
 
 impl AssociationFilter {
-    /// Only the rows of this user.
+    /// Only the rows of this user. Call it again to add another user.
     pub fn user(mut self, name: impl Into<String>) -> Self {
-        self.user = Some(name.into());
+        self.users.push(name.into());
         self
     }
 
-    /// Only the rows of this account: its own and its users', not its sub-accounts'.
+    /// Only the rows of this account: its own and its users', not its sub-accounts'. Call it again
+    /// to add another account.
     pub fn account(mut self, name: impl Into<String>) -> Self {
-        self.account = Some(name.into());
+        self.accounts.push(name.into());
         self
     }
 
@@ -161,12 +164,14 @@ impl AssociationFilter {
     }
 
     pub(crate) fn matches(&self, row: &Association) -> bool {
-        let agree = |wanted: Option<&str>, found: Option<&str>| {
-            wanted.is_none_or(|wanted| found.is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
+        let is_among = |names: &[String], found: Option<&str>| {
+            let is_found = |name: &String| found.is_some_and(|it| it.eq_ignore_ascii_case(name));
+            names.is_empty() || names.iter().any(is_found)
         };
-        agree(self.cluster_name(), Some(&row.cluster))
-            && agree(self.account.as_deref(), Some(&row.account))
-            && agree(self.user.as_deref(), row.user.as_deref())
+        self.cluster_name()
+            .is_none_or(|name| name.eq_ignore_ascii_case(&row.cluster))
+            && is_among(&self.accounts, Some(&row.account))
+            && is_among(&self.users, row.user.as_deref())
             && (row.is_default || !self.only_defaults)
     }
 }

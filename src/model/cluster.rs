@@ -4,6 +4,7 @@ use super::{ApiVersion, Release, TimeSpan, Tres};
 
 /// A cluster in the accounting database: what `sacctmgr show cluster` tells.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Cluster {
     /// The `ClusterName`.
@@ -20,6 +21,7 @@ pub struct Cluster {
 
 /// The answer of one controller to `scontrol ping`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Ping {
     /// The controller's host.

@@ -4,6 +4,7 @@ use super::{TimeSpan, Timestamp};
 
 /// How the controller is doing: what `sdiag` tells.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Diagnostics {
     /// When these figures were taken, by the controller's clock.
@@ -44,6 +45,7 @@ pub struct Diagnostics {
 
 /// The work of one of the controller's two schedulers.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct SchedulerCycles {
     /// How often it has run.
@@ -62,6 +64,7 @@ pub struct SchedulerCycles {
 
 /// The requests of one type or user, since the controller started or `sdiag --reset`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct RpcCount {
     /// The type, such as `REQUEST_JOB_INFO`, or the user's name.

@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 /// A pool of software licences: what `scontrol show licenses` tells.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct License {
     /// The name, for `--licenses`.

@@ -4,6 +4,7 @@ use super::{Memory, Timestamp, Tres, macros::named_enum};
 
 /// A compute node: what `scontrol show node` tells.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Node {
     /// The name that Slurm knows it by.
@@ -50,7 +51,7 @@ pub struct Node {
     pub features: Vec<String>,
     /// The features that it has now.
     pub active_features: Vec<String>,
-    /// Its weight: of the nodes that suit a job, the lightest are taken.
+    /// Its weight: of the nodes that suit a job, those with the lowest weight are chosen.
     pub weight: u32,
     /// The address that the controller reaches it at.
     pub address: Option<String>,
@@ -70,7 +71,7 @@ impl Node {
     /// Whether it is in service: it runs jobs, or can start them when they come.
     pub fn is_usable(&self) -> bool {
         use NodeFlag::{Drain, Fail, InvalidRegistration, Maintenance, NotResponding};
-        let is_out = |flag: &NodeFlag| {
+        let is_out_of_service = |flag: &NodeFlag| {
             matches!(
                 flag,
                 Drain | Fail | InvalidRegistration | Maintenance | NotResponding
@@ -79,12 +80,12 @@ impl Node {
         matches!(
             self.state,
             NodeState::Idle | NodeState::Mixed | NodeState::Allocated
-        ) && !self.state_flags.iter().any(is_out)
+        ) && !self.state_flags.iter().any(is_out_of_service)
     }
 }
 
 named_enum! {
-    /// How busy a node is. [`NodeFlag`]s come on top of it.
+    /// How busy a node is. [`NodeFlag`]s add to it.
     #[derive(Default)]
     pub enum NodeState {
         /// It has not registered yet.
@@ -106,7 +107,7 @@ named_enum! {
 }
 
 named_enum! {
-    /// Something that is going on with a node, besides its [`NodeState`].
+    /// A condition that a node is in, in addition to its [`NodeState`].
     pub enum NodeFlag {
         /// It takes no new jobs.
         Drain = "DRAIN",

@@ -6,6 +6,7 @@ use super::{Limit, Memory, TimeSpan, Tres, macros::named_enum};
 ///
 /// An empty allow or deny list is no rule. Where both are set, Slurm reads only the allow list.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Partition {
     /// The name, whose letter case matters.

@@ -4,6 +4,7 @@ use super::{Limit, TimeSpan, Tres, macros::named_enum};
 
 /// A quality of service: what `sacctmgr show qos` tells. Every cluster in a database shares it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Qos {
     /// The name.
@@ -12,15 +13,18 @@ pub struct Qos {
     pub id: u32,
     /// The description.
     pub description: Option<String>,
-    /// What it adds to the priority of its jobs. `None` if it preempts a deleted QOS, which before
-    /// 25.05 makes slurmrestd leave out this and the usage factor.
+    /// What it adds to the priority of its jobs. `None` only if it [is incomplete](Self::is_incomplete).
     pub priority: Option<u32>,
     /// The switches that are set.
     pub flags: Vec<QosFlag>,
     /// The QOS whose jobs this one's may preempt, sorted by name.
     pub preempt: Vec<String>,
-    /// How its own jobs are preempted. Empty means the cluster's way.
+    /// How its own jobs are preempted. Empty means as the cluster says, unless the mode is hidden.
+    /// slurmrestd never shows `WITHIN` or `PRIORITY`, so a list that is not empty may lack them.
     pub preempt_mode: Vec<PreemptMode>,
+    /// Whether `preempt_mode` is empty because slurmrestd did not show it: the mode is only `WITHIN`
+    /// or `PRIORITY`, or the QOS is incomplete. The former is detected from v0.0.40.
+    pub preempt_mode_is_hidden: bool,
     /// How long its jobs run before they can be preempted.
     pub preempt_exempt_time: Option<TimeSpan>,
     /// How long a preempted job may keep running.
@@ -33,10 +37,15 @@ pub struct Qos {
     pub limit_factor: Option<f64>,
     /// The limits.
     pub limits: QosLimits,
+    /// Whether slurmrestd left out the end of its record, as it does before 25.05 if it preempts a
+    /// deleted QOS. `preempt` may then be short, and `preempt_mode`, `preempt_exempt_time`,
+    /// `priority`, `usage_factor` and `usage_threshold` are unknown.
+    pub is_incomplete: bool,
 }
 
 /// The limits of a [`Qos`], named as in sacctmgr. A `grp_` limit bounds the sum over all its jobs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct QosLimits {
     /// `GrpJobs`: running jobs.
@@ -130,5 +139,7 @@ named_enum! {
         Gang = "GANG",
         /// Jobs of the same QOS may preempt it.
         Within = "WITHIN",
+        /// Only a job of higher priority may preempt it.
+        Priority = "PRIORITY",
     }
 }

@@ -6,6 +6,7 @@ use super::{Timestamp, Tres, macros::named_enum};
 ///
 /// In the lists of who may use it, a name with a leading `-` is one who may not.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Reservation {
     /// The name, for `--reservation`.
@@ -32,7 +33,7 @@ pub struct Reservation {
     pub groups: Vec<String>,
     /// The accounts that may use it.
     pub accounts: Vec<String>,
-    /// Maintenance, Daily and the like.
+    /// Maintenance, Daily and the like. Some versions omit PURGE_COMP or REPLACE_DOWN.
     pub flags: Vec<ReservationFlag>,
 }
 
@@ -44,7 +45,7 @@ impl Reservation {
 }
 
 named_enum! {
-    /// A switch of a reservation.
+    /// An option of a reservation.
     pub enum ReservationFlag {
         /// It is for maintenance, and counts as planned down time.
         Maintenance = "MAINT",

@@ -7,6 +7,7 @@ use crate::Error;
 
 /// The settings of slurmctld that decide which jobs it takes: a part of `scontrol show config`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct ControllerSettings {
     /// Whether the cluster has an accounting database.
@@ -73,13 +74,13 @@ impl FromStr for Enforcement {
     fn from_str(text: &str) -> Result<Self, Error> {
         let mut enforcement = Self::default();
         let mut words = text.split([',', ' ']).filter(|word| !word.is_empty());
-        match words.all(|word| enforcement.turn_on(word)) {
-            true => Ok(enforcement),
-            false => Err(Error::invalid_input(
-                "write none, or some of associations,limits,qos,safe,wckeys as in \
-                 AccountingStorageEnforce, and add partitions unless EnforcePartLimits is NO",
-            )),
+        if words.all(|word| enforcement.turn_on(word)) {
+            return Ok(enforcement);
         }
+        Err(Error::invalid_input(
+            "write none, or some of associations,limits,qos,safe,wckeys as in \
+             AccountingStorageEnforce, and add partitions unless EnforcePartLimits is NO",
+        ))
     }
 }
 
@@ -93,9 +94,10 @@ impl fmt::Display for Enforcement {
             ("partitions", self.partitions),
         ];
         let on: Vec<&str> = words.iter().filter(|it| it.1).map(|it| it.0).collect();
-        match on.is_empty() {
-            true => f.pad("none"),
-            false => f.pad(&on.join(",")),
+        if on.is_empty() {
+            f.pad("none")
+        } else {
+            f.pad(&on.join(","))
         }
     }
 }

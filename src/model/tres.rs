@@ -81,13 +81,15 @@ impl Tres {
         let name = name.trim();
         // The type ignores letter case; what follows the slash is the site's own name.
         let (kind, rest) = name.split_at(name.find('/').unwrap_or(name.len()));
-        let name: Cow<'_, str> = match kind.contains(char::is_uppercase) {
-            true => (kind.to_lowercase() + rest).into(),
-            false => name.into(),
+        let name: Cow<'_, str> = if kind.contains(char::is_uppercase) {
+            (kind.to_lowercase() + rest).into()
+        } else {
+            name.into()
         };
-        let count = match is_in_mib(&name) {
-            true => count.parse().ok().map(Memory::mib),
-            false => scaled(count, 1),
+        let count = if is_in_mib(&name) {
+            count.parse().ok().map(Memory::mib)
+        } else {
+            scaled(count, 1)
         };
         count
             .filter(|_| !name.is_empty())
@@ -128,9 +130,10 @@ impl fmt::Display for Tres {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let entries = self.iter().map(|(name, count)| {
             let memory = Memory::from_mib(count);
-            match is_in_mib(name) && memory.bytes() < u64::MAX {
-                true => format!("{name}={memory}"),
-                false => format!("{name}={count}"),
+            if is_in_mib(name) && memory.bytes() < u64::MAX {
+                format!("{name}={memory}")
+            } else {
+                format!("{name}={count}")
             }
         });
         f.pad(&entries.collect::<Vec<_>>().join(","))

@@ -84,6 +84,11 @@ impl ApiVersion {
     pub(crate) const OLDEST: Self = Self::V37;
     pub(crate) const NEWEST: Self = Self::V45;
 
+    /// The version that a row of the compatibility table calls by this number.
+    pub(crate) const fn from_table(number: u8) -> Self {
+        Self(number)
+    }
+
     /// Every version, oldest first.
     pub fn all() -> impl DoubleEndedIterator<Item = Self> + Clone {
         (Self::OLDEST.0..=Self::NEWEST.0).map(Self)

@@ -1,124 +1,75 @@
-//! Carries out a plan, and finds out from the database what came of it.
-
-use std::collections::BTreeMap;
-
-use super::{Action, Outcome, Plan, Report, Step, send};
-use crate::{Client, Error, ErrorKind, Result, model::Difference};
+use super::{
+    execution::Execution,
+    operation::Operation,
+    plan::Plan,
+    report::Report,
+    step::{Outcome, Step},
+};
+use crate::{Client, Error, ErrorKind, Result};
 
 impl Client {
     /// Makes a plan's changes in order, stops at the first failure, and reads them back.
     ///
-    /// It writes nothing if the database has moved on so that the plan is no longer the right one.
     /// `progress` is told how many steps have been sent. If the future is dropped midway, plan and
     /// apply again: every request leaves the database in a state from which that finishes the job.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client, plan: slurmrest::provision::Plan) -> slurmrest::Result<()> {
+    /// let report = slurm.apply(&plan, |sent| println!("{sent} sent")).await;
+    /// for (step, outcome) in report.outcomes() {
+    ///     println!("{outcome:?}: {}", step.title());
+    /// }
+    /// report.into_result()
+    /// # }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The error is in the [`Report`]. It is [`ErrorKind::Rejected`], with nothing written, if the
+    /// database has changed so that the declaration needs other steps. After any other failure,
+    /// [`Error::may_have_applied`] tells whether any step of the plan may have been stored.
+    #[doc(alias = "sacctmgr")]
     pub async fn apply(&self, plan: &Plan, progress: impl FnMut(usize)) -> Report {
-        let mut report = Report {
+        let skipped = || vec![Outcome::Skipped; plan.steps.len()];
+        let (outcomes, result) = match self.plan_again(plan).await {
+            Ok(Some(execution)) => execution.run(self, progress).await,
+            Ok(None) => (skipped(), Ok(())),
+            Err(error) => (skipped(), Err(error.context("nothing was changed"))),
+        };
+        Report {
             cluster: plan.cluster.clone(),
-            outcomes: (plan.steps.iter().cloned())
-                .map(|it| (it, Outcome::Skipped))
-                .collect(),
+            outcomes: plan.steps.iter().cloned().zip(outcomes).collect(),
             notes: plan.notes.clone(),
-            error: None,
-        };
-        report.error = match self.require_current(plan).await {
-            Ok(()) => carry_out(self, plan, &mut report.outcomes, progress)
-                .await
-                .err(),
-            Err(error) => Some(error.context("nothing was changed")),
-        };
-        report
+            error: result.err(),
+        }
     }
 
-    async fn require_current(&self, plan: &Plan) -> Result<()> {
+    /// Fails unless the plan is still the right one. An empty plan gives `None`.
+    async fn plan_again<'a>(&self, plan: &'a Plan) -> Result<Option<Execution<'a>>> {
         let cluster = self.cluster_name().await?;
         if !cluster.eq_ignore_ascii_case(&plan.cluster) {
             let cause = format!("the plan is for cluster {}, not {cluster}", plan.cluster);
             return Err(Error::invalid_input(cause));
         }
-        if !plan.is_empty() && plan.remaining(self).await? != plan.steps {
+        if plan.is_empty() {
+            return Ok(None);
+        }
+        let declaration = plan.declaration.as_ref().ok_or_else(|| {
+            Error::invalid_input(
+                "a plan that was loaded from JSON needs its declaration; call \
+                 `Plan::with_declaration`",
+            )
+        })?;
+        let execution = Execution::prepare(self, declaration).await?;
+        // Jobs come and go, and do not make a plan wrong.
+        let planned = plan.steps.iter().map(|step| Step {
+            blocking_jobs: Vec::new(),
+            ..step.clone()
+        });
+        if !planned.eq(execution.operations.iter().map(Operation::to_step)) {
             let cause = "the database has changed since the plan was made; plan again";
             return Err(Error::new(ErrorKind::Rejected, cause));
         }
-        Ok(())
-    }
-}
-
-/// `outcomes` has the plan's steps, all skipped so far.
-pub(super) async fn carry_out(
-    client: &Client,
-    plan: &Plan,
-    outcomes: &mut [(Step, Outcome)],
-    mut progress: impl FnMut(usize),
-) -> Result<()> {
-    if plan.is_empty() {
-        return Ok(());
-    }
-    let sender = send::Sender::new(client, &plan.cluster);
-    let (mut sent, mut failure) = (0, None);
-    for batch in send::batches(&plan.steps) {
-        let steps: Vec<&Step> = batch.iter().map(|&index| &plan.steps[index]).collect();
-        let result = sender.send(&steps).await;
-        let outcome = match &result {
-            Err(error) if !error.may_have_applied() => Outcome::Failed,
-            _ => Outcome::Unconfirmed,
-        };
-        batch.iter().for_each(|&index| outcomes[index].1 = outcome);
-        if let Err(error) = result {
-            failure = Some(error.context(format_args!("cannot {}", summary(&steps))));
-            break;
-        }
-        sent += batch.len();
-        progress(sent);
-    }
-
-    let remaining = plan.remaining(client).await;
-    if let Ok(remaining) = &remaining {
-        confirm(outcomes, remaining);
-    }
-    match (failure, remaining) {
-        // Only the reply was lost.
-        (_, Ok(remaining)) if remaining.is_empty() => Ok(()),
-        (Some(failure), _) => Err(failure),
-        (None, Err(error)) => Err(error.context("every change was sent, but reading back failed")),
-        (None, Ok(remaining)) => Err(Error::new(
-            ErrorKind::Rejected,
-            format!(
-                "Slurm accepted every request, but it is still to {}; check that this user may do \
-                 that, and see slurmdbd's log",
-                summary(&Vec::from_iter(&remaining))
-            ),
-        )),
-    }
-}
-
-/// Slurm acknowledges some requests that it ignores, so a step is done only if it is needed no more.
-fn confirm(outcomes: &mut [(Step, Outcome)], remaining: &[Step]) {
-    let mut pending = BTreeMap::<_, Vec<&Step>>::new();
-    for step in remaining {
-        pending.entry(step.subject()).or_default().push(step);
-    }
-    for (step, outcome) in outcomes {
-        let repeats = |again: &&Step| {
-            let is_wanted_again = |wanted: &Difference| {
-                (again.differences.iter()).any(|it| it.slot == wanted.slot && it.to == wanted.to)
-            };
-            step.differences.iter().any(is_wanted_again)
-                || again.action() == step.action()
-                    && (step.action() != Action::Change || step.differences.is_empty())
-        };
-        if *outcome != Outcome::Skipped {
-            *outcome = match pending.get(&step.subject()) {
-                Some(steps) if steps.iter().any(repeats) => Outcome::Failed,
-                _ => Outcome::Done,
-            };
-        }
-    }
-}
-
-fn summary(steps: &[&Step]) -> String {
-    match steps {
-        [] => String::new(),
-        [only] => only.title(),
-        [first, others @ ..] => format!("{} and {} more", first.title(), others.len()),
+        Ok(Some(execution))
     }
 }

@@ -1,21 +1,32 @@
-use std::{collections::BTreeMap, path::Path, str::FromStr};
+use std::collections::BTreeMap;
 
-use super::{file, problems::Line};
-use crate::{
-    Error, Result,
-    model::{Edits, Field, Name},
-    text,
+use super::{problems::Line, record::Record};
+use crate::model::{
+    AccountSettings, AssociationKey, AssociationSettings, Edits, Field, Name, QosSettings,
+    UserSettings,
 };
 
-/// Room for about 100,000 associations.
-pub(super) const LARGEST_FILE: usize = 16 << 20;
-
-/// What a provisioning file asks for. `docs/provisioning.md` describes the format.
+/// What the accounting database should hold. Whatever it does not name is left as it is.
 ///
-/// Parse one from YAML or JSON text, or read it [`from_file`](Self::from_file).
+/// Build one in code, as below. With the feature `yaml`, one can also be parsed from YAML or JSON
+/// text, or read with `from_file`; `docs/provisioning.md` describes that format.
+///
+/// ```
+/// use slurmrest::model::{AssociationKey, AssociationSettings, QosSettings};
+/// use slurmrest::provision::{Declaration, Record};
+///
+/// let limits = AssociationSettings::default;
+/// let declaration = Declaration::default()
+///     .qos("burst", &QosSettings::default().priority(10))
+///     .association(&AssociationKey::account("optics"), &limits().parent("physics"))
+///     .association(&AssociationKey::user("guest", "optics"), &limits().qos(["burst"]))
+///     .coordinator("optics", "physicist")
+///     .absent(&Record::User("alumnus".into()));
+/// ```
 #[derive(Debug, Clone, Default)]
+#[doc(alias = "sacctmgr")]
 pub struct Declaration {
-    /// What errors call it.
+    /// What errors call the file.
     pub(super) source: String,
     pub(super) cluster: Option<(Name, Line)>,
     pub(super) preserve_case_user: bool,
@@ -39,31 +50,97 @@ pub(super) struct Entry {
     pub account: Option<Name>,
     /// A user's partitions, or an account's coordinators.
     pub members: Vec<Entry>,
+    /// Whether a user's entry has the key `partitions`, even if it lists none.
+    pub lists_partitions: bool,
+    /// Whether a user's entry says outright that it is for all partitions.
+    pub all_partitions: bool,
+    /// Whether a QOS's entry says that its preemption mode has no part that the API hides.
+    pub preempt_mode_is_complete: bool,
 }
 
 impl Declaration {
-    /// Reads a file of at most 16 MiB. The error names the line of every mistake in it.
-    pub fn from_file(path: impl AsRef<Path>) -> Result<Self> {
-        let path = path.as_ref();
-        let text = text::read_file(path, "provisioning file", LARGEST_FILE as u64)?;
-        file::parse(&text, path.display().to_string())
+    /// Makes planning fail on any other cluster.
+    pub fn cluster(mut self, name: &str) -> Self {
+        self.cluster = Some((name.into(), 0));
+        self
+    }
+
+    /// Keeps the letter case of new users' names. Set it if slurmdbd has `PreserveCaseUser`.
+    pub fn preserve_case_user(mut self, preserve: bool) -> Self {
+        self.preserve_case_user = preserve;
+        self
+    }
+
+    /// Declares a QOS.
+    pub fn qos(mut self, name: &str, settings: &QosSettings) -> Self {
+        let entry = entry_named(&mut self.qos, name);
+        entry.edits.merge(&settings.edits);
+        entry.preempt_mode_is_complete |= settings.preempt_mode_is_complete;
+        self
+    }
+
+    /// Declares an account. Its parent and limits belong to its [association](Self::association).
+    pub fn account(mut self, name: &str, settings: &AccountSettings) -> Self {
+        let entry = entry_named(&mut self.accounts, name);
+        entry.edits.merge(&settings.edits);
+        self
+    }
+
+    /// Declares a user's default account or admin level. A new user also needs an
+    /// [association](Self::association).
+    pub fn user(mut self, name: &str, settings: &UserSettings) -> Self {
+        self.users.push(Entry {
+            edits: settings.edits.clone(),
+            ..Entry::named(name)
+        });
+        self
+    }
+
+    /// Declares an association, and with it the account or user whose association it is.
+    pub fn association(mut self, key: &AssociationKey, settings: &AssociationSettings) -> Self {
+        match user_entry(key) {
+            Some(entry) => self.users.push(Entry {
+                edits: settings.edits.clone(),
+                ..entry
+            }),
+            None => {
+                let entry = entry_named(&mut self.accounts, &key.account);
+                entry.edits.merge(&settings.edits);
+            }
+        }
+        self
+    }
+
+    /// Declares that a user coordinates an account, and with it the account.
+    pub fn coordinator(mut self, account: &str, user: &str) -> Self {
+        entry_named(&mut entry_named(&mut self.accounts, account).members, user);
+        self
+    }
+
+    /// Declares that a record must not exist.
+    ///
+    /// An account takes its users' associations and its sub-accounts with it. A user's association
+    /// for all partitions takes those for single partitions of the same account. The plan has a step
+    /// for each.
+    pub fn absent(mut self, record: &Record) -> Self {
+        let entry = match record {
+            Record::Qos(name) => entry_named(&mut self.qos, name),
+            Record::Account(name) => entry_named(&mut self.accounts, name),
+            Record::User(name) => push(&mut self.users, Entry::named(name)),
+            Record::Coordinator { account, user } => {
+                entry_named(&mut entry_named(&mut self.accounts, account).members, user)
+            }
+            Record::Association(key) => match user_entry(key) {
+                Some(entry) => push(&mut self.users, entry),
+                None => entry_named(&mut self.accounts, &key.account),
+            },
+        };
+        entry.is_absent = true;
+        self
     }
 
     pub(super) fn names_partitions(&self) -> bool {
         !self.partition_defaults.is_empty() || self.users.iter().any(|it| !it.members.is_empty())
-    }
-}
-
-impl FromStr for Declaration {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        if text.len() > LARGEST_FILE {
-            return Err(Error::invalid_input(
-                "the declaration is over the limit of 16 MiB",
-            ));
-        }
-        file::parse(text, "the declaration".to_owned())
     }
 }
 
@@ -79,10 +156,58 @@ impl Entry {
         self.lines.get(&field).copied().unwrap_or(self.line)
     }
 
+    /// Whether it sets or clears any of these fields.
+    pub fn edits_any(&self, fields: &[Field]) -> bool {
+        self.edits.0.keys().any(|it| fields.contains(&it.field))
+    }
+
+    /// Whether a user's entry stands for associations, rather than only for the user's record.
+    pub fn is_about_association(&self) -> bool {
+        self.account.is_some()
+            || self.all_partitions
+            || !self.members.is_empty()
+            || self.edits_any(AssociationSettings::FIELDS)
+    }
+
     /// Lays the settings of a more specific entry over this one's.
     pub fn overlay(&mut self, later: &Self) {
         self.line = later.line;
         self.edits.merge(&later.edits);
         self.lines.extend(&later.lines);
     }
+}
+
+pub(super) fn present(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+    entries.iter().filter(|it| !it.is_absent)
+}
+
+pub(super) fn absent(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+    entries.iter().filter(|it| it.is_absent)
+}
+
+/// The entry for a user's association. `None` for an account's.
+fn user_entry(key: &AssociationKey) -> Option<Entry> {
+    Some(Entry {
+        account: Some(key.account.clone()),
+        members: Vec::from_iter(key.partition.clone().map(Entry::named)),
+        all_partitions: key.partition.is_none(),
+        ..Entry::named(key.user.clone()?)
+    })
+}
+
+/// Finds the entry, or adds it.
+fn entry_named<'a>(entries: &'a mut Vec<Entry>, name: &str) -> &'a mut Entry {
+    match entries
+        .iter()
+        .rposition(|it| it.name.eq_ignore_ascii_case(name))
+    {
+        Some(index) => &mut entries[index],
+        None => push(entries, Entry::named(name)),
+    }
+}
+
+fn push(entries: &mut Vec<Entry>, entry: Entry) -> &mut Entry {
+    let index = entries.len();
+    entries.push(entry);
+    &mut entries[index]
 }

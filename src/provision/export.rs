@@ -2,11 +2,12 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::state::{Scope, State};
 use crate::{
     Client, Error, Result,
+    dialect::writes::refusals,
     model::{
         AccountSettings, AssociationKey, AssociationSettings, Fairshare, Field, Kind, Name,
         QosSettings, UserSettings, Value, Values,
@@ -15,30 +16,52 @@ use crate::{
 
 /// A cluster's accounts and users, and every QOS, as a provisioning file.
 ///
-/// Its text is YAML. [`Declaration`](super::Declaration) reads that and its JSON alike.
-#[derive(Debug, Clone, Serialize)]
+/// With the feature `yaml`, its text is YAML, and [`Declaration`](super::Declaration) reads that
+/// and its JSON alike.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Export {
-    cluster: Name,
+    cluster: String,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     preserve_case_user: bool,
+    /// Written only if true. A provisioning file may hold it, and it has no effect there.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    partial: bool,
     qos: Vec<Item>,
     accounts: Vec<Item>,
     users: Vec<Item>,
 }
 
 impl Client {
-    /// The present state, which plans to no change. What a row inherits is not written on it.
+    /// The present state, which plans to no change: like `sacctmgr dump`.
+    ///
+    /// What an association inherits is not written on it.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> Result<(), Box<dyn std::error::Error>> {
+    /// let export = slurm.export().await?;
+    /// std::fs::write("site.json", serde_json::to_string_pretty(&export)?)?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if a QOS is
+    /// [incomplete](crate::model::Qos::is_incomplete). The message has the command that repairs it.
+    #[doc(alias = "sacctmgr")]
     pub async fn export(&self) -> Result<Export> {
-        let state = State::read(self, &Scope::everything(false)).await?;
-        if let Some(cause) = state.incomplete_qos.values().next() {
-            return Err(Error::unsupported(cause));
+        let state = State::read(self, Scope::everything(false)).await?;
+        if let Some(qos) = state.qos.values().find(|it| it.is_incomplete) {
+            return Err(Error::unsupported(refusals::incomplete_qos(&qos.name)));
         }
-        let qos = (state.qos.iter())
-            .map(|(name, values)| Item::named(name).with(QosSettings::FIELDS, values));
+        let qos = state.qos.iter().map(|(name, qos)| {
+            Item::named(name).with(QosSettings::FIELDS, &QosSettings::values_of(qos))
+        });
         let mut names = state.tree.iter().filter_map(|(key, _)| key.user.as_ref());
         Ok(Export {
-            cluster: state.cluster.clone(),
+            cluster: state.cluster.to_string(),
             preserve_case_user: names.any(|name| name.contains(char::is_uppercase)),
+            partial: state.caller.users_are_hidden || state.caller.accounts_are_hidden,
             qos: qos.collect(),
             accounts: accounts(&state),
             users: users(&state),
@@ -46,6 +69,14 @@ impl Client {
     }
 }
 
+impl Export {
+    /// Whether `PrivateData` hid some of the database from the user who made it.
+    pub fn is_partial(&self) -> bool {
+        self.partial
+    }
+}
+
+#[cfg(feature = "yaml")]
 impl fmt::Display for Export {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&serde_saphyr::to_string(self).map_err(|_| fmt::Error)?)
@@ -67,10 +98,14 @@ fn accounts(state: &State) -> Vec<Item> {
             .iter()
             .flat_map(|it| &it.coordinators)
             .filter(|it| it.direct);
-        Item::named(&key.account)
+        let coordinators = Vec::from_iter(coordinators.map(|it| it.user.clone()));
+        let mut item = Item::named(&key.account)
             .with(AccountSettings::FIELDS, &texts)
-            .with(AssociationSettings::FIELDS, &row.values)
-            .with_list("coordinators", coordinators.map(|it| Node::text(&it.user)))
+            .with(AssociationSettings::FIELDS, &row.values);
+        if !coordinators.is_empty() {
+            item.push("coordinators", Node::Names(coordinators));
+        }
+        item
     });
     items.collect()
 }
@@ -85,52 +120,65 @@ fn users(state: &State) -> Vec<Item> {
         }
     }
     let mut previous = None;
-    let items = entries.into_iter().map(|((user, account, _), rows)| {
-        let mut item = Item::named(user);
-        item.0.push(("account", Node::text(account)));
-        if previous.replace(user) != Some(user) {
-            let mut record = state
-                .users
-                .get(user)
-                .map(UserSettings::values_of)
-                .unwrap_or_default();
-            let default = state.tree.default_account(user).cloned();
-            record.put(Field::DEFAULT_ACCOUNT, default.map(Value::Name));
-            item = item.with(UserSettings::FIELDS, &record);
-        }
-        let mut partitions = Vec::new();
-        for (key, values) in rows {
-            let mut values = values.clone();
-            values.put(Field::PARENT, None);
-            let fields = AssociationSettings::FIELDS;
-            match &key.partition {
-                Some(name) => partitions.push(Node::Item(Item::named(name).with(fields, &values))),
-                None => item = item.with(fields, &values),
+    let items = entries
+        .iter()
+        .map(|(&(user, account, is_for_partitions), rows)| {
+            let mut item = Item::named(user);
+            item.push("account", Node::text(account));
+            if !is_for_partitions && entries.contains_key(&(user, account, true)) {
+                item.push("all_partitions", Node::Switch(true));
             }
-        }
-        item.with_list("partitions", partitions)
-    });
+            if previous.replace(user) != Some(user) {
+                let mut record = state
+                    .users
+                    .get(user)
+                    .map(UserSettings::values_of)
+                    .unwrap_or_default();
+                let default = state.tree.default_account(user).cloned();
+                record.put(Field::DEFAULT_ACCOUNT, default.map(Value::Name));
+                item = item.with(UserSettings::FIELDS, &record);
+            }
+            let mut partitions = Vec::new();
+            for &(key, values) in rows {
+                let mut values = values.clone();
+                values.put(Field::PARENT, None);
+                let fields = AssociationSettings::FIELDS;
+                match &key.partition {
+                    Some(name) => partitions.push(Item::named(name).with(fields, &values)),
+                    None => item = item.with(fields, &values),
+                }
+            }
+            if !partitions.is_empty() {
+                item.push("partitions", Node::Items(partitions));
+            }
+            item
+        });
     items.collect()
 }
 
 /// A mapping that keeps the order of its keys.
 #[derive(Debug, Clone)]
-struct Item(Vec<(&'static str, Node)>);
+struct Item(Vec<(String, Node)>);
 
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(untagged)]
 enum Node {
+    Switch(bool),
     Count(u64),
     Factor(f64),
     Text(String),
-    Names(serde_saphyr::FlowSeq<Vec<Name>>),
-    List(Vec<Node>),
-    Item(Item),
+    /// Written on one line in YAML.
+    Names(#[cfg_attr(feature = "yaml", serde(serialize_with = "on_one_line"))] Vec<String>),
+    Items(Vec<Item>),
 }
 
 impl Item {
     fn named(name: &Name) -> Self {
-        Self(vec![("name", Node::text(name))])
+        Self(vec![("name".into(), Node::text(name))])
+    }
+
+    fn push(&mut self, key: &str, node: Node) {
+        self.0.push((key.into(), node));
     }
 
     fn with(mut self, fields: &[Field], values: &Values) -> Self {
@@ -141,26 +189,18 @@ impl Item {
                     tres => Node::text(tres),
                 },
                 (_, None) => continue,
-                (Kind::Grace, Some(Value::Time(time))) => Node::Count(time.as_secs()),
+                (Kind::GraceTime, Some(Value::Time(time))) => Node::Count(time.as_secs()),
                 (_, Some(Value::Count(count))) => Node::Count(*count),
                 (_, Some(Value::Shares(Fairshare::Shares(shares)))) => {
                     Node::Count((*shares).into())
                 }
                 (_, Some(Value::Factor(factor))) => Node::Factor(*factor),
                 (_, Some(Value::Names(names))) => {
-                    Node::Names(serde_saphyr::FlowSeq(names.iter().cloned().collect()))
+                    Node::Names(names.iter().map(Name::to_string).collect())
                 }
                 (_, Some(value)) => Node::text(value),
             };
-            self.0.push((field.key, node));
-        }
-        self
-    }
-
-    fn with_list(mut self, key: &'static str, items: impl IntoIterator<Item = Node>) -> Self {
-        let items = Vec::from_iter(items);
-        if !items.is_empty() {
-            self.0.push((key, Node::List(items)));
+            self.push(field.key, node);
         }
         self
     }
@@ -176,4 +216,30 @@ impl Serialize for Item {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.iter().map(|(key, node)| (key, node)))
     }
+}
+
+impl<'de> Deserialize<'de> for Item {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(ItemVisitor)
+    }
+}
+
+struct ItemVisitor;
+
+impl<'de> de::Visitor<'de> for ItemVisitor {
+    type Value = Item;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a mapping")
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(self, mut map: A) -> Result<Item, A::Error> {
+        let pairs = std::iter::from_fn(|| map.next_entry().transpose());
+        pairs.collect::<Result<_, _>>().map(Item)
+    }
+}
+
+#[cfg(feature = "yaml")]
+fn on_one_line<S: Serializer>(names: &[String], serializer: S) -> Result<S::Ok, S::Error> {
+    serde_saphyr::FlowSeq(names).serialize(serializer)
 }

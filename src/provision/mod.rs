@@ -1,26 +1,35 @@
-//! Declare QOS, accounts, users and their limits in a file; see what differs; make it so.
+//! Declare QOS, accounts, users and their limits; see what differs; make the database match.
 //!
-//! Nothing changes that the file does not name, and nothing is removed unless it is marked absent.
-//! The same holds for the single calls, such as [`Client::change_association`].
+//! Nothing changes that the [`Declaration`] does not name, and nothing is removed unless it is
+//! marked absent. The same holds for the calls that write one record, such as
+//! [`Client::change_association`].
 //!
 //! ```no_run
 //! # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+//! use slurmrest::model::{AssociationKey, AssociationSettings};
 //! use slurmrest::provision::Declaration;
 //!
-//! let declaration: Declaration = "users: [{name: guest, account: physics, max_jobs: 4}]".parse()?;
+//! let limits = AssociationSettings::default().max_jobs(4);
+//! let guest = AssociationKey::user("guest", "physics");
+//! let declaration = Declaration::default().association(&guest, &limits);
 //! let plan = slurm.plan(&declaration).await?;
 //! println!("{plan}");
 //! slurm.apply(&plan, |_steps_sent| {}).await.into_result()?;
 //! # Ok(()) }
 //! ```
 
+mod active_jobs;
 mod apply;
 mod declaration;
+mod execution;
 mod export;
+#[cfg(feature = "yaml")]
 mod file;
+mod operation;
 mod plan;
 mod planner;
 mod problems;
+mod record;
 mod report;
 mod send;
 mod single;
@@ -31,8 +40,9 @@ mod tree;
 pub use declaration::Declaration;
 pub use export::Export;
 pub use plan::Plan;
-pub use report::{Outcome, Report};
-pub use step::{Action, Step};
+pub use record::Record;
+pub use report::Report;
+pub use step::{Action, Outcome, SettingChange, Step};
 
 #[cfg(doc)]
 use crate::Client;

@@ -1,43 +1,96 @@
 use std::fmt;
 
-use serde::{Serialize, Serializer, ser::SerializeStruct};
+use serde::{Deserialize, Serialize, Serializer, ser::SerializeStruct};
 
 use super::{
-    Action, Declaration, Step, planner,
-    state::{Scope, State},
+    active_jobs::ActiveJobs,
+    declaration::Declaration,
+    execution::Execution,
+    step::{Action, Step},
 };
-use crate::{Client, Result, model::Name, printable};
+use crate::{Client, Result, printable};
 
-/// The changes that would make the database match a [`Declaration`], in the order of their making.
+/// The changes that would make the database match a [`Declaration`], in the order they are made.
 ///
-/// Its text is a diff. Its JSON is `{cluster, changed, changes, notes}`.
-#[derive(Debug, Clone)]
+/// Its text is a diff. Its JSON is `{cluster, changed, changes, notes}`, which leaves out the
+/// declaration: see [`with_declaration`](Self::with_declaration).
+#[derive(Debug, Clone, Deserialize)]
 pub struct Plan {
-    pub(super) cluster: Name,
+    pub(super) cluster: String,
+    #[serde(rename = "changes")]
     pub(super) steps: Vec<Step>,
+    #[serde(default)]
     pub(super) notes: Vec<String>,
-    pub(super) declaration: Declaration,
-    pub(super) scope: Scope,
+    #[serde(skip)]
+    pub(super) declaration: Option<Declaration>,
 }
 
 impl Client {
     /// Compares a declaration with the database, in a fixed number of requests that only read.
     ///
-    /// The error names the line of everything that is wrong ([`InvalidInput`]) or that this release
-    /// cannot do safely ([`Unsupported`]).
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::provision::{Action, Declaration, Record};
+    ///
+    /// let declaration = Declaration::default().absent(&Record::Account("optics".into()));
+    /// for step in slurm.plan(&declaration).await?.steps() {
+    ///     if let (Action::Remove, Record::Association(key)) = (step.action(), step.record()) {
+    ///         println!("{key} goes, once {:?} have ended", step.blocking_jobs());
+    ///     }
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// The message lists the problems, each with its line if the declaration came from a file.
+    ///
+    /// - [`InvalidInput`]: an entry is wrong or ambiguous.
+    /// - [`Permission`]: an entry is about something that `PrivateData` hides from this user.
+    /// - [`Unsupported`]: this server cannot make a change safely.
     ///
     /// [`InvalidInput`]: crate::ErrorKind::InvalidInput
+    /// [`Permission`]: crate::ErrorKind::Permission
     /// [`Unsupported`]: crate::ErrorKind::Unsupported
+    #[doc(alias = "sacctmgr")]
     pub async fn plan(&self, declaration: &Declaration) -> Result<Plan> {
-        let scope = Scope::everything(declaration.names_partitions());
-        Plan::new(declaration, &State::read(self, &scope).await?, scope)
+        let execution = Execution::prepare(self, declaration).await?;
+        let (state, operations) = (execution.state, execution.operations);
+        let mut notes = execution.notes;
+        let active = ActiveJobs::read(self, &state.tree, &operations).await;
+        let active = active.unwrap_or_else(|error| {
+            notes.push(format!(
+                "jobs that would block a removal are unchecked: {error}"
+            ));
+            ActiveJobs::default()
+        });
+        let steps = operations.iter().map(|operation| Step {
+            blocking_jobs: active.blocking(operation).to_vec(),
+            ..operation.to_step()
+        });
+        Ok(Plan {
+            cluster: state.cluster.to_string(),
+            steps: steps.collect(),
+            notes,
+            declaration: Some(declaration.clone()),
+        })
     }
 }
 
 impl Plan {
+    /// The cluster that it is for.
+    pub fn cluster(&self) -> &str {
+        &self.cluster
+    }
+
     /// The changes.
     pub fn steps(&self) -> &[Step] {
         &self.steps
+    }
+
+    /// What a person should know about the plan as a whole.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
     }
 
     /// Whether the database already matches.
@@ -45,33 +98,28 @@ impl Plan {
         self.steps.is_empty()
     }
 
-    pub(super) fn new(declaration: &Declaration, state: &State, scope: Scope) -> Result<Self> {
-        let (steps, notes) = planner::plan(declaration, state)?;
-        Ok(Self {
-            cluster: state.cluster.clone(),
-            steps,
-            notes,
-            declaration: declaration.clone(),
-            scope,
-        })
-    }
-
-    /// The steps that the same declaration needs now.
-    pub(super) async fn remaining(&self, client: &Client) -> Result<Vec<Step>> {
-        let state = State::read(client, &self.scope).await?;
-        Ok(planner::plan(&self.declaration, &state)?.0)
+    /// Makes a plan that was loaded from JSON ready to [apply](Client::apply).
+    ///
+    /// Applying it writes nothing unless `declaration` still needs exactly these steps.
+    pub fn with_declaration(mut self, declaration: &Declaration) -> Self {
+        self.declaration = Some(declaration.clone());
+        self
     }
 }
 
 impl fmt::Display for Plan {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (self.steps.iter()).try_for_each(|step| writeln!(f, "{step}"))?;
-        (self.notes.iter()).try_for_each(|note| writeln!(f, "# {}", printable(note)))?;
+        for step in &self.steps {
+            writeln!(f, "{step}")?;
+        }
+        for note in &self.notes {
+            writeln!(f, "# {}", printable(note))?;
+        }
         let cluster = printable(&self.cluster);
         if self.is_empty() {
             return write!(f, "No changes: cluster {cluster} already matches.");
         }
-        let count = |action| self.steps.iter().filter(|it| it.action() == action).count();
+        let count = |action| self.steps.iter().filter(|it| it.action == action).count();
         write!(
             f,
             "\nPlan for cluster {cluster}: {} to create, {} to change, {} to remove.",

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use crate::{Error, ErrorKind, Result, printable};
 
-/// Counts from 1. A declaration that a single call made has only line 0.
+/// A line of the file, from 1. It is 0 throughout a declaration that was built in code.
 pub(super) type Line = u64;
 
 const MOST_SHOWN: usize = 50;
@@ -12,20 +12,20 @@ const MOST_SHOWN: usize = 50;
 #[derive(Debug, Default)]
 pub(super) struct Problems {
     found: BTreeSet<(Line, String)>,
-    has_mistake: bool,
+    has_invalid_entry: bool,
 }
 
 impl Problems {
     /// Something that is wrong on any server.
-    pub fn mistake(&mut self, line: Line, cause: impl Display) {
-        self.has_mistake = true;
-        self.refusal(line, cause);
+    pub fn invalid(&mut self, line: Line, cause: impl Display) {
+        self.has_invalid_entry = true;
+        self.unsupported(line, cause);
     }
 
     /// Something that this server cannot do safely.
-    pub fn refusal(&mut self, line: Line, cause: impl Display) {
-        self.found
-            .insert((line, printable(&cause.to_string()).into()));
+    pub fn unsupported(&mut self, line: Line, cause: impl Display) {
+        let cause = printable(&cause.to_string()).into_owned();
+        self.found.insert((line, cause));
     }
 
     pub fn is_empty(&self) -> bool {
@@ -41,9 +41,10 @@ impl Problems {
         if self.found.len() > MOST_SHOWN {
             lines.push(format!("and {} more", self.found.len() - MOST_SHOWN));
         }
-        let kind = match self.has_mistake {
-            true => ErrorKind::InvalidInput,
-            false => ErrorKind::Unsupported,
+        let kind = if self.has_invalid_entry {
+            ErrorKind::InvalidInput
+        } else {
+            ErrorKind::Unsupported
         };
         match lines.as_slice() {
             [] => Ok(()),

@@ -1,35 +1,22 @@
 use std::fmt;
 
-use serde::{Serialize, Serializer, ser::SerializeStruct};
+use serde::{Deserialize, Serialize};
 
-use super::Step;
-use crate::{Error, Result, model::Name};
+use super::step::{Outcome, Step};
+use crate::{Error, ErrorKind, Result};
 
 /// What came of applying a [`Plan`](super::Plan).
 ///
-/// Its JSON is the plan's, with an `outcome` in each change and an `error` or null.
-#[derive(Debug, Clone)]
+/// Its JSON is the plan's, with an `outcome` in each change and an `error`, which is a message or
+/// null. After a failure, `error_details` holds the [`Error`] itself.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(into = "ReportJson", from = "ReportJson")]
 #[must_use = "the report says whether applying failed"]
 pub struct Report {
-    pub(super) cluster: Name,
+    pub(super) cluster: String,
     pub(super) outcomes: Vec<(Step, Outcome)>,
     pub(super) notes: Vec<String>,
     pub(super) error: Option<Error>,
-}
-
-/// What came of one [`Step`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Outcome {
-    /// It is in the database, where it was read back.
-    Done,
-    /// It was sent, and is not in the database or not all of it.
-    Failed,
-    /// It was not sent, because something before it failed.
-    Skipped,
-    /// It was sent, but the database could not be read afterwards.
-    Unconfirmed,
 }
 
 impl Report {
@@ -40,7 +27,12 @@ impl Report {
 
     /// Whether the database was changed, or may have been.
     pub fn changed(&self) -> bool {
-        self.count(Outcome::Done) + self.count(Outcome::Unconfirmed) > 0
+        self.count(Outcome::Done) > 0 || self.error().is_some_and(Error::may_have_applied)
+    }
+
+    /// Why the database does not match the declaration, if it does not.
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
     }
 
     /// Fails unless the database now matches the declaration.
@@ -66,24 +58,50 @@ impl fmt::Display for Report {
     }
 }
 
-impl Serialize for Report {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Change<'a> {
-            #[serde(flatten)]
-            step: &'a Step,
-            outcome: &'a Outcome,
+#[derive(Serialize, Deserialize)]
+struct ReportJson {
+    cluster: String,
+    #[serde(default)]
+    changed: bool,
+    changes: Vec<ChangeJson>,
+    #[serde(default)]
+    notes: Vec<String>,
+    error: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error_details: Option<Error>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ChangeJson {
+    #[serde(flatten)]
+    step: Step,
+    outcome: Outcome,
+}
+
+impl From<Report> for ReportJson {
+    fn from(report: Report) -> Self {
+        let change = |(step, outcome)| ChangeJson { step, outcome };
+        Self {
+            changed: report.changed(),
+            cluster: report.cluster,
+            changes: report.outcomes.into_iter().map(change).collect(),
+            notes: report.notes,
+            error: report.error.as_ref().map(Error::to_string),
+            error_details: report.error,
         }
-        let changes = self
-            .outcomes
-            .iter()
-            .map(|(step, outcome)| Change { step, outcome });
-        let mut report = serializer.serialize_struct("Report", 5)?;
-        report.serialize_field("cluster", &self.cluster)?;
-        report.serialize_field("changed", &self.changed())?;
-        report.serialize_field("changes", &Vec::from_iter(changes))?;
-        report.serialize_field("notes", &self.notes)?;
-        report.serialize_field("error", &self.error.as_ref().map(Error::to_string))?;
-        report.end()
+    }
+}
+
+impl From<ReportJson> for Report {
+    fn from(json: ReportJson) -> Self {
+        let from_message =
+            |message| Error::new(ErrorKind::Rejected, message).with_may_have_applied(json.changed);
+        let changes = json.changes.into_iter();
+        Self {
+            cluster: json.cluster,
+            outcomes: changes.map(|it| (it.step, it.outcome)).collect(),
+            notes: json.notes,
+            error: json.error_details.or(json.error.map(from_message)),
+        }
     }
 }

@@ -1,75 +1,83 @@
-//! Turns steps into requests.
+//! Turns operations into requests.
 
 use std::collections::BTreeMap;
 
-use super::Step;
+use super::operation::Operation;
 use crate::{
-    Client, Error, ErrorKind, Result,
-    dialect::writes::{QosIds, Write, accounts, associations, qos, users},
+    Client, Error, ErrorKind, Result, SlurmError,
+    dialect::{
+        self,
+        writes::{QosIds, RemovalScope, Write, accounts, associations, qos, users},
+    },
     model::{
         Account, AssociationFilter, AssociationKey, AssociationSettings, Coordinator, Difference,
         Field, Kind, Name, QosSettings, Values,
     },
+    server::Server,
+    transport::{Call, errno},
 };
 
 /// How many records one request adds. Each costs slurmdbd more on a larger site, under a lock, and
 /// the request has a deadline.
 const LARGEST_BATCH: usize = 50;
 
-/// Groups the steps that can share a request, by their index.
-pub(super) fn batches(steps: &[Step]) -> Vec<Vec<usize>> {
+/// Groups the operations that can share a request, by their index.
+pub(super) fn batches(operations: &[Operation]) -> Vec<Vec<usize>> {
     let mut batches: Vec<Vec<usize>> = Vec::new();
-    // The batches that later steps may still join. Any other step closes them.
+    // The batches that later operations may still join. Any other operation closes them.
     let mut open = BTreeMap::new();
-    // A new user's record comes with the association in the next step.
-    let mut carried = None;
+    // A new user's record comes with the association in the next operation.
+    let mut new_user = None;
     let mut first_batch_of = BTreeMap::new();
-    for (index, step) in steps.iter().enumerate() {
-        let (likeness, user) = match &step.write {
+    for (index, operation) in operations.iter().enumerate() {
+        let (group, user) = match &operation.write {
             Write::CreateUser(_) => {
-                carried = Some(index);
+                new_user = Some(index);
                 continue;
             }
             Write::CreateAssociation { key, is_default } if key.user.is_some() => {
                 let (account, partition) = (&key.account, &key.partition);
-                let likeness = format!("{:?}", (account, partition, is_default, &step.differences));
-                (likeness, &key.user)
+                let group = format!(
+                    "{:?}",
+                    (account, partition, is_default, &operation.differences)
+                );
+                (group, &key.user)
             }
-            Write::RemoveAssociation {
-                key,
-                is_last_of_user: true,
-            } => (
-                format!("{:?}", key.user.as_ref().map(Name::lower_case)),
-                &None,
-            ),
+            Write::RemoveAssociation { key, scope } if *scope != RemovalScope::One => {
+                let account =
+                    (*scope == RemovalScope::UserInAccount).then(|| key.account.lower_case());
+                let user = key.user.as_ref().map(Name::lower_case);
+                (format!("{:?}", (user, account)), &None)
+            }
             _ => {
                 open.clear();
                 batches.push(vec![index]);
                 continue;
             }
         };
-        // A user's first association must not be overtaken by the others.
+        // A user's first association becomes the default, so it must be sent before the others.
         let earliest = first_batch_of.get(user).copied().unwrap_or(0);
         let has_room = |&at: &usize| user.is_none() || batches[at].len() < LARGEST_BATCH;
         let joined = open
-            .get(&likeness)
+            .get(&group)
             .copied()
             .filter(|at| *at >= earliest && has_room(at));
         let at = joined.unwrap_or_else(|| {
             batches.push(Vec::new());
             batches.len() - 1
         });
-        batches[at].extend(carried.take().into_iter().chain([index]));
-        open.insert(likeness, at);
+        batches[at].extend(new_user.take().into_iter().chain([index]));
+        open.insert(group, at);
         first_batch_of.entry(user).or_insert(at);
     }
     batches
 }
 
-/// Sends batches to one cluster. What a request has to restate is read just before it.
+/// Sends batches to one cluster. It reads what a request must restate just before sending it.
 pub(super) struct Sender<'a> {
     client: Client,
     cluster: &'a str,
+    has_written: bool,
 }
 
 impl<'a> Sender<'a> {
@@ -77,34 +85,43 @@ impl<'a> Sender<'a> {
         Self {
             client: client.uncached(),
             cluster,
+            has_written: false,
         }
     }
 
-    pub async fn send(&self, batch: &[&Step]) -> Result<()> {
-        let Some(step) = batch.last() else {
+    /// Whether Slurm has accepted any request. One batch can take two.
+    pub fn has_written(&self) -> bool {
+        self.has_written
+    }
+
+    pub async fn send(&mut self, batch: &[&Operation]) -> Result<()> {
+        let Some(operation) = batch.last() else {
             return Ok(());
         };
-        let Self { client, cluster } = self;
-        let (settings, ids) = (&step.differences[..], &self.ids_for(step).await?);
-        match &step.write {
+        let (cluster, settings) = (self.cluster, &operation.differences[..]);
+        let ids = &self.ids_for(operation).await?;
+        match &operation.write {
             Write::CreateQos(name) => {
-                client
-                    .call(|api| qos::create(api, name, settings, ids))
+                self.write(|server| qos::create(server, name, settings, ids))
                     .await
             }
             Write::ChangeQos(name) => {
                 let current = self.qos(name).await?;
-                (client.call(|api| qos::change(api, name, &current, settings, ids))).await
+                self.write(|server| qos::change(server, name, &current, settings, ids))
+                    .await
             }
-            Write::RemoveQos(name) => client.call(|api| qos::remove(api, name, ids)).await,
+            Write::RemoveQos(name) => self.write(|server| qos::remove(server, name, ids)).await,
             Write::CreateAccount(name) => {
-                if accounts::needs_record_first(&*client.api().await?) {
-                    (client.call(|api| accounts::create_record(api, name, settings))).await?;
+                if self.needs_record_first().await? {
+                    self.write(|server| accounts::create_record(server, name, settings))
+                        .await?;
                 }
                 self.add_account(name, settings, ids).await
             }
-            Write::ChangeAccount(name) => self.edit_account(name, |it| retitle(it, settings)).await,
-            Write::RemoveAccount(name) => client.call(|api| accounts::remove(api, name)).await,
+            Write::ChangeAccount(name) => {
+                self.edit_account(name, |it| set_texts(it, settings)).await
+            }
+            Write::RemoveAccount(name) => self.write(|server| accounts::remove(server, name)).await,
             Write::AddCoordinator { account, user } => {
                 let coordinator = Coordinator {
                     user: user.to_string(),
@@ -124,48 +141,62 @@ impl<'a> Sender<'a> {
             Write::CreateAssociation { .. } | Write::CreateUser(_) => {
                 self.add_users(batch, settings, ids).await
             }
-            Write::ChangeUser(name) => client.call(|api| users::change(api, name, settings)).await,
-            Write::RemoveUser(name) => client.call(|api| users::remove(api, name)).await,
+            Write::ChangeUser(name) => {
+                self.write(|server| users::change(server, name, settings))
+                    .await
+            }
+            Write::RemoveUser(name) => self.write(|server| users::remove(server, name)).await,
             Write::MakeDefault(key) => {
                 let own = self.own_values(key).await?;
-                (client.call(|api| associations::make_default(api, cluster, key, &own))).await
+                self.write(|server| associations::make_default(server, cluster, key, &own))
+                    .await
             }
             Write::ChangeAssociation(key) => {
                 let own = self.own_values(key).await?;
-                (client.call(|api| associations::change(api, cluster, key, &own, settings, ids)))
+                self.write(|server| associations::change(server, cluster, key, &own, settings, ids))
                     .await
             }
-            Write::RemoveAssociation {
-                key,
-                is_last_of_user,
-            } => match &key.user {
-                Some(user) if *is_last_of_user => {
-                    (client.call(|api| associations::remove_all_of(api, cluster, user))).await
-                }
-                _ => {
-                    client
-                        .call(|api| associations::remove(api, cluster, key))
-                        .await
-                }
-            },
+            Write::RemoveAssociation { key, scope } => {
+                self.write(|server| associations::remove(server, cluster, key, *scope))
+                    .await
+            }
         }
     }
 
-    async fn add_account(&self, name: &Name, settings: &[Difference], ids: &QosIds) -> Result<()> {
-        let Self { client, cluster } = self;
-        (client.call(|api| accounts::create_association(api, cluster, name, settings, ids))).await
+    async fn write(&mut self, describe: impl Fn(&Server) -> Result<Call<()>>) -> Result<()> {
+        self.client.call(describe).await.map_err(|error| {
+            let was_committing = error.slurm_errors().iter().any(may_be_lost_commit);
+            let may_have_applied = was_committing || error.may_have_applied();
+            error.with_may_have_applied(may_have_applied)
+        })?;
+        self.has_written = true;
+        Ok(())
     }
 
-    async fn add_users(
-        &self,
-        batch: &[&Step],
+    async fn needs_record_first(&self) -> Result<bool> {
+        Ok(accounts::needs_record_first(&*self.client.server().await?))
+    }
+
+    async fn add_account(
+        &mut self,
+        name: &Name,
         settings: &[Difference],
         ids: &QosIds,
     ) -> Result<()> {
-        let Self { client, cluster } = self;
+        let cluster = self.cluster;
+        self.write(|server| accounts::create_association(server, cluster, name, settings, ids))
+            .await
+    }
+
+    async fn add_users(
+        &mut self,
+        batch: &[&Operation],
+        settings: &[Difference],
+        ids: &QosIds,
+    ) -> Result<()> {
         let (mut names, mut keys, mut are_defaults) = (Vec::new(), Vec::new(), false);
-        for step in batch {
-            match &step.write {
+        for operation in batch {
+            match &operation.write {
                 Write::CreateUser(name) => names.push(name),
                 Write::CreateAssociation { key, is_default } => {
                     keys.push(key);
@@ -174,76 +205,87 @@ impl<'a> Sender<'a> {
                 _ => {}
             }
         }
-        if !names.is_empty() && accounts::needs_record_first(&*client.api().await?) {
-            client
-                .call(|api| users::create_records(api, &names))
+        if !names.is_empty() && self.needs_record_first().await? {
+            self.write(|server| users::create_records(server, &names))
                 .await?;
         }
-        client
-            .call(|api| {
-                associations::create_for_users(api, cluster, &keys, are_defaults, settings, ids)
-            })
-            .await
+        let cluster = self.cluster;
+        self.write(|server| {
+            associations::create_for_users(server, cluster, &keys, are_defaults, settings, ids)
+        })
+        .await
     }
 
-    async fn edit_account(&self, name: &Name, edit: impl FnOnce(&mut Account)) -> Result<()> {
+    async fn edit_account(&mut self, name: &Name, edit: impl FnOnce(&mut Account)) -> Result<()> {
         let accounts = self.client.accounts().await?;
         let found = accounts
             .into_iter()
             .find(|it| it.name.eq_ignore_ascii_case(name));
-        let mut account = found.ok_or_else(vanished)?;
+        let mut account = found.ok_or_else(removed_meanwhile)?;
         edit(&mut account);
-        self.client
-            .call(|api| accounts::replace(api, &account))
+        self.write(|server| accounts::replace(server, &account))
             .await
     }
 
     async fn qos(&self, name: &Name) -> Result<Values> {
         let all = self.client.qos().await?;
         let found = all.iter().find(|it| it.name.eq_ignore_ascii_case(name));
-        found.map(QosSettings::values_of).ok_or_else(vanished)
+        found
+            .map(QosSettings::values_of)
+            .ok_or_else(removed_meanwhile)
     }
 
     async fn own_values(&self, key: &AssociationKey) -> Result<Values> {
         let mut filter = AssociationFilter::default()
             .cluster(self.cluster)
             .account(&*key.account);
-        filter.user = key.user.as_ref().map(Name::to_string);
+        filter.users.extend(key.user.as_ref().map(Name::to_string));
         let rows = self
             .client
-            .call(|api| associations::list_own(api, &filter))
+            .call(|server| dialect::associations::list_own(server, &filter))
             .await?;
         let found = rows.iter().find(|&row| AssociationKey::from(row) == *key);
         found
             .map(AssociationSettings::values_of)
-            .ok_or_else(vanished)
+            .ok_or_else(removed_meanwhile)
     }
 
-    async fn ids_for(&self, step: &Step) -> Result<QosIds> {
-        let is_qos = |it: &&Difference| matches!(it.slot.field.kind, Kind::Qos | Kind::QosList);
-        let values = step.differences.iter().filter(is_qos).flat_map(|it| &it.to);
+    async fn ids_for(&self, operation: &Operation) -> Result<QosIds> {
+        let is_qos = |it: &&Difference| matches!(it.setting.field.kind, Kind::Qos | Kind::QosList);
+        let values = operation
+            .differences
+            .iter()
+            .filter(is_qos)
+            .flat_map(|it| &it.to);
         let mut names: Vec<&Name> = values.flat_map(|value| value.names()).collect();
-        if let Write::RemoveQos(name) = &step.write {
+        if let Write::RemoveQos(name) = &operation.write {
             names.push(name);
         }
-        match names.into_iter().any(QosIds::are_needed_for) {
-            true => Ok(QosIds::new(&self.client.qos().await?)),
-            false => Ok(QosIds::default()),
+        if names.into_iter().any(QosIds::are_needed_for) {
+            return Ok(QosIds::new(&self.client.qos().await?));
         }
+        Ok(QosIds::default())
     }
 }
 
-fn retitle(account: &mut Account, differences: &[Difference]) {
-    for Difference { slot, to, .. } in differences {
+/// slurmrestd reports a commit whose reply it lost like a refusal. Only the description tells them
+/// apart, and v0.0.38 gives none.
+fn may_be_lost_commit(error: &SlurmError) -> bool {
+    error.description.contains("_commit")
+        || error.description.is_empty() && error.number == Some(errno::UNSPECIFIED)
+}
+
+fn set_texts(account: &mut Account, differences: &[Difference]) {
+    for Difference { setting, to, .. } in differences {
         let text = to.as_ref().map(ToString::to_string).unwrap_or_default();
-        match slot.field {
+        match setting.field {
             Field::DESCRIPTION => account.description = text,
             _ => account.organization = text,
         }
     }
 }
 
-/// The request that changes a record would create it anew.
-fn vanished() -> Error {
-    Error::new(ErrorKind::NotFound, "it is not in the database")
+/// Without this error, the request that changes a record would create it again.
+fn removed_meanwhile() -> Error {
+    Error::new(ErrorKind::NotFound, "it was removed in the meantime")
 }

@@ -6,39 +6,48 @@ use super::tree::Tree;
 use crate::{
     Client, ErrorKind, Result,
     dialect::{self, writes},
-    model::{
-        Account, Association, AssociationFilter, Name, NameSet, Qos, QosSettings, Release, User,
-        Values,
-    },
-    negotiate::Api,
+    model::{Account, AdminLevel, Association, AssociationFilter, Name, NameSet, Qos, User},
+    server::Server,
 };
 
 #[derive(Debug)]
 pub(super) struct State {
-    pub api: Arc<Api>,
-    pub release: Release,
+    pub scope: Scope,
+    pub server: Arc<Server>,
     pub cluster: Name,
     pub resources: NameSet,
     /// `None` if they were not needed, or the server does not tell.
     pub partitions: Option<NameSet>,
-    pub qos: BTreeMap<Name, Values>,
-    pub unreadable_modes: NameSet,
-    /// The QOS of which only a part could be read, each with the cause.
-    pub incomplete_qos: BTreeMap<Name, String>,
+    pub qos: BTreeMap<Name, Qos>,
     pub accounts: BTreeMap<Name, Account>,
     pub users: BTreeMap<Name, User>,
     pub tree: Tree,
-    pub elsewhere: Elsewhere,
+    /// Whether the server told each association's own limits apart from those that it inherits.
+    pub knows_own_limits: bool,
+    pub other_clusters: OtherClusters,
+    pub caller: Caller,
 }
 
 /// What the database's other clusters use. Each map gives the clusters that use a name.
 #[derive(Debug, Default)]
-pub(super) struct Elsewhere {
-    pub clusters: NameSet,
+pub(super) struct OtherClusters {
+    pub names: NameSet,
     pub qos: BTreeMap<Name, NameSet>,
     pub accounts: BTreeMap<Name, NameSet>,
     pub users: BTreeMap<Name, NameSet>,
     pub partitions: NameSet,
+}
+
+/// What the client's user may see and do. All is false for an operator.
+#[derive(Debug, Default)]
+pub(super) struct Caller {
+    /// `PrivateData=users` hides other users' records, and their associations outside the accounts
+    /// that the caller coordinates.
+    pub users_are_hidden: bool,
+    /// `PrivateData=accounts` hides the records of the accounts that the caller does not coordinate.
+    pub accounts_are_hidden: bool,
+    /// A coordinator may remove associations, but not the records of users and accounts.
+    pub is_only_coordinator: bool,
 }
 
 /// How much to read.
@@ -59,53 +68,75 @@ impl Scope {
 }
 
 impl State {
-    /// One request after another: slurmdbd gains nothing from being asked twice at once.
-    pub async fn read(client: &Client, scope: &Scope) -> Result<Self> {
+    /// Sends one request at a time, because slurmdbd is no faster with several.
+    pub async fn read(client: &Client, scope: Scope) -> Result<Self> {
         let client = client.uncached();
         let cluster = client.cluster_name().await?;
-        let qos = client.qos().await?;
-        let (mut accounts, mut users) = (Vec::new(), Vec::new());
+        let qos = by_name(client.qos().await?, |it| &it.name);
+        let (mut accounts, mut users, mut caller) = Default::default();
         if !scope.associations.is_empty() {
-            accounts = client.accounts().await?;
-            users = client.call(dialect::accounts::users).await?;
+            accounts = by_name(client.accounts().await?, |it| &it.name);
+            users = by_name(client.call(dialect::accounts::users).await?, |it| &it.name);
+            caller = Caller::new(client.user_name().await.ok(), &accounts, &users);
         }
-        let (tree, elsewhere) = read_associations(&client, &cluster, scope).await?;
-        let api = client.api().await?;
-        let cause = |it: &Qos| {
-            Some((
-                Name::from(&it.name),
-                writes::refusals::of_qos_row(&api, it)?,
-            ))
+        let (tree, other_clusters) = read_associations(&client, &cluster, &scope).await?;
+        let partitions = if scope.partitions {
+            read_partitions(&client).await?
+        } else {
+            None
         };
-        let incomplete_qos = qos.iter().filter_map(cause).collect();
-        let qos = qos
-            .iter()
-            .map(|it| (Name::from(&it.name), QosSettings::values_of(it)));
         Ok(Self {
-            resources: NameSet::from_iter(client.call(writes::tracked_resources).await?),
-            partitions: match scope.partitions {
-                true => read_partitions(&client).await?,
-                false => None,
-            },
-            qos: qos.collect(),
-            unreadable_modes: NameSet::from_iter(
-                client.call(writes::qos::with_unreadable_mode).await?,
-            ),
-            accounts: accounts
-                .into_iter()
-                .map(|it| (Name::from(&it.name), it))
-                .collect(),
-            users: users
-                .into_iter()
-                .map(|it| (Name::from(&it.name), it))
-                .collect(),
-            incomplete_qos,
-            api,
-            release: client.release().await?,
+            scope,
+            resources: client.call(writes::tracked_resources).await?,
+            server: client.current_server().await?,
+            knows_own_limits: client.has_association_switches().await?,
             cluster: cluster.into(),
+            partitions,
+            qos,
+            accounts,
+            users,
             tree,
-            elsewhere,
+            other_clusters,
+            caller,
         })
+    }
+}
+
+impl Caller {
+    /// No reply says that something is hidden, but every database has a user and an account `root`.
+    fn new(
+        name: Option<String>,
+        accounts: &BTreeMap<Name, Account>,
+        users: &BTreeMap<Name, User>,
+    ) -> Self {
+        let users_are_hidden = users.len() <= 1 && !users.contains_key(&Name::root());
+        let accounts_are_hidden = !accounts.contains_key(&Name::root());
+        let record = name.and_then(|name| users.get(&Name::from(name)));
+        let is_coordinator = record
+            .is_some_and(|it| it.admin_level == AdminLevel::None && !it.coordinates.is_empty());
+        Self {
+            users_are_hidden,
+            accounts_are_hidden,
+            is_only_coordinator: is_coordinator || users_are_hidden || accounts_are_hidden,
+        }
+    }
+}
+
+impl OtherClusters {
+    fn add(&mut self, row: Association) {
+        let cluster = Name::from(row.cluster);
+        let note = |uses: &mut BTreeMap<Name, NameSet>, name: String| {
+            uses.entry(name.into()).or_default().insert(cluster.clone());
+        };
+        note(&mut self.accounts, row.account);
+        if let Some(user) = row.user {
+            note(&mut self.users, user);
+        }
+        for qos in row.qos.into_iter().chain(row.default_qos) {
+            note(&mut self.qos, qos);
+        }
+        self.partitions.extend(row.partition.map(Name::from));
+        self.names.insert(cluster);
     }
 }
 
@@ -113,37 +144,31 @@ async fn read_associations(
     client: &Client,
     cluster: &str,
     scope: &Scope,
-) -> Result<(Tree, Elsewhere)> {
-    let reveals_own = writes::associations::reveals_own(&*client.api().await?);
+) -> Result<(Tree, OtherClusters)> {
+    let lists_own = client.has_association_switches().await?;
     let (mut effective, mut own) = (Vec::new(), Vec::new());
-    let mut elsewhere = Elsewhere::default();
+    let mut other_clusters = OtherClusters::default();
     for filter in &scope.associations {
-        for row in client
-            .associations_matching(filter.clone().all_clusters())
-            .await?
-        {
-            match row.cluster.eq_ignore_ascii_case(cluster) {
-                true => effective.push(row),
-                false => elsewhere.add(row),
+        let everywhere = filter.clone().all_clusters();
+        for row in client.associations_matching(everywhere).await? {
+            if row.cluster.eq_ignore_ascii_case(cluster) {
+                effective.push(row);
+            } else {
+                other_clusters.add(row);
             }
         }
         let filter = filter.clone().cluster(cluster);
         if effective.is_empty() {
-            // This names a misspelt cluster, which would otherwise pass for an empty one.
+            // This fails on a misspelt cluster, which would otherwise look like an empty one.
             client.associations_matching(filter.clone()).await?;
         }
-        if reveals_own {
-            own.extend(
-                client
-                    .call(|api| writes::associations::list_own(api, &filter))
-                    .await?,
-            );
+        if lists_own {
+            let list = |server: &Server| dialect::associations::list_own(server, &filter);
+            own.extend(client.call(list).await?);
         }
     }
-    Ok((
-        Tree::new(&effective, reveals_own.then_some(&own)),
-        elsewhere,
-    ))
+    let tree = Tree::new(&effective, lists_own.then_some(&own));
+    Ok((tree, other_clusters))
 }
 
 async fn read_partitions(client: &Client) -> Result<Option<NameSet>> {
@@ -158,20 +183,7 @@ async fn read_partitions(client: &Client) -> Result<Option<NameSet>> {
     }
 }
 
-impl Elsewhere {
-    fn add(&mut self, row: Association) {
-        let cluster = Name::from(row.cluster);
-        let note = |uses: &mut BTreeMap<Name, NameSet>, name: String| {
-            uses.entry(name.into()).or_default().insert(cluster.clone());
-        };
-        note(&mut self.accounts, row.account);
-        if let Some(user) = row.user {
-            note(&mut self.users, user);
-        }
-        for qos in row.qos.into_iter().chain(row.default_qos) {
-            note(&mut self.qos, qos);
-        }
-        self.partitions.extend(row.partition.map(Name::from));
-        self.clusters.insert(cluster);
-    }
+fn by_name<T>(records: Vec<T>, name_of: fn(&T) -> &String) -> BTreeMap<Name, T> {
+    let named = |record| (Name::from(name_of(&record)), record);
+    records.into_iter().map(named).collect()
 }

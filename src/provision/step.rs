@@ -1,26 +1,32 @@
-//! One change of a plan, as text and as JSON.
+//! One change of a plan, as callers see it.
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
-use crate::{
-    dialect::writes::Write,
-    model::{AssociationKey, Difference, Name, Tres, Value},
-    printable,
-};
+use super::record::Record;
+use crate::{model::JobId, printable};
+
+const MOST_JOBS_SHOWN: usize = 20;
 
 /// One change to one record. Its text is a heading, and a line for each setting and note.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Step {
-    pub(super) write: Write,
-    pub(super) differences: Vec<Difference>,
-    pub(super) notes: Vec<String>,
+    pub(super) action: Action,
+    #[serde(flatten)]
+    pub(super) record: Record,
+    #[serde(default)]
+    pub(super) settings: Vec<SettingChange>,
+    #[serde(default, rename = "implied")]
     pub(super) is_implied: bool,
+    #[serde(default)]
+    pub(super) notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) blocking_jobs: Vec<JobId>,
 }
 
 /// What a [`Step`] does to its record.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
     /// Adds it.
@@ -31,38 +37,59 @@ pub enum Action {
     Remove,
 }
 
-/// The record that a step is about.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(super) struct Subject<'a> {
-    kind: &'static str,
-    qos: Option<&'a Name>,
-    account: Option<&'a Name>,
-    user: Option<&'a Name>,
-    partition: Option<&'a Name>,
+/// The old and new value of one setting, written as in a provisioning file.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct SettingChange {
+    /// The setting, such as `max_wall`. A TRES limit has one change for each resource.
+    pub key: String,
+    /// The old value, or `None` if it is not set.
+    pub from: Option<String>,
+    /// The new value, or `None` if it is cleared.
+    pub to: Option<String>,
+}
+
+/// What came of one [`Step`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// It was read back from the database.
+    Done,
+    /// Slurm refused it, or reported success but did not store all of it.
+    Failed,
+    /// It was not sent, because something before it failed.
+    Skipped,
+    /// It was sent, and may have been stored: the reply was lost, or reading back failed.
+    Unconfirmed,
 }
 
 impl Step {
     /// Whether it creates, changes or removes.
     pub fn action(&self) -> Action {
-        use Write::*;
-        match self.write {
-            CreateQos(_) | CreateAccount(_) | CreateUser(_) => Action::Create,
-            CreateAssociation { .. } | AddCoordinator { .. } => Action::Create,
-            ChangeQos(_) | ChangeAccount(_) | ChangeUser(_) => Action::Change,
-            ChangeAssociation(_) | MakeDefault(_) => Action::Change,
-            RemoveQos(_) | RemoveAccount(_) | RemoveUser(_) => Action::Remove,
-            RemoveAssociation { .. } | RemoveCoordinator { .. } => Action::Remove,
-        }
+        self.action
     }
 
-    /// What it does to which record, such as `create association user=guest account=optics`.
-    pub fn title(&self) -> String {
-        let verb = match self.action() {
-            Action::Create => "create",
-            Action::Change => "change",
-            Action::Remove => "remove",
-        };
-        printable(&format!("{verb} {}", self.subject())).into_owned()
+    /// The record that it is about.
+    pub fn record(&self) -> &Record {
+        &self.record
+    }
+
+    /// The settings that it changes.
+    pub fn settings(&self) -> &[SettingChange] {
+        &self.settings
+    }
+
+    /// What else a person should know before approving it.
+    pub fn notes(&self) -> &[String] {
+        &self.notes
+    }
+
+    /// The pending and running jobs of an association that it removes. Slurm refuses the removal
+    /// until they have ended.
+    pub fn blocking_jobs(&self) -> &[JobId] {
+        &self.blocking_jobs
     }
 
     /// Whether it follows from a removal, rather than being asked for itself.
@@ -70,150 +97,54 @@ impl Step {
         self.is_implied
     }
 
-    pub(super) fn new(write: Write, differences: Vec<Difference>) -> Self {
-        Self {
-            write,
-            differences,
-            notes: Vec::new(),
-            is_implied: false,
-        }
-    }
-
-    pub(super) fn noting(mut self, notes: impl IntoIterator<Item = String>) -> Self {
-        self.notes.extend(notes);
-        self
-    }
-
-    pub(super) fn subject(&self) -> Subject<'_> {
-        use Write::*;
-        let mut it = Subject::default();
-        match &self.write {
-            CreateQos(name) | ChangeQos(name) | RemoveQos(name) => {
-                (it.kind, it.qos) = ("qos", Some(name));
-            }
-            CreateAccount(name) | ChangeAccount(name) | RemoveAccount(name) => {
-                (it.kind, it.account) = ("account", Some(name));
-            }
-            CreateUser(name) | ChangeUser(name) | RemoveUser(name) => {
-                (it.kind, it.user) = ("user", Some(name));
-            }
-            MakeDefault(key) => (it.kind, it.user) = ("user", key.user.as_ref()),
-            AddCoordinator { account, user } | RemoveCoordinator { account, user } => {
-                (it.kind, it.account, it.user) = ("coordinator", Some(account), Some(user));
-            }
-            CreateAssociation { key, .. } | ChangeAssociation(key) => it = key.into(),
-            RemoveAssociation { key, .. } => it = key.into(),
-        }
-        it
-    }
-}
-
-impl<'a> Subject<'a> {
-    pub fn names(self) -> impl Iterator<Item = &'a Name> {
-        [self.qos, self.account, self.user, self.partition]
-            .into_iter()
-            .flatten()
-    }
-}
-
-impl<'a> From<&'a AssociationKey> for Subject<'a> {
-    fn from(key: &'a AssociationKey) -> Self {
-        Self {
-            kind: "association",
-            qos: None,
-            account: Some(&key.account),
-            user: key.user.as_ref(),
-            partition: key.partition.as_ref(),
-        }
-    }
-}
-
-impl fmt::Display for Subject<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.kind)?;
-        let parts = [
-            ("qos", self.qos),
-            ("user", self.user),
-            ("account", self.account),
-            ("partition", self.partition),
-        ];
-        parts.into_iter().try_for_each(|part| match part {
-            (kind, Some(name)) if kind == self.kind => write!(f, " {name}"),
-            (kind, Some(name)) => write!(f, " {kind}={name}"),
-            (_, None) => Ok(()),
-        })
+    /// What it does to which record, such as `create association user=guest account=optics`.
+    pub fn title(&self) -> String {
+        title(self.action, &self.record)
     }
 }
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let sign = match self.action() {
+        let sign = match self.action {
             Action::Create => '+',
             Action::Change => '~',
             Action::Remove => '-',
         };
         write!(f, "{sign} {}", self.title())?;
-        for Setting { key, from, to } in self.differences.iter().map(Setting::from) {
-            let shown = |value: Option<String>| value.unwrap_or_else(|| "(not set)".to_owned());
-            let line = match self.action() {
-                Action::Create => format!("{key}: {}", shown(to)),
-                _ => format!("{key}: {} -> {}", shown(from), shown(to)),
+        for SettingChange { key, from, to } in &self.settings {
+            let [from, to] = [from, to].map(|value| value.as_deref().unwrap_or("(not set)"));
+            let line = match self.action {
+                Action::Create => format!("{key}: {to}"),
+                _ => format!("{key}: {from} -> {to}"),
             };
             write!(f, "\n    {}", printable(&line))?;
         }
-        (self.notes.iter()).try_for_each(|note| write!(f, "\n    # {}", printable(note)))
-    }
-}
-
-impl Serialize for Step {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct Shown<'a> {
-            action: Action,
-            #[serde(flatten)]
-            subject: Subject<'a>,
-            settings: Vec<Setting>,
-            implied: bool,
-            notes: &'a [String],
+        for note in &self.notes {
+            write!(f, "\n    # {}", printable(note))?;
         }
-        let shown = Shown {
-            action: self.action(),
-            subject: self.subject(),
-            settings: self.differences.iter().map(Setting::from).collect(),
-            implied: self.is_implied,
-            notes: &self.notes,
-        };
-        shown.serialize(serializer)
-    }
-}
-
-/// A difference, with its values as a provisioning file would have them.
-#[derive(Serialize)]
-struct Setting {
-    key: &'static str,
-    from: Option<String>,
-    to: Option<String>,
-}
-
-impl From<&Difference> for Setting {
-    fn from(Difference { slot, from, to }: &Difference) -> Self {
-        let text = |value: &Option<Value>| {
-            Some(
-                match (
-                    &slot.resource,
-                    value.clone().or(slot.field.default_value())?,
-                ) {
-                    (Some(name), Value::Count(count)) => {
-                        Tres::from_iter([(&**name, count)]).to_string()
-                    }
-                    (_, value) => value.to_string(),
-                },
-            )
-        };
-        Self {
-            key: slot.field.key,
-            from: text(from),
-            to: text(to),
+        if !self.blocking_jobs.is_empty() {
+            write!(f, "\n    # {}", blocked_by(&self.blocking_jobs))?;
         }
+        Ok(())
     }
+}
+
+pub(super) fn title(action: Action, record: &Record) -> String {
+    let verb = match action {
+        Action::Create => "create",
+        Action::Change => "change",
+        Action::Remove => "remove",
+    };
+    printable(&format!("{verb} {record}")).into_owned()
+}
+
+/// Says which jobs block a removal, and what to do.
+pub(super) fn blocked_by(jobs: &[JobId]) -> String {
+    let shown = jobs.iter().take(MOST_JOBS_SHOWN).map(JobId::to_string);
+    let mut list = Vec::from_iter(shown).join(", ");
+    if jobs.len() > MOST_JOBS_SHOWN {
+        list += &format!(" and {} more", jobs.len() - MOST_JOBS_SHOWN);
+    }
+    let noun = if jobs.len() == 1 { "job" } else { "jobs" };
+    format!("blocked by pending or running {noun} {list}; cancel or wait first")
 }

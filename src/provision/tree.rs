@@ -16,7 +16,7 @@ pub(super) struct Tree {
 pub(super) struct Row {
     /// A QOS list here is either whole, or all adjustments such as `+long`.
     pub values: Values,
-    /// What is the same as in the parent, where the server cannot tell whose it is.
+    /// Values that equal the parent's, on a server that does not say whether they are inherited.
     pub maybe_own: Values,
     pub is_default: bool,
 }
@@ -61,6 +61,10 @@ impl Tree {
         self.rows.contains_key(&AssociationKey::account(name))
     }
 
+    pub fn has_user(&self, name: &Name) -> bool {
+        self.keys_of(name).next().is_some()
+    }
+
     pub fn insert(&mut self, key: AssociationKey, row: Row) {
         if let Some(user) = &key.user {
             self.by_user
@@ -76,6 +80,26 @@ impl Tree {
             keys.remove(key);
         }
         self.rows.remove(key);
+    }
+
+    /// Takes a QOS out of every list, as its removal does. Returns the lists as they were.
+    pub fn remove_qos(&mut self, qos: &Name) -> Vec<(AssociationKey, NameSet)> {
+        let is_other = |entry: &&Name| match entry.adjustment() {
+            Some((_, name)) => name != *qos,
+            None => *entry != qos,
+        };
+        let mut shortened = Vec::new();
+        for (key, row) in &mut self.rows {
+            let Some(list) = row.values.names(Field::QOS) else {
+                continue;
+            };
+            let rest: NameSet = list.iter().filter(is_other).cloned().collect();
+            if rest.len() < list.len() {
+                shortened.push((key.clone(), list.clone()));
+                row.values.put(Field::QOS, Some(Value::Names(rest)));
+            }
+        }
+        shortened
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&AssociationKey, &Row)> {
@@ -117,6 +141,19 @@ impl Tree {
         std::iter::successors(self.rows.get_key_value(key), parent).take(self.rows.len())
     }
 
+    /// Whether a row inherits a TRES limit, or may do so from a parent that was not read.
+    pub fn may_inherit_tres(&self, key: &AssociationKey) -> bool {
+        let rows = Vec::from_iter(self.ancestry(key).map(|(_, row)| row));
+        let has_tres = |row: &&Row| {
+            let mut settings = row.values.0.keys().chain(row.maybe_own.0.keys());
+            settings.any(|it| it.resource.is_some() && is_inheritable(it.field))
+        };
+        match &rows[..] {
+            [row] => has_tres(row) && *key != AssociationKey::account("root"),
+            rows => rows.iter().skip(1).any(has_tres),
+        }
+    }
+
     /// The QOS that jobs may use.
     pub fn allowed_qos(&self, key: &AssociationKey) -> NameSet {
         let lists = self
@@ -149,7 +186,7 @@ impl Row {
         let list = |values: &Values| values.names(Field::QOS).cloned().unwrap_or_default();
         let (own, allowed) = (list(&values), list(effective));
         match parent.map(list) {
-            // The rows above were not read, so this one stands in for them.
+            // The rows above were not read, so what it inherits counts as its own.
             None => {
                 for field in [Field::QOS, Field::DEFAULT_QOS] {
                     values.put(field, effective.get(field).cloned());
@@ -174,20 +211,20 @@ impl Row {
 
     fn from_effective(effective: Values, parent: Option<&Values>) -> Self {
         let mut row = Self::default();
-        for (slot, value) in effective.0 {
-            let key = slot.field.key;
-            let is_handed_down =
-                !key.starts_with("grp_") && !["fairshare", "parent"].contains(&key);
-            match is_handed_down && parent.is_some_and(|it| it.0.get(&slot) == Some(&value)) {
-                true => row.maybe_own.put(slot, Some(value)),
-                false => row.values.put(slot, Some(value)),
+        for (setting, value) in effective.0 {
+            if is_inheritable(setting.field)
+                && parent.is_some_and(|it| it.0.get(&setting) == Some(&value))
+            {
+                row.maybe_own.put(setting, Some(value));
+            } else {
+                row.values.put(setting, Some(value));
             }
         }
         row
     }
 }
 
-/// What a list, whole or of adjustments, makes of the QOS that were allowed.
+/// The QOS that are allowed after a list, which either replaces or adjusts `allowed`.
 pub(super) fn adjusted(mut allowed: NameSet, list: &NameSet) -> NameSet {
     for entry in list {
         match entry.adjustment() {
@@ -197,6 +234,10 @@ pub(super) fn adjusted(mut allowed: NameSet, list: &NameSet) -> NameSet {
         };
     }
     allowed
+}
+
+fn is_inheritable(field: Field) -> bool {
+    !field.key.starts_with("grp_") && !["fairshare", "parent"].contains(&field.key)
 }
 
 fn parent_key(key: &AssociationKey, values: &Values) -> Option<AssociationKey> {

@@ -13,6 +13,12 @@ pub(crate) struct Address {
     pub(super) socket: Option<PathBuf>,
 }
 
+impl Address {
+    pub fn is_socket(&self) -> bool {
+        self.socket.is_some()
+    }
+}
+
 impl FromStr for Address {
     type Err = Error;
 

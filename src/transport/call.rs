@@ -4,7 +4,7 @@ use std::{fmt, marker::PhantomData, sync::Arc};
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny};
 
-use super::{Envelope, Request};
+use super::{Envelope, Identity, Request};
 use crate::SlurmError;
 
 pub(super) type Read<T> = dyn Fn(&str) -> serde_json::Result<(Envelope, T)> + Send + Sync;
@@ -15,7 +15,9 @@ pub(crate) struct Call<T> {
     pub(super) read: Arc<Read<T>>,
     pub(super) if_empty: Option<fn() -> T>,
     pub(super) if_unchanged: Option<fn() -> T>,
-    pub(super) stands: fn(&T, &[SlurmError]) -> bool,
+    pub(super) is_good_despite: fn(&T, &[SlurmError]) -> bool,
+    /// Whether a value that can be read counts even if the reply reports a failure.
+    pub(super) ignores_failure: bool,
 }
 
 impl<T: 'static> Call<T> {
@@ -40,12 +42,26 @@ impl<T: 'static> Call<T> {
             read: Arc::new(read),
             if_empty: None,
             if_unchanged: None,
-            stands: |_, _| false,
+            is_good_despite: |_, _| false,
+            ignores_failure: false,
         }
     }
 
     pub fn is_for_database(&self) -> bool {
         self.request.is_for_database()
+    }
+
+    pub fn has_escape_in_path(&self) -> bool {
+        self.request.path().contains('%')
+    }
+
+    pub fn changes_state(&self) -> bool {
+        self.request.changes_state
+    }
+
+    /// Whether this is one of the requests by which the client learns what the server is.
+    pub(super) fn is_discovery(&self) -> bool {
+        self.ignores_failure || self.request.path() == "openapi"
     }
 
     /// The result when Slurm says that nothing matched: error 9003, or status 204.
@@ -61,8 +77,8 @@ impl<T: 'static> Call<T> {
     }
 
     /// Tells when a result is good although the reply lists errors, which are then logged.
-    pub fn stands_despite(mut self, stands: fn(&T, &[SlurmError]) -> bool) -> Self {
-        self.stands = stands;
+    pub fn accept_errors_if(mut self, is_good: fn(&T, &[SlurmError]) -> bool) -> Self {
+        self.is_good_despite = is_good;
         self
     }
 }
@@ -91,6 +107,25 @@ impl Call<()> {
     /// For a reply that only says that all went well.
     pub fn acknowledged(request: Request) -> Self {
         Self::new(request, |text| Ok((Envelope::required(text)?, ())))
+    }
+}
+
+impl Call<Identity> {
+    /// Reads only what the server says about itself, which a failure says too.
+    pub fn identity(mut request: Request) -> Self {
+        request.is_release_check = true;
+        let read = |text: &str| {
+            let envelope = Envelope::read(text)?;
+            let identity = envelope.identity.clone();
+            Ok((
+                envelope,
+                identity.ok_or_else(|| de::Error::missing_field("meta"))?,
+            ))
+        };
+        Self {
+            ignores_failure: true,
+            ..Self::new(request, read)
+        }
     }
 }
 

@@ -1,122 +1,123 @@
 //! The HTTP connections to one slurmrestd, which all users of a client share.
 
 use std::{
-    error::Error as _,
-    iter,
-    path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    collections::HashMap,
+    fmt,
+    path::Path,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant, SystemTime},
 };
 
 use reqwest::{
-    Certificate, Identity, Response,
-    header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE, HeaderValue, RETRY_AFTER},
+    Proxy, Response,
+    header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER, USER_AGENT},
     redirect,
 };
-use secrecy::{ExposeSecret, SecretSlice};
+use secrecy::ExposeSecret;
+use tokio::runtime;
 
-use super::{Address, Cause, Failure, Request, reply::Reply};
-use crate::{Error, ErrorKind, Result, text};
+use super::{Address, Cause, Failure, Login, Request, Settings, headers, reply::Reply, tls};
+use crate::{Error, ErrorKind, Result};
 
+const AGENT: &str = concat!("slurmrest/", env!("CARGO_PKG_VERSION"));
 /// About 124 open connections, idle or not, stop slurmrestd from answering anyone.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const PEM_FILE_LIMIT: u64 = 4 << 20;
+/// How long a runtime's pool is kept after its last request, since the runtime may be gone.
+const POOL_LIFETIME: Duration = Duration::from_secs(10);
 
-#[derive(Debug, Clone)]
-pub(crate) struct Settings {
-    pub timeout: Duration,
-    pub retries: usize,
-    pub max_connections: usize,
-    pub max_reply_size: u64,
-    pub ca_file: Option<PathBuf>,
-    pub client_cert_file: Option<PathBuf>,
-    pub client_key_file: Option<PathBuf>,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        Self {
-            timeout: Duration::from_secs(60),
-            retries: 3,
-            max_connections: 4,
-            max_reply_size: 4 << 30,
-            ca_file: None,
-            client_cert_file: None,
-            client_key_file: None,
-        }
-    }
-}
-
-#[derive(Debug)]
 pub(super) struct Connections {
-    http: reqwest::Client,
     pub address: Address,
-    max_reply_size: u64,
-}
-
-/// Who a request is from, and whether a proxy's copy of the reply will do.
-pub(super) struct Sender<'a> {
-    pub token: &'a str,
-    pub user: Option<&'a str>,
-    pub bypasses_cache: bool,
+    settings: Settings,
+    tls: rustls::ClientConfig,
+    extra_headers: HeaderMap,
+    /// A connection works only while the runtime that opened it is running, so each runtime has a
+    /// pool of its own. The time is that of its last request.
+    pools: Mutex<HashMap<runtime::Id, (reqwest::Client, Instant)>>,
 }
 
 impl Connections {
     pub fn new(address: Address, settings: &Settings) -> Result<Self> {
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("slurmrest/", env!("CARGO_PKG_VERSION")))
-            // Either would take the token somewhere that the user did not name.
-            .redirect(redirect::Policy::none())
-            .no_proxy()
-            .retry(reqwest::retry::never())
-            .http1_only()
-            .connect_timeout(CONNECT_TIMEOUT)
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .pool_max_idle_per_host(settings.max_connections);
-        builder = match address.base.scheme() {
-            "https" => with_tls(builder, settings)?,
-            // Loading the system's certificates takes longer than a request, and may fail.
-            _ => builder.tls_certs_only([]),
-        };
-        if let Some(socket) = &address.socket {
-            builder = with_socket(builder, socket)?;
-        }
-        let http = builder.build().map_err(|error| {
-            Error::invalid_input("cannot set up TLS; check the certificates and the key")
-                .with_source(error)
-        })?;
-        Ok(Self {
-            http,
+        let connections = Self {
+            tls: tls::configure(settings, address.base.scheme() == "https")?,
+            extra_headers: headers::extra(settings)?,
             address,
-            max_reply_size: settings.max_reply_size,
-        })
+            settings: settings.clone(),
+            pools: Mutex::default(),
+        };
+        // Reports a bad setting now rather than at the first request.
+        connections.new_pool()?;
+        Ok(connections)
     }
 
     /// Sends a request once and reads the whole reply.
-    pub async fn exchange(&self, request: &Request, sender: Sender<'_>) -> Result<Reply, Failure> {
+    pub async fn exchange(
+        &self,
+        request: &Request,
+        login: &Login,
+        bypasses_cache: bool,
+    ) -> Result<Reply, Failure> {
         let url = format!("{}{}", self.address.base, request.target()?);
-        let mut token = header(sender.token, "the token")?;
-        token.set_sensitive(true);
-        let mut http = (self.http.request(request.method.clone(), url))
-            .header(ACCEPT, "application/json")
-            .header("X-SLURM-USER-TOKEN", token);
-        if let Some(user) = sender.user {
-            http = http.header("X-SLURM-USER-NAME", header(user, "the user name")?);
-        }
-        if sender.bypasses_cache || request.changes_state {
-            http = http.header(CACHE_CONTROL, "no-cache");
+        let bypasses_cache = bypasses_cache || request.changes_state;
+        let mut http = (self.pool()?.request(request.method.clone(), url))
+            .headers(self.extra_headers.clone())
+            .headers(headers::own(login, self.settings.auth, bypasses_cache)?);
+        if request.is_release_check {
+            http = http.header(USER_AGENT, format!("{AGENT} (release check)"));
         }
         if let Some(body) = &request.body {
             http = http
                 .header(CONTENT_TYPE, "application/json")
                 .body(body.clone());
         }
-        let limit = self.max_reply_size.min(request.largest_reply);
-        let response = http.send().await.map_err(|error| self.broken(error))?;
+        let limit = self.settings.max_reply_size.min(request.largest_reply);
+        let response = http.send().await.map_err(|error| self.no_reply(error))?;
         Ok(Reply {
             status: response.status().as_u16(),
             retry_after: retry_after(&response),
             body: self.read_body(response, limit).await?,
+        })
+    }
+
+    fn pool(&self) -> Result<reqwest::Client> {
+        let runtime = runtime::Handle::current().id();
+        let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
+        let pool = match pools.remove(&runtime) {
+            Some((pool, _)) => pool,
+            None => self.new_pool()?,
+        };
+        pools.retain(|_, (_, used)| used.elapsed() < POOL_LIFETIME);
+        pools.insert(runtime, (pool.clone(), Instant::now()));
+        Ok(pool)
+    }
+
+    fn new_pool(&self) -> Result<reqwest::Client> {
+        let settings = &self.settings;
+        let defaults = reqwest::Client::builder()
+            .user_agent(AGENT)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .pool_max_idle_per_host(settings.max_connections);
+        let adjusted = (settings.http_adjustments.iter()).fold(defaults, |it, adjust| adjust(it));
+        // These come last, so that no adjustment can expose the token or send a write twice.
+        let mut builder = adjusted
+            .redirect(redirect::Policy::none())
+            .no_proxy()
+            .connection_verbose(false)
+            .tls_backend_preconfigured(self.tls.clone())
+            .retry(reqwest::retry::never())
+            .http1_only();
+        if let Some(url) = &settings.proxy {
+            let proxy = Proxy::all(url.expose_secret());
+            builder = builder.proxy(proxy.map_err(|_| {
+                Error::invalid_input("the proxy's URL must look like http://host:3128")
+            })?);
+        }
+        if let Some(socket) = &self.address.socket {
+            builder = with_socket(builder, socket)?;
+        }
+        builder.build().map_err(|error| {
+            Error::invalid_input("cannot set up the HTTP client").with_source(error)
         })
     }
 
@@ -126,45 +127,49 @@ impl Connections {
         check_size(announced, limit)?;
         // Without room for it all, the buffer grows as the body arrives, if it ever does.
         let _ = body.try_reserve_exact(announced.try_into().unwrap_or(0));
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.broken(error))? {
+        let cut_short = |error| {
+            let address = &self.address;
+            let message = format!("the connection to {address} broke before the reply's end");
+            unavailable(message, error, Cause::Interrupted)
+        };
+        while let Some(chunk) = response.chunk().await.map_err(cut_short)? {
             check_size((body.len() + chunk.len()) as u64, limit)?;
             body.extend_from_slice(&chunk);
         }
         Ok(body)
     }
 
-    fn broken(&self, error: reqwest::Error) -> Failure {
+    fn no_reply(&self, error: reqwest::Error) -> Failure {
         let address = &self.address;
-        if is_about_a_certificate(&error) {
-            let message = format!(
-                "a certificate was refused on the way to {address}; check the host's name, the CA \
-                 file and the client certificate"
-            );
+        if let Some(problem) = tls::certificate_problem(&error) {
+            let message = format!("cannot connect to {address}: {problem}");
             return Error::invalid_input(message)
                 .with_source(error.without_url())
                 .into();
         }
-        let (cause, message) = if error.is_connect() {
-            let advice = "check the URL, and that slurmrestd is running";
-            (
-                Cause::NotDelivered,
-                format!("cannot connect to {address}; {advice}"),
-            )
-        } else {
-            (
-                Cause::Interrupted,
-                format!("the connection to {address} broke before the reply's end"),
-            )
-        };
-        let error = Error::new(ErrorKind::Unavailable, message).with_source(error.without_url());
-        Failure::new(error, cause)
+        if error.is_connect() {
+            let message = format!(
+                "cannot connect to {address}; check the URL, and that slurmrestd is running"
+            );
+            return unavailable(message, error, Cause::NotDelivered);
+        }
+        let message = format!(
+            "{address} closed the connection without a reply; slurmrestd may have stopped or \
+             crashed, so see its log"
+        );
+        unavailable(message, error, Cause::HungUp)
     }
 }
 
-/// The cause lies under several wrappers, some of which give only its text.
-fn is_about_a_certificate(error: &reqwest::Error) -> bool {
-    let mut causes = iter::successors(error.source(), |&cause| cause.source());
-    causes.any(|cause| cause.to_string().to_lowercase().contains("certificate"))
+impl fmt::Debug for Connections {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Connections({})", self.address)
+    }
+}
+
+fn unavailable(message: String, source: reqwest::Error, cause: Cause) -> Failure {
+    let error = Error::new(ErrorKind::Unavailable, message).with_source(source.without_url());
+    Failure::new(error, cause)
 }
 
 fn check_size(size: u64, limit: u64) -> Result<()> {
@@ -176,57 +181,12 @@ fn check_size(size: u64, limit: u64) -> Result<()> {
     Err(Error::oversized(message))
 }
 
-fn header(value: &str, what: &str) -> Result<HeaderValue> {
-    // A blank name would be read as none, and the request would run as the token's own user.
-    let is_plain = !value.is_empty() && value.trim() == value;
-    HeaderValue::from_str(value)
-        .ok()
-        .filter(|_| is_plain)
-        .ok_or_else(|| {
-            Error::invalid_input(format!(
-                "{what} is blank, padded or holds a control character"
-            ))
-        })
-}
-
 fn retry_after(response: &Response) -> Option<Duration> {
     let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
     value.parse().map(Duration::from_secs).ok().or_else(|| {
-        let date = chrono::DateTime::parse_from_rfc2822(value).ok()?;
-        SystemTime::from(date)
-            .duration_since(SystemTime::now())
-            .ok()
+        let date = httpdate::parse_http_date(value).ok()?;
+        date.duration_since(SystemTime::now()).ok()
     })
-}
-
-fn with_tls(
-    mut builder: reqwest::ClientBuilder,
-    settings: &Settings,
-) -> Result<reqwest::ClientBuilder> {
-    if let Some(path) = &settings.ca_file {
-        let pem = text::read_file(path, "CA file", PEM_FILE_LIMIT)?;
-        let certificates = Certificate::from_pem_bundle(pem.as_bytes()).unwrap_or_default();
-        if certificates.is_empty() {
-            let path = path.display();
-            return Err(Error::invalid_input(format!(
-                "the CA file {path} holds no PEM certificate"
-            )));
-        }
-        builder = builder.tls_certs_only(certificates);
-    }
-    let parts = [&settings.client_cert_file, &settings.client_key_file]
-        .into_iter()
-        .flatten();
-    let parts =
-        parts.map(|path| text::read_bytes(path, "client certificate or key", PEM_FILE_LIMIT));
-    let pem = SecretSlice::from(parts.collect::<Result<Vec<_>>>()?.join(&b'\n'));
-    if !pem.expose_secret().is_empty() {
-        builder = builder.identity(Identity::from_pem(pem.expose_secret()).map_err(|error| {
-            Error::invalid_input("a client certificate needs a certificate and its key, in PEM")
-                .with_source(error)
-        })?);
-    }
-    Ok(builder)
 }
 
 #[cfg(unix)]

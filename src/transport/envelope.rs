@@ -15,7 +15,7 @@ use crate::{SlurmError, auth::redact, model::Release};
 
 #[derive(Debug, Default)]
 pub(crate) struct Envelope {
-    pub identity: Identity,
+    pub identity: Option<Identity>,
     pub errors: Vec<SlurmError>,
     pub warnings: Vec<String>,
     /// Whether any of the three keys was there, as they are not in a proxy's JSON.
@@ -23,9 +23,9 @@ pub(crate) struct Envelope {
 }
 
 /// What a server says about itself in passing.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Identity {
-    pub release: Option<Release>,
+    pub release: Release,
     /// From v0.0.40.
     pub cluster: Option<String>,
 }
@@ -116,17 +116,15 @@ fn entries<W, T>(list: Option<Vec<W>>, convert: fn(W) -> T) -> Vec<T> {
     list.into_iter().flatten().map(convert).collect()
 }
 
-fn identity(meta: &Value) -> Identity {
+fn identity(meta: &Value) -> Option<Identity> {
     let slurm = meta.get("slurm").unwrap_or(&meta["Slurm"]);
-    Identity {
-        release: slurm["release"]
-            .as_str()
-            .and_then(|release| release.parse().ok()),
+    Some(Identity {
+        release: slurm["release"].as_str()?.parse().ok()?,
         cluster: slurm["cluster"]
             .as_str()
             .filter(|name| !name.is_empty())
-            .map(str::to_owned),
-    }
+            .map(str::to_lowercase),
+    })
 }
 
 fn slurm_error(entry: Value) -> SlurmError {

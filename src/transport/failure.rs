@@ -1,6 +1,8 @@
 //! What a failed attempt means. Slurm's error number outranks the HTTP status, which releases
 //! choose differently for the same failure.
 
+use reqwest::Method;
+
 use super::Request;
 use crate::{Error, ErrorKind, SlurmError};
 
@@ -16,24 +18,46 @@ pub(crate) mod errno {
     pub const UNEXPECTED_MESSAGE: i32 = 1000;
     pub const COMMUNICATIONS_SHUTDOWN: i32 = 1004;
     pub const AUTHENTICATION: i32 = 1007;
+    pub const COMMUNICATIONS_REJECTED: i32 = 1019;
+    pub const READ_TIMEOUT: i32 = 1023;
     pub const CONTROLLER_CONNECTION: i32 = 1800;
     pub const CONTROLLER_SHUTDOWN: i32 = 1803;
     pub const CONTROLLER_BACK_OFF: i32 = 1804;
+    pub const CONTROLLER_DROPPED: i32 = 1805;
     pub const INVALID_PARTITION: i32 = 2000;
     pub const ACCESS_DENIED: i32 = 2002;
+    /// From 26.05. Before that it means "unable to create job record, try again".
+    pub const QUEUE_FULL: i32 = 2007;
     pub const INVALID_USER: i32 = 2010;
     pub const INVALID_JOB_ID: i32 = 2017;
     pub const INVALID_NODE: i32 = 2018;
+    pub const JOB_IN_TRANSITION: i32 = 2020;
     pub const STANDBY: i32 = 2027;
     pub const NOT_SUPPORTED: i32 = 2036;
+    pub const INVALID_RESERVATION: i32 = 2053;
+    pub const SUBMISSIONS_DISABLED: i32 = 2105;
+    pub const STANDBY_USE_BACKUP: i32 = 2131;
     pub const SOCKET_NOT_ALL_DATA_SENT: i32 = 5003;
     pub const SOCKET_TIMEOUT: i32 = 5004;
     pub const SOCKET_ZERO_BYTES: i32 = 5005;
+    pub const CREDENTIAL_INVALID: i32 = 6000;
+    pub const CREDENTIAL_EXPIRED: i32 = 6001;
     pub const DATABASE_CONNECTION: i32 = 7000;
+    pub const FEDERATED_JOB_LOCKED: i32 = 7105;
+    /// The first of slurmrestd's own errors, which it finds before it asks a daemon.
+    pub const INVALID_QUERY: i32 = 9000;
     pub const PARSE_FAILURE: i32 = 9001;
     pub const INVALID_JOB_DESCRIPTION: i32 = 9002;
     pub const EMPTY_RESULT: i32 = 9003;
 }
+
+/// How slurmrestd 25.11.0 words missing credentials, in plain text with status 500.
+const NO_CREDENTIALS: &str = "Authentication does not apply to request";
+/// How slurmrestd words a URL that it cannot read, from 25.11 in plain text with status 500.
+const UNREADABLE_URL: &str = "Unspecified error";
+
+/// How 24.05.0 words a query that slurmdbd did not answer, having lost the error number.
+const LOST_CAUSE: &str = "failed without a result";
 
 /// A failed attempt, with what the client needs in order to decide what comes next.
 #[derive(Debug)]
@@ -46,12 +70,14 @@ pub(crate) struct Failure {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Cause {
-    /// Asking again would give the same answer.
-    Settled,
+    /// Asking again at once would give the same answer.
+    Permanent,
     /// Something is down or busy, and the request was not acted on.
     NotDelivered,
     /// Something is down or busy, and the request may have been acted on.
     Interrupted,
+    /// The connection closed without any reply, as it does when slurmrestd crashes.
+    HungUp,
     /// slurmrestd has no such route.
     NoRoute,
     TokenRefused,
@@ -66,7 +92,7 @@ pub(crate) enum Daemon {
 }
 
 impl Failure {
-    pub(super) fn new(error: Error, cause: Cause) -> Self {
+    pub fn new(error: Error, cause: Cause) -> Self {
         Self {
             error,
             cause,
@@ -80,19 +106,20 @@ impl Failure {
             _ if meaning(request, error).1 == Cause::TokenRefused => 0,
             // Up to v0.0.38 each bad key comes first, under the number that a hang-up has too.
             Some(errno::PARSE_FAILURE | errno::INVALID_JOB_DESCRIPTION) => 0,
+            Some(errno::INVALID_QUERY) if error.description.contains(LOST_CAUSE) => 0,
             // A listing that failed has also found nothing.
             Some(errno::EMPTY_RESULT) => 2,
             Some(_) => 1,
             None => 3,
         };
         let (kind, cause) = (errors.iter().min_by_key(rank))
-            .map_or((ErrorKind::Rejected, Cause::Settled), |error| {
+            .map_or((ErrorKind::Rejected, Cause::Permanent), |error| {
                 meaning(request, error)
             });
-        let mut said: Vec<String> = errors.iter().take(4).map(ToString::to_string).collect();
-        said.dedup();
+        let mut messages: Vec<String> = errors.iter().take(4).map(ToString::to_string).collect();
+        messages.dedup();
         Self::new(
-            Error::new(kind, said.join("; ")).with_slurm_errors(errors),
+            Error::new(kind, messages.join("; ")).with_slurm_errors(errors),
             cause,
         )
     }
@@ -112,7 +139,18 @@ impl Failure {
     }
 
     /// A reply that is not Slurm's JSON: the router's plain text, or a proxy's page.
-    pub(super) fn from_status(status: u16, body: &str) -> Self {
+    pub(super) fn from_text(status: u16, body: &str, excerpt: &str) -> Self {
+        let body = body.trim();
+        let (kind, cause) = match status {
+            500 if body == NO_CREDENTIALS => (ErrorKind::Authentication, Cause::TokenRefused),
+            500 if body == UNREADABLE_URL => (ErrorKind::Rejected, Cause::Permanent),
+            _ => return Self::from_status(status, excerpt),
+        };
+        let message = format!("slurmrestd refused the request [HTTP {status}: {body}]");
+        Self::new(Error::new(kind, message), cause)
+    }
+
+    fn from_status(status: u16, body: &str) -> Self {
         use {Cause::*, ErrorKind::*};
 
         let (kind, cause, meaning) = match status {
@@ -122,43 +160,77 @@ impl Failure {
                 "the server refused the credentials",
             ),
             511 => (Authentication, TokenRefused, "authentication failed"),
-            403 | 407 => (Permission, Settled, "the server or its proxy forbids this"),
+            403 | 407 => (
+                Permission,
+                Permanent,
+                "the server or its proxy forbids this",
+            ),
             404 | 405 => (Unsupported, NoRoute, "the server has no such route"),
             429 => (
                 Unavailable,
                 NotDelivered,
                 "the server's proxy is limiting requests",
             ),
-            304 => (Rejected, Settled, "nothing changed"),
+            304 => (Rejected, Permanent, "nothing changed"),
             300..400 => (
                 Rejected,
-                Settled,
+                Permanent,
                 "redirects are not followed; use the final URL",
             ),
-            400..500 if status != 408 => (Rejected, Settled, "the server refused the request"),
+            400..500 if status != 408 => (Rejected, Permanent, "the server refused the request"),
             _ => (Unavailable, Interrupted, "the server or its proxy failed"),
         };
-        let said = if body.is_empty() {
+        let quoted = if body.is_empty() {
             String::new()
         } else {
             format!(": {body}")
         };
         Self::new(
-            Error::new(kind, format!("{meaning} [HTTP {status}{said}]")),
+            Error::new(kind, format!("{meaning} [HTTP {status}{quoted}]")),
             cause,
         )
     }
 
-    /// Whether the request certainly had no effect.
-    pub(super) fn had_no_effect(&self) -> bool {
-        let is_uncertain = matches!(self.cause, Cause::Interrupted | Cause::TokenOrOutage(_));
-        !is_uncertain && self.error.kind() != ErrorKind::Decode
+    /// The same failure, for a request that it kept from being sent.
+    pub(super) fn before_sending(self) -> Self {
+        let cause = match self.cause {
+            Cause::Interrupted | Cause::HungUp => Cause::NotDelivered,
+            cause => cause,
+        };
+        Self::new(self.error, cause)
+    }
+
+    pub(super) fn may_be_about_token(&self) -> bool {
+        matches!(self.cause, Cause::TokenRefused | Cause::TokenOrOutage(_))
+    }
+
+    /// Whether the request may have changed something.
+    pub(super) fn may_have_applied(&self, request: &Request) -> bool {
+        let is_uncertain = matches!(
+            self.cause,
+            Cause::Interrupted | Cause::HungUp | Cause::TokenOrOutage(_)
+        ) || self.error.kind() == ErrorKind::Decode;
+        request.changes_state
+            && (is_uncertain || request.may_apply_in_part && self.came_midway(request))
+    }
+
+    /// Whether a daemon may have begun on the request before it refused.
+    fn came_midway(&self, request: &Request) -> bool {
+        use errno::*;
+
+        let names_one = !request.subject().ends_with('s');
+        self.cause == Cause::Permanent
+            && match self.error.slurm_number() {
+                None | Some(INVALID_USER | INVALID_QUERY..) => false,
+                Some(INVALID_JOB_ID) => !names_one,
+                Some(_) => true,
+            }
     }
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self::new(error, Cause::Settled)
+        Self::new(error, Cause::Permanent)
     }
 }
 
@@ -166,36 +238,50 @@ fn meaning(request: &Request, error: &SlurmError) -> (ErrorKind, Cause) {
     use {Cause::*, Daemon::*, ErrorKind::*, errno::*};
 
     let says = |words| error.description.contains(words);
-    let is_read = !request.changes_state;
+    let (is_read, subject) = (!request.changes_state, request.subject());
     match error.number.unwrap_or(0) {
-        AUTHENTICATION => (Authentication, TokenRefused),
+        AUTHENTICATION | CREDENTIAL_INVALID | CREDENTIAL_EXPIRED => (Authentication, TokenRefused),
         DATABASE_CONNECTION if says("authentication error") => (Authentication, TokenRefused),
         DATABASE_CONNECTION => (Unavailable, TokenOrOutage(Database)),
-        UNSPECIFIED if request.is_for_database() => (Rejected, Settled),
+        INVALID_QUERY if is_read && says(LOST_CAUSE) => (Unavailable, TokenOrOutage(Database)),
+        UNSPECIFIED if request.is_for_database() => (Rejected, Permanent),
         UNSPECIFIED | UNEXPECTED_MESSAGE | SOCKET_ZERO_BYTES if !request.is_for_database() => {
             (Unavailable, TokenOrOutage(Controller))
         }
-        TRY_AGAIN | CONTROLLER_CONNECTION | CONTROLLER_BACK_OFF | STANDBY => {
-            (Unavailable, NotDelivered)
-        }
+        TRY_AGAIN
+        | QUEUE_FULL
+        | CONTROLLER_CONNECTION
+        | CONTROLLER_BACK_OFF
+        | CONTROLLER_DROPPED
+        | STANDBY
+        | STANDBY_USE_BACKUP => (Unavailable, NotDelivered),
+        JOB_IN_TRANSITION | FEDERATED_JOB_LOCKED | SUBMISSIONS_DISABLED => (Unavailable, Permanent),
         CONNECTION_RESET
         | NOT_CONNECTED
         | TIMED_OUT
         | CONNECTION_REFUSED
         | UNEXPECTED_MESSAGE..=COMMUNICATIONS_SHUTDOWN
+        | COMMUNICATIONS_REJECTED..=READ_TIMEOUT
         | CONTROLLER_CONNECTION..=CONTROLLER_SHUTDOWN
         | SOCKET_NOT_ALL_DATA_SENT
         | SOCKET_TIMEOUT
         | SOCKET_ZERO_BYTES => (Unavailable, Interrupted),
         // A cancel that fails to reach the controller is given this number by mistake.
         NOT_PERMITTED if says("Signal request failed") => (Unavailable, TokenOrOutage(Controller)),
-        NOT_PERMITTED | ACCESS_DENIED | INVALID_USER => (Permission, Settled),
-        NOT_SUPPORTED => (Unsupported, Settled),
-        INVALID_JOB_ID | EMPTY_RESULT => (NotFound, Settled),
-        INVALID_PARTITION | INVALID_NODE if is_read => (NotFound, Settled),
-        _ if is_read && (says("Unable to find") || says("Failure to query node")) => {
-            (NotFound, Settled)
+        NOT_PERMITTED | ACCESS_DENIED | INVALID_USER => (Permission, Permanent),
+        NOT_SUPPORTED => (Unsupported, Permanent),
+        INVALID_JOB_ID | EMPTY_RESULT => (NotFound, Permanent),
+        // In a job or a new reservation, an unknown name is a bad value instead.
+        INVALID_PARTITION if is_read || subject == "partition" => (NotFound, Permanent),
+        INVALID_NODE if is_read || matches!(subject, "node" | "nodes") => (NotFound, Permanent),
+        INVALID_RESERVATION if is_read || request.method == Method::DELETE => (NotFound, Permanent),
+        // This comes without a number on a site that has no reservation at all.
+        0 if subject == "reservation" && says("Unable to query reservations") => {
+            (NotFound, Permanent)
         }
-        _ => (Rejected, Settled),
+        _ if is_read && (says("Unable to find") || says("Failure to query node")) => {
+            (NotFound, Permanent)
+        }
+        _ => (Rejected, Permanent),
     }
 }

@@ -1,13 +1,20 @@
-//! The one path that every request takes: a turn, a token, a deadline, and retries where safe.
+//! The one path that every request takes: a free connection, a token, a deadline, and retries
+//! where they are safe.
 
 mod address;
 mod call;
 mod connections;
 mod envelope;
 mod failure;
+mod headers;
 mod json;
+mod login;
+mod record;
 mod reply;
 mod request;
+mod retry;
+mod settings;
+mod tls;
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -15,22 +22,25 @@ use std::{
 };
 
 pub(crate) use address::Address;
-use backon::{BackoffBuilder, ExponentialBuilder};
 pub(crate) use call::Call;
-pub(crate) use connections::Settings;
-use connections::{Connections, Sender};
+use connections::Connections;
 pub(crate) use envelope::{Envelope, Identity};
 pub(crate) use failure::{Cause, Daemon, Failure, errno};
+pub(crate) use headers::Login;
+pub use record::RequestRecord;
 use reply::Reply;
 pub(crate) use request::{LONGEST_TARGET, Request};
+use retry::Retries;
+use secrecy::ExposeSecret;
+pub(crate) use settings::Settings;
 use tokio::{sync::Semaphore, time::Instant};
+use tracing::Instrument;
 
 use crate::{
     Error, ErrorKind, Result,
-    auth::{Token, TokenManager, TokenSource},
+    auth::{SecretSources, Token, TokenManager, TokenSource},
 };
 
-const FIRST_BACKOFF: Duration = Duration::from_millis(200);
 /// slurmrestd itself tries a silent controller for about 9 s, so a slow failure is not retried.
 const SLOW: Duration = Duration::from_secs(3);
 /// Larger replies are decoded off the async workers.
@@ -39,48 +49,57 @@ const LARGEST_INLINE_DECODE: usize = 256 << 10;
 /// One user's handle on a server.
 #[derive(Debug, Clone)]
 pub(crate) struct Transport {
-    server: Arc<Server>,
+    shared: Arc<Shared>,
     tokens: Arc<TokenManager>,
     user: Option<Arc<str>>,
     retries: usize,
     bypasses_cache: bool,
+    /// Replaces the timeout of each request.
+    deadline: Option<Instant>,
+    /// The credentials of the other clusters in this client's set.
+    other_secrets: Arc<SecretSources>,
 }
 
 #[derive(Debug)]
-struct Server {
+struct Shared {
+    settings: Settings,
     connections: Connections,
-    turns: Semaphore,
-    timeout: Duration,
-    identity: Mutex<Identity>,
+    permits: Semaphore,
+    /// What the last reply said about the server, and when it came.
+    last_identity: Mutex<Option<(Instant, Identity)>>,
+    /// Whether the socket uses `rest_auth/local`, and when that was found out.
+    local_auth: Mutex<Option<(Instant, bool)>>,
 }
 
-/// How far a call has come, for when its deadline cuts it short.
-#[derive(Default)]
+/// How far a request has come, for when its deadline cuts it short.
 struct Progress {
-    /// The token of the latest attempt, if it got so far.
-    token: Option<Arc<Token>>,
+    /// The credentials of the latest attempt, if it got so far.
+    login: Option<Login>,
     in_flight: bool,
+    record: RequestRecord,
 }
 
 impl Transport {
     pub fn new(
         address: Address,
-        settings: &Settings,
+        settings: Settings,
         source: TokenSource,
         user: Option<String>,
     ) -> Result<Self> {
-        let server = Server {
-            connections: Connections::new(address, settings)?,
-            turns: Semaphore::new(settings.max_connections),
-            timeout: settings.timeout,
-            identity: Mutex::default(),
-        };
         Ok(Self {
-            server: Arc::new(server),
             user: user.as_deref().map(Into::into),
             tokens: TokenManager::new(source, user),
             retries: settings.retries,
             bypasses_cache: false,
+            deadline: None,
+            other_secrets: Arc::default(),
+            shared: Arc::new(Shared {
+                connections: Connections::new(address, &settings)?,
+                permits: Semaphore::new(settings.max_connections),
+                settings,
+                last_identity: Mutex::default(),
+                local_auth: Mutex::default(),
+            }),
         })
     }
 
@@ -106,8 +125,22 @@ impl Transport {
         }
     }
 
+    pub fn with_deadline(&self, deadline: Option<Instant>) -> Self {
+        Self {
+            deadline,
+            ..self.clone()
+        }
+    }
+
+    pub fn with_other_secrets(&self, other_secrets: Arc<SecretSources>) -> Self {
+        Self {
+            other_secrets,
+            ..self.clone()
+        }
+    }
+
     pub fn address(&self) -> &Address {
-        &self.server.connections.address
+        &self.shared.connections.address
     }
 
     pub fn tokens(&self) -> &Arc<TokenManager> {
@@ -119,77 +152,117 @@ impl Transport {
         self.user.as_deref()
     }
 
-    /// What the server has said about itself so far.
-    pub fn identity(&self) -> MutexGuard<'_, Identity> {
-        self.server
-            .identity
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    /// Where this client's credentials are, and those of the other clusters in its set.
+    pub fn secret_sources(&self) -> SecretSources {
+        let mut sources = SecretSources::clone(&self.other_secrets);
+        sources.tokens.push(self.tokens.source().clone());
+        let headers = self.shared.settings.headers.iter();
+        sources.headers.extend(headers.map(|(_, it)| it.clone()));
+        sources
+    }
+
+    /// What the server last said about itself.
+    pub fn identity(&self) -> Option<Identity> {
+        let last = lock(&self.shared.last_identity);
+        last.as_ref().map(|(_, identity)| identity.clone())
+    }
+
+    /// How long ago the server last said that.
+    pub fn time_since_last_reply(&self) -> Duration {
+        let last = lock(&self.shared.last_identity);
+        last.as_ref().map_or(Duration::MAX, |(at, _)| at.elapsed())
+    }
+
+    pub fn note_identity(&self, identity: &Identity) {
+        *lock(&self.shared.last_identity) = Some((Instant::now(), identity.clone()));
+    }
+
+    /// Waits for work that several callers share, but not past this handle's deadline.
+    pub async fn until_deadline<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let Some(deadline) = self.deadline else {
+            return work.await;
+        };
+        let outcome = tokio::time::timeout_at(deadline, work).await;
+        outcome.map_err(|_| self.timed_out(false).error)?
     }
 
     pub async fn send<T: Send + 'static>(&self, call: Call<T>) -> Result<T, Failure> {
-        let call = Arc::new(call);
-        let mut progress = Progress::default();
-        let attempts = self.attempts(&call, &mut progress);
-        let outcome = tokio::time::timeout(self.server.timeout, attempts).await;
-        outcome
-            .unwrap_or_else(|_| Err(self.timed_out(&progress)))
-            .map_err(|mut failure| {
-                let may_have_applied = call.request.changes_state && !failure.had_no_effect();
-                failure.error = failure.error.with_may_have_applied(may_have_applied);
-                if progress.token.is_some() {
-                    failure.error = failure.error.with_route(call.request.to_string());
+        let (call, started) = (Arc::new(call), Instant::now());
+        let (record, span) = RequestRecord::start(&call.request);
+        let mut progress = Progress {
+            login: None,
+            in_flight: false,
+            record,
+        };
+        let limit = self.time_limit();
+        let attempts = self.attempts(&call, limit, &mut progress);
+        let outcome = tokio::time::timeout(limit, attempts.instrument(span.clone())).await;
+        let outcome = outcome.unwrap_or_else(|_| Err(self.timed_out(progress.in_flight)));
+
+        let record = RequestRecord {
+            duration: started.elapsed(),
+            error: outcome.as_ref().err().map(|failure| failure.error.kind()),
+            ..progress.record
+        };
+        record.finish(&span);
+        for observe in &self.shared.settings.observers {
+            observe(&record);
+        }
+        outcome.map_err(|mut failure| {
+            let may_have_applied = failure.may_have_applied(&call.request);
+            failure.error = failure.error.with_may_have_applied(may_have_applied);
+            if let Some(login) = &progress.login {
+                if failure.error.status() == Some(401) {
+                    failure.error = failure.error.context(self.explain_unauthorized(login));
                 }
-                failure
-            })
+                failure.error = failure.error.with_route(call.request.to_string());
+            }
+            failure
+        })
     }
 
     async fn attempts<T: Send + 'static>(
         &self,
         call: &Arc<Call<T>>,
+        limit: Duration,
         progress: &mut Progress,
     ) -> Result<T, Failure> {
+        if limit.is_zero() {
+            return Err(self.timed_out(false));
+        }
         let started = Instant::now();
-        let backoff = ExponentialBuilder::new()
-            .with_min_delay(FIRST_BACKOFF)
-            .with_jitter();
-        let mut backoff = backoff.with_max_times(self.retries).build();
+        let mut retries = Retries::new(self.retries, call.is_discovery());
         let mut may_renew = true;
         loop {
             let failure = match self.attempt(call, progress).await {
                 Ok(value) => return Ok(value),
                 Err(failure) => failure,
             };
-            tracing::debug!(route = %call.request, error = %failure.error, "an attempt failed");
-            let may_resend = !call.request.changes_state || failure.had_no_effect();
+            tracing::debug!(error = %failure.error, "an attempt failed");
+            let may_resend = !failure.may_have_applied(&call.request);
             progress.in_flight = !may_resend;
 
-            let doubts_token =
-                matches!(failure.cause, Cause::TokenRefused | Cause::TokenOrOutage(_));
-            if let Some(token) = progress
-                .token
-                .as_ref()
-                .filter(|_| doubts_token && may_renew)
-            {
+            let token = progress.login.as_ref().and_then(|it| it.token.as_ref());
+            if let Some(token) = token.filter(|_| may_renew && failure.may_be_about_token()) {
                 may_renew = false;
-                let is_outage = failure.was_slow
-                    && failure.cause != Cause::TokenRefused
-                    && token.is_valid_at(SystemTime::now());
-                if !is_outage && self.tokens.replace(token).await && may_resend {
+                if self.renew(token, &failure).await && may_resend {
                     continue;
                 }
             }
-
-            let may_pass = failure.error.kind() == ErrorKind::Unavailable && !failure.was_slow;
-            let asked = failure.error.retry_after().unwrap_or_default();
-            let time_left = self.server.timeout.saturating_sub(started.elapsed());
-            match backoff.next().map(|pause| pause.saturating_add(asked)) {
-                Some(pause) if may_resend && may_pass && pause < time_left => {
-                    tokio::time::sleep(pause).await;
-                }
+            let time_left = limit.saturating_sub(started.elapsed());
+            match retries.pause_after(&failure) {
+                Some(pause) if may_resend && pause < time_left => tokio::time::sleep(pause).await,
                 _ => return Err(failure),
             }
         }
+    }
+
+    /// Tells whether there is a new token to try in place of one that may have been refused.
+    async fn renew(&self, token: &Token, failure: &Failure) -> bool {
+        let is_outage = failure.was_slow
+            && failure.cause != Cause::TokenRefused
+            && token.is_valid_at(SystemTime::now());
+        !is_outage && self.tokens.replace(token).await
     }
 
     async fn attempt<T: Send + 'static>(
@@ -197,33 +270,35 @@ impl Transport {
         call: &Arc<Call<T>>,
         progress: &mut Progress,
     ) -> Result<T, Failure> {
-        // The turn comes first, so that the token does not age in the queue. It is never closed.
-        let turn = self.server.turns.acquire().await;
-        let token = self.tokens.token().await?;
-        let sender = Sender {
-            token: token.expose(),
-            // Up to 22.05 the name is required even when it is the token's own.
-            user: self.user().or(token.user.as_deref()),
-            bypasses_cache: self.bypasses_cache,
-        };
-        *progress = Progress {
-            token: Some(Arc::clone(&token)),
-            in_flight: true,
-        };
+        // The permit comes first, so that the token does not age in the queue. The semaphore is
+        // never closed.
+        let permit = self.shared.permits.acquire().await;
+        // Whatever goes wrong here, the request itself has not been sent.
+        let login = self.login().await.map_err(Failure::before_sending)?;
+        progress.login = Some(login.clone());
+        progress.in_flight = true;
+        let record = &mut progress.record;
+        record.user.clone_from(&login.user);
+        record.attempts += 1;
+        record.status = None;
+
         let sent = Instant::now();
-        let reply = self
-            .server
-            .connections
-            .exchange(&call.request, sender)
-            .await;
+        let exchange =
+            (self.shared.connections).exchange(&call.request, &login, self.bypasses_cache);
+        let reply = exchange.await;
         let was_slow = sent.elapsed() >= SLOW;
-        drop(turn);
+        drop(permit);
 
         let outcome = match reply {
-            Ok(reply) => self.interpret(reply, call, &token).await,
+            Ok(reply) => {
+                record.status = Some(reply.status);
+                record.bytes += reply.body.len() as u64;
+                self.interpret(reply, call, login.token.clone()).await
+            }
             Err(failure) => Err(failure),
         };
-        if outcome.is_ok() && call.request.verifies_token() {
+        let is_accepted = outcome.is_ok() && !call.ignores_failure && call.request.verifies_token();
+        if let Some(token) = login.token.filter(|_| is_accepted) {
             token.note_accepted();
         }
         outcome.map_err(|failure| Failure {
@@ -236,35 +311,56 @@ impl Transport {
         &self,
         reply: Reply,
         call: &Arc<Call<T>>,
-        token: &Arc<Token>,
+        token: Option<Arc<Token>>,
     ) -> Result<T, Failure> {
-        let (status, bytes) = (reply.status, reply.body.len());
-        tracing::debug!(route = %call.request, status, bytes, "got a reply");
-        let (call, token) = (Arc::clone(call), Arc::clone(token));
-        let interpret = move || reply.interpret(&call, token.expose());
-        let (said, outcome) = if bytes <= LARGEST_INLINE_DECODE {
+        let is_small = reply.body.len() <= LARGEST_INLINE_DECODE;
+        let (call, shared) = (Arc::clone(call), Arc::clone(&self.shared));
+        let span = tracing::Span::current();
+        let interpret = move || {
+            let headers = shared.settings.headers.iter();
+            let secrets: Vec<&str> = (token.iter().map(|token| token.expose()))
+                .chain(headers.flat_map(|(_, value)| value.expose_secret().split_whitespace()))
+                .collect();
+            span.in_scope(|| reply.interpret(&call, &secrets))
+        };
+        let (identity, outcome) = if is_small {
             interpret()
         } else {
-            tokio::task::spawn_blocking(interpret)
-                .await
-                .map_err(|error| {
-                    Error::new(ErrorKind::Decode, "decoding was interrupted").with_source(error)
-                })?
+            let decoded = tokio::task::spawn_blocking(interpret).await;
+            decoded.map_err(|error| {
+                Error::new(ErrorKind::Decode, "decoding was interrupted").with_source(error)
+            })?
         };
-        let mut identity = self.identity();
-        identity.release = said.release.or(identity.release);
-        identity.cluster = said.cluster.or(identity.cluster.take());
+        if let Some(identity) = &identity {
+            self.note_identity(identity);
+        }
         outcome
     }
 
-    fn timed_out(&self, progress: &Progress) -> Failure {
-        let (address, timeout) = (self.address(), self.server.timeout);
-        let message = format!("no answer from {address} within the timeout of {timeout:?}");
-        let cause = if progress.in_flight {
+    /// How long a request that starts now may take.
+    fn time_limit(&self) -> Duration {
+        match self.deadline {
+            Some(deadline) => deadline.saturating_duration_since(Instant::now()),
+            None => self.shared.settings.timeout,
+        }
+    }
+
+    fn timed_out(&self, in_flight: bool) -> Failure {
+        let limit = match self.deadline {
+            Some(_) => "before the call's deadline".to_owned(),
+            None => format!("within the timeout of {:?}", self.shared.settings.timeout),
+        };
+        let message = format!("no answer from {} {limit}", self.address());
+        let cause = if in_flight {
             Cause::Interrupted
         } else {
             Cause::NotDelivered
         };
         Failure::new(Error::new(ErrorKind::Unavailable, message), cause)
     }
+}
+
+/// No value here is left half changed by a panic.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,11 +2,23 @@
 
 use std::time::Duration;
 
-use super::{Call, Envelope, Failure, Identity, errno, json};
-use crate::{Error, ErrorKind, SlurmError, auth::redact};
+use super::{Call, Envelope, Failure, Identity, Request, errno, json};
+use crate::{
+    Error, ErrorKind, SlurmError,
+    auth::{SHORTEST_TOKEN, redact},
+    text,
+};
 
 /// How many of a reply's warnings are logged. Some versions send several for each job.
 const WARNINGS_LOGGED: usize = 8;
+/// Parts of the warnings that Slurm gives when nothing is wrong.
+const ROUTINE_WARNINGS: [&str; 5] = [
+    " found nothing",
+    " to dump",
+    " changes since ",
+    "place holder",
+    "Expected OpenAPI type",
+];
 
 pub(super) struct Reply {
     pub status: u16,
@@ -16,10 +28,14 @@ pub(super) struct Reply {
 
 impl Reply {
     /// Also returns what the server said about itself, which a failure says too.
-    pub fn interpret<T>(self, call: &Call<T>, token: &str) -> (Identity, Result<T, Failure>) {
-        let mut identity = Identity::default();
+    pub fn interpret<T>(
+        self,
+        call: &Call<T>,
+        secrets: &[&str],
+    ) -> (Option<Identity>, Result<T, Failure>) {
+        let mut identity = None;
         let outcome = self
-            .outcome(call, token, &mut identity)
+            .outcome(call, secrets, &mut identity)
             .map_err(|mut failure| {
                 failure.error = failure
                     .error
@@ -33,8 +49,8 @@ impl Reply {
     fn outcome<T>(
         &self,
         call: &Call<T>,
-        token: &str,
-        identity: &mut Identity,
+        secrets: &[&str],
+        identity: &mut Option<Identity>,
     ) -> Result<T, Failure> {
         let is_success = (200..300).contains(&self.status);
         match (self.status, call.if_empty, call.if_unchanged) {
@@ -43,7 +59,7 @@ impl Reply {
             _ => {}
         }
         // One job name in Latin-1 must not cost everyone the list.
-        let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(&self.body);
+        let text = text::decode(&self.body);
         let (envelope, value) = match json::parse(&text, &*call.read) {
             Ok((envelope, value)) => (envelope, Ok(value)),
             Err(error) => (
@@ -58,13 +74,17 @@ impl Reply {
             ..
         } = envelope;
         *identity = envelope.identity;
+        let value = match value {
+            Ok(value) if call.ignores_failure => return Ok(value),
+            value => value,
+        };
         for error in &mut errors {
-            error.text = conceal(&error.text, token);
-            error.description = conceal(&error.description, token);
+            error.text = conceal(&error.text, secrets);
+            error.description = conceal(&error.description, secrets);
         }
-        log(call, &warnings);
+        log_warnings(&call.request, &warnings);
 
-        let excerpt = || excerpt(&text, call, token);
+        let excerpt = || excerpt(&text, call, secrets);
         let nothing_matched = errors
             .iter()
             .all(|it| it.number == Some(errno::EMPTY_RESULT));
@@ -73,24 +93,24 @@ impl Reply {
             (Err(error), _) if errors.is_empty() && is_success && is_from_slurm => {
                 Err(error.into())
             }
-            (Err(error), _) if errors.is_empty() && is_success => {
-                Err(error.context(foreign(&text, &excerpt())).into())
-            }
+            (Err(error), _) if errors.is_empty() && is_success => Err(error
+                .context(describe_other_reply(&text, &excerpt()))
+                .into()),
             // A failing status alone counts as one error without a number or a text.
             (Ok(value), _)
                 if errors.is_empty()
                     && is_from_slurm
                     && self.status == 500
-                    && (call.stands)(&value, &[SlurmError::default()]) =>
+                    && (call.is_good_despite)(&value, &[SlurmError::default()]) =>
             {
                 Ok(value)
             }
             _ if errors.is_empty() && is_from_slurm => {
                 Err(Failure::unexplained(&call.request, self.status))
             }
-            _ if errors.is_empty() => Err(Failure::from_status(self.status, &excerpt())),
-            (Ok(value), _) if (call.stands)(&value, &errors) => {
-                log(call, &errors);
+            _ if errors.is_empty() => Err(Failure::from_text(self.status, &text, &excerpt())),
+            (Ok(value), _) if (call.is_good_despite)(&value, &errors) => {
+                tracing::debug!(?errors, "the result is good despite these errors");
                 Ok(value)
             }
             // One part of a reply can be empty beside others that are not.
@@ -101,14 +121,18 @@ impl Reply {
     }
 }
 
-fn log<T>(call: &Call<T>, warnings: &[impl ToString]) {
-    for warning in warnings.iter().take(WARNINGS_LOGGED) {
-        let warning = redact(&warning.to_string());
-        tracing::warn!(route = %call.request, of = warnings.len(), ?warning, "Slurm warned");
+fn log_warnings(request: &Request, warnings: &[String]) {
+    let (routine, notable): (Vec<_>, Vec<_>) = (warnings.iter())
+        .partition(|warning| ROUTINE_WARNINGS.iter().any(|it| warning.contains(it)));
+    for warning in routine.iter().take(WARNINGS_LOGGED) {
+        tracing::debug!(warning = ?redact(warning), "Slurm noted");
+    }
+    for warning in notable.iter().take(WARNINGS_LOGGED) {
+        tracing::warn!(route = %request, of = notable.len(), warning = ?redact(warning), "Slurm warned");
     }
 }
 
-fn foreign(text: &str, excerpt: &str) -> String {
+fn describe_other_reply(text: &str, excerpt: &str) -> String {
     match text.trim_start().chars().next() {
         None => "the reply is empty".into(),
         Some('{' | '[') => "the reply is cut short, or is not slurmrestd's (check the URL)".into(),
@@ -116,24 +140,20 @@ fn foreign(text: &str, excerpt: &str) -> String {
     }
 }
 
-/// A proxy may echo the token, which need not look like a JWT.
-fn conceal(text: &str, token: &str) -> String {
-    // A stand-in such as `x` is no secret, and is part of many words.
-    const SHORTEST_SECRET: usize = 8;
-    match token.len() {
-        ..SHORTEST_SECRET => redact(text),
-        _ => redact(&text.replace(token, "<token>")),
-    }
+/// A proxy may echo the token, which need not look like a JWT, or another secret header.
+fn conceal(text: &str, secrets: &[&str]) -> String {
+    let secrets = secrets.iter().filter(|it| it.len() >= SHORTEST_TOKEN);
+    redact(&secrets.fold(text.to_owned(), |text, it| text.replace(it, "<token>")))
 }
 
 /// A page's title or a message's start.
-fn excerpt<T>(text: &str, call: &Call<T>, token: &str) -> String {
+fn excerpt<T>(text: &str, call: &Call<T>, secrets: &[&str]) -> String {
     let title = text
         .split_once("<title>")
         .and_then(|(_, rest)| rest.split('<').next());
     // A proxy may echo the request, whose body can hold a job's environment.
     let whole = call.request.body.is_none().then_some(text);
-    let text = conceal(title.or(whole).unwrap_or_default(), token);
+    let text = conceal(title.or(whole).unwrap_or_default(), secrets);
     let words: Vec<&str> = text.split_whitespace().take(30).collect();
     format!("{:.160}", words.join(" "))
 }

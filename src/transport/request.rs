@@ -18,29 +18,38 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
 pub(crate) const LONGEST_TARGET: usize = 3_900;
 const LARGEST_BODY: usize = 50 << 20;
 
-/// A mistake made while building a request is reported when it is sent.
+/// An error made while building a request is reported when it is sent.
 #[derive(Clone)]
 pub(crate) struct Request {
     pub(super) method: Method,
+    /// The path with its `{}` unfilled.
+    template: String,
     path: String,
     query: String,
     pub(super) body: Option<Vec<u8>>,
     pub(super) changes_state: bool,
+    pub(super) may_apply_in_part: bool,
+    /// Whether it is sent only to learn the release, which its `User-Agent` then says.
+    pub(super) is_release_check: bool,
     pub(super) largest_reply: u64,
-    mistake: Option<Error>,
+    error: Option<Error>,
 }
 
 impl Request {
     /// `path` has no leading slash and a `{}` for each segment: `slurm/v0.0.42/job/{}`.
     pub fn new(method: Method, path: impl Into<String>) -> Self {
+        let path = path.into();
         Self {
             changes_state: method != Method::GET,
+            may_apply_in_part: false,
+            is_release_check: false,
             method,
-            path: path.into(),
+            template: path.clone(),
+            path,
             query: String::new(),
             body: None,
             largest_reply: u64::MAX,
-            mistake: None,
+            error: None,
         }
     }
 
@@ -49,7 +58,7 @@ impl Request {
         let value = value.to_string();
         // Even when encoded, these would turn the path into that of another route.
         if matches!(value.as_str(), "" | "." | "..") {
-            return self.mistaken(format!("{value:?} is not a name"));
+            return self.invalid(format!("{value:?} is not a name"));
         }
         let encoded = self.encode(&value);
         self.path = self.path.replacen("{}", &encoded, 1);
@@ -64,13 +73,21 @@ impl Request {
         self
     }
 
+    /// Adds a key without a value, which Slurm reads as true. Some routes warn about `key=true`.
+    pub fn switch(mut self, key: &str) -> Self {
+        let key = self.encode(key);
+        let separator = if self.query.is_empty() { "?" } else { "&" };
+        self.query.extend([separator, &key]);
+        self
+    }
+
     pub fn json(mut self, body: &impl Serialize) -> Self {
         match serde_json::to_vec(body) {
             Ok(body) if body.len() > LARGEST_BODY => {
-                return self.mistaken("the request is over slurmrestd's limit of 50 MiB".into());
+                return self.invalid("the request is over slurmrestd's limit of 50 MiB".into());
             }
             Ok(body) => self.body = Some(body),
-            Err(error) => return self.mistaken(format!("the request is not valid JSON: {error}")),
+            Err(error) => return self.invalid(format!("the request is not valid JSON: {error}")),
         }
         self
     }
@@ -81,16 +98,29 @@ impl Request {
         self
     }
 
+    /// Marks a write that Slurm stores piece by piece, and does not undo when it refuses a piece.
+    #[cfg(feature = "__typed")]
+    pub fn may_apply_in_part(mut self) -> Self {
+        self.may_apply_in_part = true;
+        self
+    }
+
     /// Drops a larger reply unread, for a caller who can ask for less.
     pub fn largest_reply(mut self, bytes: u64) -> Self {
         self.largest_reply = bytes;
         self
     }
 
+    /// Fails if this could not be sent.
+    #[cfg(feature = "__typed")]
+    pub fn check(&self) -> Result<()> {
+        self.target().map(drop)
+    }
+
     /// The path and query, ready to follow the server's base URL.
     pub(super) fn target(&self) -> Result<String> {
-        if let Some(mistake) = &self.mistake {
-            return Err(mistake.clone());
+        if let Some(error) = &self.error {
+            return Err(error.clone());
         }
         let target = format!("{}{}", self.path, self.query);
         if target.len() > LONGEST_TARGET {
@@ -100,6 +130,21 @@ impl Request {
             )));
         }
         Ok(target)
+    }
+
+    /// The path, without its leading slash.
+    pub(super) fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The method and the path without names, such as `GET /slurm/v0.0.42/job/{}`.
+    pub(super) fn route(&self) -> String {
+        format!("{} /{}", self.method, self.template)
+    }
+
+    /// What the route is about: the `node` of `slurm/v0.0.42/node/{}`.
+    pub(super) fn subject(&self) -> &str {
+        self.template.split('/').nth(2).unwrap_or_default()
     }
 
     pub(super) fn is_for_database(&self) -> bool {
@@ -113,15 +158,15 @@ impl Request {
 
     fn encode(&mut self, text: &str) -> String {
         if text.contains('\0') {
-            self.mistake = Some(Error::invalid_input(format!(
+            self.error = Some(Error::invalid_input(format!(
                 "{text:?} holds a NUL character"
             )));
         }
         utf8_percent_encode(text, RESERVED).to_string()
     }
 
-    fn mistaken(mut self, message: String) -> Self {
-        self.mistake = Some(Error::invalid_input(message));
+    fn invalid(mut self, message: String) -> Self {
+        self.error = Some(Error::invalid_input(message));
         self
     }
 }

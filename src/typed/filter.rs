@@ -41,11 +41,13 @@ pub(super) fn empty(filter: &str) -> Error {
 fn is_blank(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.is_empty() || items.iter().any(is_blank),
-        // Slurm drops commas and quotes from a list, and older releases read `null` and `~` as null.
-        Value::String(text) => {
-            let text = text.trim_matches(|c: char| c.is_whitespace() || ",'\"".contains(c));
-            text.is_empty() || text == "~" || text.eq_ignore_ascii_case("null")
-        }
+        Value::String(text) => is_blank_text(text),
         _ => false,
     }
+}
+
+pub(super) fn is_blank_text(text: &str) -> bool {
+    // Slurm drops commas and quotes from a list, and older releases read `null` and `~` as null.
+    let text = text.trim_matches(|c: char| c.is_whitespace() || ",'\"".contains(c));
+    text.is_empty() || text == "~" || text.eq_ignore_ascii_case("null")
 }

@@ -250,3 +250,26 @@ fn read_scalar<'de, D: Deserializer<'de>, T>(
         scalar => convert(scalar).map_err(D::Error::custom),
     }
 }
+
+macro_rules! read_with {
+    ($number:ty, $convert:path) => {
+        impl Lenient for Number<$number> {
+            fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Self>, D::Error> {
+                let scalar = Option::<Scalar>::deserialize(input)?;
+                scalar
+                    .map($convert)
+                    .transpose()
+                    .map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl<'de> Deserialize<'de> for Number<$number> {
+            fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                Self::read(input).map(Option::unwrap_or_default)
+            }
+        }
+    };
+}
+
+read_with!(i64, Scalar::into_integer);
+read_with!(f64, Scalar::into_float);

@@ -23,13 +23,20 @@
 //! - Enums keep a value that they do not know in `Unrecognized`, and structs keep a key that they
 //!   do not know in `undeclared`.
 //! - `Debug` shows only the fields that are set, and hides job scripts, arguments and environments.
-//! - Values are Slurm's own: units, sentinels and defects are those of the version.
+//! - Values are Slurm's own: units and sentinels are those of the version.
+//! - A request is refused unsent if it would crash this release, erase a setting that it leaves
+//!   out, or have a filter ignored.
 
+mod crashes;
+mod draft;
+mod existing;
 mod filter;
 mod lenient;
 mod macros;
 mod number;
+mod omissions;
 mod operation;
+mod queries;
 mod record;
 mod reply;
 

@@ -1,8 +1,6 @@
 //! Slurm's numbers that can also be unset or infinite.
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error, ser::SerializeStruct};
-
-use super::lenient::{Lenient, Scalar};
+use serde::{Serialize, Serializer, ser::SerializeStruct};
 
 /// A number that can also be unset or infinite: `{set, infinite, number}` on the wire.
 ///
@@ -44,23 +42,3 @@ impl<T: Serialize + Default + Copy> Serialize for Number<T> {
         object.end()
     }
 }
-
-macro_rules! read_with {
-    ($number:ty, $convert:path) => {
-        impl Lenient for Number<$number> {
-            fn read<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Self>, D::Error> {
-                let scalar = Option::<Scalar>::deserialize(input)?;
-                scalar.map($convert).transpose().map_err(D::Error::custom)
-            }
-        }
-
-        impl<'de> Deserialize<'de> for Number<$number> {
-            fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-                Self::read(input).map(Option::unwrap_or_default)
-            }
-        }
-    };
-}
-
-read_with!(i64, Scalar::into_integer);
-read_with!(f64, Scalar::into_float);

@@ -1,4 +1,4 @@
-//! What a generated method does: it describes a request, and this sends it.
+//! What a generated method does: it describes a request, and this checks and sends it.
 
 use std::fmt::Display;
 
@@ -6,24 +6,21 @@ use reqwest::Method;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::{
-    filter,
+    crashes,
+    draft::Draft,
+    filter, omissions, queries,
     reply::{self, Decode, Reply},
 };
-use crate::{
-    Client, Error, Result,
-    model::{Release, Timestamp},
-    transport::Request,
-};
+use crate::{Client, Error, ErrorKind, Result, compat, model::Timestamp};
 
 /// Slurm's date parser refuses Unix times before this one, which is in January 1970.
 const EARLIEST_TIME: i64 = 1_000_000;
 
-/// A request being built. The first mistake in it is reported instead of sending it.
+/// A request being built. The first error in it is reported instead of sending it.
 pub(crate) struct Operation<'a> {
     client: &'a Client,
-    method: Method,
-    path: &'static str,
-    request: Result<Request>,
+    draft: Draft,
+    error: Option<Error>,
     /// The id of a part of a job, if only newer releases would honour it.
     task: Option<String>,
 }
@@ -33,41 +30,51 @@ pub(crate) struct Operation<'a> {
 #[cfg_attr(not(feature = "all-versions"), allow(dead_code))]
 impl<'a> Operation<'a> {
     pub fn new(client: &'a Client, method: Method, path: &'static str) -> Self {
-        let request = Ok(Request::new(method.clone(), path));
-        Self {
-            client,
+        let draft = Draft {
             method,
             path,
-            request,
+            segment: None,
+            query: Vec::new(),
+            body: None,
+            changes_state: false,
+        };
+        Self {
+            client,
+            draft,
+            error: None,
             task: None,
         }
     }
 
-    pub fn segment(self, value: impl Display) -> Self {
-        self.with(|request| request.segment(value))
+    pub fn segment(mut self, value: impl Display) -> Self {
+        self.draft.segment = Some(value.to_string());
+        self
     }
 
-    pub fn body(self, body: &impl Serialize) -> Self {
-        self.with(|request| request.json(body))
+    pub fn body(mut self, body: &impl Serialize) -> Self {
+        let body = serde_json::to_value(body).map(|body| self.draft.body = Some(body));
+        self.check(body.map_err(|error| {
+            Error::invalid_input(format!("the request is not valid JSON: {error}"))
+        }))
     }
 
-    pub fn changes_state(self) -> Self {
-        self.with(Request::changes_state)
+    pub fn changes_state(mut self) -> Self {
+        self.draft.changes_state = true;
+        self
     }
 
-    pub fn value(self, key: &str, value: &Option<impl Display>) -> Self {
-        match value {
-            Some(value) => self.with(|request| request.query(key, value)),
-            None => self,
-        }
+    pub fn value(mut self, key: &'static str, value: &Option<impl Display>) -> Self {
+        let entry = value.as_ref().map(|value| (key, vec![value.to_string()]));
+        self.draft.query.extend(entry);
+        self
     }
 
     /// Every switch is off unless it is sent.
-    pub fn switch(self, key: &str, is_on: bool) -> Self {
+    pub fn switch(self, key: &'static str, is_on: bool) -> Self {
         self.value(key, &is_on.then_some(true))
     }
 
-    pub fn time(self, key: &str, time: &Option<Timestamp>) -> Self {
+    pub fn time(self, key: &'static str, time: &Option<Timestamp>) -> Self {
         self.value(
             key,
             &time.map(|time| format!("uts{}", time.unix().max(EARLIEST_TIME))),
@@ -75,14 +82,16 @@ impl<'a> Operation<'a> {
     }
 
     /// Sends a list as `key=a,b`.
-    pub fn csv(self, key: &str, list: &Option<Vec<impl Display>>) -> Self {
+    pub fn csv(mut self, key: &'static str, list: &Option<Vec<impl Display>>) -> Self {
         let items: Vec<_> = list.iter().flatten().map(ToString::to_string).collect();
+        if !items.is_empty() {
+            self.draft.query.push((key, items));
+        }
         self.refuse_empty(key, list)
-            .value(key, &list.as_ref().map(|_| items.join(",")))
     }
 
     /// Sends a list as `key=a&key=b`.
-    pub fn repeated(self, key: &str, list: &Option<Vec<impl Display>>) -> Self {
+    pub fn repeated(self, key: &'static str, list: &Option<Vec<impl Display>>) -> Self {
         let items = list.iter().flatten();
         items.fold(self.refuse_empty(key, list), |this, item| {
             this.value(key, &Some(item))
@@ -105,7 +114,7 @@ impl<'a> Operation<'a> {
 
     /// Where Slurm finds nothing, the reply's lists are empty.
     pub async fn send<T: DeserializeOwned + Default + Send + 'static>(self) -> Result<T> {
-        let reply = self.exchange(reply::decode::<T>, false).await?;
+        let reply = Box::pin(self.exchange(reply::decode::<T>, false)).await?;
         Ok(reply.into_value().unwrap_or_default())
     }
 
@@ -114,26 +123,43 @@ impl<'a> Operation<'a> {
     where
         T: DeserializeOwned + Default + Send + 'static,
     {
-        Ok(self.exchange(reply::decode::<T>, true).await?.into_value())
+        let reply = Box::pin(self.exchange(reply::decode::<T>, true)).await?;
+        Ok(reply.into_value())
     }
 
     async fn exchange(self, decode: Decode, is_conditional: bool) -> Result<Reply> {
-        if let Some(task) = self.task
-            && self.client.release().await? < Release::new(24, 11)
+        let Self {
+            client,
+            mut draft,
+            error,
+            task,
+        } = self;
+        error.map_or(Ok(()), Err)?;
+        draft.request().check()?;
+        queries::check(&draft)?;
+        if let Some(task) = task
+            && (client.current_server().await?.release).has(compat::TYPED_SIGNAL_DROPS_TASK)
         {
             return Err(Error::unsupported(format!(
                 "before Slurm 24.11 this version would signal the whole job instead of {task:?}; \
                  give the task's own job id"
             )));
         }
-        let route = reply::Route {
-            method: self.method,
-            path: self.path,
-            is_conditional,
-        };
-        self.client
-            .send_as_is(route.call(self.request?, decode))
-            .await
+        crashes::check(client, &draft).await?;
+        omissions::check(client, &draft).await?;
+        queries::adapt_to_release(client, &mut draft).await?;
+        let version = draft.version()?;
+        let call = reply::call(draft, decode, is_conditional);
+        let reply = client.send_as_is(version, call).await?;
+        if matches!(reply, Reply::NoPartitions)
+            && !client.ping().await?.iter().any(|ping| ping.responding)
+        {
+            return Err(Error::new(
+                ErrorKind::Unavailable,
+                "slurmctld is not answering",
+            ));
+        }
+        Ok(reply)
     }
 
     fn refuse_empty<T>(self, key: &str, list: &Option<Vec<T>>) -> Self {
@@ -143,13 +169,8 @@ impl<'a> Operation<'a> {
         }
     }
 
-    fn with(mut self, change: impl FnOnce(Request) -> Request) -> Self {
-        self.request = self.request.map(change);
-        self
-    }
-
-    fn check(mut self, verdict: Result<()>) -> Self {
-        self.request = self.request.and_then(|request| verdict.map(|()| request));
+    fn check(mut self, outcome: Result<()>) -> Self {
+        self.error = self.error.or(outcome.err());
         self
     }
 }

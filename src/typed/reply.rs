@@ -6,9 +6,10 @@ use reqwest::Method;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::{draft::Draft, queries};
 use crate::{
     SlurmError,
-    transport::{Call, Envelope, Request, errno},
+    transport::{Call, Envelope, errno},
 };
 
 /// A longer reply to a read has content, so it need not be searched for signs of having none.
@@ -34,6 +35,8 @@ pub(super) enum Reply {
     },
     Empty,
     Unchanged,
+    /// A conditional read of partitions got no list: either nothing changed, or slurmctld is silent.
+    NoPartitions,
 }
 
 impl Reply {
@@ -42,73 +45,75 @@ impl Reply {
         match self {
             Self::Content { value, .. } => value.downcast().ok().map(|value| *value),
             Self::Empty => Some(T::default()),
-            Self::Unchanged => None,
+            Self::Unchanged | Self::NoPartitions => None,
         }
     }
 }
 
-pub(super) struct Route {
-    pub method: Method,
-    pub path: &'static str,
-    /// Whether the caller expects to hear that nothing changed.
-    pub is_conditional: bool,
+/// `is_conditional` tells whether the caller expects to hear that nothing changed.
+pub(super) fn call(draft: Draft, decode: Decode, is_conditional: bool) -> Call<Reply> {
+    let (is_read, request) = (draft.method == Method::GET, draft.request());
+    let read = move |text: &str| read(&draft, text, decode, is_conditional);
+    let mut call = Call::new(request, read)
+        // Older versions report a held job as an error, although it now exists.
+        .accept_errors_if(|reply, _| matches!(reply, Reply::Content { made_job: true, .. }));
+    if is_read {
+        call = call.if_empty(|| Reply::Empty);
+    }
+    if is_conditional || !is_read {
+        call = call.if_unchanged(|| Reply::Unchanged);
+    }
+    call
 }
 
-impl Route {
-    pub fn call(self, request: Request, decode: Decode) -> Call<Reply> {
-        let (is_read, is_conditional) = (self.method == Method::GET, self.is_conditional);
-        let mut call = Call::new(request, move |text| self.read(text, decode))
-            // Older versions report a held job as an error, although it now exists.
-            .stands_despite(|reply, _| matches!(reply, Reply::Content { made_job: true, .. }));
-        if is_read {
-            call = call.if_empty(|| Reply::Empty);
-        }
-        if is_conditional || !is_read {
-            call = call.if_unchanged(|| Reply::Unchanged);
-        }
-        call
+fn read(
+    draft: &Draft,
+    text: &str,
+    decode: Decode,
+    is_conditional: bool,
+) -> serde_json::Result<(Envelope, Reply)> {
+    let mut envelope = Envelope::required(text)?;
+    let is_short = text.len() <= SHORT || draft.method != Method::GET;
+    let body = if is_short {
+        serde_json::from_str(text)?
+    } else {
+        Value::Null
+    };
+    // Up to 24.05 the list is left out both when nothing changed and when slurmctld is silent.
+    let lists_partitions = draft.method == Method::GET && draft.path.contains("/partition");
+    let lacks_partitions = lists_partitions && is_short && body["partitions"].is_null();
+    let says_unchanged = envelope
+        .warnings
+        .iter()
+        .any(|it| it.contains(" changes since "));
+    if is_conditional && says_unchanged {
+        return Ok((envelope, Reply::Unchanged));
     }
-
-    fn read(&self, text: &str, decode: Decode) -> serde_json::Result<(Envelope, Reply)> {
-        let mut envelope = Envelope::required(text)?;
-        let is_short = text.len() <= SHORT || self.method != Method::GET;
-        let body = if is_short {
-            serde_json::from_str(text)?
-        } else {
-            Value::Null
-        };
-        // Up to 24.05 the list is left out both when nothing changed and when slurmctld is silent.
-        let lists_partitions = self.method == Method::GET && self.path.contains("/partition");
-        let lacks_partitions = lists_partitions && is_short && body["partitions"].is_null();
-        let says_unchanged = envelope
-            .warnings
-            .iter()
-            .any(|it| it.contains(" changes since "));
-        if self.is_conditional && (says_unchanged || lacks_partitions) {
-            return Ok((envelope, Reply::Unchanged));
-        }
-        if lacks_partitions && envelope.errors.is_empty() {
-            envelope.errors.push(slurm_error(
-                errno::UNSPECIFIED.into(),
-                "no partitions were sent",
-            ));
-        }
-        if self.method == Method::DELETE && self.path.ends_with("/job/{}") {
-            envelope.errors.extend(refused_signal(&body));
-        }
-        let submits = self.path.ends_with("/job/submit") || self.path.ends_with("/job/allocate");
-        let made_job = submits
-            && body["job_id"]
-                .as_i64()
-                .is_some_and(|id| JOB_IDS.contains(&id));
-        Ok((
-            envelope,
-            Reply::Content {
-                value: decode(text)?,
-                made_job,
-            },
-        ))
+    if is_conditional && lacks_partitions {
+        return Ok((envelope, Reply::NoPartitions));
     }
+    if lacks_partitions && envelope.errors.is_empty() {
+        envelope.errors.push(slurm_error(
+            errno::UNSPECIFIED.into(),
+            "no partitions were sent",
+        ));
+    }
+    if draft.method == Method::DELETE && draft.path.ends_with("/job/{}") {
+        envelope.errors.extend(refused_signal(&body));
+    }
+    let submits = draft.path.ends_with("/job/submit") || draft.path.ends_with("/job/allocate");
+    let made_job = submits
+        && body["job_id"]
+            .as_i64()
+            .is_some_and(|id| JOB_IDS.contains(&id));
+    let value = if queries::has_local_filter(draft) {
+        let mut reply = serde_json::from_str(text)?;
+        queries::apply(draft, &mut reply);
+        decode(&reply.to_string())?
+    } else {
+        decode(text)?
+    };
+    Ok((envelope, Reply::Content { value, made_job }))
 }
 
 /// From v0.0.42, a signal that reached no job is a success with the reasons in `status`.

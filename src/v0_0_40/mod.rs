@@ -80,7 +80,8 @@ impl crate::Client {
     ///
     /// # Errors
     ///
-    /// Fails if the server does not offer this version.
+    /// `Unsupported` if the server lacks this version. A client from
+    /// [`build`](crate::ClientBuilder::build) has not asked, so its operations give that error.
     pub fn v0_0_40(&self) -> Result<Client> {
         self.require_version(ApiVersion::V40)?;
         Ok(Client(self.clone()))

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use crate::{Client, dialect::polling, model::Timestamp};
 
 /// How long a reading is trusted.
-const READING_LIFE: Duration = Duration::from_secs(60);
+const READING_MAX_AGE: Duration = Duration::from_secs(60);
 
 /// How many seconds the controller's clock is ahead, at the least.
 #[derive(Debug, Clone, Copy, Default)]
@@ -29,7 +29,10 @@ impl Skew {
 impl Clock {
     /// `None` if the controller did not tell its time.
     pub async fn skew(&mut self, client: &Client) -> Option<Skew> {
-        if let Some((_, skew)) = self.reading.filter(|(at, _)| at.elapsed() < READING_LIFE) {
+        if let Some((_, skew)) = self
+            .reading
+            .filter(|(at, _)| at.elapsed() < READING_MAX_AGE)
+        {
             return skew;
         }
         let told = client.call(polling::controller_time).await.ok().flatten();

@@ -13,28 +13,33 @@
 //!
 //! A job is finished once it has ended, has left COMPLETING and is not on its way back to the queue.
 //! An array or a heterogeneous job is finished when all its parts are, and has failed if any has.
-//! A job that the controller has purged is looked up in slurmdbd.
+//! A job that the controller has purged, or that a sibling in a federation has taken, is looked up in
+//! slurmdbd.
 //!
 //! # Limits on a wait
 //!
 //! A wait fails when nothing can be learnt for longer than the watcher's
 //! [patience](Watcher::patience), and after 15 s if Slurm knows no such job. A job that stays in
 //! the queue is waited for without end, so wrap the wait in [`tokio::time::timeout`] to bound that.
-//! Dropping any future, stream or [`Watch`] only ends that interest in the job.
+//! Dropping any future, stream or [`Watch`] only stops watching the job.
 
+mod backoff;
 mod clock;
+mod federation;
+mod fetcher;
 mod poller;
+mod purged_tasks;
+mod registry;
 mod snapshot;
 mod status;
-mod survey;
+mod subscription;
 mod tracker;
 
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, future, stream};
-pub(crate) use poller::Slot;
-use poller::Subscription;
 pub use status::{Event, Status, Watch};
+use subscription::Subscription;
 
 use crate::{Client, Result, model::JobId};
 
@@ -55,7 +60,7 @@ pub struct Watcher {
 }
 
 impl Client {
-    /// The way to wait for jobs. All handles share one poll, so make as many as you like.
+    /// A handle for waiting for jobs, as `sbatch --wait` does. All handles share one poll.
     pub fn watcher(&self) -> Watcher {
         Watcher {
             client: self.uncached(),
@@ -86,6 +91,21 @@ impl Watcher {
     ///
     /// The answer comes with a poll, so awaiting jobs one after another takes an interval for
     /// each. [`wait_all`](Self::wait_all) does not.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// let status = slurm.watcher().wait(42).await?;
+    /// println!("{} with {:?}", status.state, status.exit);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if Slurm does not know the job, or cannot tell how
+    /// all of it ended. [`Unavailable`](crate::ErrorKind::Unavailable) if an outage lasts longer than
+    /// the [`patience`](Self::patience). [`Authentication`](crate::ErrorKind::Authentication) if the
+    /// token is refused and cannot be renewed. After an error the job may still be running.
+    #[doc(alias = "sbatch --wait")]
     pub async fn wait(&self, job: impl Into<JobId>) -> Result<Status> {
         self.watch(job).finished().await
     }
@@ -108,17 +128,19 @@ impl Watcher {
         stream::select_all(watches.map(|watch| stream::unfold(watch, next).boxed()))
     }
 
-    /// Keeps a job's status at hand, until the job is finished or the [`Watch`] is dropped.
+    /// Keeps a job's status up to date, until the job is finished or the [`Watch`] is dropped.
     pub fn watch(&self, job: impl Into<JobId>) -> Watch {
-        let (subscription, watch) = Subscription::new(job.into(), self);
-        Slot::subscribe(&self.client, vec![subscription]);
+        let (subscription, watch) = Subscription::new(job.into(), self.interval, self.patience);
+        poller::subscribe(&self.client, vec![subscription]);
         watch
     }
 
     fn watch_all(&self, jobs: impl IntoIterator<Item = JobId>) -> Vec<Watch> {
-        let pairs = jobs.into_iter().map(|job| Subscription::new(job, self));
+        let pairs = jobs
+            .into_iter()
+            .map(|job| Subscription::new(job, self.interval, self.patience));
         let (subscriptions, watches) = pairs.unzip();
-        Slot::subscribe(&self.client, subscriptions);
+        poller::subscribe(&self.client, subscriptions);
         watches
     }
 }

@@ -1,148 +1,92 @@
 //! The background task: it decides what to ask and when, and passes the answers to the trackers.
 
 use std::{
-    collections::{BTreeSet, HashMap},
-    sync::{Mutex, MutexGuard, PoisonError},
+    collections::BTreeSet,
     time::{Duration, SystemTime},
 };
 
-use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::{
     runtime::Handle,
-    sync::{mpsc, watch},
     time::{Instant, timeout_at},
 };
 
 use super::{
-    Watcher,
+    backoff::Backoff,
     clock::Clock,
+    federation,
+    fetcher::{self, Fetcher, next_batch},
+    purged_tasks::Evidence,
+    registry::{self, Inbox},
     snapshot::Snapshot,
-    status::{Report, Watch},
-    survey::{self, Surveyor, take_turn},
+    subscription::Subscription,
     tracker::Tracker,
 };
 use crate::{
     Client, Error, ErrorKind, Result,
-    dialect::polling::{self, Sighting},
+    dialect::polling::{self, Observation},
     model::{JobId, Steps},
 };
 
 /// Lets the waiters that a program starts together share the first poll.
-const GATHERING: Duration = Duration::from_millis(10);
-/// The longest pause that a slow or failing server earns, unless the interval is longer.
-const LONGEST_RESPITE: Duration = Duration::from_secs(15);
-/// A proxy may ask for a longer one, up to this.
-const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
+const FIRST_POLL_DELAY: Duration = Duration::from_millis(10);
 /// How many jobs one poll looks up in slurmdbd. That is four or five requests.
-const MOST_RECALLED: usize = 1000;
+const MOST_HISTORY_LOOKUPS: usize = 1000;
 /// How many full records one poll asks the controller for, one by one.
-const MOST_DETAILED: usize = 4;
-/// With more records than this to ask for, one list of all jobs is the lesser evil.
-const LONGEST_BACKLOG: usize = 4 * MOST_DETAILED;
-
-/// The way to each user's poller. It holds no client, which would then never be dropped.
-#[derive(Debug, Default)]
-pub(crate) struct Slot(Mutex<Pollers>);
-
-type Pollers = HashMap<Option<String>, mpsc::UnboundedSender<Vec<Subscription>>>;
-
-/// The poller's side of a [`Watch`].
-#[derive(Debug)]
-pub(super) struct Subscription {
-    tracker: Tracker,
-    interval: Duration,
-    reports: watch::Sender<Report>,
-}
+const MOST_DETAIL_LOOKUPS: usize = 4;
+/// With more records than this to ask for, one list of all jobs costs less.
+const LONGEST_BACKLOG: usize = 4 * MOST_DETAIL_LOOKUPS;
 
 struct Poller {
     client: Client,
-    inbox: mpsc::UnboundedReceiver<Vec<Subscription>>,
+    inbox: Inbox,
     subscriptions: Vec<Subscription>,
-    surveyor: Surveyor,
+    fetcher: Fetcher,
     clock: Clock,
-    has_been_answered: bool,
-    controller: Respite,
-    database: Respite,
-    next_recalled: u32,
+    has_succeeded: bool,
+    controller: Backoff,
+    database: Backoff,
+    /// For looking up the jobs that siblings have taken, which must not hold up other look-ups.
+    siblings: Backoff,
+    next_history_lookup: u32,
     /// A queue can be too long for the server to list in time.
     has_listing_failed: bool,
 }
 
-/// Keeps the poller away from a daemon that fails, for longer each time.
-#[derive(Default)]
-struct Respite {
-    pauses: Option<ExponentialBackoff>,
-    until: Option<Instant>,
-}
-
-impl Slot {
-    /// Hands the subscriptions to the poller of the client's user, which is started if need be.
-    pub(super) fn subscribe(client: &Client, subscriptions: Vec<Subscription>) {
-        let user = client.named_user().map(str::to_owned);
-        let mut pollers = client.watcher_slot().pollers();
-        let unsent = match pollers.get(&user) {
-            Some(poller) => poller.send(subscriptions).err().map(|unsent| unsent.0),
-            None => Some(subscriptions),
-        };
-        // Without a runtime the subscriptions are dropped, which their watches report.
-        if let (Some(subscriptions), Ok(runtime)) = (unsent, Handle::try_current()) {
-            let (sender, inbox) = mpsc::unbounded_channel();
-            pollers.insert(user, sender);
-            runtime.spawn(Poller::new(client.clone(), inbox, subscriptions).run());
-        }
-    }
-
-    fn pollers(&self) -> MutexGuard<'_, Pollers> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Subscription {
-    pub fn new(id: JobId, watcher: &Watcher) -> (Self, Watch) {
-        let (reports, watch) = Watch::new(id);
-        let subscription = Self {
-            tracker: Tracker::new(id, watcher.patience),
-            interval: watcher.interval,
-            reports,
-        };
-        (subscription, watch)
-    }
-
-    fn publish(&self) {
-        let report = self.tracker.report();
-        self.reports.send_if_modified(|last| {
-            let is_news = report.differs_from(last);
-            *last = report;
-            is_news
-        });
+/// Hands the subscriptions to the poller of the client's user, and starts it if it is not running.
+pub(super) fn subscribe(client: &Client, subscriptions: Vec<Subscription>) {
+    // Without a runtime the subscriptions are dropped, which their watches report.
+    let Ok(runtime) = Handle::try_current() else {
+        return;
+    };
+    if let Some((inbox, subscriptions)) =
+        registry::send_or_register(client, &runtime, subscriptions)
+    {
+        runtime.spawn(Poller::new(client.without_deadline(), inbox, subscriptions).run());
     }
 }
 
 impl Poller {
-    fn new(
-        client: Client,
-        inbox: mpsc::UnboundedReceiver<Vec<Subscription>>,
-        subscriptions: Vec<Subscription>,
-    ) -> Self {
+    fn new(client: Client, inbox: Inbox, subscriptions: Vec<Subscription>) -> Self {
         Self {
             client,
             inbox,
             subscriptions,
-            surveyor: Surveyor::default(),
+            fetcher: Fetcher::default(),
             clock: Clock::default(),
-            has_been_answered: false,
-            controller: Respite::default(),
-            database: Respite::default(),
-            next_recalled: 0,
+            has_succeeded: false,
+            controller: Backoff::default(),
+            database: Backoff::default(),
+            siblings: Backoff::default(),
+            next_history_lookup: 0,
             has_listing_failed: false,
         }
     }
 
     async fn run(mut self) {
-        let mut interval = GATHERING;
+        let mut interval = FIRST_POLL_DELAY;
         loop {
             self.pause(interval).await;
-            if self.retire() {
+            if self.unregister_if_idle() {
                 return;
             }
             let intervals = self.subscriptions.iter().map(|it| it.interval);
@@ -156,119 +100,171 @@ impl Poller {
         }
     }
 
-    /// It pauses after its last job too, so that waits in a row cannot poll any faster.
+    /// Waits for the next poll. It does so after the last job too, so that waiting for one job
+    /// after another cannot poll any faster.
     async fn pause(&mut self, mut interval: Duration) {
         let start = Instant::now();
         loop {
             let end = (start + interval).max(self.controller.until.unwrap_or(start));
-            let Ok(Some(newcomers)) = timeout_at(end, self.inbox.recv()).await else {
+            let Ok(Some(added)) = timeout_at(end, self.inbox.recv()).await else {
                 return;
             };
-            interval = (newcomers.iter().map(|it| it.interval)).fold(interval, Duration::min);
-            self.subscriptions.extend(newcomers);
+            interval = (added.iter().map(|it| it.interval)).fold(interval, Duration::min);
+            self.subscriptions.extend(added);
             if Instant::now() >= end {
                 return;
             }
         }
     }
 
-    /// Leaves the slot if nobody is watching. Under its lock, no subscription can be on its way.
-    fn retire(&mut self) -> bool {
-        let mut pollers = self.client.watcher_slot().pollers();
-        while let Ok(newcomers) = self.inbox.try_recv() {
-            self.subscriptions.extend(newcomers);
-        }
-        self.subscriptions.retain(|it| !it.reports.is_closed());
-        if self.subscriptions.is_empty() {
-            pollers.remove(&self.client.named_user().map(str::to_owned));
-        }
-        self.subscriptions.is_empty()
+    /// Leaves the registry if nobody is watching.
+    fn unregister_if_idle(&mut self) -> bool {
+        registry::unregister_if(&self.client, || {
+            while let Ok(added) = self.inbox.try_recv() {
+                self.subscriptions.extend(added);
+            }
+            self.subscriptions.retain(Subscription::is_watched);
+            self.subscriptions.is_empty()
+        })
     }
 
     async fn poll(&mut self) -> Result<()> {
         let numbers = self.numbers(|tracker| Some(tracker.number()));
         let now = SystemTime::now();
-        let survey = (self.surveyor).survey(&self.client, &mut self.clock, &numbers);
-        let survey = survey.await?;
-        self.has_been_answered = true;
+        let fetched = self.fetcher.fetch(&self.client, &mut self.clock, &numbers);
+        let mut fetched = fetched.await?;
+        self.has_succeeded = true;
+        let followed = self
+            .follow_to_siblings(&mut fetched.snapshot, &numbers)
+            .await;
         for tracker in self.trackers() {
-            if !survey.skipped.contains(&tracker.number()) {
-                tracker.see(&survey.snapshot, now);
+            if !fetched.skipped.contains(&tracker.number()) {
+                tracker.apply_listing(&fetched.snapshot, now);
+            }
+            // A mistake in the settings, such as a missing cluster name, will not go away.
+            if let Err(error) = &followed
+                && error.kind() == ErrorKind::InvalidInput
+                && tracker.is_on_sibling()
+            {
+                tracker.abandon(error.clone(), now);
             }
         }
         self.publish();
 
         let backlog = self.numbers(Tracker::wants_details).len();
-        self.read_history(backlog > MOST_DETAILED).await;
+        self.read_history(backlog > MOST_DETAIL_LOOKUPS).await;
         let wanted = self.numbers(Tracker::wants_details);
         let is_shrinking = wanted.len() < backlog;
-        match wanted.len() <= LONGEST_BACKLOG || is_shrinking || self.has_listing_failed {
-            true => self.read_details(&wanted).await,
-            false => self.read_all_details().await,
+        // Each job of a federation would take a list of all jobs anyway.
+        let is_federated = wanted.iter().any(|&it| JobId::Plain(it).is_federated());
+        let is_long = wanted.len() > LONGEST_BACKLOG && !is_shrinking;
+        if (is_long || is_federated) && !self.has_listing_failed {
+            self.read_all_details().await?;
+        } else {
+            self.read_details(&wanted).await?;
         }
+        self.check_for_purged_tasks().await
     }
 
-    /// Asks slurmdbd what only it knows and, if `relieves_controller`, for exit statuses too.
-    async fn read_history(&mut self, relieves_controller: bool) {
-        let is_served = |tracker: &Tracker| {
-            tracker.wants_history() || relieves_controller && tracker.wants_details().is_some()
+    async fn follow_to_siblings(
+        &mut self,
+        snapshot: &mut Snapshot,
+        numbers: &BTreeSet<u32>,
+    ) -> Result<()> {
+        if self.siblings.is_waiting() {
+            return Ok(());
+        }
+        let outcome = federation::follow_to_siblings(&self.client, snapshot, numbers).await;
+        match &outcome {
+            Ok(()) => self.siblings = Backoff::default(),
+            Err(error) => self.siblings.failed(error),
+        }
+        outcome
+    }
+
+    async fn check_for_purged_tasks(&mut self) -> Result<()> {
+        if !self.trackers().any(|tracker| tracker.wants_purge_check()) {
+            return Ok(());
+        }
+        let skew = self.clock.skew(&self.client).await.unwrap_or_default();
+        let evidence = Evidence::fetch(&self.client, skew).await?;
+        let now = SystemTime::now();
+        for tracker in self.trackers().filter(|it| it.wants_purge_check()) {
+            tracker.apply_purge_check(&evidence, now);
+        }
+        Ok(())
+    }
+
+    /// Asks slurmdbd what only it knows. Asking it for exit statuses too spares the controller.
+    async fn read_history(&mut self, includes_exit_statuses: bool) {
+        let is_included = |tracker: &Tracker| {
+            tracker.wants_history() || includes_exit_statuses && tracker.wants_details().is_some()
         };
-        let waiting = self.numbers(|tracker| is_served(tracker).then(|| tracker.number()));
-        if waiting.is_empty() || self.database.holds() {
+        let waiting = self.numbers(|tracker| is_included(tracker).then(|| tracker.number()));
+        if waiting.is_empty() || self.database.is_waiting() {
             return;
         }
-        let numbers = take_turn(&waiting, &mut self.next_recalled, MOST_RECALLED);
+        let numbers = next_batch(
+            &waiting,
+            &mut self.next_history_lookup,
+            MOST_HISTORY_LOOKUPS,
+        );
         let history = history(&self.client, &numbers).await;
         let skew = match &history {
             Ok(Some(_)) => self.clock.skew(&self.client).await,
             _ => None,
         };
         match &history {
-            Ok(_) => self.database = Respite::default(),
+            Ok(_) => self.database = Backoff::default(),
             Err(error) => self.database.failed(error),
         }
         let now = SystemTime::now();
-        for tracker in self.trackers().filter(|tracker| is_served(tracker)) {
+        for tracker in self.trackers().filter(|tracker| is_included(tracker)) {
             match &history {
                 Ok(_) if !numbers.contains(&tracker.number()) => {}
-                Ok(history) => tracker.recall(history.as_ref(), skew, now),
+                Ok(history) => tracker.apply_history(history.as_ref(), skew, now),
                 Err(_) if !tracker.wants_history() => {}
                 Err(error) if error.kind() == ErrorKind::InvalidInput => {
                     tracker.abandon(error.clone(), now);
                 }
-                Err(error) => tracker.suffer(error.clone(), now),
+                Err(error) => tracker.on_error(error.clone(), now),
             }
         }
     }
 
     async fn read_details(&mut self, wanted: &BTreeSet<u32>) -> Result<()> {
-        for &number in wanted.iter().take(MOST_DETAILED) {
+        for &number in wanted.iter().take(MOST_DETAIL_LOOKUPS) {
             let now = SystemTime::now();
-            let jobs = match survey::job(&self.client, number).await {
-                Err(error) if is_withheld(&error) => Vec::new(),
+            let jobs = match fetcher::job(&self.client, number).await {
+                Err(error) if is_not_offered(&error) => Vec::new(),
                 jobs => jobs?,
             };
-            self.pass_details(&jobs, now, |wanted| wanted == number);
+            self.apply_details_to_trackers(&jobs, now, |wanted| wanted == number);
         }
         Ok(())
     }
 
     async fn read_all_details(&mut self) -> Result<()> {
         let now = SystemTime::now();
-        let listing = (self.client).call(|api| polling::jobs_changed_since(api, None));
+        let listing = (self.client).call(|server| polling::jobs_changed_since(server, None));
         let listing = listing.await;
         self.has_listing_failed = listing.is_err();
         let jobs = listing?.unwrap_or_default();
-        self.pass_details(&jobs, now, |_| true);
+        self.apply_details_to_trackers(&jobs, now, |_| true);
         Ok(())
     }
 
-    fn pass_details(&mut self, jobs: &[Sighting], now: SystemTime, covers: impl Fn(u32) -> bool) {
-        let is_served = |tracker: &Tracker| tracker.wants_details().is_some_and(&covers);
-        let numbers = self.numbers(|tracker| is_served(tracker).then(|| tracker.number()));
+    fn apply_details_to_trackers(
+        &mut self,
+        jobs: &[Observation],
+        now: SystemTime,
+        covers: impl Fn(u32) -> bool,
+    ) {
+        let is_included = |tracker: &Tracker| tracker.wants_details().is_some_and(&covers);
+        let numbers = self.numbers(|tracker| is_included(tracker).then(|| tracker.number()));
         let snapshot = Snapshot::new(jobs, &numbers);
-        for tracker in self.trackers().filter(|tracker| is_served(tracker)) {
-            tracker.see_details(&snapshot, now);
+        for tracker in self.trackers().filter(|tracker| is_included(tracker)) {
+            tracker.apply_details(&snapshot, now);
         }
     }
 
@@ -276,16 +272,17 @@ impl Poller {
         tracing::debug!(%error, "a poll failed");
         self.controller.failed(&error);
         // While daemons restart, even a good token can seem bad, or be impossible to renew.
-        let is_hopeless = match error.kind() {
+        let is_permanent = match error.kind() {
             ErrorKind::Unavailable => false,
-            _ if !self.has_been_answered => true,
+            _ if !self.has_succeeded => true,
             _ => self.client.token_source().is_fixed() && self.client.token_info().await.is_err(),
         };
         let now = SystemTime::now();
         for tracker in self.trackers() {
-            match is_hopeless {
-                true => tracker.abandon(error.clone(), now),
-                false => tracker.suffer(error.clone(), now),
+            if is_permanent {
+                tracker.abandon(error.clone(), now);
+            } else {
+                tracker.on_error(error.clone(), now);
             }
         }
     }
@@ -308,30 +305,6 @@ impl Poller {
     }
 }
 
-impl Respite {
-    fn holds(&self) -> bool {
-        self.until.is_some_and(|until| Instant::now() < until)
-    }
-
-    /// A slow server is kept busy for no more than a third of the time.
-    fn answered_in(&mut self, time: Duration) {
-        self.pauses = None;
-        self.until = Some(Instant::now() + (time * 2).min(LONGEST_RESPITE));
-    }
-
-    fn failed(&mut self, error: &Error) {
-        // The jitter adds up to as much again.
-        let pauses = ExponentialBuilder::new()
-            .with_min_delay(Duration::from_millis(250))
-            .with_max_delay(LONGEST_RESPITE / 2)
-            .with_jitter()
-            .without_max_times();
-        let pause = self.pauses.get_or_insert_with(|| pauses.build()).next();
-        let asked = error.retry_after().map(|it| it.min(LONGEST_RETRY_AFTER));
-        self.until = pause.max(asked).map(|pause| Instant::now() + pause);
-    }
-}
-
 /// slurmdbd's records of these jobs, or `None` if the site offers this user no accounting.
 async fn history(client: &Client, numbers: &BTreeSet<u32>) -> Result<Option<Snapshot>> {
     let ids: Vec<JobId> = numbers.iter().copied().map(JobId::Plain).collect();
@@ -340,12 +313,47 @@ async fn history(client: &Client, numbers: &BTreeSet<u32>) -> Result<Option<Snap
             let runs = records.into_iter().map(Into::into).collect();
             Ok(Some(Snapshot::of_history(runs, numbers)))
         }
-        Err(error) if is_withheld(&error) => Ok(None),
+        Err(error) if is_not_offered(&error) => Ok(None),
         Err(error) => Err(error),
     }
 }
 
-/// What a site withholds is done without, rather than waited for.
-fn is_withheld(error: &Error) -> bool {
+/// Whether the site does not offer this to the user, so that asking again is pointless.
+fn is_not_offered(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Permission)
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::mpsc;
+
+    use super::*;
+
+    const SECOND: Duration = Duration::from_secs(1);
+
+    fn idle_poller() -> (mpsc::UnboundedSender<Vec<Subscription>>, Poller) {
+        let token = crate::auth::TokenSource::fixed("unused");
+        let client = Client::builder("http://127.0.0.1:1").token(token).build();
+        let (sender, inbox) = mpsc::unbounded_channel();
+        (sender, Poller::new(client.unwrap(), inbox, Vec::new()))
+    }
+
+    async fn length_of_pause(poller: &mut Poller, interval: Duration) -> u64 {
+        let start = Instant::now();
+        poller.pause(interval).await;
+        start.elapsed().as_secs()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_pause_follows_the_shortest_interval_unless_the_server_is_slow() {
+        let (sender, mut poller) = idle_poller();
+        assert_eq!(length_of_pause(&mut poller, 60 * SECOND).await, 60);
+
+        let (frequent, _watch) = Subscription::new(JobId::Plain(1), 2 * SECOND, Duration::MAX);
+        sender.send(vec![frequent]).unwrap();
+        assert_eq!(length_of_pause(&mut poller, 60 * SECOND).await, 2);
+
+        poller.controller.answered_in(4 * SECOND);
+        assert_eq!(length_of_pause(&mut poller, 2 * SECOND).await, 8);
+    }
 }

@@ -3,33 +3,33 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
-    dialect::polling::Sighting,
+    dialect::polling::Observation,
     model::{ArrayTasks, JobId},
 };
-
-/// Slurm's ceiling on `MaxArraySize`.
-const MOST_TASKS: usize = 4_000_001;
 
 /// An entry for each job, task and component. Tasks that Slurm does not list one by one have a
 /// single entry under the array's own id.
 #[derive(Debug, Default)]
 pub(super) struct Snapshot {
-    entries: BTreeMap<JobId, Sighting>,
+    entries: BTreeMap<JobId, Observation>,
     /// The names of tasks and components, by their own numbers.
     names: HashMap<u32, JobId>,
 }
 
 impl Snapshot {
     /// Keeps what concerns the jobs with these numbers. Of two rows for one job, the later wins.
-    pub fn new<'a>(rows: impl IntoIterator<Item = &'a Sighting>, wanted: &BTreeSet<u32>) -> Self {
+    pub fn new<'a>(
+        rows: impl IntoIterator<Item = &'a Observation>,
+        wanted: &BTreeSet<u32>,
+    ) -> Self {
         let mut snapshot = Self::default();
-        let is_wanted = |row: &&Sighting| numbers_of(row).any(|number| wanted.contains(&number));
+        let is_wanted = |row: &&Observation| numbers_of(row).any(|number| wanted.contains(&number));
         (rows.into_iter().filter(is_wanted)).for_each(|row| snapshot.insert(row));
         snapshot
     }
 
     /// Keeps the latest run of each job, and nothing of earlier jobs that had the same number.
-    pub fn of_history(mut runs: Vec<Sighting>, wanted: &BTreeSet<u32>) -> Self {
+    pub fn of_history(mut runs: Vec<Observation>, wanted: &BTreeSet<u32>) -> Self {
         runs.sort_by_key(|run| run.submitted);
         // The runs of a requeued job have one name. Another name means that the number was reused.
         let (mut names, mut reused_at) = (HashMap::new(), HashMap::new());
@@ -39,7 +39,7 @@ impl Snapshot {
                 reused_at.insert(number, run.submitted);
             }
         }
-        let is_current = |run: &&Sighting| {
+        let is_current = |run: &&Observation| {
             let mut reuses = numbers_of(run).filter_map(|number| reused_at.get(&number));
             reuses.all(|&reuse| run.submitted >= reuse)
         };
@@ -47,9 +47,9 @@ impl Snapshot {
     }
 
     /// The entries that make up a job.
-    pub fn parts_of(&self, id: JobId) -> Vec<Sighting> {
+    pub fn parts_of(&self, id: JobId) -> Vec<Observation> {
         match (id, self.entries.get(&id)) {
-            (JobId::Plain(base), _) => self.family(base).cloned().collect(),
+            (JobId::Plain(base), _) => self.all_parts(base).cloned().collect(),
             (_, Some(entry)) => vec![entry.clone()],
             (JobId::Task { array, index }, None) => {
                 let may_hold = |tasks: &ArrayTasks| tasks.contains(index).is_none();
@@ -61,9 +61,17 @@ impl Snapshot {
         }
     }
 
+    pub fn get(&self, id: JobId) -> Option<&Observation> {
+        self.entries.get(&id)
+    }
+
+    pub fn remove(&mut self, id: JobId) {
+        self.entries.remove(&id);
+    }
+
     /// Whether anything of the job that was submitted under this number is here.
-    pub fn knows(&self, base: u32) -> bool {
-        self.family(base).next().is_some()
+    pub fn has_any_part_of(&self, base: u32) -> bool {
+        self.all_parts(base).next().is_some()
     }
 
     /// The proper name of the task or component whose own number this is.
@@ -71,16 +79,20 @@ impl Snapshot {
         self.names.get(&number).copied()
     }
 
-    fn family(&self, base: u32) -> impl Iterator<Item = &Sighting> {
+    fn all_parts(&self, base: u32) -> impl Iterator<Item = &Observation> {
         let onwards = self.entries.range(JobId::Plain(base)..);
         onwards.map_while(move |(id, entry)| (id.base() == base).then_some(entry))
     }
 
-    fn insert(&mut self, row: &Sighting) {
+    pub fn insert(&mut self, row: &Observation) {
         if let Some(number) = row.number.filter(|&number| number != row.id.base()) {
             self.names.insert(number, row.id);
         }
-        let indices = row.tasks.iter().flat_map(ArrayTasks::iter).take(MOST_TASKS);
+        let indices = row
+            .tasks
+            .iter()
+            .flat_map(ArrayTasks::iter)
+            .take(ArrayTasks::LARGEST_COUNT);
         let tasks = indices.map(|index| task(row, index));
         self.entries.extend(tasks.map(|task| (task.id, task)));
         if row.tasks.as_ref().is_none_or(ArrayTasks::is_truncated) {
@@ -89,15 +101,16 @@ impl Snapshot {
     }
 }
 
-fn numbers_of(row: &Sighting) -> impl Iterator<Item = u32> {
+fn numbers_of(row: &Observation) -> impl Iterator<Item = u32> {
     row.number.into_iter().chain([row.id.base()])
 }
 
-fn task(shared: &Sighting, index: u32) -> Sighting {
+fn task(shared: &Observation, index: u32) -> Observation {
     let array = shared.id.base();
-    Sighting {
+    Observation {
         id: JobId::Task { array, index },
         tasks: None,
+        sibling: None,
         state: shared.state.clone(),
         flags: shared.flags.clone(),
         ..*shared

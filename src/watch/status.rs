@@ -1,6 +1,6 @@
-//! What the watcher tells of a job.
+//! What the watcher reports about a job.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::{
@@ -8,14 +8,15 @@ use crate::{
     model::{ExitStatus, JobFlag, JobId, JobState},
 };
 
-/// Where a job stands. That of a finished job is its outcome.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+/// The state of a watched job or, once it is finished, its outcome.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Status {
     /// The job, as it was asked for.
     pub id: JobId,
-    /// Its state. A job of several parts has that of a part that runs, or else of one that waits.
-    /// In the end it has that of its first failed part, or else of a cancelled one, if any.
+    /// Its state. For an array or a heterogeneous job, that of a running part, or else of a pending
+    /// one. Once all parts have ended, that of the first that failed, or else that was cancelled.
     pub state: JobState,
     /// The flags that go with the state, such as COMPLETING.
     pub state_flags: Vec<JobFlag>,
@@ -28,11 +29,12 @@ pub struct Status {
     pub finished_parts: usize,
 }
 
-/// News of a watched job.
-#[derive(Debug, Clone)]
+/// A change in what is known of a watched job.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Event {
-    /// The job has this status now. It is also sent when a status has ceased to be stale.
+    /// The job has this status now. It is also sent when a stale status is confirmed again.
     Changed(Status),
     /// Nothing can be learnt of the job for now. The watcher keeps trying.
     Stale {
@@ -50,24 +52,49 @@ pub enum Event {
     },
 }
 
-/// An interest in one job, from [`Watcher::watch`](super::Watcher::watch). Clones share it.
+/// A subscription to one job, from [`Watcher::watch`](super::Watcher::watch). Clones share it.
 #[derive(Debug, Clone)]
 #[must_use = "the job is watched only until this is dropped"]
 pub struct Watch {
     id: JobId,
     reports: watch::Receiver<Report>,
-    has_told_the_last: bool,
+    has_sent_last_event: bool,
 }
 
 /// All that is known of a job after a poll.
 #[derive(Debug, Clone, Default)]
 pub(super) struct Report {
     pub status: Option<Status>,
-    pub trouble: Option<Error>,
+    pub error: Option<Error>,
     pub is_last: bool,
 }
 
+impl Default for Status {
+    fn default() -> Self {
+        Self::new(JobId::default(), JobState::Unknown)
+    }
+}
+
 impl Status {
+    /// The status of a job of one part, as for a test. It is finished if the state is an end.
+    ///
+    /// ```
+    /// use slurmrest::{model::JobState, watch::Status};
+    ///
+    /// assert!(Status::new(42, JobState::Completed).succeeded());
+    /// assert!(!Status::new(42, JobState::Running).is_finished());
+    /// ```
+    pub fn new(id: impl Into<JobId>, state: JobState) -> Self {
+        Self {
+            id: id.into(),
+            state_flags: Vec::new(),
+            exit: (state == JobState::Completed).then_some(ExitStatus::exited(0)),
+            parts: 1,
+            finished_parts: state.has_ended().into(),
+            state,
+        }
+    }
+
     /// Whether the job is over for good.
     pub fn is_finished(&self) -> bool {
         self.finished_parts == self.parts
@@ -94,22 +121,23 @@ impl Watch {
     pub fn staleness(&self) -> Option<Error> {
         let is_dropped = self.reports.has_changed().is_err();
         let report = self.reports.borrow();
-        match is_dropped && !report.is_last {
-            true => Some(no_runtime()),
-            false => report.trouble.clone(),
+        if is_dropped && !report.is_last {
+            Some(no_runtime())
+        } else {
+            report.error.clone()
         }
     }
 
-    /// Waits for news. There is none after the job is finished or abandoned.
+    /// Waits for the next event. There is none after the job is finished or abandoned.
     pub async fn next_event(&mut self) -> Option<Event> {
         let id = self.id;
-        while !self.has_told_the_last {
+        while !self.has_sent_last_event {
             let is_dropped = self.reports.changed().await.is_err();
             let report = self.reports.borrow_and_update().clone();
-            self.has_told_the_last = report.is_last || is_dropped;
-            let trouble = is_dropped.then(no_runtime).or(report.trouble);
-            return Some(match (trouble, report.status) {
-                (Some(cause), _) if self.has_told_the_last => Event::Abandoned { id, cause },
+            self.has_sent_last_event = report.is_last || is_dropped;
+            let error = is_dropped.then(no_runtime).or(report.error);
+            return Some(match (error, report.status) {
+                (Some(cause), _) if self.has_sent_last_event => Event::Abandoned { id, cause },
                 (Some(cause), _) => Event::Stale { id, cause },
                 (None, Some(status)) => Event::Changed(status),
                 (None, None) => continue,
@@ -122,7 +150,7 @@ impl Watch {
     pub async fn finished(mut self) -> Result<Status> {
         let last = self.reports.wait_for(|report| report.is_last).await;
         let last = last.map_err(|_| no_runtime())?.clone();
-        last.trouble.map_or(last.status.ok_or_else(no_runtime), Err)
+        last.error.map_or(last.status.ok_or_else(no_runtime), Err)
     }
 
     pub(super) fn new(id: JobId) -> (watch::Sender<Report>, Self) {
@@ -130,7 +158,7 @@ impl Watch {
         let watch = Self {
             id,
             reports,
-            has_told_the_last: false,
+            has_sent_last_event: false,
         };
         (sender, watch)
     }
@@ -139,9 +167,8 @@ impl Watch {
 impl Report {
     /// Whether this is worth waking the job's waiters for.
     pub fn differs_from(&self, other: &Self) -> bool {
-        let trouble = |report: &Self| report.trouble.as_ref().map(Error::kind);
-        (&self.status, trouble(self), self.is_last)
-            != (&other.status, trouble(other), other.is_last)
+        let error = |report: &Self| report.error.as_ref().map(Error::kind);
+        (&self.status, error(self), self.is_last) != (&other.status, error(other), other.is_last)
     }
 }
 

@@ -60,17 +60,22 @@ fn combination(row: &Row) -> Combination<'_> {
 
 fn listed(options: &[Choice], wanted: Combination) -> Option<Verdict> {
     let wanted = (wanted.account, wanted.partition, wanted.qos);
-    let option = options
-        .iter()
-        .find(|it| (it.account, it.partition, it.qos) == wanted);
+    let option = options.iter().find(|it| {
+        (
+            it.account.as_deref(),
+            it.partition.as_deref(),
+            it.qos.as_deref(),
+        ) == wanted
+    });
     option.map(|it| it.verdict)
 }
 
 /// Compares with `squeue -o %a,%P,%q`, which on newer releases shows a QOS as it was asked for.
 fn is_given(choice: &Choice, printed: &str) -> bool {
-    let given = choice.given;
-    [given.qos, choice.qos].into_iter().any(|qos| {
-        let ours = [given.account, given.partition, qos].map(Option::unwrap_or_default);
+    let given = &choice.given;
+    [&given.qos, &choice.qos].into_iter().any(|qos| {
+        let ours =
+            [&given.account, &given.partition, qos].map(|it| it.as_deref().unwrap_or_default());
         ours.join(",")
             .eq_ignore_ascii_case(&printed.replace("(null)", ""))
     })

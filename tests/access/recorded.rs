@@ -1,5 +1,7 @@
 //! The default site, as nine releases described and judged it.
 
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
 use slurmrest::{
     Client,
     access::{Combination, Level, MenuItem, Unchecked, UserAccess, Verdict},
@@ -120,15 +122,21 @@ async fn limits_name_their_level() {
             let bound = limits(partition, qos).wall_time.unwrap();
             (bound.value.as_mins() / 1440, bound.set_by)
         };
-        assert_eq!(wall_time("batch", "normal"), (2, Level::Partition("batch")));
-        assert_eq!(wall_time("open", "normal"), (7, Level::Account("physics")));
-        assert_eq!(wall_time("batch", "long"), (14, Level::Qos("long")));
+        assert_eq!(
+            wall_time("batch", "normal"),
+            (2, Level::Partition("batch".into()))
+        );
+        assert_eq!(
+            wall_time("open", "normal"),
+            (7, Level::Account("physics".into()))
+        );
+        assert_eq!(wall_time("batch", "long"), (14, Level::Qos("long".into())));
         let cpus = |partition| {
-            let bound = limits(partition, "normal").tres_in_use["cpu"];
+            let bound = limits(partition, "normal").tres_in_use["cpu"].clone();
             (bound.value, bound.set_by)
         };
-        assert_eq!(cpus("gpu"), (16, Level::PartitionQos("gpucap")));
-        assert_eq!(cpus("open"), (512, Level::Account("science")));
+        assert_eq!(cpus("gpu"), (16, Level::PartitionQos("gpucap".into())));
+        assert_eq!(cpus("open"), (512, Level::Account("science".into())));
     }
 }
 
@@ -155,11 +163,32 @@ async fn menus_narrow_field_by_field() {
     assert_eq!(names(&queue("batch").items), "physics* teaching");
     assert_eq!(names(&queue("nonscience").items), "teaching");
     assert_eq!(queue("paused").verdict, Verdict::Blocked);
-    let defaults = Combination::default()
-        .account("physics")
-        .partition("batch")
-        .qos("normal");
-    assert_eq!(physicist.defaults(), defaults);
+    let defaults = json!({"account": "physics", "partition": "batch", "qos": "normal"});
+    assert_eq!(json!(physicist.defaults()), defaults);
+}
+
+#[tokio::test]
+async fn stored_values_give_the_same_verdicts() {
+    fn stored<T: Serialize + DeserializeOwned>(value: &T) -> T {
+        serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
+    }
+    let release = support::release("26.05");
+    let replay = Replay::whole(release).await;
+    let snapshot = client(&replay, "root").access().snapshot().await.unwrap();
+    let truth = release.truth("admissions");
+    let user = stored(&snapshot).user("chemist").with_groups(["chemist"]);
+    assert_agrees(&user, &truth, "a stored snapshot");
+    assert_agrees(&stored(&user), &truth, "a stored user");
+    assert!(!json!(user).to_string().contains("physicist"));
+
+    for choice in user.all_options() {
+        let loaded = stored(&choice);
+        assert_eq!(loaded.reasons, choice.reasons);
+        assert_eq!(stored(&choice.reasons), choice.reasons);
+        assert_eq!(loaded.limits(), choice.limits());
+    }
+    assert_eq!(stored(&user.queues()), user.queues());
+    assert_eq!(stored(&user.unchecked()), user.unchecked());
 }
 
 #[track_caller]

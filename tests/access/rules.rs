@@ -11,7 +11,7 @@ use slurmrest::{
 };
 
 #[test]
-fn alternates_are_followed_and_rings_end() {
+fn alternates_are_followed_and_cycles_end() {
     let user = ann(
         "24.11",
         "associations",
@@ -28,7 +28,7 @@ fn alternates_are_followed_and_rings_end() {
     assert_eq!(refusal(&user, "lost", "normal"), Some(Rule::Partition));
     let moved = user.check(Combination::default().partition("old"));
     assert_eq!(
-        (moved.verdict, moved.given.partition),
+        (moved.verdict, moved.given.partition.as_deref()),
         (Allowed, Some("new"))
     );
 }
@@ -99,7 +99,7 @@ fn a_lax_site_replaces_the_account() {
     let user = ann("24.11", "none", json!([{"name": "plain"}]));
     let choice = user.check(Combination::default().partition("plain").account("science"));
     assert_eq!(
-        (choice.verdict, choice.given.account),
+        (choice.verdict, choice.given.account.as_deref()),
         (Allowed, Some("physics"))
     );
 }
@@ -107,7 +107,7 @@ fn a_lax_site_replaces_the_account() {
 #[test]
 fn a_default_qos_outside_the_list_is_discarded() {
     let user = ann("24.11", "qos", json!([{"name": "plain"}]));
-    assert_eq!(user.defaults().qos, Some("normal"));
+    assert_eq!(user.defaults().qos.as_deref(), Some("normal"));
 }
 
 #[test]

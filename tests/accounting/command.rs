@@ -97,6 +97,10 @@ async fn times_follow_the_local_zone_through_its_changes() {
 #[tokio::test]
 async fn eff_prints_null_for_what_was_not_measured() {
     let replay = Replay::start(pair("24.11", 42)).await;
+    for id in [1, 5, 77] {
+        let jobs = pair("24.11", 42).exchange("jobs").response();
+        replay.answer("GET", &format!("/slurm/v0.0.42/job/{id}"), jobs);
+    }
     let done = slurmrest(&replay, &["eff", "1", "--json"]).json();
     assert!((done["cpu_seconds"].as_f64().unwrap() - 1.440).abs() < 0.001);
     assert_eq!(done["memory_bytes"], 204_787_712);
@@ -113,7 +117,7 @@ async fn eff_prints_null_for_what_was_not_measured() {
     assert!(
         slurmrest(&replay, &["eff", "77"])
             .failure()
-            .contains("no job 77")
+            .contains("neither the controller nor accounting has job 77")
     );
 }
 
@@ -172,6 +176,6 @@ async fn a_job_has_local_times_and_names_a_source_that_is_missing() {
     replay.restore();
     replay.answer("GET", "/slurm/v0.0.42/job/1", ResponseTemplate::new(403));
     let finished = slurmrest(&replay, &["job", "1"]);
-    assert!(finished.stderr.contains("the controller gave none"));
+    assert!(finished.stderr.contains("this comes from accounting"));
     assert!(finished.success().contains("COMPLETED"));
 }

@@ -66,11 +66,12 @@ impl Table {
         let (since, until) = (time("start_time"), time("end_time"));
         let overlaps = |run: &&Run| run.eligible < until && run.end.is_none_or(|it| it >= since);
         let jobs: Vec<_> = self.runs.iter().filter(overlaps).map(Run::wire).collect();
-        match self.most.is_some_and(|most| jobs.len() > most) {
-            true => ResponseTemplate::new(500).set_body_json(json!({"errors": [
+        if self.most.is_some_and(|most| jobs.len() > most) {
+            ResponseTemplate::new(500).set_body_json(json!({"errors": [
                 {"error_number": 7006, "error": "Query result exceeds size limit"}
-            ]})),
-            false => ResponseTemplate::new(200).set_body_json(json!({"errors": [], "jobs": jobs})),
+            ]}))
+        } else {
+            ResponseTemplate::new(200).set_body_json(json!({"errors": [], "jobs": jobs}))
         }
     }
 }

@@ -67,7 +67,15 @@ async fn thousands_of_ids_are_split_and_each_record_comes_once() {
         let slurm = replay.client().await;
         let records = slurm.job_records(&wanted, Steps::Skip).await.unwrap();
         assert_eq!(ids(&records), "7_1 10");
-        assert!(replay.requests().await.len() < 15);
+        assert!(
+            replay
+                .requests()
+                .await
+                .iter()
+                .filter(|it| it.contains("/jobs"))
+                .count()
+                < 14
+        );
     }
 }
 
@@ -125,4 +133,42 @@ async fn usage_from_jobs_adds_up_what_sacct_printed() {
         let science = usage.rows.iter().find(|it| it.account == "science");
         assert_eq!(science.unwrap().tres_seconds.cpus(), Some(expected));
     }
+}
+
+#[tokio::test]
+async fn an_old_job_with_the_same_id_is_not_reported_for_a_new_one() {
+    let recorded = crate::support::pair("24.11", 42);
+    let replay = Replay::start(recorded).await;
+    let slurm = replay.client().await;
+    // The recorded job 1 has completed, and is physicist's. Job 7 is an array.
+    for (id, user, restarts) in [(1, "physicist", 0), (1, "chemist", 1), (7, "physicist", 0)] {
+        let jobs = serde_json::json!({"errors": [], "jobs": [{
+            "job_id": id, "name": "new", "job_state": ["RUNNING"], "user_name": user,
+            "restart_cnt": restarts, "submit_time": 2_000_000_000,
+        }]});
+        let reply = wiremock::ResponseTemplate::new(200).set_body_json(jobs);
+        replay.answer("GET", &format!("/slurm/v0.0.42/job/{id}"), reply);
+        let report = slurm.efficiency(id).await.unwrap();
+        assert!(
+            matches!(&report.jobs[..], [job] if job.name == "new"),
+            "{report:?}"
+        );
+        assert_eq!(report.total.elapsed, None);
+        let found = slurm.find_job(id).await.unwrap();
+        assert!(
+            matches!(&found[..], [job] if job.runs == Some(vec![])),
+            "{found:?}"
+        );
+    }
+    // The new job 7 has no tasks.
+    let task: JobId = "7_1".parse().unwrap();
+    assert!(
+        !slurm
+            .job_records(&[task], Steps::Include)
+            .await
+            .unwrap()
+            .is_empty()
+    );
+    let error = slurm.efficiency(task).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::NotFound, "{error}");
 }

@@ -60,9 +60,10 @@ fn assert_job(api: u8, record: &JobRecord, line: &Row) {
         check("ElapsedRaw", Some(record.elapsed.as_secs().to_string()));
     }
     let is_told = api >= 40 || line["State"] == *"COMPLETED" || !line["ExitCode"].ends_with(":0");
-    match has_ended && is_told {
-        true => check("ExitCode", record.exit.map(|exit| exit.to_string())),
-        false => assert_eq!(record.exit, None, "v{api} {line:?}"),
+    if has_ended && is_told {
+        check("ExitCode", record.exit.map(|exit| exit.to_string()))
+    } else {
+        assert_eq!(record.exit, None, "v{api} {line:?}")
     }
     if api >= 39 || line["Timelimit"] != *"UNLIMITED" {
         check("Timelimit", record.time_limit.map(|it| it.to_string()));
@@ -92,9 +93,10 @@ fn assert_efficiency(record: &JobRecord, line: &Row, steps: &[Row]) {
     near(found.cpu_time.map(|it| it.as_secs_f64()), cpu_time, line);
     let elapsed: f64 = line["ElapsedRaw"].parse().unwrap();
     let cpus = count(line, "AllocTRES", "cpu").unwrap() as f64;
-    match elapsed > 0.0 {
-        true => near(found.cpu_efficiency, cpu_time / elapsed / cpus, line),
-        false => assert_eq!(found.cpu_efficiency, None),
+    if elapsed > 0.0 {
+        near(found.cpu_efficiency, cpu_time / elapsed / cpus, line)
+    } else {
+        assert_eq!(found.cpu_efficiency, None)
     }
     near(
         found.time_efficiency,

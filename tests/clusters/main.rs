@@ -149,6 +149,35 @@ async fn other_commands_use_one_cluster_of_the_file() {
 }
 
 #[test]
+fn a_cluster_whose_login_is_unclear_fails_by_itself() {
+    for (settings, expected) in [
+        ("token: x\n    user:", "its `user` is empty"),
+        ("token: x\n    user: ~", "its `user` is empty"),
+        ("token: x\n    user: # later", "its `user` is empty"),
+        (
+            "token: x\n    auth: local",
+            "both a token and `auth: local`",
+        ),
+        ("token: x\n    auth: basic", "token, bearer or local"),
+        ("token: x\n    ids: host", "add `key_file`"),
+        (
+            "token: x\n    headers_env: {X-Key: NOT_SET}",
+            "NOT_SET, which is not set",
+        ),
+        ("token_file:", "no token"),
+    ] {
+        let file = File::new(&format!(
+            "clusters:\n  good: {{url: 'unix:a.sock', auth: Local, headers: {{X-Key: k}}}}\n  \
+             unclear:\n    url: unix:b.sock\n    {settings}\n"
+        ));
+        let clusters = Clusters::from_file(&file.path).unwrap();
+        clusters.get("good").unwrap();
+        let error = clusters.get("unclear").unwrap_err();
+        assert!(error.to_string().contains(expected), "{settings}: {error}");
+    }
+}
+
+#[test]
 fn the_command_fails_if_no_cluster_answers() {
     let file = File::new("clusters: {gone: {url: 'unix:gone.sock', token_file: gone.jwt}}");
     let said = file.run("queues").failure();
@@ -158,7 +187,7 @@ fn the_command_fails_if_no_cluster_answers() {
     );
 }
 
-#[tokio::test(flavor = "multi_thread")]
+#[tokio::test(start_paused = true)]
 async fn a_silent_cluster_fails_by_itself() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let token = TokenSource::fixed(jwt::token("chemist", 600));

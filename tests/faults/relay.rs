@@ -1,4 +1,4 @@
-//! A loopback relay that mistreats some of the exchanges that pass through it.
+//! A loopback relay that breaks some of the exchanges that pass through it.
 
 use std::{
     collections::BTreeMap,
@@ -70,7 +70,7 @@ impl Relay {
         Self { url, dice, task }
     }
 
-    /// How often each fault has struck.
+    /// How often each fault has occurred.
     pub fn faults(&self) -> BTreeMap<Fault, usize> {
         self.dice.lock().unwrap().thrown.clone()
     }
@@ -83,7 +83,7 @@ impl Drop for Relay {
 }
 
 impl Dice {
-    /// A fault, and a number that says where in the reply it strikes.
+    /// A fault, and a number that says where in the reply it occurs.
     fn throw(&mut self) -> (Fault, usize) {
         let mut faults = MIX
             .into_iter()

@@ -1,12 +1,11 @@
-//! `slurmrest jobs`, `nodes`, `submit` and `cancel`.
+//! `slurmrest jobs`, `nodes` and `cancel`.
 
-use std::{fs, process::Command};
+use std::process::Command;
 
 use serde_json::json;
 use wiremock::ResponseTemplate;
 
 use crate::{
-    accepting,
     support::{self, Replay, jwt, pair, run},
     writes,
 };
@@ -89,70 +88,14 @@ async fn a_jobs_name_cannot_drive_the_terminal() {
 }
 
 #[tokio::test]
-async fn submit_prints_the_id_and_passes_on_no_token() {
-    let recorded = pair("22.05", 38);
-    let replay = accepting(recorded).await;
-    let folder = tempfile::tempdir().unwrap();
-    fs::write(
-        folder.path().join("job.sh"),
-        "#!/bin/sh\n#SBATCH --export=KEEP,SLURM_JWT,NEW=1\n",
-    )
-    .unwrap();
-    let token = jwt::token("physicist", 3600);
-    let submit = |arguments| {
-        let mut command = slurmrest(&replay, arguments);
-        command.current_dir(&folder).envs([
-            ("KEEP", "1"),
-            ("OTHER", "2"),
-            ("SLURM_JWT_FILE", "/x"),
-        ]);
-        run(command.envs([
-            ("SLURM_JWT", &token),
-            ("COPY", &token),
-            ("NORTH", &jwt::token("ada", 60)),
-        ]))
-    };
-    let id = &recorded.exchange("submit").json()["job_id"];
-    assert_eq!(submit("submit job.sh").success(), format!("{id}\n"));
-    assert_eq!(
-        submit("submit --export=ALL job.sh --json").json(),
-        json!({"id": id.to_string()})
-    );
-    assert!(
-        submit("submit job.sh -n 5")
-            .failure()
-            .contains("--ntasks comes after the script")
-    );
-    assert!(submit("submit missing.sh").failure().contains("missing.sh"));
-
-    let sent = writes(&replay).await;
-    let [listed, all] = [0, 1].map(|index| &sent[index].1["job"]);
-    assert_eq!(sent.len(), 2);
-    assert_eq!(
-        (&all["name"], &all["environment"]["OTHER"]),
-        (&json!("job.sh"), &json!("2"))
-    );
-    assert_eq!(
-        json!(["KEEP", "NEW", "OTHER"].map(|name| &listed["environment"][name])),
-        json!(["1", "1", null])
-    );
-    for job in [listed, all] {
-        assert!(job["environment"].get("NORTH").is_none());
-        assert!(
-            !job.to_string().contains(&token) && job["environment"].get("SLURM_JWT_FILE").is_none()
-        );
-    }
-}
-
-#[tokio::test]
 async fn cancel_takes_ranges_and_goes_on_after_a_refusal() {
     let recorded = pair("24.11", 42);
     let replay = Replay::start(recorded).await;
     replay.substitute(recorded.exchange("cancel-unknown"));
-    for id in ["7_2", "7_4", "8+1"] {
+    for route in ["job/7_2", "job/7_4", "jobs"] {
         replay.answer(
             "DELETE",
-            &format!("/slurm/v0.0.42/job/{id}"),
+            &format!("/slurm/v0.0.42/{route}"),
             recorded.exchange("cancel").response(),
         );
     }

@@ -152,3 +152,18 @@ async fn a_cancel_that_reaches_no_controller_is_not_called_forbidden() {
     let error = replay.client().await.cancel(5).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
 }
+
+#[tokio::test]
+async fn holding_an_array_may_have_applied_once_one_record_is_held() {
+    let recorded = pair("24.11", 42);
+    let replay = with_array(Replay::start(recorded).await, [recorded]).await;
+    let slurm = replay.client().await;
+    let denied = json!({"errors": [{"error_number": 2002, "error": "Access/permission denied"}]});
+    // The shared record 7 is held first, and then the running task's record 12.
+    for (refused, may_have_applied) in [(12, true), (7, false)] {
+        let reply = ResponseTemplate::new(500).set_body_json(&denied);
+        replay.answer("POST", &format!("/slurm/v0.0.42/job/{refused}"), reply);
+        let error = slurm.hold_job(7).await.unwrap_err();
+        assert_eq!(error.may_have_applied(), may_have_applied, "{error}");
+    }
+}

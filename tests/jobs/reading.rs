@@ -3,7 +3,7 @@
 use serde_json::json;
 use slurmrest::{
     ErrorKind,
-    model::{Job, JobFlag, JobId, JobState, MemoryPer, Timestamp},
+    model::{Job, JobFilter, JobFlag, JobId, JobState, MemoryPer, Timestamp},
 };
 use wiremock::ResponseTemplate;
 
@@ -54,7 +54,7 @@ fn columns(job: &Job) -> Vec<(&'static str, Option<String>)> {
             "UserId",
             job.user
                 .as_ref()
-                .map(|name| format!("{name}({})", job.user_id)),
+                .map(|name| format!("{name}({})", job.user_id.unwrap())),
         ),
         ("Account", job.account.clone()),
         ("QOS", job.qos.clone()),
@@ -216,4 +216,62 @@ async fn flags_and_odd_values_never_make_a_job_look_finished() {
         ["3:0", "0:11"]
     );
     assert!(JobState::Failed.is_final(&[JobFlag::LaunchFailed]));
+}
+
+#[tokio::test]
+async fn what_is_unset_is_none_and_an_unnamed_owner_is_not_a_mismatch() {
+    let replay = Replay::start(pair("22.05", 38)).await;
+    let jobs = json!({"errors": [], "jobs": [
+        {"job_id": 901, "job_state": "RUNNING", "priority": 4_294_967_294u32, "time_limit": null,
+         "end_time": 1_900_000_000, "user_id": 1000, "association_id": 8, "tres_alloc_str": "cpu=1,energy=18446744073709551614"},
+    ]});
+    let reply = ResponseTemplate::new(200).set_body_json(jobs);
+    replay.answer("GET", "/slurm/v0.0.38/jobs", reply);
+    let slurm = replay.client().await;
+    let job = slurm.jobs().await.unwrap().remove(0);
+    assert_eq!(
+        (job.priority, job.group_id, job.expected_end_time),
+        (None, None, None)
+    );
+    assert_eq!(job.tres_allocated.to_string(), "cpu=1");
+
+    let of = |user| slurm.jobs_matching(JobFilter::default().user(user));
+    assert_eq!(
+        of("physicist").await.unwrap_err().kind(),
+        ErrorKind::Unsupported
+    );
+    assert_eq!(of("1000").await.unwrap(), [job]);
+    assert_eq!(of("1001").await.unwrap(), []);
+}
+
+#[test]
+fn stored_json_loads_although_it_lacks_newer_fields() {
+    use slurmrest::{accounting::FoundJob, model::JobRecord, watch::Status};
+
+    let stored = json!({"id": "7_1", "state": "FAILED", "field_of_a_later_version": 1});
+    let id = JobId::Task { array: 7, index: 1 };
+    let job: Job = serde_json::from_value(stored.clone()).unwrap();
+    let record: JobRecord = serde_json::from_value(stored.clone()).unwrap();
+    let found: FoundJob = serde_json::from_value(stored).unwrap();
+    assert_eq!([job.id, record.id, found.id], [id; 3]);
+
+    let status = Status::new(id, JobState::Completed);
+    assert_eq!(
+        serde_json::from_value::<Status>(json!(status)).unwrap(),
+        status
+    );
+}
+
+#[tokio::test]
+async fn a_list_of_tasks_that_is_cut_off_is_completed() {
+    let indices = Vec::from_iter((1..=100).map(|n| n * 7 + n * n % 5));
+    let list = Vec::from_iter(indices.iter().map(u32::to_string)).join(",");
+    for release in ["22.05", "23.11", "26.05"] {
+        let site = slurmrest::mock::Site::new("alpha").partition("batch", "Default=YES");
+        let site = site.job("root", &format!("Array={list}"));
+        let mock = site.start(release).await.unwrap();
+        let jobs = mock.client("root").await.unwrap().jobs().await.unwrap();
+        let expected = indices.iter().map(|&index| JobId::Task { array: 1, index });
+        assert!(jobs[0].ids().eq(expected), "{release}");
+    }
 }

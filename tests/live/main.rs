@@ -9,8 +9,10 @@ mod accounting;
 mod basics;
 mod behaviour;
 mod jobs;
+mod login;
 mod provision;
 mod proxy;
 #[cfg(feature = "all-versions")]
 mod typed;
+mod upgrade;
 mod watch;

@@ -35,11 +35,19 @@ async fn every_version_reads_and_writes(suite: Suite) {
         version.lists_match_slurms_commands().await;
         version.filters_are_honoured().await;
         version.submits_and_cancels().await;
+        version.an_unknown_name_is_not_found().await;
+        version.a_write_erases_and_crashes_nothing().await;
         version.writes_to_the_database().await;
         if version.api >= 40 {
+            version.filters_that_slurm_ignores_are_applied().await;
+            version.a_refused_update_may_have_applied().await;
             version.cancels_only_what_its_filter_names().await;
         }
     }
+    assert_eq!(
+        site.sh("grep -c 'exited with' /lab/run/slurmrestd.log || true"),
+        "0"
+    );
     if let Some(&api @ 40..) = suite.apis().last() {
         site.restart_slurmrestd_with(&format!("-d v0.0.{api}+complex"));
         version(api).every_read_is_fully_declared().await;
@@ -142,6 +150,144 @@ impl Version<'_> {
         );
     }
 
+    async fn filters_that_slurm_ignores_are_applied(&self) {
+        for (query, options) in [
+            (json!({"accounts": ["Teaching"]}), "-A teaching"),
+            (
+                json!({"users": ["chemist", "student"]}),
+                "-u chemist,student",
+            ),
+            (
+                json!({"accounts": ["teaching", "ops"], "users": ["physicist"]}),
+                "-A teaching,ops -u physicist",
+            ),
+        ] {
+            let shares = &self.call("get_shares", "", query).await["shares"]["shares"];
+            let ids = shares
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["id"].to_string());
+            let sshare = self.lines(&format!("sshare -anP -o id {options}"));
+            assert_eq!(
+                ids.collect::<BTreeSet<_>>(),
+                sshare,
+                "v{} {options}",
+                self.api
+            );
+        }
+        let jobs = self
+            .call("get_db_jobs", "", json!({"reservation": ["nosuch"]}))
+            .await;
+        assert_eq!(jobs["jobs"], json!([]));
+    }
+
+    async fn an_unknown_name_is_not_found(&self) {
+        for name in [
+            "get_node",
+            "get_reservation",
+            "post_node",
+            "delete_node",
+            "delete_reservation",
+        ] {
+            // Up to 24.11 the route that deletes a reservation is not served.
+            let is_served = name != "delete_reservation" || self.site.suite == Suite::Forky;
+            if is_served && operations::find(self.api, name).is_some() {
+                let input = (name == "post_node").then(|| json!({"comment": "x"}));
+                let error = self.fail(name, "nosuch", input.unwrap_or_default()).await;
+                assert_eq!(
+                    error.kind(),
+                    ErrorKind::NotFound,
+                    "v{} {name}: {error}",
+                    self.api
+                );
+            }
+        }
+    }
+
+    async fn a_refused_update_may_have_applied(&self) {
+        let id = self.site.sh("sbatch --parsable --hold --wrap true");
+        let update = json!({"comment": "stored", "constraints": "nosuch"});
+        assert!(
+            self.fail("post_job", &id, update.clone())
+                .await
+                .may_have_applied()
+        );
+        assert_eq!(self.site.sh(&format!("squeue -hj {id} -o %k")), "stored");
+        assert!(
+            !self
+                .fail("post_job", "99999", update)
+                .await
+                .may_have_applied()
+        );
+    }
+
+    async fn a_write_erases_and_crashes_nothing(&self) {
+        if self.api < 39 {
+            let job = json!({"argv": ["a", "b"], "environment": {"PATH": "/usr/bin"}});
+            let error = self.fail(
+                "post_job_submit",
+                "",
+                json!({"script": "#!/bin/sh\n", "job": job}),
+            );
+            assert_eq!(error.await.kind(), ErrorKind::Unsupported);
+        }
+        if self.api == 37 {
+            let error = self.fail("delete_db_qos", "nosuch", Value::Null).await;
+            return assert_eq!(error.kind(), ErrorKind::NotFound);
+        }
+        let cluster = &self.site.cluster;
+        let mut science =
+            json!({"cluster": cluster, "account": "science", "user": "", "shares_raw": 7});
+        let show = "sacctmgr -nP show assoc account=science format=share,grptres";
+        let before = self.site.sh(show);
+        let error = self
+            .fail(
+                "post_db_associations",
+                "",
+                json!({"associations": [science]}),
+            )
+            .await;
+        assert!(
+            error.to_string().contains("erase `max.tres.total`"),
+            "{error}"
+        );
+        science["qos"] = json!([""]);
+        let error = self
+            .fail(
+                "post_db_associations",
+                "",
+                json!({"associations": [science]}),
+            )
+            .await;
+        assert!(error.to_string().contains("crash"), "{error}");
+        assert_eq!(self.site.sh(show), before);
+
+        let key = if self.api < 39 { "QOS" } else { "qos" };
+        let name = format!("flagged{}", self.api);
+        self.site
+            .sh(&format!("sacctmgr -i add qos {name} flags=DenyOnLimit"));
+        let mut qos = json!({"name": name, "priority": 7});
+        let error = self.fail("post_db_qos", "", json!({key: [qos]})).await;
+        assert!(error.to_string().contains("erase `flags`"), "{error}");
+        qos["flags"] = json!(["DENY_LIMIT"]);
+        self.call("post_db_qos", "", json!({key: [qos]})).await;
+        let show = format!("sacctmgr -nP show qos {name} format=priority,flags");
+        assert_eq!(self.site.sh(&show), "7|DenyOnLimit");
+
+        if self.api >= 39 {
+            self.site
+                .sh("sacctmgr -i add coordinator account=ops names=engineer || true");
+            let accounts =
+                json!({"accounts": [{"name": "ops", "description": "d", "organization": "o"}]});
+            let error = self.fail("post_db_accounts", "", accounts).await;
+            assert!(
+                error.to_string().contains("erase `coordinators`"),
+                "{error}"
+            );
+        }
+    }
+
     async fn submits_and_cancels(&self) {
         let environment = match self.api {
             ..39 => json!({"PATH": "/usr/bin"}),
@@ -173,9 +319,9 @@ impl Version<'_> {
         let queue = || self.lines("squeue -ho %i");
         let before = queue();
         self.site
-            .sh("sbatch --hold -J doomed --wrap true; sbatch --hold -J doomed --wrap true");
+            .sh("sbatch --hold -J unwanted --wrap true; sbatch --hold -J unwanted --wrap true");
         assert_eq!(queue().len(), before.len() + 2);
-        self.call("delete_jobs", "", json!({"job_name": "doomed"}))
+        self.call("delete_jobs", "", json!({"job_name": "unwanted"}))
             .await;
         wait_until("only the two jobs are gone", async || queue() == before).await;
     }
@@ -216,6 +362,11 @@ impl Version<'_> {
     async fn call(&self, name: &str, segment: &str, input: Value) -> Value {
         let reply = operations::call(&self.client, self.api, name, segment, input).await;
         reply.unwrap_or_else(|error| panic!("v{} {name}: {error}", self.api))
+    }
+
+    async fn fail(&self, name: &str, segment: &str, input: Value) -> slurmrest::Error {
+        let reply = operations::call(&self.client, self.api, name, segment, input).await;
+        reply.expect_err(&format!("v{} {name}", self.api))
     }
 
     fn lines(&self, command: &str) -> BTreeSet<String> {

@@ -11,11 +11,14 @@ use crate::{
     suite::{self, Stage},
 };
 
-macro_rules! on_nine_releases {
+/// Those at which the mock behaves differently.
+const PATCH_LEVELS: &[&str] = &["23.11.0", "23.11.4", "24.05.1"];
+
+macro_rules! on_every_release {
     ($($scenario:ident)*) => {$(
         #[tokio::test]
         async fn $scenario() {
-            join_all(RELEASES.map(async |release| {
+            join_all(RELEASES.iter().chain(PATCH_LEVELS).map(async |release| {
                 let mock = Named(Site::sample().start(release).await.unwrap());
                 suite::$scenario(&mock.0).await;
             }))
@@ -24,7 +27,7 @@ macro_rules! on_nine_releases {
     )*};
 }
 
-suite::scenarios!(on_nine_releases);
+suite::scenarios!(on_every_release);
 
 impl Stage for Server {
     fn url(&self) -> String {

@@ -32,7 +32,7 @@ fn job() -> JobSpec {
 
 #[tokio::test]
 async fn a_job_is_started_requeued_ended_and_purged() {
-    for release in RELEASES {
+    for &release in RELEASES {
         let (mock, slurm) = sample(release).await;
         let id = slurm.submit(job()).await.unwrap();
         let state = async || {

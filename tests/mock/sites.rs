@@ -26,7 +26,7 @@ async fn what_is_described_is_read_back_on_every_release() {
             "ada",
             "JobId=100 Gres=gpu:1 NumCPUs=2 Licenses=matlab:3 JobState=RUNNING",
         );
-    for release in RELEASES {
+    for &release in RELEASES {
         let mock = site.clone().start(release).await.unwrap();
         let slurm = mock.client("ada").await.unwrap();
         let main = slurm.partitions().await.unwrap().remove(0);
@@ -79,7 +79,7 @@ async fn history_efficiency_and_usage_follow_from_the_jobs() {
     );
     let now = Timestamp::now();
     let ago = |hours: i64| Timestamp::from_unix(now.unix() - hours * 3600).unwrap();
-    for release in RELEASES {
+    for &release in RELEASES {
         let mock = site.clone().start(release).await.unwrap();
         let slurm = mock.client("ada").await.unwrap();
         let count = async |filter| {

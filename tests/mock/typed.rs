@@ -4,7 +4,12 @@
 mod operations;
 
 use operations::Arguments;
-use slurmrest::mock::Site;
+use serde_json::json;
+use slurmrest::{
+    ErrorKind,
+    mock::Site,
+    model::{JobSpec, JobState},
+};
 
 use crate::support;
 
@@ -64,4 +69,33 @@ async fn every_list_decodes() {
         }
     }
     assert!(decoded > 27 * 11, "{decoded}");
+}
+
+#[tokio::test]
+async fn a_refused_signal_is_an_error_in_the_versions_that_hide_it() {
+    let mock = Site::sample().start("24.11").await.unwrap();
+    let owner = mock.client("physicist").await.unwrap();
+    let job = owner.submit(JobSpec::command("true")).await.unwrap();
+    let other = mock.client("student").await.unwrap();
+    let (api, query) = (other.v0_0_41().unwrap(), Default::default());
+    let error = api.delete_job(job, &query).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Permission);
+    let api = owner.v0_0_41().unwrap();
+    api.delete_job(job, &query).await.unwrap();
+    assert_eq!(owner.job(job).await.unwrap()[0].state, JobState::Cancelled);
+}
+
+#[tokio::test]
+async fn a_qos_with_a_preemption_mode_of_its_own_is_not_written() {
+    let site = Site::sample()
+        .qos("both", "PreemptMode=WITHIN,CANCEL")
+        .qos("within", "PreemptMode=WITHIN");
+    let mock = site.start("24.11").await.unwrap();
+    let api = mock.client("root").await.unwrap().v0_0_42().unwrap();
+    for (name, is_written) in [("both", false), ("within", false), ("preempt", true)] {
+        let qos = json!({"qos": [{"name": name, "preempt": {"mode": ["CANCEL"]}}]});
+        let body = serde_json::from_value(qos).unwrap();
+        let outcome = api.post_db_qos(&body).await;
+        assert_eq!(outcome.is_ok(), is_written, "{name}: {outcome:?}");
+    }
 }

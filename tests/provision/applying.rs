@@ -1,6 +1,12 @@
 //! What `apply` sends and reports, also when things go wrong.
 
-use slurmrest::{mock::Daemon, provision::Outcome};
+use serde_json::json;
+use slurmrest::{
+    ErrorKind,
+    mock::{Daemon, Site},
+    model::JobId,
+    provision::{Outcome, Report},
+};
 use wiremock::{Mock, ResponseTemplate, matchers};
 
 use crate::{
@@ -10,6 +16,17 @@ use crate::{
 };
 
 const THREE_QOS: &str = "qos: [a, b, c]";
+
+fn outcomes(report: &Report) -> Vec<Outcome> {
+    report.outcomes().iter().map(|(_, it)| *it).collect()
+}
+
+/// Answers the request that creates QOS b with this error.
+fn failing_qos_b(number: i32, description: &str) -> Mock {
+    let errors = json!({"errors": [{"error_number": number, "description": description}]});
+    Mock::given(matchers::body_string_contains(r#""name":"b""#))
+        .respond_with(ResponseTemplate::new(500).set_body_json(errors))
+}
 
 #[tokio::test]
 async fn a_file_converges_on_every_release_that_can_hold_it() {
@@ -78,8 +95,10 @@ async fn a_write_that_is_acknowledged_but_not_stored_has_failed() {
     let report = slurm
         .apply(&plan(&slurm, THREE_QOS).await.unwrap(), |_| {})
         .await;
-    let outcomes = Vec::from_iter(report.outcomes().iter().map(|(_, outcome)| *outcome));
-    assert_eq!(outcomes, [Outcome::Done, Outcome::Failed, Outcome::Done]);
+    assert_eq!(
+        outcomes(&report),
+        [Outcome::Done, Outcome::Failed, Outcome::Done]
+    );
     assert!(
         report
             .into_result()
@@ -107,7 +126,91 @@ async fn what_cannot_be_read_back_is_not_called_done() {
         (outcomes[0].1, outcomes[2].1),
         (Outcome::Unconfirmed, Outcome::Skipped)
     );
-    assert!(report.changed() && report.into_result().is_err());
+    assert!(report.changed() && report.into_result().unwrap_err().may_have_applied());
+}
+
+#[tokio::test]
+async fn a_refusal_may_have_applied_only_after_an_earlier_write() {
+    for (file, expected) in [
+        ("qos: [b, c]", &[Outcome::Failed, Outcome::Skipped][..]),
+        ("qos: [a, b]", &[Outcome::Done, Outcome::Failed]),
+    ] {
+        let (mock, slurm) = sample("26.05").await;
+        mock.mount(failing_qos_b(2002, "denied")).await;
+        let report = slurm
+            .apply(&plan(&slurm, file).await.unwrap(), |_| {})
+            .await;
+        assert_eq!(outcomes(&report), expected);
+        let has_written = expected[0] == Outcome::Done;
+        assert_eq!(report.changed(), has_written);
+        assert_eq!(report.error().unwrap().may_have_applied(), has_written);
+    }
+}
+
+#[tokio::test]
+async fn a_write_whose_commit_got_no_reply_is_unconfirmed() {
+    let commit = "slurmdb_connection_commit(0x7f60) failed";
+    for (number, description) in [(-1, commit), (5004, commit), (7000, commit), (-1, "")] {
+        let (mock, slurm) = sample("26.05").await;
+        mock.mount(failing_qos_b(number, description)).await;
+        let report = slurm
+            .apply(&plan(&slurm, "qos: [b, c]").await.unwrap(), |_| {})
+            .await;
+        assert_eq!(
+            outcomes(&report),
+            [Outcome::Unconfirmed, Outcome::Skipped],
+            "{number}"
+        );
+        assert!(report.changed() && report.error().unwrap().may_have_applied());
+        assert_eq!(writes(&mock), 1);
+    }
+}
+
+#[tokio::test]
+async fn jobs_that_block_a_removal_are_named() {
+    let site = Site::new("alpha")
+        .nodes("n1", "CPUs=4")
+        .partition("short", "Nodes=n1")
+        .partition("long", "Nodes=n1")
+        .account("lab", "")
+        .user("ada", "Account=lab")
+        .user("ada", "Account=lab Partition=long")
+        .user("bob", "Account=lab")
+        .job("bob", "Partition=short")
+        .job("ada", "Partition=short")
+        .job("ada", "Partition=long");
+    let mock = site.start("26.05").await.unwrap();
+    let slurm = mock.client("root").await.unwrap();
+    let ids = Vec::from_iter(slurm.jobs().await.unwrap().iter().map(|job| job.id));
+    let removal = plan(&slurm, "users: [{name: ada, state: absent}]")
+        .await
+        .unwrap();
+    let blocking: Vec<&[JobId]> = removal
+        .steps()
+        .iter()
+        .map(|it| it.blocking_jobs())
+        .collect();
+    assert_eq!(blocking, [&ids[2..], &ids[1..2], &[]]);
+    assert!(
+        removal
+            .to_string()
+            .contains(&format!("running job {}", ids[1]))
+    );
+
+    let error = slurm.remove_user("ada").await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Rejected);
+    assert!(
+        error
+            .to_string()
+            .contains(&format!("jobs {}, {}", ids[2], ids[1])),
+        "{error}"
+    );
+    assert!(!error.may_have_applied());
+
+    for &id in &ids[1..] {
+        slurm.cancel(id).await.unwrap();
+    }
+    slurm.apply(&removal, |_| {}).await.into_result().unwrap();
 }
 
 #[test]

@@ -164,6 +164,23 @@ async fn a_mistake_is_named_with_its_line() {
             "users: [{name: chemist, max_jobs: 1}, {name: chemist, state: absent}]",
             "absent",
         ),
+        (
+            "users: [{name: u, account: ops, all_partitions: false}]",
+            "either `partitions` or",
+        ),
+        (
+            "users: [{name: u, account: ops, all_partitions: true, partitions: [gpu]}]",
+            "either `partitions` or",
+        ),
+        (
+            "users: [{name: chemist, account: chemistry, all_partitions: true, state: absent}]",
+            "could mean one association or all",
+        ),
+        ("accounts: [{name: ops, parent: ''}]", "name an account"),
+        (
+            "qos: [{name: q, preempt_mode_is_complete: }]",
+            "must be false or true",
+        ),
         ("cluster: beta", "this is cluster alpha"),
     ];
     for (line, cause) in cases {

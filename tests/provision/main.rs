@@ -8,11 +8,15 @@ mod support;
 mod applying;
 mod files;
 mod planning;
+mod preempt_modes;
+mod single;
+mod values;
+mod widening;
 
 use slurmrest::{
     Client, Result,
     mock::{Server, Site},
-    provision::Plan,
+    provision::{Plan, Step},
 };
 
 /// A file of the first release, which every later one must read alike.
@@ -26,6 +30,16 @@ async fn sample(release: &str) -> (Server, Client) {
 
 async fn plan(slurm: &Client, yaml: &str) -> Result<Plan> {
     slurm.plan(&yaml.parse()?).await
+}
+
+/// Applies a file, which must succeed.
+async fn apply(slurm: &Client, yaml: &str) {
+    let plan = plan(slurm, yaml).await.unwrap();
+    slurm.apply(&plan, |_| {}).await.into_result().unwrap();
+}
+
+fn titles(plan: &Plan) -> Vec<String> {
+    plan.steps().iter().map(Step::title).collect()
 }
 
 fn writes(mock: &Server) -> usize {

@@ -79,6 +79,16 @@ async fn what_a_release_cannot_do_is_refused_with_the_version_needed() {
             "change qos long: it needs API v0.0.40",
         ),
         (
+            "23.02",
+            "users: [{name: student, state: absent}]",
+            "slurmrest chooses not to",
+        ),
+        (
+            "26.05",
+            "qos: [{name: q, preempt_mode: [priority, cancel]}]",
+            "use sacctmgr",
+        ),
+        (
             "24.05",
             "qos: [{name: long, grp_submit_jobs: 1}]",
             "needs API v0.0.42",

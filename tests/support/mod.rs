@@ -9,9 +9,11 @@ pub mod compare;
 pub mod jwt;
 mod recordings;
 mod replay;
+mod sources;
 pub mod truth;
 
 pub use command::*;
 pub use recordings::{Exchange, Pair, Release, pair, pairs, release, releases};
 pub use replay::Replay;
+pub use sources::sources;
 pub use truth::Row;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use slurmrest::ErrorKind;
-use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::io::{self, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 
@@ -58,7 +58,50 @@ async fn a_connection_that_breaks_in_a_reply_is_retried_and_then_an_error() {
             "{bytes} bytes: {error}"
         );
     }
-    assert!(requests_for(&replay, PARTITIONS).await >= 4);
+    assert_eq!(requests_for(&replay, "/openapi").await, 0);
+    assert!(replay.requests().await.len() >= 4);
+}
+
+#[tokio::test]
+async fn a_request_that_gets_no_reply_at_all_is_not_sent_again() {
+    let replay = site().await;
+    let (listener, server) = (
+        TcpListener::bind("127.0.0.1:0").await.unwrap(),
+        *replay.server.address(),
+    );
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let (crashes, counted) = watch::channel(0);
+    // Passes on all but the request for partitions, on which it hangs up.
+    tokio::spawn(async move {
+        while let Ok((client, _)) = listener.accept().await {
+            let crashes = crashes.clone();
+            tokio::spawn(async move {
+                let (mut from_client, mut to_client) = client.into_split();
+                let (mut from_server, mut to_server) =
+                    TcpStream::connect(server).await.unwrap().into_split();
+                let requests = async {
+                    let mut buffer = [0; 4096];
+                    while let Ok(length @ 1..) = from_client.read(&mut buffer).await {
+                        if String::from_utf8_lossy(&buffer[..length]).contains(PARTITIONS) {
+                            return crashes.send_modify(|count| *count += 1);
+                        }
+                        to_server.write_all(&buffer[..length]).await.unwrap();
+                    }
+                };
+                tokio::select! {
+                    () = requests => {}
+                    _ = io::copy(&mut from_server, &mut to_client) => {}
+                }
+            });
+        }
+    });
+    let slurm = replay.client_builder().url(url).connect().await.unwrap();
+    let error = slurm.partitions().await.unwrap_err();
+    assert_eq!(
+        (error.kind(), *counted.borrow()),
+        (ErrorKind::Unavailable, 1)
+    );
+    assert!(error.to_string().contains("crashed"), "{error}");
 }
 
 #[tokio::test]

@@ -7,6 +7,8 @@ mod connections;
 mod negotiation;
 mod replies;
 mod requests;
+mod service;
+mod timing;
 
 use support::Replay;
 

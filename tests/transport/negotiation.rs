@@ -25,6 +25,7 @@ async fn each_family_gets_its_own_version_and_newer_ones_are_passed_over() {
         replay.requests().await,
         [
             "GET /openapi",
+            "GET /slurmdb/v0.0.40/clusters",
             "GET /slurm/v0.0.42/partitions?flags=ALL",
             "GET /slurmdb/v0.0.40/qos"
         ]
@@ -84,16 +85,15 @@ async fn pinning_skips_the_spec() {
         .unwrap();
     assert_eq!(
         replay.requests().await,
-        ["GET /slurm/v0.0.41/partitions?flags=ALL"]
+        [
+            "GET /slurmdb/v0.0.41/clusters",
+            "GET /slurm/v0.0.41/partitions?flags=ALL"
+        ]
     );
 
-    let error = pinned(ApiVersion::V38)
-        .await
-        .unwrap()
-        .partitions()
-        .await
-        .unwrap_err();
+    let error = pinned(ApiVersion::V38).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert!(error.to_string().contains("v0.0.38"), "{error}");
 }
 
 #[tokio::test]

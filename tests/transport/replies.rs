@@ -35,6 +35,12 @@ async fn errors_count_whatever_the_status() {
             json!([{"error_number": -1}, {"error_number": 9001}]),
             Rejected,
         ),
+        (422, json!([{"error_number": 2007}]), Unavailable),
+        (
+            422,
+            json!([{"error_number": 9000, "description": "failed without a result"}]),
+            Unavailable,
+        ),
         (502, json!([]), Unavailable),
         // The controller answers a ping, so this is how it keeps its partitions private.
         (500, json!([]), Permission),
@@ -64,6 +70,12 @@ async fn a_reply_that_is_not_slurms_list_is_an_error() {
         (304, "", Rejected),
         (400, "Bad request", Rejected),
         (401, "Authentication failure", Authentication),
+        (
+            500,
+            "Authentication does not apply to request",
+            Authentication,
+        ),
+        (500, "Unspecified error", Rejected),
         (403, page, Permission),
         (500, "", Unavailable),
         (500, r#"{"partitions": []}"#, Unavailable),

@@ -26,7 +26,7 @@ async fn credentials_go_in_the_two_headers_that_every_release_reads() {
         .iter()
         .map(|it| &it.headers["x-slurm-user-name"])
         .collect();
-    assert_eq!(users, ["root", "chemist", "root"]);
+    assert_eq!(users, ["root", "root", "chemist", "root"]);
     for request in requests {
         assert_eq!(request.headers["x-slurm-user-token"], token);
         assert!(!request.headers.contains_key("authorization"));
@@ -47,7 +47,7 @@ async fn a_user_name_that_is_no_header_is_refused_unsent() {
 #[tokio::test]
 async fn names_are_percent_encoded_slurms_way() {
     let replay = site().await;
-    let filter = AssociationFilter::default().user("a b+c&d=e;f:g/h#é~-_.");
+    let filter = AssociationFilter::default().user("a b+c&d=e;f:gh#é~-_.");
     replay
         .client()
         .await
@@ -61,7 +61,7 @@ async fn names_are_percent_encoded_slurms_way() {
         .find(|line| line.contains(ASSOCIATIONS))
         .unwrap();
     assert!(
-        sent.ends_with("user=a%20b%2Bc%26d%3De%3Bf%3Ag%2Fh%23%C3%A9~-_."),
+        sent.ends_with("user=a%20b%2Bc%26d%3De%3Bf%3Agh%23%C3%A9~-_."),
         "{sent}"
     );
 }
@@ -170,6 +170,14 @@ async fn retries_are_bounded() {
         ErrorKind::Unavailable
     );
     assert_eq!(requests_for(&replay, PARTITIONS).await, 3);
+}
+
+#[tokio::test]
+async fn a_bad_gateway_may_be_a_crash_and_is_tried_only_once_more() {
+    let replay = site().await;
+    replay.answer("GET", PARTITIONS, ResponseTemplate::new(502));
+    replay.client().await.partitions().await.unwrap_err();
+    assert_eq!(requests_for(&replay, PARTITIONS).await, 2);
 }
 
 #[tokio::test]

@@ -24,6 +24,13 @@ async fn every_reply_keeps_its_values_or_gives_its_error() {
                 continue;
             };
             replay.substitute(exchange);
+            if (pair.api, operation.name) == (37, "delete_db_qos") {
+                // The QOS is looked up first, and was made after the recorded listing.
+                let listing =
+                    serde_json::json!({"errors": [], "QOS": [{"name": arguments.segment}]});
+                let listing = wiremock::ResponseTemplate::new(200).set_body_json(listing);
+                replay.answer("GET", "/slurmdb/v0.0.37/qos", listing);
+            }
             let outcome = operation.call(&client, arguments).await;
             replay.restore();
             *(if outcome.is_ok() {

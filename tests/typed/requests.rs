@@ -25,6 +25,80 @@ async fn a_version_that_the_server_lacks_is_refused() {
 }
 
 #[tokio::test]
+async fn a_client_that_was_only_built_answers_alike_before_and_after_its_first_call() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    let client = replay.client_builder().build().unwrap();
+    for _ in 0..2 {
+        let error = client.v0_0_45().unwrap().get_ping().await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported);
+        assert!(
+            error.to_string().contains("does not offer API v0.0.45"),
+            "{error}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_filter_that_slurm_would_ignore_or_misread_is_not_sent() {
+    let (replay, client) = serve(pair("24.11", 40)).await;
+    let before = replay.requests().await;
+    for (name, query, named) in [
+        ("get_db_jobs", json!({"exit_code": 3}), "`exit_code`"),
+        ("get_db_jobs", json!({"cpus_max": 4}), "`cpus_min`"),
+        ("get_db_jobs", json!({"reason": ["Licenses"]}), "`reason`"),
+        ("get_db_jobs", json!({"account": [""]}), "`account`"),
+        ("get_db_associations", json!({"qos": ["normal"]}), "QOS ids"),
+    ] {
+        let error = call(&client, 40, name, "", query).await.unwrap_err();
+        assert!(error.to_string().contains(named), "{error}");
+    }
+    assert_eq!(replay.requests().await, before);
+}
+
+#[tokio::test]
+async fn what_crashes_a_patch_level_is_sent_only_to_the_others() {
+    for (release, is_sent) in [("24.05.1", false), ("24.05.2", true)] {
+        let replay = Replay::start(pair("24.05", 41)).await;
+        let meta = json!({"meta": {"slurm": {"release": release}}});
+        let reply = ResponseTemplate::new(200).set_body_json(meta);
+        for (method, route) in [
+            ("GET", "/slurmdb/v0.0.41/clusters"),
+            ("GET", "/slurm/v0.0.41/shares"),
+            ("POST", "/slurmdb/v0.0.41/users_association"),
+        ] {
+            replay.answer(method, route, reply.clone());
+        }
+        let client = connect(&replay, 0).await;
+        for (name, input) in [
+            ("get_shares", Value::Null),
+            ("post_db_users_association", json!({"user": {}})),
+        ] {
+            let outcome = call(&client, 41, name, "", input).await;
+            let refusal = outcome.err().map(|error| error.kind());
+            assert_eq!(
+                refusal,
+                (!is_sent).then_some(ErrorKind::Unsupported),
+                "{name}"
+            );
+            assert_eq!(last_request(&replay).await.ends_with("/clusters"), !is_sent);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_name_that_a_patch_level_would_cut_short_is_sent_only_to_the_others() {
+    for (release, is_sent) in [("26.05.1", false), ("26.05.2", true)] {
+        let replay = Replay::start(pair("26.05", 45)).await;
+        let meta = json!({"meta": {"slurm": {"release": release}}});
+        let reply = ResponseTemplate::new(200).set_body_json(meta);
+        replay.answer("GET", "/slurmdb/v0.0.45/clusters", reply);
+        let client = connect(&replay, 0).await;
+        let _ = call(&client, 45, "delete_db_user", "a@b", Value::Null).await;
+        assert_eq!(last_request(&replay).await.starts_with("DELETE"), is_sent);
+    }
+}
+
+#[tokio::test]
 async fn a_body_has_only_the_fields_that_were_set() {
     let (replay, client) = serve(pair("24.11", 42)).await;
     replay.answer(

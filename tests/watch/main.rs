@@ -3,7 +3,7 @@
 #![cfg(feature = "cli")]
 
 mod commands;
-mod economy;
+mod cost;
 mod outcomes;
 #[path = "../support/mod.rs"]
 mod support;
@@ -18,7 +18,7 @@ use slurmrest::{
 };
 
 /// A release of each way to poll: 304, a warning, true task names and false ones.
-const ERAS: [&str; 4] = ["22.05", "23.02", "23.11", "26.05"];
+const POLLING_RELEASES: [&str; 4] = ["22.05", "23.02", "23.11", "26.05"];
 const INTERVAL: Duration = Duration::from_millis(100);
 
 /// A site with `count` jobs of alice's, numbered from 1.

@@ -11,7 +11,7 @@ use slurmrest::{
     watch::Event,
 };
 
-use crate::{ERAS, id, next, quick, shown, site_with, soon, support};
+use crate::{POLLING_RELEASES, id, next, quick, shown, site_with, soon, support};
 
 #[tokio::test]
 async fn recorded_queues_are_read_as_scontrol_shows_them() {
@@ -107,12 +107,12 @@ async fn tasks_count_for_their_own_array_however_many_there_are() {
         let failed = Vec::from_iter(failed.map(|it| format!("{} {}", it.id, shown(&it))));
         assert_eq!(failed, ["50 FAILED 7:0", "100 FAILED 7:0"], "{release}");
     };
-    join_all(ERAS.map(check)).await;
+    join_all(POLLING_RELEASES.map(check)).await;
 }
 
 #[tokio::test]
 async fn a_purged_job_has_no_exit_code_where_slurmdb_makes_one_up() {
-    for (release, expected) in ERAS.into_iter().zip(["?", "?", "3:0", "3:0"]) {
+    for (release, expected) in POLLING_RELEASES.into_iter().zip(["?", "?", "3:0", "3:0"]) {
         let mock = site_with(1, "", release).await;
         mock.finish_job(1, 3).unwrap();
         mock.purge_job(1).unwrap();
@@ -141,7 +141,7 @@ async fn an_outage_is_stale_and_then_an_error() {
         mock.start_daemon(Daemon::Slurmctld);
         assert!(soon(patient.finished()).await.unwrap().succeeded());
     };
-    join_all(ERAS.map(check)).await;
+    join_all(POLLING_RELEASES.map(check)).await;
 }
 
 #[tokio::test]
@@ -172,4 +172,25 @@ fn a_client_outlives_the_runtime_of_its_poll() {
     let wait = second.spawn(async move { soon(watcher.wait_all([id("1")])).await });
     let outcomes = second.block_on(wait).unwrap();
     assert!(outcomes[0].as_ref().unwrap().succeeded());
+}
+
+#[tokio::test]
+async fn without_accounting_a_purged_task_is_not_taken_for_a_success() {
+    for release in POLLING_RELEASES {
+        let site = slurmrest::mock::Site::new("alpha").without_accounting();
+        let site = site
+            .partition("batch", "Default=YES")
+            .job("root", "Array=1-2");
+        let mock = site.start(release).await.unwrap();
+        mock.finish_job(id("1_1"), 3).unwrap();
+        mock.purge_job(id("1_1")).unwrap();
+        mock.finish_job(id("1_2"), 0).unwrap();
+        let watcher = quick(&mock.client("root").await.unwrap());
+        let error = soon(watcher.wait(1)).await.unwrap_err();
+        assert!(
+            error.to_string().contains("may have purged"),
+            "{release}: {error}"
+        );
+        assert!(soon(watcher.wait(id("1_2"))).await.unwrap().succeeded());
+    }
 }

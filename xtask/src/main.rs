@@ -20,6 +20,8 @@ enum Task {
     Lab(lab::Command),
     /// Run the tests that need real Slurm sites
     Live(lab::Live),
+    /// Make every call of the client on real Slurm, and compare with Slurm's own commands
+    Conformance(lab::Conformance),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -28,6 +30,7 @@ fn main() -> anyhow::Result<()> {
         Task::Codegen(task) => task.run(),
         Task::Lab(task) => task.run(),
         Task::Live(task) => task.run(),
+        Task::Conformance(task) => task.run(),
     }
 }
 

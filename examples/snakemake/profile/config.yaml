@@ -21,7 +21,7 @@ cluster-generic-status-cmd: slurmrest status
 cluster-generic-sidecar-cmd: sidecar
 cluster-generic-cancel-cmd: cancel
 
-# The sidecar answers from memory, so Slurm does not feel these checks.
+# The sidecar answers from memory, so these checks cost Slurm nothing.
 max-status-checks-per-second: 100
 
 # A rule may set each of these. An empty partition or account is the site's default.

@@ -1,13 +1,25 @@
 //! The options that every subcommand takes, and the client that they describe.
 
-use std::{io, path::PathBuf, time::Duration};
+use std::{
+    io,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use serde::Serialize;
-use slurmrest::{Client, ClientBuilder, model::ApiVersion};
+use slurmrest::{
+    Client, ClientBuilder,
+    clusters::Clusters,
+    mock::{RELEASES, Server, Site},
+    model::ApiVersion,
+};
 use tokio::sync::OnceCell;
 
-use crate::{mock, output, queues};
+use crate::output;
+
+/// The user of the sample site that `--demo` acts as.
+const DEMO_USER: &str = "physicist";
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Common options")]
@@ -52,7 +64,7 @@ impl Options {
 
 pub struct Context {
     pub options: Options,
-    demo: OnceCell<mock::Demo>,
+    demo: OnceCell<Server>,
 }
 
 impl Context {
@@ -76,29 +88,63 @@ impl Context {
 
     /// A client for the one cluster that the options and the environment name.
     pub async fn client(&self) -> Result<Client> {
+        self.client_of(self.options.cluster.as_deref()).await
+    }
+
+    /// The client that `--cluster NAME` would give.
+    pub async fn client_for(&self, name: &str) -> Result<Client> {
+        self.client_of(Some(name)).await
+    }
+
+    /// The clusters of a config file, or the one that `--cluster` names.
+    pub fn clusters(&self, path: &Path) -> Result<Clusters> {
+        let mut clusters = Clusters::from_file_with(path, |builder| self.apply_options(builder))?;
+        if let Some(label) = &self.options.cluster {
+            clusters = Clusters::new().with(label, clusters.get(label)?);
+        }
+        Ok(match self.options.request_timeout {
+            Some(deadline) => clusters.deadline(deadline),
+            None => clusters,
+        })
+    }
+
+    async fn client_of(&self, cluster: Option<&str>) -> Result<Client> {
         let options = &self.options;
         if let Some(path) = &options.config {
-            return queues::configured_client(self, path);
+            return self.configured_client(path, cluster);
         }
-        let mut builder = match options.demo {
-            true => self
-                .demo
-                .get_or_try_init(mock::Demo::start)
-                .await?
-                .client_builder(),
-            false => ClientBuilder::from_env(),
+        let mut builder = if options.demo {
+            let demo = self.demo.get_or_try_init(start_demo).await?;
+            demo.client_builder(DEMO_USER)
+        } else {
+            ClientBuilder::from_env()
         };
         if let Some(url) = &options.url {
             builder = builder.url(url);
         }
-        if let Some(name) = &options.cluster {
+        if let Some(name) = cluster {
             builder = builder.cluster(name);
         }
-        Ok(self.tune(builder).build()?)
+        Ok(self.apply_options(builder).build()?)
+    }
+
+    /// The cluster of a config file that has this label, or its only one.
+    fn configured_client(&self, path: &Path, label: Option<&str>) -> Result<Client> {
+        let clusters = Clusters::from_file_with(path, |builder| self.apply_options(builder))?;
+        let labels: Vec<&str> = clusters.labels().collect();
+        let label = match (label, &labels[..]) {
+            (Some(label), _) | (None, &[label]) => label,
+            _ => bail!(
+                "{} has several clusters; choose one of {} with --cluster",
+                path.display(),
+                labels.join(", ")
+            ),
+        };
+        Ok(clusters.get(label)?.client().clone())
     }
 
     /// Applies the options that hold for every cluster.
-    pub fn tune(&self, mut builder: ClientBuilder) -> ClientBuilder {
+    fn apply_options(&self, mut builder: ClientBuilder) -> ClientBuilder {
         if let Some(version) = self.options.api_version {
             builder = builder.api_version(version);
         }
@@ -114,26 +160,34 @@ impl Context {
         answer: &T,
         readable: impl FnOnce(&T) -> R,
     ) -> Result<()> {
-        match self.options.json {
-            true => output::json(answer),
-            false => output::line(readable(answer)),
+        if self.options.json {
+            output::json(answer)
+        } else {
+            output::line(readable(answer))
         }
     }
 }
 
-/// Reads `500ms`, `2s`, `1.5m` or `1h`. A bare number is seconds.
+async fn start_demo() -> slurmrest::Result<Server> {
+    output::note(format_args!(
+        "Using the built-in sample site, as its user {DEMO_USER}. Changes are not kept."
+    ));
+    let site = Site::sample()
+        // So that `apply` and `cancel` can be tried on anything.
+        .user(DEMO_USER, "AdminLevel=Administrator")
+        .conf("Licenses=matlab:10")
+        .advance_jobs_every(Duration::from_secs(1));
+    site.start(RELEASES[RELEASES.len() - 1]).await
+}
+
+/// Reads `500ms`, `2s`, `1.5m` or `1h 30m`. A bare number is seconds.
 pub fn duration(text: &str) -> Result<Duration> {
-    let lower = text.trim().to_ascii_lowercase();
-    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
-    let seconds_each = match unit {
-        "ms" => Some(0.001),
-        "" | "s" | "sec" => Some(1.0),
-        "m" | "min" => Some(60.0),
-        "h" => Some(3600.0),
-        _ => None,
+    // To humantime, a capital M would be months.
+    let text = text.trim().to_ascii_lowercase();
+    let duration = match text.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => humantime::parse_duration(&text).ok(),
     };
-    (number.trim().parse::<f64>().ok().zip(seconds_each))
-        .and_then(|(number, each)| Duration::try_from_secs_f64(number * each).ok())
-        .filter(|duration| !duration.is_zero())
+    (duration.filter(|duration| !duration.is_zero()))
         .context("write a positive number with ms, s, m or h, as in 2s")
 }

@@ -7,10 +7,11 @@ mod mock;
 mod output;
 mod provision;
 mod queues;
+mod sbatch_syntax;
 mod site;
 mod watch;
 
-use std::{io::Write, process::ExitCode};
+use std::{env, io::Write, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -23,8 +24,11 @@ Environment:
   SLURM_JWT_FILE      A file that holds a token, and may be rewritten
   SLURM_JWT_KEY_FILE  The site's HS256 key, to sign tokens with
                       With none of these three, `scontrol token` is run
+  SLURM_JWT_IDS       With the key: `host`, or a line of `getent passwd`, to sign the ids too
   SLURM_USER_NAME     Whom to act as; by default the token's own user
   SLURM_CLUSTER       The cluster's name, unless --cluster says
+  SLURMRESTD_AUTH     How to log in: token (the default), bearer or local
+  SLURMRESTD_HEADERS  Headers for a gateway, one `Name: value` on each line
   SLURMRESTD_CA_FILE, SLURMRESTD_CLIENT_CERT_FILE, SLURMRESTD_CLIENT_KEY_FILE
                       A private CA and a client certificate, in PEM
 
@@ -65,7 +69,8 @@ enum Command {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let Arguments { command, options } = Arguments::parse();
+    let words = sbatch_syntax::spelt_out(Arguments::command(), env::args_os().collect());
+    let Arguments { command, options } = Arguments::parse_from(words);
     match command.run(&Context::new(options)).await {
         Ok(status) => status,
         Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,

@@ -3,6 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use clap::builder::NonEmptyStringValueParser;
 use serde::Serialize;
 use slurmrest::{
     Client,
@@ -36,10 +37,10 @@ pub enum Command {
 #[derive(Debug, clap::Args)]
 pub struct Selection {
     /// Only these users'
-    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
     user: Vec<String>,
     /// Only these accounts'
-    #[arg(short = 'A', long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(short = 'A', long, value_name = "NAMES", value_delimiter = ',', value_parser = NonEmptyStringValueParser::new())]
     account: Vec<String>,
     /// Those of every cluster in the database
     #[arg(long)]

@@ -7,7 +7,7 @@ mod usage;
 
 pub(crate) use query::{Refusal, Search, by_ids, id_batches, search};
 pub(crate) use shares::shares;
-pub(crate) use usage::{Rollup, cheap_parts, has_rollups, rollups};
+pub(crate) use usage::{Rollup, rollups, split_for_daily_sums};
 
 use crate::model::Timestamp;
 

@@ -6,13 +6,14 @@ use reqwest::Method;
 
 use super::{instant, record::RecordRow};
 use crate::{
-    Error, Result,
-    dialect::is_mistaken_for_value,
+    Error, Result, compat,
+    dialect::names::is_safe_in_url,
     model::{ApiVersion, HistoryFilter, JobId, JobRecord, JobState, RunState, Steps, Timestamp},
-    negotiate::Api,
+    server::Server,
     transport::{Call, LONGEST_TARGET, Request},
 };
 
+const JOBS: &str = "slurmdb/jobs";
 /// The bytes of a URL that one list of names may take. Five such lists fit beside the rest.
 const ROOM_FOR_NAMES: usize = LONGEST_TARGET / 7;
 /// The bytes of a URL that ids may take.
@@ -34,17 +35,23 @@ const NUMBERED_STATES: [JobState; 12] = [
     JobState::OutOfMemory,
 ];
 
-/// What to send of a filter. The reply may hold more than matches, but never less.
+/// The states in which a job can end without ever having been eligible to run.
+const NEVER_ELIGIBLE_STATES: [JobState; 3] =
+    [JobState::Cancelled, JobState::Failed, JobState::Deadline];
+
+/// One search for the records of a filter. The reply may hold records that do not match it.
 #[derive(Debug, Clone)]
 pub(crate) struct Search {
-    pub filter: HistoryFilter,
+    filter: HistoryFilter,
     /// The database knows a job's QOS only by number.
     qos_ids: Vec<u32>,
+    /// Set if this search only adds the jobs that one without states cannot find.
+    is_for_never_eligible: bool,
     /// False once slurmrestd has refused the users' names.
     pub sends_users: bool,
 }
 
-/// Why a search was refused, where another search would not be.
+/// Why a search was refused, if a different search could succeed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Refusal {
     /// The period is over the site's `MaxQueryTimeRange`.
@@ -56,15 +63,18 @@ pub(crate) enum Refusal {
 
 /// The records of a period, with only those steps that overlap it.
 pub(crate) fn search(
-    api: &Api,
+    server: &Server,
     cluster: &str,
     search: &Search,
     period: &Range<Timestamp>,
     largest_reply: u64,
 ) -> Result<Call<Vec<JobRecord>>> {
     let filter = &search.filter;
-    let (version, request) = start(api, cluster, filter.steps)?;
-    let mut request = request
+    let is_preferred =
+        |it: ApiVersion| !search.is_for_never_eligible || !it.has(compat::SEARCH_BY_NAMES);
+    let (version, request) = server.route_preferring(is_preferred, Method::GET, JOBS)?;
+    let repeats_keys = repeats_keys(server, version);
+    let mut request = with_switches(request, server, version, cluster, filter.steps)
         .query("start_time", instant(period.start))
         .query("end_time", instant(period.end))
         .largest_reply(largest_reply);
@@ -73,140 +83,199 @@ pub(crate) fn search(
         ("partition", &filter.partitions),
         ("job_name", &filter.names),
     ];
-    // v0.0.39 has the key too, but compares the names with user ids.
-    if version >= ApiVersion::V40 && search.sends_users {
+    // v0.0.39 has the key too, but compares the names with user ids. Later ones take no commas.
+    let takes_users =
+        version.has(compat::SEARCH_BY_NAMES) && (repeats_keys || filter.users.len() == 1);
+    if takes_users && search.sends_users {
         lists.push(("users", &filter.users));
     }
     for (key, names) in lists {
         let length: usize = names.iter().map(|name| key.len() + name.len() + 2).sum();
-        if length <= ROOM_FOR_NAMES && names.iter().all(|name| is_plain(name)) {
-            request = with_list(request, version, key, names);
+        if length <= ROOM_FOR_NAMES && names.iter().all(|name| is_safe_in_url(name)) {
+            request = with_list(request, repeats_keys, key, names);
         }
     }
-    request = with_list(request, version, "qos", &search.qos_ids);
-    if let Some(states) = state_terms(&filter.states, version) {
-        request = with_list(request, version, "state", &states);
+    request = with_list(request, repeats_keys, "qos", &search.qos_ids);
+    if filter.is_searched_by_state {
+        let states = state_terms(&filter.states, version);
+        request = with_list(request, repeats_keys, "state", &states);
     }
-    Ok(read(request, version, cluster, filter.steps))
+    Ok(read(request, server, version, cluster, filter.steps))
 }
 
-/// Every run of some jobs, and maybe of others that share their numbers.
+/// Every run of one of the [`id_batches`], and maybe of other jobs that share its numbers.
 pub(crate) fn by_ids(
-    api: &Api,
+    server: &Server,
     cluster: &str,
     ids: &[JobId],
     steps: Steps,
 ) -> Result<Call<Vec<JobRecord>>> {
-    let (version, request) = start(api, cluster, steps)?;
-    let request = with_list(request, version, "step", ids);
-    Ok(read(request, version, cluster, steps))
+    let is_refused = server.release.has(compat::QUERY_REFUSES_FEDERATED_IDS)
+        && ids.iter().any(|id| id.is_federated());
+    let is_preferred = |it: ApiVersion| !is_refused || !it.has(compat::REPEATED_QUERY_KEYS);
+    let (version, request) = server.route_preferring(is_preferred, Method::GET, JOBS)?;
+    let request = match ids {
+        [id] if takes_one_id(server, version) => {
+            let (_, request) = server.route(Method::GET, "slurmdb/job/{}")?;
+            request.segment(id)
+        }
+        _ if takes_one_id(server, version) => {
+            return Err(Error::unsupported(
+                "this release looks up one job at a time",
+            ));
+        }
+        _ => {
+            let request = with_switches(request, server, version, cluster, steps);
+            with_list(request, repeats_keys(server, version), "step", ids)
+        }
+    };
+    Ok(read(request, server, version, cluster, steps))
 }
 
-/// Splits ids into lists that each fit a URL.
-pub(crate) fn id_batches(ids: &[JobId]) -> std::slice::Chunks<'_, JobId> {
+/// Splits ids into lists that each fit one request.
+pub(crate) fn id_batches<'a>(server: &Server, ids: &'a [JobId]) -> std::slice::Chunks<'a, JobId> {
+    if server
+        .newest("slurmdb")
+        .is_some_and(|it| takes_one_id(server, it))
+    {
+        return ids.chunks(1);
+    }
     let length = |id: &JobId| "&step=".len() + id.to_string().replace('+', "%2B").len();
     let longest = ids.iter().map(length).max().unwrap_or(1);
     ids.chunks(ROOM_FOR_IDS / longest)
 }
 
 impl Search {
-    /// The searches that between them cover a filter.
+    /// The searches that together find all records of a filter.
     ///
-    /// Only a search by state finds jobs that were never eligible, and some versions cannot search
-    /// for a requeued, resized or revoked run.
-    pub fn covering(filter: &HistoryFilter, qos_ids: &[u32]) -> Vec<Self> {
-        let states = filter.states.iter().cloned();
-        let groups = match states.partition(|state| number_of(state).is_some()) {
-            (numbered, others) if Vec::is_empty(&others) => vec![numbered],
-            (numbered, others) if numbered.is_empty() => vec![others],
-            (numbered, others) => vec![numbered, others],
-        };
-        let search = |states| Self {
+    /// Only a search by state finds jobs that were never eligible. But some versions cannot search
+    /// for a requeued, resized or revoked run, and some releases misread every state.
+    pub fn covering(server: &Server, filter: &HistoryFilter, qos_ids: &[u32]) -> Vec<Self> {
+        let search = |states: Vec<RunState>, is_searched_by_state| Self {
             filter: HistoryFilter {
                 states,
+                is_searched_by_state,
                 ..filter.clone()
             },
             qos_ids: qos_ids.to_vec(),
+            is_for_never_eligible: false,
             sends_users: true,
         };
-        groups.into_iter().map(search).collect()
+        let takes_names = server.database_has(compat::SEARCH_BY_NAMES);
+        if filter.states.is_empty() {
+            return vec![search(Vec::new(), false)];
+        }
+        if takes_names && server.release.has(compat::SEARCH_MISREADS_STATES) {
+            let states = NEVER_ELIGIBLE_STATES.map(RunState::from).into_iter();
+            let additions = states
+                .filter(|it| filter.states.contains(it))
+                .map(|state| Self {
+                    is_for_never_eligible: true,
+                    ..search(vec![state], true)
+                });
+            let without_states = search(filter.states.clone(), false);
+            return [without_states].into_iter().chain(additions).collect();
+        }
+        let states = filter.states.iter().cloned();
+        let (numbered, others) = states.partition(|state| number_of(state).is_some());
+        let mut searches = vec![search(numbered, true), search(others, takes_names)];
+        searches.retain(|search| !search.filter.states.is_empty());
+        searches
+    }
+
+    /// Whether a record of the reply is wanted. `None` if that depends on an owner who is not named.
+    pub fn matches(&self, record: &JobRecord) -> Option<bool> {
+        if self.is_for_never_eligible && record.eligible_time.is_some() {
+            return Some(false);
+        }
+        self.filter.matches(record)
     }
 
     /// Whether the reply has no steps even if they are wanted, as for pending jobs alone.
     pub fn omits_steps(&self) -> bool {
-        let states = &self.filter.states;
-        !states.is_empty() && states.iter().all(|state| *state == JobState::Pending)
+        let is_pending = |state: &RunState| *state == JobState::Pending;
+        self.filter.is_searched_by_state && self.filter.states.iter().all(is_pending)
     }
 }
 
 impl Refusal {
     pub fn of(error: &Error) -> Option<Self> {
-        let refusal = |said: &crate::SlurmError| match said.number? {
+        let refusal = |entry: &crate::SlurmError| match entry.number? {
             7006 => Some(Self::TooLarge),
             7007 => Some(Self::TooWide),
-            _ if said.description.contains("resolve user") => Some(Self::UnknownUser),
+            _ if entry.description.contains("resolve user") => Some(Self::UnknownUser),
             _ => None,
         };
-        let said = error.slurm_errors().iter().find_map(refusal);
-        said.or(error.is_oversized().then_some(Self::TooLarge))
+        let by_slurm = error.slurm_errors().iter().find_map(refusal);
+        by_slurm.or(error.is_oversized().then_some(Self::TooLarge))
     }
 }
 
-fn start(api: &Api, cluster: &str, steps: Steps) -> Result<(ApiVersion, Request)> {
-    let (version, mut request) = api.route(Method::GET, "slurmdb/jobs")?;
-    if is_plain(cluster) {
+fn repeats_keys(server: &Server, version: ApiVersion) -> bool {
+    version.has(compat::REPEATED_QUERY_KEYS) && !server.release.has(compat::LAST_QUERY_KEY_WINS)
+}
+
+/// Such a version takes a list of ids only as repeated keys, of which its release keeps one.
+fn takes_one_id(server: &Server, version: ApiVersion) -> bool {
+    version.has(compat::REPEATED_QUERY_KEYS) && server.release.has(compat::LAST_QUERY_KEY_WINS)
+}
+
+fn with_switches(
+    mut request: Request,
+    server: &Server,
+    version: ApiVersion,
+    cluster: &str,
+    steps: Steps,
+) -> Request {
+    if is_safe_in_url(cluster) {
         request = request.query("cluster", cluster);
     }
     if steps == Steps::Skip {
         request = request.query("skip_steps", true);
     }
     // These are the defaults, but any other switch turns them off.
-    if version >= ApiVersion::V40 {
+    if version.has(compat::SEARCH_SWITCH_CLEARS_DEFAULTS) {
         request = request
             .query("show_duplicates", true)
             .query("disable_truncate_usage_time", true);
+        if server.release.has(compat::SEARCH_NEEDS_SCHEDULER_UNSET) {
+            request = request.query("scheduler_unset", true);
+        }
     }
-    Ok((version, request))
+    request
 }
 
 fn read(
     request: Request,
+    server: &Server,
     version: ApiVersion,
     cluster: &str,
     steps: Steps,
 ) -> Call<Vec<JobRecord>> {
-    let cluster = cluster.to_owned();
+    let (release, cluster) = (server.release, cluster.to_owned());
     Call::list(request, "jobs", move |row: RecordRow| {
-        let record = row.into_model(version, steps);
+        let record = row.into_model(release, version, steps);
         record.filter(|record| record.cluster.eq_ignore_ascii_case(&cluster))
     })
 }
 
-fn with_list(request: Request, version: ApiVersion, key: &str, items: &[impl ToString]) -> Request {
+fn with_list(request: Request, repeats_keys: bool, key: &str, items: &[impl ToString]) -> Request {
     let items = items.iter().map(ToString::to_string);
-    if version >= ApiVersion::V40 || items.len() == 0 {
+    if repeats_keys || items.len() == 0 {
         items.fold(request, |request, item| request.query(key, item))
     } else {
         request.query(key, items.collect::<Vec<_>>().join(","))
     }
 }
 
-/// `None` if this version cannot search for one of the states.
-fn state_terms(states: &[RunState], version: ApiVersion) -> Option<Vec<String>> {
-    let term = |state: &RunState| match version >= ApiVersion::V40 {
-        true => Some(state.to_string()),
-        false => number_of(state).map(|number| number.to_string()),
-    };
-    states.iter().map(term).collect()
+fn state_terms(states: &[RunState], version: ApiVersion) -> Vec<String> {
+    if version.has(compat::SEARCH_BY_NAMES) {
+        return states.iter().map(ToString::to_string).collect();
+    }
+    let numbers = states.iter().filter_map(number_of);
+    numbers.map(|number| number.to_string()).collect()
 }
 
 fn number_of(state: &RunState) -> Option<usize> {
     NUMBERED_STATES.iter().position(|known| state == known)
-}
-
-/// Whether a name reaches the database as it is. On the way Slurm guesses its type, splits it at
-/// commas, expands brackets and pastes it into SQL.
-pub(super) fn is_plain(name: &str) -> bool {
-    let is_harmless = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
-    name.chars().all(is_harmless) && !is_mistaken_for_value(name)
 }

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use crate::{
+    compat,
     dialect::{
-        jobs::{WireExit, WireState, job_id},
+        jobs::{OutputNames, WireExit, WireState, job_id},
         wire::{Number, Text, TresList, record},
     },
     model::{
-        ApiVersion, ArrayTasks, ExitStatus, JobFlag, JobId, JobRecord, JobState, Memory, RunState,
-        Step, Steps, TimeSpan, Timestamp,
+        ApiVersion, ArrayTasks, ExitStatus, Hostlist, JobFlag, JobId, JobRecord, JobState, Memory,
+        Release, RunState, Step, Steps, TimeSpan, Timestamp,
     },
 };
 
@@ -45,6 +46,10 @@ record! {
         requested: TresList = "tres.requested",
         allocated: TresList = "tres.allocated",
         directory: Text = "working_directory",
+        output: Text = "stdout",
+        error: Text = "stderr",
+        expanded_output: Text = "stdout_expanded",
+        expanded_error: Text = "stderr_expanded",
         submit_line: Text = "submit_line",
         comment: Text = "comment.job",
         steps: Option<Vec<StepRow>> = "steps",
@@ -72,19 +77,26 @@ record! {
 }
 
 impl RecordRow {
-    pub(super) fn into_model(self, version: ApiVersion, steps: Steps) -> Option<JobRecord> {
+    pub(super) fn into_model(
+        self,
+        release: Release,
+        version: ApiVersion,
+        steps: Steps,
+    ) -> Option<JobRecord> {
         let raw_id = self.raw_id.u32()?;
         let id = job_id(raw_id, (self.array, self.task), (self.leader, self.offset));
         let state = run_state(self.state.clone());
         let nodes = assigned(self.nodes.clone());
-        Some(JobRecord {
+        let mut record = JobRecord {
             id,
             raw_id,
             array_tasks: match id {
                 JobId::Plain(_) => tasks_in(&self.task_mask.0, self.max_running),
                 _ => None,
             },
-            start_time: self.start_time(version).filter(|_| nodes.is_some()),
+            start_time: self
+                .start_time(release, version)
+                .filter(|_| nodes.is_some()),
             end_time: end_time(self.end, &state),
             exit: exit(&self.exit, &state, version),
             cluster: self.cluster.0,
@@ -108,18 +120,39 @@ impl RecordRow {
             tres_requested: self.requested.0,
             tres_allocated: self.allocated.0,
             working_directory: self.directory.non_empty(),
+            standard_output: None,
+            standard_error: None,
             submit_line: self.submit_line.non_empty(),
             comment: self.comment.non_empty(),
             steps: (steps == Steps::Include).then(|| {
                 let rows = self.steps.into_iter().flatten();
                 rows.map(|row| row.into_model(version)).collect()
             }),
-        })
+        };
+
+        let hosts = record.nodes.as_ref().filter(|_| !self.output.0.is_empty());
+        let host = hosts.and_then(|it| it.parse::<Hostlist>().ok()?.iter().next());
+        let names = OutputNames {
+            id,
+            raw_id,
+            is_shared: record.array_tasks.is_some(),
+            name: &record.name,
+            user: record.user.as_deref(),
+            host: host.as_deref(),
+            directory: record.working_directory.as_deref(),
+        };
+        let path = |sent: Text, expanded: Text| Some(names.path(&sent.non_empty()?, &expanded.0));
+        let output = path(self.output, self.expanded_output);
+        let error = path(self.error, self.expanded_error).or(output.clone());
+        (record.standard_output, record.standard_error) = (output, error);
+        Some(record)
     }
 
-    /// v0.0.37 sends the eligible time in its place, but the length of a run leads back to it.
-    fn start_time(&self, version: ApiVersion) -> Option<Timestamp> {
-        if version > ApiVersion::V37 {
+    /// Old versions send the eligible time in its place, but it follows from the end and the length.
+    fn start_time(&self, release: Release, version: ApiVersion) -> Option<Timestamp> {
+        if !version.has(compat::NO_RECORD_START_TIME)
+            && !release.has(compat::ALL_RECORDS_LACK_START_TIME)
+        {
             return self.start.timestamp();
         }
         let length = i64::from(self.elapsed.u32()?) + i64::from(self.suspended.u32()?);
@@ -167,14 +200,15 @@ fn run_state(WireState { state, flags }: WireState) -> RunState {
 
 /// A reply with truncated times ends whatever still runs at the present.
 fn end_time(end: Number, state: &RunState) -> Option<Timestamp> {
-    let goes_on = *state == JobState::Running || *state == JobState::Suspended;
-    end.timestamp().filter(|_| !goes_on)
+    let is_active = *state == JobState::Running || *state == JobState::Suspended;
+    end.timestamp().filter(|_| !is_active)
 }
 
 fn exit(wire: &WireExit, state: &RunState, version: ApiVersion) -> Option<ExitStatus> {
     let implied = (*state == JobState::Completed).then_some(ExitStatus::exited(0));
     let status = wire.status(version).or(implied);
-    status.filter(|_| state.has_ended())
+    // A revoked record has code 0 while the job still runs on a sibling.
+    status.filter(|_| state.has_ended() && *state != RunState::Revoked)
 }
 
 fn assigned(nodes: Text) -> Option<String> {
@@ -187,20 +221,12 @@ fn tasks_in(mask: &str, max_running: Number) -> Option<ArrayTasks> {
     let Some(digits) = mask.strip_prefix("0x") else {
         return mask.parse().ok();
     };
-    let mut runs: Vec<(usize, usize)> = Vec::new();
-    for (place, digit) in digits.chars().rev().enumerate() {
-        let bits = digit.to_digit(16)?;
-        for bit in (0..4).filter(|bit| bits & (1 << bit) != 0) {
-            let index = place * 4 + bit;
-            match runs.last_mut() {
-                Some((_, last)) if *last + 1 == index => *last = index,
-                _ => runs.push((index, index)),
-            }
-        }
-    }
-    let runs: Vec<_> = runs.iter().map(|(a, b)| format!("{a}-{b}")).collect();
-    let limit = max_running.u32().unwrap_or(0);
-    format!("{}%{limit}", runs.join(",")).parse().ok()
+    let digits: Option<Vec<u32>> = digits.chars().rev().map(|it| it.to_digit(16)).collect();
+    let indices = (0..).zip(digits?).flat_map(|(place, bits)| {
+        let set = (0..4).filter(move |bit| bits & (1 << bit) != 0);
+        set.map(move |bit| place * 4 + bit)
+    });
+    ArrayTasks::from_indices(indices, max_running.u32().filter(|&limit| limit > 0))
 }
 
 #[cfg(test)]
@@ -212,7 +238,9 @@ mod tests {
         let read = |minutes| {
             let text = format!(r#"{{"job_id": 1, "time": {{"limit": {minutes}}}}}"#);
             let row: RecordRow = serde_json::from_str(&text).unwrap();
-            let record = row.into_model(ApiVersion::V38, Steps::Skip).unwrap();
+            let record = row
+                .into_model(Release::new(23, 2), ApiVersion::V38, Steps::Skip)
+                .unwrap();
             record.time_limit.map(|limit| limit.to_string())
         };
         assert_eq!([read(0), read(1)], [None, Some("00:01:00".into())]);

@@ -5,18 +5,24 @@ use std::collections::HashMap;
 use reqwest::Method;
 
 use crate::{
-    Result,
+    Error, Result, compat,
     dialect::{
         associations::PARENT_FAIRSHARE,
         wire::{Names, Number, Text, record},
     },
-    model::{ApiVersion, Fairshare, Limit, Share},
-    negotiate::Api,
+    model::{Fairshare, Limit, Share},
+    server::Server,
     transport::Call,
 };
 
-pub(crate) fn shares(api: &Api) -> Result<Call<Vec<Share>>> {
-    let (_, request) = api.route_since(ApiVersion::V40, Method::GET, "slurm/shares")?;
+pub(crate) fn shares(server: &Server) -> Result<Call<Vec<Share>>> {
+    if server.release.has(compat::SHARES_CRASH) {
+        return Err(Error::unsupported(format!(
+            "asking slurmrestd {} for fair share would crash it; this is fixed in 24.05.2",
+            server.release
+        )));
+    }
+    let (_, request) = server.route_with(compat::SHARES, Method::GET, "slurm/shares")?;
     Ok(Call::object(request, |reply: Reply, _| {
         into_model(reply.rows.unwrap_or_default())
     }))

@@ -4,17 +4,18 @@ use std::ops::Range;
 
 use reqwest::Method;
 
-use super::{instant, query::is_plain};
+use super::instant;
 use crate::{
-    Result,
+    Result, compat,
+    dialect::names::is_safe_in_url,
     dialect::wire::{Number, Text, record},
-    model::{ApiVersion, Timestamp, Tres},
-    negotiate::Api,
+    model::{Timestamp, Tres},
+    server::Server,
     transport::Call,
 };
 
-/// sreport moves a time to the nearest hour. slurmdbd cuts it back to the hour of its own zone,
-/// which after this shift comes to the same.
+/// sreport moves a time to the nearest hour. slurmdbd rounds down to the hour in its own zone,
+/// which gives the same result after this shift.
 const ROUNDING: i64 = 30 * 60 + 30;
 
 /// What an association was allocated, together with all below it.
@@ -27,46 +28,49 @@ pub(crate) struct Rollup {
     pub tres_seconds: Tres,
 }
 
-pub(crate) fn has_rollups(api: &Api) -> bool {
-    api.newest("slurmdb") >= Some(ApiVersion::V40)
-}
-
 /// Cuts the last day or two off a long period that is not of whole days.
 ///
 /// slurmdbd answers from its daily sums only from midnight to a midnight that is past. For anything
 /// else it sends an entry for each association, resource and hour.
-pub(crate) fn cheap_parts(period: Range<Timestamp>, now: Timestamp) -> Vec<Range<Timestamp>> {
+pub(crate) fn split_for_daily_sums(
+    period: Range<Timestamp>,
+    now: Timestamp,
+) -> Vec<Range<Timestamp>> {
     const HOUR: u64 = 3_600;
     const DAY: u64 = 24 * HOUR;
     let length = period.end.min(now).since(period.start).as_secs();
     // A change of the clocks adds or takes an hour.
     let is_of_whole_days = [0, HOUR, DAY - HOUR].contains(&(length % DAY));
     // The last whole day may not have been added up yet.
-    let settled = (length / DAY).saturating_sub(1) * DAY;
-    match Timestamp::from_unix(period.start.unix() + settled.cast_signed()) {
-        Some(cut) if settled > 0 && !is_of_whole_days => vec![period.start..cut, cut..period.end],
+    let summed = (length / DAY).saturating_sub(1) * DAY;
+    match Timestamp::from_unix(period.start.unix() + summed.cast_signed()) {
+        Some(cut) if summed > 0 && !is_of_whole_days => vec![period.start..cut, cut..period.end],
         _ => vec![period],
     }
 }
 
 /// A row for each association of a cluster, deleted ones included.
 pub(crate) fn rollups(
-    api: &Api,
+    server: &Server,
     cluster: &str,
     period: &Range<Timestamp>,
 ) -> Result<Call<Vec<Rollup>>> {
-    let (version, request) =
-        api.route_since(ApiVersion::V40, Method::GET, "slurmdb/associations")?;
-    let switches = match version >= ApiVersion::V42 {
-        true => ["Include usage", "Include deleted associations"],
-        false => ["with_usage", "with_deleted"],
+    let (version, request) = server.route_with(
+        compat::ASSOCIATION_SWITCHES,
+        Method::GET,
+        "slurmdb/associations",
+    )?;
+    let switches = if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
+        ["Include usage", "Include deleted associations"]
+    } else {
+        ["with_usage", "with_deleted"]
     };
     let shifted = |time: Timestamp| Timestamp::from_unix(time.unix() + ROUNDING).unwrap_or(time);
     let mut request = (switches.iter())
-        .fold(request, |request, switch| request.query(switch, true))
+        .fold(request, |request, switch| request.switch(switch))
         .query("usage_start", instant(shifted(period.start)))
         .query("usage_end", instant(shifted(period.end)));
-    if is_plain(cluster) {
+    if is_safe_in_url(cluster) {
         request = request.query("cluster", cluster);
     }
     let cluster = cluster.to_owned();

@@ -1,135 +1,206 @@
 //! Signalling, holding and requeueing jobs.
 //!
-//! Several versions drop the `_4` of `123_4` and act on all of job 123, so a task or component is
-//! only ever named to a route that is known to mind it.
+//! Several versions drop the `_4` of `123_4` and act on all of job 123. So a task or component is
+//! named only to a route that is known to keep the suffix.
 
 use reqwest::Method;
 use serde_json::json;
 
-use super::fit_first;
 use crate::{
-    Error, ErrorKind, Result, SlurmError,
+    Error, Result, SlurmError, compat,
     dialect::wire::{Number, Text, record},
-    model::{ApiVersion, Job, JobId, Release, Signal},
-    negotiate::Api,
+    model::{ApiVersion, Job, JobId, JobState, Signal},
+    server::Server,
     transport::{Call, Envelope, Request},
 };
 
 const JOB: &str = "slurm/job/{}";
 const ALREADY_DONE: i32 = 2021;
 
-/// Whether [`signal`] can take this id. If not, it needs the [`sole_number`] of its record.
-pub(crate) fn signal_takes(api: &Api, id: JobId) -> bool {
-    signal_route(api, id).is_ok_and(|(version, _)| version != ApiVersion::V39 || is_plain(id))
+/// The ways to send a signal.
+enum SignalRoute {
+    /// `DELETE job/{id}`, where it takes any id.
+    IdInPath(Request),
+    /// `DELETE jobs`.
+    IdInBody(Request),
+    /// `DELETE job/{id}`, where it drops the suffix.
+    NumberInPath(Request),
+}
+
+/// Whether the id has to go through [`signal_target`] before [`signal`] can take it.
+pub(crate) fn signal_needs_records(server: &Server, id: JobId) -> bool {
+    match signal_route(server, id) {
+        Ok(SignalRoute::NumberInPath(_)) => !id.is_plain(),
+        Ok(SignalRoute::IdInBody(_)) => {
+            id.is_task() && server.release.has(compat::BULK_SIGNAL_SKIPS_LAST_TASK)
+        }
+        _ => false,
+    }
 }
 
 /// Sends a signal to the script and every step. Signalling a job that is over succeeds.
-pub(crate) fn signal(
-    api: &Api,
-    release: Option<Release>,
-    id: JobId,
-    signal: Signal,
-) -> Result<Call<()>> {
-    let (version, request) = signal_route(api, id)?;
-    let discards_failures = release >= Some(Release::new(24, 11));
-    let request = match version {
-        ApiVersion::V39 if !is_plain(id) => return Err(cannot_single_out(id)),
-        // The route for many jobs minds the suffix, and reports each job's failure.
-        ApiVersion::V40 | ApiVersion::V41 if discards_failures || !is_plain(id) => {
-            let (_, request) =
-                api.route_among([version].into_iter(), Method::DELETE, "slurm/jobs")?;
-            let signal = signal.number().to_string();
+pub(crate) fn signal(server: &Server, id: JobId, signal: Signal) -> Result<Call<()>> {
+    let signal = signal.number().to_string();
+    let request = match signal_route(server, id)? {
+        SignalRoute::NumberInPath(_) if !id.is_plain() => return Err(cannot_reach_alone(id)),
+        SignalRoute::IdInPath(request) | SignalRoute::NumberInPath(request) => {
+            request.segment(id).query("signal", signal)
+        }
+        SignalRoute::IdInBody(request) => {
             request.json(&json!({"jobs": [id], "signal": signal, "flags": ["FULL_JOB"]}))
         }
-        _ => request.segment(id).query("signal", signal.number()),
     };
     Ok(with_failures_by_job(request)
-        .stands_despite(|(), errors| all_numbered(errors, ALREADY_DONE)))
+        .accept_errors_if(|(), errors| all_numbered(errors, ALREADY_DONE)))
 }
 
-/// The number that reaches this task or component, and nothing besides, in any version's signal.
-pub(crate) fn sole_number(id: JobId, records: &[Job]) -> Result<JobId> {
-    match (id, records) {
-        // Slurm itself takes the first component for the whole job.
-        (JobId::Component { .. }, [record]) => Ok(record.raw_id.into()),
-        (_, [record]) if record.id == id && record.raw_id != id.base() => Ok(record.raw_id.into()),
-        _ => Err(cannot_single_out(id)),
+/// The id by which a signal reaches this task or component, and nothing else. `records` are those
+/// that cover it.
+pub(crate) fn signal_target(server: &Server, id: JobId, records: &[Job]) -> Result<JobId> {
+    let [record] = records else {
+        return Err(cannot_reach_alone(id));
+    };
+    let has_arrays_number = id.is_task() && record.raw_id == id.base();
+    if let SignalRoute::IdInBody(_) = signal_route(server, id)? {
+        let is_skipped = has_arrays_number && record.id == id && record.state == JobState::Pending;
+        return if is_skipped {
+            Err(cannot_reach_alone(id))
+        } else {
+            Ok(id)
+        };
     }
+    // A first component has the whole job's number too, but Slurm itself takes it for the whole job.
+    if has_arrays_number {
+        return Err(cannot_reach_alone(id));
+    }
+    Ok(record.raw_id.into())
 }
 
 /// The ids to pass to [`set_hold`] so as to reach `id`. `records` are those that cover it.
-pub(crate) fn hold_targets(api: &Api, id: JobId, records: &[Job]) -> Result<Vec<JobId>> {
-    let (version, _) = hold_route(api, id)?;
-    if version < ApiVersion::V39 {
+pub(crate) fn hold_targets(server: &Server, id: JobId, records: &[Job]) -> Result<Vec<JobId>> {
+    let (version, _) = hold_route(server, id)?;
+    if !version.has(compat::UPDATE_BY_RECORD) {
         return Ok(vec![id]);
     }
-    // From v0.0.39 an update reaches the one record with that number, with all tasks that share it.
-    let mut targets = Vec::new();
-    for record in records {
-        let is_shared = record
-            .array_tasks
-            .as_ref()
-            .is_some_and(|it| it.count() > 1 || it.is_truncated());
-        if is_shared && !is_plain(id) {
-            return Err(cannot_single_out(id));
-        }
-        if !record.state.has_ended() {
-            targets.push(record.raw_id.into());
-        }
+    // An update reaches the one record with that number, with all tasks that share it.
+    let mut tasks = records.iter().flat_map(|record| &record.array_tasks);
+    if !id.is_plain() && tasks.any(|it| it.count() > 1 || it.is_truncated()) {
+        return Err(cannot_reach_alone(id));
     }
-    Ok(targets)
+    let mut targets: Vec<&Job> = records.iter().filter(|it| !it.state.has_ended()).collect();
+    // The shared record goes first, so that no task leaves it in the meantime.
+    targets.sort_by_key(|record| record.array_tasks.is_none());
+    Ok(targets.iter().map(|it| it.raw_id.into()).collect())
 }
 
 /// Holds or releases one of the [`hold_targets`] of `whole`.
-pub(crate) fn set_hold(api: &Api, whole: JobId, target: JobId, is_held: bool) -> Result<Call<()>> {
-    let (_, request) = hold_route(api, whole)?;
-    let request = request.segment(target).json(&json!({"hold": is_held}));
+pub(crate) fn set_hold(
+    server: &Server,
+    whole: JobId,
+    target: JobId,
+    is_held: bool,
+) -> Result<Call<()>> {
+    let (version, request) = hold_route(server, whole)?;
+    let ignores_hold =
+        version.has(compat::UPDATE_BY_RECORD) && server.release.has(compat::NO_HOLD_IN_V40);
+    let mut body = if ignores_hold {
+        // This is what `hold` stands for: a priority of 0, or an infinite one to release.
+        json!({"priority": {"set": is_held, "infinite": !is_held, "number": 0}})
+    } else {
+        json!({"hold": is_held})
+    };
+    if version.has(compat::UPDATE_NEEDS_ENVIRONMENT) {
+        body["environment"] = json!(["UNUSED=1"]);
+    }
+    let call = with_failures_by_job(request.segment(target).json(&body)).if_unchanged(|| ());
     // For an array, v0.0.37 and v0.0.38 list the first task's result as an error, even a success.
-    let call = with_failures_by_job(request).if_unchanged(|| ());
-    Ok(call.stands_despite(|(), errors| {
+    Ok(call.accept_errors_if(|(), errors| {
         errors
             .iter()
             .all(|it| it.number.is_none() && it.description.contains("job array update"))
     }))
 }
 
-pub(crate) fn requeue(api: &Api, id: JobId) -> Result<Call<()>> {
-    let (_, request) = api.route(Method::GET, "slurm/job/{}/requeue")?;
+pub(crate) fn requeue(server: &Server, id: JobId) -> Result<Call<()>> {
+    let (_, request) = server.route(Method::GET, "slurm/job/{}/requeue")?;
+    // A component's own number needs no `+`, which some releases misread in a path.
+    let id = match id {
+        JobId::Component { leader, offset } => leader.saturating_add(offset).into(),
+        id => id,
+    };
     Ok(with_failures_by_job(request.segment(id).changes_state()))
 }
 
-fn signal_route(api: &Api, id: JobId) -> Result<(ApiVersion, Request)> {
-    let is_fit = move |&version: &ApiVersion| is_plain(id) || version != ApiVersion::V39;
-    api.route_among(fit_first(is_fit), Method::DELETE, JOB)
+/// Prefers the routes that are right on every release that has them.
+fn signal_route(server: &Server, id: JobId) -> Result<SignalRoute> {
+    let newer = server.route_with(compat::SIGNAL_REPORTS_BY_JOB, Method::DELETE, JOB);
+    // Some releases lose the start of a path segment that holds an encoded `+`.
+    if let Ok((_, request)) = newer
+        && !id.is_federated()
+        && !matches!(id, JobId::Component { .. })
+    {
+        return Ok(SignalRoute::IdInPath(request));
+    }
+    if let Ok((_, request)) = server.route_where(takes_any_id, Method::DELETE, JOB) {
+        return Ok(SignalRoute::IdInPath(request));
+    }
+    let bulk = server.route_with(compat::BULK_SIGNAL, Method::DELETE, "slurm/jobs");
+    if let Ok((_, request)) = bulk
+        && !server.release.has(compat::BULK_SIGNAL_UNRELIABLE)
+    {
+        return Ok(SignalRoute::IdInBody(request));
+    }
+    let (_, request) = server.route(Method::DELETE, JOB)?;
+    if id.is_federated() {
+        return Err(cannot_reach_federated("scancel"));
+    }
+    Ok(SignalRoute::NumberInPath(request))
 }
 
-fn hold_route(api: &Api, id: JobId) -> Result<(ApiVersion, Request)> {
-    let is_task = matches!(id, JobId::Task { .. });
-    api.route_among(
-        fit_first(move |&version| !is_task || version < ApiVersion::V39),
-        Method::POST,
-        JOB,
-    )
+fn hold_route(server: &Server, id: JobId) -> Result<(ApiVersion, Request)> {
+    let is_preferred = |version: ApiVersion| {
+        if id.is_task() || id.is_federated() {
+            takes_any_id(version)
+        } else {
+            !version.has(compat::UPDATE_NEEDS_ENVIRONMENT)
+        }
+    };
+    let (version, request) = server.route_preferring(is_preferred, Method::POST, JOB)?;
+    if id.is_federated() && !takes_any_id(version) {
+        return Err(cannot_reach_federated("scontrol"));
+    }
+    if version.has(compat::UPDATE_BY_RECORD) && server.release.has(compat::NO_HOLD_IN_V39) {
+        return Err(Error::unsupported(format!(
+            "{version} cannot hold or release a job before Slurm 23.02.4; use v0.0.38"
+        )));
+    }
+    Ok((version, request))
 }
 
-fn is_plain(id: JobId) -> bool {
-    matches!(id, JobId::Plain(_))
+/// Whether `job/{id}` passes the id to the controller as it was written.
+fn takes_any_id(version: ApiVersion) -> bool {
+    !version.has(compat::JOB_PATH_PARSES_IDS)
 }
 
 fn all_numbered(errors: &[SlurmError], number: i32) -> bool {
     errors.iter().all(|error| error.number == Some(number))
 }
 
-fn cannot_single_out(id: JobId) -> Error {
-    let message = format!(
+fn cannot_reach_alone(id: JobId) -> Error {
+    Error::unsupported(format!(
         "this server's API cannot reach {id} without the other tasks of its array; name the whole \
          array as {}, or use Slurm's own commands",
         id.base()
-    );
-    Error::new(ErrorKind::Unsupported, message)
+    ))
 }
 
-/// Counts the failures that a reply lists job by job, under status 200, among its errors.
+fn cannot_reach_federated(command: &str) -> Error {
+    Error::unsupported(format!(
+        "slurmrestd refuses to do this to any job of a federation; use {command}"
+    ))
+}
+
+/// A reply with status 200 may list failures job by job. This treats them as errors.
 fn with_failures_by_job(request: Request) -> Call<()> {
     Call::new(request, |text| {
         Envelope::required(text)?;

@@ -2,32 +2,49 @@
 
 use reqwest::Method;
 
-use super::{WireExit, WireState, job_id};
+use super::{
+    output::OutputNames,
+    status::{WireExit, WireState, job_id},
+};
 use crate::{
-    Result,
-    dialect::wire::{Number, Text, record, tres_in},
-    model::{ApiVersion, Job, JobFlag, JobState, Limit, MemoryPer},
-    negotiate::Api,
-    transport::{Call, Request},
+    Result, compat,
+    dialect::wire::{Names, Number, Text, record, tres_in},
+    model::{ApiVersion, ExitStatus, Job, JobFlag, JobId, JobState, Limit, MemoryPer},
+    server::Server,
+    transport::Call,
 };
 
 /// Every job, those in hidden partitions included.
-pub(crate) fn list(api: &Api) -> Result<Call<Vec<Job>>> {
-    let (version, request) = api.route(Method::GET, "slurm/jobs")?;
-    Ok(call(version, request))
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<Job>>> {
+    list_where(server, |_| true)
 }
 
 /// The record with this number and, if it leads an array or a heterogeneous job, all the others.
-pub(crate) fn by_number(api: &Api, number: u32) -> Result<Call<Vec<Job>>> {
-    let (version, request) = api.route(Method::GET, "slurm/job/{}")?;
-    Ok(call(version, request.segment(number)))
+pub(crate) fn by_number(server: &Server, number: u32) -> Result<Call<Vec<Job>>> {
+    let id = JobId::Plain(number);
+    // The route for one job refuses such an id or, in older versions, asks every cluster for it.
+    if id.is_federated() {
+        return list_where(server, move |job| job.covers(id));
+    }
+    let (version, mut request) = server.route(Method::GET, "slurm/job/{}")?;
+    // Otherwise slurmrestd asks every cluster of a federation, without passing the token on.
+    if version.has(compat::SHOW_FLAGS) {
+        request = request.query("flags", "LOCAL");
+    }
+    let convert = move |row: JobRow| row.into_model(version);
+    Ok(Call::list(request.segment(number), "jobs", convert))
 }
 
-fn call(version: ApiVersion, mut request: Request) -> Call<Vec<Job>> {
-    if version >= ApiVersion::V40 {
+fn list_where(
+    server: &Server,
+    is_wanted: impl Fn(&Job) -> bool + Send + Sync + 'static,
+) -> Result<Call<Vec<Job>>> {
+    let (version, mut request) = server.route(Method::GET, "slurm/jobs")?;
+    if version.has(compat::SHOW_FLAGS) {
         request = request.query("flags", "ALL");
     }
-    Call::list(request, "jobs", move |row: JobRow| row.into_model(version))
+    let convert = move |row: JobRow| row.into_model(version).filter(&is_wanted);
+    Ok(Call::list(request, "jobs", convert))
 }
 
 record! {
@@ -41,6 +58,7 @@ record! {
         offset: Number = "het_job_offset",
         name: Text = "name",
         state: WireState = "job_state",
+        siblings: Names = "federation_siblings_active",
         reason: Text = "state_reason",
         reason_details: Text = "state_description",
         exit: WireExit = "exit_code",
@@ -48,6 +66,7 @@ record! {
         user_id: Number = "user_id",
         group_id: Number = "group_id",
         account: Text = "account",
+        association_id: Number = "association_id",
         partition: Text = "partition",
         qos: Text = "qos",
         reservation: Text = "resv_name",
@@ -81,6 +100,9 @@ record! {
         working_directory: Text = "current_working_directory",
         standard_output: Text = "standard_output",
         standard_error: Text = "standard_error",
+        expanded_output: Text = "stdout_expanded",
+        expanded_error: Text = "stderr_expanded",
+        is_batch: Number = "batch_flag",
         comment: Text = "comment",
     }
 }
@@ -89,29 +111,41 @@ impl JobRow {
     /// The job, unless the entry has no id.
     pub(crate) fn into_model(self, version: ApiVersion) -> Option<Job> {
         let raw_id = self.raw_id.u32()?;
-        let WireState { state, flags } = self.state;
+        let is_on_sibling = self.state.flags.contains(&JobFlag::Revoked);
+        let WireState { state, flags } = self.state.without_placeholder();
         let is_pending = state == JobState::Pending;
         let has_ended =
             state.has_ended() || state == JobState::Unknown && flags.contains(&JobFlag::Completing);
         // Slurm sends its forecasts in the same fields as the facts.
-        let (start, end) = (self.start_time.timestamp(), self.end_time.timestamp());
-        let time_limit = match self.time_limit.minutes() {
-            // These versions send null both for no limit and for the partition's.
-            None if version < ApiVersion::V39 => Some(Limit::Unlimited),
-            limit => limit,
+        // Those of a job that a sibling has taken are neither.
+        let time = |number: Number| number.timestamp().filter(|_| !is_on_sibling);
+        let (start, end) = (time(self.start_time), time(self.end_time));
+        let is_null = self.time_limit == Number::Unset;
+        let time_limit = if is_null && version.has(compat::NULL_TIME_LIMIT) {
+            Some(Limit::Unlimited)
+        } else {
+            self.time_limit.minutes()
         };
         let (tres_requested, tres_allocated) =
             (tres_in(&self.tres_requested), tres_in(&self.tres_allocated));
         // Up to v0.0.38 the CPUs are null whenever the number of tasks is.
-        let counted = || {
+        let cpus_in_tres = || {
             tres_allocated
                 .cpus()
                 .or(tres_requested.cpus())?
                 .try_into()
                 .ok()
         };
-        let cpus = self.cpus.u32().or_else(counted).unwrap_or(0);
-        Some(Job {
+        let cpus = self.cpus.u32().or_else(cpus_in_tres).unwrap_or(0);
+        let reason = self.reason.non_empty().filter(|reason| reason != "None");
+        let exit = match self.exit.status(version) {
+            // When Slurm itself fails a job it stores a bare 1, which reads as SIGHUP.
+            Some(ExitStatus {
+                signal: Some(1), ..
+            }) if reason.as_deref() != Some("RaisedSignal") => Some(ExitStatus::exited(1)),
+            exit => exit,
+        };
+        let mut job = Job {
             id: job_id(
                 raw_id,
                 (self.array, self.array_index),
@@ -122,17 +156,23 @@ impl JobRow {
             name: self.name.0,
             state,
             state_flags: flags,
-            reason: self.reason.non_empty().filter(|reason| reason != "None"),
+            siblings: if is_on_sibling {
+                self.siblings.0
+            } else {
+                Vec::new()
+            },
+            reason,
             reason_details: self.reason_details.non_empty(),
-            exit: self.exit.status(version).filter(|_| has_ended),
+            exit: exit.filter(|_| has_ended),
             user: self.user.non_empty(),
-            user_id: self.user_id.u32().unwrap_or(u32::MAX),
-            group_id: self.group_id.u32().unwrap_or(u32::MAX),
+            user_id: self.user_id.u32(),
+            group_id: self.group_id.u32(),
             account: self.account.non_empty(),
+            association_id: self.association_id.u32().filter(|&id| id != 0),
             partition: self.partition.0,
             qos: self.qos.non_empty(),
             reservation: self.reservation.non_empty(),
-            priority: self.priority.u32().unwrap_or(u32::MAX),
+            priority: self.priority.u32(),
             dependency: self.dependency.non_empty(),
             requeue: self.requeue.is_true(),
             restarts: self.restarts.u32().unwrap_or(0),
@@ -141,7 +181,8 @@ impl JobRow {
             start_time: start.filter(|_| !is_pending),
             end_time: end.filter(|_| has_ended),
             expected_start_time: start.filter(|_| is_pending),
-            expected_end_time: end.filter(|_| !has_ended),
+            // Slurm puts the end of a job without a limit a year ahead.
+            expected_end_time: end.filter(|_| !has_ended && time_limit != Some(Limit::Unlimited)),
             deadline: self.deadline.timestamp(),
             suspend_time: self.suspend_time.timestamp(),
             run_time_before_suspend: self.run_time_before_suspend.seconds().unwrap_or_default(),
@@ -162,9 +203,30 @@ impl JobRow {
             licenses: self.licenses.non_empty(),
             command: self.command.non_empty(),
             working_directory: self.working_directory.non_empty(),
-            standard_output: self.standard_output.non_empty(),
-            standard_error: self.standard_error.non_empty(),
+            standard_output: None,
+            standard_error: None,
             comment: self.comment.non_empty(),
-        })
+        };
+
+        let names = OutputNames::of(&job);
+        let path = |sent: Text, expanded: Text| {
+            if version.has(compat::EXPANDED_OUTPUT_PATHS) {
+                names.finish_path(&sent.0, job.user_id)
+            } else {
+                Some(names.path(&sent.0, &expanded.0))
+            }
+        };
+        let output = if self.standard_output.0.is_empty() {
+            self.is_batch.is_true().then(|| names.default_path())
+        } else {
+            path(self.standard_output, self.expanded_output)
+        };
+        let error = if self.standard_error.0.is_empty() {
+            output.clone()
+        } else {
+            path(self.standard_error, self.expanded_error)
+        };
+        (job.standard_output, job.standard_error) = (output, error);
+        Some(job)
     }
 }

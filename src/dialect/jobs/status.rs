@@ -1,4 +1,4 @@
-//! A job's id, state and exit status, which the controller and slurmdbd spell alike.
+//! A job's id, state and exit status, which the controller and slurmdbd send in the same form.
 
 use std::fmt;
 
@@ -8,6 +8,7 @@ use serde::{
 };
 
 use crate::{
+    compat,
     dialect::wire::{Number, Text, record},
     model::{ApiVersion, ExitStatus, JobFlag, JobId, JobState},
 };
@@ -28,7 +29,7 @@ pub(crate) fn job_id(raw: u32, array: (Number, Number), leader: (Number, Number)
     }
 }
 
-/// A base state and its flags: a list of names or, up to v0.0.39, the most telling one of them.
+/// A base state and its flags: a list of names or, up to v0.0.39, only one of them.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct WireState {
     pub state: JobState,
@@ -42,9 +43,20 @@ impl<'de> Deserialize<'de> for WireState {
 }
 
 impl WireState {
+    /// The controller keeps a job that a sibling has taken as PENDING, whatever it does there. Only
+    /// when it ends does the state become true again.
+    pub fn without_placeholder(mut self) -> Self {
+        if self.state.has_ended() {
+            self.flags.retain(|flag| *flag != JobFlag::Revoked);
+        } else if self.flags.contains(&JobFlag::Revoked) {
+            self.state = JobState::Unknown;
+        }
+        self
+    }
+
     fn from_names(names: &str) -> Self {
         let mut read = Self::default();
-        // UPDATE_DB is the controller's note to itself, which only some versions let out.
+        // UPDATE_DB is internal to the controller, and only some versions send it.
         for name in names
             .split(',')
             .filter(|name| !matches!(*name, "" | "UPDATE_DB"))
@@ -57,6 +69,7 @@ impl WireState {
         if read.state == JobState::Unknown {
             match &read.flags[..] {
                 [flag] if flag.means_queued() => read.state = JobState::Pending,
+                [JobFlag::Configuring | JobFlag::Stopped] => read.state = JobState::Running,
                 // The base state comes first, so this is one that a later release added.
                 [JobFlag::Other(_), ..] => read.state = read.flags.remove(0).as_str().into(),
                 _ => {}
@@ -81,7 +94,7 @@ record! {
 }
 
 impl WireExit {
-    /// The status, if the reply tells it. A job that has not ended has code 0 too.
+    /// The status, if the reply has it. A job that has not ended has code 0 too.
     pub fn status(&self, version: ApiVersion) -> Option<ExitStatus> {
         let Self(parts) = self;
         let byte = |number: Number| u8::try_from(number.u32()?).ok();
@@ -89,7 +102,7 @@ impl WireExit {
             "" if parts.is_set == Number::Integer(0) => None,
             "" => parts.raw.u32().map(from_wait_status),
             // Up to v0.0.39 slurmdb says this of every exit that no signal caused, whatever its code.
-            "SUCCESS" if version < ApiVersion::V40 => None,
+            "SUCCESS" if version.has(compat::NO_RECORD_EXIT_CODE) => None,
             "SUCCESS" | "ERROR" => byte(parts.code).map(ExitStatus::exited),
             "SIGNALED" => byte(parts.signal).map(ExitStatus::signalled),
             _ => None,

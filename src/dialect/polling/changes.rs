@@ -3,29 +3,30 @@
 use reqwest::Method;
 use serde::Deserialize;
 
-use super::Sighting;
+use super::Observation;
 use crate::{
-    Result,
+    Result, compat,
     dialect::{
+        diagnostics,
         jobs::JobRow,
         wire::{Number, record},
     },
-    model::{ApiVersion, Timestamp},
-    negotiate::Api,
+    model::Timestamp,
+    server::Server,
     transport::{Call, Envelope},
 };
 
 /// Every job, or `None` if the last change was in a second before `since`.
 pub(crate) fn jobs_changed_since(
-    api: &Api,
+    server: &Server,
     since: Option<Timestamp>,
-) -> Result<Call<Option<Vec<Sighting>>>> {
-    let (version, mut request) = api.route(Method::GET, "slurm/jobs")?;
-    if version >= ApiVersion::V40 {
+) -> Result<Call<Option<Vec<Observation>>>> {
+    let (version, mut request) = server.route(Method::GET, "slurm/jobs")?;
+    if version.has(compat::SHOW_FLAGS) {
         request = request.query("flags", "ALL");
     }
     if let Some(since) = since {
-        let prefix = if version >= ApiVersion::V40 {
+        let prefix = if version.has(compat::UPDATE_TIME_IS_DATE) {
             "uts"
         } else {
             ""
@@ -42,9 +43,9 @@ pub(crate) fn jobs_changed_since(
     Ok(Call::object(request, read).if_unchanged(|| None))
 }
 
-/// The time on the controller's clock, by which `update_time` and the times of jobs go.
-pub(crate) fn controller_time(api: &Api) -> Result<Call<Option<Timestamp>>> {
-    let (_, request) = api.route(Method::GET, "slurm/diag")?;
+/// The time on the controller's clock, which `update_time` and the times of jobs refer to.
+pub(crate) fn controller_time(server: &Server) -> Result<Call<Option<Timestamp>>> {
+    let request = diagnostics::request(server)?;
     Ok(Call::object(request, |diag: Diag, _| diag.now.timestamp()))
 }
 

@@ -1,16 +1,18 @@
-//! The cheapest ways to learn the states of jobs again and again.
+//! The cheapest ways to learn the states of jobs repeatedly.
 
 mod changes;
+mod retention;
 mod states;
 
 pub(crate) use changes::{controller_time, jobs_changed_since};
+pub(crate) use retention::min_job_age;
 pub(crate) use states::{MOST_NAMED, overview, states_of};
 
 use crate::model::{ArrayTasks, ExitStatus, Job, JobFlag, JobId, JobRecord, JobState, Timestamp};
 
-/// What some route told of one record. Routes differ in how much that is.
+/// What one reply says about one record. The cheap routes give only an id and a state.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(crate) struct Sighting {
+pub(crate) struct Observation {
     pub id: JobId,
     /// The record's own number, which tasks and components have too.
     pub number: Option<u32>,
@@ -18,20 +20,40 @@ pub(crate) struct Sighting {
     pub tasks: Option<ArrayTasks>,
     pub state: JobState,
     pub flags: Vec<JobFlag>,
+    /// Set if a sibling in the federation has taken the job, and this controller has not been told
+    /// of its end.
+    pub sibling: Option<Sibling>,
     pub exit: Option<ExitStatus>,
     pub submitted: Option<Timestamp>,
     pub ended: Option<Timestamp>,
 }
 
-impl Sighting {
+/// The cluster of a federation that has a job.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct Sibling {
+    /// Its name, unless the route omits it.
+    pub name: Option<String>,
+    /// Whether the route will show the job's end. Up to v0.0.39 it says REVOKED before and after.
+    pub reports_end: bool,
+}
+
+impl Observation {
     pub fn is_final(&self) -> bool {
         self.state.is_final(&self.flags)
     }
 }
 
-impl From<Job> for Sighting {
+impl From<Job> for Observation {
     fn from(job: Job) -> Self {
+        let sibling = job
+            .state_flags
+            .contains(&JobFlag::Revoked)
+            .then(|| Sibling {
+                name: (!job.siblings.is_empty()).then(|| job.siblings.join(",")),
+                reports_end: false,
+            });
         Self {
+            sibling,
             id: job.id,
             number: Some(job.raw_id),
             tasks: job.array_tasks,
@@ -44,7 +66,7 @@ impl From<Job> for Sighting {
     }
 }
 
-impl From<JobRecord> for Sighting {
+impl From<JobRecord> for Observation {
     fn from(record: JobRecord) -> Self {
         Self {
             id: record.id,
@@ -52,6 +74,7 @@ impl From<JobRecord> for Sighting {
             tasks: record.array_tasks,
             state: record.state.as_str().into(),
             flags: Vec::new(),
+            sibling: None,
             exit: record.exit,
             submitted: Some(record.submit_time),
             ended: record.end_time,

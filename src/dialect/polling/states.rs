@@ -1,4 +1,4 @@
-//! `jobs/state`, which tells only an id and a state, in a hundredth of the bytes of `jobs`.
+//! `jobs/state`, which gives only an id and a state, in a hundredth of the bytes of `jobs`.
 //!
 //! From v0.0.41 it calls a task that has started `<its own number>_<index>`, which does not say
 //! what array it is in. But a request may name jobs, and each name is answered in turn, with all of
@@ -9,38 +9,39 @@ use std::collections::BTreeSet;
 use reqwest::Method;
 use serde::Deserialize;
 
-use super::Sighting;
+use super::{Observation, Sibling};
 use crate::{
-    Result,
+    Error, Result, compat,
     dialect::{
         jobs::WireState,
         wire::{Text, record},
     },
-    model::{ApiVersion, JobId},
-    negotiate::Api,
+    model::{ApiVersion, JobFlag, JobId},
+    server::Server,
     transport::{Call, Request},
 };
 
 /// How many jobs of ten digits one URL can name twice.
 pub(crate) const MOST_NAMED: usize = 100;
 
-/// The whole queue, as far as its rows can be named.
+/// The whole queue, except for the tasks of arrays, whose rows do not say which array they are in.
 #[derive(Debug, Default)]
 pub(crate) struct Overview {
     /// All but arrays.
-    pub jobs: Vec<Sighting>,
+    pub jobs: Vec<Observation>,
     /// Numbers to pass to [`states_of`]: those of arrays, and of tasks.
     pub arrays: BTreeSet<u32>,
 }
 
-pub(crate) fn overview(api: &Api) -> Result<Call<Overview>> {
-    let (_, request) = route(api)?;
+pub(crate) fn overview(server: &Server) -> Result<Call<Overview>> {
+    let (_, request) = route(server)?;
     Ok(Call::object(request, |reply: Reply, _| {
         let mut overview = Overview::default();
         for row in reply.rows() {
-            match row.is_of_array {
-                true => _ = overview.arrays.insert(row.prefix),
-                false => overview.jobs.push(row.sighting),
+            if row.is_of_array {
+                overview.arrays.insert(row.prefix);
+            } else {
+                overview.jobs.push(row.observation);
             }
         }
         overview
@@ -50,9 +51,12 @@ pub(crate) fn overview(api: &Api) -> Result<Call<Overview>> {
 /// These jobs, in ascending order and at least one, with all their tasks and components.
 ///
 /// The result is `None` if the server did not answer each name in turn.
-pub(crate) fn states_of(api: &Api, numbers: &[u32]) -> Result<Call<Option<Vec<Sighting>>>> {
-    let (version, request) = route(api)?;
-    let misnames_tasks = version >= ApiVersion::V41;
+pub(crate) fn states_of(
+    server: &Server,
+    numbers: &[u32],
+) -> Result<Call<Option<Vec<Observation>>>> {
+    let (version, request) = route(server)?;
+    let misnames_tasks = version.has(compat::JOB_STATES_MISNAME_TASKS);
     // The end of the reply marks the end of the last job's rows.
     let times = |place| 1 + usize::from(misnames_tasks && place + 1 < numbers.len());
     let request = (numbers.iter().enumerate())
@@ -61,19 +65,25 @@ pub(crate) fn states_of(api: &Api, numbers: &[u32]) -> Result<Call<Option<Vec<Si
     let numbers = numbers.to_vec();
     Ok(Call::object(request, move |reply: Reply, _| {
         let rows = reply.rows();
-        match misnames_tasks {
-            true => rename_tasks(&rows.collect::<Vec<_>>(), &numbers),
-            false => Some(rows.map(|row| row.sighting).collect()),
+        if misnames_tasks {
+            rename_tasks(&rows.collect::<Vec<_>>(), &numbers)
+        } else {
+            Some(rows.map(|row| row.observation).collect())
         }
     }))
 }
 
-fn route(api: &Api) -> Result<(ApiVersion, Request)> {
-    api.route_since(ApiVersion::V40, Method::GET, "slurm/jobs/state")
+fn route(server: &Server) -> Result<(ApiVersion, Request)> {
+    if server.release.has(compat::JOB_STATES_UNRELIABLE) {
+        return Err(Error::unsupported(
+            "jobs/state needs Slurm 23.11.7 or later",
+        ));
+    }
+    server.route_with(compat::JOB_STATES, Method::GET, "slurm/jobs/state")
 }
 
-fn rename_tasks(mut rows: &[Row], mut numbers: &[u32]) -> Option<Vec<Sighting>> {
-    let mut sightings = Vec::new();
+fn rename_tasks(mut rows: &[Row], mut numbers: &[u32]) -> Option<Vec<Observation>> {
+    let mut observations = Vec::new();
     while let [first, others @ ..] = rows {
         let repeat = others.iter().position(|row| row.has_name_of(first));
         let (answer, rest) = rows.split_at(repeat.map_or(rows.len(), |before| before + 1));
@@ -85,9 +95,9 @@ fn rename_tasks(mut rows: &[Row], mut numbers: &[u32]) -> Option<Vec<Sighting>> 
             _ => rest.get(answer.len()..)?,
         };
         numbers = later;
-        sightings.extend(answer.iter().map(|row| row.as_part_of(asked)));
+        observations.extend(answer.iter().map(|row| row.as_part_of(asked)));
     }
-    Some(sightings)
+    Some(observations)
 }
 
 #[derive(Deserialize)]
@@ -106,7 +116,7 @@ struct Row {
     /// The number that the row's name starts with.
     prefix: u32,
     is_of_array: bool,
-    sighting: Sighting,
+    observation: Observation,
 }
 
 impl Reply {
@@ -132,31 +142,37 @@ impl Row {
                 (JobId::Component { leader, offset }, Some(prefix))
             }
         };
+        let state = state.without_placeholder();
+        let sibling = state.flags.contains(&JobFlag::Revoked).then_some(Sibling {
+            name: None,
+            reports_end: true,
+        });
         Some(Self {
             prefix,
             is_of_array: name.0.contains('_'),
-            sighting: Sighting {
+            observation: Observation {
                 id,
                 number,
                 tasks,
+                sibling,
                 state: state.state,
                 flags: state.flags,
-                ..Sighting::default()
+                ..Observation::default()
             },
         })
     }
 
     fn has_name_of(&self, other: &Self) -> bool {
-        self.sighting.id == other.sighting.id
+        self.observation.id == other.observation.id
     }
 
-    fn as_part_of(&self, array: u32) -> Sighting {
-        let mut sighting = self.sighting.clone();
-        if let JobId::Task { index, .. } = sighting.id {
-            sighting.id = JobId::Task { array, index };
-            sighting.number = Some(self.prefix);
+    fn as_part_of(&self, array: u32) -> Observation {
+        let mut observation = self.observation.clone();
+        if let JobId::Task { index, .. } = observation.id {
+            observation.id = JobId::Task { array, index };
+            observation.number = Some(self.prefix);
         }
-        sighting
+        observation
     }
 }
 
@@ -170,8 +186,8 @@ mod tests {
             Row::read(WireRow { name, state })
         };
         let rows: Vec<Row> = names.split_whitespace().filter_map(row).collect();
-        let sightings = rename_tasks(&rows, asked)?;
-        let names: Vec<String> = sightings.iter().map(|it| it.id.to_string()).collect();
+        let observations = rename_tasks(&rows, asked)?;
+        let names: Vec<String> = observations.iter().map(|it| it.id.to_string()).collect();
         Some(names.join(" "))
     }
 

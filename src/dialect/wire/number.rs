@@ -12,7 +12,7 @@ use crate::model::{Limit, Memory, MemoryPer, TimeSpan, Timestamp};
 /// Set on an amount of memory that is per CPU, which prints as a hugely negative number.
 const PER_CPU: i64 = i64::MIN;
 
-/// Anything that is no number at all is unset, so that one odd value does not cost a list.
+/// A value that is not a number reads as unset, so that it does not make a whole list fail.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) enum Number {
     #[default]

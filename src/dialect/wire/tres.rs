@@ -10,11 +10,12 @@ use crate::model::Tres;
 #[serde(from = "Option<Vec<Entry>>")]
 pub(crate) struct TresList(pub Tres);
 
-/// Reads `cpu=4,mem=8G`, passing over an entry that makes no sense.
+/// Reads `cpu=4,mem=8G`, skipping an entry that is malformed or unset.
 pub(crate) fn tres_in(text: &Text) -> Tres {
     let entries = text.0.split(',').filter(|entry| !entry.is_empty());
     entries
         .filter_map(|entry| Tres::parse_entry(entry).ok())
+        .filter(|&(_, count)| Number::Integer(count.cast_signed()).u64().is_some())
         .collect()
 }
 

@@ -7,26 +7,30 @@ use super::{QosIds, adding, adds_both, associations, changing, refusals, written
 use crate::{
     Result,
     model::{Account, AssociationKey, Difference, Field, Name, Values},
-    negotiate::Api,
+    server::Server,
     transport::Call,
 };
 
 /// Adds the record, where [`create_association`] does not. It would overwrite an existing one.
-pub(crate) fn create_record(api: &Api, name: &Name, settings: &[Difference]) -> Result<Call<()>> {
-    let (_, request) = adding(api, "slurmdb/accounts")?;
+pub(crate) fn create_record(
+    server: &Server,
+    name: &Name,
+    settings: &[Difference],
+) -> Result<Call<()>> {
+    let (_, request) = adding(server, "slurmdb/accounts")?;
     let (description, organization) = texts(name, settings);
     let record = json!({"name": name, "description": description, "organization": organization});
     Ok(written(request.json(&json!({"accounts": [record]}))))
 }
 
 /// Whether [`create_association`] and its like for users need the record to exist already.
-pub(crate) fn needs_record_first(api: &Api) -> bool {
-    !adds_both(api)
+pub(crate) fn needs_record_first(server: &Server) -> bool {
+    !adds_both(server)
 }
 
 /// Adds the account to a cluster. A record that exists is left as it is.
 pub(crate) fn create_association(
-    api: &Api,
+    server: &Server,
     cluster: &str,
     name: &Name,
     settings: &[Difference],
@@ -34,12 +38,12 @@ pub(crate) fn create_association(
 ) -> Result<Call<()>> {
     let (description, organization) = texts(name, settings);
     let mut settings = settings.to_vec();
-    settings.retain(|it| ![Field::DESCRIPTION, Field::ORGANIZATION].contains(&it.slot.field));
-    if !adds_both(api) {
+    settings.retain(|it| ![Field::DESCRIPTION, Field::ORGANIZATION].contains(&it.setting.field));
+    if !adds_both(server) {
         let key = AssociationKey::account(name);
-        return associations::create_plainly(api, cluster, &[&key], false, &settings, ids);
+        return associations::create_rows(server, cluster, &[&key], false, &settings, ids);
     }
-    let request = changing(api, Method::POST, "slurmdb/accounts_association")?;
+    let request = changing(server, Method::POST, "slurmdb/accounts_association")?;
     Ok(written(request.json(&json!({
         "association_condition": {
             "accounts": [name],
@@ -53,8 +57,8 @@ pub(crate) fn create_association(
 
 /// Stores the whole record. It must list the inherited coordinators too, or slurmrestd tries to
 /// remove them.
-pub(crate) fn replace(api: &Api, account: &Account) -> Result<Call<()>> {
-    let request = changing(api, Method::POST, "slurmdb/accounts")?;
+pub(crate) fn replace(server: &Server, account: &Account) -> Result<Call<()>> {
+    let request = changing(server, Method::POST, "slurmdb/accounts")?;
     refusals::require_text(&account.description)?;
     refusals::require_text(&account.organization)?;
     let coordinators = account.coordinators.iter();
@@ -66,8 +70,8 @@ pub(crate) fn replace(api: &Api, account: &Account) -> Result<Call<()>> {
     }]}))))
 }
 
-pub(crate) fn remove(api: &Api, name: &Name) -> Result<Call<()>> {
-    let request = changing(api, Method::DELETE, "slurmdb/account/{}")?;
+pub(crate) fn remove(server: &Server, name: &Name) -> Result<Call<()>> {
+    let request = changing(server, Method::DELETE, "slurmdb/account/{}")?;
     Ok(written(request.segment(name)))
 }
 

@@ -1,66 +1,29 @@
-//! Writes to an association, and the listing of what it has set itself.
+//! Writes to an association.
 
 use reqwest::Method;
 use serde_json::{Value as Json, json};
 
-use super::{QosIds, adding, adds_both, body::Body, changing, written};
+use super::{QosIds, RemovalScope, adding, adds_both, body::Body, changing, refusals, written};
 use crate::{
     Result,
-    dialect::associations::Row,
-    model::{
-        ApiVersion, Association, AssociationFilter, AssociationKey, Difference, Field, Kind, Name,
-        Values,
-    },
-    negotiate::Api,
+    model::{ApiVersion, AssociationKey, Difference, Field, Kind, Values},
+    server::Server,
     transport::Call,
 };
 
-/// Whether [`list_own`] is on offer.
-pub(crate) fn reveals_own(api: &Api) -> bool {
-    api.newest("slurmdb") >= Some(ApiVersion::V40)
-}
-
-/// Rows without what they inherit. Of a `QOS+=` or `QOS-=`, only the additions show.
-pub(crate) fn list_own(api: &Api, filter: &AssociationFilter) -> Result<Call<Vec<Association>>> {
-    let route = "slurmdb/associations";
-    let (version, mut request) = api.route_since(ApiVersion::V40, Method::GET, route)?;
-    let names = [
-        ("cluster", filter.cluster_name()),
-        ("account", filter.account.as_deref()),
-        ("user", filter.user.as_deref()),
-    ];
-    for (key, name) in names {
-        // The rows are filtered here too.
-        if let Some(name) = name.filter(|name| super::refusals::of_name(name).is_none()) {
-            request = request.query(key, name);
-        }
-    }
-    let switch = match version >= ApiVersion::V42 {
-        true => "Exclude limits from parents",
-        false => "without_parent_limits",
-    };
-    let filter = filter.clone();
-    let convert = move |row: Row| row.into_model().filter(|row| filter.matches(row));
-    Ok(Call::list(
-        request.query(switch, true),
-        "associations",
-        convert,
-    ))
-}
-
 /// Adds associations that differ in nothing but the user. From v0.0.40 it adds missing users too.
 pub(crate) fn create_for_users(
-    api: &Api,
+    server: &Server,
     cluster: &str,
     keys: &[&AssociationKey],
     is_default: bool,
     settings: &[Difference],
     ids: &QosIds,
 ) -> Result<Call<()>> {
-    let (Some(first), true) = (keys.first(), adds_both(api)) else {
-        return create_plainly(api, cluster, keys, is_default, settings, ids);
+    let Some(first) = keys.first().filter(|_| adds_both(server)) else {
+        return create_rows(server, cluster, keys, is_default, settings, ids);
     };
-    let request = changing(api, Method::POST, "slurmdb/users_association")?;
+    let request = changing(server, Method::POST, "slurmdb/users_association")?;
     let mut condition = json!({
         "users": Vec::from_iter(keys.iter().map(|key| &key.user)),
         "accounts": [first.account],
@@ -71,9 +34,11 @@ pub(crate) fn create_for_users(
     if let Some(partition) = &first.partition {
         condition["partitions"] = json!([partition]);
     }
-    let user = match is_default {
-        true => json!({"defaultaccount": first.account}),
-        false => json!({}),
+    let user = if is_default {
+        json!({"defaultaccount": first.account})
+    } else {
+        // This changes nothing, while an empty object crashes slurmrestd before 24.05.2.
+        json!({"adminlevel": ["Not Set"]})
     };
     let body = json!({"association_condition": condition, "user": user});
     Ok(written(request.json(&body)))
@@ -81,7 +46,7 @@ pub(crate) fn create_for_users(
 
 /// Changes an existing association, whose own settings are `current`.
 pub(crate) fn change(
-    api: &Api,
+    server: &Server,
     cluster: &str,
     key: &AssociationKey,
     current: &Values,
@@ -89,54 +54,64 @@ pub(crate) fn change(
     ids: &QosIds,
 ) -> Result<Call<()>> {
     let record = changed_record(cluster, key, current, differences, ids)?;
-    post(api, record)
+    post(server, record)
 }
 
 /// The `users` route would move the default on every cluster.
 pub(crate) fn make_default(
-    api: &Api,
+    server: &Server,
     cluster: &str,
     key: &AssociationKey,
     current: &Values,
 ) -> Result<Call<()>> {
     let mut record = changed_record(cluster, key, current, &[], &QosIds::default())?;
     record["is_default"] = json!(true);
-    post(api, record)
+    post(server, record)
 }
 
-/// The singular route undoes the removal if the filter matched more than one row.
-pub(crate) fn remove(api: &Api, cluster: &str, key: &AssociationKey) -> Result<Call<()>> {
-    let mut request = changing(api, Method::DELETE, "slurmdb/association")?
-        .query("cluster", cluster)
-        .query("account", &key.account);
-    for (part, name) in [("user", &key.user), ("partition", &key.partition)] {
+/// Removes an association, and those that `scope` adds to it.
+pub(crate) fn remove(
+    server: &Server,
+    cluster: &str,
+    key: &AssociationKey,
+    scope: RemovalScope,
+) -> Result<Call<()>> {
+    let (account, user) = (Some(key.account_name()), key.user_name());
+    let (route, account, partition) = match (scope, user) {
+        // The singular route undoes the removal if the filter matched more than one row.
+        (RemovalScope::One, _) | (_, None) => {
+            ("slurmdb/association", account, key.partition_name())
+        }
+        (RemovalScope::UserInAccount, _) => ("slurmdb/associations", account, None),
+        (RemovalScope::User, _) => ("slurmdb/associations", None, None),
+    };
+    let mut request = changing(server, Method::DELETE, route)?;
+    let filters = [
+        ("cluster", Some(cluster)),
+        ("account", account),
+        ("user", user),
+        ("partition", partition),
+    ];
+    for (filter, name) in filters {
         if let Some(name) = name {
-            request = request.query(part, name);
+            // An empty filter would match everything.
+            refusals::require_name(name)?;
+            request = request.query(filter, name);
         }
     }
     Ok(written(request))
 }
 
-/// This route has no such guard, and takes an empty or misspelt filter to mean everything.
-pub(crate) fn remove_all_of(api: &Api, cluster: &str, user: &Name) -> Result<Call<()>> {
-    super::refusals::require_name(cluster)?;
-    super::refusals::require_name(user)?;
-    let request = changing(api, Method::DELETE, "slurmdb/associations")?;
-    Ok(written(
-        request.query("cluster", cluster).query("user", user),
-    ))
-}
-
 /// Before v0.0.40, the route that also changes a row is the only one that adds it.
-pub(super) fn create_plainly(
-    api: &Api,
+pub(super) fn create_rows(
+    server: &Server,
     cluster: &str,
     keys: &[&AssociationKey],
     is_default: bool,
     settings: &[Difference],
     ids: &QosIds,
 ) -> Result<Call<()>> {
-    let (version, request) = adding(api, "slurmdb/associations")?;
+    let (version, request) = adding(server, "slurmdb/associations")?;
     let record = |key: &&AssociationKey| {
         // An account's row needs a null user: with "" it gets no parent.
         let mut json = identity(cluster, key);
@@ -172,18 +147,18 @@ fn changed_record(
     // Every TRES limit that is not restated is cleared.
     let mut wanted = current.clone();
     wanted.apply(differences);
-    for (slot, count) in &wanted.0 {
-        if let Some(resource) = &slot.resource {
-            body.add_resource(slot.field, resource, Some(count))?;
+    for (setting, count) in &wanted.0 {
+        if let Some(resource) = &setting.resource {
+            body.add_resource(setting.field, resource, Some(count))?;
         }
     }
     let mut others = differences.to_vec();
-    others.retain(|it| it.slot.field.kind != Kind::Tres);
+    others.retain(|it| it.setting.field.kind != Kind::Tres);
     body.with(&others)
 }
 
-fn post(api: &Api, record: Json) -> Result<Call<()>> {
-    let request = changing(api, Method::POST, "slurmdb/associations")?;
+fn post(server: &Server, record: Json) -> Result<Call<()>> {
+    let request = changing(server, Method::POST, "slurmdb/associations")?;
     Ok(written(request.json(&json!({"associations": [record]}))))
 }
 

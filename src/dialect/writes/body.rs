@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value as Json, json};
 
 use crate::{
-    Error, ErrorKind, Result,
-    dialect::{associations::PARENT_FAIRSHARE, is_mistaken_for_value},
+    Error, ErrorKind, Result, compat,
+    dialect::{associations::PARENT_FAIRSHARE, names::is_mistaken_for_value},
     model::{ApiVersion, Difference, Fairshare, Field, Kind, Name, Qos, QosFlag, Value},
 };
 
@@ -65,9 +65,9 @@ pub(super) struct Body<'a> {
 impl Body<'_> {
     /// Adds the new value of each difference, and returns the record.
     pub fn with(mut self, differences: &[Difference]) -> Result<Json> {
-        for Difference { slot, to, .. } in differences {
-            let field = slot.field;
-            match &slot.resource {
+        for Difference { setting, to, .. } in differences {
+            let field = setting.field;
+            match &setting.resource {
                 Some(resource) => self.add_resource(field, resource, to.as_ref())?,
                 None => self.set(field, to.clone().or(field.default_value()).as_ref())?,
             }
@@ -115,7 +115,7 @@ impl Body<'_> {
             (Kind::Modes | Kind::Level, _) => names.map(|name| &**name).collect(),
             (Kind::Qos, Some(Value::Name(name))) => self.qos(name)?,
             (Kind::Qos | Kind::Account | Kind::Text, None) => json!(""),
-            (Kind::Grace, Some(Value::Time(time))) => json!(time.as_secs()),
+            (Kind::GraceTime, Some(Value::Time(time))) => json!(time.as_secs()),
             (Kind::Seconds, Some(Value::Time(time))) => self.number(time.as_secs()),
             (_, Some(Value::Time(time))) => self.number(time.as_mins()),
             (_, Some(Value::Count(count))) => self.number(*count),
@@ -129,17 +129,17 @@ impl Body<'_> {
 
     /// From v0.0.40 a bare number draws a warning; before, some fields take nothing else.
     fn number(&self, number: impl Into<Json>) -> Json {
-        match self.version {
-            ApiVersion::V38 | ApiVersion::V39 => number.into(),
-            _ => json!({"set": true, "number": number.into()}),
+        if self.version.has(compat::BARE_NUMBERS) {
+            return number.into();
         }
+        json!({"set": true, "number": number.into()})
     }
 
     fn qos(&self, name: &Name) -> Result<Json> {
-        match self.version {
-            ApiVersion::V38 => Ok(json!(name)),
-            _ => self.ids.reference(name).map(Json::from),
+        if self.version.has(compat::QOS_BY_NAME) {
+            return Ok(json!(name));
         }
+        self.ids.reference(name).map(Json::from)
     }
 }
 

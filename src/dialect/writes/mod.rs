@@ -13,15 +13,15 @@ pub(crate) mod users;
 use reqwest::Method;
 
 pub(crate) use self::body::QosIds;
-use super::wire::{Text, record};
+use super::wire::{TresList, record};
 use crate::{
-    Result,
-    model::{ApiVersion, AssociationKey, Name},
-    negotiate::Api,
+    Result, compat,
+    model::{ApiVersion, AssociationKey, Name, NameSet},
+    server::Server,
     transport::{Call, Request},
 };
 
-/// Something to do to the database, on one cluster. The settings travel beside it.
+/// Something to do to the database, on one cluster. Its settings are passed separately.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) enum Write {
     CreateQos(Name),
@@ -52,45 +52,58 @@ pub(crate) enum Write {
         is_default: bool,
     },
     ChangeAssociation(AssociationKey),
-    /// With `is_last_of_user`, all the user's associations go in one request, which is the only way
-    /// in which slurmdbd gives up several default ones.
     RemoveAssociation {
         key: AssociationKey,
-        is_last_of_user: bool,
+        scope: RemovalScope,
     },
 }
 
+/// What the request that removes an association takes. slurmdbd removes a user's default
+/// association only together with all the others of that user.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum RemovalScope {
+    /// Only that association.
+    One,
+    /// All of its user's associations with its account.
+    UserInAccount,
+    /// All of its user's associations.
+    User,
+}
+
 /// The names of the resources that the database tracks. A limit on another is silently dropped.
-pub(crate) fn tracked_resources(api: &Api) -> Result<Call<Vec<Name>>> {
-    let (_, request) = api.route(Method::GET, "slurmdb/tres")?;
-    Ok(Call::list(request, "tres", |row: ResourceRow| {
-        Some(match row.name.non_empty() {
-            Some(name) => format!("{}/{name}", row.kind.0).into(),
-            None => row.kind.0.into(),
-        })
+pub(crate) fn tracked_resources(server: &Server) -> Result<Call<NameSet>> {
+    let (_, request) = server.route(Method::GET, "slurmdb/tres")?;
+    Ok(Call::object(request, |reply: TrackedResources, _| {
+        reply.list.0.iter().map(|(name, _)| name.into()).collect()
     }))
 }
 
 record! {
-    struct ResourceRow {
-        kind: Text = "type",
-        name: Text = "name",
+    struct TrackedResources {
+        list: TresList = "TRES",
     }
 }
 
-/// Starts a request that adds records.
-fn adding(api: &Api, route: &str) -> Result<(ApiVersion, Request)> {
-    api.route_since(ApiVersion::V38, Method::POST, route)
+/// Starts a request that adds records. It prefers v0.0.38 to v0.0.39, which misreads records on some
+/// releases and warns about bare numbers.
+fn adding(server: &Server, route: &str) -> Result<(ApiVersion, Request)> {
+    let is_preferred =
+        |it: ApiVersion| it.has(compat::SAFE_CREATES) && !it.has(compat::FIRST_DATA_PARSER);
+    let preferred = server.route_where(is_preferred, Method::POST, route);
+    if server.release.has(compat::FIRST_PARSER_MISREADS_RECORDS) {
+        return preferred;
+    }
+    preferred.or_else(|_| server.route_with(compat::SAFE_CREATES, Method::POST, route))
 }
 
 /// Starts a request that touches existing records.
-fn changing(api: &Api, method: Method, route: &str) -> Result<Request> {
-    Ok(api.route_since(ApiVersion::V40, method, route)?.1)
+fn changing(server: &Server, method: Method, route: &str) -> Result<Request> {
+    Ok(server.route_with(compat::SAFE_CHANGES, method, route)?.1)
 }
 
 /// Whether one request can add a record together with its association.
-fn adds_both(api: &Api) -> bool {
-    api.newest("slurmdb") >= Some(ApiVersion::V40)
+fn adds_both(server: &Server) -> bool {
+    server.database_has(compat::SAFE_CHANGES)
 }
 
 /// Slurm says "nothing changed" or "nothing matched" both when all was as asked and when it ignored

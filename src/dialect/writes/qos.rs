@@ -5,24 +5,23 @@ use serde_json::json;
 
 use super::{QosIds, adding, body::Body, changing, written};
 use crate::{
-    Result,
-    dialect::wire::{Names, Text, record},
+    Result, compat,
     model::{ApiVersion, Difference, Field, Name, Values},
-    negotiate::Api,
+    server::Server,
     transport::Call,
 };
 
 pub(crate) fn create(
-    api: &Api,
+    server: &Server,
     name: &Name,
     settings: &[Difference],
     ids: &QosIds,
 ) -> Result<Call<()>> {
-    let (version, request) = adding(api, "slurmdb/qos")?;
+    let (version, request) = adding(server, "slurmdb/qos")?;
     // The description is the one that sacctmgr gives.
     let json = json!({"name": name, "description": name});
     let record = body(json, version, ids).with(settings)?;
-    let key = if version == ApiVersion::V38 {
+    let key = if version.has(compat::QOS_BY_NAME) {
         "QOS"
     } else {
         "qos"
@@ -32,13 +31,13 @@ pub(crate) fn create(
 
 /// Limits that are left out are kept, but flags and the preemption mode would be reset.
 pub(crate) fn change(
-    api: &Api,
+    server: &Server,
     name: &Name,
     current: &Values,
     differences: &[Difference],
     ids: &QosIds,
 ) -> Result<Call<()>> {
-    let request = changing(api, Method::POST, "slurmdb/qos")?;
+    let request = changing(server, Method::POST, "slurmdb/qos")?;
     let json = json!({"name": name, "flags": ["NOT_SET"]});
     let mut body = body(json, ApiVersion::V40, ids);
     body.set(Field::PREEMPT_MODE, current.get(Field::PREEMPT_MODE))?;
@@ -46,26 +45,9 @@ pub(crate) fn change(
     Ok(written(request.json(&json!({"qos": [record]}))))
 }
 
-pub(crate) fn remove(api: &Api, name: &Name, ids: &QosIds) -> Result<Call<()>> {
-    let request = changing(api, Method::DELETE, "slurmdb/qos/{}")?;
+pub(crate) fn remove(server: &Server, name: &Name, ids: &QosIds) -> Result<Call<()>> {
+    let request = changing(server, Method::DELETE, "slurmdb/qos/{}")?;
     Ok(written(request.segment(ids.reference(name)?)))
-}
-
-/// The QOS whose preemption mode is one that the API has no word for, such as `WITHIN`.
-pub(crate) fn with_unreadable_mode(api: &Api) -> Result<Call<Vec<Name>>> {
-    let (version, request) = api.route(Method::GET, "slurmdb/qos")?;
-    let call = Call::list(request, "qos", move |row: ModeRow| {
-        // The cluster's default is "DISABLED" rather than nothing.
-        (version >= ApiVersion::V40 && row.mode.0.is_empty()).then(|| row.name.0.into())
-    });
-    Ok(call.stands_despite(|_, errors| crate::dialect::qos::is_dangling_preempt(errors)))
-}
-
-record! {
-    struct ModeRow {
-        name: Text = "name",
-        mode: Names = "preempt.mode",
-    }
 }
 
 fn body(json: serde_json::Value, version: ApiVersion, ids: &QosIds) -> Body<'_> {

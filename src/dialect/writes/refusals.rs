@@ -2,67 +2,98 @@
 
 use super::{Write, body::QOS_FLAGS};
 use crate::{
-    Error, Result,
-    dialect::{associations::PARENT_FAIRSHARE, is_mistaken_for_value},
+    Error, Result, compat,
+    dialect::{associations::PARENT_FAIRSHARE, names, qos::repair_command},
     model::{
-        AdminLevel, ApiVersion, Difference, Fairshare, Field, Kind, Name, PreemptMode, Qos,
-        QosFlag, Release, Value,
+        AdminLevel, ApiVersion, Difference, Fairshare, Field, Kind, Name, PreemptMode, QosFlag,
+        Release, Value,
     },
-    negotiate::Api,
+    server::Server,
 };
 
-/// slurmdbd passes over a greater number without a word.
+/// slurmdbd silently ignores a greater number.
 const LARGEST: u64 = i32::MAX as u64;
 
 /// Why this server cannot make a write safely.
-pub(crate) fn of_write(api: &Api, write: &Write) -> Option<String> {
-    let oldest = match write {
+pub(crate) fn unsupported_write(server: &Server, write: &Write) -> Option<String> {
+    let row = match write {
         Write::CreateQos(_)
         | Write::CreateAccount(_)
         | Write::CreateUser(_)
-        | Write::CreateAssociation { .. } => ApiVersion::V38,
-        _ => ApiVersion::V40,
+        | Write::CreateAssociation { .. } => compat::SAFE_CREATES,
+        _ => compat::SAFE_CHANGES,
     };
-    needs(api, oldest)
+    if let Some(version) = needs(server, row) {
+        return Some(format!(
+            "{version}; slurmrest chooses not to do this through older versions, which can reset \
+             other settings or crash slurmrestd, so use sacctmgr"
+        ));
+    }
+    let Write::RemoveAssociation { key, .. } = write else {
+        return None;
+    };
+    let guesses_types = server.release.has(compat::QUERY_TYPES_GUESSED);
+    let misread = key.names().find(|name| {
+        name.contains(['[', ']']) || guesses_types && names::is_mistaken_for_value(name)
+    })?;
+    Some(format!(
+        "this slurmrestd would take the name {misread} for another; use sacctmgr"
+    ))
 }
 
 /// Why this server cannot make one difference as part of a write.
-pub(crate) fn of_difference(api: &Api, write: &Write, difference: &Difference) -> Option<String> {
-    let Difference { slot, to, .. } = difference;
+pub(crate) fn unsupported_difference(
+    server: &Server,
+    write: &Write,
+    difference: &Difference,
+) -> Option<String> {
+    let Difference { setting, to, .. } = difference;
     let is_qos = matches!(write, Write::CreateQos(_) | Write::ChangeQos(_));
     let is_relative = || Name::from(QosFlag::Relative.as_str());
-    let never = |what: &str| {
-        Some(format!(
-            "no release's API can {what}; use sacctmgr for that"
-        ))
+    let is_hidden_mode = |name: &Name| {
+        matches!(
+            PreemptMode::from(&**name),
+            PreemptMode::Within | PreemptMode::Priority
+        )
     };
-    match (slot.field, to) {
+    let cannot = |what: &str| Some(format!("{what}; use sacctmgr for that"));
+    let is_list = matches!(
+        setting.field.kind,
+        Kind::QosList | Kind::Flags | Kind::Modes
+    );
+    if is_list && server.release.has(compat::LISTS_IN_RECORDS_IGNORED) {
+        return cannot("before Slurm 22.05.3, slurmrestd ignores or misreads it");
+    }
+    match (setting.field, to) {
         (Field::COMMENT, _) if matches!(write, Write::ChangeAssociation(_)) => {
-            never("change the comment of an existing association")
+            cannot("slurmrestd ignores the comment of an existing association")
         }
-        (Field::COMMENT, _) => needs(api, ApiVersion::V40),
-        (Field::QOS, None) => never("make an association inherit its QOS list again"),
-        (Field::QOS, Some(list)) if list.names().is_empty() => never("allow no QOS at all"),
-        (Field::PREEMPT, None) => never("empty a preemption list"),
-        (Field::PREEMPT_MODE, Some(modes))
-            if modes
-                .names()
-                .contains(&&PreemptMode::Within.as_str().into()) =>
-        {
-            never("set the preemption mode WITHIN")
+        (Field::COMMENT, _) => needs(server, compat::COMMENT_AND_RELATIVE),
+        (Field::QOS, None) => {
+            cannot("from v0.0.40, slurmrestd ignores the empty list that would make it inherited")
+        }
+        (Field::QOS, Some(list)) if list.names().is_empty() => Some(
+            "Slurm cannot store a list that allows no QOS at all; set max_submit_jobs to 0 instead"
+                .into(),
+        ),
+        (Field::PREEMPT, None) => {
+            cannot("from v0.0.40, slurmrestd ignores an empty preemption list")
+        }
+        (Field::PREEMPT_MODE, Some(modes)) if modes.names().into_iter().any(is_hidden_mode) => {
+            cannot("slurmrestd cannot set the preemption modes WITHIN and PRIORITY")
         }
         (Field::FLAGS, Some(flags)) if flags.names().contains(&&is_relative()) => {
-            needs(api, ApiVersion::V40)
+            needs(server, compat::COMMENT_AND_RELATIVE)
         }
         (field, _) if is_qos && ["grp_submit_jobs", "grp_tres_mins"].contains(&field.key) => {
-            needs(api, ApiVersion::V42)
+            needs(server, compat::EVERY_QOS_LIMIT)
         }
         _ => None,
     }
 }
 
 /// Why no release would store this value as it is.
-pub(crate) fn of_value(field: Field, value: &Value) -> Option<String> {
+pub(crate) fn invalid_value(field: Field, value: &Value) -> Option<String> {
     let at_most = |number: u64, most: u64| {
         (number > most).then(|| format!("{value} is more than Slurm can store; -1 lifts a limit"))
     };
@@ -84,30 +115,16 @@ pub(crate) fn of_value(field: Field, value: &Value) -> Option<String> {
         }
         (_, Value::Factor(factor)) => (!(0.0..=LARGEST as f64).contains(factor))
             .then(|| format!("{factor} is not between 0 and {LARGEST}")),
-        (_, Value::Text(text)) => of_text(text),
+        (_, Value::Text(text)) => invalid_text(text),
         (Kind::Flags, _) => among(&QOS_FLAGS.each_ref().map(|(flag, _)| flag.as_str())),
-        (Kind::Modes, _) => among(&["CANCEL", "REQUEUE", "SUSPEND", "GANG", "WITHIN"]),
+        (Kind::Modes, _) => among(&["CANCEL", "REQUEUE", "SUSPEND", "GANG", "WITHIN", "PRIORITY"]),
         (Kind::Level, _) => among(&[AdminLevel::Operator.as_str(), "Administrator", "None"]),
         _ => None,
     }
 }
 
-/// Why a name cannot be sent: slurmdbd splits it at commas, pastes it into SQL and joins it with
-/// slashes.
-pub(crate) fn of_name(name: &str) -> Option<String> {
-    let is_special = |c: char| c.is_control() || ",'\"`\\/%".contains(c);
-    match name.chars().find(|&c| is_special(c)) {
-        Some(special) => Some(format!("the name {name:?} may not hold {special:?}")),
-        None if name.trim() != name || name.starts_with(['+', '-']) => Some(format!(
-            "the name {name:?} may not begin with a sign or have spaces around it"
-        )),
-        None if matches!(name, "" | "." | "..") => Some(format!("{name:?} is not a name")),
-        None => None,
-    }
-}
-
 /// Why a text cannot be sent: slurmdbd pastes it into SQL.
-pub(crate) fn of_text(text: &str) -> Option<String> {
+pub(crate) fn invalid_text(text: &str) -> Option<String> {
     let special = text
         .chars()
         .find(|&c| c.is_control() || "'\\".contains(c))?;
@@ -117,28 +134,29 @@ pub(crate) fn of_text(text: &str) -> Option<String> {
         ""
     };
     Some(format!(
-        "slurmdbd cannot store the {special:?} in {text:?}{cure}"
+        "cannot store the {special:?} in {text:?}, which slurmdbd does not escape{cure}"
     ))
 }
 
-/// Why removing the record of a user or account would hit something else. `neighbours` are the
-/// other names that can stand in its place in an association's lineage.
-pub(crate) fn of_record_removal<'a>(
+/// Why removing the record of a user or account would remove something else too. `others` are the
+/// names that can appear in the same place in an association's lineage.
+pub(crate) fn unsafe_record_removal<'a>(
     name: &Name,
-    mut neighbours: impl Iterator<Item = &'a Name>,
+    mut others: impl Iterator<Item = &'a Name>,
 ) -> Option<String> {
-    if is_mistaken_for_value(name) {
+    if !names::is_safe_in_url(name) {
         return Some("slurmrestd would take its name for another".into());
     }
-    let twin = neighbours.find(|other| other.len() == name.len() && starts_like(other, name))?;
+    let similar = others.find(|other| other.len() == name.len() && starts_like(other, name))?;
     Some(format!(
-        "slurmdbd would also remove the associations of {twin}"
+        "slurmdbd would also remove the associations of {similar}"
     ))
 }
 
 /// Whether a removal also takes the rows whose lineage [`starts_like`] that of the one named.
-pub(crate) fn removes_lookalikes(release: Release, names_partition: bool) -> bool {
-    release < Release::new(24, 5) || release >= Release::new(25, 11) && !names_partition
+pub(crate) fn removes_similar_names(release: Release, names_partition: bool) -> bool {
+    release.has(compat::REMOVAL_MATCHES_SIMILAR_NAMES)
+        || release.has(compat::REMOVAL_WITHOUT_PARTITION_MATCHES_SIMILAR_NAMES) && !names_partition
 }
 
 /// SQL's `text LIKE 'pattern%'`, in which `_` is any character.
@@ -150,50 +168,40 @@ pub(crate) fn starts_like(text: &str, pattern: &str) -> bool {
     })
 }
 
-/// Why an association that is marked as its user's default cannot go while another one with the
-/// same account stays.
-pub(crate) fn of_partial_default_removal(release: Release) -> Option<String> {
-    (release < Release::new(25, 11)).then(|| {
-        "it is marked as the user's default, and only Slurm 25.11 and later can hand that mark to \
-         another association with the same account; move the default account away first"
+/// Why an association that is marked as its user's default cannot be removed while another one
+/// with the same account stays.
+pub(crate) fn unsupported_default_removal(release: Release) -> Option<String> {
+    (!release.has(compat::DEFAULT_REMOVABLE_BESIDE_ANOTHER)).then(|| {
+        "it is marked as the user's default, and before Slurm 25.11.6 slurmdbd does not remove it \
+         while another association with the same account stays; first make another account the \
+         default"
             .into()
     })
 }
 
-/// Why what was read of a QOS cannot be trusted: slurmrestd cuts its row short at the id of a
-/// removed QOS in its preemption list.
-pub(crate) fn of_qos_row(api: &Api, qos: &Qos) -> Option<String> {
-    let name = &qos.name;
-    (needs(api, ApiVersion::V40).is_none() && qos.usage_factor.is_none()).then(|| {
-        format!(
-            "slurmrestd hides some settings of qos {name}, which preempts a QOS that was removed; \
-             first run: sacctmgr modify qos {name} set Preempt={}",
-            qos.preempt.join(",")
-        )
-    })
-}
-
-/// Whether removing a QOS takes it out of preemption lists. If not, its id stays in them, and
-/// slurmrestd may then fail to list any QOS at all.
-pub(crate) fn removal_ends_preemption(release: Release) -> bool {
-    release >= Release::new(25, 5)
+/// Why an [incomplete](crate::model::Qos::is_incomplete) QOS cannot be compared, and the cure.
+pub(crate) fn incomplete_qos(name: &str) -> String {
+    format!(
+        "slurmrestd hides some settings of qos {name}, which preempts a QOS that was removed; first \
+         run: {}",
+        repair_command(name)
+    )
 }
 
 pub(super) fn require_name(name: &str) -> Result<()> {
-    of_name(name).map_or(Ok(()), |reason| Err(Error::invalid_input(reason)))
+    names::why_unsafe(name).map_or(Ok(()), |reason| Err(Error::invalid_input(reason)))
 }
 
 pub(super) fn require_text(text: &str) -> Result<()> {
-    of_text(text).map_or(Ok(()), |reason| Err(Error::invalid_input(reason)))
+    invalid_text(text).map_or(Ok(()), |reason| Err(Error::invalid_input(reason)))
 }
 
-fn needs(api: &Api, oldest: ApiVersion) -> Option<String> {
-    let offered = api.newest("slurmdb").filter(|&offered| offered < oldest)?;
-    let release = match oldest {
-        ApiVersion::V38 => "22.05",
-        ApiVersion::V40 => "23.11",
-        _ => "24.11",
-    };
+fn needs(server: &Server, row: compat::Row<ApiVersion>) -> Option<String> {
+    let oldest = row.since?;
+    let offered = server
+        .newest("slurmdb")
+        .filter(|&offered| offered < oldest)?;
+    let release = oldest.first_release();
     Some(format!(
         "it needs API {oldest} (Slurm {release}) or later, and {offered} is in use"
     ))

@@ -7,19 +7,19 @@ use super::{QosIds, adding, body::Body, changing, written};
 use crate::{
     Result,
     model::{ApiVersion, Difference, Field, Name},
-    negotiate::Api,
+    server::Server,
     transport::Call,
 };
 
 /// Adds records, where adding an association does not. It would overwrite existing ones.
-pub(crate) fn create_records(api: &Api, names: &[&Name]) -> Result<Call<()>> {
-    let (_, request) = adding(api, "slurmdb/users")?;
+pub(crate) fn create_records(server: &Server, names: &[&Name]) -> Result<Call<()>> {
+    let (_, request) = adding(server, "slurmdb/users")?;
     let records = Vec::from_iter(names.iter().map(|name| json!({"name": name})));
     Ok(written(request.json(&json!({"users": records}))))
 }
 
-pub(crate) fn change(api: &Api, name: &Name, differences: &[Difference]) -> Result<Call<()>> {
-    let request = changing(api, Method::POST, "slurmdb/users")?;
+pub(crate) fn change(server: &Server, name: &Name, differences: &[Difference]) -> Result<Call<()>> {
+    let request = changing(server, Method::POST, "slurmdb/users")?;
     let body = Body {
         json: json!({"name": name}),
         version: ApiVersion::V40,
@@ -30,7 +30,7 @@ pub(crate) fn change(api: &Api, name: &Name, differences: &[Difference]) -> Resu
     Ok(written(request.json(&json!({"users": [record]}))))
 }
 
-pub(crate) fn remove(api: &Api, name: &Name) -> Result<Call<()>> {
-    let request = changing(api, Method::DELETE, "slurmdb/user/{}")?;
+pub(crate) fn remove(server: &Server, name: &Name) -> Result<Call<()>> {
+    let request = changing(server, Method::DELETE, "slurmdb/user/{}")?;
     Ok(written(request.segment(name)))
 }

@@ -1,14 +1,13 @@
-//! Tokens: slurmrestd's look at the headers, and the daemons' check of what they hold.
+//! Tokens: which headers slurmrestd reads, and how the daemons check them.
 
 use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use secrecy::ExposeSecret;
 
-use super::{Refusal, header};
 use crate::{
     Error, ErrorKind, Result,
     auth::{Token, sign},
-    mock::{release::Build, site::is_superuser},
+    mock::{call::header, release::Build, reply::HttpError, site::is_superuser},
     model::Timestamp,
 };
 
@@ -16,7 +15,7 @@ pub(super) const USER_HEADER: &str = "X-SLURM-USER-NAME";
 
 /// A site's HS256 key.
 #[derive(Clone)]
-pub(in crate::mock) struct Key([u8; 32]);
+pub(in crate::mock) struct SigningKey([u8; 32]);
 
 pub(super) struct Credentials<'a> {
     token: &'a str,
@@ -26,7 +25,7 @@ pub(super) struct Credentials<'a> {
 pub(super) fn credentials<'a>(
     request: &'a wiremock::Request,
     build: &Build,
-) -> Result<Credentials<'a>, Refusal> {
+) -> Result<Credentials<'a>, HttpError> {
     let name = header(request, USER_HEADER);
     let token = header(request, "X-SLURM-USER-TOKEN");
     let token = match (token, header(request, "Authorization")) {
@@ -35,13 +34,13 @@ pub(super) fn credentials<'a>(
         (None, Some(authorization)) => authorization.strip_prefix("Bearer "),
         (Some(_), Some(_)) => None,
     };
-    let token = token.ok_or(Refusal(401, "Authentication failure"))?;
+    let token = token.ok_or(HttpError(401, "Authentication failure"))?;
     Ok(Credentials { token, name })
 }
 
 impl Credentials<'_> {
     /// The user that the request is made as, if the daemons accept the token.
-    pub fn verify(&self, key: &Key) -> Option<String> {
+    pub fn verify(&self, key: &SigningKey) -> Option<String> {
         let (signed, signature) = self.token.rsplit_once('.')?;
         let signature = BASE64_URL_SAFE_NO_PAD.decode(signature).ok()?;
         let key = hmac::Key::new(hmac::HMAC_SHA256, &key.0);
@@ -56,7 +55,7 @@ impl Credentials<'_> {
     }
 }
 
-impl Key {
+impl SigningKey {
     pub fn random() -> Result<Self> {
         let mut bytes = [0; 32];
         aws_lc_rs::rand::fill(&mut bytes)
@@ -65,6 +64,8 @@ impl Key {
     }
 
     pub fn sign(&self, user: &str, lifespan: i64) -> String {
-        sign(&self.0, user, lifespan).expose_secret().to_owned()
+        sign(&self.0, user, None, lifespan)
+            .expose_secret()
+            .to_owned()
     }
 }

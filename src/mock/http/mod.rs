@@ -1,29 +1,48 @@
 //! slurmrestd itself: what happens to a request before and after its route is answered.
 
 mod auth;
-mod call;
 mod outage;
-mod reply;
 mod routes;
 
 use std::{collections::HashSet, time::Duration};
 
-pub(super) use auth::Key;
-pub(super) use call::Call;
-pub(super) use reply::{Outcome, Problem, Reply};
+pub(super) use auth::SigningKey;
+pub use outage::Daemon;
 use wiremock::ResponseTemplate;
 
-use super::{Daemon, Request, release::Build, site::State, wire::Wire};
+use super::{
+    call::{Call, header},
+    release::Build,
+    reply::{HttpError, Reply},
+    site::State,
+    wire::Wire,
+};
 use crate::Result;
 
-/// How long slurmrestd is made to try a stopped controller, where clients have only that time to
-/// tell an outage from a bad token. The real one takes about 9 s.
-const PATIENCE: Duration = Duration::from_millis(3100);
+/// How long a request waits for a stopped controller, on releases where only that delay tells an
+/// outage from a bad token. The real slurmrestd waits about 9 s.
+const CONTROLLER_TIMEOUT: Duration = Duration::from_millis(3100);
 
-pub(super) struct Front {
+/// A request that the mock received.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Request {
+    /// Such as `GET`.
+    pub method: String,
+    /// Such as `/slurm/v0.0.42/jobs`.
+    pub path: String,
+    /// The query's keys and values, decoded.
+    pub query: Vec<(String, String)>,
+    /// The `X-SLURM-USER-NAME` header.
+    pub user: Option<String>,
+    /// The body, if it is JSON.
+    pub body: Option<serde_json::Value>,
+}
+
+pub(super) struct Slurmrestd {
     pub state: State,
     pub build: Build,
-    pub key: Key,
+    pub key: SigningKey,
     pub faults: Faults,
     pub requests: Vec<Request>,
 }
@@ -32,20 +51,17 @@ pub(super) struct Front {
 pub(super) struct Faults {
     pub stopped: HashSet<Daemon>,
     pub delay: Duration,
-    /// How many requests are yet to fail, and with which status.
+    /// How many requests are still to fail, and with which status.
     pub failures: (usize, u16),
     pub lost_replies: usize,
 }
 
-/// A reply of slurmrestd's router or of a proxy, in plain text.
-struct Refusal(u16, &'static str);
-
-impl Front {
+impl Slurmrestd {
     pub fn new(state: State, build: Build) -> Result<Self> {
         Ok(Self {
             state,
             build,
-            key: Key::random()?,
+            key: SigningKey::random()?,
             faults: Faults::default(),
             requests: Vec::new(),
         })
@@ -63,22 +79,33 @@ impl Front {
 
     pub fn respond(&mut self, request: &wiremock::Request) -> ResponseTemplate {
         let response = self.answer_with_faults(request);
-        let response = response.unwrap_or_else(|Refusal(status, text)| {
+        let response = response.unwrap_or_else(|HttpError(status, text)| {
             ResponseTemplate::new(status).set_body_string(text)
         });
         let is_ambiguous = self.faults.stopped.len() == 2 && !self.build.since(24, 11);
         let is_slow = is_ambiguous && request.url.path().starts_with("/slurm/");
-        let least = if is_slow { PATIENCE } else { Duration::ZERO };
-        response.set_delay(self.faults.delay.max(least))
+        let delay = if is_slow {
+            CONTROLLER_TIMEOUT
+        } else {
+            Duration::ZERO
+        };
+        response.set_delay(self.faults.delay.max(delay))
     }
 
     fn answer_with_faults(&mut self, request: &wiremock::Request) -> Answer {
+        // Whether the client checks the release depends on timing, so that must use up no fault.
+        if header(request, "User-Agent").is_some_and(|it| it.ends_with("(release check)")) {
+            return self.answer(request);
+        }
         if count_down(&mut self.faults.failures.0) {
-            return Err(Refusal(self.faults.failures.1, "The mock was told to fail"));
+            return Err(HttpError(
+                self.faults.failures.1,
+                "The mock was told to fail",
+            ));
         }
         let answer = self.answer(request);
         if count_down(&mut self.faults.lost_replies) {
-            return Err(Refusal(502, "The mock was told to lose this reply"));
+            return Err(HttpError(502, "The mock was told to lose this reply"));
         }
         answer
     }
@@ -91,6 +118,12 @@ impl Front {
             return Ok(ResponseTemplate::new(200).set_body_json(spec));
         }
         let (route, version, name) = routes::find(request, &self.build, self.state.has_accounting)?;
+        if route.path == "slurm/shares" && self.build.is_patch(24, 5, 0..2) {
+            return Err(HttpError(
+                502,
+                "This request crashes slurmrestd 24.05.0 and 24.05.1",
+            ));
+        }
         self.state.advance_jobs();
         let wire = Wire {
             build: self.build.clone(),
@@ -100,21 +133,17 @@ impl Front {
         };
         let outage = outage::Outage::new(user.is_some(), &self.faults.stopped);
         let call = Call::new(request, wire, user.unwrap_or_default(), name)?;
-        let reply = outage.around(route, &call, || {
+        let reply = outage.reply_or(route, &call, || {
             (route.answer)(&mut self.state, &call).unwrap_or_else(Reply::from)
         });
-        Ok(reply.into_response(route, &call.wire, &self.state))
+        Ok(reply.into_response(route.path, &call.wire, &self.state))
     }
 }
 
-type Answer = std::result::Result<ResponseTemplate, Refusal>;
+type Answer = std::result::Result<ResponseTemplate, HttpError>;
 
 fn count_down(count: &mut usize) -> bool {
     let is_due = *count > 0;
     *count = count.saturating_sub(1);
     is_due
-}
-
-fn header<'a>(request: &'a wiremock::Request, name: &str) -> Option<&'a str> {
-    str::from_utf8(request.headers.get(name)?.as_bytes()).ok()
 }

@@ -2,51 +2,62 @@
 
 use std::collections::HashSet;
 
-use super::{Call, Problem, Reply, routes::Route};
+use super::routes::Route;
 use crate::mock::{
-    Daemon,
+    call::Call,
     errno::{self, Errno},
+    reply::{Problem, Reply},
     slurm,
     wire::{Wire, row},
 };
 
+/// A daemon behind slurmrestd.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Daemon {
+    /// The controller, which answers the `/slurm` routes.
+    Slurmctld,
+    /// The accounting daemon, which answers the `/slurmdb` routes.
+    Slurmdbd,
+}
+
 pub(super) struct Outage {
     is_token_refused: bool,
-    is_controller_silent: bool,
-    is_database_silent: bool,
+    is_controller_unreachable: bool,
+    is_database_unreachable: bool,
 }
 
 impl Outage {
     pub fn new(is_token_good: bool, stopped: &HashSet<Daemon>) -> Self {
         Self {
             is_token_refused: !is_token_good,
-            is_controller_silent: !is_token_good || stopped.contains(&Daemon::Slurmctld),
-            is_database_silent: !is_token_good || stopped.contains(&Daemon::Slurmdbd),
+            is_controller_unreachable: !is_token_good || stopped.contains(&Daemon::Slurmctld),
+            is_database_unreachable: !is_token_good || stopped.contains(&Daemon::Slurmdbd),
         }
     }
 
     /// The reply to a call, which `answer` gives if its daemon can be reached.
-    pub fn around(&self, route: &Route, call: &Call, answer: impl FnOnce() -> Reply) -> Reply {
+    pub fn reply_or(&self, route: &Route, call: &Call, answer: impl FnOnce() -> Reply) -> Reply {
         let wire = &call.wire;
         // 23.11 opens the database before it does anything else.
         let needs_database = wire.is_database || wire.is(40..) && !wire.since(24, 5);
-        if needs_database && self.is_database_silent {
+        if needs_database && self.is_database_unreachable {
             return self.database_failure(route, wire);
         }
         if wire.is_database {
             return answer();
         }
-        let mut reply = match self.is_controller_silent {
-            true => self.controller_failure(route, wire),
-            false => answer(),
+        let mut reply = if self.is_controller_unreachable {
+            self.controller_failure(route, wire)
+        } else {
+            answer()
         };
-        if self.is_database_silent && wire.is(39..40) {
+        if self.is_database_unreachable && wire.is(39..40) {
             reply.errors.insert(0, self.database_problem(wire));
             reply.status = None;
             if route.path.starts_with("slurm/partition") {
                 reply.body.put("partitions", ().into());
             }
-        } else if self.is_database_silent
+        } else if self.is_database_unreachable
             && wire.is(40..)
             && reply.body.0.contains_key("partitions")
         {
@@ -59,9 +70,10 @@ impl Outage {
 
     fn database_failure(&self, route: &Route, wire: &Wire) -> Reply {
         let problem = self.database_problem(wire);
-        match wire.is(..39) && route.path.starts_with("slurmdb/job") {
-            true => Reply::list("jobs", []).error(problem).status(200),
-            false => problem.into(),
+        if wire.is(..39) && route.path.starts_with("slurmdb/job") {
+            Reply::list("jobs", []).error(problem).status(200)
+        } else {
+            problem.into()
         }
     }
 

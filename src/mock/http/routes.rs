@@ -1,9 +1,15 @@
-//! Every route of slurmrestd, with what answers it here.
+//! Every route of slurmrestd, with its handler.
 
 use serde_json::{Value, json};
 
-use super::{Call, Outcome, Refusal, Reply};
-use crate::mock::{errno, release::Build, site::State, slurm, slurmdb};
+use crate::mock::{
+    call::Call,
+    errno,
+    release::Build,
+    reply::{HttpError, Outcome, Reply},
+    site::State,
+    slurm, slurmdb,
+};
 
 pub(super) struct Route {
     pub method: &'static str,
@@ -41,9 +47,9 @@ const ROUTES: &[Route] = routes! {
     40 DELETE "slurm/jobs" => slurm::control::signal_many;
     45 GET "slurm/job/{job_id}/requeue" => slurm::control::requeue;
 
-    42 GET "slurmdb/ping" => slurmdb::ping;
-    37 GET "slurmdb/clusters" => slurmdb::clusters;
-    37 GET "slurmdb/tres" => slurmdb::tres;
+    42 GET "slurmdb/ping" => slurmdb::status::ping;
+    37 GET "slurmdb/clusters" => slurmdb::status::clusters;
+    37 GET "slurmdb/tres" => slurmdb::status::tres;
     37 GET "slurmdb/qos" => slurmdb::qos::list;
     37 GET "slurmdb/qos/{qos}" => slurmdb::qos::list;
     37 GET "slurmdb/accounts" => slurmdb::accounts::list;
@@ -66,37 +72,37 @@ const ROUTES: &[Route] = routes! {
     37 DELETE "slurmdb/association" => slurmdb::removals::association;
     38 DELETE "slurmdb/associations" => slurmdb::removals::associations;
 
-    41 POST "slurm/job/allocate" => lacking;
-    45 POST "slurm/jobs/requeue" => lacking;
-    44 POST "slurm/new/node" => lacking;
-    39 POST "slurm/node/{node_name}" => lacking;
-    39 DELETE "slurm/node/{node_name}" => lacking;
-    42 POST "slurm/nodes" => lacking;
-    45 DELETE "slurm/partition/{partition_name}" => lacking;
-    45 POST "slurm/partitions" => lacking;
-    40 GET "slurm/reconfigure" => lacking;
-    43 POST "slurm/reservation" => lacking;
-    43 DELETE "slurm/reservation/{reservation_name}" => lacking;
-    43 POST "slurm/reservations" => lacking;
-    44 GET "slurm/resources/{job_id}" => lacking;
-    37 GET "slurmdb/cluster/{cluster_name}" => lacking;
-    37 DELETE "slurmdb/cluster/{cluster_name}" => lacking;
-    37 POST "slurmdb/clusters" => lacking;
-    45 GET "slurmdb/conf" => lacking;
-    37 GET "slurmdb/config" => lacking;
-    37 POST "slurmdb/config" => lacking;
-    37 GET "slurmdb/diag" => lacking;
-    40 GET "slurmdb/instance" => lacking;
-    40 GET "slurmdb/instances" => lacking;
-    44 POST "slurmdb/job/{job_id}" => lacking;
-    44 POST "slurmdb/jobs" => lacking;
-    37 POST "slurmdb/tres" => lacking;
-    37 GET "slurmdb/wckey/{id}" => lacking;
-    37 DELETE "slurmdb/wckey/{id}" => lacking;
-    37 GET "slurmdb/wckeys" => lacking;
-    37 POST "slurmdb/wckeys" => lacking;
-    44 POST "util/hostlist" => lacking;
-    44 POST "util/hostnames" => lacking;
+    41 POST "slurm/job/allocate" => not_mocked;
+    45 POST "slurm/jobs/requeue" => not_mocked;
+    44 POST "slurm/new/node" => not_mocked;
+    39 POST "slurm/node/{node_name}" => not_mocked;
+    39 DELETE "slurm/node/{node_name}" => not_mocked;
+    42 POST "slurm/nodes" => not_mocked;
+    45 DELETE "slurm/partition/{partition_name}" => not_mocked;
+    45 POST "slurm/partitions" => not_mocked;
+    40 GET "slurm/reconfigure" => not_mocked;
+    43 POST "slurm/reservation" => not_mocked;
+    43 DELETE "slurm/reservation/{reservation_name}" => not_mocked;
+    43 POST "slurm/reservations" => not_mocked;
+    44 GET "slurm/resources/{job_id}" => not_mocked;
+    37 GET "slurmdb/cluster/{cluster_name}" => not_mocked;
+    37 DELETE "slurmdb/cluster/{cluster_name}" => not_mocked;
+    37 POST "slurmdb/clusters" => not_mocked;
+    45 GET "slurmdb/conf" => not_mocked;
+    37 GET "slurmdb/config" => not_mocked;
+    37 POST "slurmdb/config" => not_mocked;
+    37 GET "slurmdb/diag" => not_mocked;
+    40 GET "slurmdb/instance" => not_mocked;
+    40 GET "slurmdb/instances" => not_mocked;
+    44 POST "slurmdb/job/{job_id}" => not_mocked;
+    44 POST "slurmdb/jobs" => not_mocked;
+    37 POST "slurmdb/tres" => not_mocked;
+    37 GET "slurmdb/wckey/{id}" => not_mocked;
+    37 DELETE "slurmdb/wckey/{id}" => not_mocked;
+    37 GET "slurmdb/wckeys" => not_mocked;
+    37 POST "slurmdb/wckeys" => not_mocked;
+    44 POST "util/hostlist" => not_mocked;
+    44 POST "util/hostnames" => not_mocked;
 };
 
 pub(super) fn is_spec(path: &str) -> bool {
@@ -110,7 +116,7 @@ pub(super) fn is_spec(path: &str) -> bool {
 pub(super) fn spec(build: &Build, has_accounting: bool) -> Value {
     let mut paths = json!({});
     for version in build.versions.clone() {
-        for route in offered(version, has_accounting) {
+        for route in offered(build, version, has_accounting) {
             let mut path = format!(
                 "/{}",
                 route.path.replacen('/', &format!("/v0.0.{version}/"), 1)
@@ -122,9 +128,10 @@ pub(super) fn spec(build: &Build, has_accounting: bool) -> Value {
         }
     }
     // Before 23.11 this is the version of whichever plugin was loaded first.
-    let version = match build.since(23, 11) {
-        true => format!("Slurm-{}", build.release),
-        false => format!("0.0.{}", build.versions.start()),
+    let version = if build.since(23, 11) {
+        format!("Slurm-{}", build.release)
+    } else {
+        format!("0.0.{}", build.versions.start())
     };
     json!({
         "openapi": "3.0.3",
@@ -139,10 +146,13 @@ pub(super) fn find<'a>(
     request: &'a wiremock::Request,
     build: &Build,
     has_accounting: bool,
-) -> Result<(&'static Route, u8, &'a str), Refusal> {
-    let unknown = || match build.since(25, 11) {
-        true => Refusal(404, "Unable to find requested URL endpoint."),
-        false => Refusal(404, "Unable find requested URL."),
+) -> Result<(&'static Route, u8, &'a str), HttpError> {
+    let unknown = || {
+        if build.since(25, 11) {
+            HttpError(404, "Unable to find requested URL endpoint.")
+        } else {
+            HttpError(404, "Unable find requested URL.")
+        }
     };
     let mut segments = segments(request.url.path());
     let is_named = |version: &u8| segments.get(1) == Some(&&*format!("v0.0.{version}"));
@@ -150,12 +160,12 @@ pub(super) fn find<'a>(
     segments.remove(1);
     // 21.08 takes a POST of QOS, which its specification does not list.
     let is_unlisted = !build.since(22, 5) && segments == ["slurmdb", "qos"];
-    let mut at_path = offered(version + u8::from(is_unlisted), has_accounting)
+    let mut at_path = offered(build, version + u8::from(is_unlisted), has_accounting)
         .filter_map(|route| Some((route, version, route.parameter(&segments)?)))
         .peekable();
     let refusal = match at_path.peek() {
         Some(_) if build.since(22, 5) => {
-            Refusal(405, "Requested REST method is not defined at URL.")
+            HttpError(405, "Requested REST method is not defined at URL.")
         }
         _ => unknown(),
     };
@@ -184,8 +194,19 @@ impl Route {
     }
 }
 
-fn offered(version: u8, has_accounting: bool) -> impl Iterator<Item = &'static Route> {
-    let routes = ROUTES.iter().filter(move |route| route.since <= version);
+fn offered(
+    build: &Build,
+    version: u8,
+    has_accounting: bool,
+) -> impl Iterator<Item = &'static Route> {
+    let is_added_later = |route: &Route| match (route.method, route.path) {
+        ("GET", "slurm/jobs/state") => build.is_patch(23, 11, 0..5),
+        ("DELETE", "slurm/jobs") => build.is_patch(23, 11, 0..6),
+        _ => false,
+    };
+    let routes = ROUTES
+        .iter()
+        .filter(move |route| route.since <= version && !is_added_later(route));
     routes.filter(move |route| has_accounting || !route.is_for_database())
 }
 
@@ -193,7 +214,7 @@ fn segments(path: &str) -> Vec<&str> {
     path.split('/').filter(|it| !it.is_empty()).collect()
 }
 
-fn lacking(_: &mut State, _: &Call) -> Outcome {
+fn not_mocked(_: &mut State, _: &Call) -> Outcome {
     let why = "Slurm has this route but the mock lacks it; add a stub with `Server::mount`";
     Ok(Reply::from(errno::NOT_SUPPORTED.because(why)).status(501))
 }

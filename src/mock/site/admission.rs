@@ -1,11 +1,12 @@
-//! Taking a job, or refusing it. Who may submit where is decided by [`crate::access`].
+//! Accepting a job, or refusing it. Who may submit where is decided by [`crate::access`].
 
 use std::time::Instant;
 
 use super::{
-    Run, Settings, State,
     controller::{counts, gpus_in, memory},
-    settings::read,
+    jobs::Run,
+    settings::{Settings, read},
+    state::State,
 };
 use crate::{
     Result,
@@ -18,7 +19,7 @@ use crate::{
 const ARRAY_SIZE: u32 = 10_001;
 
 /// A job as it is asked for.
-pub(in crate::mock) struct Wish {
+pub(in crate::mock) struct JobRequest {
     pub run: Run,
     array: Option<ArrayTasks>,
     offset: Option<u32>,
@@ -26,7 +27,7 @@ pub(in crate::mock) struct Wish {
     is_held: bool,
 }
 
-impl Wish {
+impl JobRequest {
     pub fn read(user: &str, settings: &mut Settings) -> Self {
         let mut job = Job {
             user: Some(user.to_owned()),
@@ -69,12 +70,12 @@ impl Wish {
                 tasks: Default::default(),
                 max_running: None,
                 hosts: Vec::new(),
-                obstacle: None,
+                stuck_reason: None,
                 exit_code: 0,
                 cpu_time: Default::default(),
                 max_rss: Default::default(),
                 cancelled_by: None,
-                moved: Instant::now(),
+                last_change: Instant::now(),
             },
         }
     }
@@ -82,15 +83,16 @@ impl Wish {
 
 impl State {
     /// Fills in the defaults and checks the rules, but does not queue the job yet.
-    pub fn admit(&self, mut wish: Wish, release: Release) -> Result<Wish, Errno> {
-        if let Some(array) = &wish.array {
+    pub fn admit(&self, mut request: JobRequest, release: Release) -> Result<JobRequest, Errno> {
+        if let Some(array) = &request.array {
             if array.iter().any(|index| index >= ARRAY_SIZE) {
                 return Err(errno::INVALID_ARRAY);
             }
-            (wish.run.tasks, wish.run.max_running) = (array.iter().collect(), array.max_running());
+            (request.run.tasks, request.run.max_running) =
+                (array.iter().collect(), array.max_running());
         }
-        let asked = wish.run.job.clone();
-        let user = wish.run.user();
+        let asked = request.run.job.clone();
+        let user = request.run.user();
         let access = self
             .snapshot(user, release)
             .user(user)
@@ -106,34 +108,35 @@ impl State {
             if let Some(reason) = choice.refusal() {
                 return Err(errno_of(reason.rule));
             }
-            let given = |it: &&Partition| Some(it.name.as_str()) == choice.given.partition;
+            let given = |it: &&Partition| Some(&it.name) == choice.given.partition.as_ref();
             let partition = self
                 .partitions
                 .iter()
                 .find(given)
                 .ok_or(errno::INVALID_PARTITION)?;
-            (wish.run.job.time_limit, wish.run.job.memory) = (asked.time_limit, asked.memory);
-            self.fill_in(&mut wish, &choice, partition);
-            wish.run.obstacle = self.check_size(&wish.run, &choice, partition)?;
+            (request.run.job.time_limit, request.run.job.memory) = (asked.time_limit, asked.memory);
+            self.fill_in(&mut request, &choice, partition);
+            request.run.stuck_reason = self.check_size(&request.run, &choice, partition)?;
             partitions.insert(0, partition.name.as_str());
         }
-        wish.run.job.partition = partitions.join(",");
-        self.check_names(&wish.run.job, release).map(|()| wish)
+        request.run.job.partition = partitions.join(",");
+        self.check_names(&request.run.job, release)
+            .map(|()| request)
     }
 
-    pub fn queue(&mut self, wish: Wish) -> u32 {
-        let mut run = wish.run;
+    pub fn queue(&mut self, request: JobRequest) -> u32 {
+        let mut run = request.run;
         let number = self.last_job_id + 1;
-        run.job.id = match wish.offset.filter(|&offset| offset < number) {
+        run.job.id = match request.offset.filter(|&offset| offset < number) {
             Some(offset) => JobId::Component {
                 leader: number - offset,
                 offset,
             },
             None => number.into(),
         };
-        run.job.user_id = self.user_id(run.user());
+        run.job.user_id = Some(self.user_id(run.user()));
         run.job.group_id = run.job.user_id;
-        run.set_hold(wish.is_held);
+        run.set_hold(request.is_held);
         self.add(run)
     }
 
@@ -156,11 +159,11 @@ impl State {
         snapshot.build()
     }
 
-    fn fill_in(&self, wish: &mut Wish, choice: &Choice<'_>, partition: &Partition) {
-        let job = &mut wish.run.job;
+    fn fill_in(&self, request: &mut JobRequest, choice: &Choice, partition: &Partition) {
+        let job = &mut request.run.job;
         job.partition.clone_from(&partition.name);
-        job.account = choice.given.account.map(str::to_lowercase);
-        job.qos = choice.given.qos.map(str::to_lowercase);
+        job.account = choice.given.account.as_deref().map(str::to_lowercase);
+        job.qos = choice.given.qos.as_deref().map(str::to_lowercase);
         let longest = choice.limits().wall_time.map(|bound| bound.value);
         job.time_limit = job
             .time_limit
@@ -179,7 +182,7 @@ impl State {
             ("mem", memory),
             ("node", nodes),
             ("billing", cpus),
-            ("gres/gpu", wish.gpus),
+            ("gres/gpu", request.gpus),
         ];
         job.tres_requested = wanted.into_iter().filter(|(_, count)| *count > 0).collect();
     }
@@ -202,9 +205,10 @@ impl State {
         }
         // Older releases take a job that they do not know for one that is long over.
         let is_unknown = |(_, id)| self.find_jobs(id).next().is_none();
-        match release >= Release::new(23, 2) && dependencies(job).any(is_unknown) {
-            true => Err(errno::DEPENDENCY),
-            false => Ok(()),
+        if release >= Release::new(23, 2) && dependencies(job).any(is_unknown) {
+            Err(errno::DEPENDENCY)
+        } else {
+            Ok(())
         }
     }
 }

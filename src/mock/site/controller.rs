@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{
-    State,
     settings::{Parse, Settings, read},
-    shifted,
+    state::{State, shifted},
 };
 use crate::{
     Error, Result,
@@ -16,7 +15,7 @@ use crate::{
 };
 
 /// More would make every listing of nodes take minutes.
-const MOST_NODES: u64 = 100_000;
+const MAX_NODES: u64 = 100_000;
 
 const PARTITION_FLAGS: [(&str, PartitionFlag); 7] = [
     ("Default", PartitionFlag::Default),
@@ -34,7 +33,7 @@ impl State {
             self.enforcement = Some(words);
         }
         if let Some(word) = settings.take::<String>("EnforcePartLimits") {
-            self.is_lax_on_partitions = word.eq_ignore_ascii_case("NO");
+            self.ignores_partition_limits = word.eq_ignore_ascii_case("NO");
         }
         settings.read("DefMemPerCPU", &mut self.memory_per_cpu);
         for name in settings
@@ -56,9 +55,9 @@ impl State {
 
     pub(super) fn set_nodes(&mut self, names: &str, settings: &Settings) -> Result<()> {
         let hosts: Hostlist = names.parse()?;
-        if hosts.count() > MOST_NODES {
+        if hosts.count() > MAX_NODES {
             return Err(Error::invalid_input(format!(
-                "the mock takes {MOST_NODES} nodes at most"
+                "the mock takes {MAX_NODES} nodes at most"
             )));
         }
         if hosts.iter().any(|name| !self.nodes.contains_key(&name)) {
@@ -236,11 +235,14 @@ pub(super) fn gpus_in(gres: &str) -> u64 {
 }
 
 fn known_hosts(nodes: &BTreeMap<String, Node>, hostlist: &str) -> Result<Vec<String>> {
-    let known = |name: String| match nodes.contains_key(&name) {
-        true => Ok(name),
-        false => Err(Error::invalid_input(format!(
-            "the mock has no node {name}; add it with `nodes`"
-        ))),
+    let known = |name: String| {
+        if nodes.contains_key(&name) {
+            Ok(name)
+        } else {
+            Err(Error::invalid_input(format!(
+                "the mock has no node {name}; add it with `nodes`"
+            )))
+        }
     };
     hostlist.parse::<Hostlist>()?.iter().map(known).collect()
 }
@@ -260,10 +262,10 @@ pub(super) fn memory(
 
 fn find_or_add<T>(
     list: &mut Vec<T>,
-    is_it: impl Fn(&T) -> bool,
+    is_match: impl Fn(&T) -> bool,
     new: impl FnOnce() -> T,
 ) -> &mut T {
-    let index = list.iter().position(is_it).unwrap_or(list.len());
+    let index = list.iter().position(is_match).unwrap_or(list.len());
     if index == list.len() {
         list.push(new());
     }

@@ -137,7 +137,7 @@ impl Database {
     }
 
     /// Makes an account a user's default. With none named, `fallback` becomes it if they have none.
-    pub fn settle_default(&mut self, user: &str, named: Option<&str>, fallback: &str) {
+    pub fn set_default_account(&mut self, user: &str, named: Option<&str>, fallback: &str) {
         let rows = self
             .rows
             .iter_mut()
@@ -294,7 +294,7 @@ fn is_delta(name: &str) -> bool {
     name.starts_with(['+', '-'])
 }
 
-/// A plain list replaces the inherited one. Entries with `+` and `-` amend it.
+/// A plain list replaces the inherited one. Entries with `+` and `-` adjust it.
 fn apply(mut list: Vec<String>, own: &[String]) -> Vec<String> {
     if own.iter().any(|name| !is_delta(name)) {
         list.clear();
@@ -307,7 +307,7 @@ fn apply(mut list: Vec<String>, own: &[String]) -> Vec<String> {
     list
 }
 
-/// A row's own list after a change. Amendments stay such on a row that has no plain list.
+/// A row's own list after a change. Adjustments stay adjustments on a row that has no plain list.
 fn apply_to_own(own: &[String], mut change: Vec<String>) -> Vec<String> {
     change.iter_mut().for_each(|it| *it = it.to_lowercase());
     if !change.iter().any(|name| is_delta(name)) {

@@ -1,6 +1,6 @@
 //! The sample site.
 
-use super::Site;
+use super::description::Site;
 
 impl Site {
     /// A ready site, the cluster `alpha`, with one of each common rule. `slurmrest --demo` uses it.

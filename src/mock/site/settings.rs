@@ -198,9 +198,10 @@ impl Parse for bool {
 
 impl Parse for Fairshare {
     fn parse(text: &str) -> Result<Self> {
-        match text.eq_ignore_ascii_case("parent") || text.parse() == Ok(PARENT_FAIRSHARE) {
-            true => Ok(Self::Parent),
-            false => Ok(Option::parse(text)?.map(Self::Shares).unwrap_or_default()),
+        if text.eq_ignore_ascii_case("parent") || text.parse() == Ok(PARENT_FAIRSHARE) {
+            Ok(Self::Parent)
+        } else {
+            Ok(Option::parse(text)?.map(Self::Shares).unwrap_or_default())
         }
     }
 }

@@ -1,6 +1,9 @@
-//! Whether a job is too big. It is then refused, or else left pending for ever.
+//! Whether a job is too big. It is then refused, or else left pending forever.
 
-use super::{Run, State, jobs::suits};
+use super::{
+    jobs::{Run, fits_on},
+    state::State,
+};
 use crate::{
     access::{Choice, Level, Limits, Verdict},
     mock::errno::{self, Errno},
@@ -8,15 +11,15 @@ use crate::{
 };
 
 /// Why a job that was accepted will never start, as Slurm's code.
-type Obstacle = Option<&'static str>;
+type PendingReason = Option<&'static str>;
 
 impl State {
     pub(super) fn check_size(
         &self,
         run: &Run,
-        choice: &Choice<'_>,
+        choice: &Choice,
         partition: &Partition,
-    ) -> Result<Obstacle, Errno> {
+    ) -> Result<PendingReason, Errno> {
         let job = &run.job;
         match self.exceeds_partition(job, partition) {
             Some((errno, _)) if self.enforcement().partitions => return Err(errno),
@@ -25,8 +28,9 @@ impl State {
             None => {}
         }
         let limits = choice.limits();
-        let most = limits.submitted_jobs;
-        let is_one_too_many = most.is_some_and(|it| self.submitted_with(run, it.set_by) > it.value);
+        let most = limits.submitted_jobs.as_ref();
+        let is_one_too_many =
+            most.is_some_and(|it| self.submitted_with(run, &it.set_by) > it.value);
         let exceeded = exceeds_limits(job, &limits);
         let denies = |qos| self.has_flag(qos, QosFlag::DenyOnLimit);
         if is_one_too_many || exceeded.is_some() && (denies(&job.qos) || denies(&partition.qos)) {
@@ -37,7 +41,7 @@ impl State {
         Ok(down.or(exceeded).or(blocked))
     }
 
-    /// The error of a strict site, and the pending reason of a lax one.
+    /// The error of a strict site, and the pending reason of one that does not enforce them.
     fn exceeds_partition(&self, job: &Job, partition: &Partition) -> Option<(Errno, &'static str)> {
         let is_bound = |exemption| !self.has_flag(&job.qos, exemption);
         let is_too_wide = Limit::At(job.node_count) > partition.max_nodes;
@@ -65,11 +69,11 @@ impl State {
                 && !matches!(job.memory, Some(MemoryPer::Node(wanted)) if wanted > node.memory)
         };
         let mut nodes = self.nodes.values();
-        nodes.any(|node| suits(node, job) || is_within_total && takes_a_task(node))
+        nodes.any(|node| fits_on(node, job) || is_within_total && takes_a_task(node))
     }
 
     /// How many of its user's jobs would count against a limit on submissions, with this one.
-    fn submitted_with(&self, new: &Run, level: Level<'_>) -> u64 {
+    fn submitted_with(&self, new: &Run, level: &Level) -> u64 {
         let counts = |run: &&Run| match level {
             _ if run.user() != new.user() || run.job.state.has_ended() => false,
             Level::Qos(_) => run.job.qos == new.job.qos,
@@ -86,16 +90,16 @@ impl State {
     }
 }
 
-fn exceeds_limits(job: &Job, limits: &Limits<'_>) -> Obstacle {
-    let by = |level, qos, association| match level {
+fn exceeds_limits(job: &Job, limits: &Limits) -> PendingReason {
+    let by = |level: &Level, qos, association| match level {
         Level::Qos(_) | Level::PartitionQos(_) => qos,
         _ => association,
     };
-    if let Some(bound) = limits.wall_time
+    if let Some(bound) = &limits.wall_time
         && job.time_limit > Some(Limit::At(bound.value))
     {
         return Some(by(
-            bound.set_by,
+            &bound.set_by,
             "QOSMaxWallDurationPerJobLimit",
             "AssocMaxWallDurationPerJobLimit",
         ));
@@ -103,7 +107,7 @@ fn exceeds_limits(job: &Job, limits: &Limits<'_>) -> Obstacle {
     let mut bounds = limits.tres_per_job.iter().chain(&limits.tres_in_use);
     let (_, bound) = bounds.find(|(name, it)| job.tres_requested.get(name) > Some(it.value))?;
     Some(by(
-        bound.set_by,
+        &bound.set_by,
         "QOSResourceLimit",
         "AssociationResourceLimit",
     ))

@@ -5,7 +5,11 @@ use std::{
     time::Duration,
 };
 
-use super::{Database, Key, Run, Settings};
+use super::{
+    database::{Database, Key},
+    jobs::Run,
+    settings::Settings,
+};
 use crate::model::{
     AdminLevel, Enforcement, License, Memory, Node, Partition, Reservation, Timestamp, Tres,
 };
@@ -21,7 +25,7 @@ pub(in crate::mock) struct State {
     pub licenses: Vec<License>,
     pub memory_per_cpu: Memory,
     pub(super) enforcement: Option<Enforcement>,
-    pub(super) is_lax_on_partitions: bool,
+    pub(super) ignores_partition_limits: bool,
     /// When the controller read its configuration.
     pub started: Timestamp,
 
@@ -79,9 +83,10 @@ impl State {
     }
 
     pub fn accounting_storage(&self) -> &'static str {
-        match self.has_accounting {
-            true => "accounting_storage/slurmdbd",
-            false => "",
+        if self.has_accounting {
+            "accounting_storage/slurmdbd"
+        } else {
+            ""
         }
     }
 
@@ -90,7 +95,7 @@ impl State {
         let implied = has_users.then_some(Enforcement::STRICT);
         let enforcement = self.enforcement.or(implied).filter(|_| self.has_accounting);
         Enforcement {
-            partitions: !self.is_lax_on_partitions,
+            partitions: !self.ignores_partition_limits,
             ..enforcement.unwrap_or_default()
         }
     }
@@ -109,9 +114,10 @@ impl State {
     pub fn association_of(&self, run: &Run) -> Key {
         let (account, user) = (run.job.account.as_deref().unwrap_or_default(), run.user());
         let specific = Key::new(account, user, &run.job.partition);
-        match self.database.rows.contains_key(&specific) {
-            true => specific,
-            false => Key::new(account, user, ""),
+        if self.database.rows.contains_key(&specific) {
+            specific
+        } else {
+            Key::new(account, user, "")
         }
     }
 

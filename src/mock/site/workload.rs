@@ -1,12 +1,12 @@
-//! Jobs that no request moves: those of the site's description, and those left to themselves.
+//! The jobs of a site's description, and jobs that advance by themselves.
 
 use std::collections::HashMap;
 
 use super::{
-    Run, Settings, State,
-    admission::{Wish, dependencies},
-    settings::Parse,
-    shifted,
+    admission::{JobRequest, dependencies},
+    jobs::{MIN_JOB_AGE, Run},
+    settings::{Parse, Settings},
+    state::{State, shifted},
 };
 use crate::{
     Error, Result,
@@ -14,14 +14,11 @@ use crate::{
     model::{ExitStatus, JobId, JobState, Memory, Release, TimeSpan, Timestamp},
 };
 
-/// `MinJobAge`.
-const REMEMBERED: TimeSpan = TimeSpan::from_mins(5);
-
 /// `MaxJobId`.
-const MOST_JOBS: u32 = 67_043_328;
+const MAX_JOB_ID: u32 = 67_043_328;
 
-/// How far a described job is.
-struct Progress {
+/// The state that a described job is to be put in.
+struct DescribedState {
     state: Option<JobState>,
     exit: Option<ExitStatus>,
     reason: Option<String>,
@@ -58,7 +55,7 @@ impl State {
             .values_mut()
             .filter(|run| run.job.state == JobState::Running)
         {
-            if run.moved.elapsed() >= step {
+            if run.last_change.elapsed() >= step {
                 run.end(None, Some(ExitStatus::exited(run.exit_code)), now);
                 self.jobs_changed = now;
             } else {
@@ -68,7 +65,7 @@ impl State {
         let due = self
             .jobs
             .values()
-            .filter(|run| run.moved.elapsed() >= step && self.may_start(run));
+            .filter(|run| run.last_change.elapsed() >= step && self.may_start(run));
         let due = due.map(|run| {
             let running = running.get(&run.job.id.base()).copied().unwrap_or(0);
             (
@@ -77,7 +74,7 @@ impl State {
             )
         });
         for (number, room) in Vec::from_iter(due) {
-            self.start_up_to(room as usize, number, now);
+            self.start_at_most(room as usize, number, now);
         }
     }
 
@@ -93,7 +90,7 @@ impl State {
         };
         let job = &run.job;
         job.state == JobState::Pending
-            && run.obstacle.is_none()
+            && run.stuck_reason.is_none()
             && job
                 .eligible_time
                 .is_some_and(|time| time <= Timestamp::now())
@@ -106,33 +103,33 @@ impl State {
         mut settings: Settings,
         release: Release,
     ) -> Result<()> {
-        let progress = Progress::read(&mut settings);
+        let described = DescribedState::read(&mut settings);
         let id = match settings.take::<JobId>("JobId") {
             Some(id) if id.base() <= self.last_job_id => settings.finish().map(|()| id)?,
-            Some(id) if id.base() > MOST_JOBS => {
+            Some(id) if id.base() > MAX_JOB_ID => {
                 return Err(Error::invalid_input(format!(
-                    "Slurm's job ids end at {MOST_JOBS}"
+                    "Slurm's job ids end at {MAX_JOB_ID}"
                 )));
             }
             wanted => {
                 self.last_job_id = wanted.map_or(self.last_job_id, |id| id.base() - 1);
-                let wish = Wish::read(user, &mut settings);
+                let request = JobRequest::read(user, &mut settings);
                 settings.finish()?;
                 let refused = |errno: Errno| {
                     Error::invalid_input(format!("the site refuses it: {}", errno.1))
                 };
-                let wish = self.admit(wish, release).map_err(refused)?;
-                self.queue(wish).into()
+                let request = self.admit(request, release).map_err(refused)?;
+                self.queue(request).into()
             }
         };
-        self.bring_to(id, progress)
+        self.apply_described_state(id, described)
     }
 
-    fn bring_to(&mut self, id: JobId, progress: Progress) -> Result<()> {
-        let Progress {
+    fn apply_described_state(&mut self, id: JobId, described: DescribedState) -> Result<()> {
+        let DescribedState {
             state, exit, end, ..
-        } = progress;
-        for _ in 0..progress.restarts {
+        } = described;
+        for _ in 0..described.restarts {
             self.start_job(id, shifted(Timestamp::now(), -60))?;
             self.requeue_job(id)?;
         }
@@ -140,7 +137,7 @@ impl State {
             || state
                 .as_ref()
                 .is_some_and(|it| !matches!(it, JobState::Pending | JobState::Running));
-        let run_time = progress.run_time.as_secs().cast_signed();
+        let run_time = described.run_time.as_secs().cast_signed();
         if state == Some(JobState::Running) || has_ended && run_time > 0 {
             self.start_job(id, shifted(end, -run_time))?;
         }
@@ -148,21 +145,21 @@ impl State {
             self.end_job(id, state, exit, end)?;
         }
         for run in self.change_jobs(id) {
-            (run.cpu_time, run.max_rss) = (progress.cpu_time, progress.max_rss);
-            run.job.reason = progress.reason.clone().or(run.job.reason.take());
+            (run.cpu_time, run.max_rss) = (described.cpu_time, described.max_rss);
+            run.job.reason = described.reason.clone().or(run.job.reason.take());
             run.job.submit_time = run.job.submit_time.min(Some(end));
             if run.job.state == JobState::Cancelled {
                 run.cancelled_by = run.job.user.clone();
             }
         }
-        if has_ended && Timestamp::now().since(end) > REMEMBERED {
+        if has_ended && Timestamp::now().since(end) > MIN_JOB_AGE {
             self.purge_job(id)?;
         }
         Ok(())
     }
 }
 
-impl Progress {
+impl DescribedState {
     fn read(settings: &mut Settings) -> Self {
         Self {
             state: settings.take("JobState|State"),

@@ -5,13 +5,16 @@ use serde_json::Value;
 use super::job_id;
 use crate::{
     mock::{
+        call::Call,
         errno::{self, Errno},
-        http::{Call, Outcome, Problem, Reply},
+        reply::{Outcome, Problem, Reply},
         site::{Run, State, text_of},
         wire::{EMPTY, Row, Wire, row},
     },
     model::{ExitStatus, JobId, JobState, Signal, Timestamp},
 };
+
+const PATH_NOT_FOUND: Errno = Errno(9200, "Unable to resolve path");
 
 pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
     let (mut id, wire) = (job_id(call)?, &call.wire);
@@ -52,8 +55,23 @@ pub(in crate::mock) fn signal_many(state: &mut State, call: &Call) -> Outcome {
 pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
     let (id, wire) = (job_id(call)?, &call.wire);
     let reply = Reply::from(row! { wire; [40..] "results" => Value::Null; });
-    let only_key = call.body.as_object().filter(|keys| keys.len() == 1);
-    let Some(is_held) = only_key.and_then(|keys| keys.get("hold")?.as_bool()) else {
+    if wire.is(39..40) && call.body.get("environment").is_none() {
+        let why = "Missing required field 'environment' in dictionary";
+        return Ok(reply.error(PATH_NOT_FOUND.because(why)));
+    }
+    // The controller ignores an environment in an update.
+    let mut keys = call
+        .body
+        .as_object()
+        .into_iter()
+        .flat_map(|body| body.keys());
+    let has_other_keys = keys.any(|key| !["hold", "priority", "environment"].contains(&&**key));
+    // `hold` stands for a priority of 0, and its opposite for an infinite one.
+    let priority = &call.body["priority"];
+    let is_released = priority["infinite"] == true;
+    let by_priority = (is_released || priority["number"] == 0).then_some(!is_released);
+    let is_held = call.body["hold"].as_bool().or(by_priority);
+    let Some(is_held) = is_held.filter(|_| !has_other_keys) else {
         return Err(errno::NOT_SUPPORTED.because("the mock updates nothing of a job but `hold`"));
     };
     if wire.is(40..) && matches!(id, JobId::Task { .. }) {
@@ -84,9 +102,10 @@ pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
         is_array |= run.array().0 != 0;
     }
     // Up to v0.0.38 the result for an array is listed as an error, even a success.
-    Ok(match is_array && wire.is(..39) {
-        true => reply.error(errno::NONE.because("job array update failed")),
-        false => reply,
+    Ok(if is_array && wire.is(..39) {
+        reply.error(errno::NONE.because("job array update failed"))
+    } else {
+        reply
     })
 }
 

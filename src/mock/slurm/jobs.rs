@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::{is_unchanged, job_id, unreadable_job, visible_partitions};
 use crate::{
     mock::{
+        call::Call,
         errno,
-        http::{Call, Outcome, Reply},
+        reply::{Outcome, Reply},
         site::{Run, State, shifted},
         wire::{EMPTY, NO_TEXT, Number, Row, Wire, Word, exit_status, row, split_memory, text},
     },
@@ -19,9 +20,10 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
     if is_unchanged(call, state.jobs_changed)? {
         let reply = none(wire).and(row! { wire; [39..40] "jobs" => EMPTY; });
-        return match wire.is(..39) {
-            true => Err(errno::NO_CHANGE.into()),
-            false => Ok(reply.warning("No job changes since update_time")),
+        return if wire.is(..39) {
+            Err(errno::NO_CHANGE.into())
+        } else {
+            Ok(reply.warning("No job changes since update_time"))
         };
     }
     let visible: HashSet<&str> = visible_partitions(state, call)
@@ -48,9 +50,10 @@ pub(in crate::mock) fn one(state: &mut State, call: &Call) -> Outcome {
         return Ok(none(wire).error(errno::INVALID_JOB_ID.because(why)));
     }
     let reply = reply(state.find_jobs(asked), state, wire);
-    Ok(match asked == id {
-        true => reply,
-        false => reply.warning("Job array Ids are not currently supported for job searches"),
+    Ok(if asked == id {
+        reply
+    } else {
+        reply.warning("Job array Ids are not currently supported for job searches")
     })
 }
 
@@ -123,16 +126,16 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         [..40] "exit_code" => Some(wait_status);
         [40..] "exit_code" => exit_status(job.exit, wire);
         "user_name", [38..] "group_name", [39..] "mail_user" => run.user();
-        "user_id" => job.user_id;
-        "group_id" => job.group_id;
+        "user_id" => job.user_id.unwrap_or(0);
+        "group_id" => job.group_id.unwrap_or(0);
         "cluster" => state.database.cluster;
         "account" => job.account;
         "association_id" => association.map_or(0, |(id, _)| *id);
         "partition" => job.partition;
         "qos" => job.qos;
         "resv_name" => job.reservation;
-        "priority" => Some(job.priority);
-        [39..] "hold" => job.priority == 0;
+        "priority" => job.priority;
+        [39..] "hold" => job.priority == Some(0);
         "dependency" => job.dependency;
         "requeue" => job.requeue;
         "restart_cnt" => job.restarts;
@@ -157,8 +160,12 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "features" => job.constraint;
         "licenses" => job.licenses;
         "current_working_directory" => job.working_directory;
-        "standard_output", [43..] "stdout_expanded" => job.standard_output.as_deref().unwrap_or_default();
-        "standard_error", [43..] "stderr_expanded" => job.standard_error;
+        [..39] "standard_output" => job.standard_output.as_deref().unwrap_or_default();
+        [43..] "standard_output" => run.output_pattern();
+        [39..43] "standard_output", [43..] "stdout_expanded" => run.expand(run.output_pattern());
+        [..39] "standard_error", [43..] "standard_error" => job.standard_error;
+        [39..43] "standard_error" => run.expand(job.standard_error.as_deref().unwrap_or(run.output_pattern()));
+        [43..] "stderr_expanded" => job.standard_error.as_deref().map(|it| run.expand(it));
         "comment" => job.comment;
     }
 }

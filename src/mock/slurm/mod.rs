@@ -9,8 +9,9 @@ pub(super) mod status;
 pub(super) mod submit;
 
 use super::{
+    call::Call,
     errno::{self, Errno},
-    http::{Call, Outcome, Problem, Reply},
+    reply::{Outcome, Problem, Reply},
     site::State,
     wire::{Wire, row},
 };
@@ -36,9 +37,10 @@ pub(super) fn pings(wire: &Wire, failure: Option<Errno>) -> Reply {
 
 /// Whether the caller's `update_time` is after the last change, so that there is nothing to send.
 fn is_unchanged(call: &Call, changed: Timestamp) -> Result<bool, Problem> {
-    let since = match call.wire.is(..40) {
-        true => call.value("update_time").and_then(|it| it.parse().ok()),
-        false => call.time("update_time")?.map(Timestamp::unix),
+    let since = if call.wire.is(..40) {
+        call.value("update_time").and_then(|it| it.parse().ok())
+    } else {
+        call.time("update_time")?.map(Timestamp::unix)
     };
     Ok(since > Some(changed.unix()))
 }

@@ -5,8 +5,9 @@ use serde_json::json;
 use super::is_unchanged;
 use crate::{
     mock::{
+        call::Call,
         errno,
-        http::{Call, Outcome, Reply},
+        reply::{Outcome, Reply},
         site::State,
         wire::{EMPTY, Encode, NO_TEXT, Number, Row, Wire, csv, row},
     },
@@ -19,9 +20,10 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         return Err(errno::NO_CHANGE.into());
     }
     if !call.name.is_empty() && !state.nodes.contains_key(&call.name) {
-        let problem = match wire.is(..39) {
-            true => errno::INVALID_NODE.into(),
-            false => errno::NONE.because(format!("Failure to query node {}", call.name)),
+        let problem = if wire.is(..39) {
+            errno::INVALID_NODE.into()
+        } else {
+            errno::NONE.because(format!("Failure to query node {}", call.name))
         };
         return Ok(Reply::from(row! { wire; [..40] "nodes" => EMPTY; }).error(problem));
     }

@@ -3,8 +3,9 @@ use serde_json::Value;
 use super::{is_unchanged, visible_partitions};
 use crate::{
     mock::{
+        call::Call,
         errno,
-        http::{Call, Outcome, Reply},
+        reply::{Outcome, Reply},
         site::State,
         wire::{EMPTY, Number, Row, Wire, csv, raw_memory, row, split_memory, text},
     },

@@ -5,26 +5,27 @@ use std::collections::{BTreeMap, HashMap};
 use crate::{
     dialect::associations::PARENT_FAIRSHARE,
     mock::{
-        http::{Call, Outcome, Reply},
+        call::Call,
+        reply::{Outcome, Reply},
         site::{Key, State},
         wire::{Number, Row, Wire, row},
     },
     model::{Association, Fairshare, Timestamp, Tres},
 };
 
-/// An association's place among its siblings.
+/// An association, with its fractions of the shares and usage of all that have its parent.
 #[derive(Clone)]
-struct Standing<'a> {
+struct Sibling<'a> {
     key: &'a Key,
     id: u32,
     row: &'a Association,
     usage: u64,
-    of_shares: f64,
-    of_usage: f64,
+    share_fraction: f64,
+    usage_fraction: f64,
 }
 
 struct Tree<'a> {
-    children: HashMap<&'a str, Vec<Standing<'a>>>,
+    children: HashMap<&'a str, Vec<Sibling<'a>>>,
 }
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -53,33 +54,33 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
 
 impl<'a> Tree<'a> {
     fn new(state: &'a State, usage: &BTreeMap<Key, Tres>) -> Self {
-        let mut children = HashMap::<&str, Vec<Standing<'_>>>::new();
+        let mut children = HashMap::<&str, Vec<Sibling<'_>>>::new();
         for (key, (id, row)) in &state.database.rows {
-            children.entry(parent(row)).or_default().push(Standing {
+            children.entry(parent(row)).or_default().push(Sibling {
                 key,
                 id: *id,
                 row,
                 usage: usage.get(key).and_then(|it| it.get("billing")).unwrap_or(0),
-                of_shares: 0.0,
-                of_usage: 0.0,
+                share_fraction: 0.0,
+                usage_fraction: 0.0,
             });
         }
         for siblings in children.values_mut() {
-            let all_shares = siblings.iter().map(Standing::shares).sum();
+            let all_shares = siblings.iter().map(Sibling::shares).sum();
             let all_usage = siblings
                 .iter()
                 .fold(0, |sum: u64, it| sum.saturating_add(it.usage));
             for it in siblings.iter_mut() {
-                it.of_shares = fraction(it.shares(), all_shares);
-                it.of_usage = fraction(it.usage, all_usage);
+                it.share_fraction = fraction(it.shares(), all_shares);
+                it.usage_fraction = fraction(it.usage, all_usage);
             }
             siblings.sort_by_key(|it| it.row.user.is_none());
         }
         Self { children }
     }
 
-    /// Lists all below an account, depth first: by name, or the most deserving first.
-    fn walk(&self, account: &str, by_level: bool, list: &mut Vec<Standing<'a>>) {
+    /// Lists all below an account, depth first: by name, or the highest level first.
+    fn walk(&self, account: &str, by_level: bool, list: &mut Vec<Sibling<'a>>) {
         let mut siblings = self.children.get(account).cloned().unwrap_or_default();
         if by_level {
             siblings.sort_by(|a, b| b.level().total_cmp(&a.level()));
@@ -94,7 +95,7 @@ impl<'a> Tree<'a> {
     }
 }
 
-impl Standing<'_> {
+impl Sibling<'_> {
     fn shares(&self) -> u64 {
         match self.row.fairshare {
             Fairshare::Shares(shares) => shares.into(),
@@ -106,7 +107,7 @@ impl Standing<'_> {
         if self.usage == 0 {
             f64::INFINITY
         } else {
-            self.of_shares / self.of_usage
+            self.share_fraction / self.usage_fraction
         }
     }
 }
@@ -122,7 +123,7 @@ fn fraction(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
-fn encode(it: &Standing<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row {
+fn encode(it: &Sibling<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row {
     let row = it.row;
     let is_root = parent(row).is_empty();
     let shares = match row.fairshare {
@@ -144,11 +145,11 @@ fn encode(it: &Standing<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row
         "parent" => parent(row);
         "partition" => row.partition;
         "shares" => (!is_root).then_some(shares);
-        "shares_normalized" => Number::Real(it.of_shares);
+        "shares_normalized" => Number::Real(it.share_fraction);
         "usage" => it.usage;
         "usage_normalized" => Number::Real(if is_root { f64::NAN } else { of_all_usage });
-        [..42] "effective_usage" => it.of_usage;
-        [42..] "effective_usage" => Number::Real(it.of_usage);
+        [..42] "effective_usage" => it.usage_fraction;
+        [42..] "effective_usage" => Number::Real(it.usage_fraction);
         [..42] "fairshare.factor" => factor;
         [42..] "fairshare.factor" => Number::Real(factor);
         [..42] "fairshare.level" => if is_root { f64::from(u32::MAX - 1) } else { level };

@@ -4,8 +4,9 @@ use serde_json::json;
 
 use crate::{
     mock::{
+        call::Call,
         errno,
-        http::{Call, Outcome, Reply},
+        reply::{Outcome, Reply},
         site::{State, counts},
         wire::{EMPTY, Encode, NO_TEXT, Number, csv, row},
     },
@@ -16,9 +17,10 @@ pub(in crate::mock) fn reservations(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
     let is_named = |it: &&Reservation| call.name.is_empty() || it.name == call.name;
     if !call.name.is_empty() && !state.reservations.iter().any(|it| is_named(&it)) {
-        return Ok(match wire.is(..39) {
-            true => Reply::list("reservations", []).error(errno::INVALID_RESERVATION),
-            false => errno::NONE.because("Unable to query reservations").into(),
+        return Ok(if wire.is(..39) {
+            Reply::list("reservations", []).error(errno::INVALID_RESERVATION)
+        } else {
+            errno::NONE.because("Unable to query reservations").into()
         });
     }
     let rows = state.reservations.iter().filter(is_named).map(|it| row! { wire;

@@ -3,13 +3,14 @@
 use serde_json::Value;
 
 use crate::mock::{
+    call::Call,
     errno::{self, Errno},
-    http::{Call, Outcome, Problem, Reply},
-    site::{Settings, State, Wish, text_of},
+    reply::{Outcome, Problem, Reply},
+    site::{JobRequest, Settings, State, text_of},
     wire::{NO_TEXT, Wire, row},
 };
 
-/// The keys that the mock heeds, in any version, by the settings that they stand for.
+/// The keys that the mock reads, in any version, by the settings that they stand for.
 const KEYS: [(&str, &str); 28] = [
     ("JobName", "name"),
     ("Partition", "partition"),
@@ -54,24 +55,27 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
         .as_str()
         .or(inner_script)
         .filter(|it| !it.is_empty());
-    let script = script.ok_or_else(|| match wire.is(..39) {
-        true => errno::NO_SCRIPT.into(),
-        false => errno::INVALID_QUERY
-            .because("Populated \"script\" field is required for job submission"),
+    let script = script.ok_or_else(|| {
+        if wire.is(..39) {
+            errno::NO_SCRIPT.into()
+        } else {
+            errno::INVALID_QUERY
+                .because("Populated \"script\" field is required for job submission")
+        }
     })?;
-    let mut wishes = Vec::new();
+    let mut requests = Vec::new();
     for (offset, description) in descriptions.iter().enumerate() {
-        require_setting(description, wire)?;
+        require_environment_and_directory(description, wire)?;
         let mut settings = settings(description);
         if descriptions.len() > 1 {
             settings.push("HetJobOffset", offset);
         }
-        let mut wish = Wish::read(&call.user, &mut settings);
+        let mut request = JobRequest::read(&call.user, &mut settings);
         settings.finish()?;
-        wish.run.exit_code = exit_code(script).unwrap_or(0);
-        wishes.push(state.admit(wish, wire.build.release).map_err(refusal)?);
+        request.run.exit_code = exit_code(script).unwrap_or(0);
+        requests.push(state.admit(request, wire.build.release).map_err(refusal)?);
     }
-    let numbers = Vec::from_iter(wishes.into_iter().map(|wish| state.queue(wish)));
+    let numbers = Vec::from_iter(requests.into_iter().map(|request| state.queue(request)));
     let is_held = state
         .jobs
         .get(&numbers[0])
@@ -98,6 +102,9 @@ fn settings(description: &Value) -> Settings {
             settings.push(name, format!("gpu:{gpus}"));
         }
     }
+    if description["priority"] == 0 {
+        settings.push("Hold", true);
+    }
     if description["no_requeue"] == true {
         settings.push("Requeue", false);
     }
@@ -105,7 +112,7 @@ fn settings(description: &Value) -> Settings {
 }
 
 /// Nothing is inherited, so a job must bring its environment and, from 23.11, its directory.
-fn require_setting(description: &Value, wire: &Wire) -> Result<(), Problem> {
+fn require_environment_and_directory(description: &Value, wire: &Wire) -> Result<(), Problem> {
     let has_environment = match &description["environment"] {
         Value::Object(variables) => !variables.is_empty(),
         Value::Array(variables) => !variables.is_empty() && wire.is(39..),

@@ -1,7 +1,8 @@
 use super::{associations, commit, coordinator, found, is_named, records, require_authority};
 use crate::{
     mock::{
-        http::{Call, Outcome, Reply},
+        call::Call,
+        reply::{Outcome, Reply},
         site::State,
         wire::{EMPTY, row},
     },

@@ -5,8 +5,9 @@ use serde_json::Value;
 use super::{accounts::describe, commit, records, require_authority, resolve_qos};
 use crate::{
     mock::{
+        call::Call,
         errno::{self, Errno},
-        http::{Call, Outcome, Problem, Reply},
+        reply::{Outcome, Problem, Reply},
         site::{Database, Key, Settings, State, limits, text_of},
         wire::{Wire, row},
     },
@@ -60,7 +61,7 @@ pub(in crate::mock) fn accounts(state: &mut State, call: &Call) -> Outcome {
     })
 }
 
-/// `POST users_association`, which only adds, and passes over accounts that do not exist.
+/// `POST users_association`, which only adds, and ignores accounts that do not exist.
 pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
     let condition = &call.body["association_condition"];
     let mut accounts = names(&condition["accounts"]);
@@ -94,7 +95,7 @@ pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
                 )?;
             }
             if let Some(first) = keys.first() {
-                database.settle_default(&user, default, &first.account);
+                database.set_default_account(&user, default, &first.account);
                 added.push(user);
             }
         }
@@ -120,14 +121,14 @@ fn post(database: &mut Database, key: Key, record: &Value, wire: &Wire) -> Resul
     let exists = database.rows.contains_key(&key);
     match (exists, record["comment"].as_str()) {
         (true, _) if wire.is(..38) => return Ok(()),
-        (true, _) => forget_omitted(database, &key, record),
+        (true, _) => reset_omitted(database, &key, record),
         (false, comment) => settings.push("Comment", comment.unwrap_or_default()),
     }
     set(database, key.clone(), settings)?;
     if !key.user.is_empty() {
         let is_default = record["is_default"] == true || record["is_default"] == 1;
         database.row_mut(key.clone()).is_default |= is_default;
-        database.settle_default(&key.user, is_default.then_some(&key.account), &key.account);
+        database.set_default_account(&key.user, is_default.then_some(&key.account), &key.account);
     } else if !exists && record["user"] == "" {
         // Slurm stores such a row without its parent, so nothing below it inherits a QOS.
         database.row_mut(key).parent = None;
@@ -136,7 +137,7 @@ fn post(database: &mut Database, key: Key, record: &Value, wire: &Wire) -> Resul
 }
 
 /// A change erases the TRES limits that it does not restate, and pins an inherited QOS list.
-fn forget_omitted(database: &mut Database, key: &Key, record: &Value) {
+fn reset_omitted(database: &mut Database, key: &Key, record: &Value) {
     let own = database.row_mut(key.clone()).clone();
     let inherited = database.effective(&own).qos;
     let row = database.row_mut(key.clone());
@@ -181,14 +182,14 @@ fn set(database: &mut Database, key: Key, mut settings: Settings) -> Result<(), 
         database.user_mut(&key.user);
     }
     database.set_row(key.clone(), settings)?;
-    match strands_a_default(database, &key) {
-        true => Err(errno::DEFAULT_QOS.into()),
-        false => Ok(()),
+    if leaves_default_qos_unusable(database, &key) {
+        return Err(errno::DEFAULT_QOS.into());
     }
+    Ok(())
 }
 
 /// Whether a user at or below this row has a default QOS that they may not use.
-fn strands_a_default(database: &Database, changed: &Key) -> bool {
+fn leaves_default_qos_unusable(database: &Database, changed: &Key) -> bool {
     let is_affected = |key: &Key| {
         let is_below = || database.lineage(&key.account).contains(&&*changed.account);
         !key.user.is_empty() && (key == changed || changed.user.is_empty() && is_below())

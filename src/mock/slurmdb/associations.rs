@@ -6,8 +6,9 @@ use super::found;
 use crate::{
     dialect::associations::PARENT_FAIRSHARE,
     mock::{
+        call::Call,
         errno,
-        http::{Call, Outcome, Problem, Reply},
+        reply::{Outcome, Problem, Reply},
         site::{Database, Key, State, limits, shifted},
         wire::{EMPTY, Row, Wire, row, text},
     },
@@ -17,14 +18,19 @@ use crate::{
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let (database, wire) = (&state.database, &call.wire);
     let is_on = |old, new| wire.is(40..) && call.is_on(if wire.is(..42) { old } else { new });
+    if wire.is(42..) && call.values("Include usage").len() > 1 {
+        let warning = "Unable to convert to boolean from list. Flag Include usage is false.";
+        return Ok(Reply::list("associations", []).warning(warning));
+    }
     let only_defaults = is_on("only_defaults", "Filter to only defaults");
     let only_own = is_on("without_parent_limits", "Exclude limits from parents");
-    let usage = match is_on("with_usage", "Include usage") {
-        true => state.usage_between(
+    let usage = if is_on("with_usage", "Include usage") {
+        state.usage_between(
             whole_hour(call, "usage_start")?,
             whole_hour(call, "usage_end")?,
-        ),
-        false => BTreeMap::new(),
+        )
+    } else {
+        BTreeMap::new()
     };
     // v0.0.37 ignores every filter.
     let is_wanted = |own: &Association| {
@@ -87,10 +93,10 @@ pub(super) fn short(database: &Database, key: &Key, wire: &Wire) -> Row {
 }
 
 pub(super) fn matches(row: &Association, call: &Call) -> bool {
-    call.admits("cluster", Some(&row.cluster))
-        && call.admits("account", Some(&row.account))
-        && call.admits("user", row.user.as_deref())
-        && call.admits("partition", row.partition.as_deref())
+    call.passes_filter("cluster", Some(&row.cluster))
+        && call.passes_filter("account", Some(&row.account))
+        && call.passes_filter("user", row.user.as_deref())
+        && call.passes_filter("partition", row.partition.as_deref())
 }
 
 /// Usage is rolled up by the hour, once the hour is over.
@@ -102,7 +108,7 @@ fn whole_hour(call: &Call, key: &str) -> Result<Timestamp, Problem> {
     Ok(shifted(time, -(time.unix() % 3600)))
 }
 
-/// Of the amendments to an inherited QOS list, only the additions show.
+/// Of the adjustments to an inherited QOS list, only the additions show.
 fn without_parents(own: &Association) -> Association {
     let kept = own.qos.iter().filter(|name| !name.starts_with('-'));
     Association {

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use super::{associations, found};
 use crate::{
     mock::{
+        call::Call,
         errno,
-        http::{Call, Outcome, Problem},
+        reply::{Outcome, Problem},
         site::{Run, State, shifted},
         wire::{
             EMPTY, NO_TEXT, Number, Row, Wire, Word, exit_status, raw_memory, row, split_memory,
@@ -51,11 +52,19 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let has_defaults = wire.is(..40) || !SWITCHES.iter().any(|switch| call.is_on(switch));
     let has_defaults = has_defaults && (call.has_query() || !call.name.is_empty());
     let is_on = |switch| has_defaults || call.is_on(switch);
+    // These releases also forget to ask for the jobs that any scheduler started.
+    let misses_started_jobs = (wire.build.is_patch(23, 11, 0..12)
+        || wire.build.is_patch(24, 5, 0..4))
+        && wire.is(40..)
+        && call.name.is_empty()
+        && call.has_query()
+        && !is_on("scheduler_unset");
     let mut runs = BTreeMap::new();
     for (place, run) in state
         .runs()
         .enumerate()
         .filter(|(_, run)| search.finds(run, state))
+        .filter(|(_, run)| !misses_started_jobs || run.hosts.is_empty())
     {
         runs.insert(
             (run.job.raw_id, is_on("show_duplicates").then_some(place)),
@@ -120,19 +129,19 @@ impl<'a> Search<'a> {
             .and_then(|name| state.database.find_qos(name));
         // v0.0.39 compares the names that it is given with user ids.
         let user = if call.wire.is(..40) {
-            job.user_id.to_string()
+            job.user_id.unwrap_or(0).to_string()
         } else {
             run.user().to_owned()
         };
         let is_named = |id: &JobId| id.includes(job.id) || *id == job.raw_id.into();
         (self.ids.is_empty() || self.ids.iter().any(is_named))
-            && call.admits("cluster", Some(&state.database.cluster))
-            && call.admits("account", job.account.as_deref())
-            && call.admits("partition", Some(&job.partition))
-            && call.admits("job_name", Some(&job.name))
-            && call.admits("users", Some(&user))
-            && (call.admits("qos", job.qos.as_deref())
-                || call.admits("qos", qos.map(|it| it.id.to_string()).as_deref()))
+            && call.passes_filter("cluster", Some(&state.database.cluster))
+            && call.passes_filter("account", job.account.as_deref())
+            && call.passes_filter("partition", Some(&job.partition))
+            && call.passes_filter("job_name", Some(&job.name))
+            && call.passes_filter("users", Some(&user))
+            && (call.passes_filter("qos", job.qos.as_deref())
+                || call.passes_filter("qos", qos.map(|it| it.id.to_string()).as_deref()))
             && self.is_in_period(run)
     }
 
@@ -182,9 +191,12 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
     // A requeued run comes with a spurious base state.
     let spurious = job.state_flags.first().map(|_| "PENDING");
     // The signal that ended a cancelled job is recorded only with its step.
-    let exit = job
-        .exit
-        .filter(|_| matches!(job.state, JobState::Failed | JobState::OutOfMemory));
+    let exit = job.exit.filter(|_| {
+        matches!(
+            job.state,
+            JobState::Failed | JobState::NodeFail | JobState::OutOfMemory
+        )
+    });
     let waited = job
         .start_time
         .zip(job.eligible_time)
@@ -208,7 +220,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "association" => associations::short(&state.database, &state.association_of(run), wire);
         "partition" => job.partition;
         "qos" => job.qos;
-        "priority" => Some(job.priority);
+        "priority" => job.priority;
         [39..] "hold" => job.is_held();
         [42..] "restart_cnt" => job.restarts;
         "time.submission" => seconds(job.submit_time);
@@ -231,8 +243,10 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "working_directory" => job.working_directory;
         [39..] "licenses" => job.licenses;
         [39..] "reservation.name", [43..] "reservation.requested" => job.reservation;
-        [41..] "stdout" "stdout_expanded" => job.standard_output;
-        [41..] "stderr" "stderr_expanded" => job.standard_error;
+        [41..] "stdout" => run.output_pattern();
+        [41..] "stdout_expanded" => run.expand(run.output_pattern());
+        [41..] "stderr" => job.standard_error;
+        [41..] "stderr_expanded" => job.standard_error.as_deref().map(|it| run.expand(it));
     }
 }
 

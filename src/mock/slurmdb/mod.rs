@@ -6,53 +6,18 @@ pub(super) mod associations;
 pub(super) mod jobs;
 pub(super) mod qos;
 pub(super) mod removals;
+pub(super) mod status;
 pub(super) mod users;
 
 use serde_json::Value;
 
 use super::{
+    call::Call,
     errno,
-    http::{Call, Outcome, Problem, Reply},
-    site::{Database, Key, State, total_tres},
+    reply::{Outcome, Problem, Reply},
+    site::{Database, State},
     wire::{EMPTY, Row, Wire, row},
 };
-
-pub(super) fn ping(_: &mut State, call: &Call) -> Outcome {
-    let ping = row! { &call.wire;
-        "hostname" => "localhost";
-        "latency" => 100;
-        "primary" "responding" => true;
-        [45..] "status" => "No error";
-    };
-    Ok(Reply::list("pings", [ping]))
-}
-
-pub(super) fn tres(state: &mut State, call: &Call) -> Outcome {
-    let tracked = state.database.tres.iter();
-    let rows = tracked.map(|(name, _)| call.wire.tres_entry(name, 0));
-    Ok(Reply::list("TRES", rows))
-}
-
-pub(super) fn clusters(state: &mut State, call: &Call) -> Outcome {
-    let (database, wire) = (&state.database, &call.wire);
-    let root = associations::short(database, &Key::new("root", "", ""), wire);
-    let total = total_tres(state.nodes.values());
-    let tracked = database.tres.iter();
-    let tracked = tracked.map(|(name, _)| wire.tres_entry(name, total.get(name).unwrap_or(0)));
-    let cluster = row! { wire;
-        "name" => database.cluster;
-        "controller.host" => "127.0.0.1";
-        "controller.port" => 6817;
-        "nodes" => state.all_nodes();
-        "tres" => Vec::from_iter(tracked);
-        "rpc_version" => u32::from(*wire.build.versions.end()) << 8;
-        "flags" => EMPTY;
-        [..45] "select_plugin" => if wire.since(24, 5) { "" } else { "cons_tres" };
-        [..39] "associations.root" => Value::Null;
-        [39..] "associations.root" => root;
-    };
-    Ok(Reply::list("clusters", [cluster]))
-}
 
 /// A list. An empty one is an error up to v0.0.38, and comes with a warning after.
 fn found(key: &str, rows: impl Iterator<Item = Row>, wire: &Wire) -> Outcome {

@@ -3,11 +3,12 @@ use serde_json::Value;
 use super::{commit, found, is_named, records, require_authority, resolve_qos};
 use crate::{
     mock::{
-        http::{Call, Outcome, Problem, Reply},
+        call::Call,
+        reply::{Outcome, Problem, Reply},
         site::{Database, Settings, State, limits, text_of},
         wire::{Number, Row, Wire, row},
     },
-    model::{Limit, Qos, QosFlag, QosLimits},
+    model::{Limit, PreemptMode, Qos, QosFlag, QosLimits},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -18,10 +19,10 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         .iter()
         .filter(|it| is_named(call, &it.name));
     let rows = all.map(|qos| encode(qos.clone(), wire));
-    match wire.is(..39) {
-        true => Ok(Reply::list(key(wire), rows)),
-        false => found(key(wire), rows, wire),
+    if wire.is(..39) {
+        return Ok(Reply::list(key(wire), rows));
     }
+    found(key(wire), rows, wire)
 }
 
 pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
@@ -87,8 +88,16 @@ fn key(wire: &Wire) -> &'static str {
 }
 
 fn encode(mut qos: Qos, wire: &Wire) -> Row {
-    let mut modes = Vec::from_iter(qos.preempt_mode.iter().map(|mode| mode.as_str()));
-    if modes.is_empty() && wire.is(39..) {
+    // No reply shows these two, so a change that restates the mode drops them.
+    let is_shown =
+        |mode: &&PreemptMode| !matches!(mode, PreemptMode::Within | PreemptMode::Priority);
+    let mut modes = Vec::from_iter(
+        qos.preempt_mode
+            .iter()
+            .filter(is_shown)
+            .map(PreemptMode::as_str),
+    );
+    if qos.preempt_mode.is_empty() && wire.is(39..) {
         modes.push("DISABLED");
     }
     let exempt_time = qos

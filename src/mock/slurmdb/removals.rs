@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::{associations::matches, commit, require_authority, resolve_qos};
 use crate::mock::{
+    call::Call,
     errno,
-    http::{Call, Outcome, Problem, Reply},
+    reply::{Outcome, Problem, Reply},
     site::{Key, State},
     wire::{EMPTY, row},
 };
@@ -128,7 +129,9 @@ fn remove(state: &mut State, keys: &BTreeSet<Key>) -> Result<(), Problem> {
     let defaults = Vec::from_iter(defaults.map(|(key, _)| (*key).clone()));
     rows.retain(|key, _| !keys.contains(key));
     for key in defaults {
-        state.database.settle_default(&key.user, None, &key.account);
+        state
+            .database
+            .set_default_account(&key.user, None, &key.account);
     }
     Ok(())
 }

@@ -3,7 +3,8 @@ use std::collections::HashMap;
 use super::{associations, commit, coordinator, found, is_named, records, require_authority};
 use crate::{
     mock::{
-        http::{Call, Outcome, Reply},
+        call::Call,
+        reply::{Outcome, Reply},
         site::{Settings, State},
         wire::{EMPTY, Row, row},
     },
@@ -65,7 +66,9 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
                 .as_str()
                 .filter(|it| !it.is_empty())
             {
-                state.database.settle_default(name, Some(account), account);
+                state
+                    .database
+                    .set_default_account(name, Some(account), account);
             }
         }
         Ok(Reply::default())

@@ -8,6 +8,7 @@ use crate::model::{JobId, JobState, Timestamp};
 ///
 /// Call a method again to allow another value. Names match whole, in any letter case.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[must_use]
 pub struct HistoryFilter {
     pub(crate) since: Timestamp,
     pub(crate) until: Option<Timestamp>,
@@ -19,6 +20,9 @@ pub struct HistoryFilter {
     pub(crate) names: Vec<String>,
     pub(crate) states: Vec<RunState>,
     pub(crate) steps: Steps,
+    /// Whether slurmdbd has already selected by state. Up to 22.05 it counts a job that was
+    /// cancelled while pending as having run, and so does sacct.
+    pub(crate) is_searched_by_state: bool,
 }
 
 impl HistoryFilter {
@@ -83,19 +87,24 @@ impl HistoryFilter {
         self
     }
 
-    pub(crate) fn matches(&self, record: &JobRecord) -> bool {
+    /// Whether a record matches. `None` if that depends on its owner, whom the record does not name.
+    pub(crate) fn matches(&self, record: &JobRecord) -> Option<bool> {
         let allows = |wanted: &[String], found: Option<&str>| {
             wanted.is_empty() || wanted.iter().any(|it| is_same(it, found.unwrap_or("")))
         };
-        allows(&self.users, record.user.as_deref())
+        let is_in_period = match &self.states[..] {
+            [] => self.overlaps(record),
+            states => states.iter().any(|state| self.was_in(state, record)),
+        };
+        let matches_others = is_in_period
             && allows(&self.accounts, record.account.as_deref())
             && allows(&self.partitions, Some(&record.partition))
             && allows(&self.qos, record.qos.as_deref())
-            && allows(&self.names, Some(&record.name))
-            && match &self.states[..] {
-                [] => self.overlaps(record),
-                states => states.iter().any(|state| self.was_in(state, record)),
-            }
+            && allows(&self.names, Some(&record.name));
+        if !matches_others || allows(&self.users, record.user.as_deref()) {
+            return Some(matches_others);
+        }
+        record.user.is_some().then_some(false)
     }
 
     fn overlaps(&self, record: &JobRecord) -> bool {
@@ -114,8 +123,7 @@ impl HistoryFilter {
                 self.is_before_end(record.eligible_time) && lasted(start.or(end))
             }
             RunState::Job(JobState::Running) => {
-                // Up to 22.05 a search counts a job cancelled in the queue as having run then.
-                let ran = record.has_started() || end.is_some() && self.ids.is_empty();
+                let ran = record.has_started() || end.is_some() && self.is_searched_by_state;
                 ran && self.is_before_end(start.or(Some(record.submit_time))) && lasted(end)
             }
             RunState::Job(JobState::Suspended) => {

@@ -11,11 +11,12 @@ use crate::model::{ArrayTasks, ExitStatus, JobId, Limit, Memory, TimeSpan, Times
 /// [`raw_id`](Self::raw_id) and [`submit_time`](Self::submit_time) tell them apart. The database
 /// lags some seconds behind the controller.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct JobRecord {
     /// `42`, `7_1` or `8+1`. The record that tasks share has the id of the whole array.
     pub id: JobId,
-    /// The number of this very job, `SLURM_JOB_ID`. A task or component has its own.
+    /// The job's own number, `SLURM_JOB_ID`. A task or component has its own.
     pub raw_id: u32,
     /// The tasks that share this record, because none of them has started.
     pub array_tasks: Option<ArrayTasks>,
@@ -46,7 +47,8 @@ pub struct JobRecord {
     pub priority: Option<u32>,
     /// When the job was submitted or, for a later run, requeued or resized.
     pub submit_time: Timestamp,
-    /// From when it could start. `None` if it has been held back from the first.
+    /// From when it could start. `None` if it has been held, or has waited for a dependency, ever
+    /// since it was submitted.
     pub eligible_time: Option<Timestamp>,
     /// When the run started, if it did. v0.0.37 does not tell until the run has ended.
     pub start_time: Option<Timestamp>,
@@ -66,6 +68,10 @@ pub struct JobRecord {
     pub tres_allocated: Tres,
     /// The directory that it starts in.
     pub working_directory: Option<String>,
+    /// The full path of the file for standard output. Accounting has it from Slurm 24.05.
+    pub standard_output: Option<String>,
+    /// The same for standard error, which by default goes to the file for standard output.
+    pub standard_error: Option<String>,
     /// The command that submitted it, from v0.0.39.
     pub submit_line: Option<String>,
     /// The owner's comment, if the site stores them.
@@ -78,6 +84,7 @@ pub struct JobRecord {
 ///
 /// What it used is recorded when it ends, and only if the site gathers it (`JobAcctGatherType`).
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Step {
     /// What follows the dot in `42.0`: a number, `batch`, `extern` or `interactive`.
@@ -118,10 +125,21 @@ pub enum Steps {
     Include,
 }
 
-/// What tells one record of a cluster from all others.
+/// A job's own number and its submit time, which identify a record within a cluster.
 pub(crate) type RunKey = (u32, Timestamp);
 
 impl JobRecord {
+    /// A record with this id and state, and nothing else set, as for a test.
+    pub fn new(id: impl Into<JobId>, state: impl Into<RunState>) -> Self {
+        let id = id.into();
+        Self {
+            id,
+            raw_id: id.base(),
+            state: state.into(),
+            ..Self::default()
+        }
+    }
+
     /// Whether this is a record of that job: of itself, of a task or component of it, or the one
     /// that it shares with other tasks.
     pub fn belongs_to(&self, id: JobId) -> bool {

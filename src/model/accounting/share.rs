@@ -2,10 +2,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Fairshare, Limit};
 
-/// An association's standing in fair-share scheduling: a line of `sshare --all --long`.
+/// An association's fair-share figures: a line of `sshare --all --long`.
 ///
 /// The controller works these out every few minutes (`PriorityCalcPeriod`).
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Share {
     /// The account.
@@ -20,11 +21,11 @@ pub struct Share {
     pub shares: Option<Fairshare>,
     /// `NormShares`: the fraction of the machine, or under Fair Tree of its parent, that it is due.
     pub normalized_shares: Option<f64>,
-    /// `RawUsage`: billing units times seconds, which fade with time.
+    /// `RawUsage`: billing units times seconds, which decay with time.
     pub usage: u64,
     /// `NormUsage`: its fraction of all usage.
     pub normalized_usage: Option<f64>,
-    /// `EffectvUsage`: the fraction that is held against its normalized shares.
+    /// `EffectvUsage`: the fraction that is compared with its normalized shares.
     pub effective_usage: Option<f64>,
     /// `FairShare`: the factor in the priority of its jobs, from 0 to 1. Only users' rows have one,
     /// and only under Fair Tree, the default algorithm.

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Timestamp, Tres};
 
 /// Who was allocated how much in a period: `sreport cluster AccountUtilizationByUser`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Usage {
     /// The start of the period that was asked for.
@@ -19,12 +20,13 @@ pub struct Usage {
 }
 
 /// Where the figures of a [`Usage`] come from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum UsageSource {
     /// slurmdbd's hourly sums, which `sreport` reads. The ends of the period move to the nearest
     /// hour, and the present hour is not counted yet.
+    #[default]
     Rollups,
     /// Job records, clipped to the period. They lack idle reservations, purged jobs and jobs that
     /// are hidden from this user.
@@ -33,6 +35,7 @@ pub enum UsageSource {
 
 /// The usage of an account with all that is below it, or of one user in an account.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct UsageRow {
     /// The account. It is empty for jobs that had none.
@@ -47,6 +50,7 @@ pub struct UsageRow {
 
 /// The usage of one user, over all accounts.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct UserUsage {
     /// The user.
@@ -76,7 +80,7 @@ impl Usage {
 }
 
 impl Tres {
-    /// Adds to the counts, and lists no resource for the sake of a zero.
+    /// Adds to the counts. A count of zero adds no entry.
     pub(crate) fn add_all<N: AsRef<str>>(&mut self, counts: impl IntoIterator<Item = (N, u64)>) {
         for (name, count) in counts.into_iter().filter(|&(_, count)| count > 0) {
             let name = name.as_ref();

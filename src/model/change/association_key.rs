@@ -36,6 +36,31 @@ impl AssociationKey {
             ..Self::user(user, account)
         }
     }
+
+    /// The account.
+    pub fn account_name(&self) -> &str {
+        &self.account
+    }
+
+    /// The user, or `None` for an account's own association.
+    pub fn user_name(&self) -> Option<&str> {
+        self.user.as_deref()
+    }
+
+    /// The partition, or `None` for an association that is for all of them.
+    pub fn partition_name(&self) -> Option<&str> {
+        self.partition.as_deref()
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        [
+            Some(self.account_name()),
+            self.user_name(),
+            self.partition_name(),
+        ]
+        .into_iter()
+        .flatten()
+    }
 }
 
 impl From<&Association> for AssociationKey {

@@ -9,7 +9,7 @@ mod value;
 use std::{collections::BTreeMap, str::FromStr};
 
 pub use association_key::AssociationKey;
-pub(crate) use edits::{Difference, Edits, Slot, Values};
+pub(crate) use edits::{Difference, Edits, Setting, Values};
 pub(crate) use name::{Name, NameSet};
 pub use settings::{AccountSettings, AssociationSettings, QosSettings, UserSettings};
 pub(crate) use value::{Field, Kind, Value};

@@ -1,7 +1,7 @@
 //! The settings of each kind of record: the one table behind the setters, the keys of a
 //! provisioning file and the comparison with the model.
 
-use super::{Change, Edits, Field, Kind, Name, Slot, TresChange, Value, Values};
+use super::{Change, Edits, Field, Kind, Name, Setting, TresChange, Value, Values};
 use crate::model::{
     Account, AdminLevel, Association, Fairshare, Limit, PreemptMode, Qos, QosFlag, TimeSpan, Tres,
     User,
@@ -13,10 +13,14 @@ macro_rules! settings {
     (
         $(#[$meta:meta])*
         pub struct $name:ident for $model:ident { $($key:ident: $kind:ident $(in $part:ident)?,)* }
+        $(and $switch:ident)?
     ) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Default, PartialEq)]
-        pub struct $name(pub(crate) Edits);
+        pub struct $name {
+            pub(crate) edits: Edits,
+            $(pub(crate) $switch: bool,)?
+        }
 
         impl $name {
             $(
@@ -26,11 +30,11 @@ macro_rules! settings {
                 )]
                 pub fn $key(mut self, change: impl Into<Change<settings!(@rust $kind)>>) -> Self {
                     let field = Field::new(stringify!($key), Kind::$kind);
-                    self.0.0.retain(|slot, _| slot.field != field);
+                    self.edits.0.retain(|setting, _| setting.field != field);
                     match change.into() {
                         Change::Leave => {}
-                        Change::Set(value) => value.put_in(field, &mut self.0),
-                        Change::Clear => self.0.put(field, None),
+                        Change::Set(value) => value.put_in(field, &mut self.edits),
+                        Change::Clear => self.edits.put(field, None),
                     }
                     self
                 }
@@ -41,18 +45,20 @@ macro_rules! settings {
             pub(crate) fn values_of(record: &$model) -> Values {
                 let mut edits = Edits::default();
                 $(record$(.$part)?.$key.put_in(Field::new(stringify!($key), Kind::$kind), &mut edits);)*
-                Values(edits.0.into_iter().filter_map(|(slot, it)| Some((slot, it?))).collect())
+                let mut values = Values::default();
+                edits.0.into_iter().for_each(|(setting, value)| values.put(setting, value));
+                values
             }
         }
     };
     (@type_of limits) => { "Limits" };
     (@rust Count) => { u32 };
-    (@rust Rank) => { u32 };
+    (@rust CountOrZero) => { u32 };
     (@rust Minutes) => { TimeSpan };
     (@rust Seconds) => { TimeSpan };
-    (@rust Grace) => { TimeSpan };
+    (@rust GraceTime) => { TimeSpan };
     (@rust Factor) => { f64 };
-    (@rust Multiplier) => { f64 };
+    (@rust FactorOrOne) => { f64 };
     (@rust Shares) => { Fairshare };
     (@rust Level) => { AdminLevel };
     (@rust Text) => { String };
@@ -78,13 +84,13 @@ settings! {
     /// ```
     pub struct QosSettings for Qos {
         description: Text,
-        priority: Rank,
+        priority: CountOrZero,
         flags: Flags,
         preempt: QosList,
         preempt_mode: Modes,
         preempt_exempt_time: Seconds,
-        grace_time: Grace,
-        usage_factor: Multiplier,
+        grace_time: GraceTime,
+        usage_factor: FactorOrOne,
         usage_threshold: Factor,
         limit_factor: Factor,
         grp_jobs: Count in limits,
@@ -110,6 +116,20 @@ settings! {
         max_wall: Minutes in limits,
         min_tres: Tres in limits,
         min_priority_threshold: Count in limits,
+    }
+    and preempt_mode_is_complete
+}
+
+impl QosSettings {
+    /// Confirms that the QOS's preemption mode includes neither `WITHIN` nor `PRIORITY`, or that
+    /// losing them is intended.
+    ///
+    /// slurmrestd does not show those two, and drops them on any change. So a QOS whose mode is not
+    /// the cluster's is changed only with this confirmation. To see the whole mode, run
+    /// `sacctmgr show qos format=name,preemptmode%30`.
+    pub fn preempt_mode_is_complete(mut self, is_complete: bool) -> Self {
+        self.preempt_mode_is_complete = is_complete;
+        self
     }
 }
 
@@ -159,13 +179,13 @@ settings! {
 }
 
 /// A type in which the model or a caller holds a setting.
-trait Setting {
+trait SettingValue {
     fn put_in(&self, field: Field, edits: &mut Edits);
 }
 
-macro_rules! plain_settings {
+macro_rules! setting_values {
     ($($type:ty: |$it:ident| $value:expr,)*) => {$(
-        impl Setting for $type {
+        impl SettingValue for $type {
             fn put_in(&self, field: Field, edits: &mut Edits) {
                 let $it = self;
                 edits.put(field, Some($value));
@@ -174,7 +194,7 @@ macro_rules! plain_settings {
     )*};
 }
 
-plain_settings! {
+setting_values! {
     u32: |it| Value::Count((*it).into()),
     f64: |it| Value::Factor(*it),
     TimeSpan: |it| Value::Time(*it),
@@ -188,7 +208,7 @@ plain_settings! {
     },
 }
 
-impl Setting for String {
+impl SettingValue for String {
     fn put_in(&self, field: Field, edits: &mut Edits) {
         let value = match field.kind {
             Kind::Text => Value::Text(self.clone()),
@@ -198,22 +218,22 @@ impl Setting for String {
     }
 }
 
-impl Setting for Tres {
+impl SettingValue for Tres {
     fn put_in(&self, field: Field, edits: &mut Edits) {
         for (name, count) in self.iter() {
             let resource = Some(name.into());
-            edits.put(Slot { field, resource }, Some(Value::Count(count)));
+            edits.put(Setting { field, resource }, Some(Value::Count(count)));
         }
     }
 }
 
-impl Setting for TresChange {
+impl SettingValue for TresChange {
     fn put_in(&self, field: Field, edits: &mut Edits) {
         edits.put_tres(field, self.clone());
     }
 }
 
-impl<T: Setting> Setting for Option<T> {
+impl<T: SettingValue> SettingValue for Option<T> {
     fn put_in(&self, field: Field, edits: &mut Edits) {
         if let Some(value) = self {
             value.put_in(field, edits);
@@ -221,7 +241,7 @@ impl<T: Setting> Setting for Option<T> {
     }
 }
 
-impl<T: Setting + Copy> Setting for Limit<T> {
+impl<T: SettingValue + Copy> SettingValue for Limit<T> {
     fn put_in(&self, field: Field, edits: &mut Edits) {
         self.value().put_in(field, edits);
     }

@@ -17,14 +17,14 @@ pub(crate) struct Field {
 pub(crate) enum Kind {
     Count,
     /// A count that is 0 by default.
-    Rank,
+    CountOrZero,
     Minutes,
     Seconds,
     /// Seconds that are 0 by default. sacctmgr reads a bare number here as seconds.
-    Grace,
+    GraceTime,
     Factor,
     /// A factor that is 1 by default.
-    Multiplier,
+    FactorOrOne,
     Shares,
     Level,
     Text,
@@ -68,21 +68,25 @@ impl Field {
     /// What Slurm reports for this field when nobody has set it.
     pub fn default_value(self) -> Option<Value> {
         match self.kind {
-            Kind::Rank => Some(Value::Count(0)),
-            Kind::Grace => Some(Value::Time(TimeSpan::default())),
-            Kind::Multiplier => Some(Value::Factor(1.0)),
+            Kind::CountOrZero => Some(Value::Count(0)),
+            Kind::GraceTime => Some(Value::Time(TimeSpan::default())),
+            Kind::FactorOrOne => Some(Value::Factor(1.0)),
             Kind::Shares => Some(Value::Shares(Fairshare::default())),
             Kind::Level => Some(Value::Name(AdminLevel::None.as_str().into())),
             _ => None,
         }
     }
 
+    /// Whether clearing the field can give more rights or fewer limits, so that an empty value, which
+    /// may be an oversight, must not be taken to clear it.
+    pub(super) fn rejects_empty(self) -> bool {
+        [Self::QOS, Self::PARENT].contains(&self)
+    }
+
     /// The value as the database would hold it, or `None` if that is the same as not set.
     pub(super) fn stored(self, value: Value) -> Option<Value> {
         let value = match value {
-            Value::Text(text) if text.is_empty() => return None,
-            Value::Name(name) if name.is_empty() => return None,
-            Value::Names(names) if names.is_empty() => return None,
+            value if value.is_empty() => return None,
             Value::Time(time) if self.kind == Kind::Minutes => {
                 Value::Time(TimeSpan::from_mins(time.as_mins()))
             }
@@ -94,6 +98,15 @@ impl Field {
 }
 
 impl Value {
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Self::Text(text) => text.is_empty(),
+            Self::Name(name) => name.is_empty(),
+            Self::Names(names) => names.is_empty(),
+            _ => false,
+        }
+    }
+
     /// The names in this value: one, several or none.
     pub fn names(&self) -> Vec<&Name> {
         match self {

@@ -1,7 +1,10 @@
 use std::{fmt, str::FromStr};
 
-use super::id::number;
+use super::id::{JobId, number};
 use crate::{Error, model::macros::serde_as_text};
+
+/// How many ids one text may stand for. Acting on them takes a request for each.
+const MOST_LISTED_IDS: u64 = 10_000;
 
 /// Some tasks of a job array, as `sbatch --array` takes them: `0-9`, `1,3,8-20:4%2`.
 ///
@@ -28,6 +31,32 @@ struct Range {
 }
 
 impl ArrayTasks {
+    /// Slurm's ceiling on `MaxArraySize`.
+    pub(crate) const LARGEST_COUNT: usize = 4_000_001;
+
+    /// The tasks with these indices, which are in ascending order. `None` if there are none.
+    pub(crate) fn from_indices(
+        indices: impl IntoIterator<Item = u32>,
+        max_running: Option<u32>,
+    ) -> Option<Self> {
+        let mut ranges: Vec<Range> = Vec::new();
+        for index in indices.into_iter().take(Self::LARGEST_COUNT) {
+            match ranges.last_mut() {
+                Some(range) if range.last.checked_add(1) == Some(index) => range.last = index,
+                _ => ranges.push(Range {
+                    first: index,
+                    last: index,
+                    step: 1,
+                }),
+            }
+        }
+        (!ranges.is_empty()).then(|| Self {
+            ranges: ranges.into(),
+            max_running,
+            is_truncated: false,
+        })
+    }
+
     /// Whether a task is among these, or `None` if it would be in the part that was cut off.
     pub fn contains(&self, index: u32) -> Option<bool> {
         if self.ranges.iter().any(|range| range.contains(index)) {
@@ -55,9 +84,58 @@ impl ArrayTasks {
         self.max_running
     }
 
-    /// Whether there are more tasks after those listed. Slurm cuts a long list off with `...`.
+    /// Whether there are more tasks after those listed.
+    ///
+    /// slurmrestd cuts a long list off with `...`, and the client fetches the rest. That is
+    /// impossible only before Slurm 23.11.7, while accounting cannot be asked.
     pub fn is_truncated(&self) -> bool {
         self.is_truncated
+    }
+}
+
+impl JobId {
+    /// Reads ids as `scancel` takes them and `squeue` prints them: `42,43_7,44_[1-3,8]`.
+    ///
+    /// ```
+    /// let ids = slurmrest::model::JobId::parse_list("42,44_[1-3:2]")?;
+    /// assert!(ids.iter().map(ToString::to_string).eq(["42", "44_1", "44_3"]));
+    /// # Ok::<(), slurmrest::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if an item is not an id, if a list of tasks
+    /// is cut off with `...`, or if ranges stand for more than 10,000 tasks.
+    pub fn parse_list(text: &str) -> Result<Vec<Self>, Error> {
+        let mut is_in_brackets = false;
+        let is_separator = |character: char| {
+            is_in_brackets = character == '[' || is_in_brackets && character != ']';
+            character == ',' && !is_in_brackets
+        };
+        let mut ids = Vec::new();
+        for item in text.split(is_separator) {
+            let Some((array, tasks)) = item.split_once("_[") else {
+                ids.push(item.parse()?);
+                continue;
+            };
+            let Self::Plain(array) = array.parse()? else {
+                let message = format!("{array} is not the id of an array");
+                return Err(Error::invalid_input(message));
+            };
+            let tasks: ArrayTasks = format!("[{tasks}").parse()?;
+            if tasks.is_truncated() {
+                return Err(Error::invalid_input(format!(
+                    "the list of tasks is cut off; `slurmrest job {array}` shows all of it"
+                )));
+            }
+            if ids.len() as u64 + tasks.count() > MOST_LISTED_IDS {
+                return Err(Error::invalid_input(format!(
+                    "that is over {MOST_LISTED_IDS} tasks; name the whole array as {array}"
+                )));
+            }
+            ids.extend(tasks.iter().map(|index| Self::Task { array, index }));
+        }
+        Ok(ids)
     }
 }
 
@@ -119,7 +197,7 @@ fn parse(text: &str) -> Option<ArrayTasks> {
     let is_truncated = list.ends_with("...");
     let mut parts = list.split(',');
     if is_truncated {
-        // The cut may fall inside a number, so the last part tells nothing.
+        // The cut may fall inside a number, so the last item cannot be trusted.
         parts.next_back();
     }
     Some(ArrayTasks {

@@ -4,6 +4,8 @@ use crate::{Error, model::macros::serde_as_text};
 
 /// Slurm keeps the numbers from here on for "none" and "all".
 const FIRST_RESERVED: u32 = 0xffff_fff0;
+/// In a federation, the bits from this one up hold the cluster that a job was submitted to.
+const FIRST_FEDERATED: u32 = 1 << 26;
 
 /// The name of a job, as people and Slurm's commands write it. In JSON it is that text.
 ///
@@ -47,6 +49,19 @@ impl JobId {
     /// Whether `other` is this job, or a task or component of it.
     pub fn includes(self, other: Self) -> bool {
         self == other || self == Self::Plain(other.base())
+    }
+
+    /// Whether the job was submitted to a federation, any cluster of which may run it.
+    pub(crate) const fn is_federated(self) -> bool {
+        self.base() >= FIRST_FEDERATED
+    }
+
+    pub(crate) const fn is_plain(self) -> bool {
+        matches!(self, Self::Plain(_))
+    }
+
+    pub(crate) const fn is_task(self) -> bool {
+        matches!(self, Self::Task { .. })
     }
 
     fn sort_key(self) -> (u32, u8, u32) {
@@ -122,7 +137,7 @@ fn parse(text: &str) -> Option<JobId> {
     (id.base() != 0).then_some(id)
 }
 
-/// Digits alone: Rust's own parser would also take a sign.
+/// Reads only digits. Rust's own parser would also take a sign.
 pub(super) fn number(digits: &str) -> Option<u32> {
     let number = digits.parse().ok()?;
     (!digits.starts_with('+') && number < FIRST_RESERVED).then_some(number)

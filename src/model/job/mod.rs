@@ -1,6 +1,7 @@
 //! Jobs: their names, states and records, and descriptions of new ones.
 
 mod array;
+mod filter;
 mod id;
 mod record;
 mod signal;
@@ -8,9 +9,10 @@ mod spec;
 mod state;
 
 pub use array::*;
+pub use filter::*;
 pub use id::*;
 pub use record::*;
 pub use signal::*;
-pub use spec::{JobSpec, SbatchOption};
-pub(crate) use spec::{Options, Sharing, Submission, When};
+pub(crate) use spec::{Inherited, ScriptSource};
+pub use spec::{JobSpec, SbatchOption, Submitted};
 pub use state::*;

@@ -8,13 +8,16 @@ use crate::model::{Limit, MemoryPer, TimeSpan, Timestamp, Tres};
 /// Each task of an array gets a record when it is scheduled or changed. Until then the tasks share
 /// one, which lists them in [`array_tasks`](Self::array_tasks). Each component of a heterogeneous
 /// job has its own. The controller forgets a job some minutes after its end (`MinJobAge`).
+///
+/// To make one for a test, start from [`Job::new`] and set the fields that matter.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Job {
     /// `42`, `7_1` or `8+1`. The record that tasks share has the id of the *whole* array, so act on
     /// [`ids`](Self::ids) to leave the other tasks alone.
     pub id: JobId,
-    /// The number of this very record, `SLURM_JOB_ID`. A task or component has its own.
+    /// The record's own number, `SLURM_JOB_ID`. A task or component has its own.
     pub raw_id: u32,
     /// The tasks that share this record.
     pub array_tasks: Option<ArrayTasks>,
@@ -22,22 +25,29 @@ pub struct Job {
     pub name: String,
     /// The base state.
     pub state: JobState,
-    /// What is going on besides. Up to v0.0.39 Slurm tells one flag at most.
+    /// Flags such as COMPLETING. Up to v0.0.39 Slurm reports one at most.
     pub state_flags: Vec<JobFlag>,
+    /// In a federation, the other clusters that have taken the job over from this one.
+    ///
+    /// Its state, times and nodes then come from the shared accounting database. If that cannot be
+    /// asked, the state is [`Unknown`](JobState::Unknown), with the flag [`Revoked`](JobFlag::Revoked).
+    pub siblings: Vec<String>,
     /// Why it waits or failed, as Slurm's code: `Priority`, `JobHeldUser`, `NonZeroExitCode`.
     pub reason: Option<String>,
     /// The reason in more words, where Slurm has them.
     pub reason_details: Option<String>,
     /// How the script ended. `None` until the run has.
     pub exit: Option<ExitStatus>,
-    /// The owner's name. `None` if slurmrestd's host does not know it.
+    /// The owner's name. `None` if neither slurmrestd's host nor accounting knows it.
     pub user: Option<String>,
     /// The owner's Unix id.
-    pub user_id: u32,
+    pub user_id: Option<u32>,
     /// The Unix group that it runs in.
-    pub group_id: u32,
+    pub group_id: Option<u32>,
     /// The account that is charged.
     pub account: Option<String>,
+    /// The id of the association that is charged. `None` if the job has none.
+    pub association_id: Option<u32>,
     /// The partition. A pending job may name several, with commas between them.
     pub partition: String,
     /// The QOS.
@@ -45,7 +55,7 @@ pub struct Job {
     /// The reservation that it runs in.
     pub reservation: Option<String>,
     /// Its place in the queue: higher goes first, and 0 is held.
-    pub priority: u32,
+    pub priority: Option<u32>,
     /// What it still waits for, such as `afterok:41(unfulfilled)`.
     pub dependency: Option<String>,
     /// Whether it may be requeued.
@@ -62,7 +72,7 @@ pub struct Job {
     pub end_time: Option<Timestamp>,
     /// When the scheduler expects a pending job to start.
     pub expected_start_time: Option<Timestamp>,
-    /// When a job that has not ended would reach its time limit.
+    /// When a job that has not ended would reach its time limit, if it has one.
     pub expected_end_time: Option<Timestamp>,
     /// When it must have ended.
     pub deadline: Option<Timestamp>,
@@ -98,30 +108,52 @@ pub struct Job {
     pub constraint: Option<String>,
     /// The licences that it needs, such as `matlab:2`.
     pub licenses: Option<String>,
-    /// The path of the script that `sbatch` was given.
+    /// The path of the script that `sbatch` was given. Old releases add its arguments.
     pub command: Option<String>,
     /// The directory that it starts in.
     pub working_directory: Option<String>,
-    /// The file for standard output. Patterns such as `%j` may be left in it.
+    /// The full path of the file for standard output. `None` for an interactive job.
+    ///
+    /// A pattern stays in the path only while its value is undecided: `%N` until the job starts,
+    /// and `%a` and `%j` while tasks share the record.
     pub standard_output: Option<String>,
-    /// The file for standard error. Some releases leave it out if it is that of standard output.
+    /// The same for standard error, which by default goes to the file for standard output.
     pub standard_error: Option<String>,
     /// The owner's comment.
     pub comment: Option<String>,
 }
 
 impl Job {
-    /// Whether the job is really over: see [`JobState::is_final`].
+    /// A job with this id and state, and nothing else set.
+    ///
+    /// ```
+    /// use slurmrest::model::{Job, JobState};
+    ///
+    /// let mut job = Job::new(42, JobState::Running);
+    /// job.user = Some("ada".into());
+    /// assert!(!job.is_finished());
+    /// ```
+    pub fn new(id: impl Into<JobId>, state: JobState) -> Self {
+        let id = id.into();
+        Self {
+            id,
+            raw_id: id.base(),
+            state,
+            ..Self::default()
+        }
+    }
+
+    /// Whether the job is over and will not run again: see [`JobState::is_final`].
     pub fn is_finished(&self) -> bool {
         self.state.is_final(&self.state_flags)
     }
 
     /// Whether it is kept from starting until someone releases it.
     pub fn is_held(&self) -> bool {
-        self.state == JobState::Pending && self.priority == 0
+        self.state == JobState::Pending && self.priority == Some(0)
     }
 
-    /// The jobs that this record stands for: its id, or each task that is listed as sharing it.
+    /// The jobs that this record stands for: its id, or each of its [`array_tasks`](Self::array_tasks).
     pub fn ids(&self) -> impl Iterator<Item = JobId> + '_ {
         let array = self.id.base();
         let indices = self.array_tasks.iter().flat_map(ArrayTasks::iter);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::macros::named_enum;
 
 named_enum! {
-    /// Where a job is in its life. [`JobFlag`]s come on top of it.
+    /// A job's base state. [`JobFlag`]s add to it.
     #[derive(Default)]
     pub enum JobState {
         /// Waiting to start.
@@ -24,7 +24,7 @@ named_enum! {
         Timeout = "TIMEOUT",
         /// Lost a node.
         NodeFail = "NODE_FAIL",
-        /// Gave way to another job.
+        /// Was stopped to make room for another job.
         Preempted = "PREEMPTED",
         /// A node did not boot for it.
         BootFail = "BOOT_FAIL",
@@ -32,14 +32,14 @@ named_enum! {
         Deadline = "DEADLINE",
         /// Used more memory than it had.
         OutOfMemory = "OUT_OF_MEMORY",
-        /// Not told: up to v0.0.39 a flag such as COMPLETING is sent in place of the state.
+        /// Slurm did not say. Up to v0.0.39 it sends a flag such as COMPLETING in place of the state.
         #[default]
         Unknown = "UNKNOWN",
     }
 }
 
 named_enum! {
-    /// Something that is going on with a job, besides its [`JobState`].
+    /// A condition that a job is in, in addition to its [`JobState`].
     pub enum JobFlag {
         /// Its processes are being ended, and its epilog runs.
         Completing = "COMPLETING",
@@ -83,13 +83,13 @@ impl JobState {
         !matches!(self, Pending | Running | Suspended | Unknown | Other(_))
     }
 
-    /// Whether a job in this state, with these flags, is really over: it has ended, has been
+    /// Whether a job in this state, with these flags, is over for good: it has ended, has been
     /// cleaned up and is not on its way back to the queue.
     pub fn is_final(&self, flags: &[JobFlag]) -> bool {
-        let goes_on = |flag: &JobFlag| {
+        let is_unfinished = |flag: &JobFlag| {
             matches!(flag, JobFlag::Completing | JobFlag::StageOut) || flag.means_queued()
         };
-        self.has_ended() && !flags.iter().any(goes_on)
+        self.has_ended() && !flags.iter().any(is_unfinished)
     }
 }
 
@@ -134,6 +134,18 @@ impl ExitStatus {
         Self {
             code: None,
             signal: Some(signal),
+        }
+    }
+
+    /// What the status means, if it is one of Slurm's own errors that only looks like a signal.
+    pub const fn explanation(self) -> Option<&'static str> {
+        match self.signal {
+            // The low seven bits of error 4021.
+            Some(53) => Some(
+                "signal 53 means that the node could not open the job's output file, so the script \
+                 did not start; check that its directory exists on the cluster and is writable",
+            ),
+            _ => None,
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::yaml::{Node, Shape};
 use crate::model::{
-    AdminLevel, Edits, Fairshare, Field, Kind, Limit, Name, NameSet, PreemptMode, QosFlag, Slot,
+    AdminLevel, Edits, Fairshare, Field, Kind, Limit, Name, NameSet, PreemptMode, QosFlag, Setting,
     TimeSpan, Value,
 };
 
@@ -47,7 +47,7 @@ pub(super) fn is_key(written: &str, key: &str) -> bool {
 }
 
 /// What a key sets, among `fields`.
-pub(super) fn slot_of(written: &str, fields: &[Field]) -> Option<Slot> {
+pub(super) fn setting_of(written: &str, fields: &[Field]) -> Option<Setting> {
     let field = |key: &str| fields.iter().find(|it| is_key(key, it.key)).copied();
     let synonym = || {
         let mut matching = SYNONYMS.iter().filter(|(name, _)| is_key(written, name));
@@ -57,61 +57,64 @@ pub(super) fn slot_of(written: &str, fields: &[Field]) -> Option<Slot> {
         return Some(field.into());
     }
     let (_, key, resource) = SHORTHANDS.iter().find(|it| is_key(written, it.0))?;
-    Some(Slot {
+    Some(Setting {
         field: field(key)?,
         resource: Some((*resource).into()),
     })
 }
 
-/// The key that shares the longest start and end with a misspelt one, if that is most of it.
+/// The key that a misspelt one is most like, if any is close.
 pub(super) fn nearest<'a>(written: &str, keys: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let written: Vec<char> = letters(written).collect();
-    let likeness = |key: &str| {
-        let key: Vec<char> = letters(key).collect();
-        let is_same = |(a, b): &(&char, &char)| a == b;
-        let start = key.iter().zip(&written).take_while(is_same).count();
-        let end = (key.iter().rev().zip(written.iter().rev())).take_while(is_same);
-        100 * (start + end.count()) / key.len().max(written.len())
-    };
-    keys.max_by_key(|key| likeness(key))
-        .filter(|key| likeness(key) >= 60)
+    // No key is this long, and comparing costs memory for each letter.
+    let written: String = letters(written).take(100).collect();
+    let similarity =
+        |key| strsim::normalized_damerau_levenshtein(&written, &String::from_iter(letters(key)));
+    let (key, similarity) = keys
+        .map(|key| (key, similarity(key)))
+        .max_by(|(_, a), (_, b)| a.total_cmp(b))?;
+    (similarity >= 0.6).then_some(key)
 }
 
 /// The edits that one key and its value stand for.
-pub(super) fn edits_of(slot: Slot, node: &Node) -> Result<Edits, String> {
+pub(super) fn edits_of(setting: Setting, node: &Node) -> Result<Edits, String> {
     let mut edits = Edits::default();
-    let field = slot.field;
+    let field = setting.field;
     let is_list = matches!(field.kind, Kind::QosList | Kind::Flags | Kind::Modes);
+    let cure = match field.kind {
+        Kind::Text => "give a text",
+        Kind::Account => "name an account",
+        _ => "write -1 to clear it",
+    };
     match &node.shape {
-        Shape::Null if matches!(field.kind, Kind::Text | Kind::Account) => {
-            return Err("it has no value; give one, or leave it out".into());
-        }
-        Shape::Null => return Err("it has no value; write -1 to clear it, or leave it out".into()),
+        Shape::Null => return Err(format!("it has no value; {cure}, or leave it out")),
         Shape::List(items) if is_list => {
             let words = items.iter().map(|item| match &item.shape {
                 Shape::Text(word) => Ok(word.as_str()),
                 _ => Err("every item must be a name"),
             });
             let words = words.collect::<Result<Vec<_>, _>>()?;
-            edits.put(slot, Some(names(field, &words.join(","))?));
+            edits.put(setting, Some(names(field, &words.join(","))?));
         }
         Shape::List(_) | Shape::Map(_) => return Err("it takes a single value".into()),
-        Shape::Text(text) if clears(field.kind, text.trim()) => edits.put(slot, None),
-        Shape::Text(text) if is_list => edits.put(slot, Some(names(field, text)?)),
+        Shape::Text(text) if clears(field.kind, text.trim()) => edits.put(setting, None),
+        Shape::Text(text) if is_list => edits.put(setting, Some(names(field, text)?)),
         Shape::Text(text) if field.kind == Kind::Text => {
-            edits.put(slot, Some(Value::Text(text.trim_end_matches('\n').into())));
+            edits.put(
+                setting,
+                Some(Value::Text(text.trim_end_matches('\n').into())),
+            );
         }
         Shape::Text(text) if text.trim().is_empty() && field.kind != Kind::Qos => {
-            return Err("it is empty; write -1 to clear it, or leave it out".into());
+            return Err(format!("it is empty; {cure}, or leave it out"));
         }
         Shape::Text(text) if field.kind == Kind::Tres => {
-            let text = match &slot.resource {
+            let text = match &setting.resource {
                 Some(resource) => &format!("{resource}={text}"),
                 None => text,
             };
             edits.put_tres(field, text.parse().map_err(|error| format!("{error}"))?);
         }
-        Shape::Text(text) => edits.put(slot, Some(value(field.kind, text.trim())?)),
+        Shape::Text(text) => edits.put(setting, Some(value(field.kind, text.trim())?)),
     }
     Ok(edits)
 }
@@ -132,20 +135,20 @@ fn clears(kind: Kind, text: &str) -> bool {
 fn value(kind: Kind, text: &str) -> Result<Value, String> {
     let whole = || format!("{text:?} is not a whole number, or -1 to clear it");
     match kind {
-        Kind::Count | Kind::Rank => text.parse().map(Value::Count).map_err(|_| whole()),
+        Kind::Count | Kind::CountOrZero => text.parse().map(Value::Count).map_err(|_| whole()),
         Kind::Shares if text.eq_ignore_ascii_case("parent") => Ok(Value::Shares(Fairshare::Parent)),
         Kind::Shares => {
             let shares = text.parse().map_err(|_| whole())?;
             Ok(Value::Shares(Fairshare::Shares(shares)))
         }
-        Kind::Minutes | Kind::Seconds | Kind::Grace => match text.parse() {
-            Ok(seconds) if kind == Kind::Grace => Ok(Value::Time(TimeSpan::from_secs(seconds))),
+        Kind::Minutes | Kind::Seconds | Kind::GraceTime => match text.parse() {
+            Ok(seconds) if kind == Kind::GraceTime => Ok(Value::Time(TimeSpan::from_secs(seconds))),
             _ => text
                 .parse()
                 .map(Value::Time)
                 .map_err(|error| error.to_string()),
         },
-        Kind::Factor | Kind::Multiplier => (text.parse().map(Value::Factor))
+        Kind::Factor | Kind::FactorOrOne => (text.parse().map(Value::Factor))
             .map_err(|_| format!("{text:?} is not a number such as 0.5, or -1 to clear it")),
         Kind::Level => Ok(Value::Name(AdminLevel::from(text).as_str().into())),
         _ => Ok(Value::Name(text.into())),

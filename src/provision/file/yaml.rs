@@ -6,7 +6,10 @@ use std::fmt;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Budget, Options, Spanned};
 
-use crate::provision::{declaration::LARGEST_FILE, problems::Line};
+use crate::provision::problems::Line;
+
+/// Room for about 100,000 associations.
+pub(super) const LARGEST_FILE: usize = 16 << 20;
 
 #[derive(Debug, Clone)]
 pub(super) struct Node {
@@ -56,7 +59,7 @@ enum Raw {
     Null,
     Text(String),
     /// What YAML takes for a number or a boolean. Its spelling is in the source.
-    Guessed,
+    NumberOrBool,
     List(Vec<Spanned<Raw>>),
     Map(Vec<(Spanned<String>, Spanned<Raw>)>),
 }
@@ -65,7 +68,7 @@ fn node(raw: Spanned<Raw>, source: &str) -> Node {
     let shape = match raw.value {
         Raw::Null => Shape::Null,
         Raw::Text(text) => Shape::Text(text),
-        Raw::Guessed => {
+        Raw::NumberOrBool => {
             let span = raw.defined.span();
             let range = span.byte_offset().zip(span.byte_len());
             let typed = range.and_then(|(at, len)| source.get(at as usize..(at + len) as usize));
@@ -95,10 +98,10 @@ impl<'de> Deserialize<'de> for Raw {
 
 struct AnyNode;
 
-macro_rules! guessed {
+macro_rules! number_or_bool {
     ($($visit:ident: $type:ty),*) => {$(
         fn $visit<E: de::Error>(self, _: $type) -> Result<Raw, E> {
-            Ok(Raw::Guessed)
+            Ok(Raw::NumberOrBool)
         }
     )*};
 }
@@ -110,8 +113,8 @@ impl<'de> Visitor<'de> for AnyNode {
         f.write_str("a value, a list or a mapping")
     }
 
-    guessed!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
-    guessed!(visit_i128: i128, visit_u128: u128);
+    number_or_bool!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+    number_or_bool!(visit_i128: i128, visit_u128: u128);
 
     fn visit_unit<E: de::Error>(self) -> Result<Raw, E> {
         Ok(Raw::Null)

@@ -1,15 +1,18 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{Planner, Wanted, absent, present, shared_with, spelling};
+use super::planning::{Declared, Planner, shared_with, spelling};
 use crate::{
     dialect::writes::Write,
     model::{AccountSettings, AssociationKey, Field, Name, Value},
-    provision::{Step, declaration::Entry},
+    provision::{
+        declaration::{Entry, absent, present},
+        operation::Operation,
+    },
 };
 
 impl Planner<'_> {
-    /// Parents come first, so that no step meets a missing one or a cycle.
-    pub(super) fn wanted_accounts(&mut self) -> Vec<Wanted> {
+    /// Parents come first, so that no operation meets a missing one or a cycle.
+    pub(super) fn declared_accounts(&mut self) -> Vec<Declared> {
         let Self { file, state, .. } = *self;
         let rows = state.tree.iter().filter(|(key, _)| key.user.is_none());
         let mut parents: BTreeMap<Name, Vec<Name>> = rows
@@ -27,22 +30,28 @@ impl Planner<'_> {
             }
         }
 
-        let mut wanted = Vec::new();
+        let mut declared = Vec::new();
         for entry in self.in_dependency_order(&file.accounts, Field::PARENT, &parents) {
             let key = AssociationKey::account(&spelling(&state.accounts, &entry.name));
             let mut entry = entry.clone();
             let named = self.named_parent(&entry);
-            if let Some(parent) = named.as_ref().filter(|it| !parents.contains_key(it)) {
+            // PrivateData can hide the account that is the parent already.
+            let current = state
+                .tree
+                .get(&key)
+                .and_then(|row| row.values.name(Field::PARENT));
+            let is_unknown = |it: &&Name| !parents.contains_key(it) && Some(*it) != current;
+            if let Some(parent) = named.as_ref().filter(is_unknown) {
                 let cause = format!("parent: there is no account {parent}, here or on the cluster");
-                self.problems.mistake(entry.line_of(Field::PARENT), cause);
+                self.problems.invalid(entry.line_of(Field::PARENT), cause);
             }
             let is_new = state.tree.get(&key).is_none();
             if let Some(parent) = named.or(is_new.then(Name::root)) {
                 entry.edits.put(Field::PARENT, Some(Value::Name(parent)));
             }
-            wanted.push(Wanted { key, entry });
+            declared.push(Declared { key, entry });
         }
-        wanted
+        declared
     }
 
     pub(super) fn write_account_records(&mut self) {
@@ -54,16 +63,16 @@ impl Planner<'_> {
             let edits = entry.edits.only(AccountSettings::FIELDS);
             let differences = edits.differences(&AccountSettings::values_of(account));
             if !differences.is_empty() {
-                let step = Step::new(Write::ChangeAccount(name.clone()), differences);
+                let operation = Operation::new(Write::ChangeAccount(name.clone()), differences);
                 self.push(
-                    step.noting(shared_with(state.elsewhere.accounts.get(name))),
+                    operation.with_notes(shared_with(state.other_clusters.accounts.get(name))),
                     entry,
                 );
             }
         }
     }
 
-    /// slurmrestd passes over a new coordinator who already is one through a parent. So removals
+    /// slurmrestd ignores a new coordinator who already is one through a parent. So removals
     /// come first, and sub-accounts before their parents.
     pub(super) fn write_coordinators(&mut self) {
         let Self { file, state, .. } = *self;
@@ -79,10 +88,10 @@ impl Planner<'_> {
             )
         };
 
-        let mut dismissed = Vec::new();
+        let mut removed = Vec::new();
         for account in &accounts {
             for user in absent(&account.members).filter(|it| is_direct(account, it) == Some(true)) {
-                dismissed.push(&user.name);
+                removed.push(&user.name);
                 self.write_coordinator(account, user);
             }
         }
@@ -91,7 +100,7 @@ impl Planner<'_> {
                 let is_moved = || self.is_moved(&account.name);
                 match is_direct(account, user) {
                     Some(true) => {}
-                    Some(false) if !dismissed.contains(&&user.name) && !is_moved() => {}
+                    Some(false) if !removed.contains(&&user.name) && !is_moved() => {}
                     _ => self.write_coordinator(account, user),
                 }
             }
@@ -101,20 +110,21 @@ impl Planner<'_> {
     fn write_coordinator(&mut self, account: &Entry, entry: &Entry) {
         let account = spelling(&self.state.accounts, &account.name);
         let user = self.user_spelling(&entry.name);
-        let shared = shared_with(self.state.elsewhere.accounts.get(&account));
-        let is_declared = self.tree.keys_of(&user).next().is_some();
+        let shared = shared_with(self.state.other_clusters.accounts.get(&account));
+        let is_declared = self.tree.has_user(&user);
         if !is_declared && !self.state.users.contains_key(&user) {
             let cause = format!("coordinators: there is no user {user}, here or in the database");
-            self.problems.mistake(entry.line, cause);
+            self.problems.invalid(entry.line, cause);
         }
-        let write = match entry.is_absent {
-            true => Write::RemoveCoordinator { account, user },
-            false => Write::AddCoordinator { account, user },
+        let write = if entry.is_absent {
+            Write::RemoveCoordinator { account, user }
+        } else {
+            Write::AddCoordinator { account, user }
         };
-        self.push(Step::new(write, Vec::new()).noting(shared), entry);
+        self.push(Operation::new(write, Vec::new()).with_notes(shared), entry);
     }
 
-    /// Whether the accounts above this one are others than they were.
+    /// Whether the plan puts this account under other accounts than before.
     fn is_moved(&self, account: &Name) -> bool {
         let key = AssociationKey::account(account);
         self.tree.lineage(&key) != self.state.tree.lineage(&key)

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::{Doomed, Planner, Wanted, absent, joined, qos::strike_qos};
+use super::planning::{Declared, Planner, Removals, joined};
 use crate::{
+    compat,
     dialect::writes::Write,
     model::{
         AccountSettings, AssociationKey, AssociationSettings, Difference, Edits, Field, Name,
         Value, Values,
     },
     provision::{
-        Step,
+        declaration::absent,
+        operation::Operation,
+        problems::Line,
         tree::{Row, Tree, adjusted},
     },
 };
@@ -18,34 +21,34 @@ use crate::{
 /// What has to happen to one association.
 #[derive(Clone)]
 pub(super) struct RowChange<'w> {
-    wanted: &'w Wanted,
+    declared: &'w Declared,
     is_new: bool,
     differences: Vec<Difference>,
     note: Option<&'static str>,
 }
 
 impl Planner<'_> {
-    /// What differs, and the tree that results. `wanted` has parents before their children.
-    pub(super) fn changes<'w>(&mut self, wanted: &'w [Wanted]) -> (Vec<RowChange<'w>>, Tree) {
+    /// What differs, and the tree that results. `declared` has parents before their children.
+    pub(super) fn changes<'w>(&mut self, declared: &'w [Declared]) -> (Vec<RowChange<'w>>, Tree) {
         let mut target = self.tree.clone();
         let mut changes = Vec::new();
-        for wanted @ Wanted { key, entry } in wanted {
+        for declared @ Declared { key, entry } in declared {
             let is_new = target.get(key).is_none();
             if is_new && key.user.is_some() && !target.has_account(&key.account) {
                 let cause = format!(
                     "there is no account {}, here or on the cluster",
                     key.account
                 );
-                self.problems.mistake(entry.line, cause);
+                self.problems.invalid(entry.line, cause);
             }
             let mut edits = entry.edits.only(AssociationSettings::FIELDS);
             let mut change = RowChange {
-                wanted,
+                declared,
                 is_new,
                 differences: Vec::new(),
                 note: None,
             };
-            // What the adjustments of a QOS list come to depends on the parent.
+            // The parent is set first, because `+long` and the like adjust its QOS list.
             let row = target.get(key).cloned().unwrap_or_default();
             change.differences = edits.only(&[Field::PARENT]).differences(&row.values);
             change.apply_to(&mut target);
@@ -54,7 +57,7 @@ impl Planner<'_> {
             change.differences = edits.differences(&row.values);
             change
                 .differences
-                .retain(|it| it.to.is_none() || row.maybe_own.0.get(&it.slot) != it.to.as_ref());
+                .retain(|it| it.to.is_none() || row.maybe_own.0.get(&it.setting) != it.to.as_ref());
             change.apply_to(&mut target);
             if is_new || !change.differences.is_empty() {
                 changes.push(change);
@@ -66,18 +69,18 @@ impl Planner<'_> {
     /// Reports each association that would be left with a default QOS that it may not use.
     pub(super) fn check_default_qos(
         &mut self,
-        wanted: &[Wanted],
+        declared: &[Declared],
         mut target: Tree,
-        doomed: &Doomed<'_>,
+        removals: &Removals<'_>,
     ) {
         let removed: BTreeMap<&Name, _> = absent(&self.file.qos)
             .map(|it| (&it.name, it.line))
             .collect();
         for name in removed.keys() {
-            strike_qos(&mut target, name);
+            target.remove_qos(name);
         }
-        let entries: BTreeMap<_, _> = wanted.iter().map(|it| (&it.key, &it.entry)).collect();
-        for (key, _) in target.iter().filter(|(key, _)| !doomed.contains_key(key)) {
+        let entries: BTreeMap<_, _> = declared.iter().map(|it| (&it.key, &it.entry)).collect();
+        for (key, _) in target.iter().filter(|(key, _)| !removals.contains_key(key)) {
             let Some(default) = target.unusable_default(key) else {
                 continue;
             };
@@ -94,7 +97,7 @@ impl Planner<'_> {
                  [{}]; change its default_qos or its qos",
                 joined(&target.allowed_qos(key))
             );
-            self.problems.mistake(line.unwrap_or_default(), cause);
+            self.problems.invalid(line.unwrap_or_default(), cause);
         }
     }
 
@@ -108,7 +111,7 @@ impl Planner<'_> {
     ) -> Vec<RowChange<'w>> {
         let (new_users, mut first): (Vec<_>, Vec<_>) = changes
             .into_iter()
-            .partition(|it| it.is_new && it.wanted.key.user.is_some());
+            .partition(|it| it.is_new && it.declared.key.user.is_some());
         let mut last = Vec::new();
         if !self.keeps_defaults_usable(&first) {
             let mut defaults = Vec::new();
@@ -117,7 +120,7 @@ impl Planner<'_> {
                 last.extend(change.widen(&self.tree));
             }
             first.retain(|it| it.is_new || !it.differences.is_empty());
-            // A default of its own shields a row from its parent's; an inherited one follows it.
+            // Children get their own defaults before their parents, and clear theirs afterwards.
             defaults.reverse();
             defaults.sort_by_key(|it| it.differences.iter().any(|it| it.to.is_none()));
             first.extend(defaults);
@@ -130,40 +133,89 @@ impl Planner<'_> {
     }
 
     pub(super) fn write_change(&mut self, change: RowChange<'_>) {
-        let Wanted { key, entry } = change.wanted;
-        let is_first = (key.user.as_ref()).is_some_and(|it| self.tree.keys_of(it).next().is_none());
-        change.apply_to(&mut self.tree);
-        let mut step = Step::new(Write::ChangeAssociation(key.clone()), change.differences)
-            .noting(change.note.map(str::to_owned));
+        let Declared { key, entry } = change.declared;
+        let is_first = key
+            .user
+            .as_ref()
+            .is_some_and(|user| !self.tree.has_user(user));
+        let opens_partitions = change.is_new && self.opens_partitions(key);
         if change.is_new {
-            step.write = Write::CreateAssociation {
+            self.check_partition_can_be_added(key, entry.line);
+        }
+        change.apply_to(&mut self.tree);
+        let caller = &self.state.caller;
+        let write = if change.is_new {
+            // A hidden user may have a default account. slurmdbd would store a second one if asked,
+            // and marks the first association of a new user without being asked.
+            let is_default = is_first && !caller.users_are_hidden;
+            Write::CreateAssociation {
                 key: key.clone(),
-                is_default: is_first,
-            };
+                is_default,
+            }
+        } else {
+            Write::ChangeAssociation(key.clone())
+        };
+        let mut operation =
+            Operation::new(write, change.differences).with_notes(change.note.map(str::to_owned));
+        if opens_partitions {
+            let note = "opens every partition to a user who has only single partitions";
+            operation.notes.push(note.into());
         }
         match &key.user {
             None if change.is_new && !self.state.accounts.contains_key(&key.account) => {
-                step.write = Write::CreateAccount(key.account.clone());
+                operation.write = Write::CreateAccount(key.account.clone());
                 let texts = entry.edits.only(AccountSettings::FIELDS);
-                step.differences
+                operation
+                    .differences
                     .splice(..0, texts.differences(&Values::default()));
+                if caller.accounts_are_hidden {
+                    let note = "fails if PrivateData hides an account of this name";
+                    operation.notes.push(note.into());
+                }
             }
             Some(user) if is_first => {
-                if !self.state.users.contains_key(user) {
+                let mut note = format!("makes {} the user's default account", key.account);
+                if caller.users_are_hidden {
+                    note += ", unless PrivateData hides that the user has one";
+                } else if !self.state.users.contains_key(user) {
                     self.push(
-                        Step::new(Write::CreateUser(user.clone()), Vec::new()),
+                        Operation::new(Write::CreateUser(user.clone()), Vec::new()),
                         entry,
                     );
                 }
                 if let Some(row) = self.tree.get_mut(key) {
                     row.is_default = true;
                 }
-                step.notes
-                    .push(format!("makes {} the user's default account", key.account));
+                operation.notes.push(note);
             }
             _ => {}
         }
-        self.push(step, entry);
+        self.push(operation, entry);
+    }
+
+    fn check_partition_can_be_added(&mut self, key: &AssociationKey, line: Line) {
+        let is_ignored = self
+            .state
+            .server
+            .release
+            .has(compat::PARTITION_ASSOCIATION_IGNORED)
+            && key.partition.is_some()
+            && self.tree.keys_within(key).any(|it| it.partition.is_none());
+        if is_ignored {
+            let cause = format!(
+                "cannot create association {key}: before Slurm 23.11.2, slurmdbd does not add it \
+                 beside the user's association for all partitions"
+            );
+            self.problems.unsupported(line, cause);
+        }
+    }
+
+    /// Whether a new association is the first of an existing user that is for all partitions.
+    fn opens_partitions(&self, key: &AssociationKey) -> bool {
+        let (Some(user), None) = (&key.user, &key.partition) else {
+            return false;
+        };
+        self.state.tree.has_user(user) && self.tree.keys_of(user).all(|it| it.partition.is_some())
     }
 
     fn keeps_defaults_usable(&self, changes: &[RowChange<'_>]) -> bool {
@@ -173,14 +225,14 @@ impl Planner<'_> {
             let is_fine = |key| {
                 tree.unusable_default(key).is_none() || self.tree.unusable_default(key).is_some()
             };
-            change.is_new || tree.keys_within(&change.wanted.key).all(is_fine)
+            change.is_new || tree.keys_within(&change.declared.key).all(is_fine)
         })
     }
 }
 
 impl RowChange<'_> {
     fn apply_to(&self, tree: &mut Tree) {
-        let key = &self.wanted.key;
+        let key = &self.declared.key;
         if tree.get(key).is_none() {
             tree.insert(key.clone(), Row::default());
         }
@@ -194,7 +246,7 @@ impl RowChange<'_> {
         let at = self
             .differences
             .iter()
-            .position(|it| it.slot.field == field)?;
+            .position(|it| it.setting.field == field)?;
         let differences = vec![self.differences.remove(at)];
         Some(Self {
             differences,
@@ -208,23 +260,23 @@ impl RowChange<'_> {
         let list = self
             .differences
             .iter_mut()
-            .find(|it| it.slot.field == Field::QOS)?;
+            .find(|it| it.setting.field == Field::QOS)?;
         let Some(Value::Names(wanted)) = &list.to else {
             return None;
         };
-        let both = Some(Value::Names(wanted | &tree.allowed_qos(&self.wanted.key)));
+        let both = Some(Value::Names(wanted | &tree.allowed_qos(&self.declared.key)));
         if both == list.to {
             return None;
         }
         let narrowing = Difference {
-            slot: list.slot.clone(),
+            setting: list.setting.clone(),
             from: both.clone(),
             to: std::mem::replace(&mut list.to, both),
         };
         self.differences.retain(|it| it.from != it.to);
         Some(Self {
             differences: vec![narrowing],
-            note: Some("only now, so that every default QOS stays usable on the way"),
+            note: Some("comes last, so that every default QOS stays allowed in between"),
             ..*self
         })
     }

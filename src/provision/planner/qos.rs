@@ -1,32 +1,41 @@
+//! Creates, changes and removes QOS.
+
 use std::collections::BTreeMap;
 
-use super::{Planner, absent, joined, present, shared_with, spelling};
+use super::planning::{Planner, joined, shared_with, spelling};
 use crate::{
+    compat,
     dialect::writes::{Write, refusals},
-    model::{AssociationKey, Difference, Field, Name, NameSet, Value, Values},
-    provision::{Step, declaration::Entry, tree::Tree},
+    model::{Difference, Field, Name, NameSet, Qos, QosSettings, Value, Values},
+    provision::{
+        declaration::{Entry, absent, present},
+        operation::Operation,
+        problems::Line,
+    },
 };
 
 impl Planner<'_> {
-    /// A QOS comes after those that it preempts, so that no step meets a missing one or a cycle.
+    /// A QOS comes after those that it preempts, so that no request meets a missing one or a cycle.
     pub(super) fn write_qos(&mut self) {
         let Self { file, state, .. } = *self;
-        let preempts = self.preemption();
+        let preempts = self.preemption_lists();
         for entry in self.in_dependency_order(&file.qos, Field::PREEMPT, &preempts) {
             let name = spelling(&state.qos, &entry.name);
-            let shared = shared_with(Some(&state.elsewhere.clusters));
             let Some(current) = state.qos.get(&name) else {
                 let settings = entry.edits.differences(&Values::default());
-                self.push(
-                    Step::new(Write::CreateQos(name), settings).noting(shared),
-                    entry,
-                );
+                let shared = shared_with(Some(&state.other_clusters.names));
+                let operation = Operation::new(Write::CreateQos(name), settings);
+                self.push(operation.with_notes(shared), entry);
                 continue;
             };
-            if !entry.edits.0.is_empty() && self.is_incomplete(&name, entry) {
+            if entry.edits.0.is_empty() || !self.check_complete(current, entry.line) {
                 continue;
             }
-            let mut differences = entry.edits.differences(current);
+            let mut values = QosSettings::values_of(current);
+            if current.preempt_mode_is_hidden {
+                values.put(Field::PREEMPT_MODE, Some(Value::Text("(hidden)".into())));
+            }
+            let mut differences = entry.edits.differences(&values);
             differences.retain(|it| !self.follows_from_removals(it));
             if !differences.is_empty() {
                 self.change_qos(&name, differences, entry);
@@ -34,10 +43,10 @@ impl Planner<'_> {
         }
     }
 
-    /// A QOS goes before those that it preempts.
+    /// A QOS is removed before those that it preempts.
     pub(super) fn remove_qos(&mut self) {
         let Self { file, state, .. } = *self;
-        let mut preempts = self.preemption();
+        let mut preempts = self.preemption_lists();
         let mut waiting =
             Vec::from_iter(absent(&file.qos).filter(|it| state.qos.contains_key(&it.name)));
         while !waiting.is_empty() {
@@ -48,149 +57,172 @@ impl Planner<'_> {
             let entry =
                 waiting.remove(waiting.iter().position(|it| !is_preempted(it)).unwrap_or(0));
             let name = spelling(&state.qos, &entry.name);
-            if let Some(clusters) = state.elsewhere.qos.get(&name) {
+            if let Some(clusters) = state.other_clusters.qos.get(&name) {
                 let clusters = joined(clusters);
                 let cause = format!("cannot remove qos {name}: cluster {clusters} uses it");
-                self.problems.mistake(entry.line, cause);
+                self.problems.invalid(entry.line, cause);
             }
-            let mut notes = Vec::from_iter(shared_with(Some(&state.elsewhere.clusters)));
+            let mut notes = Vec::from_iter(shared_with(Some(&state.other_clusters.names)));
             preempts.remove(&name);
             for (other, list) in preempts.iter_mut().filter(|(_, list)| list.contains(&name)) {
-                notes.extend(self.stop_preempting(other, list, entry));
+                notes.extend(self.remove_from_preemption_list(other, list, entry));
             }
-            for (key, inherits) in strike_qos(&mut self.tree, &name) {
-                let after = if inherits {
-                    ", which then inherits its list"
-                } else {
-                    ""
-                };
-                notes.push(format!("also leaves the list of association {key}{after}"));
-            }
-            self.push(
-                Step::new(Write::RemoveQos(name), Vec::new()).noting(notes),
-                entry,
-            );
+            notes.extend(self.remove_from_associations(entry));
+            let operation = Operation::new(Write::RemoveQos(name), Vec::new());
+            self.push(operation.with_notes(notes), entry);
         }
     }
 
     /// Takes an absent QOS out of another's preemption list. Returns a note if its removal does that.
-    fn stop_preempting(
+    fn remove_from_preemption_list(
         &mut self,
         other: &Name,
         list: &mut Vec<Name>,
-        gone: &Entry,
+        removed: &Entry,
     ) -> Option<String> {
         let as_value = |list: &[Name]| Some(Value::Names(list.iter().cloned().collect()));
         let from = as_value(list);
-        list.retain(|it| *it != gone.name);
-        if refusals::removal_ends_preemption(self.state.release) {
+        list.retain(|it| *it != removed.name);
+        if self.removal_ends_preemption() {
             return Some(format!("also leaves the preemption list of qos {other}"));
         }
         if list.is_empty() {
             let cause = format!(
                 "cannot remove qos {}: before Slurm 25.05 the preemption list of qos {other} must \
-                 be emptied first, which only sacctmgr can do",
-                gone.name
+                 be emptied first; run: sacctmgr modify qos {other} set Preempt=",
+                removed.name
             );
-            self.problems.refusal(gone.line, cause);
+            self.problems.unsupported(removed.line, cause);
             return None;
         }
-        let slot = Field::PREEMPT.into();
-        self.change_qos(
-            other,
-            vec![Difference {
-                slot,
-                from,
-                to: as_value(list),
-            }],
-            gone,
-        );
+        let difference = Difference {
+            setting: Field::PREEMPT.into(),
+            from,
+            to: as_value(list),
+        };
+        self.change_qos(other, vec![difference], removed);
         None
     }
 
-    /// Every change resets the preemption mode, so one that is not named has to be restated.
-    fn change_qos(&mut self, name: &Name, differences: Vec<Difference>, entry: &Entry) {
-        let state = self.state;
-        if self.is_incomplete(name, entry) {
-            return;
-        }
-        let mut step = Step::new(Write::ChangeQos(name.clone()), differences)
-            .noting(shared_with(Some(&state.elsewhere.clusters)));
-        let is_named = entry.name == *name && entry.edits.get(Field::PREEMPT_MODE).is_some();
-        match state
-            .qos
-            .get(name)
-            .and_then(|it| it.get(Field::PREEMPT_MODE))
-        {
-            _ if is_named => {}
-            Some(mode) => step.notes.push(format!(
-                "preempt_mode stays {mode}; a WITHIN beside it, which the API hides, would be lost"
-            )),
-            None if state.unreadable_modes.contains(name) => {
+    /// Takes an absent QOS out of associations' lists. Returns a note for each that its removal
+    /// takes it out of.
+    fn remove_from_associations(&mut self, removed: &Entry) -> Vec<String> {
+        let name = &removed.name;
+        let corrupts_lists = self
+            .state
+            .server
+            .release
+            .has(compat::QOS_REMOVAL_CORRUPTS_LISTS);
+        let mut notes = Vec::new();
+        for (key, list) in self.tree.remove_qos(name) {
+            let is_whole = list.contains(name);
+            if is_whole && list.len() == 1 {
                 let cause = format!(
-                    "cannot change qos {name}: it would lose its preemption mode WITHIN, which no \
-                     release's API can set; use sacctmgr, or give a preempt_mode"
+                    "cannot remove qos {name}: it is the only QOS of association {key}, which would \
+                     gain all those of its parent; give that association another `qos` list"
                 );
-                self.problems.refusal(entry.line, cause);
+                self.problems.invalid(removed.line, cause);
+            } else if !corrupts_lists || list.len() == 1 {
+                notes.push(format!("also leaves the list of association {key}"));
+            } else if is_whole {
+                let rest: NameSet = list.iter().filter(|&it| it != name).cloned().collect();
+                let difference = Difference {
+                    setting: Field::QOS.into(),
+                    from: Some(Value::Names(list)),
+                    to: Some(Value::Names(rest)),
+                };
+                let write = Write::ChangeAssociation(key);
+                self.push(Operation::new(write, vec![difference]), removed);
+            } else {
+                let cause = format!(
+                    "cannot remove qos {name}: before Slurm 24.05.3 that corrupts the QOS list of \
+                     association {key}; give that association a whole `qos` list without it"
+                );
+                self.problems.unsupported(removed.line, cause);
             }
-            None => {}
         }
-        self.push(step, entry);
+        notes
     }
 
-    /// Reports a QOS that cannot be compared or restated.
-    fn is_incomplete(&mut self, name: &Name, entry: &Entry) -> bool {
-        let cause = self.state.incomplete_qos.get(name);
-        cause
-            .inspect(|cause| self.problems.refusal(entry.line, cause))
-            .is_some()
+    /// `cause` is the entry that needs the change, which may be that of another QOS.
+    fn change_qos(&mut self, name: &Name, differences: Vec<Difference>, cause: &Entry) {
+        let Self { file, state, .. } = *self;
+        // A QOS that this plan creates has no hidden settings.
+        if let Some(current) = state.qos.get(name)
+            && self.check_complete(current, cause.line)
+        {
+            let own_entry = present(&file.qos).find(|it| it.name == *name);
+            if let Some(reason) = why_mode_would_be_lost(current, own_entry) {
+                let message = format!("cannot change qos {name}: {reason}");
+                self.problems.unsupported(cause.line, message);
+            }
+        }
+        let shared = shared_with(Some(&state.other_clusters.names));
+        let operation = Operation::new(Write::ChangeQos(name.clone()), differences);
+        self.push(operation.with_notes(shared), cause);
+    }
+
+    /// Whether all of a QOS was read. If not, it can be neither compared nor changed.
+    fn check_complete(&mut self, qos: &Qos, line: Line) -> bool {
+        if qos.is_incomplete {
+            self.problems
+                .unsupported(line, refusals::incomplete_qos(&qos.name));
+        }
+        !qos.is_incomplete
     }
 
     /// No request empties a preemption list, but removing all that is in it does.
-    fn follows_from_removals(&self, Difference { slot, from, to }: &Difference) -> bool {
+    fn follows_from_removals(&self, Difference { setting, from, to }: &Difference) -> bool {
         let is_absent = |name: &Name| absent(&self.file.qos).any(|it| it.name == *name);
-        (slot.field == Field::PREEMPT && to.is_none())
+        (setting.field == Field::PREEMPT && to.is_none())
             && from.iter().flat_map(Value::names).all(is_absent)
-            && refusals::removal_ends_preemption(self.state.release)
+            && self.removal_ends_preemption()
+    }
+
+    fn removal_ends_preemption(&self) -> bool {
+        self.state
+            .server
+            .release
+            .has(compat::QOS_REMOVAL_ENDS_PREEMPTION)
     }
 
     /// What each QOS will preempt.
-    fn preemption(&self) -> BTreeMap<Name, Vec<Name>> {
-        let list = |value: Option<&Value>| {
-            value
-                .into_iter()
-                .flat_map(Value::names)
-                .cloned()
-                .collect::<Vec<_>>()
-        };
+    fn preemption_lists(&self) -> BTreeMap<Name, Vec<Name>> {
         let current = self.state.qos.iter();
-        let mut preempts: BTreeMap<Name, Vec<Name>> = current
-            .map(|(name, values)| (name.clone(), list(values.get(Field::PREEMPT))))
+        let mut lists: BTreeMap<Name, Vec<Name>> = current
+            .map(|(name, qos)| (name.clone(), qos.preempt.iter().map(Name::from).collect()))
             .collect();
         for entry in present(&self.file.qos) {
-            let preempted = preempts.entry(entry.name.clone()).or_default();
-            if let Some(wanted) = entry.edits.get(Field::PREEMPT) {
-                *preempted = list(wanted.as_ref());
+            let list = lists.entry(entry.name.clone()).or_default();
+            if let Some(declared) = entry.edits.get(Field::PREEMPT) {
+                *list = declared.iter().flat_map(Value::names).cloned().collect();
             }
         }
-        preempts
+        lists
     }
 }
 
-/// Takes a QOS out of every list, as its removal does. Tells of each whether it is left empty.
-pub(super) fn strike_qos(tree: &mut Tree, qos: &Name) -> Vec<(AssociationKey, bool)> {
-    let is_other = |it: &&Name| *it != qos && it.adjustment().is_none_or(|(_, name)| name != *qos);
-    let shortened = tree.iter().filter_map(|(key, row)| {
-        let list = row.values.names(Field::QOS)?;
-        let rest: NameSet = list.iter().filter(is_other).cloned().collect();
-        (rest.len() < list.len()).then(|| (key.clone(), rest))
-    });
-    let mut struck = Vec::new();
-    for (key, rest) in Vec::from_iter(shortened) {
-        struck.push((key.clone(), rest.is_empty()));
-        if let Some(row) = tree.get_mut(&key) {
-            row.values.put(Field::QOS, Some(Value::Names(rest)));
-        }
+/// Every change to a QOS replaces its preemption mode, and slurmrestd can neither show nor set
+/// `WITHIN` and `PRIORITY`. Only the caller can tell that a mode has neither.
+fn why_mode_would_be_lost(current: &Qos, entry: Option<&Entry>) -> Option<String> {
+    let is_confirmed = entry.is_some_and(|it| it.preempt_mode_is_complete);
+    let is_replaced = entry.is_some_and(|it| it.edits.get(Field::PREEMPT_MODE).is_some());
+    let name = &current.name;
+    let command = format!("sacctmgr show qos {name} format=name,preemptmode%30");
+    if current.preempt_mode_is_hidden {
+        return (!is_confirmed || !is_replaced).then(|| {
+            format!(
+                "it would lose its preemption mode, which slurmrestd can neither show nor set (see \
+                 `{command}`); use sacctmgr, or replace the mode by giving qos {name} both \
+                 `preempt_mode` and `preempt_mode_is_complete: true`"
+            )
+        });
     }
-    struck
+    (!current.preempt_mode.is_empty() && !is_confirmed).then(|| {
+        format!(
+            "its preemption mode may include WITHIN or PRIORITY, which slurmrestd does not show and \
+             would drop. Run `{command}`; if it shows neither, give qos {name} \
+             `preempt_mode_is_complete: true`, and otherwise make the change with sacctmgr"
+        )
+    })
 }

@@ -1,15 +1,16 @@
+//! Works out which associations the entries of users stand for.
+
 use std::collections::BTreeMap;
 
-use super::{Doomed, Planner, Wanted, present, shared_with, spelling};
+use super::planning::{Declared, Planner, joined, spelling};
 use crate::{
-    dialect::writes::{Write, refusals},
-    model::{AssociationKey, AssociationSettings, Difference, Field, Name, UserSettings, Value},
-    provision::{Step, declaration::Entry},
+    model::{AssociationKey, AssociationSettings, Field, Name},
+    provision::declaration::{Entry, absent, present},
 };
 
-impl<'a> Planner<'a> {
+impl Planner<'_> {
     /// The associations of users. For each user, those of the default account come first.
-    pub(super) fn wanted_users(&mut self) -> Vec<Wanted> {
+    pub(super) fn declared_users(&mut self) -> Vec<Declared> {
         let file = self.file;
         for entry in &file.partition_defaults {
             let is_in_use =
@@ -18,180 +19,137 @@ impl<'a> Planner<'a> {
                 self.partition_spelling(entry);
             }
         }
-        let mut wanted = Vec::new();
+        let mut declared = Vec::new();
         for (user, entries) in self.entries_by_user() {
             let record = self.record_of(&entries);
-            let default = default_account(&record);
-            let mut rows: Vec<Wanted> = Vec::new();
-            for entry in &entries {
-                rows.extend(self.rows_of(entry, default));
+            let default = record.edits.name(Field::DEFAULT_ACCOUNT);
+            let mut rows: Vec<Declared> = Vec::new();
+            for entry in entries.iter().filter(|it| it.is_about_association()) {
+                if let Some(key) = self.key_of_entry(entry, default) {
+                    self.check_partitions(entry, &key, &entries);
+                    self.note_open_partitions(entry, &key);
+                    rows.extend(self.associations_of(entry, key));
+                }
             }
-            if rows.is_empty() && self.state.tree.keys_of(user).next().is_none() {
-                rows.extend(self.first_row(&record));
+            let is_new = !self.state.tree.has_user(user);
+            if is_new && !entries.iter().any(|it| it.is_about_association()) {
+                rows.extend(self.first_association(&record));
             }
             let mut seen = BTreeMap::new();
-            for Wanted { key, entry } in &rows {
+            for Declared { key, entry } in &rows {
                 if let Some(first) = seen.insert(key, entry.line) {
                     self.duplicate(entry.line, format_args!("association {key}"), first);
                 }
             }
+            self.note_unaffected(user, &entries, &rows);
             rows.sort_by_key(|it| Some(&it.key.account) != default);
-            wanted.extend(rows);
+            declared.extend(rows);
         }
-        wanted
-    }
-
-    /// Admin levels and default accounts, which must have moved before their associations go.
-    pub(super) fn write_user_records(&mut self, doomed: &Doomed<'_>) {
-        let mut records: BTreeMap<&Name, Entry> = BTreeMap::new();
-        for (key, cause) in doomed {
-            let line = cause.entry.line;
-            records.extend(key.user.iter().map(|it| {
-                (
-                    it,
-                    Entry {
-                        line,
-                        ..Entry::default()
-                    },
-                )
-            }));
-        }
-        for (user, entries) in self.entries_by_user() {
-            records.insert(user, self.record_of(&entries));
-        }
-        for (user, record) in records {
-            let user = self.user_spelling(user);
-            self.write_default_account(&user, &record, doomed);
-
-            let current = self.state.users.get(&user).map(UserSettings::values_of);
-            let edits = record.edits.only(&[Field::ADMIN_LEVEL]);
-            let differences = edits.differences(&current.unwrap_or_default());
-            if !differences.is_empty() {
-                let shared = shared_with(Some(&self.state.elsewhere.clusters));
-                self.push(
-                    Step::new(Write::ChangeUser(user), differences).noting(shared),
-                    &record,
-                );
-            }
-        }
+        declared
     }
 
     pub(super) fn user_spelling(&self, name: &Name) -> Name {
-        match self.file.preserve_case_user && !self.state.users.contains_key(name) {
-            true => name.clone(),
-            false => spelling(&self.state.users, name),
+        if self.file.preserve_case_user && !self.state.users.contains_key(name) {
+            return name.clone();
         }
+        spelling(&self.state.users, name)
     }
 
-    fn write_default_account(&mut self, user: &Name, record: &Entry, doomed: &Doomed<'_>) {
-        let (going, staying): (Vec<_>, Vec<_>) = self
-            .tree
-            .keys_of(user)
-            .cloned()
-            .partition(|key| doomed.contains_key(key));
-        let is_marked = |key: &AssociationKey| self.tree.get(key).is_some_and(|row| row.is_default);
-        let staying_in = |account: &Name| staying.iter().find(|key| key.account == *account);
-        let current = self.tree.default_account(user).cloned();
-        let named = default_account(record);
-        let heir = match (named, &current) {
-            (Some(named), _) => staying_in(named),
-            (None, Some(current)) => staying_in(current).or(staying.first()),
-            (None, None) => None,
+    /// The user and account of an entry. Without `account`, it is about the default one.
+    fn key_of_entry(&mut self, entry: &Entry, default: Option<&Name>) -> Option<AssociationKey> {
+        let current = self.state.tree.default_account(&entry.name);
+        let Some(account) = entry.account.as_ref().or(default).or(current) else {
+            self.report_missing_account(entry);
+            return None;
         };
-        let Some(heir) = heir.cloned() else {
-            if let Some(named) = named {
-                let cause = format!("default_account: {user} has no association with {named}");
-                self.problems
-                    .mistake(record.line_of(Field::DEFAULT_ACCOUNT), cause);
-            }
-            return;
-        };
+        Some(self.key_of(&entry.name, account))
+    }
 
-        let mut step = Step::new(Write::MakeDefault(heir.clone()), Vec::new());
-        if current.as_ref() != Some(&heir.account) {
-            step.differences.push(Difference {
-                slot: Field::DEFAULT_ACCOUNT.into(),
-                from: current.map(Value::Name),
-                to: Some(Value::Name(heir.account.clone())),
-            });
-            if named.is_none() {
-                step.is_implied = true;
-                step.notes
-                    .push("the old one goes; set default_account to choose another".into());
-            }
-        } else if let Some(marked) = going.iter().find(|key| is_marked(key)) {
-            if let Some(reason) = refusals::of_partial_default_removal(self.state.release) {
-                let line = doomed.get(marked).map_or(record.line, |it| it.entry.line);
-                self.problems.refusal(
-                    line,
-                    format!("cannot remove association {marked}: {reason}"),
+    /// Refuses an entry that names no partition to keep, where that could mean several things.
+    /// `entries` are all those of the same user.
+    fn check_partitions(&mut self, entry: &Entry, key: &AssociationKey, entries: &[&Entry]) {
+        if entry.all_partitions || present(&entry.members).next().is_some() {
+            return;
+        }
+        let (user, account, tree) = (&entry.name, &key.account, &self.state.tree);
+        let existing = tree.keys_within(key).filter_map(|it| it.partition.as_ref());
+        let mut partitions = Vec::from_iter(existing.map(|it| &**it));
+        if !entry.members.is_empty() {
+            let is_kept = |other: &AssociationKey| {
+                absent(&entry.members).all(|it| other.partition.as_ref() != Some(&it.name))
+            };
+            if entry.edits_any(AssociationSettings::FIELDS) && tree.keys_within(key).any(is_kept) {
+                let cause = format!(
+                    "the settings of user {user} would apply to no association, because all the \
+                     entry's partitions are absent; list the partitions that they are for"
                 );
+                self.problems.invalid(entry.line, cause);
             }
-            if staying.iter().any(is_marked) {
-                return;
-            }
-            step.notes.push(format!(
-                "association {heir} takes over the mark of the default"
-            ));
-        } else {
             return;
         }
-        self.push(step, record);
-    }
-
-    /// In the order of the file.
-    fn entries_by_user(&self) -> Vec<(&'a Name, Vec<&'a Entry>)> {
-        let mut by_user = BTreeMap::<&Name, Vec<&Entry>>::new();
-        for entry in present(&self.file.users) {
-            by_user.entry(&entry.name).or_default().push(entry);
+        if tree.get(key).is_some() {
+            return;
         }
-        let mut by_user = Vec::from_iter(by_user);
-        by_user.sort_by_key(|(_, entries)| entries.first().map(|it| it.line));
-        by_user
+        if partitions.is_empty() && entry.account.is_none() {
+            let siblings = entries
+                .iter()
+                .filter(|it| it.account.as_ref().is_none_or(|it| it == account));
+            partitions.extend(
+                siblings
+                    .flat_map(|it| present(&it.members))
+                    .map(|it| &*it.name),
+            );
+        }
+        if !partitions.is_empty() {
+            let cause = format!(
+                "user {user} has account {account} for single partitions only; write `partitions: \
+                 [{}]` to mean those, or `all_partitions: true` to open every partition",
+                partitions.join(", ")
+            );
+            self.problems.invalid(entry.line, cause);
+        }
     }
 
-    /// The settings of the user's record, from whichever of the user's entries have them.
-    fn record_of(&mut self, entries: &[&Entry]) -> Entry {
-        let mut record = Entry::default();
-        for entry in entries.iter().rev() {
-            for &field in UserSettings::FIELDS {
-                let Some(value) = entry.edits.get(field) else {
-                    continue;
-                };
-                if record.edits.get(field).is_some_and(|other| other != value) {
-                    let what = format!("another {} of {}", field.key, entry.name);
-                    self.duplicate(record.line_of(field), what, entry.line_of(field));
+    /// Marking a partition absent does not close it to a user whose association is for all of them.
+    fn note_open_partitions(&mut self, entry: &Entry, key: &AssociationKey) {
+        if self.state.tree.get(key).is_some() {
+            self.notes.extend(absent(&entry.members).map(|partition| {
+                format!(
+                    "association {key} still allows partition {}",
+                    partition.name
+                )
+            }));
+        }
+    }
+
+    /// Settings that name no partition, or no account, may look as if they reached all of a user's
+    /// associations. Says which ones they do not reach.
+    fn note_unaffected(&mut self, user: &Name, entries: &[&Entry], rows: &[Declared]) {
+        let sets_limits_without_partition = |it: &&&Entry| {
+            it.members.is_empty() && !it.all_partitions && it.edits_any(AssociationSettings::FIELDS)
+        };
+        for entry in entries.iter().filter(sets_limits_without_partition) {
+            let is_in_account =
+                |key: &&AssociationKey| entry.account.as_ref().is_none_or(|it| *it == key.account);
+            for key in self.state.tree.keys_of(user).filter(is_in_account) {
+                if rows.iter().all(|row| row.key != *key) {
+                    let note =
+                        format!("the settings of user {user} do not apply to association {key}");
+                    self.notes.insert(note);
                 }
-                if field == Field::DEFAULT_ACCOUNT && value.is_none() {
-                    let cause = "default_account can be moved, but not cleared";
-                    self.problems.mistake(entry.line_of(field), cause);
-                }
-                record.edits.put(field, value.clone());
-                record.lines.insert(field, entry.line_of(field));
             }
-            (record.name, record.line) = (entry.name.clone(), entry.line);
         }
-        record
     }
 
     /// An association for each partition of an entry, or one for all partitions if it has none.
-    fn rows_of(&mut self, entry: &Entry, default: Option<&Name>) -> Vec<Wanted> {
+    fn associations_of(&mut self, entry: &Entry, key: AssociationKey) -> Vec<Declared> {
         let settings = Entry {
             edits: entry.edits.only(AssociationSettings::FIELDS),
             members: Vec::new(),
             ..entry.clone()
         };
-        if entry.account.is_none() && entry.members.is_empty() && settings.edits.0.is_empty() {
-            return Vec::new();
-        }
-        let current = self.state.tree.default_account(&entry.name);
-        let Some(account) = entry.account.as_ref().or(default).or(current) else {
-            self.needs_account(entry);
-            return Vec::new();
-        };
-        let key = self.key_of(&entry.name, account);
         if entry.members.is_empty() {
-            return vec![Wanted {
+            return vec![Declared {
                 key,
                 entry: settings,
             }];
@@ -207,22 +165,22 @@ impl<'a> Planner<'a> {
             if self.state.tree.get(&key).is_none() {
                 key.partition = Some(self.partition_spelling(partition));
             }
-            Wanted { key, entry }
+            Declared { key, entry }
         };
         present(&entry.members).map(row).collect()
     }
 
     /// As in sacctmgr, naming only a default account is enough to add a user.
-    fn first_row(&mut self, record: &Entry) -> Option<Wanted> {
+    fn first_association(&mut self, record: &Entry) -> Option<Declared> {
         let has_account = |it: &Entry| it.name == record.name && it.account.is_some();
-        let Some(account) = default_account(record) else {
+        let Some(account) = record.edits.name(Field::DEFAULT_ACCOUNT) else {
             let is_known = self.state.users.contains_key(&record.name);
             if !is_known && !self.file.users.iter().any(has_account) {
-                self.needs_account(record);
+                self.report_missing_account(record);
             }
             return None;
         };
-        Some(Wanted {
+        Some(Declared {
             key: self.key_of(&record.name, account),
             entry: Entry {
                 line: record.line,
@@ -238,12 +196,12 @@ impl<'a> Planner<'a> {
         )
     }
 
-    fn needs_account(&mut self, entry: &Entry) {
+    fn report_missing_account(&mut self, entry: &Entry) {
         let cause = format!(
             "user {} is new to this cluster, and needs an `account`",
             entry.name
         );
-        self.problems.mistake(entry.line, cause);
+        self.problems.invalid(entry.line, cause);
     }
 
     /// The controller's spelling of a partition, which must exist.
@@ -255,19 +213,9 @@ impl<'a> Planner<'a> {
             return name.clone();
         };
         if !known.contains(name) {
-            let cause = format!(
-                "there is no partition {name}, only {}",
-                super::joined(known)
-            );
-            self.problems.mistake(entry.line, cause);
+            let cause = format!("there is no partition {name}, only {}", joined(known));
+            self.problems.invalid(entry.line, cause);
         }
         known.get(name).unwrap_or(name).clone()
-    }
-}
-
-fn default_account(record: &Entry) -> Option<&Name> {
-    match record.edits.get(Field::DEFAULT_ACCOUNT)? {
-        Some(Value::Name(account)) => Some(account),
-        _ => None,
     }
 }

@@ -10,27 +10,34 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use part::{Part, Place};
+use part::{Part, Presence};
 
 use super::{
     clock::Skew,
+    purged_tasks::{Evidence, FirstSeen},
     snapshot::Snapshot,
     status::{Report, Status},
 };
 use crate::{
     Error, ErrorKind,
-    dialect::polling::Sighting,
+    dialect::polling::Observation,
     model::{ExitStatus, JobId, JobState},
 };
 
-/// How long slurmdbd is given to hear of a job, before its silence is taken as the answer.
-const GRACE: Duration = Duration::from_secs(15);
-/// In so short a time, hardly any site runs a job, ends it and purges it.
-const BRIEF: Duration = Duration::from_secs(5);
+/// How long slurmdbd may lack a record before that is taken to mean that there is none.
+const ACCOUNTING_DELAY: Duration = Duration::from_secs(15);
+/// Practically no site starts, ends and purges a job within this time.
+const TOO_SHORT_TO_RUN: Duration = Duration::from_secs(5);
 /// A job may have ended this long before the first reply that shows it running was asked for.
 const FIRST_REPLY_AGE: Duration = Duration::from_secs(3);
 /// The same for later replies, which a proxy that ignores `no-cache` may have kept.
 const LATER_REPLY_AGE: Duration = Duration::from_secs(120);
+/// A job that the controller still lists is assumed to have ended at most this long ago.
+const LONGEST_RETENTION: Duration = Duration::from_secs(24 * 60 * 60);
+/// How long an array's outcome may be held back to see how long the controller keeps finished jobs.
+const LONGEST_PURGE_CHECK: Duration = Duration::from_secs(90);
+/// The pause between checks during that time. Each takes a list of all jobs.
+const PURGE_CHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 #[derive(Debug)]
 pub(super) struct Tracker {
@@ -39,14 +46,18 @@ pub(super) struct Tracker {
     name: JobId,
     patience: Duration,
     parts: BTreeMap<JobId, Part>,
-    surveyed: Option<SystemTime>,
+    last_listed: Option<SystemTime>,
+    first_seen: Option<FirstSeen>,
     /// A time at which some part was surely still pending or running.
-    alive: Option<SystemTime>,
+    known_active_at: Option<SystemTime>,
     has_read_details: bool,
     has_read_history: bool,
-    /// Since when slurmdbd has answered without settling the matter.
-    doubt: Option<SystemTime>,
-    trouble: Option<(SystemTime, Error)>,
+    /// Whether accounting or the controller has shown that no task of the array went unseen.
+    has_all_tasks: bool,
+    next_purge_check: Option<SystemTime>,
+    /// Since when slurmdbd has been answering without a record of the outcome.
+    history_unclear_since: Option<SystemTime>,
+    error: Option<(SystemTime, Error)>,
     is_abandoned: bool,
     status: Option<Status>,
 }
@@ -58,12 +69,15 @@ impl Tracker {
             name: id,
             patience,
             parts: BTreeMap::new(),
-            surveyed: None,
-            alive: None,
+            last_listed: None,
+            first_seen: None,
+            known_active_at: None,
             has_read_details: false,
             has_read_history: false,
-            doubt: None,
-            trouble: None,
+            has_all_tasks: false,
+            next_purge_check: None,
+            history_unclear_since: None,
+            error: None,
             is_abandoned: false,
             status: None,
         }
@@ -74,64 +88,107 @@ impl Tracker {
         self.name.base()
     }
 
-    /// Takes in the controller's list, as asked for at `now`. What it lacks has left the controller.
-    pub fn see(&mut self, snapshot: &Snapshot, now: SystemTime) {
-        let is_brief = (self.surveyed.replace(now)).is_some_and(|last| since(last, now) <= BRIEF);
-        let place = match is_brief && snapshot.knows(self.number()) {
-            true => Place::Vanished,
-            false => Place::Gone,
+    /// Applies the controller's list, which was asked for at `now`. Parts that it lacks were purged.
+    pub fn apply_listing(&mut self, snapshot: &Snapshot, now: SystemTime) {
+        let is_too_short_to_run = (self.last_listed.replace(now))
+            .is_some_and(|last| since(last, now) <= TOO_SHORT_TO_RUN);
+        let presence = if is_too_short_to_run && snapshot.has_any_part_of(self.number()) {
+            Presence::JustRemoved
+        } else {
+            Presence::Removed
         };
         let listed = self.parts.values_mut().filter(|it| it.is_listed());
-        listed.for_each(|part| part.place = place);
-        self.list(snapshot, now);
+        listed.for_each(|part| part.presence = presence);
+        self.update_parts(snapshot, now);
     }
 
-    /// The number of a record whose exit status the controller should be asked for.
+    /// The number of a record that the controller should be asked for in full.
     pub fn wants_details(&self) -> Option<u32> {
-        let part = self.deciding_part()?;
-        let is_wanted = part.seen.exit.is_none() && part.is_listed() && !self.has_read_details;
-        is_wanted.then(|| part.seen.number.unwrap_or(self.number()))
+        // An id that nobody knows may be a task's own number, which v0.0.40's cheap route omits.
+        if self.parts.is_empty() && self.history_unclear_since.is_some() {
+            return (!self.has_read_details).then(|| self.number());
+        }
+        let part = self.outcome_part()?;
+        let is_wanted = part.observed.exit.is_none() && part.is_listed() && !self.has_read_details;
+        is_wanted.then(|| part.observed.number.unwrap_or(self.number()))
     }
 
-    /// Takes in full records from the controller. They need not cover all of the job.
-    pub fn see_details(&mut self, snapshot: &Snapshot, now: SystemTime) {
+    /// Applies full records from the controller. They need not cover all of the job.
+    pub fn apply_details(&mut self, snapshot: &Snapshot, now: SystemTime) {
         self.has_read_details = true;
-        self.list(snapshot, now);
+        self.update_parts(snapshot, now);
     }
 
-    /// Whether only slurmdbd can tell the rest.
+    /// Whether the outcome needs facts that only slurmdbd has.
     pub fn wants_history(&self) -> bool {
-        let Some(part) = self.deciding_part() else {
-            return self.surveyed.is_some() && !self.parts.values().any(Part::is_queued);
+        let Some(part) = self.outcome_part() else {
+            return self.last_listed.is_some() && !self.parts.values().any(Part::is_queued);
         };
-        // Tasks that failed may have been purged before the first poll.
-        let may_hide_failure = self.is_array() && part.seen.state == JobState::Completed;
-        let lacks_exit = part.seen.exit.is_none() && self.wants_details().is_none();
-        (may_hide_failure || lacks_exit) && !self.has_read_history
+        let lacks_exit = part.observed.exit.is_none() && self.wants_details().is_none();
+        (self.may_hide_failed_task() || lacks_exit) && !self.has_read_history
     }
 
-    /// Takes in slurmdbd's records, or that the site has none.
-    pub fn recall(&mut self, history: Option<&Snapshot>, skew: Option<Skew>, now: SystemTime) {
-        let is_overdue = since(*self.doubt.get_or_insert(now), now) >= GRACE;
-        let is_recorded = history.is_some_and(|history| self.record(history, skew));
+    /// Applies slurmdbd's records, or that the site has none.
+    pub fn apply_history(
+        &mut self,
+        history: Option<&Snapshot>,
+        skew: Option<Skew>,
+        now: SystemTime,
+    ) {
+        let is_overdue =
+            since(*self.history_unclear_since.get_or_insert(now), now) >= ACCOUNTING_DELAY;
+        let is_recorded = history.is_some_and(|history| self.add_records(history, skew));
         self.cancel_unrecorded_parts(history, is_overdue);
-        if self.deciding_part().is_none() {
-            return self.miss(history.is_some(), is_overdue, now);
+        if self.outcome_part().is_none() {
+            return self.on_missing_outcome(history.is_some(), is_overdue, now);
         }
         self.has_read_history = is_recorded || is_overdue || history.is_none() || !self.is_array();
-        self.trouble = None;
-        self.conclude();
+        self.has_all_tasks |= is_recorded;
+        self.error = None;
+        self.finish_if_known();
+    }
+
+    /// Whether the controller should be asked for signs that it has purged no task of the array.
+    pub fn wants_purge_check(&self) -> bool {
+        self.is_unconfirmed_success() && self.next_purge_check <= self.last_listed
+    }
+
+    pub fn apply_purge_check(&mut self, evidence: &Evidence, now: SystemTime) {
+        let tasks: Vec<_> = self.parts.values().map(|part| &part.observed).collect();
+        let is_certain_at = |time| {
+            (self.first_seen).is_some_and(|seen| evidence.rules_out_other_tasks(&tasks, seen, time))
+        };
+        if is_certain_at(now) {
+            self.has_all_tasks = true;
+            return self.finish_if_known();
+        }
+        let deadline = self.history_unclear_since.unwrap_or(now) + LONGEST_PURGE_CHECK;
+        if is_certain_at(deadline) {
+            self.next_purge_check = Some(now + PURGE_CHECK_INTERVAL);
+            return;
+        }
+        let message = format!(
+            "cannot tell whether array {} succeeded: the tasks that slurmctld listed did, but \
+             it may have purged others before the wait began, and accounting has no record of \
+             them; wait for each task, as in {0}_[1-9]",
+            self.id
+        );
+        self.abandon(Error::new(ErrorKind::NotFound, message), now);
     }
 
     /// Notes that Slurm could not be asked.
-    pub fn suffer(&mut self, cause: Error, now: SystemTime) {
-        self.doubt = None;
-        self.endure(cause, now);
+    pub fn on_error(&mut self, cause: Error, now: SystemTime) {
+        self.history_unclear_since = None;
+        self.retry_or_give_up(cause, now);
     }
 
     pub fn abandon(&mut self, cause: Error, now: SystemTime) {
-        self.trouble = Some((now, cause));
+        self.error = Some((now, cause));
         self.is_abandoned = true;
+    }
+
+    pub fn is_on_sibling(&self) -> bool {
+        self.parts.values().any(|it| it.observed.sibling.is_some())
     }
 
     pub fn is_over(&self) -> bool {
@@ -141,66 +198,84 @@ impl Tracker {
     pub fn report(&self) -> Report {
         Report {
             status: self.status.clone(),
-            trouble: self.trouble.as_ref().map(|(_, cause)| cause.clone()),
+            error: self.error.as_ref().map(|(_, cause)| cause.clone()),
             is_last: self.is_over(),
         }
     }
 
-    fn list(&mut self, snapshot: &Snapshot, now: SystemTime) {
-        self.learn_name(snapshot);
-        for mut seen in self.parts_in(snapshot) {
-            if matches!(seen.state, JobState::Pending | JobState::Running) {
-                let later = self.alive.map(|alive| alive.max(now - LATER_REPLY_AGE));
-                self.alive = later.or(Some(now - FIRST_REPLY_AGE));
+    fn update_parts(&mut self, snapshot: &Snapshot, now: SystemTime) {
+        self.update_name(snapshot);
+        let parts = self.parts_in(snapshot);
+        if self.first_seen.is_none() && !parts.is_empty() {
+            self.first_seen = Some(FirstSeen {
+                at: now,
+                was_all_pending: parts.iter().all(|it| it.state == JobState::Pending),
+            });
+        }
+        for mut observed in parts {
+            if matches!(observed.state, JobState::Pending | JobState::Running) {
+                let later = self.known_active_at.map(|at| at.max(now - LATER_REPLY_AGE));
+                self.known_active_at = later.or(Some(now - FIRST_REPLY_AGE));
             }
-            let known = self.parts.get(&seen.id).map(|part| &part.seen);
-            if let Some(known) = known.filter(|it| it.is_final() && it.state == seen.state) {
-                seen.exit = seen.exit.or(known.exit);
+            let known = self.parts.get(&observed.id).map(|part| &part.observed);
+            if let Some(known) = known.filter(|it| it.is_final() && it.state == observed.state) {
+                observed.exit = observed.exit.or(known.exit);
             }
-            self.parts.insert(seen.id, Part::new(seen, Place::Listed));
+            self.parts
+                .insert(observed.id, Part::new(observed, Presence::Listed));
         }
         match self.progress() {
             Some(status) => {
                 self.status = Some(status);
                 (self.has_read_details, self.has_read_history) = (false, false);
-                (self.doubt, self.trouble) = (None, None);
+                (self.history_unclear_since, self.error) = (None, None);
             }
-            None => self.conclude(),
+            None => self.finish_if_known(),
         }
     }
 
-    /// Adds what the records tell, unless they are of an earlier job or run with this id.
-    fn record(&mut self, history: &Snapshot, skew: Option<Skew>) -> bool {
-        let alive = (self.alive.zip(skew)).and_then(|(at, skew)| skew.apply(at));
+    /// Adds the facts in these records, unless they are of an earlier job or run with this id.
+    fn add_records(&mut self, history: &Snapshot, skew: Option<Skew>) -> bool {
+        let earliest_end = self
+            .known_active_at
+            .zip(skew)
+            .and_then(|(at, skew)| skew.apply(at));
+        let if_listed = self
+            .first_seen
+            .map(|first| (first.at - LONGEST_RETENTION).into());
+        let earliest_end = earliest_end.or(if_listed);
         let runs = history.parts_of(self.name_in(history));
-        if !runs.iter().any(|run| !run.is_final() || run.ended >= alive) {
+        if !runs
+            .iter()
+            .any(|run| !run.is_final() || run.ended >= earliest_end)
+        {
             return false;
         }
-        self.learn_name(history);
+        self.update_name(history);
         for run in self.parts_in(history) {
             match self.parts.get_mut(&run.id) {
-                Some(part) if part.seen.is_final() => {
-                    let exit = run.exit.filter(|_| run.state == part.seen.state);
-                    part.seen.exit = part.seen.exit.or(exit);
+                Some(part) if part.observed.is_final() => {
+                    let exit = run.exit.filter(|_| run.state == part.observed.state);
+                    part.observed.exit = part.observed.exit.or(exit);
                 }
                 Some(_) if !run.is_final() => {}
-                _ => _ = self.parts.insert(run.id, Part::new(run, Place::Gone)),
+                _ => _ = self.parts.insert(run.id, Part::new(run, Presence::Removed)),
             }
         }
         true
     }
 
     fn cancel_unrecorded_parts(&mut self, history: Option<&Snapshot>, is_overdue: bool) {
-        let is_pending = |part: &&mut Part| part.seen.state == JobState::Pending;
+        let is_pending = |part: &&mut Part| part.observed.state == JobState::Pending;
         for part in self.parts.values_mut().filter(is_pending) {
             if part.was_cancelled(history, is_overdue) {
-                (part.seen.state, part.seen.flags) = (JobState::Cancelled, Vec::new());
+                (part.observed.state, part.observed.flags) = (JobState::Cancelled, Vec::new());
             }
         }
     }
 
     /// Notes that neither daemon has told how the job ended.
-    fn miss(&mut self, has_accounting: bool, is_overdue: bool, now: SystemTime) {
+    fn on_missing_outcome(&mut self, has_accounting: bool, is_overdue: bool, now: SystemTime) {
         let (kind, finding) = match (self.parts.is_empty(), has_accounting) {
             (true, true) => (
                 ErrorKind::NotFound,
@@ -212,49 +287,57 @@ impl Tracker {
             ),
             (false, false) => (
                 ErrorKind::NotFound,
-                "left slurmctld unseen, and there is no accounting to tell how it ended",
+                "was purged between two polls, and there is no accounting to tell how it ended",
             ),
             (false, true) => (
                 ErrorKind::Unavailable,
                 "has left slurmctld, but slurmdbd has no record of its end",
             ),
         };
-        let cause = Error::new(kind, format!("job {} {finding}", self.id));
-        match kind == ErrorKind::NotFound && is_overdue {
-            true => self.abandon(cause, now),
-            false => self.endure(cause, now),
+        let mut message = format!("job {} {finding}", self.id);
+        let sibling = |part: &Part| part.observed.sibling.as_ref()?.name.clone();
+        if let Some(cluster) = self.parts.values().find_map(sibling) {
+            message += &format!("; the cluster {cluster} took it, so use its slurmrestd");
+        }
+        let cause = Error::new(kind, message);
+        if kind == ErrorKind::NotFound && is_overdue {
+            self.abandon(cause, now);
+        } else {
+            self.retry_or_give_up(cause, now);
         }
     }
 
-    fn endure(&mut self, cause: Error, now: SystemTime) {
-        let start = self.trouble.take().map_or(now, |(start, _)| start);
+    fn retry_or_give_up(&mut self, cause: Error, now: SystemTime) {
+        let start = self.error.take().map_or(now, |(start, _)| start);
         if since(start, now) < self.patience {
-            self.trouble = Some((start, cause));
+            self.error = Some((start, cause));
         } else {
             let context = format!("gave up on job {} after {:?}", self.id, self.patience);
             self.abandon(cause.context(context), now);
         }
     }
 
-    fn conclude(&mut self) {
-        let is_informed = self.wants_details().is_none() && !self.wants_history();
-        if let Some(part) = self.deciding_part().filter(|_| is_informed) {
-            self.status = Some(self.status_of(part, part.seen.exit, self.parts.len()));
-            self.trouble = None;
+    fn finish_if_known(&mut self) {
+        let has_all_facts = self.wants_details().is_none()
+            && !self.wants_history()
+            && !self.is_unconfirmed_success();
+        if let Some(part) = self.outcome_part().filter(|_| has_all_facts) {
+            self.status = Some(self.status_of(part, part.observed.exit, self.parts.len()));
+            self.error = None;
         }
     }
 
     /// The status, while some part is in the queue.
     fn progress(&self) -> Option<Status> {
         let queued = || self.parts.values().filter(|part| part.is_queued());
-        let part = queued().min_by_key(|part| part.seen.state != JobState::Running)?;
+        let part = queued().min_by_key(|part| part.observed.state != JobState::Running)?;
         Some(self.status_of(part, None, self.parts.len() - queued().count()))
     }
 
     /// The part whose outcome stands for the job's, once all are over.
-    fn deciding_part(&self) -> Option<&Part> {
-        let is_over = self.parts.values().all(|part| part.seen.is_final());
-        let rank = |part: &&Part| match part.seen.state {
+    fn outcome_part(&self) -> Option<&Part> {
+        let is_over = self.parts.values().all(|part| part.observed.is_final());
+        let rank = |part: &&Part| match part.observed.state {
             JobState::Completed => 2,
             JobState::Cancelled => 1,
             _ => 0,
@@ -265,16 +348,27 @@ impl Tracker {
     fn status_of(&self, part: &Part, exit: Option<ExitStatus>, finished_parts: usize) -> Status {
         Status {
             id: self.id,
-            state: part.seen.state.clone(),
-            state_flags: part.seen.flags.clone(),
+            state: part.observed.state.clone(),
+            state_flags: part.observed.flags.clone(),
             exit,
             parts: self.parts.len(),
             finished_parts,
         }
     }
 
+    /// Whether an array seems to have succeeded, and accounting could not confirm it.
+    fn is_unconfirmed_success(&self) -> bool {
+        self.may_hide_failed_task() && self.has_read_history && !self.has_all_tasks
+    }
+
+    /// Tasks that failed may have been purged before the first poll.
+    fn may_hide_failed_task(&self) -> bool {
+        let outcome = self.outcome_part().map(|part| &part.observed.state);
+        self.is_array() && outcome == Some(&JobState::Completed)
+    }
+
     fn is_array(&self) -> bool {
-        matches!(self.name, JobId::Plain(_)) && self.parts.keys().copied().any(is_task)
+        self.name.is_plain() && self.parts.keys().copied().any(JobId::is_task)
     }
 
     fn name_in(&self, snapshot: &Snapshot) -> JobId {
@@ -286,7 +380,7 @@ impl Tracker {
         }
     }
 
-    fn learn_name(&mut self, snapshot: &Snapshot) {
+    fn update_name(&mut self, snapshot: &Snapshot) {
         let name = self.name_in(snapshot);
         if name != self.name {
             self.name = name;
@@ -295,19 +389,18 @@ impl Tracker {
     }
 
     /// The job's parts in a snapshot. They replace an entry that stood for tasks not yet listed.
-    fn parts_in(&mut self, snapshot: &Snapshot) -> Vec<Sighting> {
+    fn parts_in(&mut self, snapshot: &Snapshot) -> Vec<Observation> {
         let parts = snapshot.parts_of(self.name);
         let whole = JobId::Plain(self.number());
-        let is_open = self.parts.get(&whole).is_some_and(|it| !it.seen.is_final());
-        if is_open && parts.iter().any(|part| is_task(part.id)) {
+        let is_open = self
+            .parts
+            .get(&whole)
+            .is_some_and(|it| !it.observed.is_final());
+        if is_open && parts.iter().any(|part| part.id.is_task()) {
             self.parts.remove(&whole);
         }
         parts
     }
-}
-
-fn is_task(id: JobId) -> bool {
-    matches!(id, JobId::Task { .. })
 }
 
 fn since(earlier: SystemTime, now: SystemTime) -> Duration {

@@ -7,14 +7,14 @@ const START: i64 = 1_700_000_000;
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// A tracker, and a clock that the test moves.
-struct Story {
+struct Scenario {
     tracker: Tracker,
     now: SystemTime,
 }
 
 /// Reads rows such as `7_1 FAILED,COMPLETING number=9 exit=3 submitted=-60 ended=5`, with a
-/// semicolon between them. Times are seconds after the story's start.
-fn rows(text: &str) -> Vec<Sighting> {
+/// semicolon between them. Times are seconds after the scenario's start.
+fn rows(text: &str) -> Vec<Observation> {
     let row = |text: &str| {
         let mut words = text.split_whitespace();
         let (name, mut states) = (words.next()?, words.next()?.split(','));
@@ -27,10 +27,11 @@ fn rows(text: &str) -> Vec<Sighting> {
         let time = |key| Timestamp::from_unix(START + value(key)?);
         let id: JobId = id.parse().unwrap();
         let own = (id == JobId::Plain(id.base())).then_some(id.base());
-        Some(Sighting {
+        Some(Observation {
             id,
             number: value("number").map(|number| number as u32).or(own),
             tasks,
+            sibling: None,
             state: states.next()?.into(),
             flags: states.map(JobFlag::from).collect(),
             exit: value("exit").map(|code| ExitStatus::exited(code as u8)),
@@ -41,7 +42,7 @@ fn rows(text: &str) -> Vec<Sighting> {
     text.split(';').filter_map(row).collect()
 }
 
-impl Story {
+impl Scenario {
     fn of(id: &str) -> Self {
         Self {
             tracker: Tracker::new(id.parse().unwrap(), PATIENCE),
@@ -56,7 +57,7 @@ impl Story {
 
     fn listed(&mut self, text: &str) -> &mut Self {
         let snapshot = Snapshot::new(&rows(text), &self.numbers());
-        self.tracker.see(&snapshot, self.now);
+        self.tracker.apply_listing(&snapshot, self.now);
         self
     }
 
@@ -64,7 +65,7 @@ impl Story {
     fn detailed(&mut self, number: u32, text: &str) -> &mut Self {
         assert_eq!(self.tracker.wants_details(), Some(number));
         let snapshot = Snapshot::new(&rows(text), &self.numbers());
-        self.tracker.see_details(&snapshot, self.now);
+        self.tracker.apply_details(&snapshot, self.now);
         self
     }
 
@@ -72,27 +73,39 @@ impl Story {
     fn recorded(&mut self, text: &str) -> &mut Self {
         assert!(self.tracker.wants_history());
         let history = Snapshot::of_history(rows(text), &self.numbers());
-        self.tracker.recall(Some(&history), Some(Skew(0)), self.now);
+        self.tracker
+            .apply_history(Some(&history), Some(Skew(0)), self.now);
         self
     }
 
     #[track_caller]
     fn without_accounting(&mut self) -> &mut Self {
         assert!(self.tracker.wants_history());
-        self.tracker.recall(None, None, self.now);
+        self.tracker.apply_history(None, None, self.now);
+        self
+    }
+
+    #[track_caller]
+    fn checked(&mut self, all_jobs: &str) -> &mut Self {
+        assert!(self.tracker.wants_purge_check());
+        let evidence = Evidence {
+            jobs: rows(all_jobs),
+            ..Evidence::default()
+        };
+        self.tracker.apply_purge_check(&evidence, self.now);
         self
     }
 
     fn outage(&mut self) -> &mut Self {
         let cause = Error::new(ErrorKind::Unavailable, "down");
-        self.tracker.suffer(cause, self.now);
+        self.tracker.on_error(cause, self.now);
         self
     }
 
     #[track_caller]
-    fn tells(&mut self, expected: &str) -> &mut Self {
+    fn reports(&mut self, expected: &str) -> &mut Self {
         let report = self.tracker.report();
-        let told = match (report.is_last, report.trouble, report.status) {
+        let reported = match (report.is_last, report.error, report.status) {
             (true, Some(cause), _) => format!("abandoned {:?}", cause.kind()),
             (false, Some(cause), _) => format!("stale {:?}", cause.kind()),
             (true, None, Some(Status { state, exit, .. })) => {
@@ -104,7 +117,7 @@ impl Story {
             (false, None, Some(it)) => format!("{} {}/{}", it.state, it.finished_parts, it.parts),
             (_, None, None) => "nothing".into(),
         };
-        assert_eq!(told, expected);
+        assert_eq!(reported, expected);
         self
     }
 
@@ -115,194 +128,277 @@ impl Story {
 
 #[test]
 fn a_success_takes_no_further_request() {
-    let mut job = Story::of("7");
-    job.listed("7 PENDING").tells("PENDING 0/1");
-    job.listed("7 COMPLETED").tells("finished COMPLETED 0:0");
+    let mut job = Scenario::of("7");
+    job.listed("7 PENDING").reports("PENDING 0/1");
+    job.listed("7 COMPLETED").reports("finished COMPLETED 0:0");
 }
 
 #[test]
 fn a_failure_waits_for_its_exit_code() {
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("7 RUNNING")
         .listed("7 FAILED")
-        .tells("RUNNING 0/1");
+        .reports("RUNNING 0/1");
     job.detailed(7, "7 FAILED exit=3")
-        .tells("finished FAILED 3:0");
+        .reports("finished FAILED 3:0");
 }
 
 #[test]
 fn a_failure_that_is_hidden_from_the_user_ends_without_a_code() {
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("7 FAILED").detailed(7, "").recorded("");
-    job.tells("finished FAILED -");
+    job.reports("finished FAILED -");
 }
 
 #[test]
 fn a_completing_job_may_yet_be_requeued() {
-    let mut job = Story::of("7");
-    job.listed("7 FAILED,COMPLETING").tells("FAILED 0/1");
-    job.listed("7 UNKNOWN,COMPLETING").tells("UNKNOWN 0/1");
-    job.listed("7 PENDING,REQUEUE_HOLD").tells("PENDING 0/1");
+    let mut job = Scenario::of("7");
+    job.listed("7 FAILED,COMPLETING").reports("FAILED 0/1");
+    job.listed("7 UNKNOWN,COMPLETING").reports("UNKNOWN 0/1");
+    job.listed("7 PENDING,REQUEUE_HOLD").reports("PENDING 0/1");
     job.listed("7 FAILED").detailed(7, "7 PENDING");
-    job.tells("PENDING 0/1").listed("7 FAILED");
+    job.reports("PENDING 0/1").listed("7 FAILED");
     job.detailed(7, "7 FAILED exit=4")
-        .tells("finished FAILED 4:0");
+        .reports("finished FAILED 4:0");
 }
 
 #[test]
 fn a_purged_job_waits_for_the_accounting_to_catch_up() {
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("7 RUNNING").after(400).listed("");
-    job.recorded("").tells("stale Unavailable");
+    job.recorded("").reports("stale Unavailable");
     job.after(60).listed("").recorded("7 REQUEUED ended=9");
-    job.tells("stale Unavailable").listed("");
+    job.reports("stale Unavailable").listed("");
     job.recorded("7 REQUEUED submitted=-9 ended=9; 7 TIMEOUT submitted=10 ended=99 exit=0");
-    job.tells("finished TIMEOUT 0:0");
+    job.reports("finished TIMEOUT 0:0");
 }
 
 #[test]
 fn an_earlier_job_with_the_same_id_is_not_taken_for_this_one() {
     let old = "7 COMPLETED submitted=-90 ended=-10";
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("7 RUNNING").after(400).listed("");
-    job.recorded(old).tells("stale Unavailable").listed("");
+    job.recorded(old).reports("stale Unavailable").listed("");
     job.recorded(&format!("{old}; 7 FAILED submitted=-1 ended=5 exit=1"));
-    job.tells("finished FAILED 1:0");
+    job.reports("finished FAILED 1:0");
 }
 
 #[test]
 fn an_earlier_array_with_the_same_id_adds_no_tasks() {
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("").recorded(
         "7_5 FAILED number=8 submitted=-900 ended=-800; 7_6 FAILED number=7 submitted=-900 ended=-800;
          7_1 COMPLETED number=8 submitted=-9 ended=-1; 7_2 COMPLETED number=7 submitted=-9 ended=-1",
     );
-    job.tells("finished COMPLETED 0:0");
+    job.reports("finished COMPLETED 0:0");
 }
 
 #[test]
 fn requeueing_the_last_task_hides_no_other() {
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("").recorded(
         "7_1 FAILED number=8 submitted=-90 ended=-80 exit=1; 7_2 REQUEUED number=7 submitted=-90;
          7_2 COMPLETED number=7 submitted=-9 ended=-1",
     );
-    job.tells("finished FAILED 1:0");
+    job.reports("finished FAILED 1:0");
 }
 
 #[test]
 fn a_job_that_the_controller_lost_is_given_up() {
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("7 RUNNING").listed("").recorded("7 RUNNING");
     job.after(599).listed("").recorded("7 RUNNING");
-    job.tells("stale Unavailable");
+    job.reports("stale Unavailable");
     job.after(1).listed("").recorded("7 RUNNING");
-    job.tells("abandoned Unavailable");
+    job.reports("abandoned Unavailable");
 }
 
 #[test]
 fn an_unknown_id_is_an_error_only_after_a_grace_without_outage() {
-    let mut job = Story::of("7");
-    job.listed("").recorded("").tells("stale NotFound");
+    let mut job = Scenario::of("7");
+    job.listed("").recorded("").reports("stale NotFound");
     job.after(14).outage().after(60).listed("").recorded("");
-    job.tells("stale NotFound");
+    job.reports("stale NotFound");
     job.after(15).listed("").recorded("");
-    job.tells("abandoned NotFound");
+    job.reports("abandoned NotFound");
 }
 
 #[test]
 fn an_outage_is_staleness_and_then_an_error() {
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("7 RUNNING").outage().after(599).outage();
-    job.tells("stale Unavailable");
-    job.listed("7 RUNNING").tells("RUNNING 0/1");
-    job.outage().after(599).outage().tells("stale Unavailable");
-    job.after(1).outage().tells("abandoned Unavailable");
+    job.reports("stale Unavailable");
+    job.listed("7 RUNNING").reports("RUNNING 0/1");
+    job.outage()
+        .after(599)
+        .outage()
+        .reports("stale Unavailable");
+    job.after(1).outage().reports("abandoned Unavailable");
 }
 
 #[test]
 fn an_array_ends_with_its_last_task_and_fails_with_any() {
-    let mut job = Story::of("7");
-    job.listed("7_[1-3] PENDING").tells("PENDING 0/3");
+    let mut job = Scenario::of("7");
+    job.listed("7_[1-3] PENDING").reports("PENDING 0/3");
     job.listed("7_1 CANCELLED; 7_2 FAILED number=9; 7_3 RUNNING");
-    job.tells("RUNNING 2/3");
+    job.reports("RUNNING 2/3");
     job.listed("7_1 CANCELLED; 7_2 FAILED number=9; 7_3 COMPLETED");
     job.detailed(9, "7_2 FAILED number=9 exit=5");
-    job.tells("finished FAILED 5:0");
+    job.reports("finished FAILED 5:0");
 }
 
 #[test]
 fn a_task_that_failed_before_the_first_poll_fails_its_array() {
-    let mut job = Story::of("7");
+    let mut job = Scenario::of("7");
     job.listed("7_2 RUNNING").listed("7_2 COMPLETED");
-    job.outage().tells("stale Unavailable");
+    job.outage().reports("stale Unavailable");
     job.recorded("7_1 FAILED ended=-900 exit=1; 7_2 RUNNING");
-    job.tells("finished FAILED 1:0");
+    job.reports("finished FAILED 1:0");
 }
 
 #[test]
 fn a_pending_task_that_is_cancelled_leaves_no_record() {
     for id in ["7", "7_1"] {
-        let mut job = Story::of(id);
+        let mut job = Scenario::of(id);
         job.listed("7_[1-2] PENDING")
             .after(2)
             .listed("7_2 COMPLETED");
-        job.recorded("7_[1-2] PENDING").tells("stale Unavailable");
+        job.recorded("7_[1-2] PENDING").reports("stale Unavailable");
         job.listed("7_2 COMPLETED")
             .recorded("7_2 COMPLETED ended=1");
-        job.tells("finished CANCELLED -");
+        job.reports("finished CANCELLED -");
     }
 }
 
 #[test]
 fn without_accounting_a_task_that_may_have_run_is_not_called_cancelled() {
-    let story = |gap| {
-        let mut job = Story::of("7_1");
+    let scenario = |gap| {
+        let mut job = Scenario::of("7_1");
         job.listed("7_[1-2] PENDING").after(gap);
         job.listed("7_2 PENDING").without_accounting();
         job
     };
-    story(2).tells("finished CANCELLED -");
-    let mut job = story(400);
+    scenario(2).reports("finished CANCELLED -");
+    let mut job = scenario(400);
     job.after(15).listed("").without_accounting();
-    job.tells("abandoned NotFound");
+    job.reports("abandoned NotFound");
 }
 
 #[test]
 fn tasks_past_the_end_of_a_cut_list_are_still_pending() {
     let cut = "7_[1,3,5...] PENDING";
-    Story::of("7_99").listed(cut).tells("PENDING 0/1");
-    Story::of("7_2").listed(cut).tells("nothing");
-    let mut job = Story::of("7");
+    Scenario::of("7_99").listed(cut).reports("PENDING 0/1");
+    Scenario::of("7_2").listed(cut).reports("nothing");
+    let mut job = Scenario::of("7");
     job.listed(cut);
     job.listed("7_1 COMPLETED; 7_3 COMPLETED; 7_99 COMPLETED");
-    job.without_accounting().tells("finished COMPLETED 0:0");
+    job.without_accounting()
+        .checked("7_99 COMPLETED number=7 submitted=-1");
+    job.reports("finished COMPLETED 0:0");
+}
+
+#[test]
+fn without_accounting_an_array_succeeds_only_if_no_task_can_have_been_purged() {
+    let outcome = |expected: &str, tasks: &str, others: &str| {
+        let mut job = Scenario::of("7");
+        job.listed(tasks).without_accounting().reports("nothing");
+        job.checked(&format!("{tasks}; {others}")).reports(expected);
+    };
+    let (success, unknown) = ("finished COMPLETED 0:0", "abandoned NotFound");
+    let last = "7_2 COMPLETED number=7 submitted=-100 ended=0";
+    outcome(unknown, last, "");
+    outcome(success, &format!("7_1 COMPLETED number=8; {last}"), "");
+    outcome(
+        success,
+        &format!("7_0 COMPLETED number=20; 7_1 COMPLETED; {last}"),
+        "",
+    );
+    // Number 8 is task 0's, unless another job has it.
+    outcome(unknown, &format!("7_1 COMPLETED number=9; {last}"), "");
+    outcome(
+        success,
+        &format!("7_1 COMPLETED number=9; {last}"),
+        "8 RUNNING",
+    );
+    outcome(unknown, &format!("7_0 COMPLETED number=8; {last}"), "");
+    // Task 5 may have had number 10.
+    let stepped = "7_2 COMPLETED number=8; 7_4 COMPLETED number=9; 7_6 COMPLETED number=7";
+    outcome(unknown, stepped, "");
+    // Job 3 would have been purged before any task. Job 4 may have been kept by another task.
+    outcome(success, last, "3 FAILED ended=-100");
+    outcome(unknown, last, "3 FAILED ended=-20");
+    outcome(unknown, last, "4_1 FAILED number=4 ended=-290");
+}
+
+#[test]
+fn without_accounting_a_new_array_succeeds_once_the_controller_has_kept_it_long_enough() {
+    let last = "7_9 COMPLETED number=7 submitted=-1 ended=0";
+    for tasks in [last, &format!("7_2 COMPLETED number=8 ended=0; {last}")] {
+        // With a `MinJobAge` of 2, a task can have been purged within seconds.
+        let undecided = || {
+            let mut job = Scenario::of("7");
+            job.listed(tasks).without_accounting();
+            job.checked(tasks).reports("nothing");
+            assert!(!job.after(2).listed(tasks).tracker.wants_purge_check());
+            job.after(10)
+                .listed(tasks)
+                .checked(tasks)
+                .reports("nothing");
+            job
+        };
+        let mut job = undecided();
+        job.after(13).listed(tasks).checked(tasks);
+        job.reports("finished COMPLETED 0:0");
+        let mut job = undecided();
+        job.after(5).listed("").checked("");
+        job.reports("abandoned NotFound");
+    }
+}
+
+#[test]
+fn an_old_array_with_the_same_id_does_not_stand_in_for_a_listed_one() {
+    let mut job = Scenario::of("7");
+    job.listed("7_1 COMPLETED number=8; 7_2 COMPLETED number=7");
+    job.recorded("7_0 FAILED number=8 ended=-9000000; 7_2 COMPLETED number=7 ended=-9000000");
+    job.reports("nothing");
+    job.recorded("7_1 COMPLETED number=8 ended=-1; 7_2 COMPLETED number=7 ended=-1");
+    job.reports("finished COMPLETED 0:0");
 }
 
 #[test]
 fn a_heterogeneous_job_ends_with_its_last_component() {
     let running = "7+0 COMPLETED number=7; 7+1 RUNNING number=8";
-    Story::of("7").listed(running).tells("RUNNING 1/2");
-    Story::of("8").listed(running).tells("RUNNING 0/1");
-    Story::of("7+0")
+    Scenario::of("7").listed(running).reports("RUNNING 1/2");
+    Scenario::of("8").listed(running).reports("RUNNING 0/1");
+    Scenario::of("7+0")
         .listed(running)
-        .tells("finished COMPLETED 0:0");
+        .reports("finished COMPLETED 0:0");
 }
 
 #[test]
 fn a_task_is_found_by_its_own_number() {
-    let mut job = Story::of("9");
+    let mut job = Scenario::of("9");
     job.listed("9_1 COMPLETED number=9");
     job.recorded("7_1 COMPLETED number=9 ended=0");
-    job.tells("finished COMPLETED 0:0");
+    job.reports("finished COMPLETED 0:0");
+}
+
+#[test]
+fn without_accounting_a_task_is_found_by_its_own_number_too() {
+    let mut job = Scenario::of("9");
+    job.listed("7_1 RUNNING").without_accounting();
+    job.detailed(9, "7_1 RUNNING number=9")
+        .reports("RUNNING 0/1");
+    job.listed("7_1 COMPLETED")
+        .reports("finished COMPLETED 0:0");
 }
 
 #[test]
 fn components_that_never_started_are_recorded_as_plain_jobs() {
     for id in ["7", "7+1"] {
-        let mut job = Story::of(id);
+        let mut job = Scenario::of(id);
         job.listed("7+0 PENDING number=7; 7+1 PENDING number=8");
         job.after(400).listed("").recorded("7 CANCELLED ended=9");
-        job.tells("finished CANCELLED -");
+        job.reports("finished CANCELLED -");
     }
 }

@@ -77,7 +77,7 @@ async fn private_data_hides_but_does_not_reject(suite: Suite) {
     let slurm = site.client("chemist").await;
     let own = ask(&slurm, "chemist").await;
     assert!(own.unchecked().contains(&Unchecked::Partitions));
-    assert_eq!(own.defaults().account, Some("chemistry"));
+    assert_eq!(own.defaults().account.as_deref(), Some("chemistry"));
     assert_eq!(own.qos("chemistry", "batch").len(), 3);
     assert_eq!(verdict(&own, "batch"), Verdict::Unknown);
     let teaching = Combination::default()

@@ -77,7 +77,7 @@ pub async fn assert_limits_hold(site: &Site, users: &[UserAccess], context: &str
 }
 
 /// Some options with this verdict, each with its arguments for `try`.
-fn sample<'a>(site: &Site, users: &'a [UserAccess], verdict: Verdict) -> Vec<(String, Choice<'a>)> {
+fn sample(site: &Site, users: &[UserAccess], verdict: Verdict) -> Vec<(String, Choice)> {
     // Only one node is up, and some releases do not reveal the flags.
     let is_plain = |row: &Row| {
         row.0["TotalNodes"] == "1"
@@ -93,11 +93,11 @@ fn sample<'a>(site: &Site, users: &'a [UserAccess], verdict: Verdict) -> Vec<(St
     let mut found = Vec::new();
     for user in users {
         for choice in user.options() {
-            let is_its = |row: &Row| row.get("PartitionName") == choice.given.partition;
+            let is_its = |row: &Row| row.get("PartitionName") == choice.given.partition.as_deref();
             let has_no_minimum = choice.limits().min_tres.is_empty();
             if choice.verdict == verdict && has_no_minimum && plain.iter().any(is_its) {
-                let named = [choice.account, choice.partition, choice.qos];
-                let named = named.map(|name| name.unwrap_or("-")).join(" ");
+                let named = [&choice.account, &choice.partition, &choice.qos];
+                let named = named.map(|name| name.as_deref().unwrap_or("-")).join(" ");
                 found.push((format!("{} {named}", user.name()), choice));
             }
         }

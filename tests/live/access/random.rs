@@ -157,9 +157,10 @@ impl Dice {
             ));
         }
         for (index, name) in ACCOUNTS.iter().enumerate() {
-            let parent = match index > 0 && self.chance(75) {
-                true => ACCOUNTS[index - 1 - self.0.usize(..index.min(2))],
-                false => "root",
+            let parent = if index > 0 && self.chance(75) {
+                ACCOUNTS[index - 1 - self.0.usize(..index.min(2))]
+            } else {
+                "root"
             };
             let (name, settings) = (self.any_case(name), self.association());
             commands.push(format!("add account {name} Parent={parent} {settings}"));
@@ -261,9 +262,10 @@ impl Dice {
     }
 
     fn maybe(&mut self, percent: u8, key: &str, values: &[&str]) -> String {
-        match self.chance(percent) {
-            true => format!("{key}={} ", self.pick(values)),
-            false => String::new(),
+        if self.chance(percent) {
+            format!("{key}={} ", self.pick(values))
+        } else {
+            String::new()
         }
     }
 
@@ -274,9 +276,10 @@ impl Dice {
     }
 
     fn any_case(&mut self, name: &str) -> String {
-        match self.chance(30) {
-            true => name.to_uppercase(),
-            false => name.to_owned(),
+        if self.chance(30) {
+            name.to_uppercase()
+        } else {
+            name.to_owned()
         }
     }
 

@@ -1,5 +1,7 @@
 //! Jobs that really ran.
 
+use std::time::Duration;
+
 use futures_util::TryStreamExt;
 use slurmrest::ErrorKind;
 use slurmrest::model::{HistoryFilter, JobId, JobState, RunState, Steps, Timestamp};
@@ -87,7 +89,7 @@ async fn jobs_are_found_wherever_they_are(site: &Site) {
     assert!(running.state == JobState::Running && running.runs.is_none());
 }
 
-/// Two clusters share a database, which hides other users' jobs.
+/// Two clusters share a database, which hides other users' jobs. Then they form a federation.
 async fn only_own_jobs_are_seen(suite: Suite) {
     let alpha = Site::builder(suite)
         .append("slurmdbd.conf", "PrivateData=jobs,usage")
@@ -129,5 +131,61 @@ async fn only_own_jobs_are_seen(suite: Suite) {
         );
         assert!(names("guest", "alpha", all()).await.unwrap().is_empty());
         assert!(names("root", "alhpa", all()).await.is_err());
+    }
+    jobs_are_followed_through_a_federation(&alpha, &beta).await;
+}
+
+/// Jobs are submitted to alpha, where their partition is down, and so run on beta.
+async fn jobs_are_followed_through_a_federation(alpha: &Site, beta: &Site) {
+    alpha.sh("sacctmgr -i add federation both clusters=alpha,beta");
+    for site in [alpha, beta] {
+        wait_until("the clusters are in touch", async || {
+            site.sh("scontrol show federation").contains("Synced:Yes")
+        })
+        .await;
+    }
+    alpha.sh("scontrol update PartitionName=open State=DOWN");
+    let submit = |script: &str| {
+        let id = alpha.sh(&format!(
+            "sbatch --parsable -p open -o /dev/null --wrap '{script}'"
+        ));
+        id.parse::<JobId>().unwrap()
+    };
+    let failed = submit("exit 3");
+    let running = Vec::from_iter(alpha.suite.apis().iter().map(|_| submit("sleep 600")));
+    let state_on_beta = |id: JobId| beta.sh(&format!("sacct -nPX -M beta -j {id} -o state"));
+    wait_until("beta has run them", async || {
+        state_on_beta(failed) == "FAILED"
+            && running.iter().all(|&id| state_on_beta(id) == "RUNNING")
+    })
+    .await;
+
+    for (api, job) in alpha.suite.apis().iter().zip(running) {
+        let builder = alpha.client_builder("root").cluster("alpha");
+        let slurm = builder
+            .api_version(api.to_string().parse().unwrap())
+            .build()
+            .unwrap();
+        let found = slurm.find_job(job).await.unwrap().remove(0);
+        assert_eq!(found.state, JobState::Running, "v{api}");
+        assert_eq!(found.controller.unwrap().siblings, ["beta"]);
+
+        let watcher = slurm.watcher().interval(Duration::from_millis(250));
+        let mut watch = watcher.watch(job);
+        watch.next_event().await;
+        assert_eq!(watch.status().unwrap().state, JobState::Running, "v{api}");
+        slurm.cancel(job).await.unwrap();
+        assert_eq!(watch.finished().await.unwrap().state, JobState::Cancelled);
+        wait_until("beta has cancelled it", async || {
+            state_on_beta(job).starts_with("CANCELLED")
+        })
+        .await;
+
+        assert_eq!(watcher.wait(failed).await.unwrap().state, JobState::Failed);
+        // This is all that is left of a job once the controllers have purged it.
+        let runs = slurm.job_records(&[failed], Steps::Skip).await.unwrap();
+        assert!(
+            matches!(&runs[..], [run] if run.cluster == "beta" && run.state == JobState::Failed)
+        );
     }
 }

@@ -92,9 +92,10 @@ async fn every_way_in_works_and_every_bad_token_is_told(suite: Suite) {
         let slurm = client(&site, TokenSource::file(file.path()));
         slurm.token_info().await.unwrap();
         fs::write(&file, site.sh("scontrol token username=chemist")).unwrap();
-        match asks_database {
-            false => assert_eq!(slurm.partitions().await.unwrap().len(), 13),
-            true => assert_eq!(slurm.qos().await.unwrap().len(), 5),
+        if asks_database {
+            assert_eq!(slurm.qos().await.unwrap().len(), 5);
+        } else {
+            assert_eq!(slurm.partitions().await.unwrap().len(), 13);
         }
     }
 }

@@ -236,7 +236,7 @@ pub async fn one_task_is_cancelled_alone(site: &impl Stage) {
     assert_ne!(own_number, array.base());
 
     let version = version(site).await;
-    if version >= ApiVersion::V40 {
+    if release(&slurm).await >= "23.11.5".parse().unwrap() {
         let states = send(
             site,
             "physicist",

@@ -1,7 +1,9 @@
 //! Jobs and resources, against Slurm's own commands on every API version.
 
 mod control;
+mod differential;
 mod resources;
+mod scripts;
 mod submit;
 
 use std::{fs, os::unix::fs::PermissionsExt};
@@ -20,13 +22,19 @@ PartitionName=cards Nodes=card[1-2]";
 
 /// The default site with licences and GPUs, and a folder that its jobs share with this process.
 fn start(suite: Suite) -> (Site, TempDir) {
-    let folder = tempfile::tempdir_in("/var/tmp").unwrap();
-    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
+    let folder = shared_folder();
     let site = Site::builder(suite)
         .append("slurm.conf", CONF)
         .share(folder.path())
         .start();
     (site, folder)
+}
+
+/// A folder in which every user of a site may write.
+fn shared_folder() -> TempDir {
+    let folder = tempfile::tempdir_in("/var/tmp").unwrap();
+    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
+    folder
 }
 
 /// A client that speaks one API version.

@@ -1,15 +1,19 @@
-//! What the recordings lack: licences in use, hidden nodes, and `sdiag`.
+//! What the recordings lack: licences in use, hidden nodes, `sdiag`, and jobs that use defaults.
 
-use slurmrest::{ErrorKind, model::JobSpec};
+use slurmrest::{
+    ErrorKind,
+    model::{JobFilter, JobId, JobSpec, Steps},
+};
 
 use super::client;
-use crate::support::{Site, Suite, on_each_release, wait_until};
+use crate::support::{Daemon, Site, Suite, on_each_release, wait_until};
 
 on_each_release!(resources_equal_scontrol);
 
 async fn resources_equal_scontrol(suite: Suite) {
     let conf = "Licenses=matlab:5\nNodeName=secret NodeAddr=127.0.0.31 State=DOWN\n\
-                PartitionName=unlisted Nodes=secret Hidden=YES";
+                PartitionName=unlisted Nodes=secret Hidden=YES\n\
+                SchedulerParameters=batch_sched_delay=0";
     let site = Site::builder(suite).append("slurm.conf", conf).start();
     let spec = JobSpec::command("sleep 600")
         .partition("open")
@@ -99,5 +103,119 @@ async fn resources_equal_scontrol(suite: Suite) {
                 .count
         });
         assert_eq!(submissions, (api > 37).then_some(1));
+    }
+    output_paths_are_the_files_that_jobs_write(&site).await;
+    scattered_tasks_are_all_listed(&site).await;
+    a_lost_node_gives_the_exit_status_of_sacct(&site).await;
+    owners_are_found_though_the_host_does_not_know_them(&site).await;
+}
+
+fn sbatch(site: &Site, user: &str, arguments: &str) -> JobId {
+    let id = site.sh_as(
+        user,
+        &format!("cd ~{user}; sbatch --parsable --time 5 {arguments}"),
+    );
+    id.parse().unwrap()
+}
+
+async fn output_paths_are_the_files_that_jobs_write(site: &Site) {
+    let script = "--wrap 'echo out $SLURM_JOB_ID; echo err $SLURM_JOB_ID >&2'";
+    let jobs = [
+        "-p open",
+        "-p hidden --array 1-2",
+        "-p open -J named -o %x-%u-%N-%4j.txt -e /tmp/%J.err",
+        "-p open --array 3-4 -o %A-%a-%j.txt",
+    ];
+    let jobs = jobs.map(|options| sbatch(site, "chemist", &format!("{options} {script}")));
+    wait_until("accounting has all six ends", async || {
+        site.sh("sacct -nX -u chemist -o state | grep -c COMPLETED || true") == "6"
+    })
+    .await;
+    for &api in site.suite.apis() {
+        let slurm = client(site, "chemist", api);
+        let mut paths = Vec::new();
+        for id in jobs {
+            let records = slurm.job(id).await.unwrap().into_iter();
+            paths.extend(records.map(|it| (it.raw_id, it.standard_output, it.standard_error)));
+        }
+        if api >= 41 {
+            let runs = slurm
+                .job_records(&jobs, Steps::Skip)
+                .await
+                .unwrap()
+                .into_iter();
+            let recorded = runs.map(|it| (it.raw_id, it.standard_output, it.standard_error));
+            assert_eq!(Vec::from_iter(recorded), paths, "v{api}");
+        }
+        assert_eq!(paths.len(), 6);
+        let checks = paths.into_iter().map(|(number, output, error)| {
+            let (output, error) = (output.unwrap(), error.unwrap());
+            format!("grep -x 'out {number}' {output}; grep -x 'err {number}' {error};")
+        });
+        site.sh(&String::from_iter(checks));
+    }
+}
+
+async fn scattered_tasks_are_all_listed(site: &Site) {
+    let indices = Vec::from_iter((1..=300).map(|n| (n * 7 + n * n % 5).to_string()));
+    let array = sbatch(
+        site,
+        "chemist",
+        &format!("-H --array {} --wrap true", indices.join(",")),
+    );
+    let expected = site.sh(&format!("squeue -h -r -j {array} -o %i | sort -t _ -k 2n"));
+    for &api in site.suite.apis() {
+        let slurm = client(site, "chemist", api);
+        let listed = slurm.jobs().await.unwrap().pop().unwrap();
+        for job in [listed, slurm.job(array).await.unwrap().remove(0)] {
+            let ids = Vec::from_iter(job.ids().map(|id| id.to_string()));
+            assert_eq!(ids.join("\n"), expected, "v{api}");
+        }
+        let array = array.base();
+        let absent = slurm.job(JobId::Task { array, index: 2099 }).await;
+        assert_eq!(absent.unwrap_err().kind(), ErrorKind::NotFound);
+        let last = slurm.job(JobId::Task { array, index: 2100 }).await.unwrap();
+        let output = format!("/home/chemist/slurm-{array}_2100.out");
+        assert_eq!(last[0].standard_output, Some(output));
+    }
+}
+
+async fn a_lost_node_gives_the_exit_status_of_sacct(site: &Site) {
+    let job = sbatch(site, "chemist", "-p open --no-requeue --wrap 'sleep 600'");
+    wait_until("the job runs", async || {
+        site.sh(&format!("squeue -h -j {job} -o %T")) == "RUNNING"
+    })
+    .await;
+    site.sh("scontrol update NodeName=head State=DOWN Reason=lost");
+    let sacct = || site.sh(&format!("sacct -nPX -j {job} -o state,exitcode"));
+    wait_until("accounting has its end", async || {
+        sacct().starts_with("NODE_FAIL")
+    })
+    .await;
+    for &api in site.suite.apis() {
+        let status = client(site, "chemist", api)
+            .watcher()
+            .wait(job)
+            .await
+            .unwrap();
+        assert_eq!(
+            format!("{}|{}", status.state, status.exit.unwrap()),
+            sacct(),
+            "v{api}"
+        );
+    }
+}
+
+async fn owners_are_found_though_the_host_does_not_know_them(site: &Site) {
+    let expected = site.sh("squeue -h -a -t all -u chemist -o %A | sort -n");
+    site.sh("sed -i /^chemist:/d /etc/passwd");
+    site.restart_daemon(Daemon::Slurmrestd);
+    for &api in site.suite.apis() {
+        let slurm = client(site, "root", api);
+        let jobs = slurm.jobs_matching(JobFilter::default().user("chemist"));
+        let mut numbers = Vec::from_iter(jobs.await.unwrap().iter().map(|job| job.raw_id));
+        numbers.sort_unstable();
+        let numbers = Vec::from_iter(numbers.iter().map(u32::to_string));
+        assert_eq!(numbers.join("\n"), expected, "v{api}");
     }
 }

@@ -118,4 +118,26 @@ users: [{name: own, qos: [debug, long]}, {name: new, account: lab}]";
         site.sh("sacctmgr -nP show assoc user=guest,other format=account"),
         "physics"
     );
+
+    a_held_job_is_named_as_the_obstacle(&site).await;
+    super::private_data::hidden_is_not_taken_for_absent(&site).await;
+}
+
+async fn a_held_job_is_named_as_the_obstacle(site: &Site) {
+    let id = site.sh_as("engineer", "sbatch --parsable --hold --wrap true");
+    let in_accounting = format!("sacct -nXP -j {id} -o jobid");
+    wait_until("accounting has the job", async || {
+        site.sh(&in_accounting) == id
+    })
+    .await;
+    let slurm = site.client("root").await;
+    let declaration = "users: [{name: engineer, state: absent}]".parse().unwrap();
+    let plan = slurm.plan(&declaration).await.unwrap();
+    assert_eq!(plan.steps()[0].blocking_jobs(), [id.parse().unwrap()]);
+    let error = slurm.apply(&plan, |_| {}).await.into_result().unwrap_err();
+    assert!(
+        error.to_string().contains(&format!("running job {id};")),
+        "{error}"
+    );
+    assert_eq!(site.sh("squeue -h -u engineer -o %T"), "PENDING");
 }

@@ -112,7 +112,7 @@ fn file(name: &str, qos: &[Setting], association: &[Setting], round: usize) -> S
     };
     let (qos, association) = (pairs(qos), pairs(association));
     format!(
-        "qos: [{{name: {name}, {qos}}}]
+        "qos: [{{name: {name}, preempt_mode_is_complete: true, {qos}}}]
 accounts: [{{name: {name}, parent: physics, {association}}}]
 users: [{{name: {name}, account: teaching, partitions: [gpu, debug], {association}}}]"
     )

@@ -147,9 +147,14 @@ impl Edit {
                 }
                 4 => {
                     let settings = edit.settings(rng, &prefix);
-                    format!("account: {account}, default_account: {account}, {settings}")
+                    format!(
+                        "account: {account}, all_partitions: true, default_account: {account}, {settings}"
+                    )
                 }
-                _ => format!("account: {account}, {}", edit.settings(rng, &prefix)),
+                _ => format!(
+                    "account: {account}, all_partitions: true, {}",
+                    edit.settings(rng, &prefix)
+                ),
             };
             edit.named.insert(format!("+user u{user}"));
             edit.file += &format!("  - {{name: u{user}, {entry}}}\n");

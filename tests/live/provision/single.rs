@@ -31,8 +31,9 @@ async fn changes_touch_only_what_they_name(suite: Suite) {
 
     for &api in suite.apis() {
         let (slurm, number) = (root_client(&site, api).await, u32::from(api));
+        let priority = QosSettings::default().priority(number);
         slurm
-            .change_qos("full", &QosSettings::default().priority(number))
+            .change_qos("full", &priority.preempt_mode_is_complete(true))
             .await
             .unwrap();
         let cpus = TresChange::default().set("cpu", api.into());
@@ -122,7 +123,10 @@ s add user traveller Cluster=beta Account=far AdminLevel=Operator",
     ];
     database.assert_changes(&site, &expected);
 
-    sacctmgr(&site, "s modify qos long set PreemptMode=within");
+    sacctmgr(
+        &site,
+        "s modify qos long set PreemptMode=within\ns modify qos debug set PreemptMode=within,cancel",
+    );
     database.changes(&site);
     let priority = QosSettings::default().priority(1);
     let nobody = AssociationKey::user("roam", "shared");
@@ -130,6 +134,10 @@ s add user traveller Cluster=beta Account=far AdminLevel=Operator",
     let refused = [
         (
             slurm.change_qos("long", &priority).await,
+            ErrorKind::Unsupported,
+        ),
+        (
+            slurm.change_qos("debug", &priority).await,
             ErrorKind::Unsupported,
         ),
         (
@@ -144,7 +152,7 @@ s add user traveller Cluster=beta Account=far AdminLevel=Operator",
         ),
         (
             slurm.create_qos("FULL", &priority).await,
-            ErrorKind::Rejected,
+            ErrorKind::AlreadyExists,
         ),
         (slurm.remove_account("teaching").await, ErrorKind::Rejected),
         (
@@ -155,7 +163,7 @@ s add user traveller Cluster=beta Account=far AdminLevel=Operator",
         ),
         (slurm.remove_qos("full").await, ErrorKind::InvalidInput),
         (
-            ordinary.change_qos("full", &priority).await,
+            ordinary.change_qos("normal", &priority).await,
             ErrorKind::Permission,
         ),
     ];
@@ -233,7 +241,7 @@ accounts: [{name: gpu, state: absent}]";
     // sacctmgr 24.11 leaves an id behind, at which slurmrestd cuts the row short.
     sacctmgr(
         &site,
-        "s add qos prey\ns add qos hunter Priority=5 Preempt=prey\ns delete qos prey",
+        "s add qos prey\ns add qos later\ns add qos hunter Priority=5 Preempt=prey,later\ns delete qos prey",
     );
     let reset = QosSettings::default().priority(0);
     if suite == Suite::Trixie {
@@ -244,11 +252,19 @@ accounts: [{name: gpu, state: absent}]";
             .to_string();
         let (_, cure) = error.split_once("first run: sacctmgr").expect(&error);
         assert!(slurm.export().await.is_err());
+        let all = slurm.qos().await.unwrap();
+        let hunter = all.iter().find(|it| it.name == "hunter").unwrap();
+        assert!(hunter.is_incomplete && hunter.preempt_mode_is_hidden);
+        assert_eq!(hunter.priority, None);
         sacctmgr(&site, &format!("s {cure}"));
     }
     database.changes(&site);
     slurm.change_qos("hunter", &reset).await.unwrap();
     database.assert_changes(&site, &["qos hunter: priority"]);
+    assert_eq!(
+        site.sh("sacctmgr -nP show qos hunter format=preempt"),
+        "later"
+    );
 
     // Some releases remove by a pattern, in which _ is any character.
     converge(

@@ -5,7 +5,7 @@ mod nginx;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use nginx::Nginx;
+pub use nginx::Nginx;
 use slurmrest::{
     Client, ErrorKind,
     auth::TokenSource,
@@ -183,9 +183,53 @@ async fn tls_is_verified_in_both_directions(suite: Suite) {
     let error = anonymous.connect().await.unwrap_err();
     assert!(error.to_string().contains("certificate"), "{error}");
     let error = known
+        .clone()
         .ca_file(nginx.file("client.pem"))
         .connect()
         .await
         .unwrap_err();
-    assert!(error.to_string().contains("certificate"), "{error}");
+    assert!(
+        error.to_string().contains("not from a trusted CA"),
+        "{error}"
+    );
+
+    let as_in_slurms_guide = known
+        .client_cert_file(nginx.file("guide.pem"))
+        .client_key_file(nginx.file("guide.key"));
+    as_in_slurms_guide.connect().await.unwrap();
+    certificates_work_or_the_error_names_the_cure(&site).await;
+}
+
+async fn certificates_work_or_the_error_names_the_cure(site: &Site) {
+    for (server, trusted, cure) in [
+        ("self", "self", None),
+        ("unnamed", "unnamed", None),
+        ("self", "ca", Some("give that certificate as the CA file")),
+        (
+            "self",
+            "unnamed",
+            Some("give that certificate as the CA file"),
+        ),
+        ("elsewhere", "elsewhere", Some("for another host")),
+        ("expired", "expired", Some("has expired")),
+        ("issued", "issued", None),
+        ("issued", "ca", Some("has no subjectAltName")),
+        ("guide", "ca", Some("subjectAltName")),
+    ] {
+        let (certificate, key) = (format!("{server}.pem"), format!("{server}.key"));
+        let nginx = Nginx::start(site, &[("server.pem", &certificate), ("server.key", &key)]).await;
+        if server == "expired" {
+            tokio::time::sleep(std::time::Duration::from_millis(1100)).await;
+        }
+        let builder = nginx.route(site.client_builder("chemist"));
+        let outcome = builder
+            .ca_file(nginx.file(&format!("{trusted}.pem")))
+            .connect()
+            .await;
+        match (outcome, cure) {
+            (Ok(_), None) => {}
+            (Err(error), Some(cure)) if error.to_string().contains(cure) => {}
+            (outcome, _) => panic!("{server}, trusting {trusted}: {outcome:?}"),
+        }
+    }
 }

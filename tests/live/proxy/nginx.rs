@@ -20,7 +20,17 @@ $new -subj /CN=ca -keyout ca.key -out ca.pem
 for name in server client; do
   $new -subj /CN=$name -keyout $name.key -out $name.pem -CA ca.pem -CAkey ca.key \
     -addext basicConstraints=CA:FALSE -addext subjectAltName=IP:127.0.0.1
-done";
+done
+$new -subj /CN=self -keyout self.key -out self.pem -addext subjectAltName=IP:127.0.0.1
+$new -subj /CN=127.0.0.1 -keyout unnamed.key -out unnamed.pem
+$new -subj /CN=elsewhere -keyout elsewhere.key -out elsewhere.pem -addext subjectAltName=DNS:elsewhere
+$new -subj /CN=issued -keyout issued.key -out issued.pem -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE
+# As Slurm's TLS guide does it: a key with its parameters, and a certificate without extensions.
+openssl ecparam -out guide.key -name prime256v1 -genkey
+openssl req -new -key guide.key -subj /CN=restd | openssl x509 -req -CA ca.pem -CAkey ca.key -out guide.pem -sha384
+cp self.key expired.key
+# It is valid until the end of the present second.
+openssl x509 -in self.pem -key self.key -days 0 -out expired.pem";
 
 pub struct Nginx {
     process: Child,

@@ -15,6 +15,7 @@ pub struct SiteBuilder {
     cluster: String,
     shared: Vec<String>,
     joined: String,
+    prefix: String,
 }
 
 impl SiteBuilder {
@@ -26,6 +27,7 @@ impl SiteBuilder {
             cluster: "alpha".into(),
             shared: Vec::new(),
             joined: String::new(),
+            prefix: std::env::var("SLURM_LAB_PREFIX").unwrap_or_default(),
         }
         .folder(script("site"))
     }
@@ -33,6 +35,13 @@ impl SiteBuilder {
     /// Names the cluster something other than `alpha`.
     pub fn cluster(mut self, name: &str) -> Self {
         self.cluster = name.into();
+        self
+    }
+
+    /// Runs the Slurm that is installed under this prefix instead of the suite's.
+    #[allow(dead_code, reason = "only the conformance scenario uses it")]
+    pub fn prefix(mut self, prefix: &str) -> Self {
+        self.prefix = prefix.into();
         self
     }
 
@@ -103,7 +112,8 @@ impl SiteBuilder {
             ("SLURM_LAB_CLUSTER", self.cluster.clone()),
             ("SLURM_LAB_SHARE", self.shared.join(" ")),
             ("SLURM_LAB_JOIN", self.joined),
+            ("SLURM_LAB_PREFIX", self.prefix),
         ];
-        Site::borrow(self.suite, self.cluster, folder.path(), &settings)
+        Site::launch(self.suite, self.cluster, folder.path(), &settings)
     }
 }

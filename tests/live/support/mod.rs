@@ -5,10 +5,23 @@
 mod builder;
 mod site;
 
-use std::time::{Duration, Instant};
+use std::{
+    process::Command,
+    sync::LazyLock,
+    time::{Duration, Instant},
+};
+
+use slurmrest::model::Release;
 
 pub use builder::SiteBuilder;
 pub use site::{Daemon, Site};
+
+/// The release that Debian testing has today.
+static TESTING_RELEASE: LazyLock<Release> = LazyLock::new(|| {
+    let mut lab = Command::new(site::script("slurm-lab"));
+    let version = crate::common::run(lab.args(["version", "forky"])).success();
+    version.parse().unwrap()
+});
 
 /// A Debian suite, and so a Slurm release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,11 +30,13 @@ pub enum Suite {
     Bookworm,
     /// Slurm 24.11.
     Trixie,
-    /// Slurm 26.05, until Debian testing moves on.
+    /// Slurm 26.05, or whatever later release Debian testing has.
     Forky,
 }
 
 impl Suite {
+    pub const ALL: [Self; 3] = [Self::Bookworm, Self::Trixie, Self::Forky];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Bookworm => "bookworm",
@@ -30,12 +45,18 @@ impl Suite {
         }
     }
 
-    /// The last number of each API version that the release serves, oldest first.
+    /// The last number of each API version that both the release and this crate have, oldest first.
     pub fn apis(self) -> &'static [u8] {
+        const KNOWN: &[u8] = &[42, 43, 44, 45];
         match self {
             Self::Bookworm => &[37, 38],
             Self::Trixie => &[40, 41, 42],
-            Self::Forky => &[42, 43, 44, 45],
+            // Each release, one every half year, drops the oldest version of the one before.
+            Self::Forky => {
+                let Release { major, minor, .. } = *TESTING_RELEASE;
+                let half_years = (major * 12 + minor - (26 * 12 + 5)) / 6;
+                &KNOWN[half_years.into()..]
+            }
         }
     }
 

@@ -22,7 +22,8 @@ pub struct Site {
     /// The lab's name for the site, which no other site has.
     pub name: String,
     folder: PathBuf,
-    lender: Child,
+    /// The `slurm-lab hold` process.
+    holder: Child,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -168,7 +169,7 @@ impl Site {
         });
     }
 
-    pub(super) fn borrow(
+    pub(super) fn launch(
         suite: Suite,
         cluster: String,
         files: &Path,
@@ -180,8 +181,8 @@ impl Site {
             process::id(),
             STARTED.fetch_add(1, Ordering::Relaxed)
         );
-        let mut lender = Command::new(script("slurm-lab"))
-            .args(["lend", &name, suite.name(), "0"])
+        let mut holder = Command::new(script("slurm-lab"))
+            .args(["hold", &name, suite.name(), "0"])
             .arg(files)
             .envs(settings.iter().cloned())
             .stdin(Stdio::piped())
@@ -190,7 +191,7 @@ impl Site {
             .process_group(0)
             .spawn()
             .unwrap();
-        let folder = BufReader::new(lender.stdout.take().unwrap()).lines().next();
+        let folder = BufReader::new(holder.stdout.take().unwrap()).lines().next();
         let folder = folder
             .expect("the site did not start; its logs are above")
             .unwrap()
@@ -200,15 +201,15 @@ impl Site {
             cluster,
             name,
             folder,
-            lender,
+            holder,
         }
     }
 }
 
 impl Drop for Site {
     fn drop(&mut self) {
-        // Waiting closes the lender's standard input, which is its cue.
-        self.lender.wait().unwrap();
+        // Waiting closes the process's standard input, and it then takes the site down.
+        self.holder.wait().unwrap();
     }
 }
 

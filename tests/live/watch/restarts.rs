@@ -19,9 +19,8 @@ const TOKEN_LIFE: i64 = 4;
 /// The controller purges once a minute, so the releases wait for that side by side.
 #[test]
 fn waiters_survive_restarts_and_purges() {
-    let suites = [Suite::Bookworm, Suite::Trixie, Suite::Forky];
     thread::scope(|scope| {
-        for suite in suites.into_iter().filter(|suite| suite.is_selected()) {
+        for suite in Suite::ALL.into_iter().filter(|suite| suite.is_selected()) {
             scope.spawn(move || survive(suite));
         }
     });
@@ -66,6 +65,12 @@ async fn survive(suite: Suite) {
     all_are_running(&watches[3..]).await;
     all_are_stale(&watches[..3]).await;
     site.start_daemon(Daemon::Slurmdbd);
+    // The watcher must be polling at full speed again, or the last job too is purged unseen.
+    let is_finished = |watch: &Watch| watch.status().is_some_and(|it| it.is_finished());
+    wait_until("the purged jobs are found", async || {
+        watches[..3].iter().all(is_finished)
+    })
+    .await;
     site.sh("touch /tmp/late");
 
     let mut records = ids.map(|id| id.to_string());

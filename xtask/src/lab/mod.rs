@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::{env, process};
+use std::{env, process, thread};
 
 use anyhow::{Context, Result, ensure};
 
@@ -56,6 +56,16 @@ pub struct Live {
     suite: Option<String>,
 }
 
+#[derive(Debug, clap::Args)]
+pub struct Conformance {
+    /// Debian suites, or the prefixes of Slurm installs that were built on bookworm
+    #[arg(default_values = SUITES)]
+    installs: Vec<String>,
+    /// Save each run that passes in tests/conformance/recordings
+    #[arg(long)]
+    record: bool,
+}
+
 impl Command {
     pub fn run(self) -> Result<()> {
         let mut lab = script("slurm-lab");
@@ -88,13 +98,43 @@ impl Command {
 impl Live {
     /// Each test's sites go down with the test process, however that ends.
     pub fn run(self) -> Result<()> {
-        let cargo = env::var_os("CARGO").unwrap_or_else(|| "cargo".into());
-        run(process::Command::new(cargo)
-            .current_dir(root())
-            .args(["test", "--all-features", "--test", "live"])
+        // A test spends about half of its time waiting for Slurm.
+        let threads = 2 * thread::available_parallelism()?.get();
+        run(cargo_test("live")
             .args(self.filter)
+            .args(["--", &format!("--test-threads={threads}")])
             .envs(self.suite.map(|suite| ("SLURM_LAB_SUITE", suite))))
     }
+}
+
+impl Conformance {
+    pub fn run(self) -> Result<()> {
+        let mut installs = Vec::new();
+        for install in self.installs {
+            if SUITES.contains(&install.as_str()) {
+                installs.push(install);
+                continue;
+            }
+            ensure!(
+                Path::new(&install).join("sbin/slurmrestd").is_file(),
+                "{install} is neither one of {SUITES:?} nor a prefix with sbin/slurmrestd"
+            );
+            installs.push(fs::canonicalize(install)?.display().to_string());
+        }
+        run(cargo_test("conformance")
+            .args(["--", "--ignored", "--nocapture"])
+            .env("SLURM_CONFORMANCE", installs.join("\n"))
+            .envs(self.record.then_some(("SLURM_CONFORMANCE_RECORD", "1"))))
+    }
+}
+
+/// With all features, so that it shares its build with the README's test command.
+fn cargo_test(target: &str) -> process::Command {
+    let mut cargo = process::Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    cargo
+        .current_dir(root())
+        .args(["test", "--workspace", "--all-features", "--test", target]);
+    cargo
 }
 
 /// The verdicts come last: their thousands of cancelled jobs would swell every job list.

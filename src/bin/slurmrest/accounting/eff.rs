@@ -41,6 +41,8 @@ impl Arguments {
             output::note("no job of this user has run and ended in the period");
         } else if report.jobs.iter().all(|job| !job.state.has_ended()) {
             output::note("Slurm records what a job used when it ends");
+        } else if report.total.elapsed.is_none() {
+            output::note("the job never started, or accounting has no record of its run yet");
         }
         context.show(&report, |report| match &report.jobs[..] {
             [only] => details(only),

@@ -25,10 +25,10 @@ pub enum Command {
     /// Show who was allocated how much in a period, like sreport
     #[command(after_help = period::HELP)]
     Usage(usage::Arguments),
-    /// Show the fair-share standing of accounts and users, like sshare
-    Shares(tree::Branch),
+    /// Show the fair-share figures of accounts and users, like sshare
+    Shares(tree::Subtree),
     /// Show the account tree, with limits and coordinators
-    Tree(tree::Branch),
+    Tree(tree::Subtree),
 }
 
 impl Command {
@@ -37,8 +37,8 @@ impl Command {
             Self::History(arguments) => arguments.run(context).await,
             Self::Eff(arguments) => arguments.run(context).await,
             Self::Usage(arguments) => arguments.run(context).await,
-            Self::Shares(branch) => tree::shares(context, &branch).await,
-            Self::Tree(branch) => tree::accounts(context, &branch).await,
+            Self::Shares(subtree) => tree::shares(context, &subtree).await,
+            Self::Tree(subtree) => tree::accounts(context, &subtree).await,
         }?;
         Ok(ExitCode::SUCCESS)
     }

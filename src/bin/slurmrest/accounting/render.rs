@@ -54,9 +54,10 @@ pub fn bar(fraction: Option<f64>) -> String {
 /// A cell for measured memory, which is seldom a round number.
 pub fn rounded(memory: Memory) -> String {
     let mib = memory.bytes() as f64 / f64::from(1 << 20);
-    match mib < 1024.0 {
-        true => format!("{mib:.1}M"),
-        false => format!("{:.1}G", mib / 1024.0),
+    if mib < 1024.0 {
+        format!("{mib:.1}M")
+    } else {
+        format!("{:.1}G", mib / 1024.0)
     }
 }
 
@@ -69,7 +70,7 @@ pub fn indented(depth: usize, name: &str) -> String {
 pub fn csv(rows: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>) -> Result<()> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     for row in rows {
-        writer.write_record(row.into_iter().map(|cell| inert(cell.as_ref())))?;
+        writer.write_record(row.into_iter().map(|cell| escape_formulas(cell.as_ref())))?;
     }
     let text = writer.into_inner()?;
     output::write(|out| std::io::Write::write_all(out, &text))
@@ -77,13 +78,14 @@ pub fn csv(rows: impl IntoIterator<Item: IntoIterator<Item: AsRef<str>>>) -> Res
 
 /// Puts an apostrophe before what a spreadsheet would run, also after a semicolon, at which many
 /// locales split a line.
-fn inert(cell: &str) -> String {
-    let disarm = |part: &str| {
+fn escape_formulas(cell: &str) -> String {
+    let escape = |part: &str| {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
-        match start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
-            true => format!("'{part}"),
-            false => part.to_owned(),
+        if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
+            format!("'{part}")
+        } else {
+            part.to_owned()
         }
     };
-    printable(cell).split_inclusive(';').map(disarm).collect()
+    printable(cell).split_inclusive(';').map(escape).collect()
 }

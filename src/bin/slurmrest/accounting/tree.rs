@@ -15,7 +15,7 @@ use crate::{
 
 /// A part of the account tree. The accounts above it are always shown.
 #[derive(Debug, clap::Args)]
-pub struct Branch {
+pub struct Subtree {
     /// Only this user
     #[arg(short, long)]
     user: Option<String>,
@@ -27,15 +27,15 @@ pub struct Branch {
 /// A row's depth, account and user.
 type Place<'a> = (usize, &'a str, Option<&'a str>);
 
-pub async fn shares(context: &Context, branch: &Branch) -> Result<()> {
+pub async fn shares(context: &Context, subtree: &Subtree) -> Result<()> {
     let rows = match context.client().await?.shares().await {
         Err(error) if error.kind() == ErrorKind::Unsupported => Err(error)
             .context("this server does not tell fair share; `tree` and `usage` show its inputs")?,
         rows => rows?,
     };
-    let rows = branch.select(rows, |it| (it.depth, &it.account, it.user.as_deref()))?;
+    let rows = subtree.select(rows, |it| (it.depth, &it.account, it.user.as_deref()))?;
     if rows.iter().all(|row| row.factor.is_none()) {
-        output::note("slurmrestd tells fair-share factors only for users, and under Fair Tree");
+        output::note("slurmrestd reports fair-share factors only for users, and under Fair Tree");
     }
     let header = [
         "ACCOUNT",
@@ -51,9 +51,9 @@ pub async fn shares(context: &Context, branch: &Branch) -> Result<()> {
     context.show(&rows, |rows| Table::new(header, rows.iter().map(share)))
 }
 
-pub async fn accounts(context: &Context, branch: &Branch) -> Result<()> {
+pub async fn accounts(context: &Context, subtree: &Subtree) -> Result<()> {
     let rows = context.client().await?.account_tree().await?;
-    let rows = branch.select(rows, |row| {
+    let rows = subtree.select(rows, |row| {
         let it = &row.association;
         (row.depth, &it.account, it.user.as_deref())
     })?;
@@ -70,7 +70,7 @@ pub async fn accounts(context: &Context, branch: &Branch) -> Result<()> {
     context.show(&rows, |rows| Table::new(header, rows.iter().map(account)))
 }
 
-impl Branch {
+impl Subtree {
     fn select<Row>(&self, rows: Vec<Row>, place: fn(&Row) -> Place) -> Result<Vec<Row>> {
         let is = |wanted: &Option<String>, found: Option<&str>| {
             (wanted.as_deref())

@@ -1,21 +1,19 @@
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use futures_util::{StreamExt, stream};
 use serde::Serialize;
-use slurmrest::model::{ArrayTasks, JobId, Signal};
+use slurmrest::model::{JobId, Signal};
 
 use crate::{context::Context, output};
 
-/// Each task of a range is a request of its own.
-const MOST_TASKS: u64 = 10_000;
 /// Enough to keep the client's connections busy, and few enough that none waits out its deadline.
 const AT_ONCE: usize = 20;
 
 #[derive(Debug, clap::Args)]
 pub struct Cancel {
     /// Jobs or whole arrays (42), array tasks (42_3, 42_[5-9]) or heterogeneous components (42+1)
-    #[arg(required = true, value_name = "ID", value_parser = ids)]
+    #[arg(required = true, value_name = "ID", value_parser = |text: &str| JobId::parse_list(text).map(Ids))]
     ids: Vec<Ids>,
     /// Send this signal, such as USR1, to the script and its steps instead
     #[arg(short, long)]
@@ -35,7 +33,7 @@ impl Cancel {
     /// Tries every job, and fails if Slurm refused any.
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let slurm = context.client().await?;
-        let act = async |id: JobId| {
+        let send = async |id: JobId| {
             let outcome = match self.signal {
                 Some(signal) => slurm.signal(id, signal).await,
                 None => slurm.cancel(id).await,
@@ -49,38 +47,17 @@ impl Cancel {
             Outcome { id, error }
         };
         let ids = self.ids.iter().flat_map(|ids| &ids.0).copied();
-        let outcomes: Vec<_> = stream::iter(ids.map(act)).buffered(AT_ONCE).collect().await;
+        let outcomes: Vec<_> = stream::iter(ids.map(send))
+            .buffered(AT_ONCE)
+            .collect()
+            .await;
         if context.options.json {
             output::even_if_closed(output::json(&outcomes))?;
         }
-        Ok(
-            match outcomes.iter().any(|outcome| outcome.error.is_some()) {
-                true => ExitCode::FAILURE,
-                false => ExitCode::SUCCESS,
-            },
-        )
+        Ok(if outcomes.iter().any(|outcome| outcome.error.is_some()) {
+            ExitCode::FAILURE
+        } else {
+            ExitCode::SUCCESS
+        })
     }
-}
-
-/// Reads ids with commas between them, or a range of tasks as `jobs` and squeue show it.
-fn ids(text: &str) -> Result<Ids> {
-    let Some((array, tasks)) = text.split_once("_[") else {
-        return Ok(Ids(text
-            .split(',')
-            .map(str::parse)
-            .collect::<Result<_, _>>()?));
-    };
-    let whole: JobId = array.parse()?;
-    let tasks: ArrayTasks = format!("[{tasks}").parse()?;
-    let array = whole.base();
-    ensure!(whole == array.into(), "{whole} is not the id of an array");
-    ensure!(!tasks.is_truncated(), "the list of tasks is cut off");
-    ensure!(
-        tasks.count() <= MOST_TASKS,
-        "that is over {MOST_TASKS} tasks; name the whole array as {array}"
-    );
-    Ok(Ids(tasks
-        .iter()
-        .map(|index| JobId::Task { array, index })
-        .collect()))
 }

@@ -1,12 +1,13 @@
 use anyhow::Result;
-use slurmrest::model::{Job, JobFlag, JobState, RunState, Timestamp};
+use slurmrest::model::{Job, JobFilter, JobFlag, JobState, Timestamp};
 
 use crate::{
     context::Context,
     output::{Table, list, optional},
 };
 
-const ANY_STATE: &str = "ALL";
+/// How many characters of an array's list of tasks a row shows.
+const LONGEST_TASK_LIST: usize = 64;
 
 #[derive(Debug, clap::Args)]
 pub struct Filter {
@@ -22,59 +23,40 @@ pub struct Filter {
     /// Only those in these partitions
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
     partition: Vec<String>,
+    /// Only those with these QOS
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    qos: Vec<String>,
     /// Only those in these states, such as pending,running [default: all]
     #[arg(short = 't', long, value_name = "STATES", value_delimiter = ',', value_parser = state)]
     state: Vec<String>,
-    /// Only those with this name
+    /// Only those with this name; repeat it for several
     #[arg(short, long)]
-    name: Option<String>,
+    name: Vec<String>,
 }
 
-pub async fn jobs(context: &Context, filter: &Filter) -> Result<()> {
+pub async fn jobs(context: &Context, arguments: &Filter) -> Result<()> {
     let slurm = context.client().await?;
-    let users = match filter.me {
-        true => vec![slurm.user_name().await?],
-        false => filter.user.clone(),
-    };
-    // Slurm keeps the names of accounts in lower case, however they are typed.
-    let accounts: Vec<_> = filter.account.iter().map(|it| it.to_lowercase()).collect();
-    let states = match filter.state.iter().any(|state| state == ANY_STATE) {
-        true => &[],
-        false => &filter.state[..],
-    };
-    let mut jobs = slurm.jobs().await?;
-    jobs.retain(|job| {
-        let flags = job.state_flags.iter().map(JobFlag::as_str);
-        let is_numbered = |user: &String| user.parse() == Ok(job.user_id);
-        (passes(&users, job.user.as_deref()) || users.iter().any(is_numbered))
-            && passes(&accounts, job.account.as_deref())
-            && passes(&filter.partition, job.partition.split(','))
-            && passes(states, flags.chain([job.state.as_str()]))
-            && passes(filter.name.as_slice(), [job.name.as_str()])
-    });
-    jobs.sort_unstable_by_key(|job| (job.id.base(), job.array_tasks.is_some(), job.id));
-    context.show(&jobs[..], table)
-}
-
-/// A misspelt state must not pass for one that no job is in.
-fn state(text: &str) -> Result<String> {
-    let name = match &*text.trim().to_ascii_uppercase() {
-        ANY_STATE => return Ok(ANY_STATE.to_owned()),
-        "CG" => "COMPLETING",
-        "CF" => "CONFIGURING",
-        _ => text.trim(),
-    };
-    match JobFlag::from(name) {
-        JobFlag::Other(_) => Ok(name.parse::<RunState>()?.to_string()),
-        flag => Ok(flag.to_string()),
+    let mut filter = JobFilter::default();
+    if arguments.me {
+        filter = filter.user(slurm.user_name().await?);
     }
+    filter = arguments.user.iter().fold(filter, JobFilter::user);
+    filter = arguments.account.iter().fold(filter, JobFilter::account);
+    filter = arguments
+        .partition
+        .iter()
+        .fold(filter, JobFilter::partition);
+    filter = arguments.qos.iter().fold(filter, JobFilter::qos);
+    filter = arguments.name.iter().fold(filter, JobFilter::name);
+    for state in &arguments.state {
+        filter = filter.state_named(state)?;
+    }
+    context.show(&slurm.jobs_matching(filter).await?[..], table)
 }
 
-fn passes<'a>(wanted: &[String], values: impl IntoIterator<Item = &'a str>) -> bool {
-    wanted.is_empty()
-        || values
-            .into_iter()
-            .any(|value| wanted.iter().any(|it| it == value))
+/// Lets a misspelt state be reported as a mistake in the arguments.
+fn state(text: &str) -> slurmrest::Result<String> {
+    JobFilter::default().state_named(text).map(|_| text.into())
 }
 
 fn table(jobs: &[Job]) -> Table {
@@ -82,14 +64,19 @@ fn table(jobs: &[Job]) -> Table {
     let row = |job: &Job| {
         let reason = job.reason.as_ref().map(|reason| format!("({reason})"));
         let nodes = job.nodes.clone().filter(|_| job.state != JobState::Pending);
+        let place = match (&job.siblings[..], nodes) {
+            ([], nodes) => optional(nodes.or(reason)),
+            (siblings, Some(nodes)) => format!("{nodes} (on {})", list(siblings)),
+            (siblings, None) => format!("(on {})", list(siblings)),
+        };
         [
-            label(job),
+            short_label(job),
             job.name.clone(),
             owner(job),
             job.partition.clone(),
             states(job),
             job.run_time(now).to_string(),
-            optional(nodes.or(reason)),
+            place,
             optional(job.time_limit),
             job.cpus.to_string(),
         ]
@@ -118,8 +105,17 @@ pub(super) fn label(job: &Job) -> String {
     }
 }
 
+fn short_label(job: &Job) -> String {
+    match job.array_tasks.as_ref().map(ToString::to_string) {
+        Some(tasks) if tasks.len() > LONGEST_TASK_LIST => {
+            format!("{}_[{tasks:.LONGEST_TASK_LIST$}...]", job.id)
+        }
+        _ => label(job),
+    }
+}
+
 pub(super) fn owner(job: &Job) -> String {
-    job.user.clone().unwrap_or_else(|| job.user_id.to_string())
+    job.user.clone().unwrap_or_else(|| optional(job.user_id))
 }
 
 pub(super) fn states(job: &Job) -> String {

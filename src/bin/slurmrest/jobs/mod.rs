@@ -42,7 +42,7 @@ impl Command {
             Self::Jobs(filter) => list::jobs(context, &filter).await,
             Self::Job { id } => show::job(context, id).await,
             Self::Nodes { names, partition } => nodes::list(context, names, partition).await,
-            Self::Submit(submit) => submit.run(context).await,
+            Self::Submit(submit) => return submit.run(context).await,
             Self::Cancel(cancel) => return cancel.run(context).await,
         }?;
         Ok(ExitCode::SUCCESS)

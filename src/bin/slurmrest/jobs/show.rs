@@ -14,9 +14,12 @@ use crate::{
 pub async fn job(context: &Context, id: JobId) -> Result<()> {
     let found = context.client().await?.find_job(id).await?;
     if found.iter().all(|part| part.controller.is_none()) {
-        output::note("this is accounting's record; the controller gave none");
+        output::note("this comes from accounting; the controller did not return the job");
     } else if found.iter().any(|part| part.runs.is_none()) {
         output::note("accounting cannot be asked, so earlier runs and tasks may be missing");
+    }
+    if let Some(hint) = found.iter().find_map(|part| part.exit?.explanation()) {
+        output::note(hint);
     }
     context.show(&found[..], |found| {
         let details = match found {
@@ -58,6 +61,10 @@ fn from_controller(job: &Job) -> Table {
         ("Id", Some(label(job))),
         ("Name", Some(job.name.clone())),
         ("State", Some(states(job))),
+        (
+            "Taken by cluster",
+            (!job.siblings.is_empty()).then(|| output::list(&job.siblings)),
+        ),
         ("Reason", job.reason_details.clone().or(job.reason.clone())),
         ("Exit code:signal", job.exit.map(|exit| exit.to_string())),
         ("User", Some(owner(job))),
@@ -65,7 +72,7 @@ fn from_controller(job: &Job) -> Table {
         ("Partition", Some(job.partition.clone())),
         ("QOS", job.qos.clone()),
         ("Reservation", job.reservation.clone()),
-        ("Priority", Some(job.priority.to_string())),
+        ("Priority", job.priority.map(|it| it.to_string())),
         ("Dependency", job.dependency.clone()),
         (
             "Restarts",
@@ -95,15 +102,16 @@ fn from_controller(job: &Job) -> Table {
         ("Errors", job.standard_error.clone()),
         ("Comment", job.comment.clone()),
     ];
-    those_known(properties)
+    known_properties(properties)
 }
 
-/// For a job that the controller has forgotten.
+/// For a job that the controller has purged.
 fn from_accounting(run: &JobRecord) -> Table {
-    those_known([
+    known_properties([
         ("Id", Some(run.id.to_string())),
         ("Name", Some(run.name.clone())),
         ("State", Some(run.state.to_string())),
+        ("Cluster", Some(run.cluster.clone())),
         ("Exit code:signal", run.exit.map(|exit| exit.to_string())),
         ("Cancelled by", run.cancelled_by.clone()),
         ("User", run.user.clone()),
@@ -119,6 +127,8 @@ fn from_accounting(run: &JobRecord) -> Table {
         ("Allocated", Some(tres(&run.tres_allocated))),
         ("Nodes", run.nodes.clone()),
         ("Directory", run.working_directory.clone()),
+        ("Output", run.standard_output.clone()),
+        ("Errors", run.standard_error.clone()),
         ("Comment", run.comment.clone()),
     ])
 }
@@ -127,7 +137,7 @@ fn last_run(job: &FoundJob) -> Option<&JobRecord> {
     job.runs.as_ref()?.last()
 }
 
-fn those_known<const N: usize>(properties: [(&str, Option<String>); N]) -> Table {
+fn known_properties<const N: usize>(properties: [(&str, Option<String>); N]) -> Table {
     Table::properties(
         properties
             .into_iter()

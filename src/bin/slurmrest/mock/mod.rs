@@ -1,13 +1,10 @@
-//! The sample site: served for other programs by `slurmrest mock`, and behind `--demo`.
+//! `slurmrest mock`, which serves the sample site to other programs.
 
 use std::{process::ExitCode, time::Duration};
 
 use anyhow::Result;
 use serde_json::json;
-use slurmrest::{
-    ClientBuilder,
-    mock::{RELEASES, Server, Site},
-};
+use slurmrest::mock::{RELEASES, Site};
 
 use crate::{
     context::{self, Context},
@@ -24,7 +21,7 @@ pub enum Command {
     /// Prints SLURMRESTD_URL, SLURM_JWT and SLURM_USER_NAME, a line each, and serves until it is
     /// interrupted.
     Mock {
-        /// The Slurm release to be, from 21.08 to 26.05
+        /// The Slurm release to imitate, from 21.08 to 26.05, with or without a patch level
         #[arg(long, default_value = NEWEST)]
         release: String,
         /// The port on 127.0.0.1 [default: any free one]
@@ -40,9 +37,6 @@ pub enum Command {
         job_step: Duration,
     },
 }
-
-/// The sample site behind `--demo`.
-pub struct Demo(Server);
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
@@ -69,26 +63,5 @@ impl Command {
             tokio::time::sleep(Duration::from_secs(1)).await;
             server.clear_requests();
         }
-    }
-}
-
-impl Demo {
-    const USER: &str = "physicist";
-
-    pub async fn start() -> Result<Self> {
-        output::note(format_args!(
-            "Using the built-in sample site, as its user {}. Changes are not kept.",
-            Self::USER
-        ));
-        let site = Site::sample()
-            // So that `apply` and `cancel` can be tried on anything.
-            .user(Self::USER, "AdminLevel=Administrator")
-            .conf("Licenses=matlab:10")
-            .advance_jobs_every(Duration::from_secs(1));
-        Ok(Self(site.start(NEWEST).await?))
-    }
-
-    pub fn client_builder(&self) -> ClientBuilder {
-        self.0.client_builder(Self::USER)
     }
 }

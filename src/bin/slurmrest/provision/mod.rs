@@ -67,9 +67,10 @@ impl Command {
 
 impl Source {
     fn status(&self, changed: bool) -> ExitCode {
-        match changed && self.detailed_exitcode {
-            true => CHANGED.into(),
-            false => ExitCode::SUCCESS,
+        if changed && self.detailed_exitcode {
+            CHANGED.into()
+        } else {
+            ExitCode::SUCCESS
         }
     }
 }

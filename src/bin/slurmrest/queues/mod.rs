@@ -2,14 +2,13 @@
 
 mod report;
 
-use std::{path::Path, process::ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use report::Report;
 use slurmrest::{
-    Client,
     access::{Choice, Combination, UserAccess, Verdict},
-    clusters::{Clusters, Member},
+    clusters::Member,
     model::Enforcement,
 };
 
@@ -60,21 +59,22 @@ impl Command {
         let Self::Queues(question) = self;
         let (answers, failures) = match &context.options.config {
             Some(path) => {
-                let clusters = chosen_clusters(context, path)?;
-                let said = clusters.ask(|cluster| question.put_to(cluster)).await;
-                let answers = said.answers.into_iter();
+                let clusters = context.clusters(path)?;
+                let asked = clusters.ask(|cluster| question.ask(cluster)).await;
+                let answers = asked.answers.into_iter();
                 let labelled = answers.map(|(label, access)| (Some(label), access));
-                (labelled.collect(), said.failures)
+                (labelled.collect(), asked.failures)
             }
             None => {
-                let access = question.put_to(context.client().await?.into()).await?;
+                let access = question.ask(context.client().await?.into()).await?;
                 (vec![(None, access)], Vec::new())
             }
         };
         let report = Report::new(&answers, &failures, |access| question.select(access));
-        output::even_if_closed(match question.check {
-            true => context.show(&report, Report::details),
-            false => context.show(&report, Report::overview),
+        output::even_if_closed(if question.check {
+            context.show(&report, Report::details)
+        } else {
+            context.show(&report, Report::overview)
         })?;
         failures.iter().for_each(output::note);
         if answers.is_empty() {
@@ -86,7 +86,7 @@ impl Command {
 }
 
 impl Question {
-    async fn put_to(&self, cluster: Member) -> slurmrest::Result<UserAccess> {
+    async fn ask(&self, cluster: Member) -> slurmrest::Result<UserAccess> {
         let mut access = cluster.access();
         if let Some(enforcement) = self.enforce {
             access = access.enforcement(enforcement);
@@ -100,7 +100,7 @@ impl Question {
         }
     }
 
-    fn select<'a>(&'a self, access: &'a UserAccess) -> Vec<Choice<'a>> {
+    fn select(&self, access: &UserAccess) -> Vec<Choice> {
         let wanted = Combination {
             account: self.account.as_deref(),
             partition: self.partition.as_deref(),
@@ -115,34 +115,10 @@ impl Question {
             wanted.is_none_or(|wanted| found.is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
         };
         options.retain(|option| {
-            agree(wanted.account, option.account)
-                && agree(wanted.partition, option.partition)
-                && agree(wanted.qos, option.qos)
+            agree(wanted.account, option.account.as_deref())
+                && agree(wanted.partition, option.partition.as_deref())
+                && agree(wanted.qos, option.qos.as_deref())
         });
         options
     }
-}
-
-/// The cluster of a config file that `--cluster` names, or its only one.
-pub fn configured_client(context: &Context, path: &Path) -> Result<Client> {
-    let clusters = chosen_clusters(context, path)?;
-    match clusters.labels().collect::<Vec<_>>()[..] {
-        [only] => Ok(clusters.get(only)?.client().clone()),
-        ref labels => bail!(
-            "{} has several clusters; choose one of {} with --cluster",
-            path.display(),
-            labels.join(", ")
-        ),
-    }
-}
-
-fn chosen_clusters(context: &Context, path: &Path) -> Result<Clusters> {
-    let mut clusters = Clusters::from_file_with(path, |builder| context.tune(builder))?;
-    if let Some(label) = &context.options.cluster {
-        clusters = Clusters::new().with(label, clusters.get(label)?);
-    }
-    Ok(match context.options.request_timeout {
-        Some(deadline) => clusters.deadline(deadline),
-        None => clusters,
-    })
 }

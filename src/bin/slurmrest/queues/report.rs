@@ -4,7 +4,10 @@ use std::{collections::BTreeSet, fmt::Display};
 
 use serde::Serialize;
 use slurmrest::{
-    access::{Bound, Choice, Combination, Limits, Reason, Rule, Unchecked, UserAccess, Verdict},
+    access::{
+        Assignment, Bound, Choice, Combination, Limits, Reason, Rule, Unchecked, UserAccess,
+        Verdict,
+    },
     clusters::Failure,
     model::Tres,
     printable,
@@ -23,7 +26,7 @@ pub struct Report<'a> {
 #[derive(Serialize)]
 struct Labelled<'a> {
     #[serde(flatten)]
-    choice: Choice<'a>,
+    choice: Choice,
     /// Two clusters with separate databases can have the same name.
     #[serde(skip_serializing_if = "Option::is_none")]
     label: Option<&'a str>,
@@ -35,10 +38,10 @@ struct Summary<'a> {
     label: Option<&'a str>,
     cluster: Option<&'a str>,
     user: &'a str,
-    defaults: Combination<'a>,
+    defaults: Assignment,
     unchecked: Vec<Unchecked>,
     #[serde(skip)]
-    why_nothing: Option<String>,
+    why_no_options: Option<String>,
 }
 
 /// The options of one account in one partition that differ only in their QOS.
@@ -52,7 +55,7 @@ impl<'a> Report<'a> {
     pub fn new(
         answers: &'a [(Option<String>, UserAccess)],
         failures: &'a [Failure],
-        select: impl Fn(&'a UserAccess) -> Vec<Choice<'a>>,
+        select: impl Fn(&'a UserAccess) -> Vec<Choice>,
     ) -> Self {
         let mut report = Self {
             options: Vec::new(),
@@ -68,7 +71,7 @@ impl<'a> Report<'a> {
                 user: access.name(),
                 defaults: access.defaults(),
                 unchecked: access.unchecked(),
-                why_nothing: choices.is_empty().then(|| why_nothing(access)),
+                why_no_options: choices.is_empty().then(|| why_no_options(access)),
             });
             let labelled = choices.into_iter().map(|choice| Labelled { choice, label });
             report.options.extend(labelled);
@@ -102,7 +105,7 @@ impl<'a> Report<'a> {
             ));
         }
         parts.push(lines(self.clusters.iter().filter_map(|summary| {
-            let why = summary.why_nothing.as_ref()?;
+            let why = summary.why_no_options.as_ref()?;
             Some(match summary.label {
                 Some(label) => format!("No options on {label}: {why}"),
                 None => format!("No options: {why}"),
@@ -115,10 +118,10 @@ impl<'a> Report<'a> {
     pub fn details(&self) -> String {
         let table = |Labelled { choice, label }: &Labelled| {
             let mut properties = vec![
-                ("Cluster", optional(label.or(choice.cluster))),
-                ("Account", optional(choice.given.account)),
-                ("Partition", optional(choice.given.partition)),
-                ("QOS", optional(choice.qos)),
+                ("Cluster", optional(label.or(choice.cluster.as_deref()))),
+                ("Account", optional(choice.given.account.as_deref())),
+                ("Partition", optional(choice.given.partition.as_deref())),
+                ("QOS", optional(choice.qos.as_deref())),
                 ("Verdict", choice.verdict.to_string()),
             ];
             properties.extend(choice.reasons.iter().map(|it| ("Why", it.to_string())));
@@ -137,9 +140,10 @@ impl<'a> Report<'a> {
                     .clusters
                     .iter()
                     .filter(|it| it.unchecked.contains(rule));
-                match affected.clone().count() == self.clusters.len() {
-                    true => format!("  {rule}"),
-                    false => format!("  on {}: {rule}", list(affected.filter_map(|it| it.label))),
+                if affected.clone().count() == self.clusters.len() {
+                    format!("  {rule}")
+                } else {
+                    format!("  on {}: {rule}", list(affected.filter_map(|it| it.label)))
                 }
             });
             parts.push(lines(["Not checked:".to_owned()].into_iter().chain(rules)));
@@ -153,11 +157,11 @@ impl<'a> Report<'a> {
         for Labelled { choice, label } in &self.options {
             let is_default = choice.is_default;
             let place: Vec<String> = (label.map(str::to_owned).into_iter())
-                .chain([marked(choice.partition, is_default.partition)])
-                .chain([marked(choice.account, is_default.account)])
+                .chain([marked(choice.partition.as_deref(), is_default.partition)])
+                .chain([marked(choice.account.as_deref(), is_default.account)])
                 .collect();
             let outcome = outcome(choice, notes);
-            let qos = marked(choice.qos, is_default.qos);
+            let qos = marked(choice.qos.as_deref(), is_default.qos);
             let mut siblings = rows.iter_mut().rev().take_while(|row| row.place == place);
             match siblings.find(|row| row.outcome == outcome) {
                 Some(row) => row.qos.push(qos),
@@ -191,7 +195,7 @@ fn outcome(choice: &Choice, notes: &mut Vec<String>) -> [String; 3] {
     [max_time, choice.verdict.to_string(), references.collect()]
 }
 
-fn why_nothing(access: &UserAccess) -> String {
+fn why_no_options(access: &UserAccess) -> String {
     if !access.options().is_empty() {
         return "none matches; add --check to see why".to_owned();
     }
@@ -211,17 +215,20 @@ fn limits(limits: &Limits) -> Vec<(&'static str, String)> {
     lines.extend(
         limits
             .wall_time
-            .map(|it| ("Max time", origin(it.value, &it))),
+            .as_ref()
+            .map(|it| ("Max time", origin(it.value, it))),
     );
     lines.extend(
         limits
             .running_jobs
-            .map(|it| ("Running jobs", origin(it.value, &it))),
+            .as_ref()
+            .map(|it| ("Running jobs", origin(it.value, it))),
     );
     lines.extend(
         limits
             .submitted_jobs
-            .map(|it| ("Submitted jobs", origin(it.value, &it))),
+            .as_ref()
+            .map(|it| ("Submitted jobs", origin(it.value, it))),
     );
     let resources = [
         ("Per job", &limits.tres_per_job),

@@ -1,18 +1,16 @@
 //! Waiting for jobs, and telling a workflow engine how they are doing.
 
+mod answer;
+mod options;
 mod sidecar;
 mod status;
 mod wait;
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
 
 use anyhow::Result;
-use slurmrest::watch::Watcher;
 
-use crate::context::{Context, duration};
-
-/// How long a command that has had no answer at all keeps trying. Its URL may just be wrong.
-const FIRST_ANSWER: Duration = Duration::from_secs(30);
+use crate::context::Context;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -25,17 +23,7 @@ pub enum Command {
     ///
     /// The first line printed is the value of SNAKEMAKE_CLUSTER_SIDECAR_VARS, by which `status`
     /// finds the sidecar. It listens on 127.0.0.1 until it gets SIGTERM or SIGINT.
-    Sidecar(Pace),
-}
-
-#[derive(Debug, clap::Args)]
-pub struct Pace {
-    /// The pause between polls [default: 2s]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    interval: Option<Duration>,
-    /// How long an outage of Slurm may last [default: 10m]
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    patience: Option<Duration>,
+    Sidecar(options::PollOptions),
 }
 
 impl Command {
@@ -43,25 +31,7 @@ impl Command {
         match self {
             Self::Wait(arguments) => arguments.run(context).await,
             Self::Status(arguments) => arguments.run(context).await,
-            Self::Sidecar(pace) => sidecar::serve(context, &pace).await,
+            Self::Sidecar(poll) => sidecar::serve(context, &poll).await,
         }
     }
-}
-
-impl Pace {
-    async fn watcher(&self, context: &Context) -> Result<Watcher> {
-        let mut watcher = context.client().await?.watcher();
-        if let Some(interval) = self.interval {
-            watcher = watcher.interval(interval);
-        }
-        if let Some(patience) = self.patience {
-            watcher = watcher.patience(patience);
-        }
-        Ok(watcher)
-    }
-}
-
-/// An error with its sources, on one line.
-fn explain(error: &slurmrest::Error) -> String {
-    format!("{:#}", anyhow::Error::new(error.clone()))
 }

@@ -18,7 +18,10 @@ use slurmrest::{
 };
 use tokio::time::{sleep, timeout};
 
-use super::{FIRST_ANSWER, Pace, explain};
+use super::{
+    answer::with_sources,
+    options::{FIRST_ANSWER_TIMEOUT, PollOptions},
+};
 use crate::{
     context::{Context, duration},
     output::{self, Table, optional},
@@ -30,18 +33,18 @@ Exit status:
   1  The outcome of some job could not be learnt, or the time ran out
   3  Every job is finished, and some failed or was cancelled";
 const SOME_JOB_FAILED: u8 = 3;
-/// An outage ends the waits for all jobs, and need not be told for each.
+/// An outage ends the waits for all jobs, and need not be printed for each.
 const MOST_CAUSES_SHOWN: usize = 10;
-/// The least time between two notes about troubles.
-const QUIET: Duration = Duration::from_secs(30);
+/// The least time between two notes about errors.
+const PAUSE_BETWEEN_NOTES: Duration = Duration::from_secs(30);
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// Jobs (42), whole arrays (42), tasks (42_3) or heterogeneous components (42+1)
+    /// Jobs (42), whole arrays (42), tasks (42_3, 42_[5-9]) or heterogeneous components (42+1)
     #[arg(required = true, value_name = "ID")]
-    ids: Vec<Spelt>,
+    ids: Vec<TypedIds>,
     #[command(flatten)]
-    pace: Pace,
+    poll: PollOptions,
     /// Stop waiting after this long, and leave the jobs as they are
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
@@ -49,10 +52,14 @@ pub struct Arguments {
 
 /// An id, and how the user wrote it.
 #[derive(Debug, Clone)]
-struct Spelt {
+struct TypedId {
     id: JobId,
     text: String,
 }
+
+/// One argument, which may stand for several ids.
+#[derive(Debug, Clone)]
+struct TypedIds(Vec<TypedId>);
 
 #[derive(Serialize)]
 struct Row<'a> {
@@ -64,41 +71,49 @@ struct Row<'a> {
     signal: Option<u8>,
 }
 
-/// What has been heard so far.
-struct Tally {
+/// What is known of the jobs so far.
+struct Progress {
     statuses: BTreeMap<JobId, Status>,
     abandoned: BTreeMap<JobId, Error>,
-    /// When the user was last told of a trouble.
-    noted: Option<Instant>,
+    /// When an error was last printed.
+    last_note: Option<Instant>,
     bar: ProgressBar,
 }
 
 impl Arguments {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let ids: BTreeSet<JobId> = self.ids.iter().map(|spelt| spelt.id).collect();
-        let events = self.pace.watcher(context).await?.events(ids.clone());
-        let mut tally = Tally::new(ids.len())?;
-        // Whoever sets the patience means it from the start.
-        let first_answer = self.pace.patience.map_or(FIRST_ANSWER, |_| Duration::MAX);
+        let typed = || self.ids.iter().flat_map(|argument| &argument.0);
+        let ids: BTreeSet<JobId> = typed().map(|typed| typed.id).collect();
+        let events = self.poll.watcher(context).await?.events(ids.clone());
+        let mut progress = Progress::new(ids.len())?;
+        // A patience that the user has set applies to the first answer too.
+        let first_answer = self
+            .poll
+            .patience
+            .map_or(FIRST_ANSWER_TIMEOUT, |_| Duration::MAX);
         let limit = self.timeout.unwrap_or(Duration::MAX);
-        let followed = timeout(limit, tally.follow(events, first_answer)).await;
-        tally.bar.finish_and_clear();
+        let followed = timeout(limit, progress.follow(events, first_answer)).await;
+        progress.bar.finish_and_clear();
 
-        if !tally.statuses.is_empty() {
-            let rows: Vec<Row> = self.ids.iter().map(|id| tally.row(id)).collect();
+        if !progress.statuses.is_empty() {
+            let rows: Vec<Row> = typed().map(|id| progress.row(id)).collect();
             output::even_if_closed(context.show(&rows[..], table))?;
         }
-        tally.explain_abandoned();
+        let explanation = |status: &Status| status.exit?.explanation();
+        if let Some(explanation) = progress.statuses.values().find_map(explanation) {
+            output::note(explanation);
+        }
+        progress.explain_abandoned();
         let Ok(followed) = followed else {
-            let finished = tally.statuses.values().filter(|it| it.is_finished());
+            let finished = progress.statuses.values().filter(|it| it.is_finished());
             let (finished, all) = (finished.count(), ids.len());
             bail!("the time ran out after {limit:?}, with {finished} of {all} jobs finished");
         };
-        followed.map(|()| tally.exit_status())
+        followed.map(|()| progress.exit_status())
     }
 }
 
-impl Tally {
+impl Progress {
     fn new(jobs: usize) -> Result<Self> {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} finished, {elapsed}")?;
         let bar = ProgressBar::new(jobs as u64).with_style(style);
@@ -106,7 +121,7 @@ impl Tally {
         Ok(Self {
             statuses: BTreeMap::new(),
             abandoned: BTreeMap::new(),
-            noted: None,
+            last_note: None,
             bar: bar.with_finish(ProgressFinish::AndClear),
         })
     }
@@ -116,14 +131,14 @@ impl Tally {
         mut events: impl Stream<Item = Event> + Unpin,
         first_answer: Duration,
     ) -> Result<()> {
-        let mut silence = std::pin::pin!(sleep(first_answer));
+        let mut first_answer_timeout = std::pin::pin!(sleep(first_answer));
         loop {
             tokio::select! {
                 event = events.next() => match event {
                     Some(event) => self.note(event),
                     None => return Ok(()),
                 },
-                () = &mut silence, if self.statuses.is_empty() && self.noted.is_some() => {
+                () = &mut first_answer_timeout, if self.statuses.is_empty() && self.last_note.is_some() => {
                     bail!("nothing was learnt in {first_answer:?}; --patience allows longer");
                 }
             }
@@ -133,10 +148,14 @@ impl Tally {
     fn note(&mut self, event: Event) {
         match event {
             Event::Changed(status) => self.update(status),
-            Event::Stale { cause, .. } if self.noted.is_none_or(|at| at.elapsed() >= QUIET) => {
-                let note = || output::note(format_args!("still trying: {}", explain(&cause)));
+            Event::Stale { cause, .. }
+                if self
+                    .last_note
+                    .is_none_or(|at| at.elapsed() >= PAUSE_BETWEEN_NOTES) =>
+            {
+                let note = || output::note(format_args!("still trying: {}", with_sources(&cause)));
                 self.bar.suspend(note);
-                self.noted = Some(Instant::now());
+                self.last_note = Some(Instant::now());
             }
             Event::Abandoned { id, cause } => _ = self.abandoned.insert(id, cause),
             _ => {}
@@ -154,11 +173,11 @@ impl Tally {
         });
     }
 
-    fn row<'a>(&'a self, spelt: &'a Spelt) -> Row<'a> {
-        let status = self.statuses.get(&spelt.id);
+    fn row<'a>(&'a self, typed: &'a TypedId) -> Row<'a> {
+        let status = self.statuses.get(&typed.id);
         let exit = status.and_then(|status| status.exit);
         Row {
-            id: &spelt.text,
+            id: &typed.text,
             state: status.map(|status| &status.state),
             finished: status.is_some_and(Status::is_finished),
             exit_code: exit.and_then(|exit| exit.code),
@@ -167,7 +186,7 @@ impl Tally {
     }
 
     fn explain_abandoned(&self) {
-        let mut causes: Vec<String> = self.abandoned.values().map(explain).collect();
+        let mut causes: Vec<String> = self.abandoned.values().map(with_sources).collect();
         causes.dedup();
         for cause in causes.iter().take(MOST_CAUSES_SHOWN) {
             output::note(format_args!("error: {cause}"));
@@ -188,12 +207,21 @@ impl Tally {
     }
 }
 
-impl FromStr for Spelt {
+impl FromStr for TypedIds {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let (id, text) = (text.parse()?, text.trim().to_owned());
-        Ok(Self { id, text })
+        if let Ok(id) = text.parse() {
+            let text = text.trim().to_owned();
+            return Ok(Self(vec![TypedId { id, text }]));
+        }
+        let typed = |id: JobId| TypedId {
+            id,
+            text: id.to_string(),
+        };
+        Ok(Self(
+            JobId::parse_list(text)?.into_iter().map(typed).collect(),
+        ))
     }
 }
 

@@ -82,7 +82,8 @@ impl crate::Client {{
     ///
     /// # Errors
     ///
-    /// Fails if the server does not offer this version.
+    /// `Unsupported` if the server lacks this version. A client from
+    /// [`build`](crate::ClientBuilder::build) has not asked, so its operations give that error.
     pub fn v0_0_{version}(&self) -> Result<Client> {{
         self.require_version(ApiVersion::V{version})?;
         Ok(Client(self.clone()))

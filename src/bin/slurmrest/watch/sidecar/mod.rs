@@ -1,10 +1,11 @@
 //! `slurmrest sidecar`: answers `status` over HTTP on the loopback, from the watcher's cache.
 
+mod address;
 mod cache;
-mod contact;
 
 use std::{net::Ipv4Addr, process::ExitCode, sync::Arc};
 
+pub use address::SidecarAddress;
 use anyhow::{Context as _, Result};
 use axum::{
     Json, Router,
@@ -15,47 +16,57 @@ use axum::{
     routing::get,
 };
 use cache::Cache;
-pub use contact::Contact;
 use slurmrest::model::JobId;
 use tokio::net::TcpListener;
 
-use super::{Pace, explain};
+use super::{answer::with_sources, options::PollOptions};
 use crate::{context::Context, output};
 
-pub async fn serve(context: &Context, pace: &Pace) -> Result<ExitCode> {
-    let cache = Arc::new(Cache::new(pace.watcher(context).await?));
+pub async fn serve(context: &Context, poll: &PollOptions) -> Result<ExitCode> {
+    let cache = Arc::new(Cache::new(poll.watcher(context).await?));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
     let listener = listener.context("cannot listen on 127.0.0.1")?;
-    let contact = Arc::new(Contact::new(listener.local_addr()?, &context.options)?);
+    let sidecar = Arc::new(SidecarAddress::new(
+        listener.local_addr()?,
+        &context.options,
+    )?);
     let routes = Router::new()
         .route("/job/status/{id}", get(status))
         .with_state(Arc::clone(&cache))
-        .layer(middleware::from_fn_with_state(Arc::clone(&contact), admit));
+        .layer(middleware::from_fn_with_state(
+            Arc::clone(&sidecar),
+            authenticate,
+        ));
 
     // Whoever has read the first line may signal at once.
     let stop = stop_signal()?;
-    output::json(&*contact)?;
+    output::json(&*sidecar)?;
     tokio::select! {
         served = axum::serve(listener, routes) => served?,
-        () = cache.sweep() => {}
+        () = cache.remove_expired() => {}
         () = stop => {}
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Every user of this host can connect, so every request must show the secret.
-async fn admit(State(contact): State<Arc<Contact>>, request: Request, next: Next) -> Response {
-    let shown = request.headers().get(AUTHORIZATION);
-    match shown.is_some_and(|shown| contact.admits(shown.as_bytes())) {
-        true => next.run(request).await,
-        false => StatusCode::UNAUTHORIZED.into_response(),
+/// Every user of this host can connect, so every request must carry the secret.
+async fn authenticate(
+    State(sidecar): State<Arc<SidecarAddress>>,
+    request: Request,
+    next: Next,
+) -> Response {
+    let given = request.headers().get(AUTHORIZATION);
+    if given.is_some_and(|given| sidecar.accepts(given.as_bytes())) {
+        next.run(request).await
+    } else {
+        StatusCode::UNAUTHORIZED.into_response()
     }
 }
 
 async fn status(State(cache): State<Arc<Cache>>, Path(id): Path<JobId>) -> Response {
     match cache.answer(id).await {
         Ok(answer) => Json(answer).into_response(),
-        Err(error) => (StatusCode::BAD_GATEWAY, explain(&error)).into_response(),
+        Err(error) => (StatusCode::BAD_GATEWAY, with_sources(&error)).into_response(),
     }
 }
 

@@ -1,0 +1,195 @@
+//! `slurmrest submit`.
+
+mod options;
+
+use std::{
+    env,
+    ffi::OsString,
+    fmt,
+    io::{self, IsTerminal},
+    iter,
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::{Context as _, Result, ensure};
+use clap::Parser;
+use options::SbatchOptions;
+use serde_json::json;
+use slurmrest::{
+    Client,
+    clusters::Clusters,
+    model::{JobId, JobSpec},
+};
+
+use crate::{context::Context, output};
+
+const DETAILS: &str = "\
+The script's #SBATCH lines and the SBATCH_* variables count as they do for sbatch. The job gets \
+this directory, environment and resource limits, but no variable that holds a token.
+
+For a heterogeneous job, put a colon between the options of its components:
+  slurmrest submit -n 64 : -p gpu --gpus 1 job.sh";
+
+/// `sbatch`'s command line, up to the script or the next `:`.
+#[derive(Parser)]
+#[command(args_override_self = true, after_help = DETAILS, long_about = None)]
+pub struct Submit {
+    #[command(flatten)]
+    options: SbatchOptions,
+    /// Run this shell command instead of a script
+    #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
+    wrap: Option<String>,
+    /// The script, by default from standard input. All that follows it is passed to the script
+    #[arg(value_name = "SCRIPT", trailing_var_arg = true)]
+    rest: Vec<OsString>,
+}
+
+impl Submit {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let (mut spec, is_quiet) = self.into_spec()?;
+        let clusters = spec.value_of("clusters")?;
+        let is_parsable = spec.value_of("parsable")?.is_some();
+        let must_wait = spec.value_of("wait")?.is_some();
+
+        let client = match cluster_in_file(context, clusters.as_deref())? {
+            Some(label) => {
+                // A label need not be Slurm's name for the cluster, which the library would check.
+                spec = spec.option("clusters", "");
+                context.client_for(&label).await?
+            }
+            None => context.client().await?,
+        };
+        let cluster = match clusters {
+            Some(_) if is_parsable => format!(";{}", client.cluster_name().await?),
+            _ => String::new(),
+        };
+        let job = client.submit_with_messages(spec).await?;
+        for warning in &job.warnings {
+            output::note(format_args!("warning: {warning}"));
+        }
+        if !is_quiet {
+            job.messages.iter().for_each(output::note);
+            let shown = context.show(&json!({"id": job.id}), |_| format!("{}{cluster}", job.id));
+            output::even_if_closed(shown)?;
+        }
+        if !must_wait {
+            return Ok(ExitCode::SUCCESS);
+        }
+        exit_code_of(&client, job.id).await
+    }
+
+    /// Also tells whether `--quiet` was given, which in `sbatch` counts only on the command line.
+    fn into_spec(mut self) -> Result<(JobSpec, bool)> {
+        let mut components = vec![self.options.0];
+        while self.rest.first().is_some_and(|word| word == ":") {
+            // The colon stands where clap expects the program's name.
+            let next = Self::parse_from(self.rest);
+            components.push(next.options.0);
+            (self.wrap, self.rest) = (next.wrap.or(self.wrap), next.rest);
+        }
+        let is_given = |wanted| components.iter().flatten().any(|(name, _)| *name == wanted);
+        let (is_quiet, is_external) = (is_given("quiet"), is_given("external"));
+        let mut given = components.iter().flatten();
+        let directory = given.rfind(|(name, _)| *name == "chdir").map(|it| &*it.1);
+
+        let mut rest = self.rest.into_iter();
+        let spec = match (self.wrap, rest.next()) {
+            (Some(command), script) => {
+                ensure!(script.is_none(), "give either --wrap or a script");
+                JobSpec::command(&command)
+            }
+            (None, Some(path)) if path != "-" => {
+                JobSpec::file(find_script(path.into(), directory)?)?
+            }
+            (None, None) if is_external => JobSpec::command(""),
+            (None, _) => {
+                let advice = "name a script, pipe one in, or give a command with --wrap";
+                ensure!(!io::stdin().is_terminal(), advice);
+                JobSpec::from_reader(io::stdin())?
+            }
+        };
+        let mut spec = spec.args(script_arguments(rest)?).inherit()?;
+        for (index, options) in components.into_iter().enumerate() {
+            if index > 0 {
+                spec = spec.next_component();
+            }
+            for (name, value) in options {
+                spec = spec.option(name, value);
+            }
+        }
+        Ok((spec, is_quiet))
+    }
+}
+
+/// As `sbatch` does, looks in the command line's `--chdir` or else here, and then along `PATH`.
+fn find_script(name: PathBuf, directory: Option<&str>) -> Result<PathBuf> {
+    if name.is_absolute() || name.to_string_lossy().starts_with('.') {
+        return Ok(name);
+    }
+    let here = env::current_dir().context("cannot find the current directory")?;
+    let first = directory.map(|it| here.join(it)).unwrap_or(here);
+    let path = env::var_os("PATH").unwrap_or_default();
+    let folders = iter::once(first.clone()).chain(env::split_paths(&path).map(|it| first.join(it)));
+    // Slurm shows this path, in which sbatch keeps a folder's final slash.
+    let mut paths = folders.map(|it| PathBuf::from(format!("{}/{}", it.display(), name.display())));
+    let found = paths.find(|it| it.is_file());
+    Ok(found.unwrap_or(name))
+}
+
+/// A `--` is dropped if it comes before every other argument that starts with a dash.
+fn script_arguments(words: impl Iterator<Item = OsString>) -> Result<Vec<String>> {
+    let arguments: Option<Vec<_>> = words.map(|word| word.into_string().ok()).collect();
+    let mut arguments = arguments.context("an argument for the script is not UTF-8")?;
+    let first_dash = arguments.iter().position(|it| it.starts_with('-'));
+    if let Some(index) = first_dash.filter(|&index| arguments[index] == "--") {
+        arguments.remove(index);
+    }
+    Ok(arguments)
+}
+
+/// The first name in `--clusters` that is a label of the cluster file, unless `--cluster` has
+/// chosen another.
+fn cluster_in_file(context: &Context, clusters: Option<&str>) -> Result<Option<String>> {
+    let (Some(path), Some(names)) = (&context.options.config, clusters) else {
+        return Ok(None);
+    };
+    let file = Clusters::from_file(path)?;
+    let chosen = context.options.cluster.as_deref();
+    let is_usable = |name: &&str| {
+        chosen.is_none_or(|label| label == *name) && file.labels().any(|label| label == *name)
+    };
+    let label = names.split(',').find(is_usable);
+    if let Some(label) = label.filter(|&label| label != names) {
+        output::note(format_args!(
+            "warning: --clusters: the job goes to {label}, without a look at which cluster could \
+             start it first"
+        ));
+    }
+    Ok(label.map(str::to_owned))
+}
+
+/// As for `sbatch --wait`, this is the script's code, or 1 if something else ended the job.
+/// Of an array or a heterogeneous job, the highest code counts.
+async fn exit_code_of(client: &Client, id: JobId) -> Result<ExitCode> {
+    let waited = client.watcher().wait(id).await;
+    let status = waited.with_context(|| format!("job {id} was submitted, but waiting failed"))?;
+    if status.succeeded() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let mut exits = vec![status.exit];
+    if status.parts > 1 {
+        // If the parts have been purged, the first failure's code still says that the job failed.
+        let parts = client.uncached().job(id).await.unwrap_or_default();
+        exits.extend(parts.iter().map(|part| part.exit));
+    }
+    let codes = exits.into_iter().filter_map(|exit| exit?.code);
+    Ok(codes.fold(1, u8::max).into())
+}
+
+/// A command line may hold a job's secrets.
+impl fmt::Debug for Submit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Submit").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,192 @@
+//! Fills in what the controller's reply leaves out of a job, from the routes that have it.
+//!
+//! Most replies need none of this. If another route fails, the job keeps its `None` or its mark of a
+//! cut list, so that jobs can still be listed while slurmdbd is down.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    time::Duration,
+};
+
+use crate::{
+    Client, Result,
+    dialect::{
+        jobs::{association_user, update_output_paths},
+        polling,
+    },
+    model::{ArrayTasks, Job, JobFlag, JobId, JobRecord, JobState, RunState, Steps, Timestamp},
+};
+
+/// How long slurmdbd usually takes to hear of a job that is pending.
+const RECORDING_DELAY_SECONDS: u64 = 8;
+
+/// How many owners one call looks up by their association, which takes a request for each.
+const MOST_ASSOCIATION_LOOKUPS: usize = 20;
+
+/// The indices of pending tasks, by the number of their array.
+type TaskLists = HashMap<u32, BTreeSet<u32>>;
+
+impl Client {
+    pub(super) async fn complete(&self, jobs: &mut [Job]) {
+        let outcomes = [
+            Box::pin(self.name_owners(jobs)).await,
+            Box::pin(self.list_all_tasks(jobs)).await,
+            Box::pin(self.copy_runs_from_siblings(jobs)).await,
+        ];
+        for error in outcomes.into_iter().filter_map(Result::err) {
+            tracing::debug!(%error, "could not complete the controller's job records");
+        }
+    }
+
+    /// slurmrestd's host may not know the users, as in a container without LDAP. Accounting does.
+    async fn name_owners(&self, jobs: &mut [Job]) -> Result<()> {
+        // One job of each user is enough, and the oldest is the likeliest to be recorded already.
+        let mut oldest = BTreeMap::<u32, &Job>::new();
+        for job in jobs.iter().filter(|job| job.user.is_none()) {
+            if let Some(user_id) = job.user_id {
+                let known = oldest.entry(user_id).or_insert(job);
+                *known = std::cmp::min_by_key(*known, job, |job| job.submit_time);
+            }
+        }
+        if oldest.is_empty() || self.server().await?.newest("slurmdb").is_none() {
+            return Ok(());
+        }
+        let ids: Vec<JobId> = oldest.values().map(|job| job.id).collect();
+        let records = self.job_records(&ids, Steps::Skip).await?;
+        let mut names = HashMap::new();
+        let mut lookups = 0..MOST_ASSOCIATION_LOOKUPS;
+        for (user_id, job) in oldest {
+            let record = records.iter().find(|record| is_present_run(record, job));
+            let mut name = record.and_then(|record| record.user.clone());
+            if let (None, Some(id)) = (&name, job.association_id)
+                && lookups.next().is_some()
+            {
+                let user = self.call_if_supported(|server| association_user(server, id));
+                name = user.await?.flatten();
+            }
+            names.extend(name.map(|name| (user_id, name)));
+        }
+        for job in jobs.iter_mut().filter(|job| job.user.is_none()) {
+            job.user = job.user_id.and_then(|id| names.get(&id).cloned());
+            update_output_paths(job);
+        }
+        Ok(())
+    }
+
+    /// slurmrestd cuts the list of an array's pending tasks off after 64 characters.
+    async fn list_all_tasks(&self, jobs: &mut [Job]) -> Result<()> {
+        let is_cut = |job: &Job| {
+            job.array_tasks
+                .as_ref()
+                .is_some_and(ArrayTasks::is_truncated)
+        };
+        let cut: Vec<&Job> = jobs.iter().filter(|job| is_cut(job)).collect();
+        if cut.is_empty() {
+            return Ok(());
+        }
+        let whole_lists = self.pending_tasks(&cut).await?;
+        let with_own_record: HashSet<JobId> = jobs.iter().map(|job| job.id).collect();
+        for job in jobs.iter_mut().filter(|job| is_cut(job)) {
+            let array = job.raw_id;
+            let whole = whole_lists.get(&array).filter(|whole| !whole.is_empty());
+            let (Some(start), Some(whole)) = (&job.array_tasks, whole) else {
+                continue;
+            };
+            // The two lists are from different moments, so the job's own reply wins where it can.
+            let last = indices_in(Some(start)).last();
+            let rest = whole.iter().copied().filter(|&index| {
+                Some(index) > last && !with_own_record.contains(&JobId::Task { array, index })
+            });
+            let all = ArrayTasks::from_indices(start.iter().chain(rest), start.max_running());
+            job.array_tasks = all.or(job.array_tasks.take());
+        }
+        Ok(())
+    }
+
+    /// The whole lists of tasks in these shared records.
+    async fn pending_tasks(&self, shared: &[&Job]) -> Result<TaskLists> {
+        let numbers = Vec::from_iter(BTreeSet::from_iter(shared.iter().map(|job| job.raw_id)));
+        let mut lists = TaskLists::new();
+        for batch in numbers.chunks(polling::MOST_NAMED) {
+            let rows = self.call_if_supported(|server| polling::states_of(server, batch));
+            let Some(rows) = rows.await?.flatten() else {
+                return self.recorded_pending_tasks(shared).await;
+            };
+            // Some releases send a row for each pending task, and some one row for all.
+            for row in rows.iter().filter(|row| row.state == JobState::Pending) {
+                let indices = lists.entry(row.id.base()).or_default();
+                if let JobId::Task { index, .. } = row.id {
+                    indices.insert(index);
+                }
+                indices.extend(indices_in(row.tasks.as_ref()));
+            }
+        }
+        Ok(lists)
+    }
+
+    /// The same from accounting. It waits for the record of an array that was submitted just now.
+    async fn recorded_pending_tasks(&self, shared: &[&Job]) -> Result<TaskLists> {
+        let ids: Vec<JobId> = shared.iter().map(|job| job.id).collect();
+        let mut lists = TaskLists::new();
+        for _ in 0..RECORDING_DELAY_SECONDS {
+            for record in self.uncached().job_records(&ids, Steps::Skip).await? {
+                if shared.iter().any(|job| is_present_run(&record, job)) {
+                    let indices = indices_in(record.array_tasks.as_ref());
+                    lists.insert(record.raw_id, indices.collect());
+                }
+            }
+            let is_on_its_way = |job: &&Job| {
+                let age = Timestamp::now().since(job.submit_time.unwrap_or_default());
+                !lists.contains_key(&job.raw_id) && age.as_secs() < RECORDING_DELAY_SECONDS
+            };
+            if !shared.iter().any(is_on_its_way) {
+                break;
+            }
+            tokio::time::sleep(Duration::from_secs(1)).await;
+        }
+        Ok(lists)
+    }
+
+    /// For a job that a sibling has taken, the controller keeps only a placeholder.
+    async fn copy_runs_from_siblings(&self, jobs: &mut [Job]) -> Result<()> {
+        let on_siblings = jobs.iter().filter(|job| !job.siblings.is_empty());
+        let ids: Vec<JobId> = on_siblings.map(|job| job.id).collect();
+        let records = self.job_records(&ids, Steps::Skip).await?;
+        let last_runs: HashMap<JobId, JobRecord> =
+            records.into_iter().map(|run| (run.id, run)).collect();
+        for job in jobs {
+            if let Some(run) = last_runs.get(&job.id)
+                && job.siblings.contains(&run.cluster)
+                && run.end_time.is_none_or(|end| Some(end) >= job.submit_time)
+            {
+                copy_run(run, job);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn indices_in(tasks: Option<&ArrayTasks>) -> impl Iterator<Item = u32> {
+    let indices = tasks.into_iter().flat_map(ArrayTasks::iter);
+    indices.take(ArrayTasks::LARGEST_COUNT)
+}
+
+/// Whether a record is of the run that the controller has, rather than an earlier job or run.
+fn is_present_run(record: &JobRecord, job: &Job) -> bool {
+    record.raw_id == job.raw_id && Some(record.submit_time) == job.submit_time
+}
+
+fn copy_run(run: &JobRecord, job: &mut Job) {
+    let RunState::Job(state) = &run.state else {
+        return;
+    };
+    if job.state == JobState::Unknown {
+        job.state = state.clone();
+        job.state_flags.retain(|flag| *flag != JobFlag::Revoked);
+    }
+    job.exit = job.exit.or(run.exit);
+    (job.start_time, job.end_time) = (run.start_time, run.end_time);
+    job.nodes.clone_from(&run.nodes);
+    job.partition.clone_from(&run.partition);
+    job.tres_allocated.clone_from(&run.tres_allocated);
+}

@@ -1,0 +1,228 @@
+//! The description of a site, from which the mock's state is made.
+
+use std::time::Duration;
+
+use super::{
+    database::{Database, Key},
+    settings::{Settings, read},
+    state::State,
+};
+use crate::{
+    Error, Result,
+    model::{Coordinator, Memory, Release, Timestamp},
+};
+
+/// The description of a site, in the `Key=value` words of slurm.conf and sacctmgr.
+///
+/// ```
+/// # #[tokio::main] async fn main() -> slurmrest::Result<()> {
+/// let mock = slurmrest::mock::Site::new("tiny")
+///     .partition("main", "Default=YES MaxTime=4:00:00")
+///     .partition("gpu", "AllowAccounts=vision")
+///     .qos("long", "MaxWall=7-00:00:00")
+///     .account("vision", "QOS=normal,long GrpTRES=cpu=64")
+///     .user("ada", "Account=vision")
+///     .start("24.11")
+///     .await?;
+/// # Ok(()) }
+/// ```
+///
+/// Naming a record again changes it, so the [sample](Self::sample) can be adapted. Keys ignore
+/// letter case, and a value with spaces goes in quotes. A mistake is reported by
+/// [`start`](Self::start); for an unknown key, the error lists those that there are.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Site(Result<State>);
+
+impl Site {
+    /// A cluster with no partitions, whose database has the QOS `normal` and the user `root`.
+    pub fn new(cluster: &str) -> Self {
+        Self(Ok(State {
+            has_accounting: true,
+            memory_per_cpu: Memory::from_mib(200),
+            database: Database::new(cluster),
+            ..State::default()
+        }))
+    }
+
+    /// Settings of slurm.conf: `AccountingStorageEnforce`, `AccountingStorageTRES`,
+    /// `EnforcePartLimits`, `DefMemPerCPU` and `Licenses`.
+    ///
+    /// Unless they say otherwise, partitions' rules are enforced, and so are associations, limits
+    /// and QOS if the site has a [user](Self::user).
+    pub fn conf(self, settings: &str) -> Self {
+        self.change("file", "slurm.conf", settings, State::set_conf)
+    }
+
+    /// Nodes, named by a hostlist, as in slurm.conf: `CPUs=32 RealMemory=512000 Gres=gpu:4`.
+    ///
+    /// By default a node has 64 CPUs and 250G. A site that names none has `node[1-4]`.
+    pub fn nodes(self, names: &str, settings: &str) -> Self {
+        self.change("nodes", names, settings, |state, settings| {
+            state.set_nodes(names, &settings)
+        })
+    }
+
+    /// A partition, as in slurm.conf: `Default=YES MaxTime=2-00:00:00 AllowAccounts=physics`.
+    ///
+    /// Without `Nodes` it has them all.
+    pub fn partition(self, name: &str, settings: &str) -> Self {
+        self.change("partition", name, settings, |state, settings| {
+            state.set_partition(name, settings)
+        })
+    }
+
+    /// A reservation, as in `scontrol create`: `StartTime=now+2:00:00 Duration=60 Users=root`.
+    pub fn reservation(self, name: &str, settings: &str) -> Self {
+        self.change("reservation", name, settings, |state, settings| {
+            state.set_reservation(name, settings)
+        })
+    }
+
+    /// A QOS, as in `sacctmgr add qos`: `Priority=100 MaxWall=30 Flags=DenyOnLimit`.
+    pub fn qos(self, name: &str, settings: &str) -> Self {
+        self.change("QOS", name, settings, |state, settings| {
+            state.database.set_qos(name, settings)
+        })
+    }
+
+    /// An account, as in `sacctmgr add account`: `Parent=science Fairshare=60 QOS+=long`.
+    ///
+    /// `Coordinators` names the users who manage it.
+    pub fn account(self, name: &str, settings: &str) -> Self {
+        self.change("account", name, settings, |state, mut settings| {
+            let account = state.database.account_mut(name);
+            read! { settings;
+                "Description" => account.description,
+                "Organization" => account.organization,
+            }
+            if let Some(users) = settings.take::<Vec<String>>("Coordinators") {
+                let named = |user| Coordinator { user, direct: true };
+                account.coordinators = users.into_iter().map(named).collect();
+            }
+            state.database.set_row(Key::new(name, "", ""), settings)
+        })
+    }
+
+    /// A user, as in `sacctmgr add user`: `Account=physics,teaching Partition=gpu MaxJobs=4`.
+    ///
+    /// They get an association for each account and partition named, and their first account is
+    /// their default unless `DefaultAccount` says otherwise. `Groups` names their Unix groups.
+    pub fn user(self, name: &str, settings: &str) -> Self {
+        self.change("user", name, settings, |state, settings| {
+            state.set_user(name, settings)
+        })
+    }
+
+    /// A job of this user, which the site's rules must admit. Jobs are numbered from 1.
+    ///
+    /// | Keys | Meaning |
+    /// |---|---|
+    /// | `JobName`, `Partition`, `Account`, `QOS`, `TimeLimit`, `NumNodes`, `NumCPUs`, `Mem`, `Gres`, `Array`, `Dependency`, `Hold`, ... | What it asked for |
+    /// | `JobState`, `ExitCode`, `Reason`, `Restarts` | How far it is. By default it is pending |
+    /// | `RunTime`, `EndTime` | Such as `RunTime=2:00:00 EndTime=now-1-00:00:00`. The controller has forgotten a job that ended over five minutes ago |
+    /// | `TotalCPU`, `MaxRSS` | What it used |
+    /// | `JobId` | A higher number than the next, or an earlier job or task to move along: `JobId=7_0 JobState=RUNNING` |
+    pub fn job(self, user: &str, settings: &str) -> Self {
+        self.change("job of", user, settings, |state, settings| {
+            state.described_jobs.push((user.to_owned(), settings));
+            Ok(())
+        })
+    }
+
+    /// Lets jobs move along by themselves, for a mock that no test steers.
+    ///
+    /// A job that nothing holds back is pending for `step` and then runs for as long. It ends with
+    /// code 0, or with N if the last command of its script is `exit N`. No script is ever run.
+    pub fn advance_jobs_every(self, step: Duration) -> Self {
+        Self(self.0.map(|state| State {
+            step: Some(step),
+            ..state
+        }))
+    }
+
+    /// Takes slurmdbd away: there are no `/slurmdb` routes, and accounts and QOS mean nothing.
+    pub fn without_accounting(self) -> Self {
+        Self(self.0.map(|state| State {
+            has_accounting: false,
+            ..state
+        }))
+    }
+
+    pub(in crate::mock) fn into_state(self, release: Release) -> Result<State> {
+        let mut state = self.0?;
+        state.started = Timestamp::now();
+        state.require_named_qos()?;
+        state.count_nodes()?;
+        state.add_described_jobs(release)?;
+        Ok(state)
+    }
+
+    fn change(
+        self,
+        kind: &str,
+        name: &str,
+        settings: &str,
+        change: impl FnOnce(&mut State, Settings) -> Result<()>,
+    ) -> Self {
+        Self(self.0.and_then(|mut state| {
+            let changed = if name.trim().is_empty() {
+                Err(Error::invalid_input("it needs a name"))
+            } else {
+                Settings::parse(settings).and_then(|it| change(&mut state, it))
+            };
+            changed.map_err(|error| error.context(format!("the mock's {kind} {name:?}")))?;
+            Ok(state)
+        }))
+    }
+}
+
+impl State {
+    fn set_user(&mut self, name: &str, mut settings: Settings) -> Result<()> {
+        self.user_id(name);
+        read! { settings;
+            "AdminLevel" => self.database.user_mut(name).admin_level,
+            "Groups" => *self.groups.entry(name.to_owned()).or_default(),
+        }
+        let default = settings.take::<String>("DefaultAccount");
+        let accounts: Vec<String> = settings.take("Account|Accounts").unwrap_or_default();
+        let partitions = settings.take("Partition|Partitions");
+        let partitions = partitions.unwrap_or_else(|| vec![String::new()]);
+        for account in accounts.iter().chain(&default) {
+            self.database.require_account(account)?;
+        }
+        for account in &accounts {
+            for partition in &partitions {
+                let key = Key::new(account, name, partition);
+                self.database.set_row(key, settings.clone())?;
+            }
+        }
+        if let Some(first) = accounts.first().or(default.as_ref()) {
+            self.database
+                .set_default_account(name, default.as_deref(), first);
+        }
+        if accounts.is_empty() {
+            settings
+                .finish()
+                .map_err(|it| it.context("without an Account"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// A QOS may be named before it is described, so this is checked last.
+    fn require_named_qos(&self) -> Result<()> {
+        let database = &self.database;
+        let rows = database.rows.values();
+        let mut names = (rows.flat_map(|(_, row)| row.qos.iter().chain(&row.default_qos)))
+            .chain(database.qos.iter().flat_map(|qos| &qos.preempt))
+            .chain(self.partitions.iter().flat_map(|it| &it.qos))
+            .map(|name| name.trim_start_matches(['+', '-']));
+        match names.find(|name| database.find_qos(name).is_none()) {
+            Some(name) => Err(Error::invalid_input(format!(
+                "the mock has no QOS {name}; add it with `qos`"
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! Which of the controller's jobs to list.
+
+use super::{Job, JobFlag, JobState};
+use crate::{Error, Result};
+
+/// The states and flags that `squeue --states` takes, with their abbreviations.
+const STATE_NAMES: [(&str, &str); 24] = [
+    ("PD", "PENDING"),
+    ("R", "RUNNING"),
+    ("S", "SUSPENDED"),
+    ("CD", "COMPLETED"),
+    ("CA", "CANCELLED"),
+    ("F", "FAILED"),
+    ("TO", "TIMEOUT"),
+    ("NF", "NODE_FAIL"),
+    ("PR", "PREEMPTED"),
+    ("BF", "BOOT_FAIL"),
+    ("DL", "DEADLINE"),
+    ("OOM", "OUT_OF_MEMORY"),
+    ("CG", "COMPLETING"),
+    ("CF", "CONFIGURING"),
+    ("RD", "RESV_DEL_HOLD"),
+    ("RF", "REQUEUE_FED"),
+    ("RH", "REQUEUE_HOLD"),
+    ("RQ", "REQUEUED"),
+    ("RS", "RESIZING"),
+    ("RV", "REVOKED"),
+    ("SE", "SPECIAL_EXIT"),
+    ("SI", "SIGNALING"),
+    ("SO", "STAGE_OUT"),
+    ("ST", "STOPPED"),
+];
+
+/// Which jobs [`Client::jobs_matching`](crate::Client::jobs_matching) lists, as with `squeue`.
+///
+/// A job must match every kind of condition that is set. Call a method again to allow another value.
+///
+/// ```
+/// use slurmrest::model::{Job, JobFilter, JobState};
+///
+/// let active = JobFilter::default().state(JobState::Pending).state(JobState::Running);
+/// assert_eq!(active.matches(&Job::new(7, JobState::Running)), Some(true));
+/// assert_eq!(active.user("ada").matches(&Job::new(7, JobState::Running)), None);
+/// ```
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[must_use]
+pub struct JobFilter {
+    users: Vec<String>,
+    accounts: Vec<String>,
+    partitions: Vec<String>,
+    qos: Vec<String>,
+    names: Vec<String>,
+    states: Vec<JobState>,
+    flags: Vec<JobFlag>,
+    allows_any_state: bool,
+}
+
+impl JobFilter {
+    /// Only the jobs of this user, given by name or by Unix id.
+    pub fn user(mut self, user: impl Into<String>) -> Self {
+        self.users.push(user.into());
+        self
+    }
+
+    /// Only the jobs charged to this account, not to its sub-accounts.
+    pub fn account(mut self, name: impl Into<String>) -> Self {
+        self.accounts.push(name.into());
+        self
+    }
+
+    /// Only the jobs that run in this partition, or wait for it.
+    pub fn partition(mut self, name: impl Into<String>) -> Self {
+        self.partitions.push(name.into());
+        self
+    }
+
+    /// Only the jobs with this QOS.
+    pub fn qos(mut self, name: impl Into<String>) -> Self {
+        self.qos.push(name.into());
+        self
+    }
+
+    /// Only the jobs with this name.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.names.push(name.into());
+        self
+    }
+
+    /// Only the jobs in this state.
+    pub fn state(mut self, state: JobState) -> Self {
+        self.states.push(state);
+        self
+    }
+
+    /// Only the jobs with this flag. It counts as one more [`state`](Self::state) to allow.
+    pub fn state_flag(mut self, flag: JobFlag) -> Self {
+        self.flags.push(flag);
+        self
+    }
+
+    /// Allows a state or a flag as `squeue --states` names it: `running`, `PD`, `CG` or `all`.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for any other word, so that a misspelt state
+    /// is not taken for one that no job is in.
+    pub fn state_named(mut self, text: &str) -> Result<Self> {
+        let word = text.trim().to_ascii_uppercase().replace('-', "_");
+        if word == "ALL" {
+            self.allows_any_state = true;
+            return Ok(self);
+        }
+        let abbreviated = STATE_NAMES.iter().find(|(short, _)| *short == word);
+        let name = abbreviated.map_or(word.as_str(), |(_, name)| name);
+        match (JobState::from(name), JobFlag::from(name)) {
+            (JobState::Other(_), JobFlag::Other(_)) => Err(Error::invalid_input(format!(
+                "{text:?} is not a job state; choose from {}",
+                STATE_NAMES.map(|(_, name)| name).join(", ")
+            ))),
+            (JobState::Other(_), flag) => Ok(self.state_flag(flag)),
+            (state, _) => Ok(self.state(state)),
+        }
+    }
+
+    /// Whether a job matches. `None` if that depends on its owner's name, which is not known.
+    pub fn matches(&self, job: &Job) -> Option<bool> {
+        // Slurm keeps the names of accounts and QOS in lower case, however they were typed.
+        let is_same = |name: &String, found: &Option<String>| {
+            found
+                .as_ref()
+                .is_some_and(|it| it.eq_ignore_ascii_case(name))
+        };
+        let is_in_partition = |name: &String| job.partition.split(',').any(|it| it == name);
+        let matches_others = allows(&self.accounts, |name| is_same(name, &job.account))
+            && allows(&self.qos, |name| is_same(name, &job.qos))
+            && allows(&self.partitions, is_in_partition)
+            && allows(&self.names, |name| *name == job.name)
+            && self.allows_state_of(job);
+        let is_owner = |user: &String| {
+            is_same(user, &job.user) || user.parse().is_ok_and(|id| job.user_id == Some(id))
+        };
+        if !matches_others || allows(&self.users, is_owner) {
+            return Some(matches_others);
+        }
+        let is_undecided = job.user.is_none() && self.user_names().next().is_some();
+        (!is_undecided).then_some(false)
+    }
+
+    /// The users that were given by name.
+    pub(crate) fn user_names(&self) -> impl Iterator<Item = &String> {
+        self.users.iter().filter(|it| it.parse::<u32>().is_err())
+    }
+
+    fn allows_state_of(&self, job: &Job) -> bool {
+        self.allows_any_state
+            || self.states.is_empty() && self.flags.is_empty()
+            || self.states.contains(&job.state)
+            || job.state_flags.iter().any(|it| self.flags.contains(it))
+    }
+}
+
+fn allows(wanted: &[String], is_match: impl Fn(&String) -> bool) -> bool {
+    wanted.is_empty() || wanted.iter().any(is_match)
+}

@@ -1,0 +1,288 @@
+//! Turns a YAML document into a declaration, and collects every mistake in it.
+
+use std::collections::BTreeMap;
+
+use super::{
+    section::Section,
+    settings::{self, is_key},
+    yaml::{self, Node, Pair, Shape},
+};
+use crate::{
+    Result,
+    model::{Name, Setting},
+    provision::{
+        declaration::{Declaration, Entry},
+        problems::{Line, Problems},
+    },
+};
+
+const TOP_KEYS: [&str; 7] = [
+    "cluster",
+    "qos",
+    "accounts",
+    "partition_defaults",
+    "users",
+    "preserve_case_user",
+    "partial",
+];
+
+pub(super) fn parse(text: &str, source: String) -> Result<Declaration> {
+    let mut reader = Reader::default();
+    let mut declaration = Declaration::default();
+    match yaml::parse(text) {
+        Ok(document) => reader.document(document, &mut declaration),
+        Err((line, cause)) => reader.problems.invalid(line, cause),
+    }
+    // A no-break space looks like a space, so the other problems would make no sense alone.
+    let pasted = (1..)
+        .zip(text.lines())
+        .find(|(_, it)| it.contains('\u{a0}'));
+    if let Some((line, _)) = pasted.filter(|_| !reader.problems.is_empty()) {
+        reader
+            .problems
+            .invalid(line, "YAML takes the no-break space here for text");
+    }
+    reader.problems.into_result(&source)?;
+    Ok(Declaration {
+        source,
+        ..declaration
+    })
+}
+
+#[derive(Default)]
+struct Reader {
+    problems: Problems,
+}
+
+impl Reader {
+    fn document(&mut self, document: Node, declaration: &mut Declaration) {
+        if matches!(document.shape, Shape::Null) {
+            // This is most likely a failed template or download.
+            return self.problems.invalid(1, "it is empty");
+        }
+        for Pair { key, line, value } in self.pairs(document, "the file") {
+            match TOP_KEYS.into_iter().find(|it| is_key(&key, it)) {
+                Some("cluster") => {
+                    declaration.cluster = self.name(value, "cluster").map(|name| (name, line));
+                }
+                Some("qos") => declaration.qos = self.entries(value, Section::Qos),
+                Some("accounts") => declaration.accounts = self.entries(value, Section::Account),
+                Some("users") => declaration.users = self.entries(value, Section::User),
+                Some("partition_defaults") => declaration.partition_defaults = self.defaults(value),
+                Some(key @ "preserve_case_user") => {
+                    declaration.preserve_case_user = self.switch(value, key)
+                }
+                // `export` writes `partial` for the file's readers.
+                Some(key) => _ = self.switch(value, key),
+                None => self.unknown(line, &key, "the file", TOP_KEYS.into_iter()),
+            }
+        }
+    }
+
+    fn defaults(&mut self, node: Node) -> Vec<Entry> {
+        let pairs = self.pairs(node, "partition_defaults");
+        let read = |pair: Pair| {
+            let entry = Entry {
+                line: pair.line,
+                ..Entry::named(pair.key)
+            };
+            self.fill(entry, pair.value, Section::PartitionDefault)
+        };
+        pairs.into_iter().map(read).collect()
+    }
+
+    fn entries(&mut self, node: Node, section: Section) -> Vec<Entry> {
+        let noun = section.noun();
+        let items = match node.shape {
+            Shape::Null => Vec::new(),
+            Shape::List(items) => items,
+            _ => {
+                let cause = format!("expected a list, with an item `- name: ...` for each {noun}");
+                self.problems.invalid(node.line, cause);
+                Vec::new()
+            }
+        };
+        let entries: Vec<Entry> = (items.into_iter())
+            .filter_map(|item| self.entry(item, section))
+            .collect();
+        // A user has an entry for each account, so the planner compares their associations.
+        if section != Section::User {
+            let mut seen = BTreeMap::new();
+            for Entry { name, line, .. } in &entries {
+                if let Some(first) = seen.insert(name, line) {
+                    let cause = format!("{noun} {name} is already on line {first}");
+                    self.problems.invalid(*line, cause);
+                }
+            }
+        }
+        entries
+    }
+
+    /// Reads a mapping with a name, or a bare name.
+    fn entry(&mut self, node: Node, section: Section) -> Option<Entry> {
+        let (line, noun) = (node.line, section.noun());
+        let Shape::Map(pairs) = &node.shape else {
+            let name = self.name(node, noun)?;
+            return Some(Entry {
+                line,
+                ..Entry::named(name)
+            });
+        };
+        let name = match pairs.iter().find(|pair| is_key(&pair.key, "name")) {
+            Some(pair) => self.name(pair.value.clone(), noun),
+            None => {
+                self.problems
+                    .invalid(line, format!("this {noun} has no `name`"));
+                None
+            }
+        };
+        let entry = Entry {
+            line,
+            ..Entry::named(name.clone().unwrap_or_default())
+        };
+        let entry = self.fill(entry, node, section);
+        name.and(Some(entry))
+    }
+
+    fn fill(&mut self, mut entry: Entry, node: Node, section: Section) -> Entry {
+        // Cut short, as each of the entry's problems repeats it.
+        let owner = format!("{} {:.80}", section.noun(), entry.name);
+        let fields = section.fields();
+        let mut all_partitions = None;
+        for pair in self.pairs(node, &owner) {
+            match section
+                .keys()
+                .iter()
+                .copied()
+                .find(|it| is_key(&pair.key, it))
+            {
+                Some("name") => {}
+                Some("state") => {
+                    entry.is_absent = self.choice(pair.value, "state", ["present", "absent"]);
+                }
+                Some("account") => entry.account = self.name(pair.value, "account"),
+                Some("partitions") => {
+                    entry.members = self.entries(pair.value, Section::Partition);
+                    entry.lists_partitions = true;
+                }
+                Some(key @ "all_partitions") => all_partitions = Some(self.switch(pair.value, key)),
+                Some(key @ "preempt_mode_is_complete") => {
+                    entry.preempt_mode_is_complete = self.switch(pair.value, key);
+                }
+                Some(_) => entry.members = self.entries(pair.value, Section::Coordinator),
+                None => match settings::setting_of(&pair.key, &fields) {
+                    Some(setting) => {
+                        if let Err(cause) = set(&mut entry, setting, &pair) {
+                            let cause = format!("{} of {owner}: {cause}", pair.key);
+                            self.problems.invalid(pair.line, cause);
+                        }
+                    }
+                    None => {
+                        let keys = fields
+                            .iter()
+                            .map(|it| it.key)
+                            .chain(section.keys().to_vec());
+                        self.unknown(pair.line, &pair.key, &owner, keys);
+                    }
+                },
+            }
+        }
+        if all_partitions == Some(entry.lists_partitions) {
+            let cause = format!("give {owner} either `partitions` or `all_partitions: true`");
+            self.problems.invalid(entry.line, cause);
+        }
+        entry.all_partitions = all_partitions == Some(true);
+        if entry.all_partitions && entry.is_absent {
+            let cause = format!(
+                "{owner} is absent, so `all_partitions` could mean one association or all; leave \
+                 the key out to remove all, or list the `partitions` to remove"
+            );
+            self.problems.invalid(entry.line, cause);
+        }
+        entry
+    }
+
+    fn pairs(&mut self, node: Node, owner: &str) -> Vec<Pair> {
+        let written = match node.shape {
+            Shape::Map(pairs) => pairs,
+            Shape::Null => Vec::new(),
+            _ => {
+                let cause = format!("{owner} must be a mapping, with lines such as `key: value`");
+                self.problems.invalid(node.line, cause);
+                Vec::new()
+            }
+        };
+        let mut pairs: Vec<Pair> = Vec::new();
+        for pair in written {
+            // In braces, YAML ends `grp_tres: cpu=8,mem=16G` at the comma and sees another key.
+            if let (Shape::Null, Some(previous)) = (&pair.value.shape, pairs.last_mut())
+                && let Shape::Text(text) = &mut previous.value.shape
+                && text.contains('=')
+                && pair.key.contains('=')
+            {
+                text.extend([",", &pair.key]);
+            } else {
+                pairs.push(pair);
+            }
+        }
+        let mut seen = BTreeMap::new();
+        for Pair { key, line, .. } in &pairs {
+            if let Some(first) = seen.insert(Name::from(key), line) {
+                self.problems
+                    .invalid(*line, format!("`{key}` is already on line {first}"));
+            }
+        }
+        pairs
+    }
+
+    fn name(&mut self, node: Node, noun: &str) -> Option<Name> {
+        match node.shape {
+            Shape::Text(name) if !name.trim().is_empty() => Some(name.trim().into()),
+            _ => {
+                self.problems
+                    .invalid(node.line, format!("expected the name of one {noun}"));
+                None
+            }
+        }
+    }
+
+    fn switch(&mut self, node: Node, key: &str) -> bool {
+        self.choice(node, key, ["false", "true"])
+    }
+
+    /// Whether the value is the second of two words.
+    fn choice(&mut self, node: Node, key: &str, [first, second]: [&str; 2]) -> bool {
+        let is = |word| matches!(&node.shape, Shape::Text(it) if it.eq_ignore_ascii_case(word));
+        if !is(first) && !is(second) {
+            self.problems
+                .invalid(node.line, format!("{key} must be {first} or {second}"));
+        }
+        is(second)
+    }
+
+    fn unknown<'a>(
+        &mut self,
+        line: Line,
+        key: &str,
+        owner: &str,
+        known: impl Iterator<Item = &'a str> + Clone,
+    ) {
+        let cure = match settings::nearest(key, known.clone()) {
+            Some(nearest) => format!("did you mean `{nearest}`?"),
+            None if is_key(key, "absent") => "write `state: absent`".to_owned(),
+            None => format!("the keys are {}", Vec::from_iter(known).join(", ")),
+        };
+        self.problems
+            .invalid(line, format!("unknown key `{key}` in {owner}; {cure}"));
+    }
+}
+
+fn set(entry: &mut Entry, setting: Setting, pair: &Pair) -> Result<(), String> {
+    entry.lines.insert(setting.field, pair.line);
+    for (setting, value) in settings::edits_of(setting, &pair.value)?.0 {
+        if entry.edits.0.insert(setting, value).is_some() {
+            return Err("another key already sets this".into());
+        }
+    }
+    Ok(())
+}

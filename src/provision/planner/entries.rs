@@ -1,0 +1,99 @@
+//! Checks each entry by itself, whether or not it leads to a change.
+
+use std::collections::BTreeMap;
+
+use super::planning::{Planner, joined};
+use crate::{
+    model::{Field, Kind, Name, Value},
+    provision::declaration::{Declaration, Entry, present},
+};
+
+impl Planner<'_> {
+    pub(super) fn check_cluster(&mut self) {
+        let actual = &self.state.cluster;
+        if let Some((named, line)) = self.file.cluster.as_ref().filter(|(it, _)| it != actual) {
+            let cause = format!("the file is for cluster {named}, but this is cluster {actual}");
+            self.problems.invalid(*line, cause);
+        }
+    }
+
+    /// Refuses an empty value that could mean both "none" and "all".
+    pub(super) fn check_empty_values(&mut self) {
+        let file = self.file;
+        for entry in file
+            .users
+            .iter()
+            .filter(|it| it.lists_partitions && it.members.is_empty())
+        {
+            let cause = format!(
+                "`partitions` of user {} is empty; list the partitions, or leave the key out: then \
+                 `all_partitions: true` opens every partition, and `state: absent` removes them all",
+                entry.name
+            );
+            self.problems.invalid(entry.line, cause);
+        }
+        for entry in present_entries(file) {
+            for (setting, value) in &entry.edits.0 {
+                if !value.as_ref().is_some_and(Value::is_empty) {
+                    continue;
+                }
+                let cure = match setting.field {
+                    Field::QOS => {
+                        "list the QOS to allow, clear it with -1 to inherit the parent's, or set \
+                         max_submit_jobs to 0 to allow no jobs"
+                    }
+                    Field::PARENT => "name an account, which may be root",
+                    _ => "give a value",
+                };
+                let cause = format!("{} of {} is empty; {cure}", setting.field.key, entry.name);
+                self.problems.invalid(entry.line_of(setting.field), cause);
+            }
+        }
+    }
+
+    /// Checks that every resource and QOS that is mentioned exists.
+    pub(super) fn check_references(&mut self) {
+        let Self { file, state, .. } = *self;
+        let mut is_absent: BTreeMap<&Name, bool> = state.qos.keys().map(|it| (it, false)).collect();
+        is_absent.extend(file.qos.iter().map(|it| (&it.name, it.is_absent)));
+
+        for entry in present_entries(file) {
+            for (setting, value) in &entry.edits.0 {
+                let (key, line) = (setting.field.key, entry.line_of(setting.field));
+                if let Some(name) = &setting.resource
+                    && !state.resources.contains(name)
+                {
+                    let tracked = joined(&state.resources);
+                    let cause = format!("{key}: the database tracks no {name}, only {tracked}");
+                    self.problems.invalid(line, cause);
+                }
+                let is_qos = matches!(setting.field.kind, Kind::Qos | Kind::QosList);
+                for name in value.iter().filter(|_| is_qos).flat_map(|it| it.names()) {
+                    let (is_needed, name) = name.adjustment().unwrap_or((true, name.clone()));
+                    let cause = match is_absent.get(&name) {
+                        None => format!("{key}: there is no QOS {name}, here or in the database"),
+                        Some(true) if is_needed => format!("{key}: QOS {name} is marked absent"),
+                        Some(_) => continue,
+                    };
+                    self.problems.invalid(line, cause);
+                }
+            }
+        }
+        for entry in present(&file.users).filter(|it| it.edits.get(Field::PARENT).is_some()) {
+            let cause = "only an account's own association has a parent";
+            self.problems.invalid(entry.line, cause);
+        }
+    }
+}
+
+/// Every entry that is not marked absent, partitions and coordinators included.
+fn present_entries(file: &Declaration) -> impl Iterator<Item = &Entry> {
+    let sections = [
+        &file.qos,
+        &file.accounts,
+        &file.partition_defaults,
+        &file.users,
+    ];
+    let entries = sections.into_iter().flat_map(|entries| present(entries));
+    entries.flat_map(|it| present(&it.members).chain([it]))
+}

@@ -1,0 +1,129 @@
+//! The nodes that a job asks for by name.
+
+use super::{
+    files::option_file,
+    table::{Options, Source},
+    values::{Distribution, Hosts},
+};
+use crate::{
+    Error, Result,
+    model::{Hostlist, JobSpec},
+};
+
+/// Slurm expands no longer hostlist.
+const MOST_NODES: usize = 1 << 16;
+/// No host has a longer name.
+const LONGEST_NAME: usize = 255;
+
+/// Replaces each file of nodes with its list.
+pub(super) fn read_files(spec: &JobSpec, options: &mut Options) -> Result<()> {
+    let is_path = |hosts: &&Hosts| hosts.0.contains('/');
+    let from_variable = (spec.inherited.as_ref()).and_then(|it| it.variables.get("SLURM_HOSTFILE"));
+    let file = match (&options.node_file, &options.required_nodes, from_variable) {
+        (Some(path), _, _) => Some(("nodefile", path.0.clone())),
+        (_, Some(hosts), _) => is_path(&hosts).then(|| ("nodelist", hosts.0.clone())),
+        (_, _, Some(path)) => {
+            options.distribution = Some(Distribution::arbitrary());
+            (options.sources).insert("distribution", Source::Implied("SLURM_HOSTFILE"));
+            Some(("nodelist", path.to_string_lossy().into_owned()))
+        }
+        _ => None,
+    };
+    if let Some((option, path)) = file {
+        let mut names = names_in(&option_file(spec, option, &path)?)?;
+        let is_arbitrary = options.is_arbitrary();
+        // Such a file has a line for each task.
+        if let Some(tasks) = options
+            .tasks
+            .filter(|_| is_arbitrary && option == "nodelist")
+        {
+            if names.len() < tasks.0 as usize {
+                let message = format!("{path} names fewer nodes than there are tasks");
+                return Err(Error::invalid_input(message));
+            }
+            names.truncate(tasks.0 as usize);
+        }
+        options.required_nodes = Some(Hosts(in_ranges(&names)));
+    }
+    if let Some(path) = options.excluded_nodes.as_ref().filter(is_path) {
+        let names = names_in(&option_file(spec, "exclude", &path.0)?)?;
+        options.excluded_nodes = Some(Hosts(in_ranges(&names)));
+    }
+    Ok(())
+}
+
+/// The names in a hostlist, in its order and with its repeats.
+pub(super) fn expand(list: &str) -> Result<Vec<String>> {
+    let hosts: Hostlist = list.parse()?;
+    let names = hosts.iter().take_while(|name| name.len() <= LONGEST_NAME);
+    let names: Vec<_> = names.take(MOST_NODES).collect();
+    if names.len() as u64 != hosts.count() {
+        return Err(too_many());
+    }
+    Ok(names)
+}
+
+/// Sorts by prefix and number, as Slurm does, and drops repeats.
+pub(super) fn sorted(mut names: Vec<String>) -> Vec<String> {
+    names.sort_by_cached_key(|name| {
+        let (prefix, digits) = split_number(name);
+        (prefix.to_owned(), digits.len(), digits.to_owned())
+    });
+    names.dedup();
+    names
+}
+
+/// Writes `cn1`, `cn2` and `cn4` as `cn[1-2,4]`, keeping their order.
+pub(super) fn in_ranges(names: &[String]) -> String {
+    let is_next = |(_, one): &(&str, &str), (_, other): &(&str, &str)| {
+        let next = one.parse::<u64>().ok().and_then(|it| it.checked_add(1));
+        next.is_some_and(|next| format!("{next:0width$}", width = one.len()) == *other)
+    };
+    let range = |run: &[(&str, &str)]| match run {
+        [(_, first), .., (_, last)] => format!("{first}-{last}"),
+        _ => run.iter().map(|&(_, digits)| digits).collect(),
+    };
+    let group = |group: &[(&str, &str)]| match group {
+        [(prefix, _), _, ..] => {
+            let ranges: Vec<_> = group.chunk_by(is_next).map(range).collect();
+            format!("{prefix}[{}]", ranges.join(","))
+        }
+        _ => group
+            .iter()
+            .flat_map(|&(it, digits)| [it, digits])
+            .collect(),
+    };
+    let parts: Vec<_> = names.iter().map(|name| split_number(name)).collect();
+    let groups = parts.chunk_by(|a, b| a.0 == b.0 && !a.1.is_empty() && !b.1.is_empty());
+    groups.map(group).collect::<Vec<_>>().join(",")
+}
+
+/// Reads a file of hostlists, in which `#` starts a comment and `cn1*4` stands for four of `cn1`.
+fn names_in(text: &str) -> Result<Vec<String>> {
+    let lines = text.trim_start_matches('\u{feff}').split(['\n', '\r']);
+    let mut names = Vec::new();
+    for line in lines.filter_map(|line| line.split('#').next()) {
+        for item in expand(line)? {
+            let (name, times) = item.split_once('*').unwrap_or((&item, "1"));
+            let times = times.parse().unwrap_or(1);
+            if times > MOST_NODES - names.len() {
+                return Err(too_many());
+            }
+            names.extend(std::iter::repeat_n(name.to_owned(), times));
+        }
+    }
+    if names.is_empty() {
+        return Err(Error::invalid_input("a file of nodes names none"));
+    }
+    Ok(names)
+}
+
+fn split_number(name: &str) -> (&str, &str) {
+    name.split_at(name.trim_end_matches(|it: char| it.is_ascii_digit()).len())
+}
+
+fn too_many() -> Error {
+    Error::invalid_input(format!(
+        "a list of nodes may have {MOST_NODES} names, each of at most {LONGEST_NAME} bytes"
+    ))
+}

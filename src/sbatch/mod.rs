@@ -1,0 +1,152 @@
+//! Submitting a job as `sbatch` does.
+//!
+//! slurmrestd takes only a finished description of a job. The work that `sbatch` does first is done
+//! here: `precedence` gathers the options that `table` defines, `infer`, `tres` and `counts` work
+//! out what follows from them, `fields` writes them, and `job` puts it together for the dialect.
+
+mod conflicts;
+mod counts;
+mod definition;
+mod environment;
+mod fields;
+mod files;
+mod hosts;
+mod infer;
+mod job;
+mod options;
+mod other_schedulers;
+mod paths;
+mod precedence;
+mod process;
+mod script;
+mod site_defaults;
+mod table;
+mod tokens;
+mod tres;
+mod values;
+
+use job::ParsedJob;
+
+use crate::{
+    Client, Error, ErrorKind, Result, dialect,
+    model::{JobId, JobSpec, Submitted},
+    transport::errno,
+};
+
+impl Client {
+    /// Submits a batch job, and returns its id: `sbatch`.
+    ///
+    /// What the site has to tell the user is only logged, as a `tracing` warning. Use
+    /// [`submit_with_messages`](Self::submit_with_messages) to show it.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::JobSpec;
+    ///
+    /// let job = slurm.submit(JobSpec::script("#!/bin/sh\nhostname").partition("debug")).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// - [`InvalidInput`](ErrorKind::InvalidInput) if the script or an option cannot be read, if
+    ///   options contradict each other, or if the job holds a token.
+    /// - [`Unsupported`](ErrorKind::Unsupported) if this server cannot take one of the options.
+    /// - [`Rejected`](ErrorKind::Rejected) if Slurm or a job_submit plugin refuses the job.
+    ///
+    /// The request is never sent twice. If its reply is lost, the error says that it
+    /// [may have applied](Error::may_have_applied): look for the job before submitting it again.
+    #[doc(alias = "sbatch")]
+    pub async fn submit(&self, spec: JobSpec) -> Result<JobId> {
+        let job = self.submit_with_messages(spec).await?;
+        for remark in job.messages.iter().chain(&job.warnings) {
+            tracing::warn!(job = %job.id, ?remark, "the job was submitted with a remark");
+        }
+        Ok(job.id)
+    }
+
+    /// Submits a batch job, and also returns what `sbatch` would print on standard error.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::JobSpec;
+    ///
+    /// let job = slurm.submit_with_messages(JobSpec::command("./simulate")).await?;
+    /// for message in job.messages.iter().chain(&job.warnings) {
+    ///     eprintln!("job {}: {}", job.id, slurmrest::printable(message));
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`submit`](Self::submit).
+    #[doc(alias = "sbatch", alias = "job_submit_user_msg")]
+    pub async fn submit_with_messages(&self, spec: JobSpec) -> Result<Submitted> {
+        self.send_job(spec).await.map_err(with_outcome)
+    }
+
+    async fn send_job(&self, spec: JobSpec) -> Result<Submitted> {
+        let mut job = ParsedJob::new(spec, &self.secrets().await?)?;
+        let mut warnings = Vec::new();
+        if let Some(list) = job.clusters() {
+            warnings.extend(check_clusters(list, &self.cluster_name().await?)?);
+        }
+        if job.components.iter().any(site_defaults::matter_to) {
+            match site_defaults::read(self).await {
+                Ok(defaults) => {
+                    let apply = |options| site_defaults::apply(defaults, options);
+                    warnings.extend(job.components.iter_mut().filter_map(apply));
+                }
+                // A gateway may let jobs through, but no request for the settings.
+                Err(error) => warnings.push(format!(
+                    "the job lacks any default --gres-flags of the site, which could not be read: \
+                     {error}"
+                )),
+            }
+        }
+        let reply = self
+            .call(|server| dialect::jobs::submit(server, &job.submission(server.release)?))
+            .await?;
+        let mut submitted = reply.ok_or_else(|| {
+            Error::new(ErrorKind::Decode, "the reply has no job id").with_may_have_applied(true)
+        })?;
+        submitted.warnings.extend(warnings);
+        Ok(submitted)
+    }
+}
+
+/// Says whether the job exists.
+fn with_outcome(error: Error) -> Error {
+    // This number also stands for an outage, which the client has ruled out if it says `Rejected`.
+    if error.kind() == ErrorKind::Rejected && error.slurm_number() == Some(errno::UNSPECIFIED) {
+        return error.context(
+            "the job was not submitted, most likely because the site's job_submit plugin refused \
+             it. slurmrestd writes the plugin's reason only to its own log; `sbatch --test-only` \
+             on the cluster prints it",
+        );
+    }
+    if error.may_have_applied() {
+        error.context("the job may exist")
+    } else {
+        error.context("the job was not submitted")
+    }
+}
+
+/// A slurmrestd submits only to its own cluster. Gives a warning if the list allows others too.
+fn check_clusters(list: &str, own: &str) -> Result<Option<String>> {
+    if list.eq_ignore_ascii_case(own) {
+        return Ok(None);
+    }
+    let allows_own =
+        |name: &str| name.eq_ignore_ascii_case(own) || name.eq_ignore_ascii_case("all");
+    if !list.split(',').any(allows_own) {
+        return Err(Error::invalid_input(format!(
+            "--clusters={list:.60} does not include {own}, the only cluster that this slurmrestd \
+             submits to; use the other cluster's URL, or a cluster file"
+        )));
+    }
+    Ok(Some(format!(
+        "--clusters: the job went to {own}, without a look at which cluster could start it first"
+    )))
+}

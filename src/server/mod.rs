@@ -1,0 +1,158 @@
+//! What is known of one slurmrestd, and the choice of an API version for each request.
+
+mod routes;
+
+use reqwest::Method;
+use routes::Routes;
+
+use crate::{
+    Error, ErrorKind, Result,
+    compat::{self, Row},
+    model::{ApiVersion, Release},
+    transport::{Call, Identity, Request, Transport},
+};
+
+/// A server's routes, release and cluster. Every dialect function takes this.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Server {
+    routes: Routes,
+    /// With its patch level.
+    pub release: Release,
+    /// The cluster's name, if [replies tell it](compat::CLUSTER_IN_META).
+    pub cluster: Option<String>,
+}
+
+impl Server {
+    /// Reads `/openapi`, unless a version is pinned, and then the `meta` of one small reply.
+    pub async fn discover(transport: &Transport, pinned: Option<ApiVersion>) -> Result<Self> {
+        let (routes, release) = match pinned {
+            Some(version) => (Routes::Pinned(version), None),
+            None => Routes::fetch(transport).await?,
+        };
+        let identity = match (probe(&routes, transport).await, release) {
+            (Ok(identity), _) => identity,
+            (Err(error), _) if error.kind() == ErrorKind::Unavailable => return Err(error),
+            // A proxy may let only some routes through.
+            (Err(_), Some(release)) => Identity {
+                release,
+                cluster: None,
+            },
+            (Err(error), None) => {
+                return Err(match pinned {
+                    Some(version) if error.kind() == ErrorKind::Unsupported => error.context(
+                        format!("this server does not offer API {version}; pin another, or none"),
+                    ),
+                    _ => error,
+                });
+            }
+        };
+        transport.note_identity(&identity);
+        Ok(Self {
+            routes,
+            release: identity.release,
+            cluster: identity.cluster,
+        })
+    }
+
+    /// Makes one small request, so that the transport hears which release is running.
+    pub async fn probe(&self, transport: &Transport) -> Result<()> {
+        probe(&self.routes, transport).await.map(drop)
+    }
+
+    /// Whether a reply with this identity can have come from this server.
+    pub fn matches(&self, identity: &Identity) -> bool {
+        self.release == identity.release
+            && (identity.cluster.is_none() || self.cluster == identity.cluster)
+    }
+
+    /// The newest version of `slurm` or `slurmdb`.
+    pub fn newest(&self, family: &str) -> Option<ApiVersion> {
+        self.routes.newest(family)
+    }
+
+    /// Whether the newest version of the `slurmdb` routes has this row.
+    pub fn database_has(&self, row: Row<ApiVersion>) -> bool {
+        self.newest("slurmdb").is_some_and(|it| it.has(row))
+    }
+
+    /// Every version that has some route.
+    #[cfg(feature = "__typed")]
+    pub fn versions(&self) -> Vec<ApiVersion> {
+        let is_offered = |&version: &ApiVersion| self.routes.has_version(version);
+        ApiVersion::all().filter(is_offered).collect()
+    }
+
+    /// Starts a request on the newest version that has the route, such as `slurm/job/{}`.
+    pub fn route(&self, method: Method, route: &str) -> Result<(ApiVersion, Request)> {
+        self.route_where(|_| true, method, route)
+    }
+
+    /// Starts a request on the newest version that has both the route and this row.
+    pub fn route_with(
+        &self,
+        row: Row<ApiVersion>,
+        method: Method,
+        route: &str,
+    ) -> Result<(ApiVersion, Request)> {
+        self.route_where(|version| version.has(row), method, route)
+    }
+
+    /// Starts a request on the newest preferred version that has the route, or else on any other.
+    pub fn route_preferring(
+        &self,
+        is_preferred: impl Fn(ApiVersion) -> bool,
+        method: Method,
+        route: &str,
+    ) -> Result<(ApiVersion, Request)> {
+        self.route_where(is_preferred, method.clone(), route)
+            .or_else(|_| self.route(method, route))
+    }
+
+    /// Starts a request on the newest suitable version that has the route.
+    pub fn route_where(
+        &self,
+        is_suitable: impl Fn(ApiVersion) -> bool,
+        method: Method,
+        route: &str,
+    ) -> Result<(ApiVersion, Request)> {
+        let (family, rest) = route.split_once('/').unwrap_or((route, ""));
+        let suitable =
+            || ApiVersion::all().filter(|&it| it.has(compat::DIALECTS) && is_suitable(it));
+        if let Some(version) = suitable().rfind(|&it| self.routes.has(&method, route, it)) {
+            let request = Request::new(method, format!("{family}/{version}/{rest}"));
+            return Ok((version, request));
+        }
+        let message = match (self.newest(family), suitable().next()) {
+            (None, _) => format!(
+                "this slurmrestd serves no /{family} routes; the site must load that plugin"
+            ),
+            (Some(newest), Some(oldest)) if newest < oldest => {
+                format!("/{route} needs API {oldest} or later, but {newest} is the newest on offer")
+            }
+            _ => format!("slurmrestd {} has no {method} /{route}", self.release),
+        };
+        Err(Error::unsupported(message))
+    }
+}
+
+/// Asks for a small reply and reads only its `meta`, which even a failure has.
+async fn probe(routes: &Routes, transport: &Transport) -> Result<Identity> {
+    // The database comes first, because a ping takes many seconds while the controller is down.
+    let mut probes: Vec<_> = [("slurmdb", "clusters"), ("slurm", "ping")]
+        .into_iter()
+        .filter_map(|(family, route)| Some((family, routes.newest(family)?, route)))
+        .collect();
+    probes.sort_by_key(|(_, version, _)| !version.has(compat::CLUSTER_IN_META));
+
+    let mut error = Error::unsupported("this slurmrestd serves neither /slurm nor /slurmdb routes");
+    for (family, version, route) in probes {
+        let request = Request::new(Method::GET, format!("{family}/{version}/{route}"));
+        match transport.send(Call::identity(request)).await {
+            Ok(identity) => return Ok(identity),
+            // With no reply at all, the other route would fare no better.
+            Err(failure) if failure.error.status().is_none() => return Err(failure.error),
+            Err(failure) => error = failure.error,
+        }
+    }
+    Err(error)
+}

@@ -1,0 +1,21 @@
+//! Text that comes from outside: people's files, servers' replies and tokens.
+
+mod files;
+mod terminal;
+
+use std::borrow::Cow;
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+pub(crate) use files::{read_bytes, read_file};
+pub use terminal::printable;
+
+/// What a JSON Web Token says, unverified, if the text is one.
+pub(crate) fn jwt_claims(text: &str) -> Option<serde_json::Value> {
+    let payload = text.split('.').nth(1)?.trim_end_matches('=');
+    serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
+}
+
+/// Reads a program's output or a server's reply as UTF-8, replacing any byte that is not.
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    encoding_rs::UTF_8.decode(bytes).0
+}

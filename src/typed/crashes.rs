@@ -1,0 +1,121 @@
+//! Requests that are known to crash some release of slurmrestd, and so are not sent to it.
+
+use serde_json::Value;
+
+use super::{
+    draft::{Draft, items},
+    existing,
+};
+use crate::{
+    Client, Error, ErrorKind, Result,
+    compat::{self, Row},
+    model::Release,
+};
+
+pub(super) async fn check(client: &Client, draft: &Draft) -> Result<()> {
+    if draft.method == "POST" && has_empty_qos_name(draft.body()) {
+        return Err(Error::invalid_input(
+            "an empty name in a list of QOS would crash slurmrestd; for none, give an empty list",
+        ));
+    }
+    for (releases, what) in known_crashes(draft)? {
+        let release = client.current_server().await?.release;
+        if release.has(releases) {
+            return Err(would_crash(release, what));
+        }
+    }
+    let version = draft.version()?;
+    if draft.route() == "DELETE slurmdb/qos/{}"
+        && version.has(compat::QOS_DELETE_OF_FIRST_VERSION)
+        && (client.current_server().await?.release).has(compat::UNKNOWN_QOS_DELETE_CRASH)
+    {
+        let name = draft.segment.as_deref().unwrap_or_default();
+        if !existing::has_qos(client, version, name).await? {
+            let message = format!("there is no QOS {name:?}");
+            return Err(Error::new(ErrorKind::NotFound, message));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn would_crash(release: Release, what: &str) -> Error {
+    Error::unsupported(format!(
+        "{what} would crash slurmrestd {release}, so it was not sent; a later Slurm fixes this"
+    ))
+}
+
+/// The releases that this request crashes, with the part of it that does.
+fn known_crashes(draft: &Draft) -> Result<Vec<(Row<Release>, &'static str)>> {
+    let (route, version, body) = (draft.route(), draft.version()?, draft.body());
+    let is = |routes: &[&str]| routes.contains(&route.as_str());
+    let is_submission = is(&["POST slurm/job/submit", "POST slurm/job/allocate"]);
+    let has_job_field = |field: &str| {
+        let mut jobs = [body, &body["job"]].into_iter().chain(items(&body["jobs"]));
+        (is_submission || is(&["POST slurm/job/{}"])) && jobs.any(|job| !is_empty(&job[field]))
+    };
+    let has_sbatch_keys = version.has(compat::SBATCH_KEYS);
+    let crashes = [
+        (
+            is(&["GET slurm/shares"]),
+            compat::SHARES_CRASH,
+            "asking for shares",
+        ),
+        (
+            is(&["GET slurmdb/instance", "GET slurmdb/instances"]) && draft.query.is_empty(),
+            compat::EMPTY_OBJECT_CRASH,
+            "asking for instances without a filter",
+        ),
+        (
+            is(&["POST slurm/job/{}"]) && is_empty(body),
+            compat::EMPTY_OBJECT_CRASH,
+            "an update without any field",
+        ),
+        (
+            is(&["POST slurmdb/users_association"]) && is_empty(&body["user"]),
+            compat::EMPTY_OBJECT_CRASH,
+            "a `user` without any field, such as an `adminlevel` of `Not Set`,",
+        ),
+        (
+            is(&["GET slurm/diag"]) && version.has(compat::RPC_COUNTS),
+            compat::RPC_COUNTS_CRASH,
+            "asking for diagnostics in this version",
+        ),
+        (
+            has_sbatch_keys && has_job_field("argv"),
+            compat::ARGV_CRASH,
+            "a job with `argv`",
+        ),
+        (
+            has_sbatch_keys && has_job_field("batch_features"),
+            compat::BATCH_FEATURES_CRASH,
+            "a job with `batch_features`",
+        ),
+        (
+            !has_sbatch_keys && has_job_field("crontab"),
+            compat::CRONTAB_CRASH,
+            "a job with `crontab`",
+        ),
+    ];
+    let applying = crashes.into_iter().filter(|(applies, ..)| *applies);
+    Ok(applying.map(|(_, row, what)| (row, what)).collect())
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        other => other.is_null(),
+    }
+}
+
+/// Looks at an association's `qos` and a QOS's `preempt.list`, wherever they are in the body.
+fn has_empty_qos_name(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_empty_qos_name),
+        Value::Object(fields) => fields.iter().any(|(key, value)| {
+            let is_qos_list = matches!(key.as_str(), "qos" | "qoslevel" | "list");
+            is_qos_list && items(value).iter().any(|name| name == "") || has_empty_qos_name(value)
+        }),
+        _ => false,
+    }
+}

@@ -1,0 +1,75 @@
+//! Reads the records that a write to slurmdbd is about to change.
+
+use reqwest::Method;
+use serde_json::Value;
+
+use super::draft::items;
+use crate::{
+    Client, Result, compat,
+    model::ApiVersion,
+    transport::{Call, Request},
+};
+
+pub(super) async fn has_qos(client: &Client, version: ApiVersion, name: &str) -> Result<bool> {
+    let all = qos(client, version).await?;
+    Ok(all.iter().any(|qos| is_same(&qos["name"], &name.into())))
+}
+
+pub(super) async fn qos(client: &Client, version: ApiVersion) -> Result<Vec<Value>> {
+    list(client, version, "qos", |request| request).await
+}
+
+/// Every account, with its coordinators.
+pub(super) async fn accounts(client: &Client, version: ApiVersion) -> Result<Vec<Value>> {
+    list(client, version, "accounts", |request| {
+        if version.has(compat::ACCOUNT_SWITCHES_RENAMED) {
+            request.query("WithCoordinators", true)
+        } else if version.has(compat::COORDINATORS_ON_REQUEST) {
+            request.query("with_coords", true)
+        } else {
+            request
+        }
+    })
+    .await
+}
+
+/// The associations of some accounts. Where the version allows, inherited limits are left out.
+pub(super) async fn associations(
+    client: &Client,
+    version: ApiVersion,
+    account: Option<&str>,
+) -> Result<Vec<Value>> {
+    list(client, version, "associations", |mut request| {
+        if let Some(account) = account {
+            request = request.query("account", account);
+        }
+        if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
+            request.query("Exclude limits from parents", true)
+        } else if version.has(compat::ASSOCIATION_SWITCHES) {
+            request.query("without_parent_limits", true)
+        } else {
+            request
+        }
+    })
+    .await
+}
+
+/// Compares two names as slurmdbd does. A name that is missing is the same as an empty one.
+pub(super) fn is_same(one: &Value, other: &Value) -> bool {
+    let other = other.as_str().unwrap_or_default();
+    one.as_str().unwrap_or_default().eq_ignore_ascii_case(other)
+}
+
+async fn list(
+    client: &Client,
+    version: ApiVersion,
+    route: &'static str,
+    add_query: impl FnOnce(Request) -> Request,
+) -> Result<Vec<Value>> {
+    let request = Request::new(Method::GET, format!("slurmdb/{version}/{route}"));
+    let is_deleted = |record: &Value| items(&record["flags"]).iter().any(|it| it == "DELETED");
+    let call = Call::list(add_query(request), route, move |record: Value| {
+        (!is_deleted(&record)).then_some(record)
+    });
+    client.uncached().send_as_is(version, call).await
+}

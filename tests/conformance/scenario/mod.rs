@@ -1,0 +1,153 @@
+//! The scenario. What a release can do is stated here again, apart from the crate's own table.
+
+mod access;
+mod accounting;
+mod control;
+mod provision;
+mod setup;
+mod submit;
+mod watch;
+
+use std::{fmt::Debug, panic::AssertUnwindSafe};
+
+use futures_util::{FutureExt, future::LocalBoxFuture};
+use slurmrest::{
+    ErrorKind,
+    model::{JobId, JobSpec},
+};
+
+use crate::{
+    lab::{self, SiteBuilder, Suite},
+    site::Site,
+};
+
+const CONF: &str = "
+Licenses=matlab:5
+SchedulerParameters=batch_sched_delay=0,sched_interval=2
+KillWait=2
+NodeName=card[1-2] NodeAddr=127.0.0.[41-42] Port=1 CPUs=32 RealMemory=64000 Gres=gpu:a100:4 State=DOWN
+PartitionName=cards Nodes=card[1-2]";
+
+/// The default site with licences and a partition of GPUs, on a Debian suite or on the install under a prefix.
+pub fn lab_site(install: &str) -> SiteBuilder {
+    let builder = match Suite::ALL.into_iter().find(|suite| suite.name() == install) {
+        Some(suite) => lab::Site::builder(suite),
+        None => lab::Site::builder(Suite::Bookworm).prefix(install),
+    };
+    // Nothing listens on this port, so the nodes that exist only to be listed stay down.
+    let conf = include_str!("../../../xtask/lab/site/slurm.conf")
+        .replace("RealMemory=256000", "RealMemory=256000 Port=1")
+        .replace("RealMemory=512000", "RealMemory=512000 Port=1");
+    // 23.11.0 adds an association for a partition only before the one for all partitions.
+    let general = "s add user chemist Account=chemistry DefaultAccount=chemistry\n";
+    let accounts = include_str!("../../../xtask/lab/site/accounts.sh")
+        .replace(general, "")
+        .replace(
+            "DefaultQOS=debug\n",
+            &format!("DefaultQOS=debug\n{general}"),
+        );
+    builder
+        .replace("accounts.sh", &accounts)
+        .replace("slurm.conf", &conf)
+        .append("slurm.conf", CONF)
+}
+
+/// Runs every part on an empty queue, also after one has failed, and returns a line for each failure.
+pub async fn run(site: &Site) -> Vec<String> {
+    macro_rules! parts {
+        ($($part:path),* $(,)?) => {
+            [$((stringify!($part), $part(site).boxed_local())),*]
+        };
+    }
+    let parts: [(&str, LocalBoxFuture<()>); _] = parts![
+        setup::identity,
+        setup::records,
+        setup::resources,
+        setup::shares,
+        access::verdicts,
+        submit::options,
+        submit::refusals,
+        control::holding,
+        control::cancelling,
+        control::signalling,
+        watch::running_jobs,
+        accounting::records,
+        accounting::searches,
+        accounting::usage,
+        watch::purged_jobs,
+        provision::creating,
+        provision::changing,
+        provision::removing,
+        slurmrestd_never_exited,
+    ];
+    let mut failures = Vec::new();
+    for (name, part) in parts {
+        let mut fail = |why: &str| failures.push(format!("{} {name}: {why}", site.release()));
+        site.start_part(name);
+        site.wait_for("squeue -aho %A | xargs -r scancel; squeue -ah", "");
+        if let Err(panic) = AssertUnwindSafe(part).catch_unwind().await {
+            fail(
+                panic
+                    .downcast_ref::<String>()
+                    .map_or("failed", String::as_str),
+            );
+        }
+        if let Some(request) = site.unanswered_requests().first() {
+            fail(&format!("this release never answered {request:?}"));
+        }
+    }
+    failures
+}
+
+async fn slurmrestd_never_exited(site: &Site) {
+    let exits = site.sh("grep 'slurmrestd exited' /lab/run/slurmrestd.log || true");
+    assert_eq!(exits, "");
+}
+
+/// Whether slurmrestd ignores the switches of an association query.
+fn ignores_switches(site: &Site) -> bool {
+    let is_early_26_05 = !site.is_before("26.05") && site.is_before("26.05.5");
+    is_early_26_05 || site.sh("sinfo --version").ends_with("26.11.0-0rc1")
+}
+
+/// The result of a call that this release can serve. If it cannot, the error must say so.
+#[track_caller]
+fn if_supported<T: Debug>(is_supported: bool, result: slurmrest::Result<T>) -> Option<T> {
+    if is_supported {
+        return Some(result.unwrap());
+    }
+    assert_kind(result, ErrorKind::Unsupported);
+    None
+}
+
+#[track_caller]
+fn assert_kind<T: Debug>(result: slurmrest::Result<T>, kind: ErrorKind) {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+}
+
+#[track_caller]
+fn assert_none(differences: &[String]) {
+    assert!(differences.is_empty(), "{}", differences.join("\n"));
+}
+
+/// A job for the one node that can run it.
+fn job(command: &str) -> JobSpec {
+    JobSpec::command(command)
+        .partition("open")
+        .option("time", 10)
+}
+
+/// Submits such a job with `sbatch`, so that a part does not depend on our own submitting.
+#[track_caller]
+fn sbatch(site: &Site, user: &str, arguments: &str) -> JobId {
+    let id = site.sh_as(
+        user,
+        &format!("sbatch --parsable -p open -t 10 {arguments}"),
+    );
+    id.parse().unwrap()
+}
+
+fn task(array: JobId, index: u32) -> JobId {
+    format!("{array}_{index}").parse().unwrap()
+}

@@ -1,0 +1,142 @@
+//! Reading jobs and waiting for them, against `scontrol` and `sacct`.
+
+use futures_util::StreamExt;
+use slurmrest::{
+    Client, ErrorKind,
+    model::{Job, JobFilter, JobId, JobState, Timestamp},
+    watch::Watcher,
+};
+
+use super::{assert_kind, assert_none, job, sbatch, task};
+use crate::{common::Row, site::Site};
+
+pub async fn running_jobs(site: &Site) {
+    let slurm = site.client("physicist").await;
+    let specs = [
+        job("sleep 2").name("fine"),
+        job("sleep 1; exit 3").name("007"),
+        job("exit $SLURM_ARRAY_TASK_ID")
+            .name("two words")
+            .option("array", "0-1"),
+    ];
+    let mut ids = Vec::new();
+    for spec in specs {
+        ids.push(slurm.submit(spec).await.unwrap());
+    }
+    let watched = [&ids[..], &[task(ids[2], 0)]].concat();
+    let outcomes = watcher(site, &slurm).wait_all(watched).await;
+    let states: Vec<_> = outcomes.into_iter().map(|it| it.unwrap().state).collect();
+    use JobState::{Completed, Failed};
+    assert_eq!(states, [Completed, Failed, Failed, Completed]);
+    let failed = watcher(site, &slurm).wait(ids[1]).await.unwrap();
+    assert_eq!(failed.exit.unwrap().to_string(), "3:0");
+    assert_ne!(watcher(site, &slurm).events([ids[0]]).count().await, 0);
+
+    ids.push(sbatch(
+        site,
+        "chemist",
+        "-J running -c 2 --wrap 'sleep 600'",
+    ));
+    site.wait_for(&format!("squeue -hj {} -o %T", ids[3]), "RUNNING");
+    ids.push(sbatch(
+        site,
+        "chemist",
+        "-J held --hold --array=1-9:2 --comment=why --wrap true",
+    ));
+    let all = slurm.jobs().await.unwrap();
+    assert_eq!(
+        all.len().to_string(),
+        site.sh("scontrol -ao show job | wc -l")
+    );
+    let filter = JobFilter::default()
+        .user("chemist")
+        .state(JobState::Running);
+    let running = slurm.jobs_matching(filter).await.unwrap();
+    assert_eq!(Vec::from_iter(running.iter().map(|it| it.id)), [ids[3]]);
+    let mut found = Vec::new();
+    for &id in &ids {
+        let (records, rows) = (
+            slurm.job(id).await.unwrap(),
+            site.show(&format!("job {id}")),
+        );
+        assert_eq!(records.len(), rows.len(), "{id}");
+        for row in rows {
+            let is_it = |job: &&Job| job.raw_id.to_string() == row["JobId"];
+            for jobs in [&records, &all] {
+                found.extend(differences(jobs.iter().find(is_it).unwrap(), &row));
+            }
+        }
+    }
+    assert_none(&found);
+    assert_kind(slurm.job(999_999).await, ErrorKind::NotFound);
+}
+
+pub async fn purged_jobs(site: &Site) {
+    let slurm = site.client("physicist").await;
+    let [fine, failed, array] = ["fine", "007", "two words"].map(|name| {
+        let id = site.sh(&format!(
+            "sacct -naXP -S now-1hour --name '{name}' -o jobid | head -1"
+        ));
+        JobId::from(id.parse::<JobId>().unwrap().base())
+    });
+    site.sh("echo MinJobAge=2 >>/etc/slurm/slurm.conf
+        /lab/daemon stop slurmctld; /lab/daemon start slurmctld");
+    site.wait_for("squeue -aht all", "");
+
+    let outcomes = watcher(site, &slurm).wait_all([fine, failed, array]).await;
+    let states: Vec<_> = outcomes.into_iter().map(|it| it.unwrap().state).collect();
+    assert_eq!(
+        states,
+        [JobState::Completed, JobState::Failed, JobState::Failed]
+    );
+    let found = slurm.find_job(fine).await.unwrap().remove(0);
+    assert!(
+        found.state == JobState::Completed && found.controller.is_none(),
+        "{found:?}"
+    );
+    assert_kind(slurm.find_job(999_999).await, ErrorKind::NotFound);
+}
+
+fn watcher(site: &Site, slurm: &Client) -> Watcher {
+    slurm.watcher().interval(site.poll_interval())
+}
+
+fn differences(job: &Job, row: &Row) -> Vec<String> {
+    let text = |value: &dyn ToString| Some(value.to_string());
+    let time = |time: Option<Timestamp>| time.map(|it| it.unix().to_string());
+    let user = job
+        .user
+        .as_ref()
+        .map(|name| format!("{name}({})", job.user_id.unwrap()));
+    let mut columns = vec![
+        ("JobName", text(&job.name)),
+        ("JobState", text(&job.state)),
+        ("UserId", user),
+        ("Account", job.account.clone()),
+        ("QOS", job.qos.clone()),
+        ("Partition", text(&job.partition)),
+        ("Comment", job.comment.clone()),
+        ("TimeLimit", job.time_limit.map(|it| it.to_string())),
+        ("SubmitTime", time(job.submit_time)),
+        ("StartTime", time(job.start_time)),
+        ("NodeList", job.nodes.clone()),
+        ("WorkDir", job.working_directory.clone()),
+    ];
+    if job.is_finished() {
+        columns.push(("ExitCode", job.exit.map(|it| it.to_string())));
+        columns.push(("EndTime", time(job.end_time)));
+    }
+    // Until a task starts, its path has no value for `%a`.
+    if job.array_tasks.is_none() {
+        columns.push(("StdOut", job.standard_output.clone()));
+    }
+    columns.retain(|(column, ours)| ours.as_deref() != row.get(column));
+    let describe = |(column, ours): (&str, Option<String>)| {
+        format!(
+            "{column} of job {} is {ours:?}, not {:?}",
+            job.id,
+            row.get(column)
+        )
+    };
+    columns.into_iter().map(describe).collect()
+}

@@ -1,0 +1,174 @@
+//! A site as the scenario sees it, whether it is running or recorded.
+
+use std::{sync::Arc, time::Duration};
+
+use slurmrest::{
+    Client, ClientBuilder,
+    auth::TokenSource,
+    model::{Release, Timestamp},
+};
+
+use crate::{
+    common::{Row, jwt, truth},
+    lab,
+    recording::{Answer, Ask, Recording},
+    relay::Relay,
+};
+
+pub struct Site {
+    /// `None` while replaying.
+    lab: Option<lab::Site>,
+    relay: Arc<Relay>,
+    url: String,
+    release: Release,
+}
+
+impl Site {
+    pub async fn live(lab: lab::Site) -> Self {
+        Self::start(Recording::default(), Some(lab)).await
+    }
+
+    pub async fn replaying(recording: Recording) -> Self {
+        Self::start(recording, None).await
+    }
+
+    /// What `sinfo --version` says.
+    pub fn release(&self) -> Release {
+        self.release
+    }
+
+    /// Whether the release is older than one such as `"23.11"` or `"24.05.2"`.
+    pub fn is_before(&self, release: &str) -> bool {
+        self.release < release.parse().unwrap()
+    }
+
+    /// A user's token. No token is recorded, so any will do for a replay.
+    pub fn token(&self, user: &str) -> String {
+        match &self.lab {
+            Some(lab) => jwt::sign(
+                &std::fs::read(lab.key_file()).unwrap(),
+                &jwt::claims(&jwt::token(user, 3600)),
+            ),
+            None => jwt::token(user, 3600),
+        }
+    }
+
+    pub async fn client(&self, user: &str) -> Client {
+        self.client_with(self.token(user)).connect().await.unwrap()
+    }
+
+    pub fn client_with(&self, token: String) -> ClientBuilder {
+        Client::builder(&self.url).token(TokenSource::fixed(token))
+    }
+
+    /// How often a watcher should poll. A replay has nothing to wait for.
+    pub fn poll_interval(&self) -> Duration {
+        Duration::from_millis(if self.lab.is_some() { 1000 } else { 100 })
+    }
+
+    /// Runs bash inside the site as root, with times in Unix seconds. Returns what it printed.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        self.sh_as("root", script)
+    }
+
+    #[track_caller]
+    pub fn sh_as(&self, user: &str, script: &str) -> String {
+        let ask = Ask::Command {
+            user: user.into(),
+            script: script.into(),
+        };
+        let answer = self.answer(ask, |lab| Answer {
+            status: 0,
+            text: lab.sh_as(user, &format!("export SLURM_TIME_FORMAT=%s\n{script}")),
+        });
+        answer.text
+    }
+
+    /// Waits for at most a minute and a half until a command prints this.
+    #[track_caller]
+    pub fn wait_for(&self, command: &str, output: &str) {
+        self.sh(&format!(
+            "until printed=$({{ {command}; }} 2>&1 || true); [[ $printed == '{output}' ]]; do\n\
+             ((SECONDS < 90)) || {{ echo \"$printed\"; exit 1; }}; sleep 0.3; done"
+        ));
+    }
+
+    /// The rows of a command that prints a `|` table with a header.
+    #[track_caller]
+    pub fn table(&self, command: &str) -> Vec<Row> {
+        truth::table(&self.sh(command), '|')
+    }
+
+    /// The records of `scontrol show`, hidden ones included.
+    #[track_caller]
+    pub fn show(&self, what: &str) -> Vec<Row> {
+        truth::key_values(&self.sh(&format!("scontrol --all --oneliner show {what}")))
+    }
+
+    /// The time on the site's clock.
+    pub fn now(&self) -> Timestamp {
+        Timestamp::from_unix(self.sh("date +%s").parse().unwrap()).unwrap()
+    }
+
+    /// The last number of the API version through which the client last asked for a route that
+    /// starts like this.
+    pub fn api_of(&self, route: &str) -> u8 {
+        let (family, rest) = route.split_once('/').unwrap();
+        let requests = self.relay.requests.lock().unwrap().clone();
+        let version = requests.iter().rev().find_map(|(ask, _)| {
+            let Ask::Request { target, .. } = ask else {
+                return None;
+            };
+            let path = target.split('?').next()?;
+            let (number, found) = path
+                .strip_prefix(&format!("/{family}/v0.0."))?
+                .split_once('/')?;
+            found.starts_with(rest).then(|| number.parse().unwrap())
+        });
+        version.expect(route)
+    }
+
+    pub fn start_part(&self, name: &str) {
+        self.relay.requests.lock().unwrap().clear();
+        self.answer(Ask::Part(name.into()), |_| Answer::default());
+    }
+
+    /// The requests of this part that slurmrestd hung up on, or that the recording lacks.
+    pub fn unanswered_requests(&self) -> Vec<Ask> {
+        let requests = self.relay.requests.lock().unwrap();
+        let unanswered = requests.iter().filter(|(_, was_answered)| !was_answered);
+        unanswered.map(|(ask, _)| ask.clone()).collect()
+    }
+
+    pub fn save_recording(&self) {
+        self.relay.recording.lock().unwrap().save(self.release);
+    }
+
+    async fn start(recording: Recording, lab: Option<lab::Site>) -> Self {
+        let (relay, url) = Relay::start(recording, lab.as_ref().map(lab::Site::url)).await;
+        let mut site = Self {
+            lab,
+            relay,
+            url,
+            release: Release::new(0, 0),
+        };
+        site.release = site.sh("sinfo --version | cut -d' ' -f2").parse().unwrap();
+        site
+    }
+
+    #[track_caller]
+    fn answer(&self, ask: Ask, run: impl FnOnce(&lab::Site) -> Answer) -> Answer {
+        let Some(lab) = &self.lab else {
+            let recorded = self.relay.recording.lock().unwrap().replay(&ask);
+            return recorded.unwrap_or_else(|| panic!("the recording does not go on with {ask:?}"));
+        };
+        let answer = run(lab);
+        self.relay
+            .recording
+            .lock()
+            .unwrap()
+            .push(ask, answer.clone());
+        answer
+    }
+}

@@ -1,0 +1,118 @@
+//! Declarations built in code, typed steps, and values that are stored as JSON.
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
+use slurmrest::{
+    ErrorKind,
+    model::{
+        AccountSettings, Association, AssociationKey, AssociationSettings, Limit, Qos, QosSettings,
+        UserSettings,
+    },
+    provision::{Action, Declaration, Outcome, Plan, Record, Report},
+};
+
+use crate::{FIRST_FORMAT, plan, sample, writes};
+
+fn stored<T: Serialize + DeserializeOwned>(value: &T) -> T {
+    serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
+}
+
+#[tokio::test]
+async fn code_declares_the_same_as_a_file() {
+    let (_mock, slurm) = sample("26.05").await;
+    let file = "cluster: alpha
+qos: [{name: burst, priority: 10}]
+accounts:
+  - {name: optics, parent: physics, description: lasers, coordinators: [chemist]}
+  - {name: physics, coordinators: [{name: physicist, state: absent}]}
+users:
+  - {name: guest, account: ops}
+  - {name: guest, account: optics, default_account: optics, partitions: [gpu], max_jobs: 2}
+  - {name: student, state: absent}";
+    let limits = AssociationSettings::default;
+    let gpu = AssociationKey::user_in_partition("guest", "optics", "gpu");
+    let declaration = Declaration::default()
+        .cluster("alpha")
+        .qos("burst", &QosSettings::default().priority(10))
+        .account("optics", &AccountSettings::default().description("lasers"))
+        .association(
+            &AssociationKey::account("optics"),
+            &limits().parent("physics"),
+        )
+        .coordinator("optics", "chemist")
+        .absent(&Record::Coordinator {
+            account: "physics".into(),
+            user: "physicist".into(),
+        })
+        .association(&AssociationKey::user("guest", "ops"), &limits())
+        .association(&gpu, &limits().max_jobs(2))
+        .user("guest", &UserSettings::default().default_account("optics"))
+        .absent(&Record::User("student".into()));
+    let built = slurm.plan(&declaration).await.unwrap();
+    assert_eq!(built.steps(), plan(&slurm, file).await.unwrap().steps());
+
+    let record = Record::Association(gpu);
+    let step = built
+        .steps()
+        .iter()
+        .find(|it| *it.record() == record)
+        .unwrap();
+    let setting = &step.settings()[0];
+    assert_eq!(step.action(), Action::Create);
+    assert_eq!(
+        (&*setting.key, setting.to.as_deref()),
+        ("max_jobs", Some("2"))
+    );
+    assert_eq!(stored(&built).steps(), built.steps());
+}
+
+#[tokio::test]
+async fn a_stored_plan_applies_only_with_the_declaration_that_it_came_from() {
+    let (mock, slurm) = sample("26.05").await;
+    let loaded = stored(&plan(&slurm, FIRST_FORMAT).await.unwrap());
+    let other = loaded
+        .clone()
+        .with_declaration(&"qos: [other]".parse().unwrap());
+    for (plan, kind) in [
+        (&loaded, ErrorKind::InvalidInput),
+        (&other, ErrorKind::Rejected),
+    ] {
+        let report = slurm.apply(plan, |_| {}).await;
+        let (error, loaded) = (report.error().unwrap(), stored(&report));
+        assert_eq!(loaded.error().unwrap().to_string(), error.to_string());
+        assert_eq!((error.kind(), loaded.error().unwrap().kind()), (kind, kind));
+    }
+    assert_eq!(writes(&mock), 0);
+
+    let ready = loaded.with_declaration(&FIRST_FORMAT.parse().unwrap());
+    let report = slurm.apply(&ready, |_| {}).await;
+    assert_eq!(stored(&report).outcomes(), report.outcomes());
+    assert_eq!(report.to_string(), "Applied 5 of 5 changes.");
+}
+
+#[tokio::test]
+async fn a_stored_export_is_the_same_file() {
+    let (_mock, slurm) = sample("26.05").await;
+    let export = slurm.export().await.unwrap();
+    assert!(export.to_string().contains("qos: [long, normal]") && !export.is_partial());
+    assert_eq!(stored(&export).to_string(), export.to_string());
+}
+
+#[test]
+fn json_with_fewer_or_more_fields_loads() {
+    let change =
+        json!({"action": "remove", "kind": "qos", "qos": "q", "outcome": "done", "new": 1});
+    let json = json!({"cluster": "alpha", "changes": [change], "new": 1});
+    let plan: Plan = serde_json::from_value(json.clone()).unwrap();
+    assert_eq!(plan.steps()[0].title(), "remove qos q");
+    let report: Report = serde_json::from_value(json).unwrap();
+    assert_eq!(report.outcomes()[0].1, Outcome::Done);
+
+    let qos: Qos = serde_json::from_value(json!({"name": "q", "limits": {"grp_jobs": 2}})).unwrap();
+    assert_eq!(
+        (qos.limits.grp_jobs, qos.limits.max_wall),
+        (Limit::At(2), Limit::Unlimited)
+    );
+    let row: Association = serde_json::from_value(json!({"account": "lab"})).unwrap();
+    assert_eq!(AssociationKey::from(&row), AssociationKey::account("lab"));
+}

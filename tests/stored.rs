@@ -1,0 +1,40 @@
+//! JSON that a program has stored must load after a later release has added a field.
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use slurmrest::{access::Limits, model::*};
+
+#[test]
+fn a_value_loads_without_any_one_of_its_fields() {
+    fn check<T: Serialize + DeserializeOwned>(value: T) {
+        let Value::Object(fields) = json!(value) else {
+            panic!("{} is not an object", std::any::type_name::<T>());
+        };
+        for name in fields.keys() {
+            let mut older = fields.clone();
+            older.remove(name);
+            let loaded = serde_json::from_value::<T>(older.into());
+            assert!(
+                loaded.is_ok(),
+                "{} needs {name}",
+                std::any::type_name::<T>()
+            );
+        }
+    }
+    check(Account::default());
+    check(Association::default());
+    check(Cluster::default());
+    check(ControllerSettings::default());
+    check(Diagnostics::default());
+    check(Job::new(7, JobState::Running));
+    check(JobRecord::new(7, JobState::Running));
+    check(License::default());
+    check(Limits::default());
+    check(Node::default());
+    check(Partition::default());
+    check(Ping::default());
+    check(Qos::default());
+    check(Reservation::default());
+    check(Share::default());
+    check(User::default());
+}

@@ -1,0 +1,107 @@
+//! What the watcher costs the server.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::{StreamExt, future::join_all};
+use slurmrest::{
+    auth::TokenSource,
+    mock::{
+        Server,
+        wiremock::{Mock, Request, ResponseTemplate, matchers::path_regex},
+    },
+    model::JobId,
+};
+use tokio::time::sleep;
+
+use crate::{INTERVAL, POLLING_RELEASES, next, quick, shown, site_with, soon};
+
+const MANY: u32 = 120;
+
+fn paths(mock: &Server) -> Vec<String> {
+    mock.requests().into_iter().map(|it| it.path).collect()
+}
+
+#[tokio::test]
+async fn waiters_share_one_request() {
+    for release in POLLING_RELEASES {
+        let mock = site_with(200, "JobState=COMPLETED", release).await;
+        let slurm = mock.client("alice").await.unwrap();
+        mock.clear_requests();
+        let wait = async |waiter: u32| slurm.clone().watcher().wait(1 + waiter % 200).await;
+        let outcomes = soon(join_all((0..600).map(wait))).await;
+        assert!(outcomes.into_iter().all(|it| it.unwrap().succeeded()));
+        let mut asked = paths(&mock);
+        asked.retain(|path| !path.ends_with("/diag"));
+        assert_eq!(asked.len(), 1, "{asked:?}");
+    }
+}
+
+#[tokio::test]
+async fn jobs_that_fail_or_are_purged_together_are_looked_up_together() {
+    for are_purged in [false, true] {
+        let mock = site_with(MANY, "JobState=FAILED ExitCode=3", "26.05").await;
+        for job in (1..=MANY).filter(|_| are_purged) {
+            mock.purge_job(job).unwrap();
+        }
+        let watcher = quick(&mock.client("alice").await.unwrap());
+        mock.clear_requests();
+        for outcome in soon(watcher.wait_all((1..=MANY).map(JobId::from))).await {
+            assert_eq!(shown(&outcome.unwrap()), "FAILED 3:0");
+        }
+        let asked = paths(&mock);
+        let polls = asked.split(|path| path.ends_with("/jobs/state"));
+        assert!(polls.clone().count() <= 3, "{asked:?}");
+        assert!(polls.clone().all(|poll| poll.len() < 10), "{asked:?}");
+        assert!(!asked.contains(&"/slurm/v0.0.45/jobs".into()));
+    }
+}
+
+#[tokio::test]
+async fn nothing_is_asked_or_kept_while_nobody_watches() {
+    let mock = site_with(1, "", "26.05").await;
+    let token = Arc::new(mock.token("alice", Duration::from_secs(3600)));
+    let held = Arc::clone(&token);
+    let source =
+        TokenSource::custom(move || std::future::ready(std::io::Result::Ok(held.to_string())));
+    let slurm = mock.client_builder("alice").token(source).build().unwrap();
+    let mut events = quick(&slurm).events([JobId::from(1)]);
+    soon(events.next()).await;
+    drop((events, slurm));
+
+    // The poller holds the last clone of the client, and so of the token.
+    soon(async {
+        while Arc::strong_count(&token) > 1 {
+            sleep(INTERVAL).await;
+        }
+    })
+    .await;
+    mock.clear_requests();
+    sleep(3 * INTERVAL).await;
+    assert_eq!(paths(&mock), [""; 0]);
+}
+
+#[tokio::test]
+async fn each_user_is_polled_for_as_themselves() {
+    let mock = site_with(1, "", "26.05").await;
+    let slurm = mock.client("root").await.unwrap();
+    mock.clear_requests();
+    let mut watches = ["alice", "root"].map(|user| quick(&slurm.as_user(user)).watch(1));
+    join_all(watches.iter_mut().map(next)).await;
+    let users = Vec::from_iter(mock.requests().into_iter().filter_map(|it| it.user));
+    assert!(users.contains(&"alice".into()) && users.contains(&"root".into()));
+}
+
+#[tokio::test]
+async fn a_proxys_copy_is_never_asked_for() {
+    for release in POLLING_RELEASES {
+        let mock = site_with(2, "JobState=FAILED ExitCode=3", release).await;
+        mock.purge_job(2).unwrap();
+        let may_be_cached = |request: &Request| !request.headers.contains_key("cache-control");
+        let stale = Mock::given(path_regex("/(job|diag)")).and(may_be_cached);
+        let stale = stale.respond_with(ResponseTemplate::new(400));
+        mock.mount(stale.expect(0)).await;
+        let watcher = quick(&mock.client("alice").await.unwrap());
+        let outcomes = soon(watcher.wait_all([1, 2].map(JobId::from))).await;
+        assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
+    }
+}
