@@ -99,7 +99,6 @@ impl Request {
     }
 
     /// Marks a write that Slurm stores piece by piece, and does not undo when it refuses a piece.
-    #[cfg(feature = "__typed")]
     pub fn may_apply_in_part(mut self) -> Self {
         self.may_apply_in_part = true;
         self
