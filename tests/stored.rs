@@ -2,7 +2,11 @@
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
-use slurmrest::{access::Limits, model::*};
+use slurmrest::{
+    access::{Explanation, Limits},
+    accounting::Balance,
+    model::*,
+};
 
 #[test]
 fn a_value_loads_without_any_one_of_its_fields() {
@@ -23,6 +27,9 @@ fn a_value_loads_without_any_one_of_its_fields() {
     }
     check(Account::default());
     check(Association::default());
+    check(Balance::default());
+    check(Explanation::default());
+    check(PartitionSummary::default());
     check(Cluster::default());
     check(ControllerSettings::default());
     check(Diagnostics::default());

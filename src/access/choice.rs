@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     limit_checks,
-    limits::Limits,
+    limit_fields::Measure,
+    limits::{Bound, Limits},
     names::is_same,
     placement::Placement,
     rules::{self, Checked},
@@ -116,12 +117,22 @@ impl Choice {
 
     /// The limits in effect, each with the level that set it.
     pub fn limits(&self) -> Limits {
-        let user = match &self.limits {
-            LazyLimits::Of(user) => user,
-            LazyLimits::Loaded(limits) => return Limits::clone(limits),
-        };
-        let placement = Placement::of(user, self.account.as_deref(), self.partition.as_deref());
-        limit_checks::in_effect(&rules::check(user, &placement, self.qos.as_deref()).sources)
+        if let LazyLimits::Loaded(limits) = &self.limits {
+            return Limits::clone(limits);
+        }
+        let mut limits = Limits::default();
+        self.each_limit(|measure, bound| limits.tighten(measure, bound));
+        limits
+    }
+
+    /// Calls `found` with every limit in effect, also one that a stricter one hides. A choice that
+    /// was loaded from its serde form has none.
+    pub(super) fn each_limit(&self, found: impl FnMut(Measure, Bound<u64>)) {
+        if let LazyLimits::Of(user) = &self.limits {
+            let placement = Placement::of(user, self.account.as_deref(), self.partition.as_deref());
+            let checked = rules::check(user, &placement, self.qos.as_deref());
+            limit_checks::each_in_effect(&checked.sources, found);
+        }
     }
 
     pub(super) fn new(user: &Submitter, placement: &Placement, checked: Checked) -> Self {

@@ -2,25 +2,24 @@
 
 use super::{
     limit_fields::Measure,
-    limits::{Bound, Level, Limits},
+    limits::{Bound, Level},
     precedence::LimitSources,
     verdict::{Reasons, Rule, Verdict},
 };
 use crate::model::{QosFlag, TimeSpan, Tres};
 
-/// The limits of the QOS and associations, together with the partition's own.
-pub(super) fn in_effect(sources: &LimitSources) -> Limits {
-    let mut limits = Limits::default();
-    sources.each_limit(|measure, bound| limits.tighten(measure, bound));
+/// Calls `found` with the limits of the QOS and associations, together with the partition's own.
+pub(super) fn each_in_effect(sources: &LimitSources, mut found: impl FnMut(Measure, Bound<u64>)) {
+    sources.each_limit(&mut found);
     let Some(partition) = sources.partition else {
-        return limits;
+        return;
     };
     let mut add = |measure, limit: &str, value: Option<u64>, lifted_by: Option<QosFlag>| {
         if let Some(value) = value
             && !lifted_by.is_some_and(|flag| sources.qos_has(flag))
         {
             let (limit, set_by) = (limit.to_owned(), Level::Partition(partition.name.clone()));
-            limits.tighten(
+            found(
                 measure,
                 Bound {
                     value,
@@ -49,7 +48,6 @@ pub(super) fn in_effect(sources: &LimitSources) -> Limits {
         Some(PartitionMinNodes),
     );
     add(PerNode("cpu"), "MaxCPUsPerNode", max_cpus, None);
-    limits
 }
 
 /// Finds the limits that stop even a job of one minute and one CPU on each of the fewest nodes.
@@ -74,7 +72,9 @@ pub(super) fn check(sources: &LimitSources, reasons: &mut Reasons) {
             InUse(it) if bound.value < needed(it) && sources.is_left_to_scheduler(it, &bound) => {
                 (blocked, Some(it))
             }
-            PerJob(it) | InUse(it) | Minutes(it) if bound.value < needed(it) => (too_big, Some(it)),
+            PerJob(it) | InUse(it) | Minutes(it) | Allocation(it) if bound.value < needed(it) => {
+                (too_big, Some(it))
+            }
             PerNode(it) if bound.value == 0 && needed(it) > 0 => (too_big, Some(it)),
             Minimum(it) if bound.value > needed(it) => (when_too_small(denies), Some(it)),
             _ => return,

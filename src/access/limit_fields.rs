@@ -14,7 +14,24 @@ pub(super) enum Measure<'a> {
     PerNode(&'a str),
     InUse(&'a str),
     Minutes(&'a str),
+    Allocation(&'a str),
     Minimum(&'a str),
+}
+
+impl<'a> Measure<'a> {
+    pub fn resource(self) -> Option<&'a str> {
+        use Measure::*;
+        match self {
+            WallTime | RunningJobs | SubmittedJobs => None,
+            PerJob(it) | PerNode(it) | InUse(it) | Minutes(it) | Allocation(it) | Minimum(it) => {
+                Some(it)
+            }
+        }
+    }
+
+    pub fn is_minimum(self) -> bool {
+        matches!(self, Self::Minimum(_))
+    }
 }
 
 pub(super) type Field<L, T> = (&'static str, fn(&L) -> T);
@@ -109,7 +126,7 @@ pub(super) const TRES_LIMITS: [TresLimit; 11] = [
         max_tres_run_mins_per_account
     ),
     resources!(
-        Minutes,
+        Allocation,
         "GrpTRESMins",
         |it| it.grp_tres_mins.as_ref(),
         Some(("GrpTRESMins", |it| Some(&it.grp_tres_mins)))

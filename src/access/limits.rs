@@ -26,8 +26,11 @@ pub struct Limits {
     pub tres_per_node: BTreeMap<String, Bound<u64>>,
     /// The resources of all running jobs of the user, the account or the QOS.
     pub tres_in_use: BTreeMap<String, Bound<u64>>,
-    /// Resources times minutes, of one job or of many.
+    /// Resources times minutes of time limit, of one job or of all that run at once.
     pub tres_minutes: BTreeMap<String, Bound<u64>>,
+    /// `GrpTRESMins`: resources times minutes, which past and future jobs use up together. For how
+    /// much is left, see [`Client::balances`](crate::Client::balances).
+    pub allocation: BTreeMap<String, Bound<u64>>,
     /// The least that a job must ask for.
     pub min_tres: BTreeMap<String, Bound<u64>>,
 }
@@ -78,12 +81,14 @@ impl Limits {
             Measure::PerNode(resource) => self.tres_per_node.entry(resource.into()),
             Measure::InUse(resource) => self.tres_in_use.entry(resource.into()),
             Measure::Minutes(resource) => self.tres_minutes.entry(resource.into()),
+            Measure::Allocation(resource) => self.allocation.entry(resource.into()),
             Measure::Minimum(resource) => self.min_tres.entry(resource.into()),
         };
         let kept = by_resource.or_insert_with(|| bound.clone());
-        let is_stricter = match measure {
-            Measure::Minimum(_) => bound.value > kept.value,
-            _ => bound.value < kept.value,
+        let is_stricter = if measure.is_minimum() {
+            bound.value > kept.value
+        } else {
+            bound.value < kept.value
         };
         if is_stricter {
             *kept = bound;

@@ -34,6 +34,7 @@ mod submitter;
 mod unchecked;
 mod user;
 mod verdict;
+mod why;
 
 pub use choice::{Assignment, Choice, Combination, IsDefault};
 pub use fetch::Access;
@@ -43,3 +44,4 @@ pub use snapshot::{Snapshot, SnapshotBuilder};
 pub use unchecked::Unchecked;
 pub use user::UserAccess;
 pub use verdict::{Reason, Rule, Verdict};
+pub use why::{Explanation, ReachedLimit};

@@ -174,7 +174,10 @@ impl<'a> LimitSources<'a> {
     /// totals are not known here.
     fn absolute(&self, qos: &Qos, measure: Measure, resource: &str, value: u64) -> Option<u64> {
         let is_relative = qos.flags.contains(&QosFlag::Relative);
-        if !is_relative || value == 0 || matches!(measure, Measure::Minutes(_)) {
+        if !is_relative
+            || value == 0
+            || matches!(measure, Measure::Minutes(_) | Measure::Allocation(_))
+        {
             return Some(value);
         }
         let is_partitions = self.partition_qos.is_some_and(|it| it.name == qos.name);

@@ -1,6 +1,6 @@
 //! How well jobs used what they reserved.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ use crate::{
 #[serde(default)]
 #[non_exhaustive]
 pub struct EfficiencyReport {
-    /// The CPU figures are sums over the runs that were measured. Those of memory and time are the
+    /// The CPU figures are sums over the runs that were measured. Those of memory, GPUs and time are the
     /// highest of any run, which is what one request for all of them must cover.
     #[serde(flatten)]
     pub total: Efficiency,
@@ -63,6 +63,13 @@ pub struct Efficiency {
     pub memory_allocated: Option<Memory>,
     /// Memory used, divided by memory allocated.
     pub memory_efficiency: Option<f64>,
+    /// How many GPUs it was allocated, if the site tracks them.
+    pub gpus: Option<u64>,
+    /// How busy the GPUs were in the step that used them most, where 1 is every GPU fully busy.
+    pub gpu_efficiency: Option<f64>,
+    /// The GPU memory of the step that used most, on all its GPUs together.
+    #[serde(rename = "gpu_memory_bytes")]
+    pub gpu_memory: Option<Memory>,
     /// How long the run lasted.
     #[serde(rename = "elapsed_seconds")]
     pub elapsed: Option<TimeSpan>,
@@ -134,6 +141,17 @@ impl Extend<JobRecord> for EfficiencyReport {
     }
 }
 
+impl EfficiencyReport {
+    /// Adds the runs of another report, except those of jobs that this one has.
+    pub fn merge(&mut self, other: Self) {
+        let known: HashSet<JobId> = self.jobs.iter().map(|job| job.id).collect();
+        for job in (other.jobs.into_iter()).filter(|job| !known.contains(&job.id)) {
+            self.total.add_run(&job.efficiency);
+            self.jobs.push(job);
+        }
+    }
+}
+
 impl Efficiency {
     /// The efficiency of a run. Without its steps, only that of time is known.
     pub fn of(record: &JobRecord) -> Self {
@@ -145,7 +163,15 @@ impl Efficiency {
             .map(|cpus| TimeSpan::from_secs(record.elapsed.as_secs().saturating_mul(cpus)));
         let memory_allocated = record.tres_allocated.memory();
         let time_limit = record.time_limit.and_then(Limit::value);
+        let gpus = record.tres_allocated.gpus().filter(|&gpus| gpus > 0);
+        // A site that measures GPUs also records zeros for the jobs that have none.
+        let gpu_steps = || record.steps.iter().flatten().filter(|_| gpus.is_some());
+        let gpu_percent = gpu_steps().filter_map(|step| step.gpu_utilization).max();
+        let all_gpus_busy = gpus.map(|gpus| gpus.saturating_mul(100));
         Self {
+            gpus,
+            gpu_efficiency: fraction(gpu_percent, all_gpus_busy, |it| it as f64),
+            gpu_memory: gpu_steps().filter_map(|step| step.gpu_memory).max(),
             cpu_time,
             cpu_allocated,
             cpu_efficiency: fraction(cpu_time, cpu_allocated, TimeSpan::as_secs_f64),
@@ -172,6 +198,9 @@ impl Efficiency {
         self.memory = self.memory.max(run.memory);
         self.memory_allocated = self.memory_allocated.max(run.memory_allocated);
         self.memory_efficiency = highest(self.memory_efficiency, run.memory_efficiency);
+        self.gpus = self.gpus.max(run.gpus);
+        self.gpu_efficiency = highest(self.gpu_efficiency, run.gpu_efficiency);
+        self.gpu_memory = self.gpu_memory.max(run.gpu_memory);
         self.elapsed = self.elapsed.max(run.elapsed);
         self.time_limit = self.time_limit.max(run.time_limit);
         self.time_efficiency = highest(self.time_efficiency, run.time_efficiency);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Client, Error, ErrorKind, Result,
-    model::{ExitStatus, Job, JobId, JobRecord, JobState, RunState, Steps, Timestamp},
+    model::{ExitStatus, Job, JobId, JobRecord, JobState, RunState, Step, Steps, Timestamp},
 };
 
 /// What the controller and the accounting database know of one job, task or component.
@@ -22,6 +22,8 @@ pub struct FoundJob {
     pub state: RunState,
     /// How it ended, from the same source.
     pub exit: Option<ExitStatus>,
+    /// The [step that failed](JobRecord::failed_step) in its last run, once accounting has heard.
+    pub failed_step: Option<Step>,
     /// The controller's record, with the priority and reason of a pending job. It is gone some
     /// minutes after the job's end.
     pub controller: Option<Job>,
@@ -172,11 +174,13 @@ impl FoundJob {
         if let Some(run) = runs.iter().flatten().last() {
             (found.id, found.name) = (run.id, run.name.clone());
             (found.state, found.exit) = (run.state.clone(), run.exit);
+            found.failed_step = run.failed_step().cloned();
         }
         if let Some(job) = &controller {
             (found.id, found.name) = (job.id, job.name.clone());
             if job.state != JobState::Unknown {
                 (found.state, found.exit) = (job.state.clone().into(), job.exit);
+                found.failed_step.take_if(|_| !job.state.has_ended());
             }
         }
         Self {

@@ -14,9 +14,10 @@
 //! ```
 //!
 //! Start from [`Client::history`](crate::Client::history), [`find_job`](crate::Client::find_job),
-//! [`efficiency`](crate::Client::efficiency), [`usage`](crate::Client::usage) or
-//! [`account_tree`](crate::Client::account_tree).
+//! [`efficiency`](crate::Client::efficiency), [`usage`](crate::Client::usage),
+//! [`balances`](crate::Client::balances) or [`account_tree`](crate::Client::account_tree).
 
+mod balance;
 mod efficiency;
 mod find;
 mod history;
@@ -24,6 +25,7 @@ mod tree;
 mod usage;
 mod windows;
 
+pub use balance::{Balance, Balances};
 pub use efficiency::{Efficiency, EfficiencyReport, JobEfficiency};
 pub use find::FoundJob;
 pub use history::History;

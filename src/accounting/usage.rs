@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    fmt,
+    fmt, iter,
     ops::Range,
 };
 
@@ -13,10 +13,13 @@ use super::{
     tree::{Parents, in_tree_order},
 };
 use crate::{
-    Client, Result,
+    Client, Error, Result,
     dialect::accounting::{self as dialect, Rollup},
     model::{HistoryFilter, JobRecord, JobState, Timestamp, Tres, Usage, UsageRow, UsageSource},
 };
+
+/// Each month takes requests of its own.
+const MOST_MONTHS: usize = 120;
 
 /// A request for usage, which is sent when it is awaited. See [`Client::usage`].
 #[must_use = "a request does nothing until it is awaited"]
@@ -73,40 +76,64 @@ impl UsageRequest {
         self
     }
 
-    async fn send(self) -> Result<Usage> {
+    /// Sends it, and gives the usage of each calendar month of the period, in this host's time zone.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Client::usage`]. [`InvalidInput`](crate::ErrorKind::InvalidInput) for a period of
+    /// over 120 months.
+    pub async fn by_month(self) -> Result<Vec<Usage>> {
         let Range { start, end } = self.period;
-        require_order(start, Some(end))?;
+        let next = |&start: &Timestamp| start.next_month().filter(|&next| next < end);
+        let starts = Vec::from_iter(iter::successors(Some(start), next).take(MOST_MONTHS + 1));
+        if starts.len() > MOST_MONTHS {
+            return Err(Error::invalid_input(format!(
+                "the period has over {MOST_MONTHS} months; start it later"
+            )));
+        }
+        let ends = starts.iter().skip(1).chain([&end]);
+        let months = starts.iter().zip(ends).map(|(&start, &end)| start..end);
+        Box::pin(self.send(months.collect())).await
+    }
+
+    /// The usage in each of these parts of the period.
+    async fn send(self, parts: Vec<Range<Timestamp>>) -> Result<Vec<Usage>> {
+        require_order(self.period.start, Some(self.period.end))?;
         let uses_rollups = !self.avoids_rollups && self.client.has_association_switches().await?;
         let (source, totals) = if uses_rollups {
-            (UsageSource::Rollups, self.read_rollups().await?)
+            (UsageSource::Rollups, self.read_rollups(&parts).await?)
         } else {
-            (UsageSource::Jobs, self.count_jobs().await?)
+            (UsageSource::Jobs, self.count_jobs(&parts).await?)
         };
-        Ok(Usage {
-            since: start,
-            until: end,
+        let usage = |(part, totals): (Range<_>, Totals)| Usage {
+            since: part.start,
+            until: part.end,
             source,
             rows: totals.into_rows(),
-        })
+        };
+        Ok(parts.into_iter().zip(totals).map(usage).collect())
     }
 
-    async fn read_rollups(self) -> Result<Totals> {
+    async fn read_rollups(self, parts: &[Range<Timestamp>]) -> Result<Vec<Totals>> {
         let cluster = self.client.cluster_name().await?;
-        let mut totals = Totals::default();
-        for part in dialect::split_for_daily_sums(self.period, Timestamp::now()) {
-            let call = |server: &_| dialect::rollups(server, &cluster, &part);
-            totals.add_rollups(self.client.call(call).await?);
-        }
-        Ok(totals)
-    }
-
-    async fn count_jobs(self) -> Result<Totals> {
-        let mut totals = Totals::default();
-        for row in self.client.associations().await? {
-            if row.user.is_none() {
-                totals.parents.insert(row.account, row.parent);
+        let mut all = vec![Totals::default(); parts.len()];
+        for (part, totals) in parts.iter().zip(&mut all) {
+            for piece in dialect::split_for_daily_sums(part.clone(), Timestamp::now()) {
+                let call = |server: &_| dialect::rollups(server, &cluster, &piece);
+                totals.add_rollups(self.client.call(call).await?);
             }
         }
+        Ok(all)
+    }
+
+    async fn count_jobs(self, parts: &[Range<Timestamp>]) -> Result<Vec<Totals>> {
+        let mut empty = Totals::default();
+        for row in self.client.associations().await? {
+            if row.user.is_none() {
+                empty.parents.insert(row.account, row.parent);
+            }
+        }
+        let mut all = vec![empty; parts.len()];
         let filter = HistoryFilter::default()
             .since(self.period.start)
             .until(self.period.end)
@@ -114,10 +141,15 @@ impl UsageRequest {
             .state(JobState::Suspended);
         let mut history = self.client.history(filter).on_progress(self.on_progress);
         while let Some(record) = history.try_next().await? {
-            let used = allocated_in(&self.period, &record, Timestamp::now());
-            totals.charge(record.account.unwrap_or_default(), record.user, &used);
+            for (part, totals) in parts.iter().zip(&mut all) {
+                let used = allocated_in(part, &record, Timestamp::now());
+                if used.iter().any(|(_, seconds)| seconds > 0) {
+                    let account = record.account.clone().unwrap_or_default();
+                    totals.charge(account, record.user.clone(), &used);
+                }
+            }
         }
-        Ok(totals)
+        Ok(all)
     }
 }
 
@@ -126,7 +158,8 @@ impl IntoFuture for UsageRequest {
     type IntoFuture = BoxFuture<'static, Result<Usage>>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(self.send())
+        let whole = vec![self.period.clone()];
+        Box::pin(async { Ok(self.send(whole).await?.pop().unwrap_or_default()) })
     }
 }
 
@@ -139,7 +172,7 @@ impl fmt::Debug for UsageRequest {
 }
 
 /// Resource-seconds by account and user, where an account's own entry covers all below it.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Totals {
     parents: Parents,
     accounts: BTreeMap<String, BTreeMap<Option<String>, Tres>>,

@@ -3,6 +3,7 @@
 use super::Client;
 use crate::{
     Result,
+    access::Explanation,
     accounting::*,
     auth::TokenInfo,
     model::*,
@@ -30,6 +31,13 @@ forward! {
 
     fn partitions() -> Result<Vec<Partition>>;
     fn nodes() -> Result<Vec<Node>>;
+    fn partition_summaries() -> Result<Vec<PartitionSummary>>;
+    fn drain_nodes(nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>>;
+    fn set_nodes_down(nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>>;
+    fn resume_nodes(nodes: &Hostlist) -> Result<Outcomes<String>>;
+    fn create_reservation(name: &str, settings: &ReservationSettings) -> Result<()>;
+    fn change_reservation(name: &str, settings: &ReservationSettings) -> Result<()>;
+    fn remove_reservation(name: &str) -> Result<()>;
     fn reservations() -> Result<Vec<Reservation>>;
     fn licenses() -> Result<Vec<License>>;
     fn diagnostics() -> Result<Diagnostics>;
@@ -41,6 +49,9 @@ forward! {
     fn jobs_matching(filter: JobFilter) -> Result<Vec<Job>>;
     fn job(id: impl Into<JobId>) -> Result<Vec<Job>>;
     fn cancel(id: impl Into<JobId>) -> Result<()>;
+    fn cancel_matching(filter: JobFilter) -> Result<Outcomes<JobId>>;
+    fn why(id: impl Into<JobId>) -> Result<Explanation>;
+    fn change_job(id: impl Into<JobId>, settings: &JobSettings) -> Result<()>;
     fn signal(id: impl Into<JobId>, signal: Signal) -> Result<()>;
     fn hold_job(id: impl Into<JobId>) -> Result<()>;
     fn release_job(id: impl Into<JobId>) -> Result<()>;
@@ -50,6 +61,7 @@ forward! {
     fn job_records(ids: &[JobId], steps: Steps) -> Result<Vec<JobRecord>>;
     fn efficiency(id: impl Into<JobId>) -> Result<EfficiencyReport>;
     fn shares() -> Result<Vec<Share>>;
+    fn balances(filter: AssociationFilter) -> Result<Balances>;
     fn account_tree() -> Result<Vec<TreeRow>>;
 
     fn clusters() -> Result<Vec<Cluster>>;

@@ -40,6 +40,17 @@ rows! { ApiVersion:
     /// `diag` counts RPCs by type and by user.
     RPC_COUNTS: 38.., "openapi/v0.0.38/diag.c";
 
+    // Changing nodes and reservations.
+
+    /// A node can be updated.
+    NODE_UPDATE: 39.., "the served /openapi";
+    /// Several nodes can be updated at once, with their names in the body.
+    BULK_NODE_UPDATE: 42.., "the served /openapi";
+    /// Reservations can be created, changed and removed.
+    RESERVATION_WRITES: 43.., "the served /openapi";
+    /// A reservation takes the flags `NO_ANY_NODES` and `NO_MAGNETIC`.
+    EVERY_RESERVATION_FLAG: 44.., "data_parser/v0.0.44/parsers.c";
+
     // Reading and changing jobs.
 
     /// A job that has no time limit is sent with null for it.
@@ -50,6 +61,8 @@ rows! { ApiVersion:
     JOB_STATES_MISNAME_TASKS: 41.., "data_parser/v0.0.41/parsers.c";
     /// An update reaches the one record with that number, rather than a task or a whole array.
     UPDATE_BY_RECORD: 39.., "openapi/v0.0.39/jobs.c";
+    /// An update ignores the job's new name.
+    UPDATE_IGNORES_NAME: ..39, "slurm_opt_create_job_desc in common/slurm_opt.c; seen on 22.05.8";
     /// `job/{id}` parses the id itself. It refuses any of a federation, and mostly drops a suffix.
     JOB_PATH_PARSES_IDS: 39.., "op_handler_job in slurmrestd's jobs.c; seen on 26.05.5";
     /// `DELETE job/{id}` minds the suffix of `7_1`, and lists a refusal in its reply.

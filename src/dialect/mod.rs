@@ -12,6 +12,7 @@ pub(crate) mod diagnostics;
 pub(crate) mod jobs;
 pub(crate) mod licenses;
 pub(crate) mod names;
+pub(crate) mod node_states;
 pub(crate) mod nodes;
 pub(crate) mod partitions;
 pub(crate) mod polling;

@@ -20,6 +20,12 @@ pub(crate) fn is_safe_in_url(name: &str) -> bool {
     why_unsafe(name).is_none() && !is_mistaken_for_value(name) && !name.contains(['[', ']'])
 }
 
+/// Whether a node's or a reservation's name reaches the controller from a path as it was written.
+pub(crate) fn survives_in_path(name: &str) -> bool {
+    let is_plain_number = name.parse::<u32>().is_ok_and(|it| it.to_string() == name);
+    !name.contains('/') && (is_plain_number || !is_mistaken_for_value(name))
+}
+
 /// Whether slurmrestd would take this name for a number, a boolean or null, and so look up another:
 /// `007` becomes `7`, and `no` becomes `false`. It does so in paths, and up to 23.02 in queries.
 pub(crate) fn is_mistaken_for_value(name: &str) -> bool {

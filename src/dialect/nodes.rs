@@ -1,6 +1,6 @@
 use reqwest::Method;
 
-use super::wire::{Names, Number, Text, record, tres_in};
+use super::wire::{Names, Number, Text, gres_in, record, tres_in};
 use crate::{
     Result,
     model::{Memory, Node, NodeState},
@@ -35,6 +35,7 @@ record! {
         threads_per_core: Number = "threads",
         hundredths_of_load: Number = "cpu_load",
         memory: Number = "real_memory",
+        specialized_memory: Number = "specialized_memory",
         allocated_memory: Number = "alloc_memory",
         free_memory: Number = "free_mem" | "free_memory",
         gres: Text = "gres",
@@ -64,14 +65,15 @@ impl Row {
             .split(',')
             .chain(self.state_flags.0.split(','))
             .filter(|it| !it.is_empty());
-        let is_partly_used =
-            (1..self.effective_cpus.u32().unwrap_or(cpus)).contains(&allocated_cpus);
+        let effective_cpus = self.effective_cpus.u32().unwrap_or(cpus);
+        let is_partly_used = (1..effective_cpus).contains(&allocated_cpus);
         let state = match names.next().map(NodeState::from).unwrap_or_default() {
             // Up to v0.0.39 it is left to the client to tell these apart.
             NodeState::Allocated if is_partly_used => NodeState::Mixed,
             state => state,
         };
         let reason = self.reason.non_empty();
+        let (gres_configured, gres_allocated) = (gres_in(&self.gres.0), gres_in(&self.gres_used.0));
         let gres = self.gres.non_empty();
         Some(Node {
             name: self.name.non_empty()?,
@@ -82,6 +84,7 @@ impl Row {
             reason,
             partitions: self.partitions.0,
             cpus,
+            effective_cpus,
             allocated_cpus,
             sockets: count(self.sockets),
             cores_per_socket: count(self.cores_per_socket),
@@ -91,8 +94,13 @@ impl Row {
                 .u32()
                 .map(|load| f64::from(load) / 100.0),
             memory: self.memory.memory().unwrap_or_default(),
+            specialized_memory: self.specialized_memory.memory().unwrap_or_default(),
             allocated_memory: self.allocated_memory.memory().unwrap_or_default(),
             free_memory: self.free_memory.u64().map(Memory::from_mib),
+            gpus: gres_configured.gpus(),
+            allocated_gpus: gres_allocated.gpus(),
+            gres_configured,
+            gres_allocated,
             gres_used: self.gres_used.non_empty().filter(|_| gres.is_some()),
             gres,
             tres: tres_in(&self.tres),

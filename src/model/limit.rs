@@ -2,6 +2,8 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use super::TimeSpan;
+
 /// An upper bound that may be lifted. Any value sorts before `Unlimited`.
 ///
 /// In JSON it is the value or `"unlimited"`. Where the model has an `Option<Limit<T>>`, `None` is
@@ -33,6 +35,18 @@ impl<T> Limit<T> {
 impl<T> From<Option<T>> for Limit<T> {
     fn from(bound: Option<T>) -> Self {
         bound.map_or(Self::Unlimited, Self::At)
+    }
+}
+
+impl From<TimeSpan> for Limit<TimeSpan> {
+    fn from(bound: TimeSpan) -> Self {
+        Self::At(bound)
+    }
+}
+
+impl From<u32> for Limit<u32> {
+    fn from(bound: u32) -> Self {
+        Self::At(bound)
     }
 }
 

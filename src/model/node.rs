@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Memory, Timestamp, Tres, macros::named_enum};
+use super::{Gres, Memory, Timestamp, Tres, macros::named_enum};
 
 /// A compute node: what `scontrol show node` tells.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub struct Node {
     pub partitions: Vec<String>,
     /// How many CPUs it has.
     pub cpus: u32,
+    /// How many of them jobs may have: all but those of `CoreSpecCount` or `CpuSpecList`.
+    pub effective_cpus: u32,
     /// How many of them jobs hold.
     pub allocated_cpus: u32,
     /// How many sockets it has.
@@ -35,13 +37,23 @@ pub struct Node {
     pub load: Option<f64>,
     /// `RealMemory`: what Slurm may hand out.
     pub memory: Memory,
-    /// How much of that jobs hold.
+    /// `MemSpecLimit`: how much of that is kept for the system.
+    pub specialized_memory: Memory,
+    /// How much of it jobs hold.
     pub allocated_memory: Memory,
     /// What its operating system last reported as free.
     pub free_memory: Option<Memory>,
-    /// Its generic resources, such as `gpu:a100:4`.
+    /// How many GPUs it has, whether or not the site tracks them as TRES.
+    pub gpus: u64,
+    /// How many of them jobs hold.
+    pub allocated_gpus: u64,
+    /// Its GPUs and other generic resources, by model.
+    pub gres_configured: Gres,
+    /// Those that jobs hold.
+    pub gres_allocated: Gres,
+    /// Its generic resources in Slurm's words, with their sockets: `gpu:a100:4(S:0-1)`.
     pub gres: Option<String>,
-    /// Those that jobs hold, such as `gpu:a100:1(IDX:0)`.
+    /// Those that jobs hold, with their indices: `gpu:a100:1(IDX:0)`.
     pub gres_used: Option<String>,
     /// Its resources, as far as the site tracks them.
     pub tres: Tres,
@@ -81,6 +93,22 @@ impl Node {
             self.state,
             NodeState::Idle | NodeState::Mixed | NodeState::Allocated
         ) && !self.state_flags.iter().any(is_out_of_service)
+    }
+
+    /// Whether a job runs on it, or is ending there.
+    pub fn is_busy(&self) -> bool {
+        matches!(self.state, NodeState::Mixed | NodeState::Allocated)
+            || self.state_flags.contains(&NodeFlag::Completing)
+    }
+
+    /// Whether it takes no new jobs, but still runs some.
+    pub fn is_draining(&self) -> bool {
+        self.state_flags.contains(&NodeFlag::Drain) && self.is_busy()
+    }
+
+    /// Whether it takes no new jobs and runs none, so that it is safe to work on.
+    pub fn is_drained(&self) -> bool {
+        self.state_flags.contains(&NodeFlag::Drain) && !self.is_busy()
     }
 }
 

@@ -33,10 +33,14 @@ pub(crate) mod errno {
     pub const INVALID_NODE: i32 = 2018;
     pub const JOB_IN_TRANSITION: i32 = 2020;
     pub const STANDBY: i32 = 2027;
+    pub const INVALID_NODE_STATE: i32 = 2028;
     pub const NOT_SUPPORTED: i32 = 2036;
     pub const INVALID_RESERVATION: i32 = 2053;
+    pub const JOB_FINISHED: i32 = 2084;
     pub const SUBMISSIONS_DISABLED: i32 = 2105;
     pub const STANDBY_USE_BACKUP: i32 = 2131;
+    /// From 25.11, in place of [`INVALID_NODE_STATE`].
+    pub const INVALID_NODE_TRANSITION: i32 = 2180;
     pub const SOCKET_NOT_ALL_DATA_SENT: i32 = 5003;
     pub const SOCKET_TIMEOUT: i32 = 5004;
     pub const SOCKET_ZERO_BYTES: i32 = 5005;

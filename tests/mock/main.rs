@@ -2,6 +2,8 @@
 
 #![cfg(feature = "cli")]
 
+#[path = "../live/behaviour/operations.rs"]
+mod operations;
 #[path = "../live/behaviour/raw.rs"]
 mod raw;
 #[path = "../live/behaviour/suite.rs"]
@@ -12,6 +14,7 @@ mod support;
 mod behaviour;
 mod command;
 mod handles;
+mod operating;
 mod recorded;
 mod sites;
 #[cfg(feature = "all-versions")]

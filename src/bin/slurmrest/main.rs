@@ -4,6 +4,8 @@ mod accounting;
 mod context;
 mod jobs;
 mod mock;
+mod nodes;
+mod outcomes;
 mod output;
 mod provision;
 mod queues;
@@ -53,6 +55,8 @@ enum Command {
     #[command(flatten)]
     Jobs(jobs::Command),
     #[command(flatten)]
+    Nodes(nodes::Command),
+    #[command(flatten)]
     Watch(watch::Command),
     #[command(flatten)]
     Accounting(accounting::Command),
@@ -88,6 +92,7 @@ impl Command {
             Self::Site(command) => command.run(context).await,
             Self::Queues(command) => command.run(context).await,
             Self::Jobs(command) => command.run(context).await,
+            Self::Nodes(command) => command.run(context).await,
             Self::Watch(command) => command.run(context).await,
             Self::Accounting(command) => command.run(context).await,
             Self::Provision(command) => command.run(context).await,

@@ -1,11 +1,14 @@
-//! Cancelling, signalling, holding and requeueing jobs.
+//! Cancelling, signalling and requeueing jobs.
 
 use super::those_covering;
 use crate::{
     Client, Error, ErrorKind, Result,
     dialect::jobs::control,
-    model::{Job, JobId, Signal},
+    model::{ArrayTasks, Job, JobFilter, JobId, Outcomes, Signal},
 };
+
+/// How many jobs one request cancels, where the server can take several.
+const MOST_AT_ONCE: usize = 500;
 
 impl Client {
     /// Cancels a job, a whole array or one task: `scancel`.
@@ -33,6 +36,55 @@ impl Client {
         self.explain_failure(outcome, "cancel", id).await
     }
 
+    /// Cancels every unfinished job that matches: `scancel --user`, `--name`, `--state` and so on.
+    ///
+    /// It lists the jobs first, which costs as much as [`jobs`](Self::jobs). It is no error if none
+    /// matches.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::{JobFilter, JobState};
+    ///
+    /// let waiting = JobFilter::default().user("ada").state(JobState::Pending);
+    /// let cancelled = slurm.cancel_matching(waiting).await?.into_result()?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](ErrorKind::InvalidInput) for a filter that every job matches. Otherwise as
+    /// for [`jobs_matching`](Self::jobs_matching). Each job fails by itself, as for
+    /// [`cancel`](Self::cancel).
+    #[doc(alias = "scancel")]
+    pub async fn cancel_matching(&self, filter: JobFilter) -> Result<Outcomes<JobId>> {
+        if filter.is_empty() {
+            return Err(Error::invalid_input(
+                "the filter matches every job; name a user, a job name, a state or a partition",
+            ));
+        }
+        let jobs = self.uncached().jobs().await?;
+        self.require_decided_owners(&filter, &jobs).await?;
+        let mut outcomes = Outcomes::default();
+        let mut outage: Option<Error> = None;
+        for batch in ids_to_cancel(&jobs, &filter)?.chunks(MOST_AT_ONCE) {
+            let all = self.call_if_supported(|server| control::cancel_many(server, batch));
+            if outage.is_none() && matches!(all.await, Ok(Some(()))) {
+                outcomes.succeeded.extend(batch);
+                continue;
+            }
+            // Cancelling twice does no harm, and this tells which jobs were refused.
+            for &id in batch {
+                let outcome = match &outage {
+                    Some(error) => Err(error.clone()),
+                    None => Box::pin(self.cancel_listed(id)).await,
+                };
+                outage = outcome.clone().err().filter(is_outage);
+                outcomes.extend([(id, outcome)]);
+            }
+        }
+        Ok(outcomes)
+    }
+
     /// Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
     ///
     /// # Errors
@@ -44,41 +96,6 @@ impl Client {
         let id = id.into();
         let outcome = self.send_signal(id, signal).await;
         self.explain_failure(outcome, "signal", id).await
-    }
-
-    /// Keeps a job, or every part of it, from starting: `scontrol hold`.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// slurm.hold_job(42).await?;
-    /// slurm.release_job(42).await?;
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Rejected`](ErrorKind::Rejected) for a job that has ended. From Slurm 24.05,
-    /// [`Unsupported`](ErrorKind::Unsupported) for a task that still shares its
-    /// [record](Job::array_tasks), and for a job of a federation. An array takes a request for each
-    /// record, so after a failure some tasks [may be held](Error::may_have_applied).
-    #[doc(alias = "scontrol")]
-    pub async fn hold_job(&self, id: impl Into<JobId>) -> Result<()> {
-        let id = id.into();
-        let outcome = self.set_hold(id, true).await;
-        self.explain_failure(outcome, "hold", id).await
-    }
-
-    /// Lets a held job start: `scontrol release`.
-    ///
-    /// # Errors
-    ///
-    /// As for [`hold_job`](Self::hold_job). [`Permission`](ErrorKind::Permission) if an
-    /// administrator held the job and this user is not one.
-    #[doc(alias = "scontrol")]
-    pub async fn release_job(&self, id: impl Into<JobId>) -> Result<()> {
-        let id = id.into();
-        let outcome = self.set_hold(id, false).await;
-        self.explain_failure(outcome, "release", id).await
     }
 
     /// Sends a running or finished job back to the queue: `scontrol requeue`.
@@ -95,6 +112,14 @@ impl Client {
         self.explain_failure(outcome, "requeue", id).await
     }
 
+    /// A task that is cancelled before it has a record of its own leaves no trace.
+    async fn cancel_listed(&self, id: JobId) -> Result<()> {
+        match self.cancel(id).await {
+            Err(error) if id.is_task() && error.kind() == ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+
     async fn send_signal(&self, mut id: JobId, signal: Signal) -> Result<()> {
         let server = self.server().await?;
         if control::signal_needs_records(&server, id) {
@@ -104,30 +129,7 @@ impl Client {
         self.mark_if_partial(outcome.await, id).await
     }
 
-    async fn set_hold(&self, id: JobId, is_held: bool) -> Result<()> {
-        let records = self.current_records(id).await?;
-        if records.iter().all(|record| record.state.has_ended()) {
-            return Err(Error::new(ErrorKind::Rejected, "it has already ended"));
-        }
-        let targets = control::hold_targets(&*self.server().await?, id, &records)?;
-        for (done, &target) in targets.iter().enumerate() {
-            let update = self.call(|server| control::set_hold(server, id, target, is_held));
-            let Err(error) = update.await else { continue };
-            if done > 0 {
-                let progress = format!("{done} of its {} records were changed", targets.len());
-                return Err(error.context(progress).with_may_have_applied(true));
-            }
-            // Old versions update all records with one request, and any of them may refuse.
-            let is_all_at_once = targets == [id] && records.len() > 1;
-            if is_all_at_once && may_differ_between_records(&error, &records) {
-                return Err(error.with_may_have_applied(true));
-            }
-            return Err(error);
-        }
-        Ok(())
-    }
-
-    async fn current_records(&self, id: JobId) -> Result<Vec<Job>> {
+    pub(super) async fn current_records(&self, id: JobId) -> Result<Vec<Job>> {
         those_covering(id, self.uncached().records_numbered_as(id).await?)
     }
 
@@ -146,7 +148,12 @@ impl Client {
         }
     }
 
-    async fn explain_failure(&self, outcome: Result<()>, action: &str, id: JobId) -> Result<()> {
+    pub(super) async fn explain_failure(
+        &self,
+        outcome: Result<()>,
+        action: &str,
+        id: JobId,
+    ) -> Result<()> {
         let Err(mut error) = outcome else {
             return Ok(());
         };
@@ -157,14 +164,34 @@ impl Client {
     }
 }
 
-/// Whether some records of a job can have accepted an update that another refused with this error.
-fn may_differ_between_records(error: &Error, records: &[Job]) -> bool {
-    let is_held_by_admin = |job: &Job| job.reason.as_deref() == Some("JobHeldAdmin");
-    match error.kind() {
-        ErrorKind::Rejected => true,
-        ErrorKind::Permission => {
-            records.iter().any(is_held_by_admin) && !records.iter().all(is_held_by_admin)
+/// Whether the next request would fail in the same way, whichever job it is for.
+fn is_outage(error: &Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::Unavailable | ErrorKind::Authentication
+    )
+}
+
+/// The ids by which to cancel the unfinished jobs that match. An array or a heterogeneous job is
+/// named as a whole only if all that is left of it matches.
+fn ids_to_cancel(jobs: &[Job], filter: &JobFilter) -> Result<Vec<JobId>> {
+    let unfinished = Vec::from_iter(jobs.iter().filter(|job| !job.state.has_ended()));
+    let mut ids = Vec::new();
+    for parts in unfinished.chunk_by(|a, b| a.id.base() == b.id.base()) {
+        let matching = Vec::from_iter(parts.iter().filter(|it| filter.matches(it) == Some(true)));
+        if matching.len() == parts.len() {
+            ids.push(parts[0].id.base().into());
+            continue;
         }
-        _ => false,
+        for part in matching {
+            if (part.array_tasks.as_ref()).is_some_and(ArrayTasks::is_truncated) {
+                return Err(Error::unsupported(format!(
+                    "slurmrestd does not tell all the pending tasks of array {}; cancel them by id",
+                    part.id
+                )));
+            }
+            ids.extend(part.ids());
+        }
     }
+    Ok(ids)
 }

@@ -2,6 +2,7 @@
 
 mod completion;
 mod control;
+mod update;
 
 use std::collections::HashSet;
 

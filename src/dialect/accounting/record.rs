@@ -170,6 +170,8 @@ impl StepRow {
         // Nothing runs in no time or no memory, so a zero means that nothing was measured.
         let memory = |used: TresList| used.0.get("mem").filter(|&bytes| bytes > 0);
         Step {
+            gpu_utilization: self.used_by_all.0.get("gres/gpuutil"),
+            gpu_memory: (self.used_by_all.0.get("gres/gpumem")).map(Memory::from_bytes),
             id: self.id.0.rsplit('.').next().unwrap_or_default().to_owned(),
             name: self.name.0,
             exit: exit(&self.exit, &state, version),

@@ -10,7 +10,7 @@ use crate::{
         associations::PARENT_FAIRSHARE,
         wire::{Names, Number, Text, record},
     },
-    model::{Fairshare, Limit, Share},
+    model::{Fairshare, Limit, Share, Tres},
     server::Server,
     transport::Call,
 };
@@ -48,6 +48,17 @@ record! {
         effective_usage: Number = "effective_usage",
         factor: Number = "fairshare.factor",
         level: Number = "fairshare.level",
+        limit_minutes: Option<Vec<Amount>> = "tres.group_minutes",
+        used_seconds: Option<Vec<Amount>> = "tres.usage",
+        running_seconds: Option<Vec<Amount>> = "tres.run_seconds",
+    }
+}
+
+record! {
+    /// Every tracked resource has an entry, whether or not it has an amount.
+    struct Amount {
+        resource: Text = "name",
+        value: Number = "value",
     }
 }
 
@@ -58,6 +69,7 @@ fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
     let mut depths = HashMap::new();
     let convert = |row: ShareRow| {
         let depth = depths.get(&row.parent.0).map_or(0, |above| above + 1);
+        let parent = row.parent.clone().non_empty();
         let (account, user) = if row.kind.has("USER") {
             (row.parent.0, Some(row.name.0))
         } else {
@@ -75,15 +87,31 @@ fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
             account,
             user,
             partition: row.partition.non_empty(),
+            parent,
             depth,
             normalized_shares: row.normalized_shares.f64().filter(|_| shares.is_some()),
             shares,
             usage: row.usage.u64().unwrap_or(0),
             normalized_usage: row.normalized_usage.f64(),
             effective_usage: row.effective_usage.f64(),
+            tres_minutes_limit: amounts(row.limit_minutes).collect(),
+            tres_minutes_used: in_minutes(row.used_seconds),
+            tres_minutes_running: in_minutes(row.running_seconds),
         }
     };
     rows.into_iter().map(convert).collect()
+}
+
+fn amounts(list: Option<Vec<Amount>>) -> impl Iterator<Item = (String, u64)> {
+    let list = list.into_iter().flatten();
+    list.filter_map(|it| Some((it.resource.non_empty()?, it.value.u64()?)))
+}
+
+/// Rounds down, as sshare does.
+fn in_minutes(seconds: Option<Vec<Amount>>) -> Tres {
+    let mut minutes = Tres::default();
+    minutes.add_all(amounts(seconds).map(|(resource, seconds)| (resource, seconds / 60)));
+    minutes
 }
 
 /// From 25.05 infinity is sent as the largest 64-bit number.

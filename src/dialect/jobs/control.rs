@@ -1,4 +1,4 @@
-//! Signalling, holding and requeueing jobs.
+//! Signalling and requeueing jobs.
 //!
 //! Several versions drop the `_4` of `123_4` and act on all of job 123. So a task or component is
 //! named only to a route that is known to keep the suffix.
@@ -14,7 +14,7 @@ use crate::{
     transport::{Call, Envelope, Request},
 };
 
-const JOB: &str = "slurm/job/{}";
+pub(super) const JOB: &str = "slurm/job/{}";
 const ALREADY_DONE: i32 = 2021;
 
 /// The ways to send a signal.
@@ -40,18 +40,14 @@ pub(crate) fn signal_needs_records(server: &Server, id: JobId) -> bool {
 
 /// Sends a signal to the script and every step. Signalling a job that is over succeeds.
 pub(crate) fn signal(server: &Server, id: JobId, signal: Signal) -> Result<Call<()>> {
-    let signal = signal.number().to_string();
     let request = match signal_route(server, id)? {
         SignalRoute::NumberInPath(_) if !id.is_plain() => return Err(cannot_reach_alone(id)),
         SignalRoute::IdInPath(request) | SignalRoute::NumberInPath(request) => {
-            request.segment(id).query("signal", signal)
+            request.segment(id).query("signal", signal.number())
         }
-        SignalRoute::IdInBody(request) => {
-            request.json(&json!({"jobs": [id], "signal": signal, "flags": ["FULL_JOB"]}))
-        }
+        SignalRoute::IdInBody(request) => with_ids(request, &[id], signal),
     };
-    Ok(with_failures_by_job(request)
-        .accept_errors_if(|(), errors| all_numbered(errors, ALREADY_DONE)))
+    Ok(unless_already_done(request))
 }
 
 /// The id by which a signal reaches this task or component, and nothing else. `records` are those
@@ -76,49 +72,16 @@ pub(crate) fn signal_target(server: &Server, id: JobId, records: &[Job]) -> Resu
     Ok(record.raw_id.into())
 }
 
-/// The ids to pass to [`set_hold`] so as to reach `id`. `records` are those that cover it.
-pub(crate) fn hold_targets(server: &Server, id: JobId, records: &[Job]) -> Result<Vec<JobId>> {
-    let (version, _) = hold_route(server, id)?;
-    if !version.has(compat::UPDATE_BY_RECORD) {
-        return Ok(vec![id]);
+/// Cancels several jobs or tasks at once. It fails if Slurm refuses any.
+pub(crate) fn cancel_many(server: &Server, ids: &[JobId]) -> Result<Call<()>> {
+    let (_, request) = server.route_with(compat::BULK_SIGNAL, Method::DELETE, "slurm/jobs")?;
+    // With no id, some releases would cancel every job.
+    if ids.is_empty() || server.release.has(compat::BULK_SIGNAL_SKIPS_LAST_TASK) {
+        return Err(Error::unsupported(
+            "these jobs must be cancelled one by one",
+        ));
     }
-    // An update reaches the one record with that number, with all tasks that share it.
-    let mut tasks = records.iter().flat_map(|record| &record.array_tasks);
-    if !id.is_plain() && tasks.any(|it| it.count() > 1 || it.is_truncated()) {
-        return Err(cannot_reach_alone(id));
-    }
-    let mut targets: Vec<&Job> = records.iter().filter(|it| !it.state.has_ended()).collect();
-    // The shared record goes first, so that no task leaves it in the meantime.
-    targets.sort_by_key(|record| record.array_tasks.is_none());
-    Ok(targets.iter().map(|it| it.raw_id.into()).collect())
-}
-
-/// Holds or releases one of the [`hold_targets`] of `whole`.
-pub(crate) fn set_hold(
-    server: &Server,
-    whole: JobId,
-    target: JobId,
-    is_held: bool,
-) -> Result<Call<()>> {
-    let (version, request) = hold_route(server, whole)?;
-    let ignores_hold =
-        version.has(compat::UPDATE_BY_RECORD) && server.release.has(compat::NO_HOLD_IN_V40);
-    let mut body = if ignores_hold {
-        // This is what `hold` stands for: a priority of 0, or an infinite one to release.
-        json!({"priority": {"set": is_held, "infinite": !is_held, "number": 0}})
-    } else {
-        json!({"hold": is_held})
-    };
-    if version.has(compat::UPDATE_NEEDS_ENVIRONMENT) {
-        body["environment"] = json!(["UNUSED=1"]);
-    }
-    let call = with_failures_by_job(request.segment(target).json(&body)).if_unchanged(|| ());
-    // For an array, v0.0.37 and v0.0.38 list the first task's result as an error, even a success.
-    Ok(call.accept_errors_if(|(), errors| {
-        errors
-            .iter()
-            .all(|it| it.number.is_none() && it.description.contains("job array update"))
-    }))
+    Ok(unless_already_done(with_ids(request, ids, Signal::KILL)))
 }
 
 pub(crate) fn requeue(server: &Server, id: JobId) -> Result<Call<()>> {
@@ -157,36 +120,23 @@ fn signal_route(server: &Server, id: JobId) -> Result<SignalRoute> {
     Ok(SignalRoute::NumberInPath(request))
 }
 
-fn hold_route(server: &Server, id: JobId) -> Result<(ApiVersion, Request)> {
-    let is_preferred = |version: ApiVersion| {
-        if id.is_task() || id.is_federated() {
-            takes_any_id(version)
-        } else {
-            !version.has(compat::UPDATE_NEEDS_ENVIRONMENT)
-        }
-    };
-    let (version, request) = server.route_preferring(is_preferred, Method::POST, JOB)?;
-    if id.is_federated() && !takes_any_id(version) {
-        return Err(cannot_reach_federated("scontrol"));
-    }
-    if version.has(compat::UPDATE_BY_RECORD) && server.release.has(compat::NO_HOLD_IN_V39) {
-        return Err(Error::unsupported(format!(
-            "{version} cannot hold or release a job before Slurm 23.02.4; use v0.0.38"
-        )));
-    }
-    Ok((version, request))
-}
-
 /// Whether `job/{id}` passes the id to the controller as it was written.
-fn takes_any_id(version: ApiVersion) -> bool {
+pub(super) fn takes_any_id(version: ApiVersion) -> bool {
     !version.has(compat::JOB_PATH_PARSES_IDS)
 }
 
-fn all_numbered(errors: &[SlurmError], number: i32) -> bool {
-    errors.iter().all(|error| error.number == Some(number))
+fn with_ids(request: Request, ids: &[JobId], signal: Signal) -> Request {
+    let signal = signal.number().to_string();
+    request.json(&json!({"jobs": ids, "signal": signal, "flags": ["FULL_JOB"]}))
 }
 
-fn cannot_reach_alone(id: JobId) -> Error {
+/// Takes the failures that a reply lists for errors, but not that a job is already over.
+fn unless_already_done(request: Request) -> Call<()> {
+    with_failures_by_job(request)
+        .accept_errors_if(|(), errors| errors.iter().all(|it| it.number == Some(ALREADY_DONE)))
+}
+
+pub(super) fn cannot_reach_alone(id: JobId) -> Error {
     Error::unsupported(format!(
         "this server's API cannot reach {id} without the other tasks of its array; name the whole \
          array as {}, or use Slurm's own commands",
@@ -194,14 +144,14 @@ fn cannot_reach_alone(id: JobId) -> Error {
     ))
 }
 
-fn cannot_reach_federated(command: &str) -> Error {
+pub(super) fn cannot_reach_federated(command: &str) -> Error {
     Error::unsupported(format!(
         "slurmrestd refuses to do this to any job of a federation; use {command}"
     ))
 }
 
 /// A reply with status 200 may list failures job by job. This treats them as errors.
-fn with_failures_by_job(request: Request) -> Call<()> {
+pub(super) fn with_failures_by_job(request: Request) -> Call<()> {
     Call::new(request, |text| {
         Envelope::required(text)?;
         let (mut envelope, reply) = Envelope::split(text, std::marker::PhantomData::<Reply>)?;

@@ -6,6 +6,7 @@ mod owners;
 mod read;
 mod status;
 pub(crate) mod submit;
+pub(crate) mod update;
 
 pub(crate) use output::{OutputNames, set_task_in_output_paths, update_output_paths};
 pub(crate) use owners::association_user;

@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     Result, compat,
-    dialect::wire::{Names, Number, Text, record, tres_in},
-    model::{ApiVersion, ExitStatus, Job, JobFlag, JobId, JobState, Limit, MemoryPer},
+    dialect::wire::{Names, Number, Text, gres_in, gres_requested_in, record, tres_in},
+    model::{ApiVersion, ExitStatus, Gres, Job, JobFlag, JobId, JobState, Limit, MemoryPer},
     server::Server,
-    transport::Call,
+    transport::{Call, Request},
 };
 
 /// Every job, those in hidden partitions included.
@@ -26,11 +26,8 @@ pub(crate) fn by_number(server: &Server, number: u32) -> Result<Call<Vec<Job>>> 
     if id.is_federated() {
         return list_where(server, move |job| job.covers(id));
     }
-    let (version, mut request) = server.route(Method::GET, "slurm/job/{}")?;
     // Otherwise slurmrestd asks every cluster of a federation, without passing the token on.
-    if version.has(compat::SHOW_FLAGS) {
-        request = request.query("flags", "LOCAL");
-    }
+    let (version, request) = route_with_flag(server, "slurm/job/{}", "LOCAL")?;
     let convert = move |row: JobRow| row.into_model(version);
     Ok(Call::list(request.segment(number), "jobs", convert))
 }
@@ -39,12 +36,22 @@ fn list_where(
     server: &Server,
     is_wanted: impl Fn(&Job) -> bool + Send + Sync + 'static,
 ) -> Result<Call<Vec<Job>>> {
-    let (version, mut request) = server.route(Method::GET, "slurm/jobs")?;
-    if version.has(compat::SHOW_FLAGS) {
-        request = request.query("flags", "ALL");
-    }
+    let (version, request) = route_with_flag(server, "slurm/jobs", "ALL")?;
     let convert = move |row: JobRow| row.into_model(version).filter(&is_wanted);
     Ok(Call::list(request, "jobs", convert))
+}
+
+/// Also asks for `DETAIL`, without which a job does not tell the GPUs that it was given.
+fn route_with_flag(server: &Server, route: &str, flag: &str) -> Result<(ApiVersion, Request)> {
+    let (version, request) = server.route(Method::GET, route)?;
+    // Where only one flag can be sent, the default of `ALL` and `DETAIL` is nearest.
+    if !version.has(compat::SHOW_FLAGS) || server.release.has(compat::LAST_QUERY_KEY_WINS) {
+        return Ok((version, request));
+    }
+    Ok((
+        version,
+        request.query("flags", flag).query("flags", "DETAIL"),
+    ))
 }
 
 record! {
@@ -65,12 +72,15 @@ record! {
         user: Text = "user_name",
         user_id: Number = "user_id",
         group_id: Number = "group_id",
+        group: Text = "group_name",
         account: Text = "account",
         association_id: Number = "association_id",
         partition: Text = "partition",
         qos: Text = "qos",
+        wckey: Text = "wckey",
         reservation: Text = "resv_name",
         priority: Number = "priority",
+        nice: Number = "nice",
         dependency: Text = "dependency",
         requeue: Number = "requeue",
         restarts: Number = "restart_cnt",
@@ -83,6 +93,7 @@ record! {
         run_time_before_suspend: Number = "pre_sus_time",
         time_limit: Number = "time_limit",
         nodes: Text = "nodes",
+        planned_nodes: Text = "scheduled_nodes",
         batch_host: Text = "batch_host",
         required_nodes: Text = "required_nodes",
         excluded_nodes: Text = "excluded_nodes",
@@ -94,6 +105,13 @@ record! {
         memory_per_node: Number = "memory_per_node",
         tres_requested: Text = "tres_req_str",
         tres_allocated: Text = "tres_alloc_str",
+        tres_per_job: Text = "tres_per_job",
+        tres_per_node: Text = "tres_per_node",
+        tres_per_socket: Text = "tres_per_socket",
+        tres_per_task: Text = "tres_per_task",
+        sockets_per_node: Number = "sockets_per_node",
+        /// An entry for each node.
+        gres_allocated: Text = "gres_detail",
         constraint: Text = "features",
         licenses: Text = "licenses",
         command: Text = "command",
@@ -104,6 +122,7 @@ record! {
         expanded_error: Text = "stderr_expanded",
         is_batch: Number = "batch_flag",
         comment: Text = "comment",
+        admin_comment: Text = "admin_comment",
     }
 }
 
@@ -111,6 +130,7 @@ impl JobRow {
     /// The job, unless the entry has no id.
     pub(crate) fn into_model(self, version: ApiVersion) -> Option<Job> {
         let raw_id = self.raw_id.u32()?;
+        let gres_requested = self.gres_requested();
         let is_on_sibling = self.state.flags.contains(&JobFlag::Revoked);
         let WireState { state, flags } = self.state.without_placeholder();
         let is_pending = state == JobState::Pending;
@@ -167,12 +187,15 @@ impl JobRow {
             user: self.user.non_empty(),
             user_id: self.user_id.u32(),
             group_id: self.group_id.u32(),
+            group: self.group.non_empty(),
             account: self.account.non_empty(),
             association_id: self.association_id.u32().filter(|&id| id != 0),
             partition: self.partition.0,
             qos: self.qos.non_empty(),
+            wckey: self.wckey.non_empty().filter(|it| it != "*"),
             reservation: self.reservation.non_empty(),
             priority: self.priority.u32(),
+            nice: nice(self.nice),
             dependency: self.dependency.non_empty(),
             requeue: self.requeue.is_true(),
             restarts: self.restarts.u32().unwrap_or(0),
@@ -188,6 +211,7 @@ impl JobRow {
             run_time_before_suspend: self.run_time_before_suspend.seconds().unwrap_or_default(),
             time_limit,
             nodes: self.nodes.non_empty(),
+            planned_nodes: self.planned_nodes.non_empty().filter(|_| is_pending),
             batch_host: self.batch_host.non_empty(),
             required_nodes: self.required_nodes.non_empty(),
             excluded_nodes: self.excluded_nodes.non_empty(),
@@ -197,6 +221,8 @@ impl JobRow {
             cpus_per_task: self.cpus_per_task.u16(),
             memory: (self.memory_per_cpu.memory().map(MemoryPer::Cpu))
                 .or(self.memory_per_node.memory().map(MemoryPer::Node)),
+            gres_requested: gres_requested.or_from(&tres_requested),
+            gres_allocated: gres_in(&self.gres_allocated.0).or_from(&tres_allocated),
             tres_requested,
             tres_allocated,
             constraint: self.constraint.non_empty(),
@@ -206,6 +232,7 @@ impl JobRow {
             standard_output: None,
             standard_error: None,
             comment: self.comment.non_empty(),
+            admin_comment: self.admin_comment.non_empty(),
         };
 
         let names = OutputNames::of(&job);
@@ -228,5 +255,31 @@ impl JobRow {
         };
         (job.standard_output, job.standard_error) = (output, error);
         Some(job)
+    }
+
+    /// Slurm keeps a request as it was made: for the job, or for each node, socket or task.
+    fn gres_requested(&self) -> Gres {
+        let count = |number: Option<u32>| u64::from(number.unwrap_or(1).max(1));
+        let nodes = count(self.node_count.u32());
+        let sockets = nodes * count(self.sockets_per_node.u16().map(u32::from));
+        let mut total = Gres::default();
+        for (request, times) in [
+            (&self.tres_per_job, 1),
+            (&self.tres_per_node, nodes),
+            (&self.tres_per_socket, sockets),
+            (&self.tres_per_task, count(self.tasks.u32())),
+        ] {
+            // Several of these can describe the same resources.
+            total.add_missing(&gres_requested_in(request), times);
+        }
+        total
+    }
+}
+
+/// Older versions send null for 0, and a negative amount as if it had no sign.
+fn nice(number: Number) -> i32 {
+    match number {
+        Number::Integer(value) => value as i32,
+        _ => 0,
     }
 }

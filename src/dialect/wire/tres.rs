@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::{Number, Text, record};
-use crate::model::Tres;
+use crate::model::{Gres, Tres};
 
 /// `[{type, name, count}]`. An entry with count -1 is a limit that was cleared.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -17,6 +17,19 @@ pub(crate) fn tres_in(text: &Text) -> Tres {
         .filter_map(|entry| Tres::parse_entry(entry).ok())
         .filter(|&(_, count)| Number::Integer(count.cast_signed()).u64().is_some())
         .collect()
+}
+
+/// Reads `gpu:a100:4(IDX:0-3),mps:100`.
+pub(crate) fn gres_in(text: &str) -> Gres {
+    text.parse().unwrap_or_default()
+}
+
+/// Reads the generic resources in one of a job's `tres_per_*`, which may list others too. They are
+/// written `gres:gpu:2` before Slurm 23.11, and then `gres/gpu:2` or `gres/gpu=2`.
+pub(crate) fn gres_requested_in(text: &Text) -> Gres {
+    let entries = text.0.split(',');
+    let entries = entries.filter_map(|it| it.strip_prefix("gres")?.strip_prefix([':', '/']));
+    gres_in(&Vec::from_iter(entries).join(","))
 }
 
 record! {

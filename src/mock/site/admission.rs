@@ -3,14 +3,15 @@
 use std::time::Instant;
 
 use super::{
-    controller::{counts, gpus_in, memory},
-    jobs::Run,
+    controller::{counts, memory},
+    jobs::{Hold, Run},
     settings::{Settings, read},
     state::State,
 };
 use crate::{
     Result,
     access::{Choice, Combination, Rule, Snapshot},
+    dialect::wire::gres_in,
     mock::errno::{self, Errno},
     model::{ArrayTasks, Job, JobId, JobState, MemoryPer, Partition, Release, Timestamp},
 };
@@ -23,8 +24,6 @@ pub(in crate::mock) struct JobRequest {
     pub run: Run,
     array: Option<ArrayTasks>,
     offset: Option<u32>,
-    gpus: u64,
-    is_held: bool,
 }
 
 impl JobRequest {
@@ -46,7 +45,8 @@ impl JobRequest {
             "QOS" => job.qos,
             "Reservation" => job.reservation,
             "Dependency" => job.dependency,
-            "EligibleTime" => job.eligible_time,
+            "Nice" => job.nice,
+            "WCKey" => job.wckey,
             "Requeue" => job.requeue,
             "NumNodes" => job.node_count,
             "NumCPUs" => job.cpus,
@@ -58,22 +58,25 @@ impl JobRequest {
             "StdOut" => job.standard_output,
             "StdErr" => job.standard_error,
             "Comment" => job.comment,
+            "AdminComment" => job.admin_comment,
         }
-        let gpus = count_resources(&mut job, settings);
+        count_resources(&mut job, settings);
+        let is_held = settings.take("Hold").unwrap_or(false);
         Self {
             array: settings.take::<Option<_>>("Array").flatten(),
             offset: settings.take("HetJobOffset"),
-            is_held: settings.take("Hold").unwrap_or(false),
-            gpus,
             run: Run {
                 job,
                 tasks: Default::default(),
                 max_running: None,
                 hosts: Vec::new(),
                 stuck_reason: None,
+                hold: is_held.then_some(Hold::User),
+                begin: settings.take("EligibleTime"),
                 exit_code: 0,
                 cpu_time: Default::default(),
                 max_rss: Default::default(),
+                gpu_use: Default::default(),
                 cancelled_by: None,
                 last_change: Instant::now(),
             },
@@ -124,6 +127,18 @@ impl State {
             .map(|()| request)
     }
 
+    /// Checks a pending job once more, after it has been changed.
+    pub fn admit_again(&self, run: Run, release: Release) -> Result<Run, Errno> {
+        let request = JobRequest {
+            run,
+            array: None,
+            offset: None,
+        };
+        let mut run = self.admit(request, release)?.run;
+        run.refresh_queue_status();
+        Ok(run)
+    }
+
     pub fn queue(&mut self, request: JobRequest) -> u32 {
         let mut run = request.run;
         let number = self.last_job_id + 1;
@@ -136,7 +151,7 @@ impl State {
         };
         run.job.user_id = Some(self.user_id(run.user()));
         run.job.group_id = run.job.user_id;
-        run.set_hold(request.is_held);
+        run.refresh_queue_status();
         self.add(run)
     }
 
@@ -182,7 +197,7 @@ impl State {
             ("mem", memory),
             ("node", nodes),
             ("billing", cpus),
-            ("gres/gpu", request.gpus),
+            ("gres/gpu", job.gres_requested.gpus()),
         ];
         job.tres_requested = wanted.into_iter().filter(|(_, count)| *count > 0).collect();
     }
@@ -213,19 +228,21 @@ impl State {
     }
 }
 
-/// Settles a job's nodes, tasks and CPUs, and returns its number of GPUs.
-fn count_resources(job: &mut Job, settings: &mut Settings) -> u64 {
+/// Settles a job's nodes, tasks, CPUs and GPUs.
+fn count_resources(job: &mut Job, settings: &mut Settings) {
     let nodes = job.node_count.max(1);
     let per_node = settings.take("NtasksPerNode").unwrap_or(1);
     let tasks = *job.tasks.get_or_insert(nodes.saturating_mul(per_node));
     let cpus = tasks.saturating_mul((*job.cpus_per_task.get_or_insert(1)).into());
     (job.node_count, job.cpus) = (nodes, job.cpus.max(cpus).max(nodes));
-    let gpus = |(key, times): (_, u32)| {
-        let each = gpus_in(&settings.take::<String>(key).unwrap_or_default());
-        each.saturating_mul(times.into())
-    };
-    let ways = [("Gres", nodes), ("TresPerTask", tasks), ("TresPerJob", 1)];
-    ways.map(gpus).into_iter().max().unwrap_or(0)
+    for (key, times) in [("Gres", nodes), ("TresPerTask", tasks), ("TresPerJob", 1)] {
+        let text = settings.take::<String>(key).unwrap_or_default();
+        let entries = text
+            .split(',')
+            .filter_map(|it| Some(&it[it.find("gpu")?..]));
+        let each = gres_in(&Vec::from_iter(entries).join(","));
+        job.gres_requested.add_missing(&each, times.into());
+    }
 }
 
 /// Each job that must end first, with the kind of dependency, such as `afterok`.

@@ -204,13 +204,13 @@ fn set_node(node: &mut Node, mut settings: Settings) -> Result<()> {
         None => {}
     }
     let cpus = u64::from(node.cpus);
-    let gpus = gpus_in(node.gres.as_deref().unwrap_or_default());
+    node.gres_configured = node.gres.as_deref().unwrap_or_default().parse()?;
     node.tres = Tres::default();
     node.tres.add_all([
         ("cpu", cpus),
         ("mem", node.memory.mib()),
         ("billing", cpus),
-        ("gres/gpu", gpus),
+        ("gres/gpu", node.gres_configured.gpus()),
     ]);
     settings.finish()
 }
@@ -227,11 +227,6 @@ pub(in crate::mock) fn counts(list: &str) -> impl Iterator<Item = (&str, u32)> {
         let (name, count) = item.rsplit_once([':', '=']).unwrap_or((item, ""));
         count.parse().map_or((item, 1), |count| (name, count))
     })
-}
-
-pub(super) fn gpus_in(gres: &str) -> u64 {
-    let gpus = counts(gres).filter(|(name, _)| name.contains("gpu"));
-    gpus.map(|(_, count)| u64::from(count)).sum()
 }
 
 fn known_hosts(nodes: &BTreeMap<String, Node>, hostlist: &str) -> Result<Vec<String>> {

@@ -121,7 +121,7 @@ impl Site {
     /// | `JobName`, `Partition`, `Account`, `QOS`, `TimeLimit`, `NumNodes`, `NumCPUs`, `Mem`, `Gres`, `Array`, `Dependency`, `Hold`, ... | What it asked for |
     /// | `JobState`, `ExitCode`, `Reason`, `Restarts` | How far it is. By default it is pending |
     /// | `RunTime`, `EndTime` | Such as `RunTime=2:00:00 EndTime=now-1-00:00:00`. The controller has forgotten a job that ended over five minutes ago |
-    /// | `TotalCPU`, `MaxRSS` | What it used |
+    /// | `TotalCPU`, `MaxRSS`, `GPUUtil`, `GPUMem` | What it used. `GPUUtil` is 100 for each busy GPU |
     /// | `JobId` | A higher number than the next, or an earlier job or task to move along: `JobId=7_0 JobState=RUNNING` |
     pub fn job(self, user: &str, settings: &str) -> Self {
         self.change("job of", user, settings, |state, settings| {

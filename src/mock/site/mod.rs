@@ -16,6 +16,6 @@ pub(super) use admission::JobRequest;
 pub(super) use controller::{counts, total_tres};
 pub(super) use database::{Database, Key};
 pub use description::Site;
-pub(super) use jobs::Run;
-pub(super) use settings::{Settings, text_of};
+pub(super) use jobs::{Hold, Run};
+pub(super) use settings::{Settings, read, text_of};
 pub(super) use state::{State, is_superuser, shifted};

@@ -97,13 +97,13 @@ impl Site {
             .job("chemist", "JobName=dft NumCPUs=32 Mem=200G TimeLimit=1-0 \
                   JobState=COMPLETED RunTime=9:30:00 EndTime=now-5-0 TotalCPU=3-0 MaxRSS=18G")
             .job("physicist", "JobName=train Partition=gpu NumCPUs=16 Gres=gpu:4 Mem=64G TimeLimit=12:00:00 \
-                  JobState=TIMEOUT RunTime=12:00:00 EndTime=now-3-0 TotalCPU=2-12 MaxRSS=40G")
+                  JobState=TIMEOUT RunTime=12:00:00 EndTime=now-3-0 TotalCPU=2-12 MaxRSS=40G GPUUtil=92 GPUMem=30G")
             .job("chemist", "JobName=docking NumCPUs=8 Mem=4G TimeLimit=240 \
                   JobState=OUT_OF_MEMORY RunTime=35 EndTime=now-2-0 TotalCPU=250 MaxRSS=4G")
             .job("engineer", "JobName=burn-in NumCPUs=64 Mem=240G TimeLimit=480 \
                   JobState=NODE_FAIL RunTime=190 EndTime=now-1-4")
             .job("physicist", "JobName=train Partition=gpu NumCPUs=16 Gres=gpu:4 Mem=64G TimeLimit=1-0 \
-                  JobState=COMPLETED RunTime=15:10:00 EndTime=now-1-0 TotalCPU=3-6 MaxRSS=42G")
+                  JobState=COMPLETED RunTime=15:10:00 EndTime=now-1-0 TotalCPU=3-6 MaxRSS=42G GPUUtil=340 GPUMem=140G")
             .job("student", "JobName=homework NumCPUs=4 Mem=8G TimeLimit=120 \
                   JobState=COMPLETED RunTime=50 EndTime=now-1-0 TotalCPU=49 MaxRSS=300")
             .job("chemist", "JobName=dft QOS=preempt NumCPUs=32 Mem=32G TimeLimit=1-0 \

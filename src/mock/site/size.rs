@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Why a job that was accepted will never start, as Slurm's code.
-type PendingReason = Option<&'static str>;
+type StuckReason = Option<String>;
 
 impl State {
     pub(super) fn check_size(
@@ -19,11 +19,11 @@ impl State {
         run: &Run,
         choice: &Choice,
         partition: &Partition,
-    ) -> Result<PendingReason, Errno> {
+    ) -> Result<StuckReason, Errno> {
         let job = &run.job;
         match self.exceeds_partition(job, partition) {
             Some((errno, _)) if self.enforcement().partitions => return Err(errno),
-            Some((_, reason)) => return Ok(Some(reason)),
+            Some((_, reason)) => return Ok(Some(reason.into())),
             None if !self.has_nodes_for(job, partition) => return Err(errno::NO_SUCH_NODES),
             None => {}
         }
@@ -38,7 +38,7 @@ impl State {
         }
         let down = (partition.state == Some(PartitionState::Down)).then_some("PartitionDown");
         let blocked = (choice.verdict == Verdict::Blocked).then_some("PartitionConfig");
-        Ok(down.or(exceeded).or(blocked))
+        Ok((down.map(Into::into).or(exceeded)).or(blocked.map(Into::into)))
     }
 
     /// The error of a strict site, and the pending reason of one that does not enforce them.
@@ -80,7 +80,8 @@ impl State {
             Level::Partition(_) | Level::PartitionQos(_) => run.job.partition == new.job.partition,
             Level::Association(_) | Level::Account(_) => run.job.account == new.job.account,
         };
-        let runs = self.jobs.values().filter(counts).chain([new]);
+        let others = (self.jobs.values()).filter(|run| run.job.raw_id != new.job.raw_id);
+        let runs = others.filter(counts).chain([new]);
         runs.map(|run| run.tasks.len().max(1) as u64).sum()
     }
 
@@ -90,25 +91,36 @@ impl State {
     }
 }
 
-fn exceeds_limits(job: &Job, limits: &Limits) -> PendingReason {
-    let by = |level: &Level, qos, association| match level {
-        Level::Qos(_) | Level::PartitionQos(_) => qos,
-        _ => association,
+/// Slurm's code for the first limit that the job breaks by itself.
+fn exceeds_limits(job: &Job, limits: &Limits) -> StuckReason {
+    let owner = |level: &Level| match level {
+        Level::Qos(_) | Level::PartitionQos(_) => "QOS",
+        _ => "Assoc",
     };
     if let Some(bound) = &limits.wall_time
         && job.time_limit > Some(Limit::At(bound.value))
     {
-        return Some(by(
-            &bound.set_by,
-            "QOSMaxWallDurationPerJobLimit",
-            "AssocMaxWallDurationPerJobLimit",
+        return Some(format!(
+            "{}MaxWallDurationPerJobLimit",
+            owner(&bound.set_by)
         ));
     }
     let mut bounds = limits.tres_per_job.iter().chain(&limits.tres_in_use);
-    let (_, bound) = bounds.find(|(name, it)| job.tres_requested.get(name) > Some(it.value))?;
-    Some(by(
-        &bound.set_by,
-        "QOSResourceLimit",
-        "AssociationResourceLimit",
-    ))
+    let (name, bound) = bounds.find(|(name, it)| job.tres_requested.get(name) > Some(it.value))?;
+    let owner = owner(&bound.set_by);
+    let (resource, suffix) = match (name.as_str(), &*bound.limit, owner) {
+        ("cpu", ..) => ("Cpu", "Limit"),
+        ("node", ..) => ("Node", "Limit"),
+        ("mem", "GrpTRES", _) => ("Mem", "Limit"),
+        ("mem", _, "Assoc") => ("Mem", ""),
+        ("mem", ..) => ("Memory", ""),
+        ("billing", ..) => ("Billing", ""),
+        _ => ("GRES", ""),
+    };
+    Some(match &*bound.limit {
+        "GrpTRES" => format!("{owner}Grp{resource}{suffix}"),
+        "MaxTRESPerAccount" => format!("Max{resource}PerAccount"),
+        "MaxTRESPerUser" => format!("QOSMax{resource}PerUser{suffix}"),
+        _ => format!("{owner}Max{resource}PerJob{suffix}"),
+    })
 }

@@ -11,7 +11,8 @@ use super::{
     settings::Settings,
 };
 use crate::model::{
-    AdminLevel, Enforcement, License, Memory, Node, Partition, Reservation, Timestamp, Tres,
+    AdminLevel, Enforcement, Job, JobState, License, Memory, Node, Partition, Reservation,
+    Timestamp, Tres,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -60,6 +61,11 @@ impl State {
     pub fn is_operator(&self, user: &str) -> bool {
         let record = self.database.users.get(user);
         is_superuser(user) || record.is_some_and(|it| it.admin_level != AdminLevel::None)
+    }
+
+    pub fn is_administrator(&self, user: &str) -> bool {
+        let level = self.database.users.get(user).map(|it| &it.admin_level);
+        is_superuser(user) || level == Some(&AdminLevel::Administrator)
     }
 
     /// Whether a user is an operator or, where an account is given, coordinates it.
@@ -123,18 +129,27 @@ impl State {
 
     /// The resource-seconds of each association in a period, with those of all below it.
     pub fn usage_between(&self, start: Timestamp, end: Timestamp) -> BTreeMap<Key, Tres> {
+        self.resource_seconds(|job| {
+            let until = job.end_time.unwrap_or(end).min(end);
+            Some(until.since(job.start_time?.max(start)).as_secs())
+        })
+    }
+
+    /// The same for the time that running jobs have left until their time limits.
+    pub fn reserved_by_running_jobs(&self) -> BTreeMap<Key, Tres> {
+        self.resource_seconds(|job| {
+            let limit = job.time_limit?.value()?.as_secs();
+            let left = limit.saturating_sub(job.run_time(Timestamp::now()).as_secs());
+            (job.state == JobState::Running).then_some(left)
+        })
+    }
+
+    fn resource_seconds(&self, seconds_of: impl Fn(&Job) -> Option<u64>) -> BTreeMap<Key, Tres> {
         let mut usage = BTreeMap::<Key, Tres>::new();
         for run in self.runs() {
-            let Some(began) = run.job.start_time else {
+            let Some(seconds) = seconds_of(&run.job) else {
                 continue;
             };
-            let seconds = run
-                .job
-                .end_time
-                .unwrap_or(end)
-                .min(end)
-                .since(began.max(start))
-                .as_secs();
             let key = self.association_of(run);
             let above = self.database.lineage(&key.account).into_iter();
             for key in above.map(|account| Key::new(account, "", "")).chain([key]) {

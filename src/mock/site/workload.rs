@@ -11,7 +11,7 @@ use super::{
 use crate::{
     Error, Result,
     mock::errno::Errno,
-    model::{ExitStatus, JobId, JobState, Memory, Release, TimeSpan, Timestamp},
+    model::{ExitStatus, JobId, JobState, Memory, Release, TimeSpan, Timestamp, Tres},
 };
 
 /// `MaxJobId`.
@@ -27,6 +27,7 @@ struct DescribedState {
     end: Timestamp,
     cpu_time: TimeSpan,
     max_rss: Memory,
+    gpu_use: Tres,
 }
 
 impl State {
@@ -45,6 +46,7 @@ impl State {
 
     /// Takes the step that is due for each job, if jobs move by themselves.
     pub fn advance_jobs(&mut self) {
+        self.refresh_reasons();
         let Some(step) = self.step else {
             return;
         };
@@ -78,19 +80,44 @@ impl State {
         }
     }
 
+    /// Notices the begin times that have come, and the dependencies that can no longer be met.
+    fn refresh_reasons(&mut self) {
+        let now = Timestamp::now();
+        let mut changes = Vec::new();
+        for (&number, Run { job, begin, .. }) in &self.jobs {
+            let is_hopeless = |(kind, id)| {
+                let mut others = self.find_jobs(id).map(|other| &other.job.state);
+                others.any(|state| state.has_ended() && !satisfies(kind, state))
+            };
+            match job
+                .reason
+                .as_deref()
+                .filter(|_| job.state == JobState::Pending)
+            {
+                Some("BeginTime") if begin.is_some_and(|it| it <= now) => {
+                    changes.push((number, None))
+                }
+                Some("Dependency") if dependencies(job).any(is_hopeless) => {
+                    changes.push((number, Some("DependencyNeverSatisfied")));
+                }
+                _ => {}
+            }
+        }
+        for (number, reason) in changes {
+            self.jobs_changed = now;
+            self.jobs.entry(number).and_modify(|run| {
+                run.refresh_queue_status();
+                run.job.reason = reason.map(Into::into).or(run.job.reason.take());
+            });
+        }
+    }
+
     fn may_start(&self, run: &Run) -> bool {
-        let is_met = |(kind, id): (&str, JobId)| {
-            self.find_jobs(id)
-                .all(|other| match (kind, &other.job.state) {
-                    ("after", state) => *state != JobState::Pending,
-                    ("afterok" | "aftercorr", state) => *state == JobState::Completed,
-                    ("afternotok", state) => state.has_ended() && *state != JobState::Completed,
-                    (_, state) => state.has_ended(),
-                })
-        };
+        let is_met = |(kind, id)| self.find_jobs(id).all(|it| satisfies(kind, &it.job.state));
         let job = &run.job;
         job.state == JobState::Pending
             && run.stuck_reason.is_none()
+            && run.hold.is_none()
             && job
                 .eligible_time
                 .is_some_and(|time| time <= Timestamp::now())
@@ -146,6 +173,7 @@ impl State {
         }
         for run in self.change_jobs(id) {
             (run.cpu_time, run.max_rss) = (described.cpu_time, described.max_rss);
+            run.gpu_use.clone_from(&described.gpu_use);
             run.job.reason = described.reason.clone().or(run.job.reason.take());
             run.job.submit_time = run.job.submit_time.min(Some(end));
             if run.job.state == JobState::Cancelled {
@@ -159,9 +187,26 @@ impl State {
     }
 }
 
+/// Whether a job in this state meets a kind of dependency, such as `afterok`.
+fn satisfies(kind: &str, state: &JobState) -> bool {
+    match kind {
+        "after" => *state != JobState::Pending,
+        "afterok" | "aftercorr" => *state == JobState::Completed,
+        "afternotok" => state.has_ended() && *state != JobState::Completed,
+        _ => state.has_ended(),
+    }
+}
+
 impl DescribedState {
     fn read(settings: &mut Settings) -> Self {
+        let gpu_memory = settings.take("GPUMem").map(Memory::bytes);
+        let gpu_use = [
+            ("gres/gpuutil", settings.take("GPUUtil")),
+            ("gres/gpumem", gpu_memory),
+        ];
+        let measured = |(name, amount): (_, Option<u64>)| Some((name, amount?));
         Self {
+            gpu_use: gpu_use.into_iter().filter_map(measured).collect(),
             state: settings.take("JobState|State"),
             exit: settings.take("ExitCode"),
             reason: settings.take("Reason"),

@@ -1,6 +1,4 @@
-//! Signalling, holding and requeueing jobs.
-
-use serde_json::Value;
+//! Signalling and requeueing jobs.
 
 use super::job_id;
 use crate::{
@@ -13,8 +11,6 @@ use crate::{
     },
     model::{ExitStatus, JobId, JobState, Signal, Timestamp},
 };
-
-const PATH_NOT_FOUND: Errno = Errno(9200, "Unable to resolve path");
 
 pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
     let (mut id, wire) = (job_id(call)?, &call.wire);
@@ -49,64 +45,6 @@ pub(in crate::mock) fn signal_many(state: &mut State, call: &Call) -> Outcome {
         .collect::<Result<Vec<JobId>, _>>()?;
     let report = |id| failure(id, send(state, &call.user, id, signal), &call.wire);
     Ok(Reply::list("status", ids.into_iter().filter_map(report)))
-}
-
-/// Of all that can be updated, the mock has only `hold`.
-pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
-    let (id, wire) = (job_id(call)?, &call.wire);
-    let reply = Reply::from(row! { wire; [40..] "results" => Value::Null; });
-    if wire.is(39..40) && call.body.get("environment").is_none() {
-        let why = "Missing required field 'environment' in dictionary";
-        return Ok(reply.error(PATH_NOT_FOUND.because(why)));
-    }
-    // The controller ignores an environment in an update.
-    let mut keys = call
-        .body
-        .as_object()
-        .into_iter()
-        .flat_map(|body| body.keys());
-    let has_other_keys = keys.any(|key| !["hold", "priority", "environment"].contains(&&**key));
-    // `hold` stands for a priority of 0, and its opposite for an infinite one.
-    let priority = &call.body["priority"];
-    let is_released = priority["infinite"] == true;
-    let by_priority = (is_released || priority["number"] == 0).then_some(!is_released);
-    let is_held = call.body["hold"].as_bool().or(by_priority);
-    let Some(is_held) = is_held.filter(|_| !has_other_keys) else {
-        return Err(errno::NOT_SUPPORTED.because("the mock updates nothing of a job but `hold`"));
-    };
-    if wire.is(40..) && matches!(id, JobId::Task { .. }) {
-        let why = "Rejecting request. Submit job update against Array Job's JobID instead";
-        return Ok(reply.error(errno::INVALID_QUERY.because(why)));
-    }
-    // From v0.0.39 an update reaches the one record with that number, and an index is dropped.
-    let id = match id {
-        _ if wire.is(..39) => id,
-        JobId::Component { leader, offset } => leader.saturating_add(offset).into(),
-        _ => id.base().into(),
-    };
-    let is_open =
-        |run: &Run| (wire.is(..39) || run.job.raw_id == id.base()) && !run.job.state.has_ended();
-    let checked = authorise(state, &call.user, id, errno::INVALID_USER).and_then(|()| {
-        state
-            .find_jobs(id)
-            .any(is_open)
-            .then_some(())
-            .ok_or(errno::JOB_FINISHED)
-    });
-    if let Err(errno) = checked {
-        return Ok(reply.error(errno.because("Job update requested failed")));
-    }
-    let mut is_array = false;
-    for run in state.change_jobs(id).filter(|run| is_open(run)) {
-        run.set_hold(is_held);
-        is_array |= run.array().0 != 0;
-    }
-    // Up to v0.0.38 the result for an array is listed as an error, even a success.
-    Ok(if is_array && wire.is(..39) {
-        reply.error(errno::NONE.because("job array update failed"))
-    } else {
-        reply
-    })
 }
 
 pub(in crate::mock) fn requeue(state: &mut State, call: &Call) -> Outcome {
@@ -166,7 +104,7 @@ fn cancel(state: &mut State, user: &str, id: JobId) {
 }
 
 /// A job is open to its owner, to its account's coordinators and to operators.
-fn authorise(state: &State, user: &str, id: JobId, denial: Errno) -> Result<(), Errno> {
+pub(super) fn authorise(state: &State, user: &str, id: JobId, denial: Errno) -> Result<(), Errno> {
     let run = state.find_jobs(id).next().ok_or(errno::INVALID_JOB_ID)?;
     let is_allowed = run.user() == user || state.manages(user, run.job.account.as_deref());
     is_allowed.then_some(()).ok_or(denial)

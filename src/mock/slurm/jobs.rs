@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use super::{is_unchanged, job_id, unreadable_job, visible_partitions};
+use super::{is_unchanged, job_id, nodes::gpus_in_use, unreadable_job, visible_partitions};
 use crate::{
     mock::{
         call::Call,
@@ -13,7 +13,7 @@ use crate::{
         site::{Run, State, shifted},
         wire::{EMPTY, NO_TEXT, Number, Row, Wire, Word, exit_status, row, split_memory, text},
     },
-    model::{ExitStatus, JobId, Limit, Timestamp},
+    model::{ExitStatus, JobId, JobState, Limit, Timestamp},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -110,6 +110,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
     let ExitStatus { code, signal } = job.exit.unwrap_or(ExitStatus::exited(0));
     let wait_status = u32::from_le_bytes([signal.unwrap_or(0), code.unwrap_or(0), 0, 0]);
     let association = state.database.rows.get(&state.association_of(run));
+    let gres_prefix = if wire.since(23, 11) { "gres/" } else { "gres:" };
     let billing = job.tres_allocated.get("billing").map(|count| count as f64);
     row! { wire;
         "job_id" => job.raw_id;
@@ -141,7 +142,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "restart_cnt" => job.restarts;
         "submit_time" "last_sched_evaluation" => job.submit_time;
         "eligible_time" "accrue_time" => job.eligible_time;
-        "start_time" => job.start_time;
+        "start_time" => job.start_time.or(job.expected_start_time);
         "end_time" => job.end_time.or(expected_end);
         "time_limit" => job.time_limit;
         "nodes" => job.nodes;
@@ -167,17 +168,34 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         [39..43] "standard_error" => run.expand(job.standard_error.as_deref().unwrap_or(run.output_pattern()));
         [43..] "stderr_expanded" => job.standard_error.as_deref().map(|it| run.expand(it));
         "comment" => job.comment;
+        "admin_comment" => job.admin_comment;
+        "wckey" => job.wckey;
+        [..39] "nice" => json!((job.nice != 0).then_some(job.nice.cast_unsigned()));
+        [39..] "nice" => job.nice;
+        "tres_per_job" => text(&job.gres_requested).map(|gres| format!("{gres_prefix}{gres}"));
+        "gres_detail" => gres_detail(run, state);
     }
+}
+
+/// The GPUs that a running job has on each of its nodes.
+fn gres_detail(run: &Run, state: &State) -> Vec<String> {
+    let nodes = run.hosts.iter().filter_map(|name| state.nodes.get(name));
+    let each = run.job.gres_requested.gpus() / run.hosts.len().max(1) as u64;
+    let has_gpus = each > 0 && run.job.state == JobState::Running;
+    let given = nodes
+        .filter(|_| has_gpus)
+        .map(|node| gpus_in_use(node, each));
+    given.collect()
 }
 
 /// The keys that are the same for every job of the mock.
 fn constants(wire: &Wire) -> Row {
     row! { wire;
-        "admin_comment" "batch_features" "burst_buffer" "burst_buffer_state" "cluster_features"
+        "batch_features" "burst_buffer" "burst_buffer_state" "cluster_features"
         "command" "cpus_per_tres" "excluded_nodes" "federation_origin" "federation_siblings_active"
         "federation_siblings_viable" "het_job_id_set" "mcs_label" "memory_per_tres" "required_nodes"
-        "state_description" "system_comment" "tres_bind" "tres_freq" "tres_per_job" "tres_per_node"
-        "tres_per_socket" "tres_per_task" "wckey",
+        "state_description" "system_comment" "tres_bind" "tres_freq" "tres_per_node"
+        "tres_per_socket" "tres_per_task",
         [38..] "container" "prefer",
         [39..] "container_id" "cron" "extra" "failed_node" "network" "scheduled_nodes" "selinux_context",
         [43..] "licenses_allocated",
@@ -186,7 +204,7 @@ fn constants(wire: &Wire) -> Row {
 
         "cores_per_socket" "cpu_frequency_governor" "cpu_frequency_maximum" "cpu_frequency_minimum"
         "sockets_per_node" "threads_per_core",
-        [..39] "core_spec" "nice" "profile" "shared" "thread_spec",
+        [..39] "core_spec" "profile" "shared" "thread_spec",
         [44..] "step_id.step_het_component" => Number::Unset;
 
         "delay_boot" "max_cpus" "max_nodes" "minimum_tmp_disk_per_node" "tasks_per_board"
@@ -195,13 +213,13 @@ fn constants(wire: &Wire) -> Row {
         [39..] "tasks_per_tres" => Number::Whole(0);
 
         "sockets_per_board",
-        [39..] "core_spec" "maximum_switch_wait_time" "nice",
+        [39..] "core_spec" "maximum_switch_wait_time",
         [39..42] "minimum_switches",
         [42..] "required_switches",
         [43..] "segment_size",
         [45..] "memory_update_delay" "memory_update_margin" => 0;
 
-        "flags" "gres_detail",
+        "flags",
         [..42] "show_flags",
         [39..] "job_size_str" "mail_type" "shared",
         [39..42] "exclusive",

@@ -2,11 +2,14 @@
 
 pub(super) mod control;
 pub(super) mod jobs;
+pub(super) mod node_states;
 pub(super) mod nodes;
 pub(super) mod partitions;
+pub(super) mod reservation_writes;
 pub(super) mod shares;
 pub(super) mod status;
 pub(super) mod submit;
+pub(super) mod update;
 
 use super::{
     call::Call,

@@ -69,17 +69,16 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
     };
     let flags = Vec::from_iter(node.state_flags.iter().map(|flag| flag.as_str()));
     let memory = used.get("mem").unwrap_or(0);
-    let kind = node.gres.as_ref().and_then(|gres| gres.rsplit_once(':'));
     let nobody = (wire.is(39..) || wire.since(23, 11)).then_some("");
-    let gres_used = kind.map(|(kind, _)| format!("{kind}:{}", used.gpus().unwrap_or(0)));
+    let gres_used = (node.gres.as_ref()).map(|_| gpus_in_use(node, used.gpus().unwrap_or(0)));
     row! { wire;
         "name" "hostname" "address" => node.name;
         [..39] "state" => base.to_lowercase();
         [..39] "state_flags" => flags;
         [39..] "state" => [&[base], &flags[..]].concat();
         "reason" => node.reason;
-        "reason_changed_at" => node.reason.as_ref().map(|_| state.started);
-        "reason_set_by_user" => json!(node.reason.as_ref().map(|_| "root").or(nobody));
+        "reason_changed_at" => node.reason.as_ref().map(|_| node.reason_time.unwrap_or(state.started));
+        "reason_set_by_user" => json!(node.reason.as_ref().map(|_| node.reason_user.as_deref().unwrap_or("root")).or(nobody));
         "partitions" => node.partitions;
         "cpus" "sockets", [39..] "effective_cpus" => cpus;
         "alloc_cpus" => busy;
@@ -99,6 +98,17 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
         "weight" => node.weight;
         "comment" => node.comment;
     }
+}
+
+/// Such as `gpu:a100:2(IDX:0-1)`. Jobs get the node's first model.
+pub(super) fn gpus_in_use(node: &Node, count: u64) -> String {
+    let model = node.gres_configured.models("gpu").find_map(|it| it.0);
+    let indices = match count {
+        0 => "N/A".to_owned(),
+        1 => "0".to_owned(),
+        _ => format!("0-{}", count - 1),
+    };
+    format!("gpu:{}:{count}(IDX:{indices})", model.unwrap_or("(null)"))
 }
 
 /// The keys that are the same for every node of the mock.

@@ -31,6 +31,7 @@ struct Tree<'a> {
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
     let usage = state.usage_between(Timestamp::default(), Timestamp::now());
+    let reserved = state.reserved_by_running_jobs();
     let tree = Tree::new(state, &usage);
     let mut ranked = Vec::new();
     tree.walk("", true, &mut ranked);
@@ -43,7 +44,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         let factor = ranks
             .get(&it.id)
             .map_or(0.0, |&rank| f64::from(rank) / ranks.len() as f64);
-        encode(it, factor, fraction(it.usage, total), wire).and(tres(usage.get(it.key), wire))
+        let tres = tres(it.row, usage.get(it.key), reserved.get(it.key), wire);
+        encode(it, factor, fraction(it.usage, total), wire).and(tres)
     });
     let rows = Vec::from_iter(rows.filter(|_| state.has_accounting));
     let mut reply =
@@ -157,7 +159,7 @@ fn encode(it: &Sibling<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row 
     }
 }
 
-fn tres(used: Option<&Tres>, wire: &Wire) -> Row {
+fn tres(row: &Association, used: Option<&Tres>, reserved: Option<&Tres>, wire: &Wire) -> Row {
     let each = |value: &dyn Fn(&str) -> Row| {
         let entries = wire
             .tres
@@ -165,10 +167,12 @@ fn tres(used: Option<&Tres>, wire: &Wire) -> Row {
             .map(|(name, _)| row! { wire; "name" => name; }.and(value(name)));
         Vec::from_iter(entries)
     };
-    let seconds = |name: &str| used.and_then(|it| it.get(name)).unwrap_or(0) as f64;
+    let seconds = |of: Option<&Tres>, name: &str| of.and_then(|it| it.get(name)).unwrap_or(0);
+    let limit =
+        |name: &str| (row.limits.grp_tres_mins.get(name)).map_or(Number::Infinite, Number::Whole);
     row! { wire;
-        "tres.usage" => each(&|name| row! { wire; "value" => seconds(name); });
-        "tres.run_seconds" => each(&|_| row! { wire; "value" => Number::Whole(0); });
-        "tres.group_minutes" => each(&|_| row! { wire; "value" => Number::Infinite; });
+        "tres.usage" => each(&|name| row! { wire; "value" => seconds(used, name) as f64; });
+        "tres.run_seconds" => each(&|name| row! { wire; "value" => Some(seconds(reserved, name)); });
+        "tres.group_minutes" => each(&|name| row! { wire; "value" => limit(name); });
     }
 }

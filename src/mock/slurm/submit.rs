@@ -11,7 +11,7 @@ use crate::mock::{
 };
 
 /// The keys that the mock reads, in any version, by the settings that they stand for.
-const KEYS: [(&str, &str); 28] = [
+const KEYS: [(&str, &str); 31] = [
     ("JobName", "name"),
     ("Partition", "partition"),
     ("Account", "account"),
@@ -40,6 +40,9 @@ const KEYS: [(&str, &str); 28] = [
     ("StdOut", "standard_output"),
     ("StdErr", "standard_error"),
     ("Comment", "comment"),
+    ("AdminComment", "admin_comment"),
+    ("Nice", "nice"),
+    ("WCKey", "wckey"),
 ];
 
 pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {

@@ -286,6 +286,7 @@ fn step(run: &Run, wire: &Wire) -> Row {
         ("cpu", run.cpu_time.as_secs().saturating_mul(1000)),
         ("mem", run.max_rss.bytes()),
     ]);
+    used.add_all(run.gpu_use.iter());
     let peak = |(name, count)| {
         wire.tres_entry(name, count)
             .and(row! { wire; "node" => host; "task" => 0; })

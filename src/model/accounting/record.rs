@@ -3,7 +3,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::RunState;
-use crate::model::{ArrayTasks, ExitStatus, JobId, Limit, Memory, TimeSpan, Timestamp, Tres};
+use crate::model::{
+    ArrayTasks, ExitStatus, JobId, JobState, Limit, Memory, TimeSpan, Timestamp, Tres,
+};
 
 /// One run of a job in the accounting database: a line of `sacct --duplicates`.
 ///
@@ -113,6 +115,11 @@ pub struct Step {
     pub max_task_memory: Option<Memory>,
     /// `mem` in `TRESUsageInTot`: the sum of its tasks' peaks.
     pub memory: Option<Memory>,
+    /// `gres/gpuutil` in `TRESUsageInTot`: how busy its GPUs were, where 100 is one busy GPU. Slurm
+    /// measures this from 23.02, on NVIDIA and AMD GPUs that it detects by itself.
+    pub gpu_utilization: Option<u64>,
+    /// `gres/gpumem` in `TRESUsageInTot`: the sum of its tasks' peaks of GPU memory.
+    pub gpu_memory: Option<Memory>,
 }
 
 /// Whether to fetch the steps of jobs. They make a reply several times larger.
@@ -167,6 +174,22 @@ impl JobRecord {
     pub fn peak_memory(&self) -> Option<Memory> {
         let steps = self.steps.iter().flatten();
         steps.filter_map(|step| step.memory).max()
+    }
+
+    /// The step that failed first, if the steps were asked for. The script's own step, `batch`,
+    /// counts only if no call of `srun` failed.
+    pub fn failed_step(&self) -> Option<&Step> {
+        use JobState::{Failed, NodeFail, OutOfMemory, Timeout};
+
+        let has_failed = |step: &&Step| match &step.state {
+            RunState::Job(Failed | NodeFail | OutOfMemory | Timeout) => true,
+            // This is also how a step ends that crashes, or that outlasts the job's time limit.
+            RunState::Job(JobState::Cancelled) => self.state != step.state,
+            _ => false,
+        };
+        let steps = self.steps.iter().flatten().filter(has_failed);
+        let first = steps.min_by_key(|step| (step.id.parse::<u32>().is_err(), step.end_time));
+        first.filter(|_| self.state.has_ended() && self.state != JobState::Completed)
     }
 
     pub(crate) fn key(&self) -> RunKey {

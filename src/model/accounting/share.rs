@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Fairshare, Limit};
+use crate::model::{Fairshare, Limit, Tres};
 
 /// An association's fair-share figures: a line of `sshare --all --long`.
 ///
@@ -15,6 +15,8 @@ pub struct Share {
     pub user: Option<String>,
     /// The one partition that this row is for, if it is not for all.
     pub partition: Option<String>,
+    /// The account above it, which for a user is [`account`](Self::account). The root has none.
+    pub parent: Option<String>,
     /// How many rows are above this one in the tree.
     pub depth: usize,
     /// `RawShares`: its weight among its siblings. The root has none.
@@ -33,4 +35,10 @@ pub struct Share {
     /// `LevelFS`: shares over usage among its siblings, under Fair Tree. Below 1 it has had more
     /// than it is due; with no usage it is unlimited.
     pub level: Option<Limit<f64>>,
+    /// `GrpTRESMins`: its allocation, in resources times minutes.
+    pub tres_minutes_limit: Tres,
+    /// `GrpTRESRaw`: the resource-minutes that it has used, which decay with time.
+    pub tres_minutes_used: Tres,
+    /// `TRESRunMins`: the resource-minutes that its running jobs have left until their time limits.
+    pub tres_minutes_running: Tres,
 }

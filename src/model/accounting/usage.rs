@@ -62,6 +62,36 @@ pub struct UserUsage {
 }
 
 impl Usage {
+    /// Only this account's row and what is below it. There are no rows if it used nothing.
+    pub fn of_account(mut self, name: &str) -> Self {
+        let is_it = |row: &UsageRow| row.account.eq_ignore_ascii_case(name);
+        let start = self.rows.iter().position(is_it).unwrap_or(self.rows.len());
+        let mut rows = self.rows.split_off(start);
+        let top = rows.first().map_or(0, |row| row.depth);
+        let is_inside = |row: &&UsageRow| row.depth > top || is_it(row);
+        rows.truncate(rows.iter().take_while(is_inside).count());
+        rows.iter_mut()
+            .for_each(|row| row.depth = row.depth.saturating_sub(top));
+        Self { rows, ..self }
+    }
+
+    /// Only this user's rows, one for each account that was charged.
+    pub fn of_user(mut self, name: &str) -> Self {
+        let is_it = |user: &String| user.eq_ignore_ascii_case(name);
+        self.rows.retain(|row| row.user.as_ref().is_some_and(is_it));
+        self.rows.iter_mut().for_each(|row| row.depth = 0);
+        self
+    }
+
+    /// All the rows together, with nothing counted twice.
+    pub fn total(&self) -> Tres {
+        let mut total = Tres::default();
+        for row in self.rows.iter().filter(|row| row.depth == 0) {
+            total.add_all(row.tres_seconds.iter());
+        }
+        total
+    }
+
     /// The users, from the one who had most of a resource such as `cpu` or `gres/gpu`:
     /// `sreport user TopUsage Group`.
     pub fn top_users(&self, tres: &str) -> Vec<UserUsage> {

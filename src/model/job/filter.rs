@@ -146,14 +146,29 @@ impl JobFilter {
         (!is_undecided).then_some(false)
     }
 
+    /// Whether it has no condition, so that every job matches.
+    pub fn is_empty(&self) -> bool {
+        let names = [
+            &self.users,
+            &self.accounts,
+            &self.partitions,
+            &self.qos,
+            &self.names,
+        ];
+        names.iter().all(|it| it.is_empty()) && self.allows_every_state()
+    }
+
     /// The users that were given by name.
     pub(crate) fn user_names(&self) -> impl Iterator<Item = &String> {
         self.users.iter().filter(|it| it.parse::<u32>().is_err())
     }
 
+    fn allows_every_state(&self) -> bool {
+        self.allows_any_state || self.states.is_empty() && self.flags.is_empty()
+    }
+
     fn allows_state_of(&self, job: &Job) -> bool {
-        self.allows_any_state
-            || self.states.is_empty() && self.flags.is_empty()
+        self.allows_every_state()
             || self.states.contains(&job.state)
             || job.state_flags.iter().any(|it| self.flags.contains(it))
     }

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 
-use super::{ArrayTasks, ExitStatus, JobFlag, JobId, JobState};
-use crate::model::{Limit, MemoryPer, TimeSpan, Timestamp, Tres};
+use super::{ArrayTasks, ExitStatus, JobFlag, JobId, JobState, PendingReason};
+use crate::model::{Gres, Limit, MemoryPer, TimeSpan, Timestamp, Tres};
 
 /// One record of the controller: what `scontrol show job` tells.
 ///
@@ -44,6 +44,8 @@ pub struct Job {
     pub user_id: Option<u32>,
     /// The Unix group that it runs in.
     pub group_id: Option<u32>,
+    /// That group's name, if slurmrestd's host knows it. v0.0.37 does not tell.
+    pub group: Option<String>,
     /// The account that is charged.
     pub account: Option<String>,
     /// The id of the association that is charged. `None` if the job has none.
@@ -52,10 +54,14 @@ pub struct Job {
     pub partition: String,
     /// The QOS.
     pub qos: Option<String>,
+    /// The workload characterisation key. A default one starts with `*`.
+    pub wckey: Option<String>,
     /// The reservation that it runs in.
     pub reservation: Option<String>,
     /// Its place in the queue: higher goes first, and 0 is held.
     pub priority: Option<u32>,
+    /// What is taken off its priority: `--nice`.
+    pub nice: i32,
     /// What it still waits for, such as `afterok:41(unfulfilled)`.
     pub dependency: Option<String>,
     /// Whether it may be requeued.
@@ -84,6 +90,8 @@ pub struct Job {
     pub time_limit: Option<Limit<TimeSpan>>,
     /// The nodes that it was given, as a hostlist.
     pub nodes: Option<String>,
+    /// The nodes that the scheduler plans to give a pending job, as a hostlist. From v0.0.39.
+    pub planned_nodes: Option<String>,
     /// The node that runs the script.
     pub batch_host: Option<String>,
     /// The nodes that it must have, as a hostlist.
@@ -104,6 +112,11 @@ pub struct Job {
     pub tres_requested: Tres,
     /// The resources that it was given.
     pub tres_allocated: Tres,
+    /// The GPUs and other generic resources that it asked for, on all its nodes together.
+    pub gres_requested: Gres,
+    /// Those that it was given, by model. Once it has ended, Slurm tells only those that the site
+    /// tracks as TRES.
+    pub gres_allocated: Gres,
     /// The features that its nodes must have: `--constraint`.
     pub constraint: Option<String>,
     /// The licences that it needs, such as `matlab:2`.
@@ -121,6 +134,8 @@ pub struct Job {
     pub standard_error: Option<String>,
     /// The owner's comment.
     pub comment: Option<String>,
+    /// An administrator's comment.
+    pub admin_comment: Option<String>,
 }
 
 impl Job {
@@ -153,6 +168,20 @@ impl Job {
         self.state == JobState::Pending && self.priority == Some(0)
     }
 
+    /// How many GPUs it was given or, failing that, asked for.
+    pub fn gpus(&self) -> u64 {
+        match self.gres_allocated.gpus() {
+            0 => self.gres_requested.gpus(),
+            given => given,
+        }
+    }
+
+    /// Why it waits, if it is pending. [`Client::why`](crate::Client::why) tells more.
+    pub fn pending_reason(&self) -> Option<PendingReason> {
+        let code = self.reason.as_deref().unwrap_or("None");
+        (self.state == JobState::Pending).then(|| code.into())
+    }
+
     /// The jobs that this record stands for: its id, or each of its [`array_tasks`](Self::array_tasks).
     pub fn ids(&self) -> impl Iterator<Item = JobId> + '_ {
         let array = self.id.base();
@@ -161,6 +190,18 @@ impl Job {
         indices
             .map(move |index| JobId::Task { array, index })
             .chain(own)
+    }
+
+    /// The record once for each of its [`ids`](Self::ids), as `squeue --array` lists it.
+    pub fn each_task(&self) -> impl Iterator<Item = Self> + '_ {
+        let without_list = Self {
+            array_tasks: None,
+            ..self.clone()
+        };
+        self.ids().map(move |id| Self {
+            id,
+            ..without_list.clone()
+        })
     }
 
     /// Whether this record is, or may be, about `id` or a part of it.

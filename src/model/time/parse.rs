@@ -1,7 +1,7 @@
 //! Times as people type them for sacct and sbatch.
 
 use chrono::{
-    DateTime, Datelike, Days, Local, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone,
+    DateTime, Datelike, Days, Local, Months, NaiveDate, NaiveDateTime, NaiveTime, Offset, TimeZone,
 };
 
 use super::Timestamp;
@@ -42,6 +42,13 @@ impl Timestamp {
     /// passed is tomorrow's, and a date that has passed is next year's.
     pub fn parse_future(text: &str) -> Result<Self> {
         parse(text, &Local::now(), Direction::Future).ok_or_else(|| not_a_time(text, "now+2hours"))
+    }
+
+    /// The start of the next calendar month, in this host's zone.
+    pub(crate) fn next_month(self) -> Option<Self> {
+        let first = self.0.with_timezone(&Local).date_naive().with_day(1)?;
+        let next = first.checked_add_months(Months::new(1))?;
+        in_zone(&Local, next.and_time(NaiveTime::MIN))
     }
 }
 

@@ -133,6 +133,15 @@ pub async fn usage(site: &Site) {
     let usual = request().await.unwrap();
     let has_rollups = !site.is_before("23.11") && !ignores_switches(site);
     assert_eq!(usual.source == UsageSource::Rollups, has_rollups);
+    // The period is one day, and so has one month in the zone of any host, or parts of two.
+    let months = request().by_month().await.unwrap();
+    let by_month = months
+        .iter()
+        .map(|month| month.clone().of_account("science").total());
+    assert_eq!(
+        by_month.filter_map(|it| it.cpus()).sum::<u64>(),
+        theirs["science "]
+    );
     for usage in [usual, request().counting_jobs().await.unwrap()] {
         let ours = usage.rows.iter().filter_map(|row| {
             let user = row.user.as_deref().unwrap_or_default();

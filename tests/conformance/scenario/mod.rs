@@ -2,7 +2,10 @@
 
 mod access;
 mod accounting;
+mod allocations;
+mod changes;
 mod control;
+mod nodes;
 mod provision;
 mod setup;
 mod submit;
@@ -23,12 +26,18 @@ use crate::{
 
 const CONF: &str = "
 Licenses=matlab:5
-SchedulerParameters=batch_sched_delay=0,sched_interval=2
+SchedulerParameters=batch_sched_delay=0,sched_interval=2,bf_interval=2
 KillWait=2
 NodeName=card[1-2] NodeAddr=127.0.0.[41-42] Port=1 CPUs=32 RealMemory=64000 Gres=gpu:a100:4 State=DOWN
 PartitionName=cards Nodes=card[1-2]";
 
-/// The default site with licences and a partition of GPUs, on a Debian suite or on the install under a prefix.
+/// Any device file can stand for a GPU.
+const GRES: &str = "
+NodeName=head Name=gpu Type=t4 File=/dev/zero
+NodeName=head Name=gpu Type=t4 File=/dev/full
+NodeName=head Name=gpu Type=v100 File=/dev/random";
+
+/// The default site with licences and GPUs, on a Debian suite or on the install under a prefix.
 pub fn lab_site(install: &str) -> SiteBuilder {
     let builder = match Suite::ALL.into_iter().find(|suite| suite.name() == install) {
         Some(suite) => lab::Site::builder(suite),
@@ -37,7 +46,11 @@ pub fn lab_site(install: &str) -> SiteBuilder {
     // Nothing listens on this port, so the nodes that exist only to be listed stay down.
     let conf = include_str!("../../../xtask/lab/site/slurm.conf")
         .replace("RealMemory=256000", "RealMemory=256000 Port=1")
-        .replace("RealMemory=512000", "RealMemory=512000 Port=1");
+        .replace("RealMemory=512000", "RealMemory=512000 Port=1")
+        .replace(
+            "RealMemory=16000",
+            "RealMemory=16000 Gres=gpu:t4:2,gpu:v100:1",
+        );
     // 23.11.0 adds an association for a partition only before the one for all partitions.
     let general = "s add user chemist Account=chemistry DefaultAccount=chemistry\n";
     let accounts = include_str!("../../../xtask/lab/site/accounts.sh")
@@ -50,6 +63,7 @@ pub fn lab_site(install: &str) -> SiteBuilder {
         .replace("accounts.sh", &accounts)
         .replace("slurm.conf", &conf)
         .append("slurm.conf", CONF)
+        .replace("gres.conf", GRES)
 }
 
 /// Runs every part on an empty queue, also after one has failed, and returns a line for each failure.
@@ -74,6 +88,14 @@ pub async fn run(site: &Site) -> Vec<String> {
         accounting::records,
         accounting::searches,
         accounting::usage,
+        changes::settings,
+        changes::arrays,
+        changes::reasons,
+        nodes::gpus,
+        allocations::steps,
+        allocations::balances,
+        nodes::states,
+        nodes::reservations,
         watch::purged_jobs,
         provision::creating,
         provision::changing,

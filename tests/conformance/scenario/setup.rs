@@ -173,10 +173,13 @@ pub async fn resources(site: &Site) {
 
 pub async fn shares(site: &Site) {
     let slurm = site.client("physicist").await;
-    // The request crashes the first two patch levels of 24.05.
-    let crashes = !site.is_before("24.05") && site.is_before("24.05.2");
-    let is_supported = !site.is_before("23.11") && !crashes;
-    if let Some(shares) = if_supported(is_supported, slurm.shares().await) {
+    if let Some(shares) = if_supported(has_shares(site), slurm.shares().await) {
         truth::assert_shares(&shares, &site.table("sshare -alP"));
     }
+}
+
+pub fn has_shares(site: &Site) -> bool {
+    // The request crashes the first two patch levels of 24.05.
+    let crashes = !site.is_before("24.05") && site.is_before("24.05.2");
+    !site.is_before("23.11") && !crashes
 }

@@ -91,7 +91,7 @@ pub async fn refusals(site: &Site) {
     );
 }
 
-fn differences(theirs: &Row, ours: &Row) -> Vec<String> {
+pub fn differences(theirs: &Row, ours: &Row) -> Vec<String> {
     let names = theirs
         .0
         .keys()

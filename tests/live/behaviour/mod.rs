@@ -1,5 +1,6 @@
 //! The behavioural suite on real Slurm. tests/mock runs the same source on the mock.
 
+mod operations;
 mod raw;
 mod suite;
 

@@ -16,6 +16,7 @@ use slurmrest::{
     provision::Declaration,
 };
 
+pub use super::operations::*;
 use super::raw::{self, Response};
 
 /// Calls a macro with the name of each scenario. Those that leave a site damaged come last.
@@ -29,6 +30,13 @@ macro_rules! scenarios {
             only_the_owner_cancels_a_job
             a_held_job_is_released_and_fails
             one_task_is_cancelled_alone
+            a_job_is_changed
+            only_an_administrator_lifts_an_administrators_hold
+            a_pending_job_tells_why
+            jobs_are_cancelled_by_filter
+            a_node_is_drained_and_resumed
+            a_reservation_is_made_changed_and_removed
+            a_balance_has_its_limit
             a_token_of_another_site_is_refused
             a_declaration_converges
             a_naive_change_erases_limits
@@ -438,17 +446,17 @@ fn spec(command: &str) -> JobSpec {
         .output("/dev/null")
 }
 
-fn sleeper() -> JobSpec {
+pub fn sleeper() -> JobSpec {
     spec("sleep 600")
 }
 
-async fn client(site: &impl Stage, user: &str) -> Client {
+pub async fn client(site: &impl Stage, user: &str) -> Client {
     let token = TokenSource::fixed(site.token(user));
     let builder = Client::builder(site.url()).token(token).retries(0);
     builder.connect().await.unwrap()
 }
 
-async fn release(slurm: &Client) -> Release {
+pub async fn release(slurm: &Client) -> Release {
     slurm.info().await.unwrap().release
 }
 
@@ -477,7 +485,7 @@ async fn send(site: &impl Stage, user: &str, request: &str, body: Option<Value>)
 }
 
 /// Real daemons take a moment to tell each other.
-async fn eventually<T>(mut attempt: impl AsyncFnMut() -> Option<T>) -> T {
+pub async fn eventually<T>(mut attempt: impl AsyncFnMut() -> Option<T>) -> T {
     let deadline = Instant::now() + Duration::from_secs(120);
     loop {
         if let Some(value) = attempt().await {

@@ -20,9 +20,9 @@ use crate::{
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("since", |it| it.help("The start of the period [default: a week ago]")))]
 pub struct Arguments {
-    /// A job, an array or a task. Without one: a user's jobs that have ended lately
-    #[arg(conflicts_with_all = ["user", "since", "until"])]
-    id: Option<JobId>,
+    /// Jobs, arrays or tasks. Without any: a user's jobs that have ended lately
+    #[arg(value_name = "ID", value_delimiter = ',', conflicts_with_all = ["user", "since", "until"])]
+    ids: Vec<JobId>,
     /// Whose jobs [default: yours]
     #[arg(short, long)]
     user: Option<String>,
@@ -33,10 +33,13 @@ pub struct Arguments {
 impl Arguments {
     pub async fn run(self, context: &Context) -> Result<()> {
         let slurm = context.client().await?;
-        let report = match self.id {
-            Some(id) => slurm.efficiency(id).await?,
-            None => self.recent(&slurm).await?,
-        };
+        let mut report = EfficiencyReport::default();
+        for &id in &self.ids {
+            report.merge(slurm.efficiency(id).await?);
+        }
+        if self.ids.is_empty() {
+            report = self.recent(&slurm).await?;
+        }
         if report.jobs.is_empty() {
             output::note("no job of this user has run and ended in the period");
         } else if report.jobs.iter().all(|job| !job.state.has_ended()) {
@@ -84,18 +87,36 @@ fn details(job: &JobEfficiency) -> Table {
     let cpu = line(it.cpu_efficiency, span(it.cpu_time), span(it.cpu_allocated));
     let (memory, allocated) = (it.memory.map(rounded), it.memory_allocated.map(rounded));
     let time = line(it.time_efficiency, span(it.elapsed), span(it.time_limit));
-    Table::properties([
+    let gpus = it.gpus.map(|count| {
+        let busy = it
+            .gpu_efficiency
+            .map(|fraction| format!("{:.1}", fraction * count as f64));
+        [
+            (
+                "GPUs",
+                line(it.gpu_efficiency, busy, Some(format!("{count} busy"))),
+            ),
+            (
+                "GPU memory",
+                it.gpu_memory.map_or("not measured".into(), rounded),
+            ),
+        ]
+    });
+    let properties = [
         ("Job", format!("{} ({})", job.id, job.name)),
         ("State", job.state.to_string()),
         ("CPU", cpu),
         ("Memory", line(it.memory_efficiency, memory, allocated)),
         ("Time", time),
-    ])
+    ];
+    Table::properties(properties.into_iter().chain(gpus.into_iter().flatten()))
 }
 
 fn overview(report: &EfficiencyReport) -> Table {
+    let has_gpus = report.total.gpu_efficiency.is_some() || report.total.gpu_memory.is_some();
+    let columns = if has_gpus { 10 } else { 8 };
     let row = |[id, name, state]: [String; 3], it: &Efficiency| {
-        [
+        let cells = [
             id,
             name,
             state,
@@ -104,7 +125,10 @@ fn overview(report: &EfficiencyReport) -> Table {
             optional(it.memory.map(rounded)),
             bar(it.time_efficiency),
             optional(it.elapsed),
-        ]
+            bar(it.gpu_efficiency),
+            optional(it.gpu_memory.map(rounded)),
+        ];
+        cells.into_iter().take(columns)
     };
     let jobs = report.jobs.iter().map(|job| {
         let labels = [job.id.to_string(), job.name.clone(), job.state.to_string()];
@@ -112,10 +136,17 @@ fn overview(report: &EfficiencyReport) -> Table {
     });
     let labels = ["all", "", ""].map(String::from);
     let total = (!report.jobs.is_empty()).then(|| row(labels, &report.total));
-    Table::new(
-        [
-            "ID", "NAME", "STATE", "CPU", "MEMORY", "PEAK", "TIME", "ELAPSED",
-        ],
-        jobs.chain(total),
-    )
+    let titles = [
+        "ID",
+        "NAME",
+        "STATE",
+        "CPU",
+        "MEMORY",
+        "PEAK",
+        "TIME",
+        "ELAPSED",
+        "GPU",
+        "GPU MEMORY",
+    ];
+    Table::new(&titles[..columns], jobs.chain(total))
 }

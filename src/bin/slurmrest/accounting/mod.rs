@@ -1,5 +1,6 @@
-//! `history`, `eff`, `usage`, `shares` and `tree`.
+//! `history`, `eff`, `usage`, `balance`, `shares` and `tree`.
 
+mod balance;
 mod eff;
 mod history;
 mod period;
@@ -25,6 +26,8 @@ pub enum Command {
     /// Show who was allocated how much in a period, like sreport
     #[command(after_help = period::HELP)]
     Usage(usage::Arguments),
+    /// Show what is used and what is left of allocations (GrpTRESMins)
+    Balance(balance::Arguments),
     /// Show the fair-share figures of accounts and users, like sshare
     Shares(tree::Subtree),
     /// Show the account tree, with limits and coordinators
@@ -37,6 +40,7 @@ impl Command {
             Self::History(arguments) => arguments.run(context).await,
             Self::Eff(arguments) => arguments.run(context).await,
             Self::Usage(arguments) => arguments.run(context).await,
+            Self::Balance(arguments) => arguments.run(context).await,
             Self::Shares(subtree) => tree::shares(context, &subtree).await,
             Self::Tree(subtree) => tree::accounts(context, &subtree).await,
         }?;

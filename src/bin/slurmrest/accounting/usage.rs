@@ -7,7 +7,7 @@ use serde::Serialize;
 use slurmrest::model::{Timestamp, Tres, Usage, UsageSource, UserUsage};
 
 use super::{
-    period::{Period, local},
+    period::{Period, local, month},
     render::{self, Format, bar, indented},
 };
 use crate::{
@@ -16,12 +16,21 @@ use crate::{
 };
 
 #[derive(Debug, clap::Args)]
-#[command(mut_arg("since", |it| it.help("The start of the period [default: 30 days ago]")))]
+#[command(mut_arg("since", |it| it.help("The start of the period [default: 30 days ago; by month, the last 12]")))]
 pub struct Arguments {
     #[command(flatten)]
     period: Period,
+    /// Only this account and what is below it
+    #[arg(short = 'A', long, value_name = "NAME")]
+    account: Option<String>,
+    /// Only this user
+    #[arg(short, long, value_name = "NAME")]
+    user: Option<String>,
+    /// What to give a line [default: each account, and each user in it]
+    #[arg(long, value_name = "WHAT", ignore_case = true)]
+    by: Option<Grouping>,
     /// List the users who had most, over all their accounts
-    #[arg(long, value_name = "COUNT", num_args = 0..=1, default_missing_value = "10")]
+    #[arg(long, conflicts_with = "by", value_name = "COUNT", num_args = 0..=1, default_missing_value = "10")]
     top: Option<usize>,
     /// The resources to show, such as cpu,gres/gpu,mem,billing. Bars and --top go by the first
     /// [default: cpu, and gres/gpu if any was used; in CSV, all]
@@ -44,60 +53,102 @@ struct Top<'a> {
     users: &'a [UserUsage],
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Grouping {
+    /// Each account, with all below it
+    Account,
+    /// Each user, over all their accounts
+    User,
+    /// Each calendar month
+    Month,
+}
+
 /// Two labels, and resource-seconds.
-type Line<'a> = ([String; 2], &'a Tres);
+type Line = ([String; 2], Tres);
 
 impl Arguments {
     pub async fn run(self, context: &Context) -> Result<()> {
         let format = Format::chosen(context, self.csv)?;
-        let usage = self.fetch(context).await?;
-        let resources = self.resources(&usage, format)?;
-        let mut users = usage.top_users(&resources[0]);
-        users.truncate(self.top.unwrap_or(0));
-
-        let (labels, lines): (_, Vec<Line>) = match self.top {
-            Some(_) => (["user", "accounts"], users.iter().map(user_line).collect()),
-            None => (["account", "user"], tree_lines(&usage, format)),
+        let parts = self.fetch(context).await?;
+        let resources = self.resources(&parts, format)?;
+        let (Some(usage), Some(last)) = (parts.first(), parts.last()) else {
+            return Ok(());
         };
-        match format {
-            Format::Json if self.top.is_some() => output::json(&Top {
+        let mut users = usage.top_users(&resources[0]);
+        users.truncate(self.top.unwrap_or(usize::MAX));
+
+        let grouping = self.by.or(self.top.map(|_| Grouping::User));
+        let (labels, lines): (_, Vec<Line>) = match grouping {
+            Some(Grouping::User) => (["user", "accounts"], users.iter().map(user_line).collect()),
+            Some(Grouping::Month) => (["month", "users"], parts.iter().map(month_line).collect()),
+            _ => (["account", "user"], tree_lines(usage, format)),
+        };
+        let summary = summary(usage, last.until);
+        match (format, grouping) {
+            (Format::Json, Some(Grouping::User)) => output::json(&Top {
                 since: usage.since,
                 until: usage.until,
                 source: usage.source,
                 users: &users,
             }),
-            Format::Json => output::json(&usage),
-            Format::Csv => {
-                output::note(summary(&usage));
+            (Format::Json, Some(Grouping::Month)) => output::json(&parts),
+            (Format::Json, _) => output::json(usage),
+            (Format::Csv, _) => {
+                output::note(summary);
                 csv(labels, &lines, &resources)
             }
-            Format::Table => {
-                output::line(summary(&usage))?;
-                let tops = usage.rows.iter().filter(|row| row.depth == 0);
-                let whole = tops.map(|row| hours(&row.tres_seconds, &resources[0]));
+            (Format::Table, _) => {
+                output::line(summary)?;
+                let whole = parts.iter().map(|it| hours(&it.total(), &resources[0]));
                 output::line(table(labels, &lines, &resources, whole.sum()))
             }
         }
     }
 
-    async fn fetch(&self, context: &Context) -> Result<Usage> {
+    /// The usage of each month with `--by month`, and otherwise of the whole period.
+    async fn fetch(&self, context: &Context) -> Result<Vec<Usage>> {
+        let is_monthly = self.by == Some(Grouping::Month);
         let until = self.period.until.unwrap_or_else(Timestamp::now);
-        let period = self.period.since_or_days_back(30)..until;
+        let since = if is_monthly {
+            self.period.since_or_months_back(11)
+        } else {
+            self.period.since_or_days_back(30)
+        };
         let (_bar, report) = render::progress_bar();
-        let mut request = context.client().await?.usage(period).on_progress(report);
+        let mut request = context.client().await?.usage(since..until);
+        request = request.on_progress(report);
         if self.from_jobs {
             request = request.counting_jobs();
         }
-        let usage = request.await?;
-        if usage.rows.is_empty() && usage.source == UsageSource::Rollups {
+        let parts = if is_monthly {
+            request.by_month().await?
+        } else {
+            vec![request.await?]
+        };
+        if (parts.iter()).all(|it| it.rows.is_empty() && it.source == UsageSource::Rollups) {
             output::note("slurmdbd adds up usage after each full hour; for newer, use --from-jobs");
         }
-        Ok(usage)
+        let parts = Vec::from_iter(parts.into_iter().map(|usage| self.narrow(usage)));
+        let is_narrowed = self.account.is_some() || self.user.is_some();
+        if is_narrowed && parts.iter().all(|usage| usage.rows.is_empty()) {
+            output::note("no usage of that account or user is visible to you; check its spelling");
+        }
+        Ok(parts)
+    }
+
+    fn narrow(&self, mut usage: Usage) -> Usage {
+        usage = (self.account.iter()).fold(usage, |usage, name| usage.of_account(name));
+        usage = (self.user.iter()).fold(usage, |usage, name| usage.of_user(name));
+        if self.by == Some(Grouping::Account) && self.user.is_none() {
+            usage.rows.retain(|row| row.user.is_none());
+        }
+        usage
     }
 
     /// At least one.
-    fn resources(&self, usage: &Usage, format: Format) -> Result<Vec<String>> {
-        let counts = usage.rows.iter().flat_map(|row| row.tres_seconds.iter());
+    fn resources(&self, parts: &[Usage], format: Format) -> Result<Vec<String>> {
+        let rows = parts.iter().flat_map(|usage| &usage.rows);
+        let counts = rows.flat_map(|row| row.tres_seconds.iter());
         let used: BTreeSet<&str> = counts.map(|(name, _)| name).collect();
         if self.tres.is_empty() {
             let is_shown = |name: &str| name == "gres/gpu" || format == Format::Csv;
@@ -120,21 +171,27 @@ impl Arguments {
     }
 }
 
-fn summary(usage: &Usage) -> String {
+fn summary(usage: &Usage, until: Timestamp) -> String {
     let source = match usage.source {
         UsageSource::Rollups => "slurmdbd's roll-ups, to the nearest hour",
         _ => "job records",
     };
-    let (since, until) = (local(usage.since), local(usage.until));
+    let (since, until) = (local(usage.since), local(until));
     format!("Allocated from {since} to {until}, by {source}")
 }
 
-fn user_line(user: &UserUsage) -> Line<'_> {
+fn user_line(user: &UserUsage) -> Line {
     let labels = [user.user.clone(), user.accounts.join(",")];
-    (labels, &user.tres_seconds)
+    (labels, user.tres_seconds.clone())
 }
 
-fn tree_lines(usage: &Usage, format: Format) -> Vec<Line<'_>> {
+/// The month, and how many users had anything in it.
+fn month_line(usage: &Usage) -> Line {
+    let users = usage.top_users("cpu").len();
+    ([month(usage.since), users.to_string()], usage.total())
+}
+
+fn tree_lines(usage: &Usage, format: Format) -> Vec<Line> {
     let lines = usage.rows.iter().map(|row| {
         let depth = if format == Format::Table {
             row.depth
@@ -142,7 +199,10 @@ fn tree_lines(usage: &Usage, format: Format) -> Vec<Line<'_>> {
             0
         };
         let user = row.user.clone().unwrap_or_default();
-        ([indented(depth, &row.account), user], &row.tres_seconds)
+        (
+            [indented(depth, &row.account), user],
+            row.tres_seconds.clone(),
+        )
     });
     lines.collect()
 }

@@ -1,128 +1,122 @@
-use anyhow::Result;
-use slurmrest::model::{Job, JobFilter, JobFlag, JobState, Timestamp};
+//! `jobs`.
 
-use crate::{
-    context::Context,
-    output::{Table, list, optional},
+use std::cmp::Ordering;
+
+use anyhow::{Result, anyhow};
+use clap::ValueEnum;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use slurmrest::{
+    Client,
+    model::{Job, JobFilter, JobId, Timestamp},
 };
 
-/// How many characters of an array's list of tasks a row shows.
-const LONGEST_TASK_LIST: usize = 64;
+use super::{
+    columns::Column,
+    filter::{Filter, Ids},
+};
+use crate::{
+    context::Context,
+    output::{self, Table},
+};
+
+/// With more ids than this, one listing of all jobs costs the controller less.
+const MOST_READ_SINGLY: usize = 50;
 
 #[derive(Debug, clap::Args)]
-pub struct Filter {
-    /// Only these users' jobs, by name or number
-    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
-    user: Vec<String>,
-    /// Only your own
-    #[arg(long, conflicts_with = "user")]
-    me: bool,
-    /// Only those charged to these accounts
-    #[arg(short = 'A', long, value_name = "NAMES", value_delimiter = ',')]
-    account: Vec<String>,
-    /// Only those in these partitions
-    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
-    partition: Vec<String>,
-    /// Only those with these QOS
-    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
-    qos: Vec<String>,
-    /// Only those in these states, such as pending,running [default: all]
-    #[arg(short = 't', long, value_name = "STATES", value_delimiter = ',', value_parser = state)]
-    state: Vec<String>,
-    /// Only those with this name; repeat it for several
-    #[arg(short, long)]
-    name: Vec<String>,
+pub struct Arguments {
+    /// Only these jobs, arrays or tasks
+    #[arg(value_name = "ID")]
+    ids: Vec<Ids>,
+    /// The same, as squeue spells it
+    #[arg(short, long = "jobs", value_name = "IDS", hide = true)]
+    jobs: Vec<Ids>,
+    #[command(flatten)]
+    filter: Filter,
+    /// The columns to show
+    #[arg(short = 'o', long, value_delimiter = ',', ignore_case = true)]
+    #[arg(default_value = "id,name,user,partition,state,time,gpus,where,limit,cpus")]
+    columns: Vec<Column>,
+    /// The columns to sort by, with a minus for falling order, such as user,-priority
+    /// [default: unfinished jobs first, and then by id]
+    #[arg(short = 'S', long, value_name = "COLUMNS", value_delimiter = ',')]
+    #[arg(allow_hyphen_values = true, value_parser = sort_key)]
+    sort: Vec<SortKey>,
+    /// Give each pending task of an array its own line
+    #[arg(short = 'r', long)]
+    array: bool,
 }
 
-pub async fn jobs(context: &Context, arguments: &Filter) -> Result<()> {
-    let slurm = context.client().await?;
-    let mut filter = JobFilter::default();
-    if arguments.me {
-        filter = filter.user(slurm.user_name().await?);
-    }
-    filter = arguments.user.iter().fold(filter, JobFilter::user);
-    filter = arguments.account.iter().fold(filter, JobFilter::account);
-    filter = arguments
-        .partition
-        .iter()
-        .fold(filter, JobFilter::partition);
-    filter = arguments.qos.iter().fold(filter, JobFilter::qos);
-    filter = arguments.name.iter().fold(filter, JobFilter::name);
-    for state in &arguments.state {
-        filter = filter.state_named(state)?;
-    }
-    context.show(&slurm.jobs_matching(filter).await?[..], table)
+#[derive(Debug, Clone, Copy)]
+struct SortKey {
+    column: Column,
+    is_falling: bool,
 }
 
-/// Lets a misspelt state be reported as a mistake in the arguments.
-fn state(text: &str) -> slurmrest::Result<String> {
-    JobFilter::default().state_named(text).map(|_| text.into())
-}
-
-fn table(jobs: &[Job]) -> Table {
-    let now = Timestamp::now();
-    let row = |job: &Job| {
-        let reason = job.reason.as_ref().map(|reason| format!("({reason})"));
-        let nodes = job.nodes.clone().filter(|_| job.state != JobState::Pending);
-        let place = match (&job.siblings[..], nodes) {
-            ([], nodes) => optional(nodes.or(reason)),
-            (siblings, Some(nodes)) => format!("{nodes} (on {})", list(siblings)),
-            (siblings, None) => format!("(on {})", list(siblings)),
+impl Arguments {
+    pub async fn run(self, context: &Context) -> Result<()> {
+        let slurm = context.client().await?;
+        let filter = self.filter.build(&slurm).await?;
+        let ids = Vec::from_iter(Ids::all(&self.ids).chain(Ids::all(&self.jobs)));
+        let mut jobs = if ids.is_empty() {
+            slurm.jobs_matching(filter).await?
+        } else {
+            named_jobs(&slurm, &ids, filter).await?
         };
-        [
-            short_label(job),
-            job.name.clone(),
-            owner(job),
-            job.partition.clone(),
-            states(job),
-            job.run_time(now).to_string(),
-            place,
-            optional(job.time_limit),
-            job.cpus.to_string(),
-        ]
-    };
-    Table::new(
-        [
-            "ID",
-            "NAME",
-            "USER",
-            "PARTITION",
-            "STATE",
-            "TIME",
-            "NODES (REASON)",
-            "LIMIT",
-            "CPUS",
-        ],
-        jobs.iter().map(row),
-    )
-}
-
-/// The id as squeue shows it.
-pub(super) fn label(job: &Job) -> String {
-    match &job.array_tasks {
-        Some(tasks) => format!("{}_[{tasks}]", job.id),
-        None => job.id.to_string(),
-    }
-}
-
-fn short_label(job: &Job) -> String {
-    match job.array_tasks.as_ref().map(ToString::to_string) {
-        Some(tasks) if tasks.len() > LONGEST_TASK_LIST => {
-            format!("{}_[{tasks:.LONGEST_TASK_LIST$}...]", job.id)
+        if self.array {
+            jobs = jobs.iter().flat_map(Job::each_task).collect();
         }
-        _ => label(job),
+        let now = Timestamp::now();
+        if !self.sort.is_empty() {
+            jobs.sort_by(|a, b| self.compare(a, b, now));
+        } else if !context.options.json {
+            jobs.sort_by_key(Job::is_finished);
+        }
+        let row = |job| self.columns.iter().map(move |column| column.cell(job, now));
+        let titles = self.columns.iter().map(|column| column.title());
+        context.show(&jobs[..], |_| Table::new(titles, jobs.iter().map(row)))
+    }
+
+    fn compare(&self, a: &Job, b: &Job, now: Timestamp) -> Ordering {
+        let mut orders = self.sort.iter().map(|key| {
+            let (a, b) = if key.is_falling { (b, a) } else { (a, b) };
+            key.column.compare(a, b, now)
+        });
+        orders.find(|it| it.is_ne()).unwrap_or(Ordering::Equal)
     }
 }
 
-pub(super) fn owner(job: &Job) -> String {
-    job.user.clone().unwrap_or_else(|| optional(job.user_id))
+/// The records that the ids name. A task that shares a record is listed by itself.
+async fn named_jobs(slurm: &Client, ids: &[JobId], filter: JobFilter) -> Result<Vec<Job>> {
+    let mut numbers = Vec::from_iter(ids.iter().map(|id| id.base()));
+    numbers.sort_unstable();
+    numbers.dedup();
+    let is_unfiltered = filter.is_empty();
+    let records = if is_unfiltered && numbers.len() <= MOST_READ_SINGLY {
+        let reads = stream::iter(numbers).then(|number| slurm.job(number));
+        reads.try_concat().await?
+    } else {
+        slurm.jobs_matching(filter).await?
+    };
+    let is_named =
+        |job: &Job| (ids.iter()).any(|id| id.includes(job.id) || *id == job.raw_id.into());
+    let mut jobs = Vec::new();
+    for record in records {
+        if is_named(&record) {
+            jobs.push(record);
+        } else if ids.iter().any(|id| id.base() == record.id.base()) {
+            jobs.extend(record.each_task().filter(|task| ids.contains(&task.id)));
+        }
+    }
+    if jobs.is_empty() && is_unfiltered {
+        output::note("the controller has none of these jobs");
+    }
+    Ok(jobs)
 }
 
-pub(super) fn states(job: &Job) -> String {
-    let is_hidden = job.state == JobState::Unknown && !job.state_flags.is_empty();
-    let base = (!is_hidden).then(|| job.state.as_str());
-    list(
-        base.into_iter()
-            .chain(job.state_flags.iter().map(JobFlag::as_str)),
-    )
+fn sort_key(text: &str) -> Result<SortKey> {
+    let column = Column::from_str(text.trim_start_matches(['+', '-']), true);
+    Ok(SortKey {
+        column: column.map_err(|_| anyhow!("no such column; --help lists those of --columns"))?,
+        is_falling: text.starts_with('-'),
+    })
 }

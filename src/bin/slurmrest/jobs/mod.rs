@@ -1,50 +1,70 @@
-//! `jobs`, `job`, `nodes`, `submit` and `cancel`.
+//! Listing, showing, submitting and steering jobs.
 
-mod cancel;
+mod columns;
+mod control;
+mod filter;
 mod list;
-mod nodes;
 mod show;
 mod submit;
+mod why;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
-use slurmrest::model::{Hostlist, JobId};
+use slurmrest::{Client, model::JobId};
 
 use crate::context::Context;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     /// List the jobs that the controller holds, as squeue does
-    Jobs(list::Filter),
+    Jobs(list::Arguments),
     /// Show one job, whether it waits, runs or ended long ago
     Job {
         /// A job (42), an array task (42_3) or a heterogeneous component (42+1)
         id: JobId,
     },
-    /// List the nodes, with their states and what is in use
-    Nodes {
-        /// Only these, such as cn[001-004],head
-        names: Option<Hostlist>,
-        /// Only those of this partition
-        #[arg(short, long)]
-        partition: Option<String>,
+    /// Explain why a job has not started, and whether it ever will
+    Why {
+        /// A job (42), an array task (42_3) or a heterogeneous component (42+1)
+        id: JobId,
     },
     /// Submit a batch script as sbatch does, and print the job's id
     Submit(submit::Submit),
+    /// Change jobs, such as their time limit or partition
+    Update(control::Update),
+    /// Keep jobs from starting
+    Hold(control::Jobs),
+    /// Let held jobs start
+    Release(control::Jobs),
+    /// Send running or finished jobs back to the queue
+    Requeue(control::Jobs),
     /// Cancel jobs, or send them a signal
-    Cancel(cancel::Cancel),
+    Cancel(control::Cancel),
 }
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let succeed = |()| ExitCode::SUCCESS;
         match self {
-            Self::Jobs(filter) => list::jobs(context, &filter).await,
-            Self::Job { id } => show::job(context, id).await,
-            Self::Nodes { names, partition } => nodes::list(context, names, partition).await,
-            Self::Submit(submit) => return submit.run(context).await,
-            Self::Cancel(cancel) => return cancel.run(context).await,
-        }?;
-        Ok(ExitCode::SUCCESS)
+            Self::Jobs(arguments) => arguments.run(context).await.map(succeed),
+            Self::Job { id } => show::job(context, id).await.map(succeed),
+            Self::Why { id } => why::why(context, id).await.map(succeed),
+            Self::Submit(submit) => submit.run(context).await,
+            Self::Update(update) => update.run(context).await,
+            Self::Hold(jobs) => {
+                jobs.each(context, async |it: &Client, id| it.hold_job(id).await)
+                    .await
+            }
+            Self::Release(jobs) => {
+                jobs.each(context, async |it: &Client, id| it.release_job(id).await)
+                    .await
+            }
+            Self::Requeue(jobs) => {
+                jobs.each(context, async |it: &Client, id| it.requeue(id).await)
+                    .await
+            }
+            Self::Cancel(cancel) => cancel.run(context).await,
+        }
     }
 }

@@ -1,10 +1,10 @@
 use anyhow::Result;
 use slurmrest::{
     accounting::FoundJob,
-    model::{Job, JobId, JobRecord, Timestamp},
+    model::{Gres, Job, JobId, JobRecord, Step, Timestamp},
 };
 
-use super::list::{label, owner, states};
+use super::columns::{label, owner, states};
 use crate::{
     accounting::local,
     context::Context,
@@ -23,8 +23,13 @@ pub async fn job(context: &Context, id: JobId) -> Result<()> {
     }
     context.show(&found[..], |found| {
         let details = match found {
-            [only] => (only.controller.as_ref().map(from_controller))
-                .or_else(|| last_run(only).map(from_accounting)),
+            [only] => {
+                let step = only.failed_step.as_ref().map(describe_step);
+                match &only.controller {
+                    Some(job) => Some(from_controller(job, step)),
+                    None => last_run(only).map(|run| from_accounting(run, step)),
+                }
+            }
             _ => None,
         };
         details.unwrap_or_else(|| table(found))
@@ -56,7 +61,16 @@ fn table(parts: &[FoundJob]) -> Table {
     )
 }
 
-fn from_controller(job: &Job) -> Table {
+/// Such as `1 (solver), with 3:0`.
+pub(super) fn describe_step(step: &Step) -> String {
+    let end = step
+        .exit
+        .map_or(step.state.to_string(), |exit| exit.to_string());
+    format!("{} ({}), with {end}", step.id, step.name)
+}
+
+fn from_controller(job: &Job, failed_step: Option<String>) -> Table {
+    let gres = |gres: &Gres| (!gres.is_empty()).then(|| gres.to_string());
     let properties = [
         ("Id", Some(label(job))),
         ("Name", Some(job.name.clone())),
@@ -67,12 +81,16 @@ fn from_controller(job: &Job) -> Table {
         ),
         ("Reason", job.reason_details.clone().or(job.reason.clone())),
         ("Exit code:signal", job.exit.map(|exit| exit.to_string())),
+        ("Failed step", failed_step),
         ("User", Some(owner(job))),
+        ("Group", job.group.clone()),
         ("Account", job.account.clone()),
         ("Partition", Some(job.partition.clone())),
         ("QOS", job.qos.clone()),
+        ("WCKey", job.wckey.clone()),
         ("Reservation", job.reservation.clone()),
         ("Priority", job.priority.map(|it| it.to_string())),
+        ("Nice", (job.nice != 0).then(|| job.nice.to_string())),
         ("Dependency", job.dependency.clone()),
         (
             "Restarts",
@@ -93,7 +111,10 @@ fn from_controller(job: &Job) -> Table {
             "Allocated",
             job.nodes.as_ref().map(|_| tres(&job.tres_allocated)),
         ),
+        ("GRES requested", gres(&job.gres_requested)),
+        ("GRES allocated", gres(&job.gres_allocated)),
         ("Nodes", job.nodes.clone()),
+        ("Planned nodes", job.planned_nodes.clone()),
         ("Constraint", job.constraint.clone()),
         ("Licences", job.licenses.clone()),
         ("Command", job.command.clone()),
@@ -101,18 +122,20 @@ fn from_controller(job: &Job) -> Table {
         ("Output", job.standard_output.clone()),
         ("Errors", job.standard_error.clone()),
         ("Comment", job.comment.clone()),
+        ("Admin comment", job.admin_comment.clone()),
     ];
     known_properties(properties)
 }
 
 /// For a job that the controller has purged.
-fn from_accounting(run: &JobRecord) -> Table {
+fn from_accounting(run: &JobRecord, failed_step: Option<String>) -> Table {
     known_properties([
         ("Id", Some(run.id.to_string())),
         ("Name", Some(run.name.clone())),
         ("State", Some(run.state.to_string())),
         ("Cluster", Some(run.cluster.clone())),
         ("Exit code:signal", run.exit.map(|exit| exit.to_string())),
+        ("Failed step", failed_step),
         ("Cancelled by", run.cancelled_by.clone()),
         ("User", run.user.clone()),
         ("Account", run.account.clone()),

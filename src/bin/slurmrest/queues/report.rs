@@ -235,6 +235,7 @@ fn limits(limits: &Limits) -> Vec<(&'static str, String)> {
         ("Per node", &limits.tres_per_node),
         ("In use at once", &limits.tres_in_use),
         ("Minutes", &limits.tres_minutes),
+        ("Allocation, minutes", &limits.allocation),
         ("At least", &limits.min_tres),
     ];
     for (title, bounds) in resources {

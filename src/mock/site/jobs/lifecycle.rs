@@ -85,7 +85,7 @@ impl State {
             (job.eligible_time, job.start_time, job.end_time, job.exit) = (None, None, None, None);
             (job.nodes, job.batch_host, job.tres_allocated) = (None, None, Tres::default());
             (run.hosts, run.cancelled_by, run.last_change) = (Vec::new(), None, Instant::now());
-            run.set_hold(run.job.priority == Some(0));
+            run.refresh_queue_status();
             earlier
         }));
         self.past_runs.extend(earlier);
@@ -199,7 +199,7 @@ impl State {
         job.tres_allocated = job.tres_requested.clone();
         job.submit_time = job.submit_time.min(Some(time));
         job.eligible_time = Some(job.eligible_time.unwrap_or(time).min(time));
-        job.start_time = Some(time);
+        (job.start_time, job.expected_start_time) = (Some(time), None);
         (run.last_change, self.jobs_changed) = (Instant::now(), Timestamp::now());
     }
 

@@ -4,7 +4,7 @@ mod lifecycle;
 
 use std::{collections::BTreeSet, time::Instant};
 
-use crate::model::{ExitStatus, Job, JobId, JobState, Memory, Node, TimeSpan, Timestamp};
+use crate::model::{ExitStatus, Job, JobId, JobState, Memory, Node, TimeSpan, Timestamp, Tres};
 
 /// How long the controller keeps a finished job.
 pub(super) const MIN_JOB_AGE: TimeSpan = TimeSpan::from_mins(5);
@@ -18,14 +18,26 @@ pub(in crate::mock) struct Run {
     pub max_running: Option<u32>,
     pub hosts: Vec<String>,
     /// Why it can never start, as Slurm's code.
-    pub stuck_reason: Option<&'static str>,
+    pub stuck_reason: Option<String>,
+    pub hold: Option<Hold>,
+    /// The earliest time at which it may start.
+    pub begin: Option<Timestamp>,
     /// The code that it ends with when jobs advance by themselves.
     pub exit_code: u8,
     pub cpu_time: TimeSpan,
     pub max_rss: Memory,
+    /// What it used of `gres/gpuutil` and `gres/gpumem`.
+    pub gpu_use: Tres,
     pub cancelled_by: Option<String>,
     /// When it was queued or started.
     pub last_change: Instant,
+}
+
+/// Who has held a job, which decides who may release it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::mock) enum Hold {
+    User,
+    Admin,
 }
 
 impl Run {
@@ -92,19 +104,25 @@ impl Run {
         }
     }
 
-    pub fn set_hold(&mut self, is_held: bool) {
-        let job = &mut self.job;
-        job.priority = Some(if is_held { 0 } else { 10_000 });
-        if job.state == JobState::Pending {
-            let dependency = job.dependency.as_ref().map(|_| "Dependency");
-            let reason = is_held
-                .then_some("JobHeldUser")
-                .or(self.stuck_reason)
-                .or(dependency);
-            job.reason = reason.map(str::to_owned);
-            let eligible = job.eligible_time.unwrap_or(Timestamp::now());
-            job.eligible_time = (!is_held).then_some(eligible);
+    /// Works out its priority and, while it is pending, its reason and when it may start.
+    pub fn refresh_queue_status(&mut self) {
+        let (job, now) = (&mut self.job, Timestamp::now());
+        let priority = 10_000_i32.saturating_sub(job.nice).max(1).cast_unsigned();
+        job.priority = Some(if self.hold.is_some() { 0 } else { priority });
+        if job.state != JobState::Pending {
+            return;
         }
+        let begin = self.begin.filter(|&time| time > now);
+        let hold = self.hold.map(|hold| match hold {
+            Hold::User => "JobHeldUser",
+            Hold::Admin => "JobHeldAdmin",
+        });
+        let dependency = job.dependency.as_ref().map(|_| "Dependency");
+        let reason = (hold.or(dependency)).or(begin.map(|_| "BeginTime"));
+        job.reason = reason.or(self.stuck_reason.as_deref()).map(str::to_owned);
+        job.expected_start_time = begin;
+        let since = job.eligible_time.unwrap_or(now).min(now);
+        job.eligible_time = begin.or(hold.is_none().then_some(since));
     }
 
     /// Ends it. One of `state` and `exit` is enough, since each implies the other.

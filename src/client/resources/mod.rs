@@ -1,9 +1,12 @@
 //! Nodes, reservations, licences and the controller's statistics.
 
+mod nodes;
+mod reservations;
+
 use super::Client;
 use crate::{
     Result, dialect,
-    model::{Diagnostics, License, Node, Reservation},
+    model::{Diagnostics, License, Node, PartitionSummary, Reservation},
 };
 
 impl Client {
@@ -24,6 +27,28 @@ impl Client {
     #[doc(alias = "scontrol")]
     pub async fn nodes(&self) -> Result<Vec<Node>> {
         self.call(dialect::nodes::list).await
+    }
+
+    /// How many nodes, CPUs and GPUs of each partition are in use: `sinfo --all --summarize`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for summary in slurm.partition_summaries().await? {
+    ///     println!("{}: {} GPUs are idle", summary.partition, summary.gpus.idle);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`nodes`](Self::nodes) and [`partitions`](Self::partitions).
+    #[doc(alias = "sinfo")]
+    pub async fn partition_summaries(&self) -> Result<Vec<PartitionSummary>> {
+        let (partitions, nodes) = tokio::try_join!(self.partitions(), self.nodes())?;
+        let names = partitions.iter().map(|partition| &partition.name);
+        Ok(names
+            .map(|name| PartitionSummary::of(name, &nodes))
+            .collect())
     }
 
     /// Every reservation: `scontrol show reservation`.

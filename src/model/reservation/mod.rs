@@ -1,4 +1,7 @@
+mod settings;
+
 use serde::{Deserialize, Serialize};
+pub use settings::ReservationSettings;
 
 use super::{Timestamp, Tres, macros::named_enum};
 
@@ -61,6 +64,20 @@ named_enum! {
         Flex = "FLEX",
         /// It takes suitable jobs that did not ask for it.
         Magnetic = "MAGNETIC",
+        /// It holds only licences or burst buffers, and its jobs may run on any node.
+        AnyNodes = "ANY_NODES",
+        /// It has every node of its partition, also those that are added later.
+        PartitionNodes = "PART_NODES",
+        /// It keeps its nodes even if they go down.
+        Static = "STATIC" | "STATIC_ALLOC",
+        /// Its users may remove it.
+        UserDelete = "USER_DELETE",
+        /// It repeats every hour.
+        Hourly = "HOURLY",
+        /// It repeats from Monday to Friday.
+        Weekday = "WEEKDAY",
+        /// It repeats on Saturday and Sunday.
+        Weekend = "WEEKEND",
         /// It repeats every day.
         Daily = "DAILY",
         /// It repeats every week.

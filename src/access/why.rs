@@ -1,0 +1,248 @@
+//! Why a job has not started.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    choice::{Choice, Combination},
+    limit_fields::Measure,
+    limits::{Bound, Level},
+};
+use crate::{
+    Client, Result,
+    model::{
+        Job, JobId, JobState, Limit, LimitReason, Outlook, PendingReason, TimeSpan, Timestamp, Tres,
+    },
+};
+
+/// What keeps a job from starting. Made by [`Client::why`].
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// The job, or the part of it that this is about.
+    pub id: JobId,
+    /// Its state.
+    pub state: JobState,
+    /// Slurm's reason. `None` if the job is not pending.
+    pub reason: Option<PendingReason>,
+    /// The reason in plain words, with the limits and the outlook.
+    pub explanation: String,
+    /// Whether it will start by itself. `None` if the job is not pending.
+    pub outlook: Option<Outlook>,
+    /// The limits that the reason can mean. There are several if an account and one above it both
+    /// set the limit, and none if this user may not see them.
+    pub limits: Vec<ReachedLimit>,
+    /// When the scheduler expects it to start, if it has made a forecast.
+    pub expected_start_time: Option<Timestamp>,
+}
+
+/// A limit that stops a job.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ReachedLimit {
+    /// Its name, its value and who set it. A time is in minutes, and memory in mebibytes.
+    #[serde(flatten)]
+    pub bound: Bound<u64>,
+    /// The resource that it counts, such as `cpu`. `None` for a limit on jobs or on time.
+    pub resource: Option<String>,
+    /// Whether this job would break the limit even if no other job ran.
+    pub is_broken_by_job_alone: bool,
+}
+
+impl Client {
+    /// Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
+    ///
+    /// For an array or a heterogeneous job, it tells of the first part that is pending. For a limit,
+    /// it also reads the owner's [access](Self::access).
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// let why = slurm.why(42).await?;
+    /// println!("{}", why.explanation);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`job`](Self::job). A job that is not pending is no error. If the limits cannot be
+    /// read, the explanation says so.
+    #[doc(alias = "squeue")]
+    pub async fn why(&self, id: impl Into<JobId>) -> Result<Explanation> {
+        let records = self.job(id).await?;
+        let is_pending = |job: &&Job| job.state == JobState::Pending;
+        let job = (records.iter().find(is_pending))
+            .or(records.iter().find(|job| !job.state.has_ended()))
+            .or(records.first());
+        let Some((job, reason)) = job.and_then(|job| Some((job, job.pending_reason()?))) else {
+            return Ok(job.map(Explanation::not_pending).unwrap_or_default());
+        };
+        let mut limits = Ok(Vec::new());
+        if let Some(owner) = job.user.as_deref().filter(|_| is_about_a_limit(&reason)) {
+            // Stating the groups spares the requests that infer them. They set no limit.
+            let access = self.access().groups([owner]);
+            limits = Box::pin(access.user(owner)).await.map(|user| {
+                let choices = job.partition.split(',').map(|partition| {
+                    user.check(Combination {
+                        account: job.account.as_deref(),
+                        partition: Some(partition),
+                        qos: job.qos.as_deref(),
+                    })
+                });
+                reached_limits(job, &reason, choices)
+            });
+        }
+        Ok(Explanation::pending(job, reason, limits))
+    }
+}
+
+impl Explanation {
+    fn not_pending(job: &Job) -> Self {
+        Self {
+            id: job.id,
+            state: job.state.clone(),
+            explanation: format!("It is not waiting: its state is {}.", job.state),
+            ..Self::default()
+        }
+    }
+
+    fn pending(job: &Job, reason: PendingReason, limits: Result<Vec<ReachedLimit>>) -> Self {
+        let found = limits.as_deref().unwrap_or_default();
+        // A job that names several partitions needs only one of them.
+        let is_hopeless = found.iter().any(|it| it.is_broken_by_job_alone);
+        let outlook = if is_hopeless && !job.partition.contains(',') {
+            Outlook::Never
+        } else {
+            reason.outlook()
+        };
+
+        let mut sentences = Vec::new();
+        if found.is_empty() || !matches!(reason, PendingReason::Limit(_)) {
+            sentences.push(reason.sentence());
+        }
+        if !found.is_empty() {
+            let each = Vec::from_iter(found.iter().map(ReachedLimit::describe));
+            sentences.push(format!("It is stopped by {}.", each.join(", or by ")));
+        }
+        sentences.extend(details(job, &reason));
+        if let Err(error) = &limits {
+            sentences.push(format!("The limit's value could not be read: {error}."));
+        }
+        if outlook == Outlook::Never {
+            sentences.push("It can never start as it is: change it, or cancel it.".into());
+        }
+        Self {
+            id: job.id,
+            state: job.state.clone(),
+            reason: Some(reason),
+            explanation: sentences.join(" "),
+            outlook: Some(outlook),
+            limits: limits.unwrap_or_default(),
+            expected_start_time: (job.expected_start_time).filter(|_| outlook == Outlook::Waiting),
+        }
+    }
+}
+
+impl ReachedLimit {
+    /// Such as `GrpTRES cpu=4 of account teaching`.
+    fn describe(&self) -> String {
+        let Bound {
+            value,
+            limit,
+            set_by,
+        } = &self.bound;
+        let value = match &self.resource {
+            Some(resource) => Tres::from_iter([(resource, *value)]).to_string(),
+            None if limit.ends_with("Wall") || limit == "MaxTime" => {
+                TimeSpan::from_mins(*value).to_string()
+            }
+            None => value.to_string(),
+        };
+        format!("the limit {limit} {value} of {set_by}")
+    }
+}
+
+/// What the job's own record adds to the reason.
+fn details(job: &Job, reason: &PendingReason) -> Option<String> {
+    match reason {
+        PendingReason::Dependency | PendingReason::DependencyNeverSatisfied => {
+            (job.dependency.as_ref()).map(|condition| format!("Its dependency is {condition}."))
+        }
+        _ => (job.reason_details.as_ref())
+            .filter(|details| *details != reason.as_str())
+            .map(|details| format!("Slurm adds: {details}.")),
+    }
+}
+
+fn is_about_a_limit(reason: &PendingReason) -> bool {
+    use PendingReason::{Limit, PartitionNodeLimit, PartitionTimeLimit};
+    matches!(reason, Limit(_) | PartitionNodeLimit | PartitionTimeLimit)
+}
+
+/// The limits in effect that fit the reason. If the job alone breaks some, only those.
+fn reached_limits(
+    job: &Job,
+    reason: &PendingReason,
+    choices: impl Iterator<Item = Choice>,
+) -> Vec<ReachedLimit> {
+    let mut reached = Vec::new();
+    for choice in choices {
+        choice.each_limit(|measure, bound| {
+            let resource = measure.resource();
+            let is_asked_for = |name| job.tres_requested.get(name).is_some();
+            let is_relevant = resource.is_none_or(is_asked_for) || measure.is_minimum();
+            if is_relevant && is_meant(reason, &bound, resource) {
+                let limit = ReachedLimit {
+                    is_broken_by_job_alone: is_broken_by(job, measure, &bound),
+                    resource: resource.map(str::to_owned),
+                    bound,
+                };
+                if !reached.contains(&limit) {
+                    reached.push(limit);
+                }
+            }
+        });
+    }
+    if reached.iter().any(|it| it.is_broken_by_job_alone) {
+        reached.retain(|it| it.is_broken_by_job_alone);
+    }
+    reached
+}
+
+fn is_meant(reason: &PendingReason, bound: &Bound<u64>, resource: Option<&str>) -> bool {
+    match reason {
+        PendingReason::PartitionTimeLimit => bound.limit == "MaxTime",
+        PendingReason::PartitionNodeLimit => matches!(&*bound.limit, "MinNodes" | "MaxNodes"),
+        PendingReason::Limit(LimitReason {
+            is_of_qos,
+            limit,
+            resource: wanted,
+            ..
+        }) => {
+            let kind = resource.and_then(|name| name.split('/').next());
+            bound.limit == *limit
+                && matches!(bound.set_by, Level::Qos(_) | Level::PartitionQos(_)) == *is_of_qos
+                && wanted.is_none_or(|wanted| kind == Some(wanted))
+        }
+        _ => false,
+    }
+}
+
+fn is_broken_by(job: &Job, measure: Measure, bound: &Bound<u64>) -> bool {
+    let asked = |resource| job.tres_requested.get(resource).unwrap_or(0);
+    let minutes = match job.time_limit {
+        Some(Limit::At(span)) => span.as_mins(),
+        Some(Limit::Unlimited) => u64::MAX,
+        None => 0,
+    };
+    let needed = match measure {
+        Measure::Minimum(resource) => return asked(resource) < bound.value,
+        Measure::WallTime => minutes,
+        Measure::RunningJobs | Measure::SubmittedJobs => 1,
+        Measure::PerJob(resource) | Measure::InUse(resource) => asked(resource),
+        Measure::PerNode(resource) => asked(resource) / u64::from(job.node_count.max(1)),
+        Measure::Minutes(resource) | Measure::Allocation(resource) => {
+            asked(resource).saturating_mul(minutes)
+        }
+    };
+    needed > bound.value
+}

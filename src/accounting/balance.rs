@@ -1,0 +1,143 @@
+//! What is left of allocations.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Client, Error, ErrorKind, Result,
+    model::{AssociationFilter, Share},
+};
+
+/// The allocations that bind some users or accounts. Made by [`Client::balances`].
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Balances {
+    /// One for each resource of each `GrpTRESMins`, from the root of the account tree down.
+    pub rows: Vec<Balance>,
+    /// Accounts that bind them too, but that the site hides with `PrivateData=usage`. These, and
+    /// the accounts above them, may have allocations that are not in `rows`.
+    pub hidden_accounts: Vec<String>,
+}
+
+/// One resource of an association's `GrpTRESMins`, with the figures of `sshare --long`.
+///
+/// The controller adds up usage every few minutes (`PriorityCalcPeriod`), and lets it decay unless
+/// `PriorityDecayHalfLife` is 0.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Balance {
+    /// The account.
+    pub account: String,
+    /// The user, or `None` for an allocation that all below the account share.
+    pub user: Option<String>,
+    /// The one partition that the user's association is for, if it is not for all.
+    pub partition: Option<String>,
+    /// The resource, such as `cpu`, `billing` or `gres/gpu`. `mem` counts mebibytes.
+    pub resource: String,
+    /// `GrpTRESMins`: the allocation.
+    pub limit_minutes: u64,
+    /// `GrpTRESRaw`: how much of it is used.
+    pub used_minutes: u64,
+    /// `TRESRunMins`: how much more the running jobs would use if they ran to their time limits.
+    pub running_minutes: u64,
+}
+
+impl Balance {
+    /// What is neither used nor reserved by running jobs.
+    pub fn available_minutes(&self) -> u64 {
+        let spent = self.used_minutes.saturating_add(self.running_minutes);
+        self.limit_minutes.saturating_sub(spent)
+    }
+}
+
+impl Client {
+    /// Each `GrpTRESMins` that binds the filter's users or accounts, with what is used of it.
+    ///
+    /// That is their own, and those of the accounts above them. The default filter gives every one.
+    /// A QOS can have a `GrpTRESMins` too, but slurmrestd does not tell how much of it is used.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::AssociationFilter;
+    ///
+    /// for it in slurm.balances(AssociationFilter::default().user("ada")).await?.rows {
+    ///     println!("{} has {} {} minutes left", it.account, it.available_minutes(), it.resource);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`shares`](Self::shares). [`NotFound`](ErrorKind::NotFound) if no visible association
+    /// matches the filter, and [`InvalidInput`](ErrorKind::InvalidInput) if the filter has conditions
+    /// other than users and accounts.
+    #[doc(alias = "sshare")]
+    #[doc(alias = "GrpTRESMins")]
+    pub async fn balances(&self, filter: AssociationFilter) -> Result<Balances> {
+        let by_names = AssociationFilter {
+            users: filter.users.clone(),
+            accounts: filter.accounts.clone(),
+            ..AssociationFilter::default()
+        };
+        if filter != by_names {
+            return Err(Error::invalid_input(
+                "balances are of the client's own cluster, and go only by user and account",
+            ));
+        }
+        Balances::of(&self.shares().await?, &filter)
+    }
+}
+
+impl Balances {
+    fn of(shares: &[Share], filter: &AssociationFilter) -> Result<Self> {
+        let has =
+            |names: &[String], name: &str| names.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let is_asked_for = |row: &Share| {
+            let is_its_kind = match &row.user {
+                Some(user) => has(&filter.users, user) || *filter == AssociationFilter::default(),
+                None => filter.users.is_empty(),
+            };
+            is_its_kind && (filter.accounts.is_empty() || has(&filter.accounts, &row.account))
+        };
+        if !shares.iter().any(is_asked_for) {
+            return Err(Error::new(
+                ErrorKind::NotFound,
+                "no such association is visible to you on this cluster; check the spelling",
+            ));
+        }
+
+        let accounts = shares.iter().filter(|row| row.user.is_none());
+        let accounts: HashMap<&str, &Share> = accounts.map(|row| (&*row.account, row)).collect();
+        let (mut above, mut hidden) = (HashSet::new(), BTreeSet::new());
+        for row in shares.iter().filter(|row| is_asked_for(row)) {
+            let mut parent = row.parent.as_deref();
+            while let Some(name) = parent.filter(|&name| above.insert(name)) {
+                let account = accounts.get(name);
+                hidden.extend(account.is_none().then(|| name.to_owned()));
+                parent = account.and_then(|account| account.parent.as_deref());
+            }
+        }
+        let binds = |row: &&Share| {
+            is_asked_for(row) || row.user.is_none() && above.contains(row.account.as_str())
+        };
+        Ok(Self {
+            rows: shares.iter().filter(binds).flat_map(balances_of).collect(),
+            hidden_accounts: hidden.into_iter().collect(),
+        })
+    }
+}
+
+fn balances_of(row: &Share) -> impl Iterator<Item = Balance> {
+    (row.tres_minutes_limit.iter()).map(|(resource, limit_minutes)| Balance {
+        account: row.account.clone(),
+        user: row.user.clone(),
+        partition: row.partition.clone(),
+        resource: resource.to_owned(),
+        limit_minutes,
+        used_minutes: row.tres_minutes_used.get(resource).unwrap_or(0),
+        running_minutes: row.tres_minutes_running.get(resource).unwrap_or(0),
+    })
+}

@@ -1,0 +1,145 @@
+//! `cancel`, `hold`, `release`, `requeue` and `update`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use futures_util::{StreamExt, stream};
+use slurmrest::{
+    Client,
+    model::{JobId, JobSettings, Limit, Signal, TimeSpan, Timestamp},
+};
+
+use super::filter::{Filter, Ids};
+use crate::{context::Context, outcomes, output};
+
+/// Enough to keep the client's connections busy, and few enough that none waits out its deadline.
+const AT_ONCE: usize = 20;
+const ID_HELP: &str =
+    "Jobs or whole arrays (42), array tasks (42_3, 42_[5-9]) or heterogeneous components (42+1)";
+
+#[derive(Debug, clap::Args)]
+pub struct Jobs {
+    #[arg(required = true, value_name = "ID", help = ID_HELP)]
+    ids: Vec<Ids>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Cancel {
+    #[arg(value_name = "ID", help = ID_HELP)]
+    ids: Vec<Ids>,
+    /// Send this signal, such as USR1, to the script and its steps instead
+    #[arg(short, long, requires = "ids")]
+    signal: Option<Signal>,
+    #[command(flatten, next_help_heading = "Instead of ids")]
+    filter: Filter,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Update {
+    #[command(flatten)]
+    jobs: Jobs,
+    /// The time limit, such as 90, 1:30:00, 2-00:00:00 or UNLIMITED
+    #[arg(short, long, value_parser = time_limit)]
+    time: Option<Limit<TimeSpan>>,
+    /// The partition, or several with commas between them
+    #[arg(short, long, value_name = "NAME")]
+    partition: Option<String>,
+    /// The QOS
+    #[arg(short, long, value_name = "NAME")]
+    qos: Option<String>,
+    /// The account
+    #[arg(short = 'A', long, value_name = "NAME")]
+    account: Option<String>,
+    /// The job's name
+    #[arg(short = 'J', long, alias = "name", value_name = "NAME")]
+    job_name: Option<String>,
+    /// The comment; an empty one removes it
+    #[arg(long, value_name = "TEXT")]
+    comment: Option<String>,
+    /// What it waits for, such as afterok:41; an empty condition removes the old one
+    #[arg(short, long, value_name = "CONDITION")]
+    dependency: Option<String>,
+    /// What to take off its priority
+    #[arg(long, value_name = "AMOUNT", allow_negative_numbers = true)]
+    nice: Option<i32>,
+    /// The earliest time to start, such as now, 16:00 or now+1hour
+    #[arg(short, long, value_name = "WHEN", value_parser = Timestamp::parse_future)]
+    begin: Option<Timestamp>,
+    /// How many tasks of an array may run at once; 0 for no limit
+    #[arg(long, alias = "throttle", value_name = "TASKS")]
+    array_throttle: Option<u32>,
+}
+
+impl Jobs {
+    /// Tries every job, and fails if Slurm refused any.
+    pub async fn each(
+        &self,
+        context: &Context,
+        act: impl AsyncFn(&Client, JobId) -> slurmrest::Result<()>,
+    ) -> Result<ExitCode> {
+        let slurm = context.client().await?;
+        let sent = Ids::all(&self.ids).map(async |id| (id, act(&slurm, id).await));
+        let results: Vec<_> = stream::iter(sent).buffered(AT_ONCE).collect().await;
+        outcomes::report(context, "id", results)
+    }
+}
+
+impl Cancel {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        ensure!(
+            self.ids.is_empty() != (self.filter == Filter::default()),
+            "say which jobs to cancel: either by id, or with options such as --me and --state"
+        );
+        if self.ids.is_empty() {
+            let slurm = context.client().await?;
+            let cancelled = slurm.cancel_matching(self.filter.build(&slurm).await?);
+            let cancelled = Vec::from_iter(outcomes::each(cancelled.await?));
+            if cancelled.is_empty() {
+                output::note("no unfinished job matches");
+            }
+            return outcomes::report(context, "id", cancelled);
+        }
+        let send = async |slurm: &Client, id| match self.signal {
+            Some(signal) => slurm.signal(id, signal).await,
+            None => slurm.cancel(id).await,
+        };
+        Jobs { ids: self.ids }.each(context, send).await
+    }
+}
+
+impl Update {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let throttle = (self.array_throttle).map(|tasks| Limit::from((tasks > 0).then_some(tasks)));
+        let mut settings = JobSettings::default();
+        settings = self
+            .time
+            .into_iter()
+            .fold(settings, JobSettings::time_limit);
+        settings = self.partition.iter().fold(settings, JobSettings::partition);
+        settings = self.qos.iter().fold(settings, JobSettings::qos);
+        settings = self.account.iter().fold(settings, JobSettings::account);
+        settings = self.job_name.iter().fold(settings, JobSettings::name);
+        settings = self.comment.iter().fold(settings, JobSettings::comment);
+        settings = self
+            .dependency
+            .iter()
+            .fold(settings, JobSettings::dependency);
+        settings = self.nice.into_iter().fold(settings, JobSettings::nice);
+        settings = self.begin.into_iter().fold(settings, JobSettings::begin);
+        settings = throttle
+            .into_iter()
+            .fold(settings, JobSettings::array_throttle);
+        ensure!(
+            settings != JobSettings::default(),
+            "say what to change, with options such as --time and --comment"
+        );
+        let change = async |slurm: &Client, id| slurm.change_job(id, &settings).await;
+        self.jobs.each(context, change).await
+    }
+}
+
+/// As for sbatch, a limit of 0 is none.
+fn time_limit(text: &str) -> slurmrest::Result<Limit<TimeSpan>> {
+    let limit: Limit<TimeSpan> = text.parse()?;
+    Ok(limit.value().filter(|span| span.as_secs() > 0).into())
+}

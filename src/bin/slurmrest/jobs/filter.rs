@@ -1,0 +1,71 @@
+//! The options that choose jobs, and lists of ids.
+
+use anyhow::Result;
+use clap::builder::NonEmptyStringValueParser as NonEmpty;
+use slurmrest::{
+    Client,
+    model::{JobFilter, JobId},
+};
+
+#[derive(Debug, Default, PartialEq, clap::Args)]
+pub struct Filter {
+    /// Only these users' jobs, by name or number
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',', value_parser = NonEmpty::new())]
+    user: Vec<String>,
+    /// Only your own
+    #[arg(long, conflicts_with = "user")]
+    me: bool,
+    /// Only those charged to these accounts
+    #[arg(short = 'A', long, value_name = "NAMES", value_delimiter = ',', value_parser = NonEmpty::new())]
+    account: Vec<String>,
+    /// Only those in these partitions
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',', value_parser = NonEmpty::new())]
+    partition: Vec<String>,
+    /// Only those with these QOS
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',', value_parser = NonEmpty::new())]
+    qos: Vec<String>,
+    /// Only those in these states, such as pending,running
+    #[arg(short = 't', long, alias = "states", value_name = "STATES", value_delimiter = ',', value_parser = state)]
+    state: Vec<String>,
+    /// Only those with this name; repeat it for several
+    #[arg(short, long)]
+    name: Vec<String>,
+}
+
+/// One argument, which may name several tasks: `42_[5-9]`.
+#[derive(Debug, Clone)]
+pub struct Ids(Vec<JobId>);
+
+impl Filter {
+    pub async fn build(&self, slurm: &Client) -> Result<JobFilter> {
+        let mut filter = JobFilter::default();
+        if self.me {
+            filter = filter.user(slurm.user_name().await?);
+        }
+        filter = self.user.iter().fold(filter, JobFilter::user);
+        filter = self.account.iter().fold(filter, JobFilter::account);
+        filter = self.partition.iter().fold(filter, JobFilter::partition);
+        filter = self.qos.iter().fold(filter, JobFilter::qos);
+        filter = self.name.iter().fold(filter, JobFilter::name);
+        Ok((self.state.iter()).try_fold(filter, |filter, it| filter.state_named(it))?)
+    }
+}
+
+impl Ids {
+    pub fn all(arguments: &[Self]) -> impl Iterator<Item = JobId> {
+        arguments.iter().flat_map(|ids| &ids.0).copied()
+    }
+}
+
+impl std::str::FromStr for Ids {
+    type Err = slurmrest::Error;
+
+    fn from_str(text: &str) -> slurmrest::Result<Self> {
+        JobId::parse_list(text).map(Self)
+    }
+}
+
+/// Lets a misspelt state be reported as a mistake in the arguments.
+fn state(text: &str) -> slurmrest::Result<String> {
+    JobFilter::default().state_named(text).map(|_| text.into())
+}

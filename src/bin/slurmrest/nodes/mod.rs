@@ -1,0 +1,60 @@
+//! Listing, draining and reserving nodes.
+
+mod list;
+mod reservations;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use slurmrest::model::Hostlist;
+
+use crate::{context::Context, outcomes};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {
+    /// List the nodes, with their states and what is in use
+    Nodes(list::Arguments),
+    /// Let nodes finish their jobs, but start no more
+    Drain(OutOfService),
+    /// Take nodes out of service now, which ends their jobs
+    Down(OutOfService),
+    /// Bring drained or down nodes back into service
+    Resume {
+        /// The nodes, such as cn[001-004],head
+        nodes: Hostlist,
+    },
+    /// List the reservations, or create, update or delete one
+    Reservations {
+        #[command(subcommand)]
+        action: Option<Box<reservations::Action>>,
+    },
+}
+
+#[derive(Debug, clap::Args)]
+pub struct OutOfService {
+    /// The nodes, such as cn[001-004],head
+    nodes: Hostlist,
+    /// Why, for others to read
+    #[arg(short, long, value_name = "TEXT")]
+    reason: String,
+}
+
+impl Command {
+    pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let slurm = context.client().await?;
+        let changed = match self {
+            Self::Drain(it) => slurm.drain_nodes(&it.nodes, &it.reason).await?,
+            Self::Down(it) => slurm.set_nodes_down(&it.nodes, &it.reason).await?,
+            Self::Resume { nodes } => slurm.resume_nodes(&nodes).await?,
+            Self::Nodes(arguments) => {
+                arguments.run(context, &slurm).await?;
+                return Ok(ExitCode::SUCCESS);
+            }
+            Self::Reservations { action } => {
+                reservations::run(context, &slurm, action.map(|it| *it)).await?;
+                return Ok(ExitCode::SUCCESS);
+            }
+        };
+        outcomes::report(context, "node", outcomes::each(changed))
+    }
+}

@@ -1,0 +1,169 @@
+//! Creating, changing and removing reservations.
+
+use crate::{
+    mock::{
+        call::Call,
+        errno::{self, Errno},
+        reply::{Outcome, Reply},
+        site::{Settings, State, read, shifted, text_of, total_tres},
+    },
+    model::{Hostlist, Limit, Node, Reservation, ReservationFlag, TimeSpan, Timestamp},
+};
+
+/// The keys that the mock reads, by the settings that they stand for.
+const KEYS: [(&str, &str); 11] = [
+    ("StartTime", "start_time"),
+    ("EndTime", "end_time"),
+    ("Duration", "duration"),
+    ("Nodes", "node_list"),
+    ("NodeCnt", "node_count"),
+    ("PartitionName", "partition"),
+    ("Features", "features"),
+    ("Licenses", "licenses"),
+    ("Users", "users"),
+    ("Groups", "groups"),
+    ("Accounts", "accounts"),
+];
+/// What Slurm makes of an unlimited duration.
+const YEAR: TimeSpan = TimeSpan::from_mins(365 * 24 * 60);
+
+/// Changes the reservation of this name, or else creates one.
+pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
+    let name = text_of(&call.body["name"]).ok_or(errno::INVALID_RESERVATION)?;
+    let failed = |errno: Errno| errno.because(format!("Error with reservation {name}"));
+    if !state.is_operator(&call.user) {
+        return Err(failed(errno::INVALID_USER));
+    }
+    let place = state.reservations.iter().position(|it| it.name == name);
+    let old = place.map(|place| &state.reservations[place]);
+    let mut new = old.cloned().unwrap_or_default();
+    new.name.clone_from(&name);
+
+    let mut settings = Settings::from_json(&call.body, KEYS);
+    let length = new.end_time.since(new.start_time);
+    let (start, end) = (settings.take("StartTime"), settings.take("EndTime"));
+    let duration = settings.take::<Limit<TimeSpan>>("Duration");
+    let (nodes, count) = (settings.take::<String>("Nodes"), settings.take("NodeCnt"));
+    read! { settings;
+        "PartitionName" => new.partition,
+        "Features" => new.features,
+        "Licenses" => new.licenses,
+        "Users" => new.users,
+        "Groups" => new.groups,
+        "Accounts" => new.accounts,
+    }
+    settings.finish()?;
+    let now = Timestamp::now();
+    if start.is_some() && old.is_some_and(|old| old.start_time <= now) {
+        return Err(failed(errno::RESERVATION_STARTED));
+    }
+    new.start_time = start.unwrap_or(new.start_time);
+    let length = duration.map_or(length, |it| it.value().unwrap_or(YEAR));
+    new.end_time = end.unwrap_or(shifted(new.start_time, length.as_secs().cast_signed()));
+    if start.is_some_and(|start| start < shifted(now, -600)) || new.end_time <= new.start_time {
+        return Err(failed(errno::INVALID_TIME));
+    }
+    set_flags(&mut new, &text_of(&call.body["flags"]).unwrap_or_default());
+    if nodes.is_some() || count.is_some() {
+        set_nodes(state, &mut new, nodes, count).map_err(failed)?;
+    }
+    if hosts(&new).any(|name| is_taken(state, &new, &name)) {
+        return Err(failed(errno::RESERVATION_OVERLAP));
+    }
+    match place {
+        Some(place) => state.reservations[place] = new,
+        None => state.reservations.push(new),
+    }
+    Ok(Reply::default())
+}
+
+pub(in crate::mock) fn delete(state: &mut State, call: &Call) -> Outcome {
+    let name = &call.name;
+    let failed = |errno: Errno| errno.because(format!("Error deleting reservation {name}"));
+    let mut runs = state.jobs.values().filter(|run| !run.job.state.has_ended());
+    if !state.is_operator(&call.user) {
+        Err(failed(errno::INVALID_USER))
+    } else if state.reservations.iter().all(|it| it.name != *name) {
+        Err(failed(errno::INVALID_RESERVATION))
+    } else if runs.any(|run| run.job.reservation.as_ref() == Some(name)) {
+        Err(failed(errno::RESERVATION_BUSY))
+    } else {
+        state.reservations.retain(|it| it.name != *name);
+        Ok(Reply::default())
+    }
+}
+
+fn set_flags(reservation: &mut Reservation, names: &str) {
+    for name in names.split(',').filter(|name| !name.is_empty()) {
+        let removed = name.strip_prefix("NO_");
+        let flag = ReservationFlag::from(removed.unwrap_or(name));
+        reservation.flags.retain(|it| *it != flag);
+        reservation.flags.extend(removed.is_none().then_some(flag));
+    }
+}
+
+/// Gives it the named nodes, or the first free ones of its partition.
+fn set_nodes(
+    state: &State,
+    reservation: &mut Reservation,
+    named: Option<String>,
+    count: Option<u32>,
+) -> Result<(), Errno> {
+    let partition = reservation.partition.as_ref();
+    let is_in_partition = |node: &&Node| partition.is_none_or(|it| node.partitions.contains(it));
+    let candidates = state.nodes.values().filter(is_in_partition);
+    let nodes: Vec<&Node> = match named.as_deref() {
+        Some("ALL") => candidates.collect(),
+        Some(list) => {
+            let names: Hostlist = list.parse().or(Err(errno::INVALID_NODE))?;
+            let found = names.iter().map(|name| state.nodes.get(&name));
+            found.collect::<Option<_>>().ok_or(errno::INVALID_NODE)?
+        }
+        None => {
+            let is_free =
+                |node: &&Node| node.is_usable() && !is_taken(state, reservation, &node.name);
+            let wanted = count.unwrap_or(0) as usize;
+            let chosen = Vec::from_iter(candidates.filter(is_free).take(wanted));
+            (chosen.len() == wanted)
+                .then_some(chosen)
+                .ok_or(errno::NODES_BUSY)?
+        }
+    };
+    let names = Vec::from_iter(nodes.iter().map(|node| node.name.as_str())).join(",");
+    let cpus = total_tres(nodes.iter().copied()).cpus().unwrap_or(0);
+    let flag = match (named.as_deref(), partition) {
+        (Some("ALL"), Some(_)) => "SPEC_NODES,PART_NODES",
+        (Some("ALL"), None) => "SPEC_NODES,ALL_NODES",
+        (Some(_), _) => "SPEC_NODES",
+        (None, _) => "",
+    };
+    reservation.nodes = Some(named.filter(|it| it != "ALL").unwrap_or(names));
+    reservation.node_count = nodes.len() as u32;
+    reservation.tres = [("cpu", cpus)].into_iter().collect();
+    set_flags(reservation, flag);
+    Ok(())
+}
+
+/// Whether another reservation has this node at the same time, and neither may overlap.
+fn is_taken(state: &State, wanted: &Reservation, node: &str) -> bool {
+    use ReservationFlag::{Maintenance, Overlap};
+
+    let may_overlap = |it: &Reservation| {
+        it.flags
+            .iter()
+            .any(|it| matches!(it, Maintenance | Overlap))
+    };
+    let clashes = |other: &Reservation| {
+        other.name != wanted.name
+            && other.start_time < wanted.end_time
+            && wanted.start_time < other.end_time
+            && !may_overlap(other)
+            && hosts(other).any(|it| it == node)
+    };
+    !may_overlap(wanted) && state.reservations.iter().any(clashes)
+}
+
+fn hosts(reservation: &Reservation) -> impl Iterator<Item = String> {
+    let list = reservation.nodes.as_deref().unwrap_or_default().parse();
+    Vec::from_iter(list.iter().flat_map(Hostlist::iter)).into_iter()
+}

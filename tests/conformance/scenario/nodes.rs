@@ -1,0 +1,266 @@
+//! GPUs, node states and reservations, against `scontrol` and `sinfo`.
+
+use slurmrest::{
+    Client, ErrorKind,
+    model::{Hostlist, Limit, Outcomes, ReservationFlag, ReservationSettings, TimeSpan, Timestamp},
+};
+
+use super::{assert_kind, assert_none, if_supported, sbatch, submit::differences};
+use crate::site::Site;
+
+pub async fn gpus(site: &Site) {
+    let slurm = site.client("physicist").await;
+    let running = sbatch(
+        site,
+        "physicist",
+        "--gpus=3 --wckey=vision --wrap 'sleep 600'",
+    );
+    site.wait_for(&format!("squeue -hj {running} -o %T"), "RUNNING");
+    let shown = site.sh(&format!(
+        "scontrol -d show job {running} | grep -o ' GRES=.*'"
+    ));
+    let job = slurm.job(running).await.unwrap().remove(0);
+    assert_eq!(job.gres_allocated, shown.trim()[5..].parse().unwrap());
+    assert_eq!(job.gres_allocated.to_string(), "gpu:t4:2,gpu:v100:1");
+    assert_eq!(
+        (job.gres_requested.to_string(), job.gpus()),
+        ("gpu:3".into(), 3)
+    );
+    assert_eq!(job.wckey.as_deref(), Some("vision"));
+
+    for (arguments, total) in [
+        ("-N2 --gres=gpu:a100:3", "gpu:a100:6"),
+        ("-n3 --gpus-per-task=2", "gpu:6"),
+        ("--gpus-per-node=1", "gpu:1"),
+    ] {
+        let id = sbatch(
+            site,
+            "physicist",
+            &format!("-p cards -H {arguments} --wrap true"),
+        );
+        let mut listed = slurm.jobs().await.unwrap();
+        assert_eq!(
+            listed
+                .iter()
+                .find(|it| it.id == running)
+                .unwrap()
+                .gres_allocated,
+            job.gres_allocated
+        );
+        let pending = listed.pop().unwrap();
+        assert_eq!(
+            (pending.id, pending.gres_requested.to_string()),
+            (id, total.into())
+        );
+        assert!(pending.gres_allocated.is_empty());
+    }
+
+    site.sh("scontrol update NodeName=head State=DRAIN Reason=test");
+    let nodes = slurm.nodes().await.unwrap();
+    let head = nodes.iter().find(|node| node.name == "head").unwrap();
+    assert_eq!((head.gpus, head.allocated_gpus), (3, 3));
+    let used = site.sh("sinfo -hn head -p open -O GresUsed:100");
+    assert_eq!(head.gres_allocated, used.parse().unwrap());
+    let draining = nodes.iter().filter(|node| node.is_draining());
+    assert_eq!(
+        Vec::from_iter(draining.map(|node| node.name.as_str())).join(" "),
+        site.sh("sinfo -hN -t draining -o %N | sort -u | xargs")
+    );
+    let summaries = slurm.partition_summaries().await.unwrap();
+    let ours = (summaries.iter()).map(|it| format!("{} {} {}", it.partition, it.nodes, it.cpus));
+    assert_eq!(
+        Vec::from_iter(ours).join("\n"),
+        site.sh("sinfo -ah -o '%R %F %C'")
+    );
+    let batch = summaries.iter().find(|it| it.partition == "batch").unwrap();
+    let drained = site.sh("sinfo -hN -p batch -t drained | wc -l");
+    assert_eq!((batch.draining, batch.drained.to_string()), (1, drained));
+    assert_eq!(batch.gpus.to_string(), "3/0/0/3");
+    site.sh("scontrol update NodeName=head State=RESUME");
+}
+
+pub async fn states(site: &Site) {
+    let root = site.client("root").await;
+    let hosts = |list: &str| list.parse::<Hostlist>().unwrap();
+    site.sh("scontrol update NodeName=cn[001-003] Weight=7 Comment=kept");
+    let drained = root.drain_nodes(&hosts("cn[001-002]"), "bad DIMM").await;
+    let Some(drained) = if_supported(!site.is_before("23.02"), drained) else {
+        return;
+    };
+    assert_eq!(drained.into_result().unwrap(), ["cn001", "cn002"]);
+    site.sh("scontrol update NodeName=cn003 State=DRAIN Reason='bad DIMM'");
+    let show = |node: &str| {
+        let mut row = site.show(&format!("node {node}")).remove(0);
+        row.0
+            .retain(|key, _| !key.starts_with("Node") && key != "LastBusyTime");
+        // The reason ends in who gave it, and when.
+        row.0
+            .entry("Reason".into())
+            .and_modify(|it| it.truncate(it.find('@').unwrap()));
+        row
+    };
+    assert_none(&differences(&show("cn003"), &show("cn001")));
+
+    let head = || site.sh("sinfo -hn head -p open -o '%T %E'");
+    let partly = root.drain_nodes(&hosts("nosuch,head"), "007").await;
+    assert_outcomes(partly.unwrap(), "head", ("nosuch", ErrorKind::NotFound));
+    assert_eq!(head().replace('*', ""), "drained 007");
+    let user = site.client("physicist").await;
+    assert_kind(
+        user.resume_nodes(&hosts("head")).await,
+        ErrorKind::Permission,
+    );
+    let down = root.set_nodes_down(&hosts("head"), "on fire").await;
+    assert_eq!(down.unwrap().succeeded, ["head"]);
+    assert!(site.show("node head")[0]["State"].starts_with("DOWN"));
+    let resumed = root.resume_nodes(&hosts("head")).await;
+    assert_eq!(resumed.unwrap().succeeded, ["head"]);
+    site.wait_for("sinfo -hn head -p open -o '%T %E'", "idle none");
+    let partly = root.resume_nodes(&hosts("head,cn002")).await;
+    assert_outcomes(partly.unwrap(), "cn002", ("head", ErrorKind::Rejected));
+    site.sh("scontrol update NodeName=cn002 State=DOWN Reason=listed");
+}
+
+/// scontrol makes and changes one reservation, and the client another. They must stay alike.
+pub async fn reservations(site: &Site) {
+    use ReservationFlag::{Daily, IgnoreJobs, Maintenance, Overlap};
+
+    let root = site.client("root").await;
+    let new = ReservationSettings::default;
+    let time = |seconds| Timestamp::from_unix(seconds).unwrap();
+    let usual = || {
+        let start = new().start_time(time(4_000_000_000));
+        start
+            .duration(TimeSpan::from_mins(90))
+            .users(["chemist", "student"])
+    };
+    let first = usual()
+        .nodes("cn[001-002]".parse().unwrap())
+        .licenses(["matlab:2"]);
+    let first = first.flag(Overlap).flag(IgnoreJobs);
+    let created = root.create_reservation("ours", &first).await;
+    if if_supported(!site.is_before("25.05"), created).is_none() {
+        assert_kind(
+            root.change_reservation("ours", &first).await,
+            ErrorKind::Unsupported,
+        );
+        return assert_kind(
+            root.remove_reservation("ours").await,
+            ErrorKind::Unsupported,
+        );
+    }
+    let words = "StartTime=uts4000000000 Duration=90 Users=chemist,student";
+    site.sh(&format!(
+        "scontrol create reservation ReservationName=theirs {words} Nodes=cn[001-002] \
+         Licenses=matlab:2 Flags=OVERLAP,IGNORE_JOBS"
+    ));
+    let mut found = reservation_differences(site, "create");
+    for (words, settings) in [
+        ("Duration=120", new().duration(TimeSpan::from_mins(120))),
+        (
+            "StartTime=uts4000003600",
+            new().start_time(time(4_000_003_600)),
+        ),
+        ("EndTime=uts4000020000", new().end_time(time(4_000_020_000))),
+        (
+            "Users=physicist,chemist",
+            new().users(["physicist", "chemist"]),
+        ),
+        ("Users-=chemist", new().users(["-chemist"])),
+        ("Users+=student", new().users(["+student"])),
+        ("Accounts=teaching", new().accounts(["teaching"])),
+        (
+            "Nodes=cn[002-003],head",
+            new().nodes("cn[002-003],head".parse().unwrap()),
+        ),
+        ("Flags+=MAINT,DAILY", new().flag(Maintenance).flag(Daily)),
+        ("Flags-=DAILY", new().without_flag(Daily)),
+        ("Duration=UNLIMITED", new().duration(Limit::Unlimited)),
+    ] {
+        site.sh(&format!("scontrol update ReservationName=theirs {words}"));
+        root.change_reservation("ours", &settings).await.unwrap();
+        found.extend(reservation_differences(site, words));
+    }
+    assert_refusals(site, &root, &first).await;
+
+    for (name, words, settings) in [
+        (
+            "a whole partition",
+            "PartitionName=open",
+            usual().partition("open"),
+        ),
+        (
+            "a number of nodes",
+            "PartitionName=open NodeCnt=1",
+            usual().partition("open").node_count(1),
+        ),
+    ]
+    .map(|(name, more, settings)| (name, format!("{words} {more}"), settings.flag(Overlap)))
+    {
+        root.remove_reservation("ours").await.unwrap();
+        assert_eq!(
+            site.sh("scontrol -o show reservation | grep -c ReservationName"),
+            "1"
+        );
+        site.sh(&format!(
+            "scontrol delete ReservationName=theirs
+             scontrol create reservation ReservationName=theirs {words} Flags=OVERLAP"
+        ));
+        root.create_reservation("ours", &settings).await.unwrap();
+        found.extend(reservation_differences(site, name));
+    }
+    site.sh("scontrol delete ReservationName=theirs; scontrol delete ReservationName=ours");
+    assert_none(&found);
+}
+
+async fn assert_refusals(site: &Site, root: &Client, settings: &ReservationSettings) {
+    use ErrorKind::{AlreadyExists, NotFound, Permission, Rejected};
+
+    assert_kind(
+        root.create_reservation("Ours", settings).await,
+        AlreadyExists,
+    );
+    assert_kind(root.change_reservation("nosuch", settings).await, NotFound);
+    assert_kind(root.remove_reservation("nosuch").await, NotFound);
+    let unknown_node = settings.clone().nodes("nosuch".parse().unwrap());
+    assert_kind(
+        root.create_reservation("other", &unknown_node).await,
+        Rejected,
+    );
+    let unknown_user = settings.clone().users(["nosuch"]);
+    assert_kind(
+        root.create_reservation("other", &unknown_user).await,
+        Rejected,
+    );
+    let unknown_flag = settings.clone().flag("NOSUCH".into());
+    assert_kind(
+        root.create_reservation("other", &unknown_flag).await,
+        Rejected,
+    );
+    let user = site.client("chemist").await;
+    assert_kind(user.create_reservation("other", settings).await, Permission);
+    assert_kind(user.remove_reservation("ours").await, Permission);
+}
+
+fn reservation_differences(site: &Site, step: &str) -> Vec<String> {
+    let [theirs, ours] = ["theirs", "ours"].map(|name| {
+        let mut row = site.show(&format!("reservation {name}")).remove(0);
+        row.0.remove("ReservationName");
+        row
+    });
+    let differences = differences(&theirs, &ours);
+    differences
+        .iter()
+        .map(|it| format!("{step}: {it}"))
+        .collect()
+}
+
+#[track_caller]
+fn assert_outcomes(outcomes: Outcomes<String>, succeeded: &str, failed: (&str, ErrorKind)) {
+    assert_eq!(outcomes.succeeded, [succeeded]);
+    let kinds = outcomes
+        .failed
+        .iter()
+        .map(|(node, it)| (node.as_str(), it.kind()));
+    assert_eq!(Vec::from_iter(kinds), [failed]);
+}

@@ -1,0 +1,228 @@
+//! The commands that change jobs, nodes and reservations, and the tables that show the result.
+
+use serde_json::json;
+use slurmrest::mock::{Server, Site};
+
+use crate::{
+    HOUR,
+    support::{Finished, run, slurmrest},
+};
+
+/// The mock answers on its own threads, so the command may block this one.
+fn as_user(mock: &Server, user: &str, line: &str) -> Finished {
+    let mut command = slurmrest();
+    command.env("SLURM_JWT", mock.token(user, HOUR));
+    run(command.args(["--url", &mock.url()]).args(line.split(' ')))
+}
+
+/// The rows of a table without its header, with one space between cells and `|` between rows.
+fn rows(mock: &Server, line: &str) -> String {
+    let table = as_user(mock, "root", line).success();
+    let cells = |row: &str| Vec::from_iter(row.split_whitespace()).join(" ");
+    Vec::from_iter(table.lines().skip(1).map(cells)).join("|")
+}
+
+#[tokio::test]
+async fn jobs_are_held_changed_released_and_requeued() {
+    let mock = Site::sample().start("26.05").await.unwrap();
+    for line in [
+        "hold 13",
+        "update 13 5 -t 30 --comment=x --nice -3",
+        "requeue 5",
+    ] {
+        assert_eq!(as_user(&mock, "root", line).success(), "");
+    }
+    assert_eq!(
+        rows(&mock, "jobs 5,13 -o id,state,reason,limit,comment,nice"),
+        "5 PENDING - 00:30:00 x -3|13 PENDING JobHeldAdmin 00:30:00 x -3"
+    );
+    let refusal = as_user(&mock, "engineer", "release 13 10").failure();
+    assert!(refusal.contains("cannot release job 13") && refusal.lines().count() == 1);
+    assert_eq!(rows(&mock, "jobs 10 -o reason"), "-");
+    assert!(
+        as_user(&mock, "root", "update 13")
+            .failure()
+            .contains("--time")
+    );
+    assert!(
+        as_user(&mock, "root", "update 13 --qos=")
+            .failure()
+            .contains("empty")
+    );
+}
+
+#[tokio::test]
+async fn a_token_is_not_stored_in_a_job() {
+    let mock = Site::sample().start("24.11").await.unwrap();
+    let line = format!("update 13 --comment={}", mock.token("root", HOUR));
+    assert!(
+        as_user(&mock, "root", &line)
+            .failure()
+            .contains("holds a Slurm token")
+    );
+    assert_eq!(rows(&mock, "jobs 13 -o comment"), "-");
+}
+
+#[tokio::test]
+async fn cancel_never_takes_an_empty_filter_for_everything() {
+    for release in ["22.05", "24.05.0", "26.05"] {
+        let mock = Site::sample().start(release).await.unwrap();
+        let unfinished = || rows(&mock, "jobs -t PD,R -o id");
+        let before = unfinished();
+        for line in ["cancel", "cancel -t all", "cancel --user=", "cancel 5 --me"] {
+            as_user(&mock, "root", line).failure();
+        }
+        assert_eq!(
+            as_user(&mock, "root", "cancel --name= --json").json(),
+            json!([])
+        );
+        assert_eq!(unfinished(), before);
+
+        as_user(&mock, "physicist", "cancel --me -t pending").success();
+        assert_eq!(unfinished(), "5|7_1|8+0|8+1|10|13", "{release}");
+    }
+}
+
+#[tokio::test]
+async fn why_tells_of_a_limit_and_of_a_job_that_has_ended() {
+    let site = Site::sample().job("student", "JobId=30 NumCPUs=6");
+    let mock = site.start("24.11").await.unwrap();
+    let why = as_user(&mock, "student", "why 30 --json").json();
+    assert_eq!(
+        (&why["id"], &why["reason"], &why["outlook"]),
+        (&json!("30"), &json!("AssocGrpCpuLimit"), &json!("never"))
+    );
+    let text = as_user(&mock, "student", "why 30").success();
+    assert!(
+        text.contains("GrpTRES cpu=4 of the user's association with teaching"),
+        "{text}"
+    );
+    let text = as_user(&mock, "chemist", "why 17").success();
+    assert!(
+        text.contains("OUT_OF_MEMORY") && text.contains("Step batch"),
+        "{text}"
+    );
+}
+
+#[tokio::test]
+async fn jobs_can_be_picked_ordered_and_listed_by_task() {
+    let site = Site::sample().job(
+        "physicist",
+        "JobId=30 Partition=gpu NumNodes=2 Gres=gpu:2 JobState=RUNNING",
+    );
+    let mock = site.start("24.11").await.unwrap();
+    assert_eq!(
+        rows(&mock, "jobs -u chemist,engineer -o id"),
+        "5|8+0|8+1|10|13|2|3"
+    );
+    assert_eq!(
+        rows(&mock, "jobs 30 7_[3-4] -o id,gpus,gres"),
+        "7_3 0 -|7_4 0 -|30 4 gpu:a100:4"
+    );
+    assert_eq!(
+        rows(&mock, "jobs 7 -r -t PD -S -id -o id"),
+        "7_9|7_8|7_7|7_6|7_5|7_4|7_3|7_2"
+    );
+    assert_eq!(rows(&mock, "jobs -t R -S -gpus,name -o id"), "30|7_1|5");
+}
+
+#[tokio::test]
+async fn a_draining_node_is_told_from_a_drained_one() {
+    let site = Site::sample().job(
+        "physicist",
+        "Partition=gpu Gres=gpu:3 Mem=10G JobState=RUNNING",
+    );
+    let mock = site.start("24.11").await.unwrap();
+    let complaint = as_user(&mock, "root", "drain gpu[01-03] --reason=fan").failure();
+    assert!(complaint.contains("no node gpu03") && complaint.lines().count() == 1);
+    as_user(&mock, "root", "drain head --reason=").failure();
+    assert_eq!(
+        rows(&mock, "nodes -t draining"),
+        "gpu01 MIXED,DRAINING 1/32 3/4 10/500 fan gpu:a100:4 - gpu"
+    );
+    assert!(rows(&mock, "nodes -t drained -p gpu").starts_with("gpu02 IDLE,DRAINED 0/32 0/4"));
+    assert_eq!(
+        rows(&mock, "nodes --summary -p gpu"),
+        "gpu 1/1/1/3 1/8/63/72 3/0/5/8 1 1 gpu:a100:8 gpu:a100:3"
+    );
+    let resumed = as_user(&mock, "root", "resume gpu01 --json").json();
+    assert_eq!(resumed, json!([{"node": "gpu01", "error": null}]));
+}
+
+#[tokio::test]
+async fn a_reservation_keeps_what_an_update_does_not_name() {
+    let mock = Site::sample().start("25.05").await.unwrap();
+    let create = "reservations create course --nodes head --start 2099-01-02T08:00 --duration 90 \
+                  --users chemist --flags daily";
+    assert_eq!(
+        rows(&mock, create),
+        "course 2099-01-02 08:00:00 2099-01-02 09:30:00 head chemist - DAILY,SPEC_NODES -"
+    );
+    assert!(as_user(&mock, "root", create).failure().contains("already"));
+    assert_eq!(
+        rows(
+            &mock,
+            "reservations update course --duration 2:00:00 --flags -daily"
+        ),
+        "course 2099-01-02 08:00:00 2099-01-02 10:00:00 head chemist - SPEC_NODES -"
+    );
+    as_user(&mock, "root", "reservations update course --users=").failure();
+    as_user(&mock, "root", "reservations delete course").success();
+    assert!(!rows(&mock, "reservations").contains("course"));
+}
+
+#[tokio::test]
+async fn usage_and_balances_are_narrowed_and_grouped() {
+    let job = |name, end| {
+        format!(
+            "Account={name} NumCPUs=2 TimeLimit=300 JobState=COMPLETED RunTime=4:00:00 EndTime={end}"
+        )
+    };
+    let site = Site::sample()
+        .account("science", "GrpTRESMins=cpu=9000000")
+        .account("teaching", "GrpTRESMins=cpu=1000")
+        .job("physicist", &job("teaching", "2020-02-01T01:00:00Z"))
+        .job("chemist", &job("chemistry", "2020-02-10T00:00:00Z"));
+    let mock = site.start("24.11").await.unwrap();
+    for source in ["--csv", "--csv --from-jobs"] {
+        let usage = |options: &str| {
+            rows(
+                &mock,
+                &format!("usage -S 2020-01-15 -E 2020-03-02 -T cpu {source} {options}"),
+            )
+        };
+        assert_eq!(
+            usage("--by month"),
+            "2020-01,1,6.0000|2020-02,2,10.0000|2020-03,0,0.0000"
+        );
+        assert_eq!(
+            usage("--by account -A science"),
+            "science,,8.0000|chemistry,,8.0000"
+        );
+        assert_eq!(usage("--by user -A teaching"), "physicist,teaching,8.0000");
+        assert_eq!(usage("-u chemist"), "chemistry,chemist,8.0000");
+    }
+    // The sample's student has used 200 minutes.
+    let teaching = json!([{
+        "account": "teaching", "user": null, "partition": null, "resource": "cpu",
+        "limit_minutes": 1000, "used_minutes": 680, "running_minutes": 0,
+    }]);
+    assert_eq!(
+        as_user(&mock, "student", "balance -u student --json").json(),
+        teaching
+    );
+    assert!(rows(&mock, "balance -A physics").starts_with("science - cpu 9000000"));
+    as_user(&mock, "root", "balance -u nosuch").failure();
+}
+
+#[tokio::test]
+async fn eff_takes_several_jobs_and_shows_their_gpus() {
+    let mock = Site::sample().start("26.05").await.unwrap();
+    let report = as_user(&mock, "root", "eff 19 1 19 --json").json();
+    let jobs = report["jobs"].as_array().unwrap().iter();
+    let gpus = jobs.map(|job| json!([job["id"], job["gpu_efficiency"], job["gpu_memory_bytes"]]));
+    assert_eq!(
+        json!(Vec::from_iter(gpus)),
+        json!([["19", 0.85, 140_u64 << 30], ["1", null, null]])
+    );
+}
