@@ -8,9 +8,11 @@ use super::{
     limits::{Bound, Level},
 };
 use crate::{
-    Client, Result,
+    Client, ErrorKind, Result,
+    accounting::FoundJob,
     model::{
-        Job, JobId, JobState, Limit, LimitReason, Outlook, PendingReason, TimeSpan, Timestamp, Tres,
+        Job, JobId, JobState, Limit, LimitReason, Outlook, PendingReason, RunState, TimeSpan,
+        Timestamp, Tres,
     },
 };
 
@@ -22,7 +24,7 @@ pub struct Explanation {
     /// The job, or the part of it that this is about.
     pub id: JobId,
     /// Its state.
-    pub state: JobState,
+    pub state: RunState,
     /// Slurm's reason. `None` if the job is not pending.
     pub reason: Option<PendingReason>,
     /// The reason in plain words, with the limits and the outlook.
@@ -53,7 +55,7 @@ impl Client {
     /// Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
     ///
     /// For an array or a heterogeneous job, it tells of the first part that is pending. For a limit,
-    /// it also reads the owner's [access](Self::access).
+    /// it also reads the owner's [access](Self::access). Of a job that has ended, it tells how.
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
@@ -64,17 +66,19 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// As for [`job`](Self::job). A job that is not pending is no error. If the limits cannot be
-    /// read, the explanation says so.
+    /// As for [`find_job`](Self::find_job). If the limits cannot be read, the explanation says so.
     #[doc(alias = "squeue")]
     pub async fn why(&self, id: impl Into<JobId>) -> Result<Explanation> {
-        let records = self.job(id).await?;
-        let is_pending = |job: &&Job| job.state == JobState::Pending;
-        let job = (records.iter().find(is_pending))
-            .or(records.iter().find(|job| !job.state.has_ended()))
-            .or(records.first());
-        let Some((job, reason)) = job.and_then(|job| Some((job, job.pending_reason()?))) else {
-            return Ok(job.map(Explanation::not_pending).unwrap_or_default());
+        let id = id.into();
+        let records = match self.job(id).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+            records => records?,
+        };
+        let mut pending = (records.iter()).filter_map(|job| Some((job, job.pending_reason()?)));
+        let Some((job, reason)) = pending.next() else {
+            return Ok(Explanation::not_pending(
+                &Box::pin(self.find_job(id)).await?,
+            ));
         };
         let mut limits = Ok(Vec::new());
         if let Some(owner) = job.user.as_deref().filter(|_| is_about_a_limit(&reason)) {
@@ -96,11 +100,23 @@ impl Client {
 }
 
 impl Explanation {
-    fn not_pending(job: &Job) -> Self {
+    /// Tells of the first part that runs, or else that did not complete.
+    fn not_pending(parts: &[FoundJob]) -> Self {
+        let rank = |part: &&FoundJob| (part.state.has_ended(), part.state == JobState::Completed);
+        let Some(part) = parts.iter().min_by_key(rank) else {
+            return Self::default();
+        };
+        let exit = part.exit.filter(|_| part.state != JobState::Completed);
+        let sentences = [
+            Some(format!("It is not waiting: its state is {}.", part.state)),
+            exit.map(|exit| format!("Its exit code and signal are {exit}.")),
+            (part.failed_step.as_ref()).map(|step| format!("The step that failed is {step}.")),
+            exit.and_then(|exit| Some(format!("Here {}.", exit.explanation()?))),
+        ];
         Self {
-            id: job.id,
-            state: job.state.clone(),
-            explanation: format!("It is not waiting: its state is {}.", job.state),
+            id: part.id,
+            state: part.state.clone(),
+            explanation: Vec::from_iter(sentences.into_iter().flatten()).join(" "),
             ..Self::default()
         }
     }
@@ -132,7 +148,7 @@ impl Explanation {
         }
         Self {
             id: job.id,
-            state: job.state.clone(),
+            state: job.state.clone().into(),
             reason: Some(reason),
             explanation: sentences.join(" "),
             outlook: Some(outlook),

@@ -33,7 +33,14 @@ fn the_manual_names_the_releases_that_lack_each_capability() {
             "Exit codes in accounting",
             &any_without(NO_RECORD_EXIT_CODE),
         ),
-        ("Fair share", &|it| any(SHARES)(it) && !it.has(SHARES_CRASH)),
+        ("Fair share and balances", &|it| {
+            any(SHARES)(it) && !it.has(SHARES_CRASH)
+        }),
+        ("Draining and resuming nodes", &any(NODE_UPDATE)),
+        (
+            "Creating, changing and removing reservations",
+            &any(RESERVATION_WRITES),
+        ),
         ("Creating accounting records", &any(SAFE_CREATES)),
         ("Changing and removing them", &any(SAFE_CHANGES)),
         ("A name with special characters in a URL's path", &|it| {

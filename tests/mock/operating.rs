@@ -99,7 +99,7 @@ async fn why_tells_of_a_limit_and_of_a_job_that_has_ended() {
     );
     let text = as_user(&mock, "chemist", "why 17").success();
     assert!(
-        text.contains("OUT_OF_MEMORY") && text.contains("Step batch"),
+        text.contains("OUT_OF_MEMORY") && text.contains("failed is batch"),
         "{text}"
     );
 }

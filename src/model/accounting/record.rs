@@ -1,4 +1,4 @@
-use std::time::Duration;
+use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -120,6 +120,17 @@ pub struct Step {
     pub gpu_utilization: Option<u64>,
     /// `gres/gpumem` in `TRESUsageInTot`: the sum of its tasks' peaks of GPU memory.
     pub gpu_memory: Option<Memory>,
+}
+
+/// Such as `1 (solver), with 3:0`.
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.id)?;
+        if self.name != self.id {
+            write!(f, " ({})", self.name)?;
+        }
+        self.exit.map_or(Ok(()), |exit| write!(f, ", with {exit}"))
+    }
 }
 
 /// Whether to fetch the steps of jobs. They make a reply several times larger.

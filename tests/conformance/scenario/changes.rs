@@ -10,7 +10,7 @@ use crate::site::Site;
 
 /// Two jobs are alike. scontrol changes one and the client the other, and they must stay alike.
 pub async fn settings(site: &Site) {
-    let slurm = site.client("physicist").await;
+    let (slurm, root) = (site.client("physicist").await, site.client("root").await);
     let arguments = "--hold -p batch -o log -c 2 --mem=300 --no-requeue --comment=old --wrap true";
     let [theirs, ours, other] = [(); 3].map(|()| sbatch(site, "physicist", arguments));
     let new = JobSettings::default;
@@ -33,11 +33,8 @@ pub async fn settings(site: &Site) {
         ),
         ("Dependency=", new().dependency("")),
     ] {
-        site.sh_as(
-            "physicist",
-            &format!("scontrol update JobId={theirs} {words}"),
-        );
-        slurm.change_job(ours, &settings).await.unwrap();
+        site.sh(&format!("scontrol update JobId={theirs} {words}"));
+        root.change_job(ours, &settings).await.unwrap();
         let [theirs, ours] = [theirs, ours].map(|id| site.show(&format!("job {id}")).remove(0));
         found.extend((differences(&theirs, &ours).iter()).map(|it| format!("{words}: {it}")));
     }
@@ -61,7 +58,6 @@ pub async fn settings(site: &Site) {
         ErrorKind::NotFound,
     );
 
-    let root = site.client("root").await;
     let favour = new()
         .nice(-5)
         .time_limit(Limit::Unlimited)

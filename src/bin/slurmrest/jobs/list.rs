@@ -34,7 +34,7 @@ pub struct Arguments {
     filter: Filter,
     /// The columns to show
     #[arg(short = 'o', long, value_delimiter = ',', ignore_case = true)]
-    #[arg(default_value = "id,name,user,partition,state,time,gpus,where,limit,cpus")]
+    #[arg(default_value = "id,name,user,state,time,gpus,where,partition,limit,cpus")]
     columns: Vec<Column>,
     /// The columns to sort by, with a minus for falling order, such as user,-priority
     /// [default: unfinished jobs first, and then by id]

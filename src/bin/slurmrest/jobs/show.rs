@@ -24,7 +24,7 @@ pub async fn job(context: &Context, id: JobId) -> Result<()> {
     context.show(&found[..], |found| {
         let details = match found {
             [only] => {
-                let step = only.failed_step.as_ref().map(describe_step);
+                let step = only.failed_step.as_ref().map(Step::to_string);
                 match &only.controller {
                     Some(job) => Some(from_controller(job, step)),
                     None => last_run(only).map(|run| from_accounting(run, step)),
@@ -59,14 +59,6 @@ fn table(parts: &[FoundJob]) -> Table {
         ["ID", "NAME", "STATE", "EXIT", "TIME", "NODES", "REASON"],
         parts.iter().map(row),
     )
-}
-
-/// Such as `1 (solver), with 3:0`.
-pub(super) fn describe_step(step: &Step) -> String {
-    let end = step
-        .exit
-        .map_or(step.state.to_string(), |exit| exit.to_string());
-    format!("{} ({}), with {end}", step.id, step.name)
 }
 
 fn from_controller(job: &Job, failed_step: Option<String>) -> Table {

@@ -134,7 +134,7 @@ impl Display for Table {
         let titles = self.header.as_deref().unwrap_or_default();
         if let Some(left_out @ [_, ..]) = titles.get(widths.len()..) {
             let note = format!(
-                "(No room for {}; widen the terminal, or pipe to less -S)",
+                "(No room for {}; widen the terminal, or pipe the output)",
                 left_out.join(", ")
             );
             let room = self.terminal_width.unwrap_or(usize::MAX);
@@ -216,7 +216,7 @@ mod tests {
             "A                         B                     C",
             "      a-deep-sub-account  replacing memory,     1-00:00:00",
             "                          network cards",
-            "(No room for D; widen the terminal, or pipe to less -S)",
+            "(No room for D; widen the terminal, or pipe the output)",
         ];
         assert_eq!(shown(&[row], Some(58)), expected.join("\n"));
     }
