@@ -28,7 +28,9 @@ fn a_value_loads_without_any_one_of_its_fields() {
     check(Account::default());
     check(Association::default());
     check(Balance::default());
-    check(Explanation::default());
+    let mut explanation = Explanation::default();
+    explanation.id = 7.into();
+    check(explanation);
     check(PartitionSummary::default());
     check(Cluster::default());
     check(ControllerSettings::default());
