@@ -100,13 +100,14 @@ impl fmt::Display for Gres {
     }
 }
 
-/// A missing count is 1. What Slurm adds in parentheses, such as sockets and indices, is skipped.
+/// A missing count is 1. What Slurm adds in parentheses, such as sockets and indices, is skipped,
+/// except for the count in `bandwidth(CNT:30)`.
 impl FromStr for Gres {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let mut gres = Self::default();
-        let bare = without_parentheses(text);
+        let bare = without_parentheses(&with_plain_counts(text));
         for entry in bare.split(',').map(str::trim).filter(|it| !it.is_empty()) {
             let is_word = |part: &&str| !matches!(*part, "" | "no_consume");
             let mut parts: Vec<&str> = entry.split([':', '=']).filter(is_word).collect();
@@ -124,6 +125,14 @@ impl FromStr for Gres {
         }
         Ok(gres)
     }
+}
+
+/// Rewrites `bandwidth(CNT:30)`, which is how a job lists a resource without device files, as
+/// `bandwidth:30`.
+fn with_plain_counts(text: &str) -> String {
+    let mut parts = text.split("(CNT:");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |text, part| text + ":" + &part.replacen(')', "", 1))
 }
 
 /// This also drops the model `(null)`, which means that there is none.

@@ -126,3 +126,11 @@ proptest! {
         prop_assert_eq!(hosts.contains(&probe), hosts.iter().any(|name| name == probe));
     }
 }
+
+/// `scontrol --details show job` prints this form for `--gres=bw:fast:30`, which has no device files.
+#[test]
+fn a_resource_without_device_files_keeps_its_count() {
+    let of_two_nodes = "gpu:a100:2(IDX:0-1),bw:fast(CNT:30),bw:fast(CNT:30),scratch(CNT:5)";
+    let gres: slurmrest::model::Gres = of_two_nodes.parse().unwrap();
+    assert_eq!(gres.to_string(), "bw:fast:60,gpu:a100:2,scratch:5");
+}
