@@ -56,7 +56,12 @@ async fn tidy_queue(slurm: &Client) -> Result<Vec<String>> {
                 log.push(format!("job {}: cancelled", job.id));
             }
             Some(reason) if reason.outlook() == Outlook::Never && job.comment.is_none() => {
-                let why = slurm.why(job.id).await?.explanation;
+                let why = slurm.why(job.id).await?;
+                // The reason may be that of only one of the job's partitions.
+                if why.outlook != Some(Outlook::Never) {
+                    continue;
+                }
+                let why = why.explanation;
                 slurm
                     .change_job(job.id, &JobSettings::default().comment(&why))
                     .await?;

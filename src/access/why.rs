@@ -85,14 +85,15 @@ impl Client {
             // Stating the groups spares the requests that infer them. They set no limit.
             let access = self.access().groups([owner]);
             limits = Box::pin(access.user(owner)).await.map(|user| {
-                let choices = job.partition.split(',').map(|partition| {
-                    user.check(Combination {
+                let limits_in = |partition| {
+                    let choice = user.check(Combination {
                         account: job.account.as_deref(),
                         partition: Some(partition),
                         qos: job.qos.as_deref(),
-                    })
-                });
-                reached_limits(job, &reason, choices)
+                    });
+                    reached_limits(job, &reason, &choice)
+                };
+                job.partition.split(',').map(limits_in).collect()
             });
         }
         Ok(Explanation::pending(job, reason, limits))
@@ -121,16 +122,23 @@ impl Explanation {
         }
     }
 
-    fn pending(job: &Job, reason: PendingReason, limits: Result<Vec<ReachedLimit>>) -> Self {
-        let found = limits.as_deref().unwrap_or_default();
-        // A job that names several partitions needs only one of them.
-        let is_hopeless = found.iter().any(|it| it.is_broken_by_job_alone);
-        let outlook = if is_hopeless && !job.partition.contains(',') {
+    /// `limits` has a list for each of the job's partitions, or none if they were not looked up.
+    fn pending(job: &Job, reason: PendingReason, limits: Result<Vec<Vec<ReachedLimit>>>) -> Self {
+        let by_partition = limits.as_deref().unwrap_or_default();
+        let found = to_report(by_partition.concat());
+        let is_broken =
+            |limits: &Vec<ReachedLimit>| limits.iter().any(|it| it.is_broken_by_job_alone);
+        let is_broken_everywhere = !by_partition.is_empty() && by_partition.iter().all(is_broken);
+        // Slurm gives the reason of whichever partition it tried last, and the job needs only one.
+        let may_start_elsewhere =
+            job.partition.contains(',') && depends_on_partition(&reason) && !is_broken_everywhere;
+        let outlook = if is_broken_everywhere {
             Outlook::Never
+        } else if may_start_elsewhere {
+            Outlook::Waiting
         } else {
             reason.outlook()
         };
-
         let mut sentences = Vec::new();
         if found.is_empty() || !matches!(reason, PendingReason::Limit(_)) {
             sentences.push(reason.sentence());
@@ -143,7 +151,9 @@ impl Explanation {
         if let Err(error) = &limits {
             sentences.push(format!("The limit's value could not be read: {error}."));
         }
-        if outlook == Outlook::Never {
+        if may_start_elsewhere {
+            sentences.push("It names several partitions, and may still start in another.".into());
+        } else if outlook == Outlook::Never {
             sentences.push("It can never start as it is: change it, or cancel it.".into());
         }
         Self {
@@ -152,7 +162,7 @@ impl Explanation {
             reason: Some(reason),
             explanation: sentences.join(" "),
             outlook: Some(outlook),
-            limits: limits.unwrap_or_default(),
+            limits: found,
             expected_start_time: (job.expected_start_time).filter(|_| outlook == Outlook::Waiting),
         }
     }
@@ -194,37 +204,57 @@ fn is_about_a_limit(reason: &PendingReason) -> bool {
     matches!(reason, Limit(_) | PartitionNodeLimit | PartitionTimeLimit)
 }
 
-/// The limits in effect that fit the reason. If the job alone breaks some, only those.
-fn reached_limits(
-    job: &Job,
-    reason: &PendingReason,
-    choices: impl Iterator<Item = Choice>,
-) -> Vec<ReachedLimit> {
+/// Whether the reason may hold in one of a job's partitions, and not in another.
+fn depends_on_partition(reason: &PendingReason) -> bool {
+    use PendingReason::{
+        AccountNotAllowed, BadConstraints, MemoryLimit, NodeDown, PartitionConfig, PartitionDown,
+        PartitionInactive, QosNotAllowed,
+    };
+    is_about_a_limit(reason)
+        || matches!(
+            reason,
+            AccountNotAllowed
+                | BadConstraints
+                | MemoryLimit
+                | NodeDown
+                | PartitionConfig
+                | PartitionDown
+                | PartitionInactive
+                | QosNotAllowed
+        )
+}
+
+/// The limits in effect that fit the reason.
+fn reached_limits(job: &Job, reason: &PendingReason, choice: &Choice) -> Vec<ReachedLimit> {
     let mut reached = Vec::new();
-    for choice in choices {
-        choice.each_limit(|measure, bound| {
-            let resource = measure.resource();
-            let is_asked_for = |name| job.tres_requested.get(name).is_some();
-            let is_relevant = resource.is_none_or(is_asked_for) || measure.is_minimum();
-            if is_relevant && is_meant(reason, &bound, resource) {
-                let limit = ReachedLimit {
-                    is_broken_by_job_alone: is_broken_by(job, measure, &bound),
-                    resource: resource.map(str::to_owned),
-                    bound,
-                };
-                if !reached.contains(&limit) {
-                    reached.push(limit);
-                }
-            }
-        });
-    }
-    if reached.iter().any(|it| it.is_broken_by_job_alone) {
-        reached.retain(|it| it.is_broken_by_job_alone);
-    }
+    choice.each_limit(|measure, bound| {
+        let resource = measure.resource();
+        let is_asked_for = |name| job.tres_requested.get(name).is_some();
+        let is_relevant = resource.is_none_or(is_asked_for) || measure.is_minimum();
+        if is_relevant && fits_reason(reason, &bound, resource) {
+            reached.push(ReachedLimit {
+                is_broken_by_job_alone: is_broken_by(job, measure, &bound),
+                resource: resource.map(str::to_owned),
+                bound,
+            });
+        }
+    });
     reached
 }
 
-fn is_meant(reason: &PendingReason, bound: &Bound<u64>, resource: Option<&str>) -> bool {
+/// Each limit once. If the job alone breaks some, only those.
+fn to_report(limits: Vec<ReachedLimit>) -> Vec<ReachedLimit> {
+    let is_any_broken = limits.iter().any(|it| it.is_broken_by_job_alone);
+    let mut kept = Vec::new();
+    for limit in limits {
+        if limit.is_broken_by_job_alone == is_any_broken && !kept.contains(&limit) {
+            kept.push(limit);
+        }
+    }
+    kept
+}
+
+fn fits_reason(reason: &PendingReason, bound: &Bound<u64>, resource: Option<&str>) -> bool {
     match reason {
         PendingReason::PartitionTimeLimit => bound.limit == "MaxTime",
         PendingReason::PartitionNodeLimit => matches!(&*bound.limit, "MinNodes" | "MaxNodes"),

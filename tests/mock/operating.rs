@@ -226,3 +226,32 @@ async fn eff_takes_several_jobs_and_shows_their_gpus() {
         json!([["19", 0.85, 140_u64 << 30], ["1", null, null]])
     );
 }
+
+/// Slurm 26.05 showed PartitionTimeLimit for such a job, and then started it in its other partition.
+#[tokio::test]
+async fn why_gives_up_on_a_job_only_if_none_of_its_partitions_can_run_it() {
+    let site = Site::sample()
+        .conf("EnforcePartLimits=NO")
+        .partition("short", "MaxTime=10")
+        .partition("shorter", "MaxTime=5")
+        .job("engineer", "JobId=30 Partition=short,batch TimeLimit=60")
+        .job("engineer", "JobId=31 Partition=short,shorter TimeLimit=60")
+        .job("engineer", "JobId=32 Partition=short TimeLimit=60")
+        .job("engineer", "JobId=33 Partition=paused,batch TimeLimit=60")
+        .job("engineer", "JobId=34 Partition=short,batch Hold=YES");
+    let mock = site.start("26.05").await.unwrap();
+    for (id, reason, outlook) in [
+        (30, "PartitionTimeLimit", "waiting"),
+        (31, "PartitionTimeLimit", "never"),
+        (32, "PartitionTimeLimit", "never"),
+        (33, "PartitionDown", "waiting"),
+        (34, "JobHeldUser", "needs_action"),
+    ] {
+        let why = as_user(&mock, "engineer", &format!("why {id} --json")).json();
+        assert_eq!(
+            json!([why["reason"], why["outlook"]]),
+            json!([reason, outlook]),
+            "{why}"
+        );
+    }
+}
