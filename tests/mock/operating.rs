@@ -255,3 +255,13 @@ async fn why_gives_up_on_a_job_only_if_none_of_its_partitions_can_run_it() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_purged_job_does_not_hide_the_others_that_were_named() {
+    let mock = Site::sample().start("24.11").await.unwrap();
+    assert_eq!(rows(&mock, "jobs 5,999 -o id"), "5");
+    as_user(&mock, "root", "jobs 999").failure();
+    // 12 is the own number of task 7_1.
+    assert_eq!(rows(&mock, "jobs 12 -o id"), "7_1");
+    assert_eq!(rows(&mock, "jobs 7,12 -o id"), rows(&mock, "jobs 7 -o id"));
+}

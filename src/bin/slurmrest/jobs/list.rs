@@ -1,12 +1,11 @@
 //! `jobs`.
 
-use std::cmp::Ordering;
+use std::{cmp::Ordering, collections::BTreeSet};
 
 use anyhow::{Result, anyhow};
 use clap::ValueEnum;
-use futures_util::{StreamExt, TryStreamExt, stream};
 use slurmrest::{
-    Client,
+    Client, ErrorKind,
     model::{Job, JobFilter, JobId, Timestamp},
 };
 
@@ -87,23 +86,20 @@ impl Arguments {
 
 /// The records that the ids name. A task that shares a record is listed by itself.
 async fn named_jobs(slurm: &Client, ids: &[JobId], filter: JobFilter) -> Result<Vec<Job>> {
-    let mut numbers = Vec::from_iter(ids.iter().map(|id| id.base()));
-    numbers.sort_unstable();
-    numbers.dedup();
+    let ids = BTreeSet::from_iter(ids.iter().copied());
+    let numbers = BTreeSet::from_iter(ids.iter().map(|id| id.base()));
     let is_unfiltered = filter.is_empty();
     let records = if is_unfiltered && numbers.len() <= MOST_READ_SINGLY {
-        let reads = stream::iter(numbers).then(|number| slurm.job(number));
-        reads.try_concat().await?
+        read_singly(slurm, &numbers).await?
     } else {
         slurm.jobs_matching(filter).await?
     };
-    let is_named =
-        |job: &Job| (ids.iter()).any(|id| id.includes(job.id) || *id == job.raw_id.into());
     let mut jobs = Vec::new();
     for record in records {
-        if is_named(&record) {
+        let names = [record.id, record.id.base().into(), record.raw_id.into()];
+        if names.iter().any(|id| ids.contains(id)) {
             jobs.push(record);
-        } else if ids.iter().any(|id| id.base() == record.id.base()) {
+        } else if numbers.contains(&record.id.base()) {
             jobs.extend(record.each_task().filter(|task| ids.contains(&task.id)));
         }
     }
@@ -111,6 +107,21 @@ async fn named_jobs(slurm: &Client, ids: &[JobId], filter: JobFilter) -> Result<
         output::note("the controller has none of these jobs");
     }
     Ok(jobs)
+}
+
+/// As for squeue, an unknown job is an error only if it is the only one.
+async fn read_singly(slurm: &Client, numbers: &BTreeSet<u32>) -> Result<Vec<Job>> {
+    let mut records = Vec::new();
+    for &number in numbers {
+        match slurm.job(number).await {
+            Err(error) if error.kind() == ErrorKind::NotFound && numbers.len() > 1 => {}
+            found => records.extend(found?),
+        }
+    }
+    // A task comes with its array, and again if its own number was given too.
+    let mut seen = BTreeSet::new();
+    records.retain(|record| seen.insert(record.raw_id));
+    Ok(records)
 }
 
 fn sort_key(text: &str) -> Result<SortKey> {
