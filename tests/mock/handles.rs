@@ -8,9 +8,12 @@ use slurmrest::{
     auth::TokenSource,
     mock::{
         RELEASES, Server, Site,
-        wiremock::{Mock, ResponseTemplate, matchers::path},
+        wiremock::{
+            Mock, ResponseTemplate,
+            matchers::{body_json, method, path},
+        },
     },
-    model::{ApiVersion, ExitStatus, JobId, JobSpec, JobState, RunState, Steps},
+    model::{ApiVersion, ExitStatus, JobFilter, JobId, JobSpec, JobState, RunState, Steps},
 };
 
 use crate::{HOUR, raw, send};
@@ -307,4 +310,46 @@ async fn it_can_be_dropped_by_a_task_that_has_no_budget_left() {
     }
     // A failure here is a hang.
     drop(mock);
+}
+
+/// A proxy's 429 means that the request did not reach Slurm.
+fn turned_away() -> ResponseTemplate {
+    ResponseTemplate::new(429)
+}
+
+#[tokio::test]
+async fn jobs_may_be_cancelled_after_a_lost_reply_and_an_outage() {
+    let (mock, slurm) = sample("26.05").await;
+    let all_at_once = Mock::given(method("DELETE")).and(path("/slurm/v0.0.45/jobs"));
+    mock.mount(
+        all_at_once
+            .respond_with(ResponseTemplate::new(502))
+            .with_priority(2),
+    )
+    .await;
+    mock.mount(Mock::given(method("DELETE")).respond_with(turned_away()))
+        .await;
+
+    let own = JobFilter::default().user("physicist");
+    let failed = slurm.cancel_matching(own).await.unwrap().failed;
+    assert_eq!(failed.len(), 2);
+    for (id, error) in failed {
+        assert!(error.may_have_applied(), "{error}");
+        assert!(error.to_string().contains(&format!("job {id}")), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn nodes_may_be_drained_after_an_unknown_name_and_an_outage() {
+    let mock = Site::sample().start("26.05").await.unwrap();
+    let slurm = mock.client_builder("root").retries(0).build().unwrap();
+    let alone = json!({"name": ["gpu01"], "state": ["DRAIN"], "reason": "fan"});
+    mock.mount(Mock::given(body_json(alone)).respond_with(turned_away()))
+        .await;
+
+    let names = "gpu01,nosuch".parse().unwrap();
+    let error = slurm.drain_nodes(&names, "fan").await.unwrap_err();
+    let nodes = slurm.nodes().await.unwrap();
+    assert!(nodes.iter().any(|it| it.name == "gpu01" && it.is_drained()));
+    assert!(error.may_have_applied(), "{error}");
 }

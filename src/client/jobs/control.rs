@@ -67,18 +67,37 @@ impl Client {
         let mut outcomes = Outcomes::default();
         let mut outage: Option<Error> = None;
         for batch in ids_to_cancel(&jobs, &filter)?.chunks(MOST_AT_ONCE) {
-            let all = self.call_if_supported(|server| control::cancel_many(server, batch));
-            if outage.is_none() && matches!(all.await, Ok(Some(()))) {
-                outcomes.succeeded.extend(batch);
-                continue;
+            let mut may_be_cancelled = false;
+            if outage.is_none() {
+                let all = self.call_if_supported(|server| control::cancel_many(server, batch));
+                match all.await {
+                    Ok(Some(())) => {
+                        outcomes.succeeded.extend(batch);
+                        continue;
+                    }
+                    Ok(None) => {}
+                    // When Slurm refuses some of the jobs, it still cancels the others.
+                    Err(error) => may_be_cancelled = error.may_have_applied() || !is_outage(&error),
+                }
             }
             // Cancelling twice does no harm, and this tells which jobs were refused.
             for &id in batch {
                 let outcome = match &outage {
-                    Some(error) => Err(error.clone()),
-                    None => Box::pin(self.cancel_listed(id)).await,
+                    Some(error) => {
+                        let skipped = error
+                            .clone()
+                            .context(format!("job {id} was skipped after this failure"));
+                        Err(skipped.with_may_have_applied(may_be_cancelled))
+                    }
+                    None => match Box::pin(self.cancel_listed(id)).await {
+                        Err(error) if is_outage(&error) => {
+                            outage = Some(error.clone());
+                            let may_have_applied = may_be_cancelled || error.may_have_applied();
+                            Err(error.with_may_have_applied(may_have_applied))
+                        }
+                        outcome => outcome,
+                    },
                 };
-                outage = outcome.clone().err().filter(is_outage);
                 outcomes.extend([(id, outcome)]);
             }
         }

@@ -61,7 +61,9 @@ impl Client {
     async fn set_states(&self, nodes: &Hostlist, state: NewState<'_>) -> Result<Outcomes<String>> {
         let names = distinct_names(nodes)?;
         let mut outcomes = Outcomes::default();
-        // After a failure each node is tried alone. A node that was just resumed would then refuse.
+        let mut may_be_set = false;
+        // If the request for all nodes fails, each is tried alone. RESUME is sent only that way,
+        // because a node that the first request had resumed would refuse the second.
         if names.len() > 1 && !matches!(state, NewState::Resume) {
             let all = self.call_if_supported(|server| node_states::set_many(server, &names, state));
             match all.await {
@@ -70,7 +72,9 @@ impl Client {
                     return Ok(outcomes);
                 }
                 Err(error) if !is_about_one_node(&error) => return Err(error),
-                _ => {}
+                // The controller has set the nodes before the one that it refused.
+                Err(_) => may_be_set = true,
+                Ok(None) => {}
             }
         }
         let mut names = names.into_iter();
@@ -81,9 +85,13 @@ impl Client {
                     let error = explained(error, &name, state);
                     outcomes.failed.push((name, error));
                 }
-                Err(error) if outcomes.succeeded.is_empty() => return Err(error),
                 Err(error) => {
-                    let untried = error.clone().with_may_have_applied(false);
+                    let may_have_applied = may_be_set || error.may_have_applied();
+                    let error = error.with_may_have_applied(may_have_applied);
+                    if outcomes.succeeded.is_empty() {
+                        return Err(error);
+                    }
+                    let untried = error.clone().with_may_have_applied(may_be_set);
                     outcomes.failed.push((name, error));
                     outcomes.extend(names.by_ref().map(|name| (name, Err(untried.clone()))));
                 }
