@@ -63,9 +63,14 @@ pub(super) fn exported(spec: &JobSpec, options: &Options) -> Result<Variables> {
 }
 
 /// Adds the options that `sbatch` repeats as variables, because Slurm's daemons do not.
-pub(super) fn add_options(variables: &mut Variables, components: &[Options], release: Release) {
+pub(super) fn add_options(
+    variables: &mut Variables,
+    spec: &JobSpec,
+    components: &[Options],
+    release: Release,
+) {
     for (index, options) in components.iter().enumerate() {
-        let mut own = other_variables(options);
+        let mut own = other_variables(spec, options);
         for entry in TABLE {
             let (Some(export), Some(value)) = (entry.definition.export, (entry.value)(options))
             else {
@@ -184,7 +189,7 @@ fn export_items(list: &str) -> Vec<&str> {
 }
 
 /// The variables of a component that are more than a copy of one option's value.
-fn other_variables(options: &Options) -> Vec<(&'static str, String)> {
+fn other_variables(spec: &JobSpec, options: &Options) -> Vec<(&'static str, String)> {
     let mut variables = Vec::from_iter(options.tasks.map(|it| ("SLURM_NPROCS", it.to_string())));
     if let Some(distribution) = &options.distribution {
         variables.push(("SLURM_DISTRIBUTION", distribution.method.clone()));
@@ -194,8 +199,15 @@ fn other_variables(options: &Options) -> Vec<(&'static str, String)> {
     if let Some(binding) = (options.memory_binding.as_ref()).filter(|it| !it.words().is_empty()) {
         let is_verbose = binding.is_verbose == Some(true);
         let verbosity = if is_verbose { "verbose" } else { "quiet" };
-        variables.push(("SLURM_MEM_BIND", binding.to_string()));
-        variables.push(("SLURM_MEM_BIND_VERBOSE", verbosity.into()));
+        // sbatch sets each of these only if its own environment lacks the variable tested here.
+        let is_inherited =
+            |name: &str| (spec.inherited.iter()).any(|it| it.variables.contains_key(name));
+        if !is_inherited("SBATCH_MEM_BIND") {
+            variables.push(("SLURM_MEM_BIND", binding.to_string()));
+        }
+        if !is_inherited("SLURM_MEM_BIND_VERBOSE") {
+            variables.push(("SLURM_MEM_BIND_VERBOSE", verbosity.into()));
+        }
         if binding.is_sorted {
             variables.push(("SLURM_MEM_BIND_SORT", "sort".into()));
         }

@@ -107,7 +107,7 @@ impl ParsedJob {
             );
         }
         let mut environment = self.environment.clone();
-        environment::add_options(&mut environment, &all_options, release);
+        environment::add_options(&mut environment, spec, &all_options, release);
         environment.extend(spec.variables.clone());
 
         let mut requirements: Vec<_> = all_options.iter().flat_map(fields::requirements).collect();

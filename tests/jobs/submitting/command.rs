@@ -251,3 +251,20 @@ async fn a_token_that_was_put_into_a_job_is_refused() {
     }
     assert_eq!(writes(&setup.0).await, []);
 }
+
+/// The expected variables are those that jobs of sbatch 24.11 and 26.05 see.
+#[tokio::test]
+async fn inherited_variables_decide_how_a_memory_binding_is_exported() {
+    let setup = Setup::new().await;
+    let mut command = setup.command("submit --mem-bind=local job.sh");
+    let sent = setup
+        .sent_by(command.env("SLURM_MEM_BIND_VERBOSE", "verbose"))
+        .await;
+    assert!(has_variable(&sent, "SLURM_MEM_BIND=local"));
+    assert!(has_variable(&sent, "SLURM_MEM_BIND_VERBOSE=verbose"));
+
+    let mut command = setup.command("submit job.sh");
+    let sent = setup.sent_by(command.env("SBATCH_MEM_BIND", "local")).await;
+    assert!(!has_variable(&sent, "SLURM_MEM_BIND=local"));
+    assert!(has_variable(&sent, "SLURM_MEM_BIND_VERBOSE=quiet"));
+}
