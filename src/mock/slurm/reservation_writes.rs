@@ -1,5 +1,7 @@
 //! Creating, changing and removing reservations.
 
+use std::collections::HashSet;
+
 use crate::{
     mock::{
         call::Call,
@@ -67,7 +69,8 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
     if nodes.is_some() || count.is_some() {
         set_nodes(state, &mut new, nodes, count).map_err(failed)?;
     }
-    if hosts(&new).any(|name| is_taken(state, &new, &name)) {
+    let taken = taken_nodes(state, &new);
+    if hosts(&new).any(|name| taken.contains(&name)) {
         return Err(failed(errno::RESERVATION_OVERLAP));
     }
     match place {
@@ -120,8 +123,8 @@ fn set_nodes(
             found.collect::<Option<_>>().ok_or(errno::INVALID_NODE)?
         }
         None => {
-            let is_free =
-                |node: &&Node| node.is_usable() && !is_taken(state, reservation, &node.name);
+            let taken = taken_nodes(state, reservation);
+            let is_free = |node: &&Node| node.is_usable() && !taken.contains(&node.name);
             let wanted = count.unwrap_or(0) as usize;
             let chosen = Vec::from_iter(candidates.filter(is_free).take(wanted));
             (chosen.len() == wanted)
@@ -144,8 +147,8 @@ fn set_nodes(
     Ok(())
 }
 
-/// Whether another reservation has this node at the same time, and neither may overlap.
-fn is_taken(state: &State, wanted: &Reservation, node: &str) -> bool {
+/// The nodes that other reservations have at the same time, unless either may overlap.
+fn taken_nodes(state: &State, wanted: &Reservation) -> HashSet<String> {
     use ReservationFlag::{Maintenance, Overlap};
 
     let may_overlap = |it: &Reservation| {
@@ -153,14 +156,19 @@ fn is_taken(state: &State, wanted: &Reservation, node: &str) -> bool {
             .iter()
             .any(|it| matches!(it, Maintenance | Overlap))
     };
-    let clashes = |other: &Reservation| {
+    let clashes = |other: &&Reservation| {
         other.name != wanted.name
             && other.start_time < wanted.end_time
             && wanted.start_time < other.end_time
             && !may_overlap(other)
-            && hosts(other).any(|it| it == node)
+            && !may_overlap(wanted)
     };
-    !may_overlap(wanted) && state.reservations.iter().any(clashes)
+    state
+        .reservations
+        .iter()
+        .filter(clashes)
+        .flat_map(hosts)
+        .collect()
 }
 
 fn hosts(reservation: &Reservation) -> impl Iterator<Item = String> {
