@@ -265,3 +265,21 @@ async fn a_purged_job_does_not_hide_the_others_that_were_named() {
     assert_eq!(rows(&mock, "jobs 12 -o id"), "7_1");
     assert_eq!(rows(&mock, "jobs 7,12 -o id"), rows(&mock, "jobs 7 -o id"));
 }
+
+#[tokio::test]
+async fn associations_are_picked_by_several_names() {
+    for release in ["21.08", "26.05"] {
+        let mock = Site::sample().start(release).await.unwrap();
+        let line = "associations -u engineer,physicist -A ops,physics --json";
+        let listed = as_user(&mock, "root", line).json();
+        let mut users = Vec::from_iter(
+            listed
+                .as_array()
+                .unwrap()
+                .iter()
+                .map(|it| it["user"].as_str()),
+        );
+        users.sort_unstable();
+        assert_eq!(users, [Some("engineer"), Some("physicist")], "{release}");
+    }
+}

@@ -67,27 +67,14 @@ impl Command {
 impl Selection {
     async fn fetch(&self, context: &Context, slurm: &Client) -> Result<Vec<Association>> {
         let mut filter = AssociationFilter::default();
-        if let [name] = &self.user[..] {
-            filter = filter.user(name);
-        }
-        if let [name] = &self.account[..] {
-            filter = filter.account(name);
-        }
+        filter = self.user.iter().fold(filter, AssociationFilter::user);
+        filter = self.account.iter().fold(filter, AssociationFilter::account);
         if self.all_clusters {
             filter = filter.all_clusters();
         } else if let (Some(name), None) = (&context.options.cluster, &context.options.config) {
             filter = filter.cluster(name);
         }
-        // The filter takes one name of each kind, so several are picked out here.
-        let is_among = |names: &[String], found: Option<&str>| {
-            let is_found = |name: &String| found.is_some_and(|it| it.eq_ignore_ascii_case(name));
-            names.len() < 2 || names.iter().any(is_found)
-        };
-        let mut rows = slurm.associations_matching(filter).await?;
-        rows.retain(|row| {
-            is_among(&self.user, row.user.as_deref()) && is_among(&self.account, Some(&row.account))
-        });
-        Ok(rows)
+        Ok(slurm.associations_matching(filter).await?)
     }
 }
 
