@@ -94,7 +94,7 @@ async fn it_drains_until_the_node_is_repaired() -> Result<()> {
 }
 
 #[tokio::test]
-async fn it_deals_with_each_hopeless_job_once() -> Result<()> {
+async fn it_deals_once_with_each_job_that_cannot_start() -> Result<()> {
     let site = Site::sample().job("student", "JobId=30 QOS=debug TimeLimit=45");
     let mock = site.start("24.11").await?;
     mock.finish_job(5, 1)?;

@@ -123,7 +123,7 @@ impl Error {
         self.0.json_path.as_deref()
     }
 
-    /// How long a proxy asked clients to stay away.
+    /// How long a proxy asked clients to wait.
     pub fn retry_after(&self) -> Option<Duration> {
         self.0.retry_after
     }
@@ -152,7 +152,7 @@ impl Error {
         Self::new(ErrorKind::Unsupported, message)
     }
 
-    /// A reply was dropped for its size.
+    /// The error for a reply that was dropped because it is too large.
     pub(crate) fn oversized(message: String) -> Self {
         let mut error = Self::new(ErrorKind::Decode, message);
         error.0.is_oversized = true;

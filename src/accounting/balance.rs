@@ -9,14 +9,14 @@ use crate::{
     model::{AssociationFilter, Share},
 };
 
-/// The allocations that bind some users or accounts. Made by [`Client::balances`].
+/// The allocations that apply to some users or accounts. Made by [`Client::balances`].
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Balances {
     /// One for each resource of each `GrpTRESMins`, from the root of the account tree down.
     pub rows: Vec<Balance>,
-    /// Accounts that bind them too, but that the site hides with `PrivateData=usage`. These, and
+    /// Accounts above them that the site hides with `PrivateData=usage`. These, and
     /// the accounts above them, may have allocations that are not in `rows`.
     pub hidden_accounts: Vec<String>,
 }
@@ -54,7 +54,7 @@ impl Balance {
 }
 
 impl Client {
-    /// Each `GrpTRESMins` that binds the filter's users or accounts, with what is used of it.
+    /// Each `GrpTRESMins` that applies to the filter's users or accounts, with what is used of it.
     ///
     /// That is their own, and those of the accounts above them. The default filter gives every one.
     /// A QOS can have a `GrpTRESMins` too, but slurmrestd does not tell how much of it is used.
@@ -84,7 +84,7 @@ impl Client {
         };
         if filter != by_names {
             return Err(Error::invalid_input(
-                "balances are of the client's own cluster, and go only by user and account",
+                "balances can be filtered only by user and account, on the client's own cluster",
             ));
         }
         Balances::of(&self.shares().await?, &filter)
@@ -120,11 +120,15 @@ impl Balances {
                 parent = account.and_then(|account| account.parent.as_deref());
             }
         }
-        let binds = |row: &&Share| {
+        let applies = |row: &&Share| {
             is_asked_for(row) || row.user.is_none() && above.contains(row.account.as_str())
         };
         Ok(Self {
-            rows: shares.iter().filter(binds).flat_map(balances_of).collect(),
+            rows: shares
+                .iter()
+                .filter(applies)
+                .flat_map(balances_of)
+                .collect(),
             hidden_accounts: hidden.into_iter().collect(),
         })
     }

@@ -92,10 +92,9 @@ impl TokenCommand {
             // A lifespan over the site's cap is refused rather than shortened, and 21.08 refuses
             // even the caller's own name.
             let refused = |text| output.stderr.contains(text);
-            let can_ask_for_less = refused("time limit is invalid")
-                && command.lifespan.take().is_some()
+            let can_retry = refused("time limit is invalid") && command.lifespan.take().is_some()
                 || refused("Invalid user id") && command.username.take().is_some();
-            if !can_ask_for_less {
+            if !can_retry {
                 return Err(output.failure());
             }
         }

@@ -229,7 +229,7 @@ impl TokenManager {
     fn back_off(&self, state: &mut State, error: Error) -> Duration {
         state.failure = Some(error);
         if self.source.is_cheap() {
-            // A file may be fixed at any moment; only a token that still works makes a wait free.
+            // A file may be repaired at any moment, so pause only while the old token still works.
             let is_valid =
                 |cached: &Cached| cached.token.is_valid_at(SystemTime::now() + SHORTEST_PAUSE);
             let can_wait = state.current.as_ref().is_some_and(is_valid);

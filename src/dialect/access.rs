@@ -17,7 +17,8 @@ use crate::{
 /// slurmrestd reads a request's head from a buffer of 4 KiB, which the token shares.
 const LONGEST_FILTER: usize = 1500;
 
-/// At least the rows of these accounts and their users. No filter leaves the users out.
+/// The rows of these accounts, and perhaps of others. Their users' rows come too, because no filter
+/// can leave them out.
 pub(crate) fn rows_of_accounts(
     server: &Server,
     cluster: &str,

@@ -18,7 +18,7 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<Reservation>>> {
     Ok(Call::list(request, "reservations", Row::into_model))
 }
 
-/// The same list, unless the write that is to follow would be unsupported.
+/// Like [`list`], but fails without a request if the server cannot write reservations.
 pub(crate) fn list_before_write(server: &Server) -> Result<Call<Vec<Reservation>>> {
     write_route(server)?;
     list(server)

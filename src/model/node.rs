@@ -145,7 +145,7 @@ named_enum! {
         Completing = "COMPLETING",
         /// Its slurmd does not answer.
         NotResponding = "NOT_RESPONDING" | "NO_RESPOND",
-        /// It registered with less than it is configured to have.
+        /// It registered with fewer resources than it is configured to have.
         InvalidRegistration = "INVALID_REG",
         /// It is in a maintenance reservation.
         Maintenance = "MAINTENANCE" | "MAINT",

@@ -2,19 +2,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-/// What came of doing the same thing to several jobs or nodes.
+/// The result for each job or node of a call that acts on several.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[must_use = "some may have failed; look at `failed`, or call `into_result`"]
 #[non_exhaustive]
 pub struct Outcomes<T> {
-    /// Those to which it was done.
+    /// The jobs or nodes that succeeded.
     pub succeeded: Vec<T>,
     /// The others, each with its error.
     pub failed: Vec<(T, Error)>,
 }
 
 impl<T> Outcomes<T> {
-    /// Those to which it was done, if that is all of them.
+    /// The jobs or nodes that succeeded, if none failed.
     ///
     /// # Errors
     ///

@@ -33,7 +33,7 @@ impl Counts {
         let mut counts = Self::from_options(options, release);
         // With --clusters, sbatch leaves this to the controller.
         if options.clusters.is_none() {
-            counts.follow_resources(options, lists, release)?;
+            counts.infer_from_resources(options, lists, release)?;
         }
         let small = [
             counts.tasks_per_node,
@@ -43,7 +43,7 @@ impl Counts {
         if counts.min_cpus.max(counts.tasks.unwrap_or(0)) > LARGEST_COUNT.into()
             || small.into_iter().max().flatten() > Some(LARGEST_SMALL_COUNT.into())
         {
-            return Err(refusal(
+            return Err(Error::invalid_input(
                 "the job has more tasks or CPUs than Slurm can count",
             ));
         }
@@ -61,8 +61,8 @@ impl Counts {
     }
 
     fn from_options(options: &Options, release: Release) -> Self {
-        let (tasks, tasks_per_node) = (wide(options.tasks), wide(options.tasks_per_node));
-        let cpus_per_task = wide(options.cpus_per_task);
+        let (tasks, tasks_per_node) = (as_u64(options.tasks), as_u64(options.tasks_per_node));
+        let cpus_per_task = as_u64(options.cpus_per_task);
         let nodes = options.nodes.as_ref();
         let min_nodes = nodes.map(|nodes| u64::from(nodes.min));
         let least_nodes = min_nodes.unwrap_or(1).max(1);
@@ -86,18 +86,18 @@ impl Counts {
             max_nodes: nodes.and_then(|nodes| nodes.max).map(u64::from),
             min_cpus,
             tasks_per_node,
-            tasks_per_socket: wide(options.tasks_per_socket),
+            tasks_per_socket: as_u64(options.tasks_per_socket),
             cpus_per_task,
         }
     }
 
-    fn follow_resources(
+    fn infer_from_resources(
         &mut self,
         options: &Options,
         lists: &TresLists,
         release: Release,
     ) -> Result<()> {
-        let tasks_per_gpu = wide(options.tasks_per_tres.or(options.tasks_per_gpu));
+        let tasks_per_gpu = as_u64(options.tasks_per_tres.or(options.tasks_per_gpu));
         if (!lists.per_task.is_empty() || tasks_per_gpu.is_some())
             && self.tasks.is_none()
             && self.min_nodes == self.max_nodes
@@ -119,15 +119,17 @@ impl Counts {
                 resources.entry(("gpu", None)).or_default().per_job = gpus;
             }
             (Some(_), None, None) => {
-                return Err(refusal("--ntasks-per-gpu needs a number of GPUs or tasks"));
+                return Err(Error::invalid_input(
+                    "--ntasks-per-gpu needs a number of GPUs or tasks",
+                ));
             }
             (None, _, _) => {}
         }
 
-        let cpus_per_gpu = wide(options.cpus_per_gpu);
+        let cpus_per_gpu = as_u64(options.cpus_per_gpu);
         for ((name, _), amounts) in &resources {
             let cpus_each = cpus_per_gpu.filter(|_| *name == "gpu");
-            (self.follow(amounts, cpus_each)).map_err(|error| error.context(name))?;
+            (self.infer_from(amounts, cpus_each)).map_err(|error| error.context(name))?;
         }
         if let Some((gpus, each)) = gpus.zip(cpus_per_gpu)
             && release.has(compat::SBATCH_COUNTS_CPUS_OF_GPUS)
@@ -148,7 +150,7 @@ impl Counts {
         let times = |amount: Option<u64>, count: Option<u64>| {
             amount.map_or(0, |amount| amount.saturating_mul(count.unwrap_or(1)))
         };
-        let sockets = wide(options.sockets_per_node).map(|it| it * self.min_nodes.unwrap_or(1));
+        let sockets = as_u64(options.sockets_per_node).map(|it| it * self.min_nodes.unwrap_or(1));
         (amounts.per_job.unwrap_or(0))
             .max(times(amounts.per_node, self.min_nodes))
             .max(times(amounts.per_socket, sockets))
@@ -156,12 +158,18 @@ impl Counts {
     }
 
     /// Works out the counts that the amounts of one resource imply.
-    fn follow(&mut self, amounts: &Amounts, cpus_each: Option<u64>) -> Result<()> {
+    fn infer_from(&mut self, amounts: &Amounts, cpus_each: Option<u64>) -> Result<()> {
         let mut per_job = amounts.per_job;
         if let Some((all, each)) = per_job.zip(amounts.per_node) {
-            let nodes = divide(all, each, "the job's amount is no multiple of a node's")?;
+            let nodes = divide(
+                all,
+                each,
+                "the count per job is not a multiple of the count per node",
+            )?;
             if self.min_nodes > Some(nodes) || self.max_nodes.is_some_and(|max| max < nodes) {
-                return Err(refusal("the job's and a node's amounts do not fit --nodes"));
+                return Err(Error::invalid_input(
+                    "the counts per job and per node imply a number of nodes outside --nodes",
+                ));
             }
             (self.min_nodes, self.max_nodes) = (Some(nodes), Some(nodes));
         }
@@ -181,14 +189,20 @@ impl Counts {
             ];
             for (amount, count, option) in implied {
                 if let Some(amount) = amount {
-                    let tasks = divide(amount, each, "an amount is no multiple of a task's")?;
+                    let tasks = divide(
+                        amount,
+                        each,
+                        "a count per job, node or socket is not a multiple of the count per task",
+                    )?;
                     if *count.get_or_insert(tasks) != tasks {
-                        let problem = format!("the amounts make {tasks} tasks, unlike {option}");
-                        return Err(refusal(&problem));
+                        let problem = format!(
+                            "the counts imply {option}={tasks}, but another value is given"
+                        );
+                        return Err(Error::invalid_input(problem));
                     }
                 }
             }
-            let no_tasks = || refusal("an amount for each task needs --ntasks or --gpus");
+            let no_tasks = || Error::invalid_input("a count per task needs --ntasks or --gpus");
             per_job = Some(self.tasks.ok_or_else(no_tasks)?.saturating_mul(each));
             if let Some(cpus) = cpus_each {
                 self.cpus_per_task = Some(cpus.saturating_mul(each));
@@ -196,7 +210,9 @@ impl Counts {
         }
         if let Some(all) = per_job {
             if self.min_nodes > Some(all) {
-                return Err(refusal("the job's amount is less than its number of nodes"));
+                return Err(Error::invalid_input(
+                    "the count per job is less than the number of nodes",
+                ));
             }
             self.max_nodes = self.max_nodes.map(|max| max.min(all));
         }
@@ -222,14 +238,10 @@ fn amounts(lists: &TresLists) -> BTreeMap<(&str, Option<&str>), Amounts> {
     resources
 }
 
-fn wide<const LEAST: u32, const MOST: u32>(number: Option<Number<LEAST, MOST>>) -> Option<u64> {
+fn as_u64<const LEAST: u32, const MOST: u32>(number: Option<Number<LEAST, MOST>>) -> Option<u64> {
     number.map(|number| number.0.into())
 }
 
 fn divide(whole: u64, part: u64, problem: &str) -> Result<u64> {
-    (whole.is_multiple_of(part).then(|| whole / part)).ok_or_else(|| refusal(problem))
-}
-
-fn refusal(problem: &str) -> Error {
-    Error::invalid_input(problem)
+    (whole.is_multiple_of(part).then(|| whole / part)).ok_or_else(|| Error::invalid_input(problem))
 }

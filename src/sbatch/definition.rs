@@ -49,7 +49,7 @@ pub(super) struct Export {
     pub releases: Option<Row<Release>>,
 }
 
-/// An option without a value, which is not sent unless more is said.
+/// Starts a definition. The option takes no value and is not sent, until a method says otherwise.
 pub(super) const fn option(name: &'static str) -> Definition {
     Definition {
         name,

@@ -19,7 +19,7 @@ const ALWAYS_EXPORTED: [&str; 2] = ["SLURM", "_SLURM_SPANK_OPTION_"];
 
 pub(super) type Variables = BTreeMap<String, String>;
 
-/// The environment of a job whose first component has these options, before any are repeated in it.
+/// What the job inherits, given its first component's options. [`add_options`] adds the rest.
 pub(super) fn exported(spec: &JobSpec, options: &Options) -> Result<Variables> {
     let list = options.export.as_ref().map_or("ALL", |list| &list.0);
     let is_only = |word: &str| list.eq_ignore_ascii_case(word);

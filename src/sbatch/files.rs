@@ -89,7 +89,7 @@ fn script_text(bytes: &[u8]) -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// Whether a comment has begun by the end of this start of a line.
+/// Whether a comment begins somewhere in `start`, which is the first part of a line.
 fn ends_in_comment(start: &str) -> bool {
     let prefixes = ["#SBATCH", "#SLURM", "#PBS", "#BSUB", "#!"];
     let code = prefixes.iter().find_map(|it| start.strip_prefix(it));

@@ -10,9 +10,9 @@ use crate::{
     model::{Hostlist, JobSpec},
 };
 
-/// Slurm expands no longer hostlist.
+/// The longest hostlist that Slurm expands.
 const MOST_NODES: usize = 1 << 16;
-/// No host has a longer name.
+/// The longest name that a host can have.
 const LONGEST_NAME: usize = 255;
 
 /// Replaces each file of nodes with its list.
@@ -113,7 +113,7 @@ fn names_in(text: &str) -> Result<Vec<String>> {
         }
     }
     if names.is_empty() {
-        return Err(Error::invalid_input("a file of nodes names none"));
+        return Err(Error::invalid_input("the file of nodes is empty"));
     }
     Ok(names)
 }

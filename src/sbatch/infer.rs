@@ -50,7 +50,7 @@ pub(super) fn complete(
         if release.has(compat::SBATCH_ADDS_MAIL_TYPES) {
             types.add_earlier();
         }
-        let skipped = |word| format!("--mail-type: {word} is no event, and is skipped");
+        let skipped = |word| format!("--mail-type: {word} is not a mail type, so it is ignored");
         warnings.extend(types.unknown.iter().map(skipped));
     }
     Ok(())
@@ -58,15 +58,15 @@ pub(super) fn complete(
 
 /// Works `--hint` and `--extra-node-info` into the counts of sockets, cores and threads.
 fn infer_node_shape(options: &mut Options, release: Release) {
-    let mut rivals = vec!["ntasks-per-core", "threads-per-core", "extra-node-info"];
+    let mut overriding = vec!["ntasks-per-core", "threads-per-core", "extra-node-info"];
     if release.has(compat::SBATCH_HINT_YIELDS_TO_SOCKETS) {
-        rivals.extend(["sockets-per-node", "cores-per-socket"]);
+        overriding.extend(["sockets-per-node", "cores-per-socket"]);
     }
     // A hint gives way to these, unless they come from variables and it does not.
     let is_variable = |name: &str| options.source(name) == Some(Source::Variable);
     let wins =
         |name: &&str| options.source(name).is_some() && (!is_variable(name) || is_variable("hint"));
-    if rivals.iter().any(wins) {
+    if overriding.iter().any(wins) {
         options.unset("hint");
     } else if options.hint.is_some() && !is_variable("hint") {
         for name in ["sockets-per-node", "cores-per-socket", "threads-per-core"] {

@@ -92,7 +92,7 @@ impl Client {
         if let Some(list) = job.clusters() {
             warnings.extend(check_clusters(list, &self.cluster_name().await?)?);
         }
-        if job.components.iter().any(site_defaults::matter_to) {
+        if job.components.iter().any(site_defaults::asks_for_gres) {
             match site_defaults::read(self).await {
                 Ok(defaults) => {
                     let apply = |options| site_defaults::apply(defaults, options);
@@ -116,7 +116,7 @@ impl Client {
     }
 }
 
-/// Says whether the job exists.
+/// Adds to a failure whether the job may exist.
 fn with_outcome(error: Error) -> Error {
     // This number also stands for an outage, which the client has ruled out if it says `Rejected`.
     if error.kind() == ErrorKind::Rejected && error.slurm_number() == Some(errno::UNSPECIFIED) {
@@ -147,6 +147,6 @@ fn check_clusters(list: &str, own: &str) -> Result<Option<String>> {
         )));
     }
     Ok(Some(format!(
-        "--clusters: the job went to {own}, without a look at which cluster could start it first"
+        "--clusters: the job went to {own}, without checking which cluster could start it first"
     )))
 }

@@ -6,7 +6,8 @@ use super::{
 };
 use crate::{Error, Result};
 
-/// `sbatch` looks for such lines beyond the first command, until this many lines were no comments.
+/// `sbatch` looks for such lines beyond the first command, until it has passed this many lines that
+/// are not comments.
 const MOST_OTHER_LINES: usize = 100;
 
 struct Scheduler {

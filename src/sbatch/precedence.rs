@@ -14,9 +14,9 @@ use crate::{
 /// Slurm's limit.
 const MOST_COMPONENTS: usize = 128;
 
-/// Options of which only one can hold, with their sources from the strongest to the weakest.
+/// Groups of options of which a job can have only one, with their sources in order of precedence.
 /// In `sbatch`, a variable gives way to a script's line for another option of the first two groups.
-const RIVALS: [(&[&str], [Source; 3]); 4] = {
+const MUTUALLY_EXCLUSIVE: [(&[&str], [Source; 3]); 4] = {
     use Source::{Script, Spec, Variable};
     [
         (
@@ -46,7 +46,7 @@ impl JobSpec {
     ///
     /// # Errors
     ///
-    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `name` is no option of `sbatch`, or if
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `name` is not an option of `sbatch`, or if
     /// the script or any option cannot be read.
     pub fn value_of(&self, name: &str) -> Result<Option<String>> {
         let entry = Entry::named(name.trim_start_matches('-'))?;
@@ -96,8 +96,8 @@ pub(super) fn options_of(spec: &JobSpec, script: &str) -> Result<Vec<Options>> {
         if let Some(component) = spec.components.get(index).or(spec.components.last()) {
             apply_spec(&component.options, Source::Spec, &mut options)?;
         }
-        for (names, sources) in RIVALS {
-            keep_strongest(names, sources, &mut options)?;
+        for (names, sources) in MUTUALLY_EXCLUSIVE {
+            keep_one_of(names, sources, &mut options)?;
         }
         components.push(options.clone());
     }
@@ -155,14 +155,15 @@ fn apply_variable(entry: &Entry, name: &str, value: &str, options: &mut Options)
     if value.is_empty() { Ok(()) } else { outcome }
 }
 
-fn keep_strongest(names: &[&str], sources: [Source; 3], options: &mut Options) -> Result<()> {
+/// Keeps the option of the group that comes from the first of `sources`, and unsets the others.
+fn keep_one_of(names: &[&str], sources: [Source; 3], options: &mut Options) -> Result<()> {
     for source in sources {
         let is_from_source = |name: &&&str| options.source(name) == Some(source);
         match names.iter().filter(is_from_source).collect::<Vec<_>>()[..] {
             [] => {}
             [&kept] => {
-                let is_rival = |name| name != kept && names.contains(&name);
-                options.unset_where(|entry| is_rival(entry.definition.name));
+                let is_excluded = |name| name != kept && names.contains(&name);
+                options.unset_where(|entry| is_excluded(entry.definition.name));
                 break;
             }
             [one, other, ..] => return Err(excludes(one, other)),

@@ -30,7 +30,7 @@ pub(super) async fn read(client: &Client) -> Result<GresDefaults> {
 }
 
 /// Whether the component asks for a generic resource. The defaults have no effect on any other.
-pub(super) fn matter_to(options: &Options) -> bool {
+pub(super) fn asks_for_gres(options: &Options) -> bool {
     let lists = [
         &options.gres,
         &options.gpus,

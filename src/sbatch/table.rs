@@ -313,7 +313,7 @@ table! {
     consolidate_segments: Switch = option("consolidate-segments")
         .set_by(&["SBATCH_CONSOLIDATE_SEGMENTS"])
         .per_component().flag("CONSOLIDATE_SEGMENTS").needs(&[compat::SEGMENT_FLAGS]);
-    /// Share no node with other jobs or, with `user`, `mcs` or `topo`, only within that
+    /// Do not share nodes with other jobs; `user`, `mcs` or `topo` sets another scope
     exclusive: Sharing = option("exclusive").may_take("WITH").set_by(&["SBATCH_EXCLUSIVE"])
         .per_component().field("shared").sbatch_key("exclusive");
     /// Share CPUs with other jobs, where the partition allows

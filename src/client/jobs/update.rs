@@ -170,7 +170,7 @@ fn is_over(error: &Error) -> bool {
     error.slurm_number() == Some(errno::JOB_FINISHED)
 }
 
-/// The first failure, which also says how far the update got if that is not plain.
+/// Returns the first failure. If some records did change, it also names those that did not.
 fn summarise(outcomes: Outcomes<JobId>) -> Result<()> {
     let changed = outcomes.succeeded.len();
     let failed = outcomes.failed.iter().map(|(id, _)| id.to_string());

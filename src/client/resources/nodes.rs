@@ -32,7 +32,7 @@ impl Client {
     /// unknown node fails by itself, with [`NotFound`](ErrorKind::NotFound).
     #[doc(alias = "scontrol")]
     pub async fn drain_nodes(&self, nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>> {
-        let state = NewState::Drain(required(reason)?);
+        let state = NewState::Drain(checked_reason(reason)?);
         Box::pin(self.set_states(nodes, state)).await
     }
 
@@ -43,7 +43,7 @@ impl Client {
     /// As for [`drain_nodes`](Self::drain_nodes).
     #[doc(alias = "scontrol")]
     pub async fn set_nodes_down(&self, nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>> {
-        let state = NewState::Down(required(reason)?);
+        let state = NewState::Down(checked_reason(reason)?);
         Box::pin(self.set_states(nodes, state)).await
     }
 
@@ -82,7 +82,7 @@ impl Client {
             let sent = self.call(|server| node_states::set(server, &name, state));
             match sent.await {
                 Err(error) if is_about_one_node(&error) => {
-                    let error = explained(error, &name, state);
+                    let error = with_explanation(error, &name, state);
                     outcomes.failed.push((name, error));
                 }
                 Err(error) => {
@@ -102,7 +102,7 @@ impl Client {
     }
 }
 
-fn required(reason: &str) -> Result<&str> {
+fn checked_reason(reason: &str) -> Result<&str> {
     if reason.trim().is_empty() || reason.contains(char::is_control) {
         return Err(Error::invalid_input(
             "give a reason, in one line: it tells others why the nodes are out of service",
@@ -130,13 +130,13 @@ fn is_about_one_node(error: &Error) -> bool {
     )
 }
 
-fn explained(error: Error, node: &str, state: NewState) -> Error {
+fn with_explanation(error: Error, node: &str, state: NewState) -> Error {
     match state {
         _ if error.kind() == ErrorKind::NotFound => {
             error.context(format!("the cluster has no node {node}"))
         }
         NewState::Resume => error.context(format!(
-            "{node} is neither down nor drained, or has registered with less than it should have"
+            "{node} is neither down nor drained, or has registered with fewer resources than slurm.conf gives it"
         )),
         _ => error,
     }

@@ -39,7 +39,7 @@ impl Client {
         let create = async {
             settings.check_complete()?;
             if let Some(taken) = self.reservation_named(name).await? {
-                let message = format!("there already is one named {taken}");
+                let message = format!("a reservation named {taken} already exists");
                 return Err(Error::new(ErrorKind::AlreadyExists, message));
             }
             let call = |server: &_| dialect::write(server, name, &settings.for_creation());
@@ -64,7 +64,7 @@ impl Client {
         let change = async {
             settings.check()?;
             if self.reservation_named(name).await?.as_deref() != Some(name) {
-                let message = "there is none of that name, in which letter case matters";
+                let message = "there is no reservation of that name (names are case-sensitive)";
                 return Err(Error::new(ErrorKind::NotFound, message));
             }
             let call = |server: &_| dialect::write(server, name, settings);

@@ -130,7 +130,7 @@ fn with_ids(request: Request, ids: &[JobId], signal: Signal) -> Request {
     request.json(&json!({"jobs": ids, "signal": signal, "flags": ["FULL_JOB"]}))
 }
 
-/// Takes the failures that a reply lists for errors, but not that a job is already over.
+/// Like [`with_failures_by_job`], but a job that is already over is no failure.
 fn unless_already_done(request: Request) -> Call<()> {
     with_failures_by_job(request)
         .accept_errors_if(|(), errors| errors.iter().all(|it| it.number == Some(ALREADY_DONE)))

@@ -26,7 +26,7 @@ pub(crate) enum Update<'a> {
     Release,
     /// Every setting but the throttle.
     Change(&'a JobSettings),
-    /// It belongs to the record that has the array's own number.
+    /// An array's throttle, which Slurm keeps in the record that has the array's own number.
     Throttle(Limit<u32>),
 }
 

@@ -130,7 +130,7 @@ impl Site {
         })
     }
 
-    /// Lets jobs move along by themselves, for a mock that no test steers.
+    /// Lets jobs move along by themselves, for a mock that no test controls.
     ///
     /// A job that nothing holds back is pending for `step` and then runs for as long. It ends with
     /// code 0, or with N if the last command of its script is `exit N`. No script is ever run.

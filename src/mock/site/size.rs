@@ -41,7 +41,8 @@ impl State {
         Ok((down.map(Into::into).or(exceeded)).or(blocked.map(Into::into)))
     }
 
-    /// The error of a strict site, and the pending reason of one that does not enforce them.
+    /// If the job exceeds a limit of its partition: the error under `EnforcePartLimits`, and the
+    /// pending reason without it.
     fn exceeds_partition(&self, job: &Job, partition: &Partition) -> Option<(Errno, &'static str)> {
         let is_bound = |exemption| !self.has_flag(&job.qos, exemption);
         let is_too_wide = Limit::At(job.node_count) > partition.max_nodes;

@@ -85,7 +85,7 @@ impl State {
         let now = Timestamp::now();
         let mut changes = Vec::new();
         for (&number, Run { job, begin, .. }) in &self.jobs {
-            let is_hopeless = |(kind, id)| {
+            let can_never_be_met = |(kind, id)| {
                 let mut others = self.find_jobs(id).map(|other| &other.job.state);
                 others.any(|state| state.has_ended() && !satisfies(kind, state))
             };
@@ -97,7 +97,7 @@ impl State {
                 Some("BeginTime") if begin.is_some_and(|it| it <= now) => {
                     changes.push((number, None))
                 }
-                Some("Dependency") if dependencies(job).any(is_hopeless) => {
+                Some("Dependency") if dependencies(job).any(can_never_be_met) => {
                     changes.push((number, Some("DependencyNeverSatisfied")));
                 }
                 _ => {}

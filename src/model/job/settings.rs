@@ -118,8 +118,8 @@ impl JobSettings {
                 return refuse(format!("the {key} holds a NUL character"));
             }
         }
-        let is_uncountable = |span: TimeSpan| !(1..=i32::MAX as u64).contains(&span.as_secs());
-        if (self.time_limit.and_then(Limit::value)).is_some_and(is_uncountable) {
+        let is_out_of_range = |span: TimeSpan| !(1..=i32::MAX as u64).contains(&span.as_secs());
+        if (self.time_limit.and_then(Limit::value)).is_some_and(is_out_of_range) {
             return refuse("a time limit is from one minute to 68 years, or UNLIMITED".into());
         }
         if self.nice.is_some_and(|it| it.unsigned_abs() > MOST_NICE) {

@@ -126,15 +126,15 @@ impl ReservationSettings {
                  write -name to take one out"
             )));
         }
-        let is_uncountable = |span: TimeSpan| !(1..=i32::MAX as u64).contains(&span.as_secs());
-        first_fault([
+        let is_out_of_range = |span: TimeSpan| !(1..=i32::MAX as u64).contains(&span.as_secs());
+        refuse_any([
             (*self == Self::default(), "no setting is given"),
             (
                 self.duration.is_some() && self.end_time.is_some(),
                 "give a duration or an end time, not both",
             ),
             (
-                (self.duration.and_then(Limit::value)).is_some_and(is_uncountable),
+                (self.duration.and_then(Limit::value)).is_some_and(is_out_of_range),
                 "a duration is from one minute to 68 years, or UNLIMITED",
             ),
             (
@@ -151,7 +151,7 @@ impl ReservationSettings {
     /// Also refuses settings that are not enough for a new reservation.
     pub(crate) fn check_complete(&self) -> Result<()> {
         self.check()?;
-        first_fault([
+        refuse_any([
             (self.start_time.is_none(), "give it a start time"),
             (
                 self.duration.is_none() && self.end_time.is_none(),
@@ -186,7 +186,7 @@ impl ReservationSettings {
     }
 }
 
-fn first_fault<const N: usize>(faults: [(bool, &str); N]) -> Result<()> {
+fn refuse_any<const N: usize>(faults: [(bool, &str); N]) -> Result<()> {
     let found = faults.into_iter().find(|&(is_present, _)| is_present);
     found.map_or(Ok(()), |(_, message)| Err(Error::invalid_input(message)))
 }

@@ -12,10 +12,10 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
-    /// Only the allocations that bind these accounts: their own, and those above them
+    /// Only the allocations that apply to these accounts: their own, and those above them
     #[arg(short = 'A', long, value_name = "NAMES", value_delimiter = ',', value_parser = NonEmpty::new())]
     account: Vec<String>,
-    /// Only those that bind these users
+    /// Only those that apply to these users
     #[arg(short, long, value_name = "NAMES", value_delimiter = ',', value_parser = NonEmpty::new())]
     user: Vec<String>,
 }

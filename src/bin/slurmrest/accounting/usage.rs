@@ -26,10 +26,10 @@ pub struct Arguments {
     /// Only this user
     #[arg(short, long, value_name = "NAME")]
     user: Option<String>,
-    /// What to give a line [default: each account, and each user in it]
+    /// What to group by [default: each account, and each user in it]
     #[arg(long, value_name = "WHAT", ignore_case = true)]
     by: Option<Grouping>,
-    /// List the users who had most, over all their accounts
+    /// List the users with the highest usage, over all their accounts
     #[arg(long, conflicts_with = "by", value_name = "COUNT", num_args = 0..=1, default_missing_value = "10")]
     top: Option<usize>,
     /// The resources to show, such as cpu,gres/gpu,mem,billing. Bars and --top go by the first
@@ -145,7 +145,7 @@ impl Arguments {
         usage
     }
 
-    /// At least one.
+    /// The resources to show. There is always at least one.
     fn resources(&self, parts: &[Usage], format: Format) -> Result<Vec<String>> {
         let rows = parts.iter().flat_map(|usage| &usage.rows);
         let counts = rows.flat_map(|row| row.tres_seconds.iter());

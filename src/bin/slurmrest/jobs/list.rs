@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(short = 'o', long, value_delimiter = ',', ignore_case = true)]
     #[arg(default_value = "id,name,user,state,time,gpus,where,partition,limit,cpus")]
     columns: Vec<Column>,
-    /// The columns to sort by, with a minus for falling order, such as user,-priority
+    /// The columns to sort by, with a minus for descending order, such as user,-priority
     /// [default: unfinished jobs first, and then by id]
     #[arg(short = 'S', long, value_name = "COLUMNS", value_delimiter = ',')]
     #[arg(allow_hyphen_values = true, value_parser = sort_key)]
@@ -48,7 +48,7 @@ pub struct Arguments {
 #[derive(Debug, Clone, Copy)]
 struct SortKey {
     column: Column,
-    is_falling: bool,
+    is_descending: bool,
 }
 
 impl Arguments {
@@ -77,7 +77,7 @@ impl Arguments {
 
     fn compare(&self, a: &Job, b: &Job, now: Timestamp) -> Ordering {
         let mut orders = self.sort.iter().map(|key| {
-            let (a, b) = if key.is_falling { (b, a) } else { (a, b) };
+            let (a, b) = if key.is_descending { (b, a) } else { (a, b) };
             key.column.compare(a, b, now)
         });
         orders.find(|it| it.is_ne()).unwrap_or(Ordering::Equal)
@@ -128,6 +128,6 @@ fn sort_key(text: &str) -> Result<SortKey> {
     let column = Column::from_str(text.trim_start_matches(['+', '-']), true);
     Ok(SortKey {
         column: column.map_err(|_| anyhow!("no such column; --help lists those of --columns"))?,
-        is_falling: text.starts_with('-'),
+        is_descending: text.starts_with('-'),
     })
 }

@@ -1,4 +1,4 @@
-//! Listing, showing, submitting and steering jobs.
+//! Listing, showing, submitting and controlling jobs.
 
 mod columns;
 mod control;

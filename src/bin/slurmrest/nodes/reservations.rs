@@ -89,11 +89,10 @@ pub async fn run(context: &Context, slurm: &Client, action: Option<Action>) -> R
         None => return context.show(&slurm.reservations().await?[..], table),
         Some(Action::Delete { name }) => {
             slurm.remove_reservation(&name).await?;
-            return context
-                .options
-                .json
-                .then(|| output::json(&()))
-                .unwrap_or(Ok(()));
+            if context.options.json {
+                output::json(&())?;
+            }
+            return Ok(());
         }
         Some(Action::Create(mut it)) => {
             it.start.get_or_insert_with(Timestamp::now);

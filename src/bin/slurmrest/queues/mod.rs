@@ -21,11 +21,11 @@ pub enum Command {
     /// An option is allowed; blocked (accepted, but it will not start); unknown (a rule is set and
     /// its input is missing); or rejected. With --config every cluster in the file is asked, and the
     /// command fails only if none answers.
-    Queues(Question),
+    Queues(Arguments),
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Question {
+pub struct Arguments {
     /// The user [default: the token's]
     #[arg(short, long)]
     user: Option<String>,
@@ -44,7 +44,7 @@ pub struct Question {
     /// Only this QOS
     #[arg(short, long)]
     qos: Option<String>,
-    /// Judge one job with -A, -p and -q or Slurm's defaults; show its limits, and fail if it is rejected
+    /// Check one job with -A, -p and -q or Slurm's defaults; show its limits, and fail if it is rejected
     #[arg(long, conflicts_with = "all")]
     check: bool,
     /// What the site enforces, if its release (before 26.05) does not tell: `none`, or the value of
@@ -56,22 +56,22 @@ pub struct Question {
 
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
-        let Self::Queues(question) = self;
+        let Self::Queues(arguments) = self;
         let (answers, failures) = match &context.options.config {
             Some(path) => {
                 let clusters = context.clusters(path)?;
-                let asked = clusters.ask(|cluster| question.ask(cluster)).await;
+                let asked = clusters.ask(|cluster| arguments.ask(cluster)).await;
                 let answers = asked.answers.into_iter();
                 let labelled = answers.map(|(label, access)| (Some(label), access));
                 (labelled.collect(), asked.failures)
             }
             None => {
-                let access = question.ask(context.client().await?.into()).await?;
+                let access = arguments.ask(context.client().await?.into()).await?;
                 (vec![(None, access)], Vec::new())
             }
         };
-        let report = Report::new(&answers, &failures, |access| question.select(access));
-        output::even_if_closed(if question.check {
+        let report = Report::new(&answers, &failures, |access| arguments.select(access));
+        output::even_if_closed(if arguments.check {
             context.show(&report, Report::details)
         } else {
             context.show(&report, Report::overview)
@@ -80,12 +80,12 @@ impl Command {
         if answers.is_empty() {
             bail!("no cluster answered");
         }
-        let is_refused = question.check && report.verdicts().all(|it| it == Verdict::Rejected);
+        let is_refused = arguments.check && report.verdicts().all(|it| it == Verdict::Rejected);
         Ok(ExitCode::from(u8::from(is_refused)))
     }
 }
 
-impl Question {
+impl Arguments {
     async fn ask(&self, cluster: Member) -> slurmrest::Result<UserAccess> {
         let mut access = cluster.access();
         if let Some(enforcement) = self.enforce {

@@ -8,8 +8,8 @@ use crate::{
     model::{ApiVersion, Limit, Release},
 };
 
-/// The keys that v0.0.37 misspells, and how.
-const FIRST_SPELLINGS: [(&str, &str); 2] =
+/// The keys that v0.0.37 misspells, each with its spelling there.
+const MISSPELT_KEYS: [(&str, &str); 2] =
     [("time_minimum", "time minimum"), ("mcs_label", "msc_label")];
 const MEMORY_FIELDS: [&str; 2] = ["memory_per_node", "memory_per_cpu"];
 
@@ -124,7 +124,7 @@ fn sbatch_keys(
     let mut job = component.sbatch_keys.clone();
     job.insert("environment".into(), json!(submission.environment));
     if version.has(compat::FIRST_SBATCH_KEYS) {
-        for (key, spelling) in FIRST_SPELLINGS {
+        for (key, spelling) in MISSPELT_KEYS {
             if let Some(value) = job.remove(key) {
                 job.insert(spelling.into(), value);
             }

@@ -66,7 +66,8 @@ fn unread_fields(envelope: &Envelope) -> Vec<String> {
     (ignored.cloned().chain(unparsed.map(ToString::to_string))).collect()
 }
 
-/// Names what no version on offer can take or, if there is no such thing, what each one cannot.
+/// The error for a job that no API version takes. It names the obstacles that all versions share,
+/// or every obstacle if they share none.
 fn unsupported(server: &Server, obstacles: impl Fn(ApiVersion) -> Vec<String>) -> Error {
     let is_offered = |&version: &ApiVersion| {
         let route = server.route_where(|it| it == version, Method::POST, ROUTE);

@@ -162,7 +162,7 @@ fn cluster_in_file(context: &Context, clusters: Option<&str>) -> Result<Option<S
     let label = names.split(',').find(is_usable);
     if let Some(label) = label.filter(|&label| label != names) {
         output::note(format_args!(
-            "warning: --clusters: the job goes to {label}, without a look at which cluster could \
+            "warning: --clusters: the job goes to {label}, without checking which cluster could \
              start it first"
         ));
     }
