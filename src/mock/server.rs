@@ -50,6 +50,10 @@ impl Site {
     }
 
     /// Serves this site on the given port of 127.0.0.1.
+    ///
+    /// # Errors
+    ///
+    /// As for [`start`](Self::start), and also if the port is in use.
     pub async fn start_on(self, release: &str, port: u16) -> Result<Server> {
         let build = Build::named(release)?;
         let slurmrestd = Slurmrestd::new(self.into_state(build.release)?, build)?;
@@ -119,6 +123,11 @@ impl Server {
     }
 
     /// Starts a pending job, task or component, or every one of an array, even if it is held.
+    ///
+    /// # Errors
+    ///
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the controller has no such job, and
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if no part of it is in a state that allows this.
     pub fn start_job(&self, id: impl Into<JobId>) -> Result<()> {
         self.slurmrestd()
             .state
@@ -127,6 +136,10 @@ impl Server {
 
     /// Ends a job as its script's `exit` would: completed with code 0, and failed with any other.
     /// A pending job starts first.
+    ///
+    /// # Errors
+    ///
+    /// As for [`start_job`](Self::start_job).
     pub fn finish_job(&self, id: impl Into<JobId>, exit_code: u8) -> Result<()> {
         let exit = Some(ExitStatus::exited(exit_code));
         self.slurmrestd()
@@ -135,6 +148,10 @@ impl Server {
     }
 
     /// Ends a job in some other way, such as [`JobState::Timeout`] or [`JobState::OutOfMemory`].
+    ///
+    /// # Errors
+    ///
+    /// As for [`start_job`](Self::start_job), and also for a state that is not an end.
     pub fn end_job(&self, id: impl Into<JobId>, state: JobState) -> Result<()> {
         self.slurmrestd()
             .state
@@ -142,11 +159,19 @@ impl Server {
     }
 
     /// Sends a job that has started back to the queue. The database keeps the earlier run.
+    ///
+    /// # Errors
+    ///
+    /// As for [`start_job`](Self::start_job).
     pub fn requeue_job(&self, id: impl Into<JobId>) -> Result<()> {
         self.slurmrestd().state.requeue_job(id.into())
     }
 
     /// Makes the controller forget a job that has ended, as it does after `MinJobAge`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`start_job`](Self::start_job).
     pub fn purge_job(&self, id: impl Into<JobId>) -> Result<()> {
         self.slurmrestd().state.purge_job(id.into())
     }
@@ -182,6 +207,10 @@ impl Server {
     }
 
     /// Becomes another release, with the same URL, tokens and state.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for an unknown release.
     pub fn upgrade(&self, release: &str) -> Result<()> {
         self.slurmrestd().build = Build::named(release)?;
         Ok(())
