@@ -85,15 +85,15 @@ impl Client {
             // Stating the groups spares the requests that infer them. They set no limit.
             let access = self.access().groups([owner]);
             limits = Box::pin(access.user(owner)).await.map(|user| {
-                let limits_in = |partition| {
+                let limits_of = |(partition, qos)| {
                     let choice = user.check(Combination {
                         account: job.account.as_deref(),
                         partition: Some(partition),
-                        qos: job.qos.as_deref(),
+                        qos: Some(qos),
                     });
                     reached_limits(job, &reason, &choice)
                 };
-                job.partition.split(',').map(limits_in).collect()
+                alternatives(job).into_iter().map(limits_of).collect()
             });
         }
         Ok(Explanation::pending(job, reason, limits))
@@ -122,16 +122,19 @@ impl Explanation {
         }
     }
 
-    /// `limits` has a list for each of the job's partitions, or none if they were not looked up.
+    /// `limits` has a list for each of the job's [`alternatives`], or none if they were not looked up.
     fn pending(job: &Job, reason: PendingReason, limits: Result<Vec<Vec<ReachedLimit>>>) -> Self {
-        let by_partition = limits.as_deref().unwrap_or_default();
-        let found = to_report(by_partition.concat());
+        let by_alternative = limits.as_deref().unwrap_or_default();
+        let found = to_report(by_alternative.concat());
         let is_broken =
             |limits: &Vec<ReachedLimit>| limits.iter().any(|it| it.is_broken_by_job_alone);
-        let is_broken_everywhere = !by_partition.is_empty() && by_partition.iter().all(is_broken);
-        // Slurm gives the reason of whichever partition it tried last, and the job needs only one.
-        let may_start_elsewhere =
-            job.partition.contains(',') && depends_on_partition(&reason) && !is_broken_everywhere;
+        let is_broken_everywhere =
+            !by_alternative.is_empty() && by_alternative.iter().all(is_broken);
+        // Slurm gives the reason of whichever alternative it tried last, and the job needs only one.
+        let may_start_elsewhere = alternatives(job).len() > 1
+            && differs_by_alternative(&reason)
+            && reason.outlook() != Outlook::Waiting
+            && !is_broken_everywhere;
         let outlook = if is_broken_everywhere {
             Outlook::Never
         } else if may_start_elsewhere {
@@ -152,7 +155,9 @@ impl Explanation {
             sentences.push(format!("The limit's value could not be read: {error}."));
         }
         if may_start_elsewhere {
-            sentences.push("It names several partitions, and may still start in another.".into());
+            sentences.push(
+                "It names several partitions or QOS, and may still start with another.".into(),
+            );
         } else if outlook == Outlook::Never {
             sentences.push("It can never start as it is: change it, or cancel it.".into());
         }
@@ -204,8 +209,16 @@ fn is_about_a_limit(reason: &PendingReason) -> bool {
     matches!(reason, Limit(_) | PartitionNodeLimit | PartitionTimeLimit)
 }
 
-/// Whether the reason may hold in one of a job's partitions, and not in another.
-fn depends_on_partition(reason: &PendingReason) -> bool {
+/// Each partition that a pending job names, with each QOS that it names. An empty QOS is
+/// the default one.
+fn alternatives(job: &Job) -> Vec<(&str, &str)> {
+    let all_qos = Vec::from_iter(job.qos.as_deref().unwrap_or_default().split(','));
+    let with_each_qos = |partition| (all_qos.iter()).map(move |&qos| (partition, qos));
+    job.partition.split(',').flat_map(with_each_qos).collect()
+}
+
+/// Whether the reason may hold for one of a job's [`alternatives`], and not for another.
+fn differs_by_alternative(reason: &PendingReason) -> bool {
     use PendingReason::{
         AccountNotAllowed, BadConstraints, MemoryLimit, NodeDown, PartitionConfig, PartitionDown,
         PartitionInactive, QosNotAllowed,

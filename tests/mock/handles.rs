@@ -353,3 +353,21 @@ async fn nodes_may_be_drained_after_an_unknown_name_and_an_outage() {
     assert!(nodes.iter().any(|it| it.name == "gpu01" && it.is_drained()));
     assert!(error.may_have_applied(), "{error}");
 }
+
+/// Slurm 26.05 gave this reason for `--qos=normal,debug`, and then started the job under `normal`.
+#[tokio::test]
+async fn a_job_that_breaks_the_limit_of_one_of_its_qos_still_waits() {
+    let (mock, slurm) = sample("26.05").await;
+    let job = json!({
+        "job_id": 40, "job_state": ["PENDING"], "state_reason": "QOSMaxWallDurationPerJobLimit",
+        "user_name": "physicist", "account": "teaching", "partition": "steady",
+        "qos": "normal,debug", "time_limit": 60,
+    });
+    let reply = ResponseTemplate::new(200).set_body_json(json!({"errors": [], "jobs": [job]}));
+    mock.mount(Mock::given(path("/slurm/v0.0.45/job/40")).respond_with(reply))
+        .await;
+
+    let why = slurm.why(40).await.unwrap();
+    assert_eq!(why.outlook, Some(slurmrest::model::Outlook::Waiting));
+    assert!(why.explanation.contains("00:30:00 of QOS debug"), "{why:?}");
+}

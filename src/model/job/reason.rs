@@ -50,7 +50,7 @@ macro_rules! reasons {
             }
 
             /// What the code alone tells. [`Client::why`](crate::Client::why) also compares the job
-            /// with the value of a limit, and allows for a job that names several partitions.
+            /// with the value of a limit, and allows for a job that names several partitions or QOS.
             pub fn outlook(&self) -> Outlook {
                 match self {
                     $(Self::$variant => Outlook::$outlook,)*

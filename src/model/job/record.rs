@@ -52,7 +52,7 @@ pub struct Job {
     pub association_id: Option<u32>,
     /// The partition. A pending job may name several, with commas between them.
     pub partition: String,
-    /// The QOS.
+    /// The QOS. A pending job may name several, with commas between them.
     pub qos: Option<String>,
     /// The workload characterisation key. A default one starts with `*`.
     pub wckey: Option<String>,
