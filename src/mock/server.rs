@@ -127,7 +127,7 @@ impl Server {
     /// # Errors
     ///
     /// [`NotFound`](crate::ErrorKind::NotFound) if the controller has no such job, and
-    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if no part of it is in a state that allows this.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if its state does not allow this.
     pub fn start_job(&self, id: impl Into<JobId>) -> Result<()> {
         self.slurmrestd()
             .state

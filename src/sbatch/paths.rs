@@ -6,7 +6,7 @@ use crate::{Error, Result};
 /// Where a job starts if nothing says otherwise. Every node has it.
 const DEFAULT_DIRECTORY: &str = "/tmp";
 
-/// Makes the job's paths absolute. `here` is the directory that it is submitted from, if it has one.
+/// Makes the job's paths absolute. `here` is the directory that it is submitted from, if any.
 pub(super) fn complete(options: &mut Options, here: Option<&str>) -> Result<()> {
     // These are paths of the cluster, which has `/` whatever this host has.
     let directory = match (options.directory.take(), here) {

@@ -46,8 +46,8 @@ impl JobSpec {
     ///
     /// # Errors
     ///
-    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `name` is not an option of `sbatch`, or if
-    /// the script or any option cannot be read.
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if `name` is not an option of `sbatch`, or
+    /// if the script or any option cannot be read.
     pub fn value_of(&self, name: &str) -> Result<Option<String>> {
         let entry = Entry::named(name.trim_start_matches('-'))?;
         let components = options_of(self, &script::normalized(&self.script)?)?;

@@ -131,8 +131,8 @@ impl Client {
         self.explain_failure(outcome, "requeue", id).await
     }
 
-    /// Cancels a job that was just listed. A task that is not found counts as cancelled, because one
-    /// without a record of its own leaves no trace.
+    /// Cancels a job that was just listed. A task that is not found counts as cancelled, because
+    /// one without a record of its own leaves no trace.
     async fn cancel_listed(&self, id: JobId) -> Result<()> {
         match self.cancel(id).await {
             Err(error) if id.is_task() && error.kind() == ErrorKind::NotFound => Ok(()),

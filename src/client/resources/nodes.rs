@@ -136,7 +136,8 @@ fn with_explanation(error: Error, node: &str, state: NewState) -> Error {
             error.context(format!("the cluster has no node {node}"))
         }
         NewState::Resume => error.context(format!(
-            "{node} is neither down nor drained, or has registered with fewer resources than slurm.conf gives it"
+            "{node} is neither down nor drained, or has registered with fewer resources than \
+             slurm.conf gives it"
         )),
         _ => error,
     }
