@@ -135,7 +135,11 @@ impl Explanation {
             && differs_by_alternative(&reason)
             && reason.outlook() != Outlook::Waiting
             && !is_broken_everywhere;
-        let outlook = if is_broken_everywhere {
+        let is_allocation = matches!(&reason, PendingReason::Limit(it) if it.is_allocation());
+        // Whether a job may start that would overrun an allocation depends on a hidden setting.
+        let outlook = if is_broken_everywhere && is_allocation {
+            Outlook::NeedsAction
+        } else if is_broken_everywhere {
             Outlook::Never
         } else if may_start_elsewhere {
             Outlook::Waiting
@@ -151,6 +155,12 @@ impl Explanation {
             sentences.push(format!("It is stopped by {}.", each.join(", or by ")));
         }
         sentences.extend(details(job, &reason));
+        if is_allocation {
+            sentences.push(
+                "Too little of that is left, until past usage decays or the limit is raised."
+                    .into(),
+            );
+        }
         if let Err(error) = &limits {
             sentences.push(format!("The limit's value could not be read: {error}."));
         }

@@ -46,6 +46,8 @@ pub(super) struct Export {
     pub variable: &'static str,
     /// Whether each component of a heterogeneous job has its own, named `..._HET_GROUP_0`.
     pub is_per_component: bool,
+    /// Whether a value that the job inherits is kept instead.
+    pub keeps_inherited: bool,
     pub releases: Option<Row<Release>>,
 }
 
@@ -152,6 +154,14 @@ impl Definition {
         self.with_export(variable, true)
     }
 
+    /// The variable is exported only if the job does not inherit one of that name.
+    pub const fn unless_inherited(mut self) -> Self {
+        if let Some(export) = &mut self.export {
+            export.keeps_inherited = true;
+        }
+        self
+    }
+
     /// Only these releases export the variable.
     pub const fn only_in(mut self, releases: Row<Release>) -> Self {
         if let Some(export) = &mut self.export {
@@ -169,6 +179,7 @@ impl Definition {
         self.export = Some(Export {
             variable,
             is_per_component,
+            keeps_inherited: false,
             releases: None,
         });
         self

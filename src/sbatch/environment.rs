@@ -76,7 +76,8 @@ pub(super) fn add_options(
             else {
                 continue;
             };
-            if export.releases.is_some_and(|row| !release.has(row)) {
+            let is_kept = export.keeps_inherited && variables.contains_key(export.variable);
+            if is_kept || export.releases.is_some_and(|row| !release.has(row)) {
                 continue;
             }
             if export.is_per_component {

@@ -358,13 +358,15 @@ table! {
     propagate: Propagate = option("propagate").may_take("LIMITS");
     /// The OCI bundle to run in
     container: Text = option("container").takes("PATH").set_by(&["SBATCH_CONTAINER"])
-        .key("container").needs(&[compat::PREFER_AND_CONTAINER]).exports("SLURM_CONTAINER");
+        .key("container").needs(&[compat::PREFER_AND_CONTAINER])
+        .exports("SLURM_CONTAINER").unless_inherited();
     /// The container's name
     container_id: Text = option("container-id").takes("NAME").set_by(&["SBATCH_CONTAINER_ID"])
-        .field_only("container_id").exports("SLURM_CONTAINER_ID");
+        .field_only("container_id").exports("SLURM_CONTAINER_ID").unless_inherited();
     /// The container's type
     container_type: Text = option("container-type").takes("TYPE").set_by(&["SBATCH_CONTAINER_TYPE"])
-        .field("container_type").needs(&[compat::CONTAINER_TYPE]).exports("SLURM_CONTAINER_TYPE");
+        .field("container_type").needs(&[compat::CONTAINER_TYPE])
+        .exports("SLURM_CONTAINER_TYPE").unless_inherited();
     /// The SELinux context
     context: Text = option("context").takes("CONTEXT").field_only("selinux_context");
 

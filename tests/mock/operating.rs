@@ -283,3 +283,17 @@ async fn associations_are_picked_by_several_names() {
         assert_eq!(users, [Some("engineer"), Some("physicist")], "{release}");
     }
 }
+
+#[tokio::test]
+async fn a_job_that_overruns_an_allocation_is_not_called_hopeless() {
+    let site = Site::sample().account("ops", "GrpTRESMins=cpu=100").job(
+        "engineer",
+        "JobId=30 TimeLimit=600 Reason=AssocGrpCPUMinutesLimit",
+    );
+    let mock = site.start("26.05").await.unwrap();
+    let why = as_user(&mock, "engineer", "why 30 --json").json();
+    assert_eq!(
+        (&why["outlook"], &why["limits"][0]["value"]),
+        (&json!("needs_action"), &json!(100))
+    );
+}

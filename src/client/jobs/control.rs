@@ -65,40 +65,15 @@ impl Client {
         let jobs = self.uncached().jobs().await?;
         self.require_decided_owners(&filter, &jobs).await?;
         let mut outcomes = Outcomes::default();
-        let mut outage: Option<Error> = None;
+        let mut outage = None;
         for batch in ids_to_cancel(&jobs, &filter)?.chunks(MOST_AT_ONCE) {
-            let mut may_be_cancelled = false;
-            if outage.is_none() {
-                let all = self.call_if_supported(|server| control::cancel_many(server, batch));
-                match all.await {
-                    Ok(Some(())) => {
-                        outcomes.succeeded.extend(batch);
-                        continue;
-                    }
-                    Ok(None) => {}
-                    // When Slurm refuses some of the jobs, it still cancels the others.
-                    Err(error) => may_be_cancelled = error.may_have_applied() || !is_outage(&error),
+            match &outage {
+                Some(error) => outcomes.extend(skipped(batch, error, false)),
+                None => {
+                    outage = Box::pin(self.cancel_batch(batch, &mut outcomes))
+                        .await
+                        .err()
                 }
-            }
-            // Cancelling twice does no harm, and this tells which jobs were refused.
-            for &id in batch {
-                let outcome = match &outage {
-                    Some(error) => {
-                        let skipped = error
-                            .clone()
-                            .context(format!("job {id} was skipped after this failure"));
-                        Err(skipped.with_may_have_applied(may_be_cancelled))
-                    }
-                    None => match Box::pin(self.cancel_listed(id)).await {
-                        Err(error) if is_outage(&error) => {
-                            outage = Some(error.clone());
-                            let may_have_applied = may_be_cancelled || error.may_have_applied();
-                            Err(error.with_may_have_applied(may_have_applied))
-                        }
-                        outcome => outcome,
-                    },
-                };
-                outcomes.extend([(id, outcome)]);
             }
         }
         Ok(outcomes)
@@ -129,6 +104,34 @@ impl Client {
         let outcome = self.call(|server| control::requeue(server, id)).await;
         let outcome = self.mark_if_partial(outcome, id).await;
         self.explain_failure(outcome, "requeue", id).await
+    }
+
+    /// Adds the outcome of each job. It fails if there is no point in trying more.
+    async fn cancel_batch(&self, ids: &[JobId], outcomes: &mut Outcomes<JobId>) -> Result<()> {
+        let all = self.call_if_supported(|server| control::cancel_many(server, ids));
+        let may_be_cancelled = match all.await {
+            Ok(Some(())) => {
+                outcomes.succeeded.extend(ids);
+                return Ok(());
+            }
+            Ok(None) => false,
+            // When Slurm refuses some of the jobs, it still cancels the others.
+            Err(error) => error.may_have_applied() || !is_outage(&error),
+        };
+        // Cancelling twice does no harm, and this tells which jobs were refused.
+        for (place, &id) in ids.iter().enumerate() {
+            match self.cancel_listed(id).await {
+                Err(error) if is_outage(&error) => {
+                    let may_have_applied = may_be_cancelled || error.may_have_applied();
+                    let own = error.clone().with_may_have_applied(may_have_applied);
+                    outcomes.failed.push((id, own));
+                    outcomes.extend(skipped(&ids[place + 1..], &error, may_be_cancelled));
+                    return Err(error);
+                }
+                outcome => outcomes.extend([(id, outcome)]),
+            }
+        }
+        Ok(())
     }
 
     /// Cancels a job that was just listed. A task that is not found counts as cancelled, because
@@ -190,6 +193,18 @@ fn is_outage(error: &Error) -> bool {
         error.kind(),
         ErrorKind::Unavailable | ErrorKind::Authentication
     )
+}
+
+/// The outcomes of jobs that were not tried one by one, because of an outage.
+fn skipped(
+    ids: &[JobId],
+    outage: &Error,
+    may_be_cancelled: bool,
+) -> impl Iterator<Item = (JobId, Result<()>)> {
+    ids.iter().map(move |&id| {
+        let error = (outage.clone()).context(format!("job {id} was skipped after this failure"));
+        (id, Err(error.with_may_have_applied(may_be_cancelled)))
+    })
 }
 
 /// The ids by which to cancel the unfinished jobs that match. An array or a heterogeneous job is

@@ -12,7 +12,7 @@ pub enum Outlook {
     /// It starts when its turn comes.
     #[default]
     Waiting,
-    /// It starts once somebody releases it, or brings a partition or a node back.
+    /// It starts once somebody releases it, raises its allocation, or brings a partition or a node back.
     NeedsAction,
     /// It can never start, unless the job or the site's rules are changed.
     Never,
@@ -164,6 +164,11 @@ impl LimitReason {
             "MinTRES",
         ];
         PER_JOB.contains(&self.limit)
+    }
+
+    /// Whether past jobs use the limit up, so that it stays reached after they have ended.
+    pub fn is_allocation(&self) -> bool {
+        matches!(self.limit, "GrpTRESMins" | "GrpWall")
     }
 
     /// A code is its owner, `Grp`, `Max` or `Min`, the resource, and what is counted.

@@ -268,3 +268,12 @@ async fn inherited_variables_decide_how_a_memory_binding_is_exported() {
     assert!(!has_variable(&sent, "SLURM_MEM_BIND=local"));
     assert!(has_variable(&sent, "SLURM_MEM_BIND_VERBOSE=quiet"));
 }
+
+/// sbatch sets the variable only if its own environment lacks it.
+#[tokio::test]
+async fn an_inherited_container_variable_is_kept() {
+    let setup = Setup::new().await;
+    let mut command = setup.command("submit --container=/new job.sh");
+    let sent = setup.sent_by(command.env("SLURM_CONTAINER", "/old")).await;
+    assert!(has_variable(&sent, "SLURM_CONTAINER=/old"));
+}

@@ -5,6 +5,7 @@ mod differential;
 mod resources;
 mod scripts;
 mod submit;
+mod unusual_sites;
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
