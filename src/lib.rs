@@ -25,6 +25,7 @@
 //! | Read how a site is set up | [`Client::partitions`], [`Client::associations`], [`Client::nodes`] |
 //! | Offer a user what Slurm would accept | [`access`], and [`clusters`] for several at once |
 //! | Run jobs and wait for them | [`Client::submit`], [`Client::cancel`], [`watch`] |
+//! | Keep all jobs and nodes in memory, as for a portal | [`store`] |
 //! | Learn what jobs did and who used the cluster | [`accounting`] |
 //! | Manage QOS, accounts and users | [`provision`] |
 //!
@@ -67,9 +68,11 @@ mod error;
 #[cfg(feature = "mock")]
 pub mod mock;
 pub mod model;
+mod poll;
 pub mod provision;
 mod sbatch;
 mod server;
+pub mod store;
 mod text;
 mod transport;
 #[cfg(feature = "__typed")]
@@ -117,6 +120,8 @@ mod manual {
     #[cfg(feature = "yaml")]
     #[doc = include_str!("../docs/provisioning.md")]
     mod provisioning {}
+    #[doc = include_str!("../docs/store.md")]
+    mod store {}
     #[doc = include_str!("../docs/submitting.md")]
     mod submitting {}
     #[doc = include_str!("../docs/tokens.md")]

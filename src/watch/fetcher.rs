@@ -7,45 +7,66 @@ use std::{
 
 use tokio::time::Instant;
 
-use super::{clock::Clock, snapshot::Snapshot};
+use super::snapshot::Snapshot;
 use crate::{
-    Client, Error, ErrorKind, Result,
+    Client, ErrorKind, Result,
     dialect::{
         jobs,
         polling::{self, MOST_NAMED, Observation},
     },
-    model::{JobId, Timestamp},
+    model::{Job, JobId},
+    poll::{Clock, Cursor},
+    store,
 };
 
-/// The whole list is fetched at least this often. Then a clock that is set back, or a proxy that
-/// ignores `no-cache`, can delay a change but not hide it.
+/// The whole list is fetched at least this often, whether or not Slurm reports a change.
 const LISTING_MAX_AGE: Duration = Duration::from_secs(60);
-/// The controller reads its clock before it waits for the lock under which it makes a change.
-const STAMP_DELAY: Duration = Duration::from_secs(1);
 
 /// What is remembered from one poll to the next.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(super) struct Fetcher {
     listing: Option<Listing>,
     /// Where the next batch starts, when there are more arrays than one request can name.
     next_array: u32,
+    /// A poll of the store is of use only if it began after this.
+    newer_than: Instant,
+    stored: Option<store::Contents<Job>>,
 }
 
 pub(super) struct Fetched {
     pub snapshot: Snapshot,
     /// Numbers that were not asked about in this poll.
     pub skipped: BTreeSet<u32>,
+    pub asked_at: SystemTime,
 }
 
 #[derive(Debug)]
 struct Listing {
     jobs: Vec<Observation>,
     fetched: Instant,
-    /// Any change that `jobs` lacks is stamped with this second or a later one.
-    cursor: Option<Timestamp>,
+    cursor: Cursor,
 }
 
 impl Fetcher {
+    pub fn new() -> Self {
+        Self {
+            listing: None,
+            next_array: 0,
+            newer_than: Instant::now(),
+            stored: None,
+        }
+    }
+
+    /// Rules out the store's earlier polls, which may be from before a job was requeued.
+    pub fn require_newer_answer(&mut self) {
+        self.newer_than = Instant::now();
+    }
+
+    /// Takes the jobs for the next [`fetch`](Self::fetch) from the store, if one is polling them.
+    pub async fn wait_for_store(&mut self, client: &Client, interval: Duration) {
+        self.stored = store::jobs_polled_after(client, self.newer_than, interval).await;
+    }
+
     /// Takes at most two requests, once the server's routes are known.
     pub async fn fetch(
         &mut self,
@@ -53,9 +74,14 @@ impl Fetcher {
         clock: &mut Clock,
         numbers: &BTreeSet<u32>,
     ) -> Result<Fetched> {
+        if let Some(fetched) = self.take_stored(numbers) {
+            return Ok(fetched);
+        }
+        self.require_newer_answer();
         if let Some(fetched) = self.states(client, numbers).await? {
             return Ok(fetched);
         }
+        let asked_at = SystemTime::now();
         let snapshot = match numbers.first() {
             // On a busy site some job has always changed, and the list is long.
             Some(&only) if numbers.len() == 1 && !JobId::Plain(only).is_federated() => {
@@ -63,8 +89,34 @@ impl Fetcher {
             }
             _ => Snapshot::new(self.all_jobs(client, clock).await?, numbers),
         };
-        let skipped = BTreeSet::new();
-        Ok(Fetched { snapshot, skipped })
+        Ok(Fetched {
+            snapshot,
+            skipped: BTreeSet::new(),
+            asked_at,
+        })
+    }
+
+    /// `None` unless the store has every job. One that it lacks may only be hidden from its list,
+    /// and it is slow to follow the jobs of a federation.
+    fn take_stored(&mut self, numbers: &BTreeSet<u32>) -> Option<Fetched> {
+        let stored = self.stored.take()?;
+        let is_wanted =
+            |job: &&Job| numbers.contains(&job.id.base()) || numbers.contains(&job.raw_id);
+        let jobs = stored.items.iter().map(AsRef::as_ref).filter(is_wanted);
+        let rows: Vec<Observation> = jobs.cloned().map(Into::into).collect();
+        let snapshot = Snapshot::new(&rows, numbers);
+        let is_known = |&number: &u32| {
+            let is_listed = snapshot.has_any_part_of(number) || snapshot.name_of(number).is_some();
+            is_listed && !JobId::Plain(number).is_federated()
+        };
+        numbers.iter().all(is_known).then(|| {
+            self.newer_than = stored.checked;
+            Fetched {
+                snapshot,
+                skipped: BTreeSet::new(),
+                asked_at: SystemTime::now() - stored.checked.elapsed(),
+            }
+        })
     }
 
     async fn states(
@@ -72,6 +124,7 @@ impl Fetcher {
         client: &Client,
         numbers: &BTreeSet<u32>,
     ) -> Result<Option<Fetched>> {
+        let asked_at = SystemTime::now();
         let (mut rows, mut skipped) = (Vec::new(), numbers.clone());
         if numbers.len() > MOST_NAMED {
             let Some(overview) = client.call_if_supported(polling::overview).await? else {
@@ -93,24 +146,24 @@ impl Fetcher {
                 None => return Ok(None),
             }
         }
-        let snapshot = Snapshot::new(&rows, numbers);
-        Ok(Some(Fetched { snapshot, skipped }))
+        Ok(Some(Fetched {
+            snapshot: Snapshot::new(&rows, numbers),
+            skipped,
+            asked_at,
+        }))
     }
 
     async fn all_jobs(&mut self, client: &Client, clock: &mut Clock) -> Result<&[Observation]> {
-        let skew = clock.skew(client).await.unwrap_or_default();
-        let cursor = skew.apply(SystemTime::now() - STAMP_DELAY);
         let known = (self.listing.take()).filter(|it| it.fetched.elapsed() < LISTING_MAX_AGE);
-        let since = known.as_ref().and_then(|listing| listing.cursor);
-        let changed = client.call(|server| polling::jobs_changed_since(server, since));
-        let listing = changed.await?.map(|jobs| Listing {
-            jobs,
+        let mut listing = known.unwrap_or_else(|| Listing {
+            jobs: Vec::new(),
             fetched: Instant::now(),
-            cursor,
+            cursor: Cursor::default(),
         });
-        self.listing = listing.or(known);
-        let nothing_sent = || Error::new(ErrorKind::Decode, "the server sent no job list");
-        Ok(&self.listing.as_ref().ok_or_else(nothing_sent)?.jobs)
+        if let Some(jobs) = listing.cursor.jobs_if_changed(client, clock).await? {
+            (listing.jobs, listing.fetched) = (jobs, Instant::now());
+        }
+        Ok(&self.listing.insert(listing).jobs)
     }
 }
 

@@ -23,13 +23,10 @@
 //! the queue is waited for without end, so wrap the wait in [`tokio::time::timeout`] to bound that.
 //! Dropping any future, stream or [`Watch`] only stops watching the job.
 
-mod backoff;
-mod clock;
 mod federation;
 mod fetcher;
 mod poller;
 mod purged_tasks;
-mod registry;
 mod snapshot;
 mod status;
 mod subscription;
@@ -38,19 +35,18 @@ mod tracker;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, future, stream};
+use poller::WatchPoller;
 pub use status::{Event, Status, Watch};
 use subscription::Subscription;
 
-use crate::{Client, Result, model::JobId};
-
-const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
-const LONGEST_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
+use crate::{Client, Result, model::JobId, poll};
 
 /// A handle on the poll that a [`Client`] and its clones share.
 ///
 /// The poll is a task on the current Tokio runtime, and runs only while some job is watched. Its
 /// requests do not grow with the number of jobs or waiters. Each user that a client
 /// [acts as](Client::as_user) has a poll of their own, since Slurm may show them different jobs.
+/// While that user's [store](crate::store) polls the jobs as often, the watcher reads it instead.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Watcher {
@@ -64,7 +60,7 @@ impl Client {
     pub fn watcher(&self) -> Watcher {
         Watcher {
             client: self.uncached(),
-            interval: Duration::from_secs(2),
+            interval: poll::DEFAULT_INTERVAL,
             patience: Duration::from_secs(10 * 60),
         }
     }
@@ -76,7 +72,7 @@ impl Watcher {
     /// The shared poll follows the shortest interval among the jobs being watched, and slows down
     /// for a server that is slow or failing.
     pub fn interval(mut self, interval: Duration) -> Self {
-        self.interval = interval.clamp(SHORTEST_INTERVAL, LONGEST_INTERVAL);
+        self.interval = interval.clamp(poll::SHORTEST_INTERVAL, poll::LONGEST_INTERVAL);
         self
     }
 
@@ -131,7 +127,7 @@ impl Watcher {
     /// Keeps a job's status up to date, until the job is finished or the [`Watch`] is dropped.
     pub fn watch(&self, job: impl Into<JobId>) -> Watch {
         let (subscription, watch) = Subscription::new(job.into(), self.interval, self.patience);
-        poller::subscribe(&self.client, vec![subscription]);
+        poll::subscribe::<WatchPoller>(&self.client, vec![subscription]);
         watch
     }
 
@@ -140,7 +136,7 @@ impl Watcher {
             .into_iter()
             .map(|job| Subscription::new(job, self.interval, self.patience));
         let (subscriptions, watches) = pairs.unzip();
-        poller::subscribe(&self.client, subscriptions);
+        poll::subscribe::<WatchPoller>(&self.client, subscriptions);
         watches
     }
 }

@@ -1,22 +1,14 @@
-//! The background task: it decides what to ask and when, and passes the answers to the trackers.
+//! One poll of the watcher: it decides what to ask, and passes the answers to the trackers.
 
 use std::{
     collections::BTreeSet,
     time::{Duration, SystemTime},
 };
 
-use tokio::{
-    runtime::Handle,
-    time::{Instant, timeout_at},
-};
-
 use super::{
-    backoff::Backoff,
-    clock::Clock,
     federation,
     fetcher::{self, Fetcher, next_batch},
     purged_tasks::Evidence,
-    registry::{self, Inbox},
     snapshot::Snapshot,
     subscription::Subscription,
     tracker::Tracker,
@@ -25,10 +17,9 @@ use crate::{
     Client, Error, ErrorKind, Result,
     dialect::polling::{self, Observation},
     model::{JobId, Steps},
+    poll::{Backoff, Clock, Poller},
 };
 
-/// Lets the waiters that a program starts together share the first poll.
-const FIRST_POLL_DELAY: Duration = Duration::from_millis(10);
 /// How many jobs one poll looks up in slurmdbd. That is four or five requests.
 const MOST_HISTORY_LOOKUPS: usize = 1000;
 /// How many full records one poll asks the controller for, one by one.
@@ -36,14 +27,12 @@ const MOST_DETAIL_LOOKUPS: usize = 4;
 /// With more records than this to ask for, one list of all jobs costs less.
 const LONGEST_BACKLOG: usize = 4 * MOST_DETAIL_LOOKUPS;
 
-struct Poller {
+pub(super) struct WatchPoller {
     client: Client,
-    inbox: Inbox,
     subscriptions: Vec<Subscription>,
     fetcher: Fetcher,
     clock: Clock,
     has_succeeded: bool,
-    controller: Backoff,
     database: Backoff,
     /// For looking up the jobs that siblings have taken, which must not hold up other look-ups.
     siblings: Backoff,
@@ -52,29 +41,16 @@ struct Poller {
     has_listing_failed: bool,
 }
 
-/// Hands the subscriptions to the poller of the client's user, and starts it if it is not running.
-pub(super) fn subscribe(client: &Client, subscriptions: Vec<Subscription>) {
-    // Without a runtime the subscriptions are dropped, which their watches report.
-    let Ok(runtime) = Handle::try_current() else {
-        return;
-    };
-    if let Some((inbox, subscriptions)) =
-        registry::send_or_register(client, &runtime, subscriptions)
-    {
-        runtime.spawn(Poller::new(client.without_deadline(), inbox, subscriptions).run());
-    }
-}
+impl Poller for WatchPoller {
+    type Subscription = Vec<Subscription>;
 
-impl Poller {
-    fn new(client: Client, inbox: Inbox, subscriptions: Vec<Subscription>) -> Self {
+    fn new(client: Client) -> Self {
         Self {
             client,
-            inbox,
-            subscriptions,
-            fetcher: Fetcher::default(),
+            subscriptions: Vec::new(),
+            fetcher: Fetcher::new(),
             clock: Clock::default(),
             has_succeeded: false,
-            controller: Backoff::default(),
             database: Backoff::default(),
             siblings: Backoff::default(),
             next_history_lookup: 0,
@@ -82,57 +58,38 @@ impl Poller {
         }
     }
 
-    async fn run(mut self) {
-        let mut interval = FIRST_POLL_DELAY;
-        loop {
-            self.pause(interval).await;
-            if self.unregister_if_idle() {
-                return;
-            }
-            let intervals = self.subscriptions.iter().map(|it| it.interval);
-            interval = intervals.min().unwrap_or(interval);
-            let started = Instant::now();
-            match self.poll().await {
-                Ok(()) => self.controller.answered_in(started.elapsed()),
-                Err(error) => self.controller_failed(error).await,
-            }
-            self.publish();
-        }
+    fn add(&mut self, added: Vec<Subscription>) -> Duration {
+        let interval = added.iter().map(|it| it.interval).min();
+        self.subscriptions.extend(added);
+        self.fetcher.require_newer_answer();
+        interval.unwrap_or(Duration::MAX)
     }
 
-    /// Waits for the next poll. It does so after the last job too, so that waiting for one job
-    /// after another cannot poll any faster.
-    async fn pause(&mut self, mut interval: Duration) {
-        let start = Instant::now();
-        loop {
-            let end = (start + interval).max(self.controller.until.unwrap_or(start));
-            let Ok(Some(added)) = timeout_at(end, self.inbox.recv()).await else {
-                return;
-            };
-            interval = (added.iter().map(|it| it.interval)).fold(interval, Duration::min);
-            self.subscriptions.extend(added);
-            if Instant::now() >= end {
-                return;
-            }
-        }
+    fn shortest_interval(&mut self) -> Option<Duration> {
+        self.subscriptions.retain(Subscription::is_watched);
+        self.subscriptions.iter().map(|it| it.interval).min()
     }
 
-    /// Leaves the registry if nobody is watching.
-    fn unregister_if_idle(&mut self) -> bool {
-        registry::unregister_if(&self.client, || {
-            while let Ok(added) = self.inbox.try_recv() {
-                self.subscriptions.extend(added);
-            }
-            self.subscriptions.retain(Subscription::is_watched);
-            self.subscriptions.is_empty()
-        })
+    async fn prepare(&mut self, interval: Duration) {
+        self.fetcher.wait_for_store(&self.client, interval).await;
     }
 
     async fn poll(&mut self) -> Result<()> {
+        let outcome = self.update_trackers().await;
+        if let Err(error) = &outcome {
+            self.controller_failed(error).await;
+        }
+        self.publish();
+        outcome
+    }
+}
+
+impl WatchPoller {
+    async fn update_trackers(&mut self) -> Result<()> {
         let numbers = self.numbers(|tracker| Some(tracker.number()));
-        let now = SystemTime::now();
         let fetched = self.fetcher.fetch(&self.client, &mut self.clock, &numbers);
         let mut fetched = fetched.await?;
+        let now = fetched.asked_at;
         self.has_succeeded = true;
         let followed = self
             .follow_to_siblings(&mut fetched.snapshot, &numbers)
@@ -268,9 +225,7 @@ impl Poller {
         }
     }
 
-    async fn controller_failed(&mut self, error: Error) {
-        tracing::debug!(%error, "a poll failed");
-        self.controller.failed(&error);
+    async fn controller_failed(&mut self, error: &Error) {
         // While daemons restart, even a good token can seem bad, or be impossible to renew.
         let is_permanent = match error.kind() {
             ErrorKind::Unavailable => false,
@@ -321,39 +276,4 @@ async fn history(client: &Client, numbers: &BTreeSet<u32>) -> Result<Option<Snap
 /// Whether the site does not offer this to the user, so that asking again is pointless.
 fn is_not_offered(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Permission)
-}
-
-#[cfg(test)]
-mod tests {
-    use tokio::sync::mpsc;
-
-    use super::*;
-
-    const SECOND: Duration = Duration::from_secs(1);
-
-    fn idle_poller() -> (mpsc::UnboundedSender<Vec<Subscription>>, Poller) {
-        let token = crate::auth::TokenSource::fixed("unused");
-        let client = Client::builder("http://127.0.0.1:1").token(token).build();
-        let (sender, inbox) = mpsc::unbounded_channel();
-        (sender, Poller::new(client.unwrap(), inbox, Vec::new()))
-    }
-
-    async fn length_of_pause(poller: &mut Poller, interval: Duration) -> u64 {
-        let start = Instant::now();
-        poller.pause(interval).await;
-        start.elapsed().as_secs()
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn a_pause_follows_the_shortest_interval_unless_the_server_is_slow() {
-        let (sender, mut poller) = idle_poller();
-        assert_eq!(length_of_pause(&mut poller, 60 * SECOND).await, 60);
-
-        let (frequent, _watch) = Subscription::new(JobId::Plain(1), 2 * SECOND, Duration::MAX);
-        sender.send(vec![frequent]).unwrap();
-        assert_eq!(length_of_pause(&mut poller, 60 * SECOND).await, 2);
-
-        poller.controller.answered_in(4 * SECOND);
-        assert_eq!(length_of_pause(&mut poller, 2 * SECOND).await, 8);
-    }
 }

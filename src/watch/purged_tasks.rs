@@ -9,11 +9,11 @@ use std::{
     time::SystemTime,
 };
 
-use super::clock::Skew;
 use crate::{
     Client, Result,
     dialect::polling::{self, Observation},
     model::{JobId, JobState, TimeSpan, Timestamp},
+    poll::Skew,
 };
 
 /// The lowest `MinJobAge` that Slurm's manual allows for, in seconds.

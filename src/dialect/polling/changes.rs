@@ -3,7 +3,6 @@
 use reqwest::Method;
 use serde::Deserialize;
 
-use super::Observation;
 use crate::{
     Result, compat,
     dialect::{
@@ -11,16 +10,16 @@ use crate::{
         jobs::JobRow,
         wire::{Number, record},
     },
-    model::Timestamp,
+    model::{Job, Timestamp},
     server::Server,
     transport::{Call, Envelope},
 };
 
 /// Every job, or `None` if the last change was in a second before `since`.
-pub(crate) fn jobs_changed_since(
+pub(crate) fn jobs_changed_since<T: From<Job> + 'static>(
     server: &Server,
     since: Option<Timestamp>,
-) -> Result<Call<Option<Vec<Observation>>>> {
+) -> Result<Call<Option<Vec<T>>>> {
     let (version, mut request) = server.route(Method::GET, "slurm/jobs")?;
     if version.has(compat::SHOW_FLAGS) {
         request = request.query("flags", "ALL");

@@ -16,7 +16,7 @@ use crate::{
         jobs::WireState,
         wire::{Text, record},
     },
-    model::{ApiVersion, JobFlag, JobId},
+    model::{ApiVersion, ArrayTasks, JobFlag, JobId, JobState},
     server::Server,
     transport::{Call, Request},
 };
@@ -31,6 +31,44 @@ pub(crate) struct Overview {
     pub jobs: Vec<Observation>,
     /// Numbers to pass to [`states_of`]: those of arrays, and of tasks.
     pub arrays: BTreeSet<u32>,
+}
+
+/// One row of the whole queue. The controller sends them for jobs that `PrivateData` hides too.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub(crate) struct QueueRow {
+    /// The number of the row's record or, if `names_array`, of the array that the record is in.
+    pub number: u32,
+    pub names_array: bool,
+    /// Set if the row is about one task, which may have a record of its own or share one.
+    pub index: Option<u32>,
+    /// Set if the row is about several tasks that share a record.
+    pub tasks: Option<ArrayTasks>,
+    pub state: JobState,
+    pub flags: Vec<JobFlag>,
+}
+
+/// The whole queue, or `None` if a row cannot be read, so that its job is not taken to be gone.
+pub(crate) fn queue(server: &Server) -> Result<Call<Option<Vec<QueueRow>>>> {
+    let (version, request) = route(server)?;
+    let misnames_tasks = version.has(compat::JOB_STATES_MISNAME_TASKS);
+    let convert = move |row: Row| {
+        let index = match row.observation.id {
+            JobId::Task { index, .. } => Some(index),
+            _ => None,
+        };
+        QueueRow {
+            number: row.prefix,
+            names_array: index.is_some() && !misnames_tasks,
+            index,
+            tasks: row.observation.tasks,
+            state: row.observation.state,
+            flags: row.observation.flags,
+        }
+    };
+    Ok(Call::object(request, move |reply: Reply, _| {
+        let rows = reply.jobs.into_iter().map(Row::read);
+        rows.map(|row| row.map(convert)).collect()
+    }))
 }
 
 pub(crate) fn overview(server: &Server) -> Result<Call<Overview>> {

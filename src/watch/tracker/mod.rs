@@ -13,7 +13,6 @@ use std::{
 use part::{Part, Presence};
 
 use super::{
-    clock::Skew,
     purged_tasks::{Evidence, FirstSeen},
     snapshot::Snapshot,
     status::{Report, Status},
@@ -22,6 +21,7 @@ use crate::{
     Error, ErrorKind,
     dialect::polling::Observation,
     model::{ExitStatus, JobId, JobState},
+    poll::Skew,
 };
 
 /// How long slurmdbd may lack a record before that is taken to mean that there is none.

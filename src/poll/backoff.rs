@@ -13,7 +13,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 /// When a daemon may be asked again. The pause grows with each failure in a row.
 #[derive(Default)]
-pub(super) struct Backoff {
+pub(crate) struct Backoff {
     pauses: Option<ExponentialBackoff>,
     pub until: Option<Instant>,
 }

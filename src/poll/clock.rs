@@ -11,11 +11,11 @@ const READING_MAX_AGE: Duration = Duration::from_secs(60);
 
 /// How many seconds the controller's clock is ahead, at the least.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Skew(pub i64);
+pub(crate) struct Skew(pub i64);
 
 /// Reads the controller's clock when it is needed, and rarely.
 #[derive(Debug, Default)]
-pub(super) struct Clock {
+pub(crate) struct Clock {
     reading: Option<(Instant, Option<Skew>)>,
 }
 
