@@ -44,7 +44,7 @@ pub(crate) fn jobs_changed_since<T: From<Job> + 'static>(
 
 /// The time on the controller's clock, which `update_time` and the times of jobs refer to.
 pub(crate) fn controller_time(server: &Server) -> Result<Call<Option<Timestamp>>> {
-    let request = diagnostics::request(server)?;
+    let (_, request) = diagnostics::route(server)?;
     Ok(Call::object(request, |diag: Diag, _| diag.now.timestamp()))
 }
 

@@ -1,8 +1,10 @@
-//! Waiting for jobs, and telling a workflow engine how they are doing.
+//! Waiting for jobs, and telling a workflow engine or Prometheus how they are doing.
 
 mod answer;
+mod exporter;
 mod options;
 mod sidecar;
+mod signals;
 mod status;
 mod wait;
 
@@ -24,6 +26,11 @@ pub enum Command {
     /// The first line printed is the value of SNAKEMAKE_CLUSTER_SIDECAR_VARS, by which `status`
     /// finds the sidecar. It listens on 127.0.0.1 until it gets SIGTERM or SIGINT.
     Sidecar(options::PollOptions),
+    /// Serve the cluster's metrics to Prometheus, under the names that slurmctld uses from 25.11
+    ///
+    /// A scrape of /metrics is answered from memory, and costs Slurm nothing. The first line printed
+    /// is the URL to scrape. It runs until it gets SIGTERM or SIGINT.
+    Exporter(exporter::Arguments),
 }
 
 impl Command {
@@ -32,6 +39,7 @@ impl Command {
             Self::Wait(arguments) => arguments.run(context).await,
             Self::Status(arguments) => arguments.run(context).await,
             Self::Sidecar(poll) => sidecar::serve(context, &poll).await,
+            Self::Exporter(arguments) => arguments.run(context).await,
         }
     }
 }

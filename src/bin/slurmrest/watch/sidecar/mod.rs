@@ -19,7 +19,7 @@ use cache::Cache;
 use slurmrest::model::JobId;
 use tokio::net::TcpListener;
 
-use super::{answer::with_sources, options::PollOptions};
+use super::{answer::with_sources, options::PollOptions, signals::stop_signal};
 use crate::{context::Context, output};
 
 pub async fn serve(context: &Context, poll: &PollOptions) -> Result<ExitCode> {
@@ -68,23 +68,4 @@ async fn status(State(cache): State<Arc<Cache>>, Path(id): Path<JobId>) -> Respo
         Ok(answer) => Json(answer).into_response(),
         Err(error) => (StatusCode::BAD_GATEWAY, with_sources(&error)).into_response(),
     }
-}
-
-#[cfg(unix)]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn stop_signal() -> Result<impl Future<Output = ()>> {
-    Ok(async { _ = tokio::signal::ctrl_c().await })
 }

@@ -1,0 +1,143 @@
+//! The metrics of nodes: of each, in all, and by partition. They count as slurmctld's do.
+
+use slurmrest::{
+    model::{Memory, Node, NodeFlag, NodeState, Partition},
+    store::Snapshot,
+};
+
+use super::page::{Groups, Page};
+
+/// The end of a metric's name, its help, and what one node adds to it.
+type Sum = (&'static str, &'static str, fn(&Node) -> u64);
+
+const STATES: [(&str, NodeState); 6] = [
+    ("alloc", NodeState::Allocated),
+    ("down", NodeState::Down),
+    ("future", NodeState::Future),
+    ("idle", NodeState::Idle),
+    ("mixed", NodeState::Mixed),
+    ("unknown", NodeState::Unknown),
+];
+
+/// A flag's name in the metrics of the cluster, in those of a partition, and in Slurm's replies.
+const FLAGS: [(&str, &str, &str); 19] = [
+    ("blocked", "blocked", "BLOCKED"),
+    ("cloud", "cloud", "CLOUD"),
+    ("completing", "cg", "COMPLETING"),
+    ("dyn_future", "dyn_future", "DYNAMIC_FUTURE"),
+    ("dyn_normal", "dyn_normal", "DYNAMIC_NORM"),
+    ("external", "external", "EXTERNAL"),
+    ("fail", "fail", "FAIL"),
+    ("invalid_reg", "invalid_reg", "INVALID_REG"),
+    ("maint", "maint", "MAINTENANCE"),
+    ("noresp", "no_resp", "NOT_RESPONDING"),
+    ("planned", "planned", "PLANNED"),
+    ("power_down", "power_down", "POWER_DOWN"),
+    ("power_up", "power_up", "POWER_UP"),
+    ("powered_down", "powered_down", "POWERED_DOWN"),
+    ("powering_down", "powering_down", "POWERING_DOWN"),
+    ("powering_up", "powering_up", "POWERING_UP"),
+    ("reboot_issued", "reboot_issued", "REBOOT_ISSUED"),
+    ("reboot_req", "reboot_requested", "REBOOT_REQUESTED"),
+    ("resv", "resv", "RESERVED"),
+];
+
+#[rustfmt::skip]
+const DRAINS: [Sum; 3] = [
+    ("draining", "Nodes that take no new jobs but still run some", |it| it.is_draining().into()),
+    ("drained", "Nodes that take no new jobs and run none", |it| it.is_drained().into()),
+    ("drain", "The same as the drained nodes, as in slurmctld", |it| it.is_drained().into()),
+];
+
+#[rustfmt::skip]
+const OF_A_NODE: [Sum; 9] = [
+    ("cpus", "CPUs", |it| it.cpus.into()),
+    ("cpus_alloc", "CPUs that jobs hold", |it| it.allocated_cpus.into()),
+    ("cpus_effective", "CPUs that jobs may have", |it| it.effective_cpus.into()),
+    ("cpus_idle", "CPUs that no job holds", idle_cpus),
+    ("gpus", "GPUs", |it| it.gpus),
+    ("gpus_alloc", "GPUs that jobs hold", |it| it.allocated_gpus),
+    ("memory_bytes", "Memory", |it| it.memory.bytes()),
+    ("memory_alloc_bytes", "Memory that jobs hold", |it| it.allocated_memory.bytes()),
+    ("memory_effective_bytes", "Memory that jobs may have", |it| effective_memory(it).bytes()),
+];
+
+#[rustfmt::skip]
+const OF_A_PARTITION: [Sum; 8] = [
+    ("gpus", "GPUs", |it| it.gpus),
+    ("nodes_cpus_alloc", "CPUs that jobs hold", |it| it.allocated_cpus.into()),
+    ("nodes_cpus_efctv", "CPUs that jobs may have", |it| it.effective_cpus.into()),
+    ("nodes_cpus_idle", "CPUs that no job holds", idle_cpus),
+    ("nodes_mem_tot", "Memory, in MiB", |it| it.memory.mib()),
+    ("nodes_mem_alloc", "Memory that jobs hold, in MiB", |it| it.allocated_memory.mib()),
+    ("nodes_mem_avail", "Memory that jobs may have, in MiB", |it| effective_memory(it).mib()),
+    ("nodes_mem_free", "Memory that nodes report as free, in MiB", |it| {
+        it.free_memory.unwrap_or_default().mib()
+    }),
+];
+
+pub fn add(page: &mut Page, nodes: &Snapshot<Node>, partitions: &[Partition]) {
+    let all = Groups::all(nodes.iter());
+    page.sum("slurm_nodes", "Nodes", &all, |_| 1);
+    let flags = FLAGS.map(|(name, _, flag)| (name, flag));
+    add_states(page, "slurm_nodes", &all, &flags);
+
+    let names = partitions.iter().map(|partition| &partition.name);
+    let partitions = Groups::by("partition", nodes.iter(), |it| &it.partitions).including(names);
+    let flags = FLAGS.map(|(_, name, flag)| (name, flag));
+    add_states(page, "slurm_partition_nodes", &partitions, &flags);
+    add_sums(page, "slurm_partition", &partitions, &OF_A_PARTITION);
+
+    let each = Groups::by("node", nodes.iter(), |it| [&it.name]);
+    add_sums(page, "slurm_node", &each, &OF_A_NODE);
+    for node in nodes.iter() {
+        // A node that has not reported is not out of memory.
+        if let Some(free) = node.free_memory {
+            let help = "Memory that the node reports as free";
+            let labels = vec![("node", node.name.clone())];
+            page.set(
+                "slurm_node_memory_free_bytes",
+                help,
+                labels,
+                free.bytes() as f64,
+            );
+        }
+    }
+}
+
+fn add_states(page: &mut Page, prefix: &str, groups: &Groups<Node>, flags: &[(&str, &str)]) {
+    for (name, state) in STATES {
+        let (name, help) = (
+            format!("{prefix}_{name}"),
+            format!("Nodes in the state {state}"),
+        );
+        page.sum(&name, &help, groups, |it| (it.state == state).into());
+    }
+    for &(name, flag) in flags {
+        let (name, help) = (
+            format!("{prefix}_{name}"),
+            format!("Nodes with the flag {flag}"),
+        );
+        let flag = NodeFlag::from(flag);
+        page.sum(&name, &help, groups, |it| {
+            it.state_flags.contains(&flag).into()
+        });
+    }
+    add_sums(page, prefix, groups, &DRAINS);
+}
+
+fn add_sums(page: &mut Page, prefix: &str, groups: &Groups<Node>, sums: &[Sum]) {
+    for (name, help, of) in sums {
+        page.sum(&format!("{prefix}_{name}"), help, groups, of);
+    }
+}
+
+fn idle_cpus(node: &Node) -> u64 {
+    node.effective_cpus
+        .saturating_sub(node.allocated_cpus)
+        .into()
+}
+
+fn effective_memory(node: &Node) -> Memory {
+    Memory::from_bytes((node.memory.bytes()).saturating_sub(node.specialized_memory.bytes()))
+}
