@@ -1,10 +1,13 @@
-//! The watcher and its commands, against the mock and the recordings.
+//! The watcher, the store and their commands, against the mock and the recordings.
 
 #![cfg(feature = "cli")]
 
 mod commands;
 mod cost;
+mod exporter;
 mod outcomes;
+mod scrape;
+mod store;
 #[path = "../support/mod.rs"]
 mod support;
 

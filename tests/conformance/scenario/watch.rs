@@ -1,9 +1,12 @@
-//! Reading jobs and waiting for them, against `scontrol` and `sacct`.
+//! Reading jobs, waiting for them and storing them, against `scontrol`, `squeue` and `sacct`.
+
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use slurmrest::{
     Client, ErrorKind,
     model::{Job, JobFilter, JobId, JobState, Timestamp},
+    store::Store,
     watch::Watcher,
 };
 
@@ -69,6 +72,44 @@ pub async fn running_jobs(site: &Site) {
     }
     assert_none(&found);
     assert_kind(slurm.job(999_999).await, ErrorKind::NotFound);
+    stored_jobs(site).await;
+}
+
+/// The store polls only when it is refreshed, so that a replay sees the same replies.
+async fn stored_jobs(site: &Site) {
+    let never = Duration::from_secs(3600);
+    let slurm = site.client("physicist").await;
+    let store = slurm.store().interval(never).listing_interval(never);
+    // In a short queue, every change is cheaper to learn by a listing.
+    let submit = "sbatch -p open -t 10 -J stored --hold --wrap true";
+    site.sh_as("chemist", &format!("for _ in {{1..30}}; do {submit}; done"));
+    store.jobs().await.unwrap();
+
+    let array = sbatch(
+        site,
+        "chemist",
+        "-J stored --hold --array=1-4 --wrap 'sleep 600'",
+    );
+    assert_equals_squeue(site, &store).await;
+    site.sh(&format!("scontrol release {array}_1"));
+    site.wait_for("squeue -hn stored -t R -o %K", "1");
+    assert_equals_squeue(site, &store).await;
+    site.sh(&format!("scancel {array}"));
+    site.wait_for(&format!("squeue -hj {array}"), "");
+    assert_equals_squeue(site, &store).await;
+
+    let nodes = store.nodes().await.unwrap();
+    assert_eq!(nodes.items.len(), site.show("node").len());
+}
+
+async fn assert_equals_squeue(site: &Site, store: &Store) {
+    let jobs = store.refresh_jobs().await.unwrap();
+    let jobs = jobs.iter().filter(|job| job.name == "stored");
+    let rows = jobs.flat_map(|job| job.ids().map(|id| format!("{id} {}", job.state)));
+    let mut stored = Vec::from_iter(rows);
+    stored.sort();
+    let listed = site.sh("squeue -ahr -t all -n stored -o '%i %T' | LC_ALL=C sort");
+    assert_eq!(stored.join("\n"), listed);
 }
 
 pub async fn purged_jobs(site: &Site) {

@@ -1,8 +1,12 @@
-//! The watcher and its commands, against what `sacct` shows.
+//! The watcher, the store and their commands, against what Slurm's own commands show.
 
+mod exporter;
 mod outcomes;
 mod restarts;
+#[path = "../../watch/scrape.rs"]
+mod scrape;
 mod snakemake;
+mod store;
 
 use std::time::Duration;
 

@@ -1,0 +1,260 @@
+//! The exporter, against slurmctld's own metrics, Slurm's commands, promtool and Prometheus.
+
+use std::{
+    fs::{self, File},
+    net::TcpListener,
+    path::Path,
+    process::{Command, Stdio},
+    thread,
+};
+
+use serde_json::{Value, json};
+
+use super::{
+    scrape::{self, Exporter, Running, Samples, up},
+    site,
+};
+use crate::{
+    common::{self, jwt},
+    support::{Daemon, Site, Suite, wait_until},
+};
+
+const CONF: &str = "
+Licenses=matlab:5
+EnforcePartLimits=NO
+NodeName=card NodeAddr=127.0.0.41 Port=1 CPUs=8 RealMemory=8000 MemSpecLimit=1000 CoreSpecCount=1 Gres=gpu:2 State=DOWN
+PartitionName=cards Nodes=card";
+
+const JOBS: &str = "
+sbatch -c 2 --mem 1G -L matlab:2 --wrap 'sleep 600'
+sbatch --array 1-9%1 --wrap 'sleep 600'
+sbatch --hold --array 1-4 --wrap true
+sbatch --hold -p batch -N 3 --wrap true
+sbatch --wrap 'exit 3'
+sbatch --wrap true
+scancel $(sbatch --parsable --hold --array 1-3 --wrap true)";
+
+/// Slurm's metrics that no reply of slurmrestd is read for.
+const LEFT_OUT: &str = "slurm_partition_jobs_max_job_nodes";
+/// Slurm's metrics whose values are wrong, or change between any two readings.
+const NOT_COMPARED: [&str; 7] = [
+    "slurm_partition_jobs_wait_part_node_limit",
+    "slurm_node_memory_free_bytes",
+    "slurm_sched_stats_timestamp",
+    "slurm_server_thread_cnt",
+    "slurm_agent",
+    "slurm_bf_active",
+    "slurm_slurmdbd_queue_size",
+];
+
+const TOKEN_LIFE: i64 = 10;
+
+/// Most of the time goes to waiting for Prometheus, so the releases run side by side.
+#[test]
+fn the_exporter_agrees_with_slurm_and_survives_restarts() {
+    thread::scope(|scope| {
+        for suite in Suite::ALL.into_iter().filter(|suite| suite.is_selected()) {
+            scope.spawn(move || export(suite));
+        }
+    });
+}
+
+#[tokio::main]
+async fn export(suite: Suite) {
+    let has_own_metrics = suite == Suite::Forky;
+    let mut site = site(suite).append("slurm.conf", CONF);
+    if has_own_metrics {
+        // The scheduler's figures can be compared only while it rests.
+        let conf = "MetricsType=metrics/openmetrics
+            SchedulerParameters=bf_interval=5,batch_sched_delay=0,sched_interval=5";
+        site = site.append("slurm.conf", conf);
+    }
+    let site = site.start();
+    site.sh_as("physicist", JOBS);
+    site.sh("scontrol update NodeName=cn001 State=DRAIN Reason=test");
+
+    let folder = tempfile::tempdir().unwrap();
+    let exporter = Exporter::start(
+        site.slurmrest("root"),
+        "--interval=250ms --listing-interval=1s",
+    );
+    agrees_with_commands(&site, &exporter).await;
+    if has_own_metrics {
+        agrees_with_slurmctld(&site, &exporter).await;
+    }
+    passes_promtool(&exporter, folder.path()).await;
+    drop(exporter);
+    is_scraped_across_restarts(&site, folder.path()).await;
+}
+
+async fn agrees_with_commands(site: &Site, exporter: &Exporter) {
+    exporter.when("slurm_jobs_finished", 3.0).await;
+    let waiting = r#"slurm_jobs_pending_by_reason{partition="solo",reason="JobArrayTaskLimit"}"#;
+    exporter.when(waiting, 8.0).await;
+    let samples = exporter.when("slurm_nodes_mixed", 1.0).await;
+    let mut commands = vec![
+        ("slurm_jobs_running", "squeue -aht R | wc -l"),
+        ("slurm_jobs_pending", "squeue -ahrt PD | wc -l"),
+        ("slurm_jobs_hold", "squeue -ahro %r | grep -c JobHeld"),
+        (waiting, "squeue -ahro %r | grep -c JobArrayTaskLimit"),
+        ("slurm_nodes", "scontrol -ao show node | wc -l"),
+        (
+            "slurm_nodes_drained",
+            "sinfo -ahN -t drained -o %N | sort -u | wc -l",
+        ),
+        ("slurm_partitions", "scontrol -ao show partition | wc -l"),
+        (
+            r#"slurm_node_cpus_alloc{node="head"}"#,
+            "sinfo -hn head -o %C | cut -d/ -f1",
+        ),
+        (
+            r#"slurm_node_memory_bytes{node="head"}"#,
+            "echo $(($(sinfo -hn head -o %m) << 20))",
+        ),
+        (
+            r#"slurm_licenses_used{license="matlab"}"#,
+            r"scontrol show lic | grep -oP 'Used=\K\d+'",
+        ),
+        (
+            "slurm_sdiag_jobs_submitted",
+            r"sdiag | grep -oP 'Jobs submitted: \K\d+'",
+        ),
+    ];
+    if samples.contains_key(&up("shares")) {
+        commands.push((
+            r#"slurm_fairshare_shares_ratio{account="physics",username="",partition=""}"#,
+            "sshare -nP -A physics -o NormShares | head -1",
+        ));
+    }
+    for (name, command) in commands {
+        let expected: f64 = site.sh(command).parse().unwrap();
+        let difference = (samples[name] - expected).abs();
+        assert!(
+            difference < 1e-6,
+            "{name} is {}, not {expected}",
+            samples[name]
+        );
+    }
+}
+
+async fn agrees_with_slurmctld(site: &Site, exporter: &Exporter) {
+    let own = || {
+        scrape::samples(&site.sh(
+            r"for page in jobs nodes partitions scheduler jobs-users-accts; do
+                exec 3<>/dev/tcp/127.0.0.1/6817
+                printf 'GET /metrics/%s HTTP/1.1\r\nHost: head\r\nConnection: close\r\n\r\n' $page >&3
+                cat <&3
+            done",
+        ))
+    };
+    let mut found = Vec::new();
+    for _ in 0..60 {
+        let (theirs, ours) = (own(), exporter.samples().await);
+        assert!(theirs.len() > 1000, "slurmctld should serve its metrics");
+        found = differences(&theirs, &ours);
+        if found.is_empty() {
+            return;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(400)).await;
+    }
+    panic!("{}", found.join("\n"));
+}
+
+fn differences(theirs: &Samples, ours: &Samples) -> Vec<String> {
+    let differs = |(name, &value): (&String, &f64)| {
+        let found = ours.get(name).copied();
+        let is_unreported = name.starts_with("slurm_node_memory_free") && value == 0.0;
+        // slurmctld sends mebibytes under these names.
+        let unit = if name.contains("_bytes") { 1 << 20 } else { 1 };
+        let is_right = name.starts_with(LEFT_OUT)
+            || is_unreported && found.is_none()
+            || NOT_COMPARED.iter().any(|it| name.starts_with(it)) && found.is_some()
+            || found == Some(value * f64::from(unit));
+        (!is_right).then(|| format!("{name} is {found:?}, and slurmctld says {value}"))
+    };
+    theirs.iter().filter_map(differs).collect()
+}
+
+async fn passes_promtool(exporter: &Exporter, folder: &Path) {
+    let page = folder.join("metrics");
+    fs::write(&page, scrape::get(&exporter.url).await.unwrap()).unwrap();
+    let mut promtool = Command::new("promtool");
+    promtool.args(["check", "metrics"]);
+    common::run(promtool.stdin(File::open(page).unwrap())).success();
+}
+
+async fn is_scraped_across_restarts(site: &Site, folder: &Path) {
+    let (key, token_file) = (fs::read(site.key_file()).unwrap(), folder.join("token"));
+    let write_token = |expiry: i64| {
+        let claims = json!({"sun": "root", "iat": jwt::now(), "exp": expiry});
+        fs::write(folder.join("next"), jwt::sign(&key, &claims)).unwrap();
+        fs::rename(folder.join("next"), &token_file).unwrap();
+    };
+    let mut command = common::slurmrest();
+    command.env("SLURMRESTD_URL", site.url());
+    command.env("SLURM_JWT_FILE", &token_file);
+    let expiry = jwt::now() + TOKEN_LIFE;
+    write_token(expiry);
+    let exporter = Exporter::start(command, "--interval=250ms");
+    let prometheus = Prometheus::start(&exporter, folder);
+    exporter.when(&up("jobs"), 1.0).await;
+
+    write_token(expiry + 3600);
+    prometheus.wait_for("slurm_jobs_running", 2).await;
+    wait_until("the first token expires", async || jwt::now() > expiry + 1).await;
+    site.sh_as("chemist", "sbatch --wrap 'sleep 600'");
+    prometheus.wait_for("slurm_jobs_running", 3).await;
+
+    site.stop_daemon(Daemon::Slurmctld);
+    prometheus.wait_for(&up("jobs"), 0).await;
+    site.start_daemon(Daemon::Slurmctld);
+    site.sh_as("chemist", "sbatch --wrap 'sleep 600'");
+    prometheus.wait_for("slurm_jobs_running", 4).await;
+    prometheus.wait_for(&up("jobs"), 1).await;
+
+    // No scrape failed, and none showed fewer jobs than were running.
+    prometheus.wait_for("min_over_time(up[1h])", 1).await;
+    prometheus
+        .wait_for("resets(slurm_jobs_running[1h])", 0)
+        .await;
+    let gaps = "count_over_time(up[1h]) - count_over_time(slurm_jobs_running[1h])";
+    prometheus.wait_for(gaps, 0).await;
+}
+
+struct Prometheus {
+    address: String,
+    _process: Running,
+}
+
+impl Prometheus {
+    fn start(exporter: &Exporter, folder: &Path) -> Self {
+        let config = json!({"scrape_configs": [{
+            "job_name": "slurm",
+            "scrape_interval": "2s",
+            "static_configs": [{"targets": [exporter.url.split('/').nth(2)]}],
+        }]});
+        fs::write(folder.join("prometheus.yml"), config.to_string()).unwrap();
+        let free = TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr());
+        let address = free.unwrap().to_string();
+        let mut command = Command::new("prometheus");
+        command.current_dir(folder).stderr(Stdio::null());
+        command.args(["--config.file=prometheus.yml", "--storage.tsdb.path=data"]);
+        command.args(["--web.listen-address", &address]);
+        Self {
+            _process: Running(command.spawn().expect("Prometheus should be installed")),
+            address,
+        }
+    }
+
+    async fn wait_for(&self, query: &str, value: u32) {
+        let encoded =
+            percent_encoding::utf8_percent_encode(query, percent_encoding::NON_ALPHANUMERIC);
+        let url = format!("http://{}/api/v1/query?query={encoded}", self.address);
+        wait_until(&format!("Prometheus has {query} = {value}"), async || {
+            let reply = scrape::get(&url).await.unwrap_or_default();
+            let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
+            reply["data"]["result"][0]["value"][1] == value.to_string()
+        })
+        .await;
+    }
+}
