@@ -37,7 +37,7 @@ fn exporter(mock: &Server, options: &str) -> Exporter {
 
 #[tokio::test]
 async fn every_release_has_the_same_names_and_values() {
-    for release in RELEASES {
+    for &release in RELEASES {
         let mock = site(release).await;
         let samples = exporter(&mock, "--interval=1s")
             .when("slurm_jobs", 6.0)

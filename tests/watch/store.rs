@@ -101,7 +101,7 @@ async fn it_equals_a_listing_after_any_changes() {
             assert_eq!(states(stored.iter()), states(&listed), "{release}, {round}");
         }
     };
-    futures_util::future::join_all(RELEASES.map(churn)).await;
+    futures_util::future::join_all(RELEASES.iter().copied().map(churn)).await;
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use std::{
 };
 
 use slurmrest::{
-    model::{Job, JobFlag},
+    model::{ArrayTasks, Job, JobFlag},
     store::Store,
 };
 
@@ -119,7 +119,13 @@ async fn assert_equals_squeue(site: &Site, user: &str, store: &Store) {
             return false;
         }
         let stored = BTreeSet::from_iter(jobs.iter().flat_map(as_squeue));
-        let (missing, extra) = (&before - &stored, &stored - &before);
+        let (mut missing, extra) = (&before - &stored, &stored - &before);
+        // slurmrestd cuts a long list of tasks off, and no route has the rest once they are cancelled.
+        for job in jobs.iter().filter(|job| job.is_finished()) {
+            if (job.array_tasks.as_ref()).is_some_and(ArrayTasks::is_truncated) {
+                missing.retain(|row| !row.starts_with(&format!("{}_", job.id)));
+            }
+        }
         assert!(
             missing.is_empty() && extra.is_empty(),
             "on {:?}, {user}'s store lacks {missing:?} and has {extra:?}",

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use slurmrest::{
-    model::{Hostlist, Job, JobFlag, JobState, Partition},
+    model::{ArrayTasks, Hostlist, Job, JobFlag, JobState, Partition},
     store::Snapshot,
 };
 
@@ -150,16 +150,12 @@ fn first_partition(job: &Job) -> &str {
     job.partition.split(',').next().unwrap_or_default()
 }
 
-/// Once the tasks that share a record are cancelled, they count as one.
 fn tasks(job: &Job) -> u64 {
-    pending(job).max(1)
+    job.array_tasks.as_ref().map_or(1, ArrayTasks::count)
 }
 
 fn pending(job: &Job) -> u64 {
-    if job.state != JobState::Pending {
-        return 0;
-    }
-    job.array_tasks.as_ref().map_or(1, |tasks| tasks.count())
+    tasks(job) * u64::from(job.state == JobState::Pending)
 }
 
 fn is_held(job: &Job) -> bool {
