@@ -52,31 +52,21 @@ impl Cache for JobCache {
     }
 
     async fn update(&mut self, client: &Client, settings: &[Settings]) -> Result<Checked> {
-        if self.is_listing_due(settings) {
+        let is_listing_due = self.is_listing_due(settings);
+        if is_listing_due {
             // If the queue is too long to list now, the polls until the next try can still work.
             self.last_listing = self.last_listing.map(|_| Instant::now());
-            self.list(client).await?;
-            return Ok(Checked::AllFields);
+            self.cursor = Cursor::default();
         }
-        let Some(rows) = self.states_if_cheaper(client).await? else {
-            self.list_if_changed(client).await?;
-            return Ok(Checked::AllFields);
-        };
-        let mut differences = Differences::between(&self.records, &rows);
-        let unknown = differences.unknown.clone();
-        (differences.unknown).retain(|number| !self.hidden.contains(number));
-        let checked = if self.is_listing_cheaper_than(&differences) {
-            self.list(client).await?;
-            Checked::AllFields
-        } else {
-            self.apply(client, differences).await?;
-            Checked::States
-        };
-        let is_hidden = |number: &u32| !self.records.contains_key(number);
-        self.hidden = unknown.into_iter().filter(is_hidden).collect();
-        let hidden_rows = rows.iter().filter(|row| self.hidden.contains(&row.number));
-        self.hidden_rows = hidden_rows.count() as u64;
-        Ok(checked)
+        if polling::queue(&*client.server().await?).is_ok() && self.are_states_cheap() {
+            if is_listing_due {
+                return self.list(client).await;
+            }
+            if let Some(rows) = client.call_if_supported(polling::queue).await?.flatten() {
+                return self.catch_up_with(&rows, client).await;
+            }
+        }
+        self.list_if_changed(client).await
     }
 }
 
@@ -88,16 +78,29 @@ impl JobCache {
         (self.last_listing).is_none_or(|at| intervals.any(|interval| at.elapsed() >= interval))
     }
 
-    /// `None` if the server lacks `jobs/state`, or if that would cost more than a listing. It has
-    /// a row for each pending task, and for each job that is hidden from this user.
-    async fn states_if_cheaper(&self, client: &Client) -> Result<Option<Vec<QueueRow>>> {
+    /// Whether `jobs/state` costs less than a listing. It has a row for each pending task, and for
+    /// each job that is hidden from this user.
+    fn are_states_cheap(&self) -> bool {
         let records = self.records.len() as u64;
         let shared = (self.records.values()).filter_map(|job| job.array_tasks.as_ref());
         let rows = records + self.hidden_rows + shared.map(ArrayTasks::count).sum::<u64>();
-        if rows > records * ROWS_PER_RECORD {
-            return Ok(None);
-        }
-        Ok(client.call_if_supported(polling::queue).await?.flatten())
+        rows <= records * ROWS_PER_RECORD
+    }
+
+    async fn catch_up_with(&mut self, rows: &[QueueRow], client: &Client) -> Result<Checked> {
+        let mut differences = Differences::between(&self.records, rows);
+        let unknown = differences.unknown.clone();
+        (differences.unknown).retain(|number| !self.hidden.contains(number));
+        let checked = if self.is_listing_cheaper_than(&differences) {
+            self.list(client).await?
+        } else {
+            self.apply(client, differences).await?
+        };
+        let is_hidden = |number: &u32| !self.records.contains_key(number);
+        self.hidden = unknown.into_iter().filter(is_hidden).collect();
+        let hidden_rows = rows.iter().filter(|row| self.hidden.contains(&row.number));
+        self.hidden_rows = hidden_rows.count() as u64;
+        Ok(checked)
     }
 
     fn is_listing_cheaper_than(&self, differences: &Differences) -> bool {
@@ -111,7 +114,7 @@ impl JobCache {
         is_federated || numbers.len() * RECORDS_PER_REQUEST + sent > self.records.len()
     }
 
-    async fn apply(&mut self, client: &Client, differences: Differences) -> Result<()> {
+    async fn apply(&mut self, client: &Client, differences: Differences) -> Result<Checked> {
         let mut unread = differences.numbers_to_read();
         for number in differences.removed {
             self.records.remove(&number);
@@ -136,25 +139,28 @@ impl JobCache {
                 self.records.insert(job.raw_id, job);
             }
         }
-        Ok(())
+        Ok(Checked::States)
     }
 
-    async fn list(&mut self, client: &Client) -> Result<()> {
-        self.cursor = Cursor::default();
-        self.list_if_changed(client).await
+    async fn list(&mut self, client: &Client) -> Result<Checked> {
+        self.replace_all(client.jobs().await?);
+        Ok(Checked::AllFields)
     }
 
-    async fn list_if_changed(&mut self, client: &Client) -> Result<()> {
+    async fn list_if_changed(&mut self, client: &Client) -> Result<Checked> {
         // It is put back only on success, so that a list that was not stored is asked for again.
         let mut cursor = std::mem::take(&mut self.cursor);
         if let Some(jobs) = cursor.jobs_if_changed(client, &mut self.clock).await? {
-            let jobs = completed(client, jobs).await?.into_iter();
-            let entry = |job: Job| (job.raw_id, reuse(self.records.get(&job.raw_id), job));
-            self.records = jobs.map(entry).collect();
-            self.last_listing = Some(Instant::now());
+            self.replace_all(completed(client, jobs).await?);
         }
         self.cursor = cursor;
-        Ok(())
+        Ok(Checked::AllFields)
+    }
+
+    fn replace_all(&mut self, jobs: Vec<Job>) {
+        let entry = |job: Job| (job.raw_id, reuse(self.records.get(&job.raw_id), job));
+        self.records = jobs.into_iter().map(entry).collect();
+        self.last_listing = Some(Instant::now());
     }
 }
 

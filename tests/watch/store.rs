@@ -151,7 +151,12 @@ async fn older_releases_are_asked_only_whether_anything_changed() {
         assert_eq!(jobs.items.len(), 3);
         let requests = mock.requests();
         assert_eq!(requests.len(), 1, "{requests:?}");
-        assert!(format!("{requests:?}").contains("update_time"));
+        assert!(
+            requests[0]
+                .query
+                .iter()
+                .any(|(key, _)| key == "update_time")
+        );
     }
 }
 
@@ -338,8 +343,8 @@ async fn the_watcher_reads_a_running_store() {
     mock.finish_job(1, 3).unwrap();
     let status = soon(watch.finished()).await.unwrap();
     assert_eq!(status.exit.unwrap().code, Some(3));
-    let requests = format!("{:?}", mock.requests());
-    assert!(!requests.contains("job_id"), "{requests}");
+    let mut queries = mock.requests().into_iter().flat_map(|it| it.query);
+    assert!(queries.all(|(key, _)| key != "job_id"));
     assert_eq!(asked(&mock).iter().filter(|it| *it == "job/1").count(), 1);
 }
 
