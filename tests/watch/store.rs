@@ -144,19 +144,14 @@ async fn a_task_is_read_without_its_array_and_a_huge_array_is_never_spelt_out() 
 
 #[tokio::test]
 async fn older_releases_are_asked_only_whether_anything_changed() {
-    for release in ["21.08", "23.02", "23.11.4"] {
-        let (mock, _, store) = loaded(3, release).await;
+    for release in ["21.08", "23.02", "23.11.4", "23.11.6"] {
+        let (mock, slurm, store) = loaded(3, release).await;
         mock.clear_requests();
         let jobs = soon(store.refresh_jobs()).await.unwrap();
-        assert_eq!(jobs.items.len(), 3);
-        let requests = mock.requests();
-        assert_eq!(requests.len(), 1, "{requests:?}");
-        assert!(
-            requests[0]
-                .query
-                .iter()
-                .any(|(key, _)| key == "update_time")
-        );
+        assert!(jobs.iter().eq(&slurm.jobs().await.unwrap()));
+        let [mut poll, listing] = mock.requests().try_into().unwrap();
+        assert_eq!(poll.query.pop().unwrap().0, "update_time");
+        assert_eq!((poll.path, poll.query), (listing.path, listing.query));
     }
 }
 

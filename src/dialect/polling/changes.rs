@@ -21,8 +21,9 @@ pub(crate) fn jobs_changed_since<T: From<Job> + 'static>(
     since: Option<Timestamp>,
 ) -> Result<Call<Option<Vec<T>>>> {
     let (version, mut request) = server.route(Method::GET, "slurm/jobs")?;
-    if version.has(compat::SHOW_FLAGS) {
-        request = request.query("flags", "ALL");
+    // These are the flags of any other listing, so that the jobs have the same fields.
+    if version.has(compat::SHOW_FLAGS) && !server.release.has(compat::LAST_QUERY_KEY_WINS) {
+        request = request.query("flags", "ALL").query("flags", "DETAIL");
     }
     if let Some(since) = since {
         let prefix = if version.has(compat::UPDATE_TIME_IS_DATE) {

@@ -253,7 +253,7 @@ impl Prometheus {
         wait_until(&format!("Prometheus has {query} = {value}"), async || {
             let reply = scrape::get(&url).await.unwrap_or_default();
             let reply: Value = serde_json::from_str(&reply).unwrap_or_default();
-            reply["data"]["result"][0]["value"][1] == value.to_string()
+            reply["data"]["result"][0]["value"][1].as_str() == Some(&value.to_string())
         })
         .await;
     }
