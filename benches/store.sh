@@ -38,10 +38,10 @@ start_meter() {
 
 # Prints what was used since start_meter, divided by $2.
 report() {
-  local sizes
-  sizes=$(job_requests | tail -n +$((skipped + 1)) | grep -oP 'bytes=\K\d+')
-  printf '%6d  %-7s  %8d  %9d  %13d  %12d\n' "$jobs" "$1" $(($(wc -l <<<"$sizes") / $2)) \
-    $((($(paste -sd+ <<<"$sizes")) / $2)) \
+  local bytes
+  bytes=$(job_requests | tail -n +$((skipped + 1)) | grep -oP 'bytes=\K\d+')
+  printf '%6d  %-7s  %8d  %9d  %13d  %12d\n' "$jobs" "$1" $(($(wc -l <<<"$bytes") / $2)) \
+    $((($(paste -sd+ <<<"$bytes")) / $2)) \
     $((($(cpu_of slurmrestd) - restd) / $2)) $((($(cpu_of slurmctld) - ctld) / $2))
 }
 

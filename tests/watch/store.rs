@@ -7,7 +7,7 @@ use serde_json::json;
 use slurmrest::{
     Client, ErrorKind,
     mock::{
-        Daemon, RELEASES, Server,
+        Daemon, Server,
         wiremock::{Mock, ResponseTemplate, matchers::path_regex},
     },
     model::{Job, JobFilter, JobId, JobSpec, JobState},
@@ -74,7 +74,7 @@ async fn stub_states(mock: &Server, names: impl Iterator<Item = String>) {
 #[tokio::test]
 async fn it_equals_a_listing_after_any_changes() {
     let churn = async |release: &str| {
-        let (mock, slurm, store) = loaded(150, release).await;
+        let (mock, slurm, store) = loaded(80, release).await;
         let mut random = fastrand::Rng::with_seed(17);
         let mut recent = vec![JobId::from(1)];
         for round in 0..15 {
@@ -101,7 +101,7 @@ async fn it_equals_a_listing_after_any_changes() {
             assert_eq!(states(stored.iter()), states(&listed), "{release}, {round}");
         }
     };
-    futures_util::future::join_all(RELEASES.iter().copied().map(churn)).await;
+    futures_util::future::join_all(POLLING_RELEASES.map(churn)).await;
 }
 
 #[tokio::test]

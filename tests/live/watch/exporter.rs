@@ -5,14 +5,13 @@ use std::{
     net::TcpListener,
     path::Path,
     process::{Command, Stdio},
-    thread,
 };
 
 use serde_json::{Value, json};
 
 use super::{
     scrape::{self, Exporter, Running, Samples, up},
-    site,
+    side_by_side, site,
 };
 use crate::{
     common::{self, jwt},
@@ -34,7 +33,7 @@ sbatch --wrap 'exit 3'
 sbatch --wrap true
 scancel $(sbatch --parsable --hold --array 1-3 --wrap true)";
 
-/// Slurm's metrics that no reply of slurmrestd is read for.
+/// Slurm's metrics that the exporter lacks.
 const LEFT_OUT: &str = "slurm_partition_jobs_max_job_nodes";
 /// Slurm's metrics whose values are wrong, or change between any two readings.
 const NOT_COMPARED: [&str; 7] = [
@@ -52,11 +51,7 @@ const TOKEN_LIFE: i64 = 10;
 /// Most of the time goes to waiting for Prometheus, so the releases run side by side.
 #[test]
 fn the_exporter_agrees_with_slurm_and_survives_restarts() {
-    thread::scope(|scope| {
-        for suite in Suite::ALL.into_iter().filter(|suite| suite.is_selected()) {
-            scope.spawn(move || export(suite));
-        }
-    });
+    side_by_side(export);
 }
 
 #[tokio::main]

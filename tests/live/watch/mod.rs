@@ -8,7 +8,7 @@ mod scrape;
 mod snakemake;
 mod store;
 
-use std::time::Duration;
+use std::{thread, time::Duration};
 
 use slurmrest::{
     Client,
@@ -26,6 +26,15 @@ fn site(suite: Suite) -> SiteBuilder {
     let settings = "PartitionName=solo Nodes=head Default=YES
         SchedulerParameters=bf_interval=1,batch_sched_delay=0,sched_interval=1";
     Site::builder(suite).append("slurm.conf", settings)
+}
+
+/// Runs a test that mostly waits on all releases at once.
+fn side_by_side(test: fn(Suite)) {
+    thread::scope(|scope| {
+        for suite in Suite::ALL.into_iter().filter(|suite| suite.is_selected()) {
+            scope.spawn(move || test(suite));
+        }
+    });
 }
 
 /// Fails the test, rather than waiting for ever.

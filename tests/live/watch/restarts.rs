@@ -1,6 +1,6 @@
 //! Waiters that outlive daemons, tokens and the controller's memory of their jobs.
 
-use std::{fs, path::Path, thread};
+use std::{fs, path::Path};
 
 use slurmrest::{
     auth::TokenSource,
@@ -8,7 +8,9 @@ use slurmrest::{
     watch::Watch,
 };
 
-use super::{FORGETFUL, quick, sacct, sbatch, shown, site, soon, until_open, wait_for_purge};
+use super::{
+    FORGETFUL, quick, sacct, sbatch, shown, side_by_side, site, soon, until_open, wait_for_purge,
+};
 use crate::{
     common::jwt,
     support::{Daemon, Suite, wait_until},
@@ -19,11 +21,7 @@ const TOKEN_LIFE: i64 = 4;
 /// The controller purges once a minute, so the releases wait for that side by side.
 #[test]
 fn waiters_survive_restarts_and_purges() {
-    thread::scope(|scope| {
-        for suite in Suite::ALL.into_iter().filter(|suite| suite.is_selected()) {
-            scope.spawn(move || survive(suite));
-        }
-    });
+    side_by_side(survive);
 }
 
 #[tokio::main]

@@ -3,7 +3,6 @@
 use std::{
     collections::BTreeSet,
     sync::{Arc, Mutex},
-    thread,
     time::Duration,
 };
 
@@ -12,7 +11,7 @@ use slurmrest::{
     store::Store,
 };
 
-use super::{FORGETFUL, site, soon};
+use super::{FORGETFUL, side_by_side, site, soon};
 use crate::support::{Daemon, Site, Suite, wait_until};
 
 const USERS: [&str; 2] = ["physicist", "chemist"];
@@ -21,11 +20,7 @@ const ROUNDS: usize = 12;
 /// Most of the time goes to waiting for purges, so the releases run side by side.
 #[test]
 fn the_store_equals_squeue_after_a_churn() {
-    thread::scope(|scope| {
-        for suite in Suite::ALL.into_iter().filter(|suite| suite.is_selected()) {
-            scope.spawn(move || churn(suite));
-        }
-    });
+    side_by_side(churn);
 }
 
 #[tokio::main]
