@@ -39,6 +39,8 @@ rows! { ApiVersion:
     SHARES: 40.., "the served /openapi";
     /// `diag` counts RPCs by type and by user.
     RPC_COUNTS: 38.., "openapi/v0.0.38/diag.c";
+    /// `diag` sends the mean length of backfill's queue in place of the mean size of its table.
+    MEAN_TABLE_SIZE_WRONG: 39.., "data_parser/v0.0.39/parsers.c to v0.0.45/parsers.c";
 
     // Changing nodes and reservations.
 

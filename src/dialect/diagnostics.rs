@@ -5,17 +5,11 @@ use serde::Deserialize;
 
 use super::wire::{Number, Text, record};
 use crate::{
-    Result,
-    compat::{self, rows},
+    Result, compat,
     model::{ApiVersion, BackfillDetails, Diagnostics, RpcCount, SchedulerCycles, TimeSpan},
     server::Server,
     transport::{Call, Envelope, Request},
 };
-
-rows! { ApiVersion:
-    /// `diag` sends the mean length of backfill's queue in place of the mean size of its table.
-    MEAN_TABLE_SIZE_WRONG: 39.., "data_parser/v0.0.39/parsers.c to v0.0.45/parsers.c";
-}
 
 pub(crate) fn read(server: &Server) -> Result<Call<Diagnostics>> {
     let (version, request) = route(server)?;
@@ -151,7 +145,7 @@ impl Statistics {
 
     fn backfill_details(&self, version: ApiVersion) -> BackfillDetails {
         let total_table_size = self.total_table_size.u64();
-        let mean_table_size = if version.has(MEAN_TABLE_SIZE_WRONG) {
+        let mean_table_size = if version.has(compat::MEAN_TABLE_SIZE_WRONG) {
             let runs = count(self.backfill_cycles).into();
             total_table_size.map(|total| total.checked_div(runs).unwrap_or(0))
         } else {

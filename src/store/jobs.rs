@@ -150,8 +150,9 @@ impl JobCache {
     async fn list_if_changed(&mut self, client: &Client) -> Result<Checked> {
         // It is put back only on success, so that a list that was not stored is asked for again.
         let mut cursor = std::mem::take(&mut self.cursor);
-        if let Some(jobs) = cursor.jobs_if_changed(client, &mut self.clock).await? {
-            self.replace_all(completed(client, jobs).await?);
+        if let Some(mut jobs) = cursor.jobs_if_changed(client, &mut self.clock).await? {
+            client.complete(&mut jobs).await;
+            self.replace_all(jobs);
         }
         self.cursor = cursor;
         Ok(Checked::AllFields)
@@ -162,18 +163,6 @@ impl JobCache {
         self.records = jobs.into_iter().map(entry).collect();
         self.last_listing = Some(Instant::now());
     }
-}
-
-/// Only [`Client::jobs`] fills in what the controller's reply leaves out.
-async fn completed(client: &Client, jobs: Vec<Job>) -> Result<Vec<Job>> {
-    let is_incomplete = |job: &Job| {
-        let is_cut = (job.array_tasks.as_ref()).is_some_and(ArrayTasks::is_truncated);
-        is_cut || job.user.is_none() || !job.siblings.is_empty()
-    };
-    if jobs.iter().any(is_incomplete) {
-        return client.jobs().await;
-    }
-    Ok(jobs)
 }
 
 #[cfg(test)]

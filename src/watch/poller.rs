@@ -24,6 +24,8 @@ use crate::{
 const MOST_HISTORY_LOOKUPS: usize = 1000;
 /// How many full records one poll asks the controller for, one by one.
 const MOST_DETAIL_LOOKUPS: usize = 4;
+/// With more pending jobs than this, their reasons would cost more than the polls.
+const MOST_REASONS_FOLLOWED: usize = 20;
 /// With more records than this to ask for, one list of all jobs costs less.
 const LONGEST_BACKLOG: usize = 4 * MOST_DETAIL_LOOKUPS;
 
@@ -106,6 +108,7 @@ impl WatchPoller {
                 tracker.abandon(error.clone(), now);
             }
         }
+        self.read_reasons(now).await;
         self.publish();
 
         let backlog = self.numbers(Tracker::wants_details).len();
@@ -199,6 +202,22 @@ impl WatchPoller {
             self.apply_details_to_trackers(&jobs, now, |wanted| wanted == number);
         }
         Ok(())
+    }
+
+    /// A reason is only a courtesy, so a failure to read it is no outage.
+    async fn read_reasons(&mut self, now: SystemTime) {
+        let pending = self.numbers(|it| it.lacks_reason().then(|| it.number()));
+        if pending.len() > MOST_REASONS_FOLLOWED {
+            return;
+        }
+        let due = self.numbers(|it| it.wants_reason(now).then(|| it.number()));
+        for &number in due.iter().take(MOST_DETAIL_LOOKUPS) {
+            let jobs = fetcher::job(&self.client, number).await.unwrap_or_default();
+            let snapshot = Snapshot::new(&jobs, &due);
+            for tracker in self.trackers().filter(|it| it.number() == number) {
+                tracker.apply_reasons(&snapshot, now);
+            }
+        }
     }
 
     async fn read_all_details(&mut self) -> Result<()> {

@@ -113,6 +113,7 @@ fn task(shared: &Observation, index: u32) -> Observation {
         sibling: None,
         state: shared.state.clone(),
         flags: shared.flags.clone(),
+        reason: shared.reason.clone(),
         ..*shared
     }
 }

@@ -5,7 +5,7 @@ use tokio::sync::watch;
 
 use crate::{
     Error, ErrorKind, Result,
-    model::{ExitStatus, JobFlag, JobId, JobState},
+    model::{ExitStatus, JobFlag, JobId, JobState, PendingReason},
 };
 
 /// The state of a watched job or, once it is finished, its outcome.
@@ -20,6 +20,11 @@ pub struct Status {
     pub state: JobState,
     /// The flags that go with the state, such as COMPLETING.
     pub state_flags: Vec<JobFlag>,
+    /// Why it waits or failed, as Slurm's code: `Priority`, `JobHeldUser`, `TimeLimit`.
+    ///
+    /// A pending job's reason can be a minute old. It is `None` while over 20 watched jobs are
+    /// pending, unless a [store](crate::store) is polling or Slurm is older than 23.11.7.
+    pub reason: Option<String>,
     /// How a finished job's script ended, if Slurm tells. Up to v0.0.39 it does not tell the code
     /// of a failed job that the controller has purged.
     pub exit: Option<ExitStatus>,
@@ -88,11 +93,19 @@ impl Status {
         Self {
             id: id.into(),
             state_flags: Vec::new(),
+            reason: None,
             exit: (state == JobState::Completed).then_some(ExitStatus::exited(0)),
             parts: 1,
             finished_parts: state.has_ended().into(),
             state,
         }
+    }
+
+    /// Why it waits, if it is pending and the reason is known.
+    pub fn pending_reason(&self) -> Option<PendingReason> {
+        let code = self.reason.as_deref();
+        code.filter(|_| self.state == JobState::Pending)
+            .map(Into::into)
     }
 
     /// Whether the job is over for good.

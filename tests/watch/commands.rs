@@ -86,7 +86,7 @@ async fn wait_tells_by_its_exit_status_how_the_jobs_went() {
     let wait = |arguments| run(&mut slurmrest(&mock, arguments));
     assert_eq!(
         wait("wait 1").success(),
-        "JOB  STATE      EXIT\n1    COMPLETED  0\n"
+        "JOB  STATE      EXIT  REASON\n1    COMPLETED  0     -\n"
     );
     assert_eq!(wait("wait 1 3").code, Some(3));
 

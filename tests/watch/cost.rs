@@ -9,7 +9,7 @@ use slurmrest::{
         Server,
         wiremock::{Mock, Request, ResponseTemplate, matchers::path_regex},
     },
-    model::JobId,
+    model::{JobId, JobState, PendingReason},
 };
 use tokio::time::sleep;
 
@@ -103,5 +103,26 @@ async fn a_proxys_copy_is_never_asked_for() {
         let watcher = quick(&mock.client("alice").await.unwrap());
         let outcomes = soon(watcher.wait_all([1, 2].map(JobId::from))).await;
         assert!(outcomes.iter().all(Result::is_ok), "{outcomes:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_status_has_the_reason_unless_many_jobs_are_pending() {
+    for release in POLLING_RELEASES {
+        let mock = site_with(MANY, "Hold=YES", release).await;
+        let watcher = quick(&mock.client("alice").await.unwrap());
+        let mut watch = watcher.watch(1);
+        next(&mut watch).await;
+        let reason = watch.status().unwrap().pending_reason();
+        assert_eq!(reason, Some(PendingReason::HeldByUser), "{release}");
+
+        mock.end_job(1, JobState::Timeout).unwrap();
+        let outcome = soon(watch.finished()).await.unwrap();
+        assert_eq!(outcome.reason.as_deref(), Some("TimeLimit"), "{release}");
+
+        mock.clear_requests();
+        let events = watcher.events((2..=MANY).map(JobId::from));
+        soon(events.take(MANY as usize - 1).count()).await;
+        assert!(!paths(&mock).iter().any(|it| it.contains("/job/")));
     }
 }

@@ -27,7 +27,7 @@ const MOST_ASSOCIATION_LOOKUPS: usize = 20;
 type TaskLists = HashMap<u32, BTreeSet<u32>>;
 
 impl Client {
-    pub(super) async fn complete(&self, jobs: &mut [Job]) {
+    pub(crate) async fn complete(&self, jobs: &mut [Job]) {
         let outcomes = [
             Box::pin(self.name_owners(jobs)).await,
             Box::pin(self.list_all_tasks(jobs)).await,

@@ -10,6 +10,6 @@ pub(crate) mod update;
 
 pub(crate) use output::{OutputNames, set_task_in_output_paths, update_output_paths};
 pub(crate) use owners::association_user;
-pub(crate) use read::{JobRow, by_number, list};
+pub(crate) use read::{JobRow, by_number, list, listing_route};
 pub(crate) use status::{WireExit, WireState, job_id};
 pub(crate) use submit::submit;

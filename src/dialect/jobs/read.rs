@@ -36,9 +36,14 @@ fn list_where(
     server: &Server,
     is_wanted: impl Fn(&Job) -> bool + Send + Sync + 'static,
 ) -> Result<Call<Vec<Job>>> {
-    let (version, request) = route_with_flag(server, "slurm/jobs", "ALL")?;
+    let (version, request) = listing_route(server)?;
     let convert = move |row: JobRow| row.into_model(version).filter(&is_wanted);
     Ok(Call::list(request, "jobs", convert))
+}
+
+/// The request for every job, those in hidden partitions included.
+pub(crate) fn listing_route(server: &Server) -> Result<(ApiVersion, Request)> {
+    route_with_flag(server, "slurm/jobs", "ALL")
 }
 
 /// Also asks for `DETAIL`, without which a job does not tell the GPUs that it was given.

@@ -1,13 +1,12 @@
 //! `jobs?update_time=`, which gives the whole list if any job has changed, and otherwise nothing.
 
-use reqwest::Method;
 use serde::Deserialize;
 
 use crate::{
     Result, compat,
     dialect::{
         diagnostics,
-        jobs::JobRow,
+        jobs::{JobRow, listing_route},
         wire::{Number, record},
     },
     model::{Job, Timestamp},
@@ -20,11 +19,7 @@ pub(crate) fn jobs_changed_since<T: From<Job> + 'static>(
     server: &Server,
     since: Option<Timestamp>,
 ) -> Result<Call<Option<Vec<T>>>> {
-    let (version, mut request) = server.route(Method::GET, "slurm/jobs")?;
-    // These are the flags of any other listing, so that the jobs have the same fields.
-    if version.has(compat::SHOW_FLAGS) && !server.release.has(compat::LAST_QUERY_KEY_WINS) {
-        request = request.query("flags", "ALL").query("flags", "DETAIL");
-    }
+    let (version, mut request) = listing_route(server)?;
     if let Some(since) = since {
         let prefix = if version.has(compat::UPDATE_TIME_IS_DATE) {
             "uts"

@@ -24,6 +24,8 @@ pub(crate) struct Observation {
     /// of its end.
     pub sibling: Option<Sibling>,
     pub exit: Option<ExitStatus>,
+    /// Why it waits or failed. Only the controller's full record has that.
+    pub reason: Option<String>,
     pub submitted: Option<Timestamp>,
     pub ended: Option<Timestamp>,
 }
@@ -38,6 +40,11 @@ pub(crate) struct Sibling {
 }
 
 impl Observation {
+    /// Whether it comes from a cheap route.
+    pub fn has_only_state(&self) -> bool {
+        self.submitted.is_none()
+    }
+
     pub fn is_final(&self) -> bool {
         self.state.is_final(&self.flags)
     }
@@ -60,6 +67,7 @@ impl From<Job> for Observation {
             state: job.state,
             flags: job.state_flags,
             exit: job.exit,
+            reason: job.reason,
             submitted: job.submit_time,
             ended: job.end_time,
         }
@@ -76,6 +84,7 @@ impl From<JobRecord> for Observation {
             flags: Vec::new(),
             sibling: None,
             exit: record.exit,
+            reason: None,
             submitted: Some(record.submit_time),
             ended: record.end_time,
         }

@@ -87,7 +87,8 @@ impl ArrayTasks {
     /// Whether there are more tasks after those listed.
     ///
     /// slurmrestd cuts a long list off with `...`, and the client fetches the rest. That is
-    /// impossible only before Slurm 23.11.7, while accounting cannot be asked.
+    /// impossible only before Slurm 23.11.7, while accounting cannot be asked, or once the tasks
+    /// are cancelled.
     pub fn is_truncated(&self) -> bool {
         self.is_truncated
     }

@@ -2,6 +2,7 @@
 //! clock: the poller tells it what was seen and when, and asks what it still wants to know.
 
 mod part;
+mod reason_reads;
 #[cfg(test)]
 mod tests;
 
@@ -11,6 +12,7 @@ use std::{
 };
 
 use part::{Part, Presence};
+use reason_reads::ReasonReads;
 
 use super::{
     purged_tasks::{Evidence, FirstSeen},
@@ -50,6 +52,7 @@ pub(super) struct Tracker {
     first_seen: Option<FirstSeen>,
     /// A time at which some part was surely still pending or running.
     known_active_at: Option<SystemTime>,
+    reason_reads: ReasonReads,
     has_read_details: bool,
     has_read_history: bool,
     /// Whether accounting or the controller has shown that no task of the array went unseen.
@@ -72,6 +75,7 @@ impl Tracker {
             last_listed: None,
             first_seen: None,
             known_active_at: None,
+            reason_reads: ReasonReads::default(),
             has_read_details: false,
             has_read_history: false,
             has_all_tasks: false,
@@ -117,6 +121,35 @@ impl Tracker {
     pub fn apply_details(&mut self, snapshot: &Snapshot, now: SystemTime) {
         self.has_read_details = true;
         self.update_parts(snapshot, now);
+    }
+
+    /// Whether the job is pending, and its reason takes a request of its own.
+    pub fn lacks_reason(&self) -> bool {
+        let is_pending = |it: &Status| it.state == JobState::Pending;
+        let is_untold = |part: &Part| part.is_queued() && part.observed.has_only_state();
+        // A job of a federation can only be read from the list of all jobs.
+        self.status.as_ref().is_some_and(is_pending)
+            && self.parts.values().any(is_untold)
+            && !self.name.is_federated()
+    }
+
+    pub fn wants_reason(&self, now: SystemTime) -> bool {
+        self.lacks_reason() && self.reason_reads.is_due(now)
+    }
+
+    /// Takes only the reasons from the controller's full records.
+    pub fn apply_reasons(&mut self, snapshot: &Snapshot, now: SystemTime) {
+        self.reason_reads.note(now);
+        for record in snapshot.parts_of(self.name) {
+            let part = self
+                .parts
+                .get_mut(&record.id)
+                .map(|part| &mut part.observed);
+            if let Some(part) = part.filter(|part| part.state == record.state) {
+                part.reason = record.reason;
+            }
+        }
+        self.status = self.progress().or(self.status.take());
     }
 
     /// Whether the outcome needs facts that only slurmdbd has.
@@ -218,6 +251,11 @@ impl Tracker {
                 self.known_active_at = later.or(Some(now - FIRST_REPLY_AGE));
             }
             let known = self.parts.get(&observed.id).map(|part| &part.observed);
+            if let Some(known) = known.filter(|it| it.state == observed.state)
+                && observed.has_only_state()
+            {
+                observed.reason.clone_from(&known.reason);
+            }
             if let Some(known) = known.filter(|it| it.is_final() && it.state == observed.state) {
                 observed.exit = observed.exit.or(known.exit);
             }
@@ -350,6 +388,7 @@ impl Tracker {
             id: self.id,
             state: part.observed.state.clone(),
             state_flags: part.observed.flags.clone(),
+            reason: part.observed.reason.clone(),
             exit,
             parts: self.parts.len(),
             finished_parts,

@@ -35,6 +35,7 @@ fn rows(text: &str) -> Vec<Observation> {
             state: states.next()?.into(),
             flags: states.map(JobFlag::from).collect(),
             exit: value("exit").map(|code| ExitStatus::exited(code as u8)),
+            reason: None,
             submitted: time("submitted"),
             ended: time("ended"),
         })

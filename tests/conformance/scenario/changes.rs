@@ -229,5 +229,8 @@ pub async fn reasons(site: &Site) {
         planned.as_deref(),
         (!site.is_before("23.02")).then_some("head")
     );
+    let mut watch = slurm.watcher().watch(next);
+    watch.next_event().await;
+    assert_eq!(watch.status().unwrap().reason.as_deref(), Some("Resources"));
     assert_eq!(slurm.why(running).await.unwrap().reason, None);
 }

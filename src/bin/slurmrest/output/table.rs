@@ -70,8 +70,8 @@ impl Table {
 
         let mut widths = Vec::new();
         let mut spare = room + GAP;
-        for index in 0..count {
-            let needed = self.narrowest(index, wanted[index]);
+        for (index, &width) in wanted.iter().enumerate() {
+            let needed = self.narrowest(index, width);
             if needed + GAP > spare && index > 0 {
                 break;
             }

@@ -14,6 +14,7 @@ use serde::Serialize;
 use slurmrest::{
     Error,
     model::{JobId, JobState},
+    printable,
     watch::{Event, Status},
 };
 use tokio::time::{sleep, timeout};
@@ -66,6 +67,7 @@ struct Row<'a> {
     id: &'a str,
     /// The last one known, unless the job is `finished`.
     state: Option<&'a JobState>,
+    reason: Option<&'a str>,
     finished: bool,
     exit_code: Option<u8>,
     signal: Option<u8>,
@@ -115,7 +117,7 @@ impl Arguments {
 
 impl Progress {
     fn new(jobs: usize) -> Result<Self> {
-        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} finished, {elapsed}")?;
+        let style = ProgressStyle::with_template("{bar:30} {pos}/{len} finished, {elapsed} {msg}")?;
         let bar = ProgressBar::new(jobs as u64).with_style(style);
         bar.enable_steady_tick(Duration::from_millis(500));
         Ok(Self {
@@ -165,6 +167,9 @@ impl Progress {
     fn update(&mut self, status: Status) {
         let counts = |status: &Status| (status.parts as u64, status.finished_parts as u64);
         let (parts, finished) = counts(&status);
+        let reason = status.pending_reason().map(|it| format!("({it})"));
+        self.bar
+            .set_message(printable(&reason.unwrap_or_default()).into_owned());
         let before = self.statuses.insert(status.id, status);
         let (parts_before, finished_before) = before.as_ref().map_or((1, 0), counts);
         self.bar.update(|bar| {
@@ -179,6 +184,7 @@ impl Progress {
         Row {
             id: &typed.text,
             state: status.map(|status| &status.state),
+            reason: status.and_then(|status| status.reason.as_deref()),
             finished: status.is_some_and(Status::is_finished),
             exit_code: exit.and_then(|exit| exit.code),
             signal: exit.and_then(|exit| exit.signal),
@@ -233,7 +239,7 @@ fn table(rows: &[Row]) -> Table {
         };
         let signal = row.signal.map(|signal| format!("signal {signal}"));
         let exit = signal.unwrap_or_else(|| optional(row.exit_code));
-        [row.id.to_owned(), state, exit]
+        [row.id.to_owned(), state, exit, optional(row.reason)]
     };
-    Table::new(["JOB", "STATE", "EXIT"], rows.iter().map(cells))
+    Table::new(["JOB", "STATE", "EXIT", "REASON"], rows.iter().map(cells))
 }
