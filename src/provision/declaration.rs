@@ -50,6 +50,9 @@ pub(super) struct Entry {
     pub account: Option<Name>,
     /// A user's partitions, or an account's coordinators.
     pub members: Vec<Entry>,
+    /// A user's wckeys.
+    pub wckeys: Vec<Entry>,
+    pub default_wckey: Option<Box<Entry>>,
     /// Whether a user's entry has the key `partitions`, even if it lists none.
     pub lists_partitions: bool,
     /// Whether a user's entry says outright that it is for all partitions.
@@ -117,6 +120,21 @@ impl Declaration {
         self
     }
 
+    /// Declares that a user may label jobs with a wckey. A user's first wckey becomes the default,
+    /// unless another is [named](Self::default_wckey).
+    pub fn wckey(mut self, user: &str, name: &str) -> Self {
+        let user = push(&mut self.users, Entry::named(user));
+        user.wckeys.push(Entry::named(name));
+        self
+    }
+
+    /// Declares the wckey of a user's jobs that name none, and with it the wckey.
+    pub fn default_wckey(mut self, user: &str, name: &str) -> Self {
+        let user = push(&mut self.users, Entry::named(user));
+        user.default_wckey = Some(Box::new(Entry::named(name)));
+        self
+    }
+
     /// Declares that a record must not exist.
     ///
     /// An account takes its users' associations and its sub-accounts with it. A user's association
@@ -129,6 +147,10 @@ impl Declaration {
             Record::User(name) => push(&mut self.users, Entry::named(name)),
             Record::Coordinator { account, user } => {
                 entry_named(&mut entry_named(&mut self.accounts, account).members, user)
+            }
+            Record::Wckey { user, name } => {
+                let user = push(&mut self.users, Entry::named(user));
+                push(&mut user.wckeys, Entry::named(name))
             }
             Record::Association(key) => match user_entry(key) {
                 Some(entry) => push(&mut self.users, entry),
@@ -159,6 +181,10 @@ impl Entry {
     /// Whether it sets or clears any of these fields.
     pub fn edits_any(&self, fields: &[Field]) -> bool {
         self.edits.0.keys().any(|it| fields.contains(&it.field))
+    }
+
+    pub fn names_wckeys(&self) -> bool {
+        !self.wckeys.is_empty() || self.default_wckey.is_some()
     }
 
     /// Whether a user's entry stands for associations, rather than only for the user's record.

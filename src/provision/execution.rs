@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     active_jobs::ActiveJobs,
-    declaration::Declaration,
+    declaration::{Declaration, Entry},
     operation::Operation,
     planner,
     send::{self, Sender},
@@ -27,7 +27,11 @@ pub(super) struct Execution<'a> {
 impl<'a> Execution<'a> {
     /// Plans against the whole database.
     pub async fn prepare(client: &Client, declaration: &'a Declaration) -> Result<Self> {
-        let scope = Scope::everything(declaration.names_partitions());
+        let scope = Scope {
+            partitions: declaration.names_partitions(),
+            wckeys: declaration.users.iter().any(Entry::names_wckeys),
+            ..Scope::all_associations()
+        };
         let state = State::read(client, scope).await?;
         planner::require_visible(declaration, &state)?;
         Self::new(declaration, state)

@@ -50,7 +50,11 @@ impl Client {
     /// [incomplete](crate::model::Qos::is_incomplete). The message has the command that repairs it.
     #[doc(alias = "sacctmgr")]
     pub async fn export(&self) -> Result<Export> {
-        let state = State::read(self, Scope::everything(false)).await?;
+        let scope = Scope {
+            wckeys: true,
+            ..Scope::all_associations()
+        };
+        let state = State::read(self, scope).await?;
         if let Some(qos) = state.qos.values().find(|it| it.is_incomplete) {
             return Err(Error::unsupported(refusals::incomplete_qos(&qos.name)));
         }
@@ -137,6 +141,13 @@ fn users(state: &State) -> Vec<Item> {
                 let default = state.tree.default_account(user).cloned();
                 record.put(Field::DEFAULT_ACCOUNT, default.map(Value::Name));
                 item = item.with(UserSettings::FIELDS, &record);
+                let wckeys = Vec::from_iter(state.wckeys.of_user(user).map(Name::to_string));
+                if !wckeys.is_empty() {
+                    item.push("wckeys", Node::Names(wckeys));
+                }
+                if let Some(name) = state.wckeys.default_of(&state.cluster, user) {
+                    item.push(Field::DEFAULT_WCKEY.key, Node::text(name));
+                }
             }
             let mut partitions = Vec::new();
             for &(key, values) in rows {

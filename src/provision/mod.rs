@@ -25,6 +25,7 @@ mod execution;
 mod export;
 #[cfg(feature = "yaml")]
 mod file;
+mod logins;
 mod operation;
 mod plan;
 mod planner;
@@ -36,6 +37,7 @@ mod single;
 mod state;
 mod step;
 mod tree;
+mod wckeys;
 
 pub use declaration::Declaration;
 pub use export::Export;

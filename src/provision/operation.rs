@@ -36,11 +36,13 @@ impl Operation {
         use Write::*;
         match self.write {
             CreateQos(_) | CreateAccount(_) | CreateUser(_) => Action::Create,
-            CreateAssociation { .. } | AddCoordinator { .. } => Action::Create,
+            CreateAssociation { .. } | AddCoordinator { .. } | CreateWckey { .. } => Action::Create,
             ChangeQos(_) | ChangeAccount(_) | ChangeUser(_) => Action::Change,
-            ChangeAssociation(_) | MakeDefault(_) => Action::Change,
+            ChangeAssociation(_) | MakeDefault(_) | MakeDefaultWckey { .. } => Action::Change,
             RemoveQos(_) | RemoveAccount(_) | RemoveUser(_) => Action::Remove,
-            RemoveAssociation { .. } | RemoveCoordinator { .. } => Action::Remove,
+            RemoveAssociation { .. } | RemoveCoordinator { .. } | RemoveWckey { .. } => {
+                Action::Remove
+            }
         }
     }
 
@@ -64,6 +66,11 @@ impl Operation {
             CreateAssociation { key, .. }
             | ChangeAssociation(key)
             | RemoveAssociation { key, .. } => Record::Association(key.clone()),
+            CreateWckey { user, name, .. } | RemoveWckey { user, name } => Record::Wckey {
+                user: user.to_string(),
+                name: name.to_string(),
+            },
+            MakeDefaultWckey { user, .. } => Record::User(user.to_string()),
         }
     }
 

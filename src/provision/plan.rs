@@ -6,6 +6,7 @@ use super::{
     active_jobs::ActiveJobs,
     declaration::Declaration,
     execution::Execution,
+    logins,
     step::{Action, Step},
 };
 use crate::{Client, Result, printable};
@@ -26,7 +27,7 @@ pub struct Plan {
 }
 
 impl Client {
-    /// Compares a declaration with the database, in a fixed number of requests that only read.
+    /// Compares a declaration with the database, in a bounded number of requests that only read.
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
@@ -57,6 +58,7 @@ impl Client {
         let execution = Execution::prepare(self, declaration).await?;
         let (state, operations) = (execution.state, execution.operations);
         let mut notes = execution.notes;
+        notes.extend(logins::notes(self, &state, &operations).await);
         let active = ActiveJobs::read(self, &state.tree, &operations).await;
         let active = active.unwrap_or_else(|error| {
             notes.push(format!(

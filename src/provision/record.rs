@@ -6,7 +6,8 @@ use crate::model::{AssociationKey, Name};
 
 /// One record of the accounting database.
 ///
-/// Its JSON is `{kind, qos, account, user, partition}`, with null for a name that it lacks.
+/// Its JSON is `{kind, qos, account, user, partition}`, with null for a name that it lacks. A
+/// wckey has `wckey` too.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "RecordJson", try_from = "RecordJson")]
 #[non_exhaustive]
@@ -26,6 +27,13 @@ pub enum Record {
     },
     /// An association on the client's cluster.
     Association(AssociationKey),
+    /// A user's right to label jobs with a wckey, on the client's cluster.
+    Wckey {
+        /// The user.
+        user: String,
+        /// The wckey.
+        name: String,
+    },
 }
 
 impl Record {
@@ -35,6 +43,7 @@ impl Record {
             Self::Qos(name) | Self::Account(name) | Self::User(name) => vec![name],
             Self::Coordinator { account, user } => vec![account, user],
             Self::Association(key) => key.names().collect(),
+            Self::Wckey { user, name } => vec![user, name],
         }
     }
 }
@@ -49,43 +58,55 @@ impl fmt::Display for Record {
                 write!(f, "coordinator user={user} account={account}")
             }
             Self::Association(key) => write!(f, "association {key}"),
+            Self::Wckey { user, name } => write!(f, "wckey {name} of user {user}"),
         }
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct RecordJson {
     kind: String,
     qos: Option<String>,
     account: Option<String>,
     user: Option<String>,
     partition: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wckey: Option<String>,
 }
 
 impl From<Record> for RecordJson {
     fn from(record: Record) -> Self {
-        let (kind, qos, account, user, partition) = match record {
-            Record::Qos(name) => ("qos", Some(name), None, None, None),
-            Record::Account(name) => ("account", None, Some(name), None, None),
-            Record::User(name) => ("user", None, None, Some(name), None),
-            Record::Coordinator { account, user } => {
-                ("coordinator", None, Some(account), Some(user), None)
+        let mut json = Self::default();
+        let kind = match record {
+            Record::Qos(name) => {
+                json.qos = Some(name);
+                "qos"
             }
-            Record::Association(key) => (
-                "association",
-                None,
-                Some(key.account_name().to_owned()),
-                key.user_name().map(str::to_owned),
-                key.partition_name().map(str::to_owned),
-            ),
+            Record::Account(name) => {
+                json.account = Some(name);
+                "account"
+            }
+            Record::User(name) => {
+                json.user = Some(name);
+                "user"
+            }
+            Record::Coordinator { account, user } => {
+                (json.account, json.user) = (Some(account), Some(user));
+                "coordinator"
+            }
+            Record::Association(key) => {
+                json.account = Some(key.account_name().to_owned());
+                json.user = key.user_name().map(str::to_owned);
+                json.partition = key.partition_name().map(str::to_owned);
+                "association"
+            }
+            Record::Wckey { user, name } => {
+                (json.user, json.wckey) = (Some(user), Some(name));
+                "wckey"
+            }
         };
-        Self {
-            kind: kind.to_owned(),
-            qos,
-            account,
-            user,
-            partition,
-        }
+        json.kind = kind.to_owned();
+        json
     }
 }
 
@@ -93,14 +114,21 @@ impl TryFrom<RecordJson> for Record {
     type Error = String;
 
     fn try_from(json: RecordJson) -> Result<Self, String> {
-        match (json.kind.as_str(), json.qos, json.account, json.user) {
-            ("qos", Some(name), _, _) => Ok(Self::Qos(name)),
-            ("account", _, Some(name), _) => Ok(Self::Account(name)),
-            ("user", _, _, Some(name)) => Ok(Self::User(name)),
-            ("coordinator", _, Some(account), Some(user)) => {
+        match (
+            json.kind.as_str(),
+            json.qos,
+            json.account,
+            json.user,
+            json.wckey,
+        ) {
+            ("qos", Some(name), ..) => Ok(Self::Qos(name)),
+            ("account", _, Some(name), ..) => Ok(Self::Account(name)),
+            ("user", _, _, Some(name), _) => Ok(Self::User(name)),
+            ("wckey", _, _, Some(user), Some(name)) => Ok(Self::Wckey { user, name }),
+            ("coordinator", _, Some(account), Some(user), _) => {
                 Ok(Self::Coordinator { account, user })
             }
-            ("association", _, Some(account), user) => Ok(Self::Association(AssociationKey {
+            ("association", _, Some(account), user, _) => Ok(Self::Association(AssociationKey {
                 account: account.into(),
                 user: user.map(Name::from),
                 partition: json.partition.map(Name::from),

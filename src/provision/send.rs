@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::operation::Operation;
+use super::{operation::Operation, step::Action};
 use crate::{
     Client, Error, ErrorKind, Result, SlurmError,
     dialect::{
         self,
-        writes::{QosIds, RemovalScope, Write, accounts, associations, qos, users},
+        writes::{QosIds, RemovalScope, Write, accounts, associations, qos, users, wckeys},
     },
     model::{
         Account, AssociationFilter, AssociationKey, AssociationSettings, Coordinator, Difference,
@@ -49,6 +49,10 @@ pub(super) fn batches(operations: &[Operation]) -> Vec<Vec<usize>> {
                 let user = key.user.as_ref().map(Name::lower_case);
                 (format!("{:?}", (user, account)), &None)
             }
+            Write::CreateWckey {
+                name, is_default, ..
+            } => (format!("add wckey {:?}", is_default.then_some(name)), &None),
+            Write::RemoveWckey { name, .. } => (format!("remove wckey {name}"), &None),
             _ => {
                 open.clear();
                 batches.push(vec![index]);
@@ -57,7 +61,8 @@ pub(super) fn batches(operations: &[Operation]) -> Vec<Vec<usize>> {
         };
         // A user's first association becomes the default, so it must be sent before the others.
         let earliest = first_batch_of.get(user).copied().unwrap_or(0);
-        let has_room = |&at: &usize| user.is_none() || batches[at].len() < LARGEST_BATCH;
+        let is_removal = operation.action() == Action::Remove;
+        let has_room = |&at: &usize| is_removal || batches[at].len() < LARGEST_BATCH;
         let joined = open
             .get(&group)
             .copied()
@@ -160,6 +165,14 @@ impl<'a> Sender<'a> {
                 self.write(|server| associations::remove(server, cluster, key, *scope))
                     .await
             }
+            Write::CreateWckey { is_default, .. } => self.add_wckeys(batch, *is_default).await,
+            Write::MakeDefaultWckey { user, name } => {
+                self.write(|server| wckeys::make_default(server, user, name))
+                    .await
+            }
+            Write::RemoveWckey { name, .. } => {
+                self.write(|server| wckeys::remove(server, name)).await
+            }
         }
     }
 
@@ -214,6 +227,16 @@ impl<'a> Sender<'a> {
             associations::create_for_users(server, cluster, &keys, are_defaults, settings, ids)
         })
         .await
+    }
+
+    async fn add_wckeys(&mut self, batch: &[&Operation], are_defaults: bool) -> Result<()> {
+        let keys = batch.iter().filter_map(|it| match &it.write {
+            Write::CreateWckey { user, name, .. } => Some((user, name)),
+            _ => None,
+        });
+        let (cluster, keys) = (self.cluster, Vec::from_iter(keys));
+        self.write(|server| wckeys::create(server, cluster, &keys, are_defaults))
+            .await
     }
 
     async fn edit_account(&mut self, name: &Name, edit: impl FnOnce(&mut Account)) -> Result<()> {

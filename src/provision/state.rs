@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::tree::Tree;
+use super::{tree::Tree, wckeys::Wckeys};
 use crate::{
     Client, ErrorKind, Result,
     dialect::{self, writes},
@@ -22,6 +22,8 @@ pub(super) struct State {
     pub accounts: BTreeMap<Name, Account>,
     pub users: BTreeMap<Name, User>,
     pub tree: Tree,
+    /// Empty if they were not needed.
+    pub wckeys: Wckeys,
     /// Whether the server told each association's own limits apart from those that it inherits.
     pub knows_own_limits: bool,
     pub other_clusters: OtherClusters,
@@ -51,18 +53,19 @@ pub(super) struct Caller {
 }
 
 /// How much to read.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Scope {
     /// With none, accounts and users are not read either.
     pub associations: Vec<AssociationFilter>,
     pub partitions: bool,
+    pub wckeys: bool,
 }
 
 impl Scope {
-    pub fn everything(partitions: bool) -> Self {
+    pub fn all_associations() -> Self {
         Self {
             associations: vec![AssociationFilter::default()],
-            partitions,
+            ..Self::default()
         }
     }
 }
@@ -85,6 +88,11 @@ impl State {
         } else {
             None
         };
+        let wckeys = if scope.wckeys {
+            Wckeys::read(&client, &cluster).await?
+        } else {
+            Wckeys::default()
+        };
         Ok(Self {
             scope,
             resources: client.call(writes::tracked_resources).await?,
@@ -96,6 +104,7 @@ impl State {
             accounts,
             users,
             tree,
+            wckeys,
             other_clusters,
             caller,
         })

@@ -11,6 +11,7 @@ mod planning;
 mod preempt_modes;
 mod single;
 mod values;
+mod wckeys;
 mod widening;
 
 use slurmrest::{

@@ -6,9 +6,11 @@
 pub(crate) mod accounts;
 pub(crate) mod associations;
 mod body;
+pub(crate) mod logins;
 pub(crate) mod qos;
 pub(crate) mod refusals;
 pub(crate) mod users;
+pub(crate) mod wckeys;
 
 use reqwest::Method;
 
@@ -55,6 +57,20 @@ pub(crate) enum Write {
     RemoveAssociation {
         key: AssociationKey,
         scope: RemovalScope,
+    },
+    CreateWckey {
+        user: Name,
+        name: Name,
+        is_default: bool,
+    },
+    MakeDefaultWckey {
+        user: Name,
+        name: Name,
+    },
+    /// Its request takes the wckey from all other users too.
+    RemoveWckey {
+        user: Name,
+        name: Name,
     },
 }
 

@@ -20,25 +20,29 @@ pub(crate) fn unsupported_write(server: &Server, write: &Write) -> Option<String
         Write::CreateQos(_)
         | Write::CreateAccount(_)
         | Write::CreateUser(_)
-        | Write::CreateAssociation { .. } => compat::SAFE_CREATES,
+        | Write::CreateAssociation { .. }
+        | Write::CreateWckey { .. } => compat::SAFE_CREATES,
         _ => compat::SAFE_CHANGES,
     };
-    if let Some(version) = needs(server, row) {
-        return Some(format!(
-            "{version}; slurmrest chooses not to do this through older versions, which can reset \
-             other settings or crash slurmrestd, so use sacctmgr"
-        ));
+    if let Some(reason) = needs_safe_version(server, row) {
+        return Some(reason);
     }
-    let Write::RemoveAssociation { key, .. } = write else {
-        return None;
-    };
     let guesses_types = server.release.has(compat::QUERY_TYPES_GUESSED);
-    let misread = key.names().find(|name| {
-        name.contains(['[', ']']) || guesses_types && names::is_mistaken_for_value(name)
-    })?;
+    let misread = match write {
+        Write::RemoveAssociation { key, .. } => key.names().find(|name| {
+            name.contains(['[', ']']) || guesses_types && names::is_mistaken_for_value(name)
+        })?,
+        Write::RemoveWckey { name, .. } if !names::is_safe_in_url(name) => name,
+        _ => return None,
+    };
     Some(format!(
         "this slurmrestd would take the name {misread} for another; use sacctmgr"
     ))
+}
+
+/// Why this server cannot change any existing record safely.
+pub(crate) fn unsupported_change(server: &Server) -> Option<String> {
+    needs_safe_version(server, compat::SAFE_CHANGES)
 }
 
 /// Why this server cannot make one difference as part of a write.
@@ -194,6 +198,14 @@ pub(super) fn require_name(name: &str) -> Result<()> {
 
 pub(super) fn require_text(text: &str) -> Result<()> {
     invalid_text(text).map_or(Ok(()), |reason| Err(Error::invalid_input(reason)))
+}
+
+fn needs_safe_version(server: &Server, row: compat::Row<ApiVersion>) -> Option<String> {
+    Some(format!(
+        "{}; slurmrest chooses not to do this through older versions, which can reset other \
+         settings or crash slurmrestd, so use sacctmgr",
+        needs(server, row)?
+    ))
 }
 
 fn needs(server: &Server, row: compat::Row<ApiVersion>) -> Option<String> {

@@ -27,6 +27,9 @@ pub(in crate::mock) struct Database {
     pub users: BTreeMap<String, User>,
     /// Each with its id and only its own settings. An entry of `qos` may begin with `+` or `-`.
     pub rows: BTreeMap<Key, (u32, Association)>,
+    /// By name and user, each with its id and whether it is the user's default.
+    pub wckeys: BTreeMap<(String, String), (u32, bool)>,
+    last_wckey_id: u32,
     last_qos_id: u32,
     last_row_id: u32,
 }
@@ -152,6 +155,33 @@ impl Database {
             && let Some(first) = rows.iter_mut().find(|row| row.account == account)
         {
             first.is_default = true;
+        }
+    }
+
+    /// Adds or overwrites a wckey. It also becomes the default if the user then has none.
+    pub fn add_wckey(&mut self, user: &str, name: &str, is_default: bool) {
+        let key = (name.to_lowercase(), user.to_lowercase());
+        let is_only_choice = self.default_wckey(&key.1).is_none_or(|it| it == key.0);
+        let (_, marked) = self.wckeys.entry(key).or_insert_with(|| {
+            self.last_wckey_id += 1;
+            (self.last_wckey_id, false)
+        });
+        *marked = is_default || is_only_choice;
+    }
+
+    pub fn default_wckey(&self, user: &str) -> Option<&str> {
+        let mut rows = self.wckeys.iter();
+        let ((name, _), _) = rows.find(|((_, it), (_, is_default))| *is_default && it == user)?;
+        Some(name)
+    }
+
+    /// Does nothing unless the user has the wckey.
+    pub fn set_default_wckey(&mut self, user: &str, name: &str) {
+        let key = (name.to_lowercase(), user.to_lowercase());
+        if self.wckeys.contains_key(&key) {
+            for (other, (_, is_default)) in self.wckeys.iter_mut().filter(|(it, _)| it.1 == key.1) {
+                *is_default = *other == key;
+            }
         }
     }
 

@@ -70,6 +70,11 @@ pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
         .try_for_each(|account| require_authority(state, call, Some(account)))?;
     accounts.retain(|name| state.database.account_row(name).is_some());
     require_cluster(&state.database, &condition["clusters"])?;
+    let wckeys = names(&condition["wckeys"]);
+    if !wckeys.is_empty() {
+        require_authority(state, call, None)?;
+    }
+    let default_wckey = names(&call.body["user"]["defaultwckey"]).pop();
     let mut partitions = names(&condition["partitions"]);
     partitions.extend(partitions.is_empty().then(String::new));
     let default = call.body["user"]["defaultaccount"]
@@ -96,6 +101,20 @@ pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
             }
             if let Some(first) = keys.first() {
                 database.set_default_account(&user, default, &first.account);
+            }
+            let is_new = |name: &&String| {
+                !database
+                    .wckeys
+                    .contains_key(&(name.to_string(), user.clone()))
+            };
+            let new_wckeys = Vec::from_iter(wckeys.iter().filter(is_new));
+            for &name in &new_wckeys {
+                database.add_wckey(&user, name, false);
+                if default_wckey.as_ref() == Some(name) {
+                    database.set_default_wckey(&user, name);
+                }
+            }
+            if !keys.is_empty() || !new_wckeys.is_empty() {
                 added.push(user);
             }
         }

@@ -8,6 +8,7 @@ pub(super) mod qos;
 pub(super) mod removals;
 pub(super) mod status;
 pub(super) mod users;
+pub(super) mod wckeys;
 
 use serde_json::Value;
 

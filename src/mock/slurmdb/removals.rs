@@ -56,6 +56,7 @@ pub(in crate::mock) fn user(state: &mut State, call: &Call) -> Outcome {
         for account in state.database.accounts.values_mut() {
             account.coordinators.retain(|it| it.user != name);
         }
+        state.database.wckeys.retain(|(_, user), _| *user != name);
         let keys = state.database.rows.keys().filter(|key| key.user == name);
         remove(state, &keys.cloned().collect())?;
         Ok(row! { &call.wire; "removed_users" => [&name]; }.into())

@@ -41,7 +41,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
             "associations" => rows.remove(user.name.as_str()).unwrap_or_default();
             "coordinators" => coordinated.remove(&user.name).unwrap_or_default();
             "default.account" => defaults.get(&user.name).unwrap_or(&"");
-            "default.wckey", [39..] "old_name" => "";
+            "default.wckey" => database.default_wckey(&user.name).filter(|_| wants("with_wckeys")).unwrap_or("");
+            [39..] "old_name" => "";
             [44..] "default.qos" => 0;
             [38..39] "flags", [39..] "wckeys" => EMPTY;
             [39..] "flags" => ["NONE"];
@@ -69,6 +70,9 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
                 state
                     .database
                     .set_default_account(name, Some(account), account);
+            }
+            if let Some(wckey) = record["default"]["wckey"].as_str() {
+                state.database.set_default_wckey(name, wckey);
             }
         }
         Ok(Reply::default())

@@ -53,6 +53,7 @@ impl Field {
     pub const COMMENT: Self = Self::new("comment", Kind::Text);
     pub const DEFAULT_ACCOUNT: Self = Self::new("default_account", Kind::Account);
     pub const DEFAULT_QOS: Self = Self::new("default_qos", Kind::Qos);
+    pub const DEFAULT_WCKEY: Self = Self::new("default_wckey", Kind::Text);
     pub const DESCRIPTION: Self = Self::new("description", Kind::Text);
     pub const FLAGS: Self = Self::new("flags", Kind::Flags);
     pub const ORGANIZATION: Self = Self::new("organization", Kind::Text);

@@ -169,6 +169,8 @@ impl Reader {
                 Some(key @ "preempt_mode_is_complete") => {
                     entry.preempt_mode_is_complete = self.switch(pair.value, key);
                 }
+                Some("wckeys") => entry.wckeys = self.wckeys(pair.value, &owner),
+                Some("default_wckey") => entry.default_wckey = self.default_wckey(pair),
                 Some(_) => entry.members = self.entries(pair.value, Section::Coordinator),
                 None => match settings::setting_of(&pair.key, &fields) {
                     Some(setting) => {
@@ -199,7 +201,36 @@ impl Reader {
             );
             self.problems.invalid(entry.line, cause);
         }
+        if entry.names_wckeys() && entry.is_absent {
+            let cause = format!(
+                "{owner} is absent, which removes associations; to remove a wckey, mark only that: \
+                 `wckeys: [{{name: NAME, state: absent}}]`"
+            );
+            self.problems.invalid(entry.line, cause);
+        }
         entry
+    }
+
+    fn wckeys(&mut self, node: Node, owner: &str) -> Vec<Entry> {
+        let is_empty = match &node.shape {
+            Shape::List(items) => items.is_empty(),
+            shape => matches!(shape, Shape::Null),
+        };
+        if is_empty {
+            let cause = format!(
+                "`wckeys` of {owner} is empty; leave the key out, or mark each wckey to remove \
+                 with `state: absent`"
+            );
+            self.problems.invalid(node.line, cause);
+        }
+        self.entries(node, Section::Wckey)
+    }
+
+    fn default_wckey(&mut self, pair: Pair) -> Option<Box<Entry>> {
+        Some(Box::new(Entry {
+            line: pair.line,
+            ..Entry::named(self.name(pair.value, "wckey")?)
+        }))
     }
 
     fn pairs(&mut self, node: Node, owner: &str) -> Vec<Pair> {

@@ -9,6 +9,7 @@ pub(super) enum Section {
     User,
     Partition,
     PartitionDefault,
+    Wckey,
 }
 
 impl Section {
@@ -19,6 +20,7 @@ impl Section {
             Self::Coordinator => "coordinator",
             Self::User => "user",
             Self::Partition | Self::PartitionDefault => "partition",
+            Self::Wckey => "wckey",
         }
     }
 
@@ -26,7 +28,15 @@ impl Section {
     pub fn keys(self) -> &'static [&'static str] {
         match self {
             Self::Account => &["name", "state", "coordinators"],
-            Self::User => &["name", "state", "account", "partitions", "all_partitions"],
+            Self::User => &[
+                "name",
+                "state",
+                "account",
+                "partitions",
+                "all_partitions",
+                "wckeys",
+                "default_wckey",
+            ],
             Self::Qos => &["name", "state", "preempt_mode_is_complete"],
             Self::PartitionDefault => &[],
             _ => &["name", "state"],
@@ -40,7 +50,7 @@ impl Section {
             Self::Account => [AccountSettings::FIELDS, association].concat(),
             Self::User => [UserSettings::FIELDS, association].concat(),
             Self::Partition | Self::PartitionDefault => association.to_vec(),
-            Self::Coordinator => Vec::new(),
+            Self::Coordinator | Self::Wckey => Vec::new(),
         };
         fields.retain(|&field| field != Field::PARENT || self == Self::Account);
         fields

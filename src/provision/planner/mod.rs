@@ -9,6 +9,7 @@ mod removals;
 mod user_records;
 mod users;
 mod visibility;
+mod wckeys;
 
 use self::planning::Planner;
 pub(super) use self::visibility::require_visible;
@@ -42,6 +43,7 @@ impl Planner<'_> {
         self.write_account_records();
         self.write_user_records(&removals);
         self.write_coordinators();
+        self.write_wckeys();
         self.remove_associations(&removals);
         for change in postponed {
             self.write_change(change);

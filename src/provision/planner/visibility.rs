@@ -111,7 +111,15 @@ impl<'a> View<'a> {
     fn hidden_for_user(&self, entry: &Entry) -> Option<String> {
         let State { caller, tree, .. } = self.state;
         let name = &entry.name;
-        if !caller.users_are_hidden || self.state.users.contains_key(name) {
+        if !caller.users_are_hidden {
+            return None;
+        }
+        // Removing a wckey depends on who else has it.
+        let is_own = self.state.users.contains_key(name);
+        if entry.names_wckeys() && (!is_own || entry.wckeys.iter().any(|it| it.is_absent)) {
+            return Some("other users' wckeys; ask an operator".into());
+        }
+        if is_own {
             return None;
         }
         if entry.is_absent {

@@ -51,6 +51,7 @@ fn rows_needed(action: Action, record: &Record, declaration: &Declaration) -> Sc
         (Record::Coordinator { account, .. }, _) => vec![of_account(account)],
         (_, Action::Remove) | (Record::Account(_), Action::Create) => all,
         (Record::Qos(_), _) => Vec::new(),
+        (Record::Wckey { user, .. }, _) => vec![of_user(user)],
         (Record::Account(name), _) => vec![of_account(name)],
         (Record::User(name), _) => {
             let accounts = declaration.users.iter().filter_map(|entry| {
@@ -70,6 +71,7 @@ fn rows_needed(action: Action, record: &Record, declaration: &Declaration) -> Sc
     Scope {
         associations,
         partitions: action == Action::Create && declaration.names_partitions(),
+        wckeys: matches!(record, Record::Wckey { .. }),
     }
 }
 
@@ -116,6 +118,10 @@ fn exists(action: Action, record: &Record, state: &State) -> bool {
         }
         Record::User(name) => state.tree.has_user(&name.into()),
         Record::Association(key) => state.tree.get(key).is_some(),
+        Record::Wckey { user, name } => {
+            let mut names = state.wckeys.of_user(&user.into());
+            names.any(|it| it.eq_ignore_ascii_case(name))
+        }
         Record::Coordinator { account, user } => {
             let account = state.accounts.get(&Name::from(account));
             let mut coordinators = account.into_iter().flat_map(|it| &it.coordinators);

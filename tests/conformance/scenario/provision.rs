@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use serde_json::json;
 use slurmrest::{
-    ErrorKind,
+    Client, ErrorKind,
     model::{
         AccountSettings, AdminLevel, AssociationKey, AssociationSettings, Change, QosSettings,
         TresChange, UserSettings,
@@ -19,6 +20,8 @@ const DUMP: &str = "
 sacctmgr -nP show qos format=name,priority,flags,maxtres,maxjobspu | sed 's/^/qos /'
 sacctmgr -nP show account format=account,description | sed 's/^/account /'
 mariadb -N slurm_acct_db -e \"select concat('coordinator ', acct, '|', user) from acct_coord_table where not deleted\"
+sacctmgr -nP show wckeys format=user,wckey | sed 's/^/wckey /'
+sacctmgr -nP show user format=user,defaultwckey | sed -n '/|./s/^/default wckey /p'
 sacctmgr -nP show user format=user,defaultaccount,adminlevel | sed 's/^/user /'
 sacctmgr -nP show association woplimits \
     format=account,user,partition,parentname,share,maxjobs,grptres,qos | sed 's/^/association /'";
@@ -44,6 +47,7 @@ pub async fn creating(site: &Site) {
     let Some(plan) = if_supported(!site.is_before("22.05"), slurm.plan(&declaration).await) else {
         return database.assert_changes(&[]);
     };
+    missing_logins(site, &slurm).await;
     slurm.apply(&plan, |_| {}).await.into_result().unwrap();
     assert!(slurm.plan(&declaration).await.unwrap().is_empty());
     database.assert_changes(&[
@@ -150,6 +154,7 @@ pub async fn changing(site: &Site) {
 }
 
 pub async fn removing(site: &Site) {
+    wckeys(site).await;
     let slurm = site.client("root").await;
     site.sh("s() { sacctmgr -i \"$@\"; }
         s add qos old; s add account retired
@@ -184,6 +189,79 @@ pub async fn removing(site: &Site) {
         "-qos old|0|||",
     ]);
     assert_kind(slurm.remove_qos("old").await, ErrorKind::NotFound);
+}
+
+async fn wckeys(site: &Site) {
+    let slurm = site.client("root").await;
+    site.sh("s() { sacctmgr -i \"$@\"; }
+        s add user student WCKey=course,thesis DefaultWCKey=thesis
+        s add user engineer WCKey=course");
+    let mut database = Database::read(site);
+    let export = slurm.export().await.unwrap();
+    let users = serde_json::to_value(&export).unwrap()["users"].take();
+    let student = (users.as_array().unwrap().iter()).find(|it| it["name"] == "student");
+    assert_eq!(student.unwrap()["wckeys"], json!(["course", "thesis"]));
+    assert_eq!(student.unwrap()["default_wckey"], "thesis");
+
+    let apply = async |users: &str| {
+        let declaration = format!("users: [{users}]").parse()?;
+        let plan = slurm.plan(&declaration).await?;
+        slurm.apply(&plan, |_| {}).await.into_result()
+    };
+    let added = apply(
+        "{name: chemist, wckeys: [assay, Grant], default_wckey: grant},
+         {name: student, wckeys: [grant, thesis]}",
+    );
+    if if_supported(!site.is_before("22.05"), added.await).is_some() {
+        database.assert_changes(&[
+            "+wckey chemist|assay",
+            "+wckey chemist|grant",
+            "+default wckey chemist|grant",
+            "+wckey student|grant",
+        ]);
+    }
+
+    let shared = apply("{name: student, wckeys: [{name: course, state: absent}]}");
+    assert_kind(shared.await, ErrorKind::Unsupported);
+    let changed = apply(
+        "{name: chemist, default_wckey: assay},
+         {name: student, wckeys: [{name: course, state: absent}]},
+         {name: engineer, wckeys: [{name: course, state: absent}], default_wckey: repairs}",
+    );
+    if if_supported(!site.is_before("23.11"), changed.await).is_none() {
+        return database.assert_changes(&[]);
+    }
+    database.assert_changes(&[
+        "-default wckey chemist|grant",
+        "+default wckey chemist|assay",
+        "-wckey student|course",
+        "-wckey engineer|course",
+        "+wckey engineer|repairs",
+        "-default wckey engineer|course",
+        "+default wckey engineer|repairs",
+    ]);
+}
+
+/// `guest` has a login but no association, and the strangers have neither.
+async fn missing_logins(site: &Site, slurm: &Client) {
+    assert_eq!(
+        site.sh("getent passwd guest stranger1 stranger2 | cut -d: -f1"),
+        "guest"
+    );
+    let declaration = ["guest", "stranger1", "stranger2"]
+        .into_iter()
+        .fold(Declaration::default(), |it, name| {
+            it.association(&AssociationKey::user(name, "ops"), &Default::default())
+        });
+    let notes = slurm.plan(&declaration).await.unwrap().notes().join("\n");
+    if site.is_before("23.11") {
+        assert_eq!(notes, "");
+    } else {
+        assert!(
+            notes.contains("no login for stranger1, stranger2; "),
+            "{notes}"
+        );
+    }
 }
 
 /// The lines of [`DUMP`] when it was last run.

@@ -1,0 +1,127 @@
+//! Listing and writing wckeys, the labels by which a site counts usage across accounts.
+
+use reqwest::Method;
+use serde_json::json;
+
+use super::{adding, adds_both, changing, written};
+use crate::{
+    Result,
+    compat::rows,
+    dialect::wire::{Names, Text, record},
+    model::{ApiVersion, Name},
+    server::Server,
+    transport::Call,
+};
+
+rows! { ApiVersion:
+    /// A wckey has the flag `DEFAULT`. Adding one with it leaves the flag on the old default too.
+    WCKEY_DEFAULT_FLAG: ..39, "openapi/dbv0.0.38/parse.c; seen on 22.05.8";
+    /// Wckeys can be filtered, which is the only way to tell the defaults.
+    WCKEY_FILTERS: 40.., "data_parser/v0.0.40/parsers.c";
+}
+
+const WCKEYS: &str = "slurmdb/wckeys";
+
+/// One user's right to use a wckey on one cluster.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Wckey {
+    pub cluster: Name,
+    pub user: Name,
+    pub name: Name,
+}
+
+/// The wckeys of every cluster.
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<Wckey>>> {
+    let (version, mut request) = server.route(Method::GET, WCKEYS)?;
+    if version.has(WCKEY_FILTERS) {
+        // This changes nothing, while early 24.05 reads an empty query as a null pointer.
+        request = request.query("with_deleted", false);
+    }
+    Ok(Call::list(request, "wckeys", Row::into_model))
+}
+
+/// Those that are their user's default.
+pub(crate) fn defaults(server: &Server) -> Result<Call<Vec<Wckey>>> {
+    let tells = |it: ApiVersion| it.has(WCKEY_FILTERS) || it.has(WCKEY_DEFAULT_FLAG);
+    let (version, mut request) = server.route_where(tells, Method::GET, WCKEYS)?;
+    let is_filtered = version.has(WCKEY_FILTERS);
+    if is_filtered {
+        request = request.switch("only_defaults");
+    }
+    Ok(Call::list(request, "wckeys", move |row: Row| {
+        let is_default = is_filtered || row.flags.has("DEFAULT");
+        row.into_model().filter(|_| is_default)
+    }))
+}
+
+/// Gives each user a wckey that they lack. Defaults must all have the same name.
+pub(crate) fn create(
+    server: &Server,
+    cluster: &str,
+    keys: &[(&Name, &Name)],
+    are_defaults: bool,
+) -> Result<Call<()>> {
+    let Some((_, name)) = keys.first().filter(|_| are_defaults && adds_both(server)) else {
+        return create_rows(server, cluster, keys, are_defaults);
+    };
+    let request = changing(server, Method::POST, "slurmdb/users_association")?;
+    let users = Vec::from_iter(keys.iter().map(|(user, _)| user));
+    Ok(written(request.json(&json!({
+        "association_condition": {"users": users, "clusters": [cluster], "wckeys": [name]},
+        "user": {"defaultwckey": name},
+    }))))
+}
+
+/// Makes a wckey the default on every cluster where the user has it.
+pub(crate) fn make_default(server: &Server, user: &Name, name: &Name) -> Result<Call<()>> {
+    let request = changing(server, Method::POST, "slurmdb/users")?;
+    let record = json!({"name": user, "default": {"wckey": name}});
+    Ok(written(request.json(&json!({"users": [record]}))))
+}
+
+/// Takes a wckey from every user on every cluster. The route has no filter.
+pub(crate) fn remove(server: &Server, name: &Name) -> Result<Call<()>> {
+    let request = changing(server, Method::DELETE, "slurmdb/wckey/{}")?;
+    Ok(written(request.segment(name)))
+}
+
+fn create_rows(
+    server: &Server,
+    cluster: &str,
+    keys: &[(&Name, &Name)],
+    are_defaults: bool,
+) -> Result<Call<()>> {
+    let (version, request) = adding(server, WCKEYS)?;
+    let record = |(user, name): &(&Name, &Name)| {
+        let mut record = json!({"cluster": cluster, "user": user, "name": name});
+        if version.has(WCKEY_DEFAULT_FLAG) {
+            // The id is required, and then ignored.
+            record["id"] = json!(0);
+            if are_defaults {
+                record["flags"] = json!(["DEFAULT"]);
+            }
+        }
+        record
+    };
+    let records = Vec::from_iter(keys.iter().map(record));
+    Ok(written(request.json(&json!({"wckeys": records}))))
+}
+
+record! {
+    struct Row {
+        cluster: Text = "cluster",
+        user: Text = "user",
+        name: Text = "name",
+        flags: Names = "flags",
+    }
+}
+
+impl Row {
+    fn into_model(self) -> Option<Wckey> {
+        (!self.flags.has("DELETED")).then(|| Wckey {
+            cluster: self.cluster.0.into(),
+            user: self.user.0.into(),
+            name: self.name.0.into(),
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! Users' wckeys.
+
+use super::{commit, found, is_named, records, require_authority};
+use crate::mock::{
+    call::Call,
+    errno,
+    reply::{Outcome, Reply},
+    site::State,
+    wire::{EMPTY, row},
+};
+
+pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
+    let (database, wire) = (&state.database, &call.wire);
+    let rows = database
+        .wckeys
+        .iter()
+        .filter(|((name, user), (_, is_default))| {
+            let passes_filters = call.passes_filter("cluster", Some(&database.cluster))
+                && call.passes_filter("name", Some(name))
+                && call.passes_filter("user", Some(user))
+                && (*is_default || !call.is_on("only_defaults"));
+            is_named(call, name) && (wire.is(..40) || passes_filters)
+        });
+    let rows = rows.map(|((name, user), (id, is_default))| {
+        row! { wire;
+            [..39] "accounts", [39..] "accounting" => EMPTY;
+            "cluster" => database.cluster;
+            "id" => id;
+            "name" => name;
+            "user" => user;
+            "flags" => Vec::from_iter((*is_default && wire.is(..39)).then_some("DEFAULT"));
+        }
+    });
+    found("wckeys", rows, wire)
+}
+
+/// Adds or overwrites the records. A new default does not unmark the old one.
+pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
+    require_authority(state, call, None)?;
+    commit(state, |state| {
+        let (names, users) = (
+            records(call, "wckeys", "name")?,
+            records(call, "wckeys", "user")?,
+        );
+        for ((name, record), (user, _)) in names.into_iter().zip(users) {
+            let is_default = call.wire.is(..39) && record["flags"][0] == "DEFAULT";
+            state.database.add_wckey(user, name, is_default);
+        }
+        Ok(Reply::default())
+    })
+}
+
+/// Takes the wckey from all its users, and gives none of them another default.
+pub(in crate::mock) fn remove(state: &mut State, call: &Call) -> Outcome {
+    require_authority(state, call, None)?;
+    let (database, wire) = (&mut state.database, &call.wire);
+    let mut removed = Vec::new();
+    database.wckeys.retain(|(name, user), _| {
+        let goes = is_named(call, name);
+        removed.extend(goes.then(|| format!("C = {} W = {name} U = {user}", database.cluster)));
+        !goes
+    });
+    if removed.is_empty() && wire.is(..39) {
+        return Err(errno::EMPTY_RESULT.because("Nothing found"));
+    }
+    Ok(row! { wire; "deleted_wckeys" => removed; }.into())
+}

@@ -1,0 +1,192 @@
+//! Gives users wckeys, moves their defaults, and removes the wckeys that nobody keeps.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::planning::Planner;
+use crate::{
+    dialect::writes::{Write, refusals, wckeys::Wckey},
+    model::{Difference, Field, Name, Value},
+    provision::{declaration::Entry, operation::Operation},
+};
+
+/// What all of one user's entries say about wckeys.
+#[derive(Default)]
+struct Wanted<'a> {
+    /// In the order of the file.
+    present: Vec<&'a Entry>,
+    absent: Vec<&'a Entry>,
+    default: Option<&'a Entry>,
+}
+
+/// The absent wckeys that exist, each with the users who lose it and the entry that says so.
+type Removed<'a> = BTreeMap<&'a Name, BTreeMap<Name, &'a Entry>>;
+
+impl<'a> Planner<'a> {
+    /// Defaults come first, because slurmdbd makes a user's first wckey the default anyway.
+    pub(super) fn write_wckeys(&mut self) {
+        let wckeys = &self.state.wckeys;
+        let (mut added, mut removed) = (Vec::new(), Removed::new());
+        for (user, entries) in self.entries_by_user() {
+            let (user, wanted) = (self.user_spelling(user), self.wanted_wckeys(&entries));
+            let stored = |entry: &Entry| wckeys.of_user(&user).find(|it| **it == entry.name);
+            let default = self.write_default_wckey(&user, &wanted);
+            for &entry in &wanted.present {
+                if stored(entry).is_none() && default != Some(&entry.name) {
+                    added.push((user.clone(), entry));
+                }
+            }
+            for &entry in &wanted.absent {
+                if let Some(name) = stored(entry) {
+                    removed.entry(name).or_default().insert(user.clone(), entry);
+                }
+            }
+        }
+        for (user, entry) in added {
+            let write = Write::CreateWckey {
+                user,
+                name: entry.name.lower_case(),
+                is_default: false,
+            };
+            self.push(Operation::new(write, Vec::new()), entry);
+        }
+        for (name, users) in removed {
+            self.remove_wckey(name, &users);
+        }
+    }
+
+    fn wanted_wckeys(&mut self, entries: &[&'a Entry]) -> Wanted<'a> {
+        let mut wanted = Wanted::default();
+        for default in entries.iter().filter_map(|it| it.default_wckey.as_deref()) {
+            let first = *wanted.default.get_or_insert(default);
+            if first.name != default.name {
+                self.duplicate(default.line, "another default_wckey", first.line);
+            }
+        }
+        let mut seen = BTreeMap::new();
+        let listed = entries.iter().flat_map(|it| &it.wckeys);
+        for entry in listed.chain(wanted.default) {
+            let name = &entry.name;
+            if name.starts_with('*') {
+                let cause = format!("wckey {name} may not begin with *, which is Slurm's own mark");
+                self.problems.invalid(entry.line, cause);
+            }
+            match seen.insert(name, entry.is_absent) {
+                None if entry.is_absent => wanted.absent.push(entry),
+                None => wanted.present.push(entry),
+                Some(was_absent) if was_absent == entry.is_absent => {}
+                Some(_) => {
+                    let cause = format!("wckey {name} is both declared and marked absent");
+                    self.problems.invalid(entry.line, cause);
+                }
+            }
+        }
+        wanted
+    }
+
+    /// Returns the wckey that becomes the default, if that changes.
+    fn write_default_wckey(&mut self, user: &Name, wanted: &Wanted<'a>) -> Option<&'a Name> {
+        let (wckeys, cluster) = (&self.state.wckeys, &self.state.cluster);
+        let current = wckeys.default_of(cluster, user);
+        let has_none = wckeys.of_user(user).next().is_none();
+        let first = wanted.present.first().copied().filter(|_| has_none);
+        let Some(entry) = wanted.default.or(first) else {
+            self.check_default_wckey_stays(user, wanted);
+            return None;
+        };
+        if current == Some(&entry.name) {
+            return None;
+        }
+        let stored = wckeys.of_user(user).find(|it| **it == entry.name);
+        let name = stored.cloned().unwrap_or_else(|| entry.name.lower_case());
+        let refusal = if wanted.default.is_some() && !wckeys.knows_defaults() {
+            Some("v0.0.39 does not tell which wckey is the default; use sacctmgr".into())
+        } else if has_none {
+            None
+        } else {
+            refusals::unsupported_change(&self.state.server)
+                .or_else(|| self.why_other_default_would_move(user, stored?))
+        };
+        if let Some(reason) = refusal {
+            let cause = format!("cannot set the default_wckey of {user}: {reason}");
+            self.problems.unsupported(entry.line, cause);
+            return Some(&entry.name);
+        }
+
+        let user = user.clone();
+        let operation = if stored.is_some() {
+            let difference = Difference {
+                setting: Field::DEFAULT_WCKEY.into(),
+                from: current.cloned().map(Value::Name),
+                to: Some(Value::Name(name.clone())),
+            };
+            Operation::new(Write::MakeDefaultWckey { user, name }, vec![difference])
+        } else {
+            let note = match current {
+                Some(old) => format!("replaces {old} as the user's default wckey"),
+                None => "becomes the user's default wckey".into(),
+            };
+            let write = Write::CreateWckey {
+                user,
+                name,
+                is_default: true,
+            };
+            Operation::new(write, Vec::new()).with_notes([note])
+        };
+        self.push(operation, entry);
+        Some(&entry.name)
+    }
+
+    /// slurmdbd does not choose a new default when the old one is removed.
+    fn check_default_wckey_stays(&mut self, user: &Name, wanted: &Wanted<'_>) {
+        let wckeys = &self.state.wckeys;
+        let absent = |name: &Name| wanted.absent.iter().find(|it| it.name == *name);
+        let keeps_any =
+            !wanted.present.is_empty() || wckeys.of_user(user).any(|it| absent(it).is_none());
+        let default = wckeys.default_of(&self.state.cluster, user);
+        if let Some(entry) = default.and_then(absent).filter(|_| keeps_any) {
+            let cause = format!(
+                "wckey {} is the default of {user}; name another as default_wckey",
+                entry.name
+            );
+            self.problems.invalid(entry.line, cause);
+        }
+    }
+
+    fn why_other_default_would_move(&self, user: &Name, name: &Name) -> Option<String> {
+        let wckeys = &self.state.wckeys;
+        let would_move = |it: &&Wckey| {
+            (&it.user, &it.name) == (user, name)
+                && it.cluster != self.state.cluster
+                && !wckeys.is_default(it)
+        };
+        let other = wckeys.named(name).iter().find(would_move)?;
+        Some(format!(
+            "slurmrestd would move it on cluster {} too; use sacctmgr",
+            other.cluster
+        ))
+    }
+
+    /// slurmrestd removes a wckey only from all its users at once, on every cluster.
+    fn remove_wckey(&mut self, name: &Name, users: &BTreeMap<Name, &Entry>) {
+        let state = self.state;
+        let stays = |it: &&Wckey| it.cluster != state.cluster || !users.contains_key(&it.user);
+        let others = state.wckeys.named(name).iter().filter(stays);
+        let others = BTreeSet::from_iter(others.map(|it| (&it.user, &it.cluster)));
+        for (user, entry) in users {
+            let write = Write::RemoveWckey {
+                user: user.clone(),
+                name: name.clone(),
+            };
+            let operation = Operation::new(write, Vec::new());
+            if let Some((other, cluster)) = others.first() {
+                let cause = format!(
+                    "cannot {}: slurmrestd would also take it from {other} on cluster {cluster}; \
+                     mark it absent for all its users, or use sacctmgr",
+                    operation.title()
+                );
+                self.problems.unsupported(entry.line, cause);
+            }
+            self.push(operation, entry);
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! Users' wckeys. The conformance scenario compares the same writes with sacctmgr.
+
+use serde_json::{Value, json};
+use slurmrest::{
+    Client, ErrorKind,
+    provision::{Declaration, Plan, Record},
+};
+
+use crate::{apply, plan, sample, titles, writes};
+
+const FILE: &str = "
+users:
+  - {name: chemist, wckeys: [assay, Grant], default_wckey: grant}
+  - {name: student, wckeys: [course, grant]}
+  - {name: guest, account: ops, WCKeys: [course]}";
+
+/// The exported wckeys and default wckey of a user.
+async fn exported(slurm: &Client, user: &str) -> Value {
+    let export = serde_json::to_value(slurm.export().await.unwrap()).unwrap();
+    let mut entries = export["users"].as_array().unwrap().iter();
+    let entry = entries.find(|it| it["name"] == user).unwrap();
+    json!([entry["wckeys"], entry["default_wckey"]])
+}
+
+#[tokio::test]
+async fn wckeys_are_added_and_exported() {
+    for release in ["22.05", "23.02", "23.11", "26.05"] {
+        let (_mock, slurm) = sample(release).await;
+        apply(&slurm, FILE).await;
+        for (user, expected) in [
+            ("chemist", json!([["assay", "grant"], "grant"])),
+            ("student", json!([["course", "grant"], "course"])),
+            ("guest", json!([["course"], "course"])),
+        ] {
+            assert_eq!(exported(&slurm, user).await, expected, "{release}");
+        }
+        let export = slurm.export().await.unwrap().to_string();
+        assert!(plan(&slurm, &export).await.unwrap().is_empty(), "{release}");
+    }
+}
+
+#[tokio::test]
+async fn a_wckey_is_removed_in_one_request_once_nobody_keeps_it() {
+    let (mock, slurm) = sample("26.05").await;
+    apply(&slurm, FILE).await;
+    let grant_of = |user: &str| Record::Wckey {
+        user: user.into(),
+        name: "grant".into(),
+    };
+    let declaration = Declaration::default().absent(&grant_of("student"));
+    let error = slurm.plan(&declaration).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert!(
+        error.to_string().contains("take it from chemist"),
+        "{error}"
+    );
+
+    let declaration = declaration.absent(&grant_of("chemist"));
+    let error = slurm.plan(&declaration).await.unwrap_err();
+    assert!(error.to_string().contains("name another"), "{error}");
+
+    let declaration = declaration.default_wckey("chemist", "assay");
+    let plan = slurm.plan(&declaration).await.unwrap();
+    assert_eq!(
+        titles(&plan),
+        [
+            "change user chemist",
+            "remove wckey grant of user chemist",
+            "remove wckey grant of user student"
+        ]
+    );
+    let stored: Plan = serde_json::from_value(json!(plan)).unwrap();
+    mock.clear_requests();
+    let stored = stored.with_declaration(&declaration);
+    slurm.apply(&stored, |_| {}).await.into_result().unwrap();
+    assert_eq!(writes(&mock), 2);
+    let expected = json!([["assay"], "assay"]);
+    assert_eq!(exported(&slurm, "chemist").await, expected);
+}
+
+#[tokio::test]
+async fn a_default_is_not_moved_before_23_11() {
+    let (_mock, slurm) = sample("23.02").await;
+    apply(&slurm, FILE).await;
+    for name in ["assay", "new"] {
+        let file = format!("users: [{{name: chemist, default_wckey: {name}}}]");
+        let error = plan(&slurm, &file).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+    }
+}
+
+#[tokio::test]
+async fn unclear_entries_are_refused() {
+    let (_mock, slurm) = sample("26.05").await;
+    for (keys, cause) in [
+        ("wckeys: []", "is empty"),
+        ("wckeys: ", "is empty"),
+        ("default_wckey: ''", "name of one wckey"),
+        ("wckeys: [a], state: absent", "mark only that"),
+        ("wckeys: ['*a']", "may not begin with *"),
+        ("wckeys: [\"a'b\"]", "may not hold"),
+        (
+            "wckeys: [{name: a, state: absent}], default_wckey: a",
+            "both",
+        ),
+        (
+            "default_wckey: a}, {name: chemist, default_wckey: b",
+            "another",
+        ),
+    ] {
+        let file = format!("users: [{{name: chemist, {keys}}}]");
+        let error = plan(&slurm, &file).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidInput, "{keys}");
+        assert!(error.to_string().contains(cause), "{keys}: {error}");
+    }
+}
