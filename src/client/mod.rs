@@ -34,6 +34,10 @@ use crate::{
 ///
 /// Make one and clone it: clones share connections, tokens and what has been learnt about the
 /// server. Every call has a deadline, and dropping its future is safe.
+///
+/// A read shares the request of an identical one by the same user that is in flight, unless a write
+/// through any clone has ended since that began. To be sure of seeing what another program has just
+/// written, use [`uncached`](Self::uncached).
 #[derive(Debug, Clone)]
 pub struct Client {
     transport: Transport,
@@ -81,7 +85,8 @@ impl Client {
         self.with_transport(self.transport.as_user(user))
     }
 
-    /// A client whose reads ask a caching proxy for the present state rather than its copy.
+    /// A client whose reads see the present state. They share no request that is already in flight,
+    /// and ask a caching proxy not to use its copy.
     pub fn uncached(&self) -> Self {
         self.with_transport(self.transport.uncached())
     }

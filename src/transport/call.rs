@@ -1,18 +1,22 @@
 //! A request together with the way to read its reply.
 
-use std::{fmt, marker::PhantomData, sync::Arc};
+use std::{fmt, marker::PhantomData, mem, sync::Arc};
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny};
 
-use super::{Envelope, Identity, Request};
+use super::{Envelope, Identity, Request, rows::ListFormat};
 use crate::SlurmError;
 
 pub(super) type Read<T> = dyn Fn(&str) -> serde_json::Result<(Envelope, T)> + Send + Sync;
+type TakeRows<T> = dyn Fn(&mut T) + Send + Sync;
 
 /// What a dialect hands to the transport. Any reply that it does not provide for is an error.
 pub(crate) struct Call<T> {
     pub(super) request: Request,
     pub(super) read: Arc<Read<T>>,
+    /// Set if the reply is a list, whose rows can be read as they arrive.
+    pub(super) list: Option<ListFormat<T>>,
+    pub(super) take_rows: Option<Box<TakeRows<T>>>,
     pub(super) if_empty: Option<fn() -> T>,
     pub(super) if_unchanged: Option<fn() -> T>,
     pub(super) is_good_despite: fn(&T, &[SlurmError]) -> bool,
@@ -40,6 +44,8 @@ impl<T: 'static> Call<T> {
         Self {
             request,
             read: Arc::new(read),
+            list: None,
+            take_rows: None,
             if_empty: None,
             if_unchanged: None,
             is_good_despite: |_, _| false,
@@ -90,16 +96,23 @@ impl<T: 'static> Call<Vec<T>> {
         key: &'static str,
         convert: impl Fn(W) -> Option<T> + Send + Sync + 'static,
     ) -> Self {
+        let convert = Arc::new(convert);
+        let list = ListFormat::new(key, Arc::clone(&convert));
         let read = move |text: &str| {
-            Envelope::split(
-                text,
-                Listing {
-                    key,
-                    convert: &convert,
-                },
-            )
+            let convert = &*convert;
+            Envelope::split(text, Listing { key, convert })
         };
-        Self::new(request, read).if_empty(Vec::new)
+        Self {
+            list: Some(list),
+            ..Self::new(request, read).if_empty(Vec::new)
+        }
+    }
+
+    /// Hands the rows of a long list to `take` as they arrive, before the reply is known to be
+    /// good. The call's result has only the remaining rows.
+    pub fn take_rows(mut self, take: impl Fn(Vec<T>) + Send + Sync + 'static) -> Self {
+        self.take_rows = Some(Box::new(move |rows| take(mem::take(rows))));
+        self
     }
 }
 

@@ -3,13 +3,14 @@
 use std::{
     collections::HashMap,
     fmt,
+    ops::Deref,
     path::Path,
     sync::{Mutex, PoisonError},
     time::{Duration, Instant, SystemTime},
 };
 
 use reqwest::{
-    Proxy, Response,
+    Proxy,
     header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER, USER_AGENT},
     redirect,
 };
@@ -36,6 +37,14 @@ pub(super) struct Connections {
     pools: Mutex<HashMap<runtime::Id, (reqwest::Client, Instant)>>,
 }
 
+/// A reply whose body is still arriving.
+pub(super) struct Response<'a> {
+    http: reqwest::Response,
+    address: &'a Address,
+    received: u64,
+    limit: u64,
+}
+
 impl Connections {
     pub fn new(address: Address, settings: &Settings) -> Result<Self> {
         let connections = Self {
@@ -50,13 +59,13 @@ impl Connections {
         Ok(connections)
     }
 
-    /// Sends a request once and reads the whole reply.
-    pub async fn exchange(
+    /// Sends a request once, and waits for the head of its reply.
+    pub async fn send(
         &self,
         request: &Request,
         login: &Login,
         bypasses_cache: bool,
-    ) -> Result<Reply, Failure> {
+    ) -> Result<Response<'_>, Failure> {
         let url = format!("{}{}", self.address.base, request.target()?);
         let bypasses_cache = bypasses_cache || request.changes_state;
         let mut http = (self.pool()?.request(request.method.clone(), url))
@@ -71,11 +80,13 @@ impl Connections {
                 .body(body.clone());
         }
         let limit = self.settings.max_reply_size.min(request.largest_reply);
-        let response = http.send().await.map_err(|error| self.no_reply(error))?;
-        Ok(Reply {
-            status: response.status().as_u16(),
-            retry_after: retry_after(&response),
-            body: self.read_body(response, limit).await?,
+        let http = http.send().await.map_err(|error| self.no_reply(error))?;
+        check_size(http.content_length().unwrap_or(0), limit)?;
+        Ok(Response {
+            http,
+            address: &self.address,
+            received: 0,
+            limit,
         })
     }
 
@@ -121,24 +132,6 @@ impl Connections {
         })
     }
 
-    async fn read_body(&self, mut response: Response, limit: u64) -> Result<Vec<u8>, Failure> {
-        let announced = response.content_length().unwrap_or(0);
-        let mut body = Vec::new();
-        check_size(announced, limit)?;
-        // Without room for it all, the buffer grows as the body arrives, if it ever does.
-        let _ = body.try_reserve_exact(announced.try_into().unwrap_or(0));
-        let cut_short = |error| {
-            let address = &self.address;
-            let message = format!("the connection to {address} broke before the reply's end");
-            unavailable(message, error, Cause::Interrupted)
-        };
-        while let Some(chunk) = response.chunk().await.map_err(cut_short)? {
-            check_size((body.len() + chunk.len()) as u64, limit)?;
-            body.extend_from_slice(&chunk);
-        }
-        Ok(body)
-    }
-
     fn no_reply(&self, error: reqwest::Error) -> Failure {
         let address = &self.address;
         if let Some(problem) = tls::certificate_problem(&error) {
@@ -158,6 +151,51 @@ impl Connections {
              crashed, so see its log"
         );
         unavailable(message, error, Cause::HungUp)
+    }
+}
+
+impl Response<'_> {
+    pub fn status(&self) -> u16 {
+        self.http.status().as_u16()
+    }
+
+    /// How many bytes of the body have been read.
+    pub fn received(&self) -> u64 {
+        self.received
+    }
+
+    pub fn may_exceed(&self, bytes: usize) -> bool {
+        (self.http.content_length()).is_none_or(|length| length > bytes as u64)
+    }
+
+    /// The next piece of the body.
+    pub async fn chunk(&mut self) -> Result<Option<impl Deref<Target = [u8]> + use<>>, Failure> {
+        let chunk = self.http.chunk().await.map_err(|error| {
+            let address = self.address;
+            let message = format!("the connection to {address} broke before the reply's end");
+            unavailable(message, error, Cause::Interrupted)
+        })?;
+        self.received += chunk.as_ref().map_or(0, |it| it.len() as u64);
+        check_size(self.received, self.limit)?;
+        Ok(chunk)
+    }
+
+    pub async fn read_to_end(&mut self) -> Result<Vec<u8>, Failure> {
+        let (mut body, announced) = (Vec::new(), self.http.content_length().unwrap_or(0));
+        // Without room for it all, the buffer grows as the body arrives, if it ever does.
+        let _ = body.try_reserve_exact(announced.try_into().unwrap_or(0));
+        while let Some(chunk) = self.chunk().await? {
+            body.extend_from_slice(&chunk);
+        }
+        Ok(body)
+    }
+
+    pub fn into_reply(self, body: Vec<u8>) -> Reply {
+        Reply {
+            status: self.status(),
+            retry_after: retry_after(&self.http),
+            body,
+        }
     }
 }
 
@@ -181,7 +219,7 @@ fn check_size(size: u64, limit: u64) -> Result<()> {
     Err(Error::oversized(message))
 }
 
-fn retry_after(response: &Response) -> Option<Duration> {
+fn retry_after(response: &reqwest::Response) -> Option<Duration> {
     let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?;
     value.parse().map(Duration::from_secs).ok().or_else(|| {
         let date = httpdate::parse_http_date(value).ok()?;

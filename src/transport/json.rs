@@ -4,18 +4,43 @@ use std::{fmt::Write, iter};
 
 use crate::{Error, ErrorKind, Result, auth::redact};
 
+/// The key of a list whose first rows have been cut out of the text, and their number.
+pub(super) type CutRows = Option<(&'static str, usize)>;
+
 /// Runs a parser on the text and, if that is not JSON, on a repaired copy.
-pub(super) fn parse<T>(text: &str, parser: &dyn Fn(&str) -> serde_json::Result<T>) -> Result<T> {
-    parser(text).or_else(
-        |error| match error.is_syntax().then(|| repair(text)).flatten() {
-            Some(repaired) => parser(&repaired).map_err(|error| undecodable(&repaired, &error)),
-            None => Err(undecodable(text, &error)),
-        },
-    )
+pub(super) fn parse<T>(
+    text: &str,
+    cut: CutRows,
+    parser: &dyn Fn(&str) -> serde_json::Result<T>,
+) -> Result<T> {
+    parser(text).or_else(|error| {
+        let Some(repaired) = error.is_syntax().then(|| repair(text)).flatten() else {
+            return Err(undecodable(text, cut, &error));
+        };
+        parser(&repaired).map_err(|error| undecodable(&repaired, cut, &error))
+    })
+}
+
+/// The offset just after the `[` of the top level's list under `key`, in any letter case.
+pub(super) fn list_start(text: &str, key: &str) -> Option<usize> {
+    let (mut depth, mut previous) = (0_usize, ["", ""]);
+    for (start, token) in tokens(text) {
+        let is_value = depth == 1 && previous[1] == ":";
+        match token {
+            "[" if is_value && previous[0].trim_matches('"').eq_ignore_ascii_case(key) => {
+                return Some(start + 1);
+            }
+            "{" | "[" => depth += 1,
+            "}" | "]" => depth = depth.checked_sub(1)?,
+            _ => {}
+        }
+        previous = [previous[1], token];
+    }
+    None
 }
 
 /// Rewrites the bare `Infinity` and `NaN` that some releases print as `+complex` would print them.
-fn repair(text: &str) -> Option<String> {
+pub(super) fn repair(text: &str) -> Option<String> {
     let mut repaired = String::new();
     let mut copied = 0;
     for (start, token) in tokens(text) {
@@ -31,8 +56,8 @@ fn repair(text: &str) -> Option<String> {
     (copied > 0).then(|| repaired + &text[copied..])
 }
 
-fn undecodable(text: &str, error: &serde_json::Error) -> Error {
-    let path = path_at_end(&text[..offset_of(error, text)]);
+fn undecodable(text: &str, cut: CutRows, error: &serde_json::Error) -> Error {
+    let path = path_at_end(&text[..offset_of(error, text)], cut);
     let place = if path.is_empty() {
         String::new()
     } else {
@@ -42,6 +67,10 @@ fn undecodable(text: &str, error: &serde_json::Error) -> Error {
     let mut cause = redact(&error.to_string());
     if let (Some(open), Some(close)) = (cause.find('"'), cause.rfind('"')) {
         cause.replace_range(open..=close, "value");
+    }
+    // The lines of the rows that were cut out have not been counted.
+    if let Some(position) = cut.and(cause.rfind(" at line ")) {
+        cause.truncate(position);
     }
     Error::new(
         ErrorKind::Decode,
@@ -63,7 +92,7 @@ fn offset_of(error: &serde_json::Error, text: &str) -> usize {
 /// The JSON path at which a cut-off document ends.
 ///
 /// Working this out afterwards spares every type a second, path-tracking decoder to compile.
-fn path_at_end(text: &str) -> String {
+fn path_at_end(text: &str, cut: CutRows) -> String {
     enum Step<'a> {
         Key(&'a str),
         Index(usize),
@@ -88,6 +117,11 @@ fn path_at_end(text: &str) -> String {
     }
     if previous == "[" {
         steps.pop();
+    }
+    if let (Some((list, count)), [Step::Key(key), Step::Index(index), ..]) = (cut, &mut steps[..])
+        && key.eq_ignore_ascii_case(list)
+    {
+        *index += count;
     }
     let mut path = String::new();
     for step in steps {
@@ -140,7 +174,7 @@ mod tests {
     use super::*;
 
     fn decode<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
-        parse(text, &|text| serde_json::from_str(text))
+        parse(text, None, &|text| serde_json::from_str(text))
     }
 
     #[test]

@@ -91,9 +91,13 @@ impl Transport {
                 .or_else(|| Some("nobody".into())),
         };
         let request = Request::new(Method::GET, "openapi");
-        let exchange = self.shared.connections.exchange(&request, &login, true);
-        let reply = tokio::time::timeout(self.time_limit(), exchange).await;
-        let answer = reply.map_err(|_| self.timed_out(false))??.status == 200;
+        let status = async {
+            let mut response = self.shared.connections.send(&request, &login, true).await?;
+            // slurmrestd logs an error if a reply is left unread.
+            response.read_to_end().await.map(|_| response.status())
+        };
+        let status = tokio::time::timeout(self.time_limit(), status).await;
+        let answer = status.map_err(|_| self.timed_out(false))?? == 200;
         *lock(&self.shared.local_auth) = Some((Instant::now(), answer));
         Ok(answer)
     }

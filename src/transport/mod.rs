@@ -2,6 +2,7 @@
 //! where they are safe.
 
 mod address;
+mod attempt;
 mod call;
 mod connections;
 mod envelope;
@@ -9,11 +10,14 @@ mod failure;
 mod headers;
 mod json;
 mod login;
+mod permits;
 mod record;
 mod reply;
 mod request;
 mod retry;
+mod rows;
 mod settings;
+mod sharing;
 mod tls;
 
 use std::{
@@ -27,24 +31,19 @@ use connections::Connections;
 pub(crate) use envelope::{Envelope, Identity};
 pub(crate) use failure::{Cause, Daemon, Failure, errno};
 pub(crate) use headers::Login;
+use permits::Permits;
 pub use record::RequestRecord;
-use reply::Reply;
 pub(crate) use request::{LONGEST_TARGET, Request};
 use retry::Retries;
-use secrecy::ExposeSecret;
 pub(crate) use settings::Settings;
-use tokio::{sync::Semaphore, time::Instant};
+use sharing::SharedReads;
+use tokio::time::Instant;
 use tracing::Instrument;
 
 use crate::{
     Error, ErrorKind, Result,
     auth::{SecretSources, Token, TokenManager, TokenSource},
 };
-
-/// slurmrestd itself tries a silent controller for about 9 s, so a slow failure is not retried.
-const SLOW: Duration = Duration::from_secs(3);
-/// Larger replies are decoded off the async workers.
-const LARGEST_INLINE_DECODE: usize = 256 << 10;
 
 /// One user's handle on a server.
 #[derive(Debug, Clone)]
@@ -64,7 +63,8 @@ pub(crate) struct Transport {
 struct Shared {
     settings: Settings,
     connections: Connections,
-    permits: Semaphore,
+    permits: Permits,
+    reads: SharedReads,
     /// What the last reply said about the server, and when it came.
     last_identity: Mutex<Option<(Instant, Identity)>>,
     /// Whether the socket uses `rest_auth/local`, and when that was found out.
@@ -72,10 +72,15 @@ struct Shared {
 }
 
 /// How far a request has come, for when its deadline cuts it short.
+#[derive(Default)]
 struct Progress {
     /// The credentials of the latest attempt, if it got so far.
     login: Option<Login>,
     in_flight: bool,
+    /// Whether an attempt has used the reply to another caller's request.
+    has_followed: bool,
+    /// Whether the caller has been given rows, which another attempt would repeat.
+    has_given_rows: bool,
     record: RequestRecord,
 }
 
@@ -95,7 +100,8 @@ impl Transport {
             other_secrets: Arc::default(),
             shared: Arc::new(Shared {
                 connections: Connections::new(address, &settings)?,
-                permits: Semaphore::new(settings.max_connections),
+                permits: Permits::new(settings.max_connections),
+                reads: SharedReads::default(),
                 settings,
                 last_identity: Mutex::default(),
                 local_auth: Mutex::default(),
@@ -190,14 +196,15 @@ impl Transport {
         let (call, started) = (Arc::new(call), Instant::now());
         let (record, span) = RequestRecord::start(&call.request);
         let mut progress = Progress {
-            login: None,
-            in_flight: false,
             record,
+            ..Progress::default()
         };
+        let write = (call.changes_state()).then(|| self.shared.reads.start_write());
         let limit = self.time_limit();
         let attempts = self.attempts(&call, limit, &mut progress);
         let outcome = tokio::time::timeout(limit, attempts.instrument(span.clone())).await;
         let outcome = outcome.unwrap_or_else(|_| Err(self.timed_out(progress.in_flight)));
+        drop(write);
 
         let record = RequestRecord {
             duration: started.elapsed(),
@@ -205,8 +212,11 @@ impl Transport {
             ..progress.record
         };
         record.finish(&span);
-        for observe in &self.shared.settings.observers {
-            observe(&record);
+        // A shared request is reported once, by the caller who sent it.
+        if record.attempts > 0 || !progress.has_followed {
+            for observe in &self.shared.settings.observers {
+                observe(&record);
+            }
         }
         outcome.map_err(|mut failure| {
             let may_have_applied = failure.may_have_applied(&call.request);
@@ -239,7 +249,7 @@ impl Transport {
                 Err(failure) => failure,
             };
             tracing::debug!(error = %failure.error, "an attempt failed");
-            let may_resend = !failure.may_have_applied(&call.request);
+            let may_resend = !failure.may_have_applied(&call.request) && !progress.has_given_rows;
             progress.in_flight = !may_resend;
 
             let token = progress.login.as_ref().and_then(|it| it.token.as_ref());
@@ -263,78 +273,6 @@ impl Transport {
             && failure.cause != Cause::TokenRefused
             && token.is_valid_at(SystemTime::now());
         !is_outage && self.tokens.replace(token).await
-    }
-
-    async fn attempt<T: Send + 'static>(
-        &self,
-        call: &Arc<Call<T>>,
-        progress: &mut Progress,
-    ) -> Result<T, Failure> {
-        // The permit comes first, so that the token does not age in the queue. The semaphore is
-        // never closed.
-        let permit = self.shared.permits.acquire().await;
-        // Whatever goes wrong here, the request itself has not been sent.
-        let login = self.login().await.map_err(Failure::before_sending)?;
-        progress.login = Some(login.clone());
-        progress.in_flight = true;
-        let record = &mut progress.record;
-        record.user.clone_from(&login.user);
-        record.attempts += 1;
-        record.status = None;
-
-        let sent = Instant::now();
-        let exchange =
-            (self.shared.connections).exchange(&call.request, &login, self.bypasses_cache);
-        let reply = exchange.await;
-        let was_slow = sent.elapsed() >= SLOW;
-        drop(permit);
-
-        let outcome = match reply {
-            Ok(reply) => {
-                record.status = Some(reply.status);
-                record.bytes += reply.body.len() as u64;
-                self.interpret(reply, call, login.token.clone()).await
-            }
-            Err(failure) => Err(failure),
-        };
-        let is_accepted = outcome.is_ok() && !call.ignores_failure && call.request.verifies_token();
-        if let Some(token) = login.token.filter(|_| is_accepted) {
-            token.note_accepted();
-        }
-        outcome.map_err(|failure| Failure {
-            was_slow,
-            ..failure
-        })
-    }
-
-    async fn interpret<T: Send + 'static>(
-        &self,
-        reply: Reply,
-        call: &Arc<Call<T>>,
-        token: Option<Arc<Token>>,
-    ) -> Result<T, Failure> {
-        let is_small = reply.body.len() <= LARGEST_INLINE_DECODE;
-        let (call, shared) = (Arc::clone(call), Arc::clone(&self.shared));
-        let span = tracing::Span::current();
-        let interpret = move || {
-            let headers = shared.settings.headers.iter();
-            let secrets: Vec<&str> = (token.iter().map(|token| token.expose()))
-                .chain(headers.flat_map(|(_, value)| value.expose_secret().split_whitespace()))
-                .collect();
-            span.in_scope(|| reply.interpret(&call, &secrets))
-        };
-        let (identity, outcome) = if is_small {
-            interpret()
-        } else {
-            let decoded = tokio::task::spawn_blocking(interpret).await;
-            decoded.map_err(|error| {
-                Error::new(ErrorKind::Decode, "decoding was interrupted").with_source(error)
-            })?
-        };
-        if let Some(identity) = &identity {
-            self.note_identity(identity);
-        }
-        outcome
     }
 
     /// How long a request that starts now may take.

@@ -9,7 +9,7 @@ use super::Request;
 use crate::ErrorKind;
 
 /// One finished request with all its attempts, as [`on_request`](crate::ClientBuilder::on_request)
-/// reports it.
+/// reports it. A request that several calls share is reported once.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

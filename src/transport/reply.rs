@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Call, Envelope, Failure, Identity, Request, errno, json};
+use super::{Call, Envelope, Failure, Identity, Request, errno, json, rows::EarlyRows};
 use crate::{
     Error, ErrorKind, SlurmError,
     auth::{SHORTEST_TOKEN, redact},
@@ -23,19 +23,21 @@ const ROUTINE_WARNINGS: [&str; 5] = [
 pub(super) struct Reply {
     pub status: u16,
     pub retry_after: Option<Duration>,
+    /// Without the rows that were read as they arrived.
     pub body: Vec<u8>,
 }
 
 impl Reply {
     /// Also returns what the server said about itself, which a failure says too.
     pub fn interpret<T>(
-        self,
+        &self,
         call: &Call<T>,
+        early_rows: Option<EarlyRows<T>>,
         secrets: &[&str],
     ) -> (Option<Identity>, Result<T, Failure>) {
         let mut identity = None;
         let outcome = self
-            .outcome(call, secrets, &mut identity)
+            .outcome(call, early_rows, secrets, &mut identity)
             .map_err(|mut failure| {
                 failure.error = failure
                     .error
@@ -49,6 +51,7 @@ impl Reply {
     fn outcome<T>(
         &self,
         call: &Call<T>,
+        early_rows: Option<EarlyRows<T>>,
         secrets: &[&str],
         identity: &mut Option<Identity>,
     ) -> Result<T, Failure> {
@@ -60,10 +63,12 @@ impl Reply {
         }
         // One job name in Latin-1 must not cost everyone the list.
         let text = text::decode(&self.body);
-        let (envelope, value) = match json::parse(&text, &*call.read) {
-            Ok((envelope, value)) => (envelope, Ok(value)),
-            Err(error) => (
-                json::parse(&text, &Envelope::read).unwrap_or_default(),
+        let cut = early_rows.as_ref().map(|rows| (rows.key, rows.count));
+        let (envelope, value) = match (json::parse(&text, cut, &*call.read), early_rows) {
+            (Ok((envelope, value)), None) => (envelope, Ok(value)),
+            (Ok((envelope, rest)), Some(rows)) => (envelope, Ok(rows.followed_by(rest))),
+            (Err(error), _) => (
+                json::parse(&text, cut, &Envelope::read).unwrap_or_default(),
                 Err(error),
             ),
         };

@@ -17,6 +17,17 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
 /// slurmrestd loses the start of a URL that does not fit its first read of 4 KiB.
 pub(crate) const LONGEST_TARGET: usize = 3_900;
 const LARGEST_BODY: usize = 50 << 20;
+/// The listings that grow with the site, and the query keys that narrow them to a few records.
+const LARGE_LISTINGS: [&str; 7] = [
+    "accounts",
+    "associations",
+    "jobs",
+    "nodes",
+    "shares",
+    "users",
+    "wckeys",
+];
+const NARROWING_KEYS: [&str; 5] = ["account=", "id=", "job_id=", "step=", "user="];
 
 /// An error made while building a request is reported when it is sent.
 #[derive(Clone)]
@@ -144,6 +155,14 @@ impl Request {
     /// What the route is about: the `node` of `slurm/v0.0.42/node/{}`.
     pub(super) fn subject(&self) -> &str {
         self.template.split('/').nth(2).unwrap_or_default()
+    }
+
+    /// Whether the reply may be many megabytes, and take the server seconds.
+    pub(super) fn is_large_listing(&self) -> bool {
+        let narrows = |pair: &str| NARROWING_KEYS.iter().any(|key| pair.starts_with(key));
+        // A search of one account's jobs still covers a whole period.
+        let is_narrow = self.query.split(['?', '&']).any(narrows) && !self.query.contains("_time=");
+        self.method == Method::GET && LARGE_LISTINGS.contains(&self.subject()) && !is_narrow
     }
 
     pub(super) fn is_for_database(&self) -> bool {

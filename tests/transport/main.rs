@@ -4,10 +4,12 @@
 mod support;
 
 mod connections;
+mod long_lists;
 mod negotiation;
 mod replies;
 mod requests;
 mod service;
+mod sharing;
 mod timing;
 
 use support::Replay;

@@ -28,9 +28,14 @@ type TaskLists = HashMap<u32, BTreeSet<u32>>;
 
 impl Client {
     pub(crate) async fn complete(&self, jobs: &mut [Job]) {
+        self.complete_beside(jobs, &HashSet::new()).await;
+    }
+
+    /// Completes some jobs of a reply, whose other jobs have the ids `others`.
+    pub(super) async fn complete_beside(&self, jobs: &mut [Job], others: &HashSet<JobId>) {
         let outcomes = [
             Box::pin(self.name_owners(jobs)).await,
-            Box::pin(self.list_all_tasks(jobs)).await,
+            Box::pin(self.list_all_tasks(jobs, others)).await,
             Box::pin(self.copy_runs_from_siblings(jobs)).await,
         ];
         for error in outcomes.into_iter().filter_map(Result::err) {
@@ -74,18 +79,14 @@ impl Client {
     }
 
     /// slurmrestd cuts the list of an array's pending tasks off after 64 characters.
-    async fn list_all_tasks(&self, jobs: &mut [Job]) -> Result<()> {
-        let is_cut = |job: &Job| {
-            job.array_tasks
-                .as_ref()
-                .is_some_and(ArrayTasks::is_truncated)
-        };
+    async fn list_all_tasks(&self, jobs: &mut [Job], others: &HashSet<JobId>) -> Result<()> {
         let cut: Vec<&Job> = jobs.iter().filter(|job| is_cut(job)).collect();
         if cut.is_empty() {
             return Ok(());
         }
         let whole_lists = self.pending_tasks(&cut).await?;
-        let with_own_record: HashSet<JobId> = jobs.iter().map(|job| job.id).collect();
+        let mut with_own_record = others.clone();
+        with_own_record.extend(jobs.iter().map(|job| job.id));
         for job in jobs.iter_mut().filter(|job| is_cut(job)) {
             let array = job.raw_id;
             let whole = whole_lists.get(&array).filter(|whole| !whole.is_empty());
@@ -164,6 +165,15 @@ impl Client {
         }
         Ok(())
     }
+}
+
+/// Whether the controller's reply has told all about a job.
+pub(super) fn is_complete(job: &Job) -> bool {
+    job.user.is_some() && !is_cut(job) && job.siblings.is_empty()
+}
+
+fn is_cut(job: &Job) -> bool {
+    (job.array_tasks.as_ref()).is_some_and(ArrayTasks::is_truncated)
 }
 
 fn indices_in(tasks: Option<&ArrayTasks>) -> impl Iterator<Item = u32> {

@@ -2,6 +2,7 @@
 
 mod completion;
 mod control;
+mod stream;
 mod update;
 
 use std::collections::HashSet;
@@ -16,6 +17,7 @@ impl Client {
     /// Every job that the controller holds, in order of id: `squeue --all --states=all`.
     ///
     /// On a large site this is many megabytes. To follow jobs, use the [watcher](Self::watcher).
+    /// To go through them without keeping them all, use [`stream_jobs`](Self::stream_jobs).
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
