@@ -7,11 +7,12 @@ use std::{
 
 use secrecy::SecretString;
 
-use super::Client;
+use super::{Client, discovery::Discovery};
 use crate::{
     Error, Result,
     auth::{AuthScheme, TokenSource},
     model::ApiVersion,
+    server::RouteCache,
     transport::{Address, RequestRecord, Settings, Transport},
 };
 
@@ -39,6 +40,7 @@ pub struct ClientBuilder {
     user: Option<String>,
     cluster: Option<String>,
     api_version: Option<ApiVersion>,
+    cache_dir: Option<PathBuf>,
     settings: Settings,
     /// What was wrong with the environment, which `build` reports.
     env_error: Option<Error>,
@@ -141,6 +143,16 @@ impl ClientBuilder {
     /// survive an upgrade that retires the version.
     pub fn api_version(mut self, version: ApiVersion) -> Self {
         self.api_version = Some(version);
+        self
+    }
+
+    /// Keeps the server's routes in this folder, which spares a short-lived program the large
+    /// request for `/openapi`. By default nothing is kept.
+    ///
+    /// The file holds no secret. Each new client checks it against the server with a small request,
+    /// and does without it if it is stale, damaged or cannot be written.
+    pub fn cache_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.cache_dir = Some(folder.into());
         self
     }
 
@@ -255,8 +267,10 @@ impl ClientBuilder {
         })?;
         let address: Address = url.parse()?;
         self.check(&address)?;
+        let cache = (self.cache_dir).map(|folder| RouteCache::new(&folder, &address));
+        let discovery = Discovery::new(self.api_version, cache);
         let transport = Transport::new(address, self.settings, self.token, self.user)?;
-        Ok(Client::new(transport, self.api_version, self.cluster))
+        Ok(Client::new(transport, discovery, self.cluster))
     }
 
     fn check(&self, address: &Address) -> Result<()> {
@@ -322,6 +336,7 @@ impl std::fmt::Debug for ClientBuilder {
             .field("user", &self.user)
             .field("cluster", &self.cluster)
             .field("api_version", &self.api_version)
+            .field("cache_dir", &self.cache_dir)
             .field("settings", &self.settings)
             .finish_non_exhaustive()
     }

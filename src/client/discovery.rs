@@ -6,7 +6,7 @@ use super::memo::Memo;
 use crate::{
     Result,
     model::ApiVersion,
-    server::Server,
+    server::{RouteCache, Server},
     transport::{Identity, Transport},
 };
 
@@ -20,20 +20,23 @@ const LONGEST_TRUSTED_GAP: Duration = Duration::from_secs(2);
 #[derive(Debug)]
 pub(super) struct Discovery {
     pub pinned: Option<ApiVersion>,
+    cache: Option<RouteCache>,
     latest: Memo<Result<Discovered>>,
 }
 
 #[derive(Debug, Clone)]
 struct Discovered {
     server: Arc<Server>,
+    is_from_cache: bool,
     /// Set if the server was the same as the time before. It holds what replies said then.
     unchanged_despite: Option<Identity>,
 }
 
 impl Discovery {
-    pub fn new(pinned: Option<ApiVersion>) -> Self {
+    pub fn new(pinned: Option<ApiVersion>, cache: Option<RouteCache>) -> Self {
         Self {
             pinned,
+            cache: cache.filter(|_| pinned.is_none()),
             latest: Memo::default(),
         }
     }
@@ -51,6 +54,16 @@ impl Discovery {
             return Ok(server);
         }
         self.check_release(transport, &server).await
+    }
+
+    /// Like [`current_server`](Self::current_server), for a caller that reports the routes without
+    /// trying them, and so would not notice that cached ones have gone.
+    pub async fn server_without_cache(&self, transport: &Transport) -> Result<Arc<Server>> {
+        let server = self.current_server(transport).await?;
+        if matches!(self.latest.peek(), Some(Ok(known)) if known.is_from_cache) {
+            return self.rediscover(transport, &server).await;
+        }
+        Ok(server)
     }
 
     /// Looks at the server again, because it seems to lack a route.
@@ -97,11 +110,23 @@ impl Discovery {
             let mut transport = transport.with_deadline(None);
             if previous.is_some() {
                 transport = transport.uncached();
+            } else if let Some(cache) = &self.cache
+                && let Some(server) = Server::from_cache(&transport, cache).await?
+            {
+                return Ok(Discovered {
+                    server: Arc::new(server),
+                    is_from_cache: true,
+                    unchanged_despite: None,
+                });
             }
             let server = Arc::new(Server::discover(&transport, self.pinned).await?);
+            if let Some(cache) = &self.cache {
+                server.store_in(cache);
+            }
             let is_unchanged = previous.as_ref() == Some(&server);
             Ok(Discovered {
                 server,
+                is_from_cache: false,
                 unchanged_despite: heard.filter(|_| is_unchanged),
             })
         };

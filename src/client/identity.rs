@@ -33,7 +33,8 @@ impl Client {
     ///
     /// `Unavailable` if slurmrestd does not answer.
     pub async fn info(&self) -> Result<ServerInfo> {
-        let server = self.current_server().await?;
+        let discovery = &self.shared.discovery;
+        let server = Box::pin(discovery.server_without_cache(&self.transport)).await?;
         let cluster = match self.cluster_name().await {
             Ok(name) => Some(name),
             Err(error)

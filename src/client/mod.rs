@@ -25,7 +25,7 @@ use memo::Memo;
 
 use crate::{
     Error, ErrorKind, Result,
-    model::{ApiVersion, Release},
+    model::Release,
     server::Server,
     transport::{Call, Cause, Failure, Transport},
 };
@@ -226,9 +226,9 @@ impl Client {
         }
     }
 
-    fn new(transport: Transport, pinned: Option<ApiVersion>, cluster: Option<String>) -> Self {
+    fn new(transport: Transport, discovery: Discovery, cluster: Option<String>) -> Self {
         let shared = Shared {
-            discovery: Discovery::new(pinned),
+            discovery,
             configured_cluster: cluster,
             deduced_cluster: Memo::default(),
             reads_switches: Memo::default(),

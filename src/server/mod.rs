@@ -1,7 +1,11 @@
 //! What is known of one slurmrestd, and the choice of an API version for each request.
 
+mod cache;
+mod probe;
 mod routes;
 
+pub(crate) use cache::RouteCache;
+use probe::probe;
 use reqwest::Method;
 use routes::Routes;
 
@@ -9,7 +13,7 @@ use crate::{
     Error, ErrorKind, Result,
     compat::{self, Row},
     model::{ApiVersion, Release},
-    transport::{Call, Identity, Request, Transport},
+    transport::{Identity, Request, Transport},
 };
 
 /// A server's routes, release and cluster. Every dialect function takes this.
@@ -46,12 +50,32 @@ impl Server {
                 });
             }
         };
+        Ok(Self::new(routes, identity, transport))
+    }
+
+    /// Takes the routes from the cache, if a small request or two show that they are still right.
+    pub async fn from_cache(transport: &Transport, cache: &RouteCache) -> Result<Option<Self>> {
+        let Some((release, offered)) = cache.load() else {
+            return Ok(None);
+        };
+        let routes = Routes::Offered(offered);
+        let identity = probe::confirm(&routes, release, &transport.uncached()).await?;
+        Ok(identity.map(|identity| Self::new(routes, identity, transport)))
+    }
+
+    pub fn store_in(&self, cache: &RouteCache) {
+        if let Routes::Offered(offered) = &self.routes {
+            cache.store(self.release, offered);
+        }
+    }
+
+    fn new(routes: Routes, identity: Identity, transport: &Transport) -> Self {
         transport.note_identity(&identity);
-        Ok(Self {
+        Self {
             routes,
             release: identity.release,
             cluster: identity.cluster,
-        })
+        }
     }
 
     /// Makes one small request, so that the transport hears which release is running.
@@ -133,26 +157,4 @@ impl Server {
         };
         Err(Error::unsupported(message))
     }
-}
-
-/// Asks for a small reply and reads only its `meta`, which even a failure has.
-async fn probe(routes: &Routes, transport: &Transport) -> Result<Identity> {
-    // The database comes first, because a ping takes many seconds while the controller is down.
-    let mut probes: Vec<_> = [("slurmdb", "clusters"), ("slurm", "ping")]
-        .into_iter()
-        .filter_map(|(family, route)| Some((family, routes.newest(family)?, route)))
-        .collect();
-    probes.sort_by_key(|(_, version, _)| !version.has(compat::CLUSTER_IN_META));
-
-    let mut error = Error::unsupported("this slurmrestd serves neither /slurm nor /slurmdb routes");
-    for (family, version, route) in probes {
-        let request = Request::new(Method::GET, format!("{family}/{version}/{route}"));
-        match transport.send(Call::identity(request)).await {
-            Ok(identity) => return Ok(identity),
-            // With no reply at all, the other route would fare no better.
-            Err(failure) if failure.error.status().is_none() => return Err(failure.error),
-            Err(failure) => error = failure.error,
-        }
-    }
-    Err(error)
 }

@@ -16,9 +16,11 @@ use crate::{
 pub(super) enum Routes {
     /// The user vouches for one version, so the server is not asked.
     Pinned(ApiVersion),
-    /// The versions of each route and method. Methods are in lower case, as `/openapi` has them.
-    Offered(BTreeMap<(String, String), BTreeSet<ApiVersion>>),
+    Offered(Offered),
 }
+
+/// The versions of each route and method. Methods are in lower case, as `/openapi` has them.
+pub(super) type Offered = BTreeMap<String, BTreeMap<String, BTreeSet<ApiVersion>>>;
 
 #[derive(Deserialize)]
 struct Spec {
@@ -54,7 +56,8 @@ impl Routes {
         match self {
             Self::Pinned(pinned) => *pinned == version,
             Self::Offered(routes) => routes
-                .get(&(route.to_owned(), method.as_str().to_ascii_lowercase()))
+                .get(route)
+                .and_then(|methods| methods.get(&method.as_str().to_ascii_lowercase()))
                 .is_some_and(|versions| versions.contains(&version)),
         }
     }
@@ -67,23 +70,25 @@ impl Routes {
         };
         routes
             .iter()
-            .filter(|((route, _), _)| route.split('/').next() == Some(family))
-            .flat_map(|(_, versions)| versions.iter().copied())
+            .filter(|(route, _)| route.split('/').next() == Some(family))
+            .flat_map(|(_, methods)| methods.values().flatten().copied())
             .filter(|version| version.has(compat::DIALECTS))
             .max()
     }
 
     /// Whether this version has any route.
-    #[cfg(feature = "__typed")]
     pub fn has_version(&self, version: ApiVersion) -> bool {
         match self {
             Self::Pinned(pinned) => *pinned == version,
-            Self::Offered(routes) => routes.values().any(|versions| versions.contains(&version)),
+            Self::Offered(routes) => {
+                let mut versions = routes.values().flat_map(BTreeMap::values);
+                versions.any(|it| it.contains(&version))
+            }
         }
     }
 
     fn offered_by(spec: &Spec) -> Result<Self> {
-        let mut routes = BTreeMap::<_, BTreeSet<ApiVersion>>::new();
+        let mut routes = Offered::new();
         let mut unknown_versions = BTreeSet::new();
         for (path, methods) in &spec.paths {
             let Some((route, version)) = split_version(path) else {
@@ -94,8 +99,8 @@ impl Routes {
                 continue;
             };
             for method in methods.keys() {
-                let versions = routes.entry((route.clone(), method.clone())).or_default();
-                versions.insert(version);
+                let methods = routes.entry(route.clone()).or_default();
+                methods.entry(method.clone()).or_default().insert(version);
             }
         }
         if routes.is_empty() && unknown_versions.is_empty() {
