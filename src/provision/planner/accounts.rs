@@ -1,4 +1,7 @@
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::planning::{Declared, Planner, shared_with, spelling};
 use crate::{
@@ -88,10 +91,10 @@ impl Planner<'_> {
             )
         };
 
-        let mut removed = Vec::new();
+        let mut removed = BTreeSet::new();
         for account in &accounts {
             for user in absent(&account.members).filter(|it| is_direct(account, it) == Some(true)) {
-                removed.push(&user.name);
+                removed.insert(&user.name);
                 self.write_coordinator(account, user);
             }
         }

@@ -3,6 +3,7 @@
 mod accounts;
 mod associations;
 mod entries;
+mod patterns;
 mod planning;
 mod qos;
 mod removals;

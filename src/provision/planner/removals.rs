@@ -2,7 +2,10 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::planning::{Declared, Planner, RemovalCause, Removals, joined};
+use super::{
+    patterns::LikeIndex,
+    planning::{Declared, Planner, RemovalCause, Removals, joined},
+};
 use crate::{
     compat,
     dialect::writes::{RemovalScope, Write, refusals},
@@ -30,9 +33,16 @@ impl<'a> Planner<'a> {
                 removals.insert(key.clone(), RemovalCause { entry, is_indirect });
             }
         }
+        // Reversed, so that a user's first entry counts.
+        let declared_defaults: BTreeMap<&Name, &Name> = (file.users.iter().rev())
+            .filter(|it| !it.is_absent)
+            .filter_map(|it| Some((&it.name, it.edits.name(Field::DEFAULT_ACCOUNT)?)))
+            .collect();
         for user in &file.users {
+            let default = declared_defaults.get(&user.name).copied();
+            let default = default.or(self.state.tree.default_account(&user.name));
             for key in target.keys_of(&user.name) {
-                if let Some(entry) = self.absent_entry(user, key) {
+                if let Some(entry) = absent_entry(user, default, key) {
                     let is_indirect = false;
                     removals.insert(key.clone(), RemovalCause { entry, is_indirect });
                 }
@@ -84,10 +94,14 @@ impl<'a> Planner<'a> {
                 (Some(Reverse(depth)), &key.account, false, false)
             }
         });
+        let rows = self.tree.iter().filter(|_| !removals.is_empty());
+        let lineages = rows
+            .map(|(key, _)| (self.tree.lineage(key), key.clone()))
+            .collect();
         for (key, cause) in ordered {
             let scope = self.removal_scope(key, removals);
             let names_partition = key.partition.is_some() && scope == RemovalScope::One;
-            if let Some(other) = self.similar_association(key, names_partition) {
+            if let Some(other) = self.similar_association(key, names_partition, &lineages) {
                 let reason = format!(
                     "cannot remove association {key}: this release of slurmdbd reads _ as any \
                      character, and would also remove association {other}"
@@ -130,6 +144,10 @@ impl<'a> Planner<'a> {
     pub(super) fn remove_records(&mut self) {
         let Self { file, state, .. } = *self;
         let users: BTreeMap<&Name, &Entry> = absent(&file.users).map(|it| (&it.name, it)).collect();
+        let is_in_use =
+            |it: &&Name| self.tree.has_user(it) || state.other_clusters.users.contains_key(it);
+        let users_in_use =
+            LikeIndex::from_iter(state.users.keys().filter(is_in_use).map(|it| (&**it, it)));
         for (name, entry) in users {
             let Some((name, user)) = state.users.get_key_value(name) else {
                 continue;
@@ -137,13 +155,7 @@ impl<'a> Planner<'a> {
             if self.tree.has_user(name) {
                 continue;
             }
-            let is_in_use =
-                |it: &&Name| self.tree.has_user(it) || state.other_clusters.users.contains_key(it);
-            let others = state
-                .users
-                .keys()
-                .filter(|it| it.len() == name.len())
-                .filter(is_in_use);
+            let others = users_in_use.starting_like(name).copied();
             let reason_to_keep = reason_to_keep(name, state.other_clusters.users.get(name), others);
             let roles = user
                 .coordinates
@@ -153,18 +165,21 @@ impl<'a> Planner<'a> {
                 Operation::new(Write::RemoveUser(name.clone()), Vec::new()).with_notes(roles);
             self.remove_record(operation, reason_to_keep, entry);
         }
+        // slurmdbd matches an account's name against lineages, which hold partitions' names too.
+        let here = self
+            .tree
+            .iter()
+            .flat_map(|(key, _)| key.partition.iter().chain([&key.account]));
+        let in_lineages = here
+            .chain(state.other_clusters.accounts.keys())
+            .chain(&state.other_clusters.partitions);
+        let in_lineages = NameSet::from_iter(in_lineages.cloned());
+        let in_lineages = LikeIndex::from_iter(in_lineages.iter().map(|it| (&**it, it)));
         for entry in absent(&file.accounts) {
             let Some((name, account)) = state.accounts.get_key_value(&entry.name) else {
                 continue;
             };
-            // slurmdbd matches the name against lineages, which hold partitions' names too.
-            let here = self
-                .tree
-                .iter()
-                .flat_map(|(key, _)| key.partition.iter().chain([&key.account]));
-            let others = here
-                .chain(state.other_clusters.accounts.keys())
-                .chain(&state.other_clusters.partitions);
+            let others = in_lineages.starting_like(name).copied();
             let reason_to_keep =
                 reason_to_keep(name, state.other_clusters.accounts.get(name), others);
             let coordinators = account.coordinators.iter().filter(|it| it.direct);
@@ -192,50 +207,40 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// The entry, a user's or one of its partitions', that marks an association absent.
-    fn absent_entry(&self, user: &'a Entry, key: &AssociationKey) -> Option<&'a Entry> {
-        let is_this = |it: &&Entry| key.partition.as_ref() == Some(&it.name);
-        if user.is_absent {
-            let is_listed = user.members.is_empty() || user.members.iter().any(|it| is_this(&it));
-            let is_in_account = user.account.as_ref().is_none_or(|it| *it == key.account);
-            return (is_listed && is_in_account).then_some(user);
-        }
-        let partition = absent(&user.members).find(is_this)?;
-        let declared_default = || {
-            let mut entries = present(&self.file.users).filter(|it| it.name == user.name);
-            entries.find_map(|it| it.edits.name(Field::DEFAULT_ACCOUNT))
-        };
-        let current_default = self.state.tree.default_account(&user.name);
-        let account = user
-            .account
-            .as_ref()
-            .or_else(declared_default)
-            .or(current_default)?;
-        (*account == key.account).then_some(partition)
-    }
-
     /// An association that slurmdbd would remove along with this one.
-    fn similar_association(
+    fn similar_association<'k>(
         &self,
         key: &AssociationKey,
         names_partition: bool,
-    ) -> Option<AssociationKey> {
+        lineages: &'k LikeIndex<AssociationKey>,
+    ) -> Option<&'k AssociationKey> {
         let pattern = self.tree.lineage(key);
         if !pattern.contains('_')
             || !refusals::removes_similar_names(self.state.server.release, names_partition)
         {
             return None;
         }
-        // Working out a lineage is slow, so compare the user names first.
-        let is_near = |other: &&AssociationKey| match (&other.user, &key.user) {
-            (Some(other), Some(user)) => refusals::starts_like(other, user),
-            (other, user) => other.is_none() && user.is_none(),
-        };
-        let near = self.tree.iter().map(|(other, _)| other).filter(is_near);
-        near.filter(|other| *other != key)
-            .find(|other| refusals::starts_like(&self.tree.lineage(other), &pattern))
-            .cloned()
+        let is_same_kind = |other: &AssociationKey| other.user.is_some() == key.user.is_some();
+        let mut similar = lineages.starting_like(&pattern);
+        similar.find(|&other| other != key && is_same_kind(other) && self.tree.get(other).is_some())
     }
+}
+
+/// The entry, a user's or one of its partitions', that marks an association absent.
+fn absent_entry<'a>(
+    user: &'a Entry,
+    default_account: Option<&Name>,
+    key: &AssociationKey,
+) -> Option<&'a Entry> {
+    let is_this = |it: &&Entry| key.partition.as_ref() == Some(&it.name);
+    if user.is_absent {
+        let is_listed = user.members.is_empty() || user.members.iter().any(|it| is_this(&it));
+        let is_in_account = user.account.as_ref().is_none_or(|it| *it == key.account);
+        return (is_listed && is_in_account).then_some(user);
+    }
+    let partition = absent(&user.members).find(is_this)?;
+    let account = user.account.as_ref().or(default_account)?;
+    (*account == key.account).then_some(partition)
 }
 
 /// Why a record cannot be removed, though it has no association left on this cluster.
