@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::Client;
 use crate::{
-    Error, ErrorKind, Result, compat, dialect,
+    Error, ErrorKind, Result, compat,
+    dialect::{self, associations::Omit},
     model::{Account, Association, AssociationFilter, Cluster, ClusterScope, Partition, Qos, User},
 };
 
@@ -77,6 +78,30 @@ impl Client {
                 .database_has(compat::ASSOCIATION_QOS_IDS)
         {
             dialect::associations::name_qos(&mut rows, &self.qos().await?);
+        }
+        Ok(rows)
+    }
+
+    /// Like [`associations_matching`](Self::associations_matching), for a filter that names its
+    /// clusters. It needs v0.0.40.
+    pub(crate) async fn associations_without(
+        &self,
+        omit: Omit,
+        filter: &AssociationFilter,
+    ) -> Result<Vec<Association>> {
+        let list = |omit| {
+            self.call(move |server| dialect::associations::list_without(server, omit, filter))
+        };
+        let mut rows = list(omit).await?;
+        if omit.users {
+            if rows.iter().all(|row| row.user.is_some()) {
+                rows = list(Omit {
+                    users: false,
+                    ..omit
+                })
+                .await?;
+            }
+            rows.retain(|row| row.user.is_none());
         }
         Ok(rows)
     }

@@ -23,22 +23,37 @@ pub(crate) fn list(server: &Server, filter: &AssociationFilter) -> Result<Call<V
     Ok(filtered(version, request, filter))
 }
 
-/// Like [`list`], without what the rows inherit. Of a `QOS+=` or `QOS-=`, only the additions show.
-pub(crate) fn list_own(
+/// What to ask the server to leave out.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Omit {
+    /// What the rows inherit. Of a `QOS+=` or `QOS-=`, only the additions then show.
+    pub inherited: bool,
+    /// The rows of users. A server that misreads this sends no rows of accounts either.
+    pub users: bool,
+}
+
+/// Like [`list`], with less in the reply.
+pub(crate) fn list_without(
     server: &Server,
+    omit: Omit,
     filter: &AssociationFilter,
 ) -> Result<Call<Vec<Association>>> {
-    let (version, request) = server.route_with(
+    let (version, mut request) = server.route_with(
         compat::ASSOCIATION_SWITCHES,
         Method::GET,
         "slurmdb/associations",
     )?;
-    let switch = if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
-        "Exclude limits from parents"
-    } else {
-        "without_parent_limits"
-    };
-    Ok(filtered(version, request.switch(switch), filter))
+    if omit.inherited && version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
+        request = request.switch("Exclude limits from parents");
+    } else if omit.inherited {
+        request = request.switch("without_parent_limits");
+    }
+    if omit.users {
+        // An account's row has the user "", which slurmrestd keeps only as an item of a list. Where
+        // the last key wins, the space does as well, since MariaDB ignores it when comparing.
+        request = request.query("user", "").query("user", " ");
+    }
+    Ok(filtered(version, request, filter))
 }
 
 fn filtered(

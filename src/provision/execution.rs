@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use super::{
     active_jobs::ActiveJobs,
-    declaration::{Declaration, Entry},
+    declaration::Declaration,
     operation::Operation,
     planner,
+    scope::Scope,
     send::{self, Sender},
-    state::{Scope, State},
+    state::State,
     step::{self, Action, Outcome},
 };
 use crate::{Client, Error, ErrorKind, Result, model::Difference};
@@ -25,14 +26,9 @@ pub(super) struct Execution<'a> {
 }
 
 impl<'a> Execution<'a> {
-    /// Plans against the whole database.
+    /// Plans against all of the database that the declaration depends on.
     pub async fn prepare(client: &Client, declaration: &'a Declaration) -> Result<Self> {
-        let scope = Scope {
-            partitions: declaration.names_partitions(),
-            wckeys: declaration.users.iter().any(Entry::names_wckeys),
-            ..Scope::all_associations()
-        };
-        let state = State::read(client, scope).await?;
+        let state = State::read(client, Scope::of(client, declaration).await?).await?;
         planner::require_visible(declaration, &state)?;
         Self::new(declaration, state)
     }

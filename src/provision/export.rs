@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::state::{Scope, State};
+use super::{scope::Scope, state::State};
 use crate::{
     Client, Error, Result,
     dialect::writes::refusals,

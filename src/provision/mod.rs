@@ -32,6 +32,7 @@ mod planner;
 mod problems;
 mod record;
 mod report;
+mod scope;
 mod send;
 mod single;
 mod state;

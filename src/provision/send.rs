@@ -6,7 +6,7 @@ use super::{operation::Operation, step::Action};
 use crate::{
     Client, Error, ErrorKind, Result, SlurmError,
     dialect::{
-        self,
+        associations::Omit,
         writes::{QosIds, RemovalScope, Write, accounts, associations, qos, users, wckeys},
     },
     model::{
@@ -263,10 +263,11 @@ impl<'a> Sender<'a> {
             .cluster(self.cluster)
             .account(&*key.account);
         filter.users.extend(key.user.as_ref().map(Name::to_string));
-        let rows = self
-            .client
-            .call(|server| dialect::associations::list_own(server, &filter))
-            .await?;
+        let omit = Omit {
+            users: key.user.is_none(),
+            inherited: true,
+        };
+        let rows = self.client.associations_without(omit, &filter).await?;
         let found = rows.iter().find(|&row| AssociationKey::from(row) == *key);
         found
             .map(AssociationSettings::values_of)

@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{tree::Tree, wckeys::Wckeys};
+use super::{scope::Scope, tree::Tree, wckeys::Wckeys};
 use crate::{
     Client, ErrorKind, Result,
-    dialect::{self, writes},
-    model::{Account, AdminLevel, Association, AssociationFilter, Name, NameSet, Qos, User},
+    dialect::{self, associations::Omit, writes},
+    model::{Account, AdminLevel, Association, Name, NameSet, Qos, User},
     server::Server,
 };
 
@@ -52,32 +52,16 @@ pub(super) struct Caller {
     pub is_only_coordinator: bool,
 }
 
-/// How much to read.
-#[derive(Debug, Clone, Default)]
-pub(super) struct Scope {
-    /// With none, accounts and users are not read either.
-    pub associations: Vec<AssociationFilter>,
-    pub partitions: bool,
-    pub wckeys: bool,
-}
-
-impl Scope {
-    pub fn all_associations() -> Self {
-        Self {
-            associations: vec![AssociationFilter::default()],
-            ..Self::default()
-        }
-    }
-}
-
 impl State {
     /// Sends one request at a time, because slurmdbd is no faster with several.
     pub async fn read(client: &Client, scope: Scope) -> Result<Self> {
         let client = client.uncached();
         let cluster = client.cluster_name().await?;
-        let qos = by_name(client.qos().await?, |it| &it.name);
-        let (mut accounts, mut users, mut caller) = Default::default();
-        if !scope.associations.is_empty() {
+        let (mut qos, mut accounts, mut users, mut caller) = Default::default();
+        if !scope.only_account_limits {
+            qos = by_name(client.qos().await?, |it| &it.name);
+        }
+        if !scope.only_account_limits && !scope.associations.is_empty() {
             accounts = by_name(client.accounts().await?, |it| &it.name);
             users = by_name(client.call(dialect::accounts::users).await?, |it| &it.name);
             caller = Caller::new(client.user_name().await.ok(), &accounts, &users);
@@ -157,9 +141,20 @@ async fn read_associations(
     let lists_own = client.has_association_switches().await?;
     let (mut effective, mut own) = (Vec::new(), Vec::new());
     let mut other_clusters = OtherClusters::default();
+    let omit = |inherited| Omit {
+        users: scope.only_account_limits,
+        inherited,
+    };
     for filter in &scope.associations {
         let everywhere = filter.clone().all_clusters();
-        for row in client.associations_matching(everywhere).await? {
+        let rows = if scope.only_account_limits {
+            client
+                .associations_without(omit(false), &everywhere)
+                .await?
+        } else {
+            client.associations_matching(everywhere).await?
+        };
+        for row in rows {
             if row.cluster.eq_ignore_ascii_case(cluster) {
                 effective.push(row);
             } else {
@@ -172,8 +167,7 @@ async fn read_associations(
             client.associations_matching(filter.clone()).await?;
         }
         if lists_own {
-            let list = |server: &Server| dialect::associations::list_own(server, &filter);
-            own.extend(client.call(list).await?);
+            own.extend(client.associations_without(omit(true), &filter).await?);
         }
     }
     let tree = Tree::new(&effective, lists_own.then_some(&own));

@@ -9,7 +9,7 @@ use slurmrest::{
 };
 use wiremock::{Mock, ResponseTemplate, matchers};
 
-use crate::{sample, writes};
+use crate::{apply, sample, writes};
 
 const RELEASES: [&str; 2] = ["23.11", "26.05"];
 
@@ -220,5 +220,36 @@ async fn a_filter_adds_users_and_accounts() {
             AssociationKey::user("physicist", "teaching"),
         ];
         assert_eq!(keys, expected, "{release}");
+    }
+}
+
+#[tokio::test]
+async fn an_accounts_limit_is_changed_without_reading_any_user() {
+    for release in ["23.11.0", "24.11", "26.05"] {
+        let (mock, slurm) = sample(release).await;
+        mock.clear_requests();
+        let limit = AssociationSettings::default().max_jobs(7);
+        let physics = AssociationKey::account("physics");
+        slurm.change_association(&physics, &limit).await.unwrap();
+        apply(&slurm, "accounts: [{name: physics, max_submit_jobs: 9}]").await;
+
+        for request in mock.requests().iter().filter(|it| it.method == "GET") {
+            let (path, query) = (&request.path, &request.query);
+            let has = |key: &str, value: &str| query.contains(&(key.into(), value.into()));
+            let is_small = ["/tres", "/clusters"].iter().any(|it| path.ends_with(it));
+            assert!(
+                has("user", "") || has("id", "0") || is_small,
+                "{release}: {request:?}"
+            );
+        }
+        let rows = slurm.associations().await.unwrap();
+        let row = rows
+            .iter()
+            .find(|&row| AssociationKey::from(row) == physics);
+        let limits = &row.unwrap().limits;
+        assert_eq!(
+            [limits.max_jobs.value(), limits.max_submit_jobs.value()],
+            [Some(7), Some(9)]
+        );
     }
 }

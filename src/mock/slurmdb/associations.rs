@@ -93,9 +93,13 @@ pub(super) fn short(database: &Database, key: &Key, wire: &Wire) -> Row {
 }
 
 pub(super) fn matches(row: &Association, call: &Call) -> bool {
+    // An account's row has an empty user, which MariaDB also finds as a space.
+    let users = row.user.as_deref().map_or(["", " "], |user| [user; 2]);
     call.passes_filter("cluster", Some(&row.cluster))
         && call.passes_filter("account", Some(&row.account))
-        && call.passes_filter("user", row.user.as_deref())
+        && users
+            .iter()
+            .any(|user| call.passes_filter("user", Some(user)))
         && call.passes_filter("partition", row.partition.as_deref())
 }
 

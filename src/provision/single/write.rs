@@ -5,12 +5,8 @@ use crate::{
     Client, Error, ErrorKind, Result,
     model::{AssociationFilter, Field, Name},
     provision::{
-        declaration::Declaration,
-        execution::Execution,
-        planner,
-        record::Record,
-        state::{Scope, State},
-        step::Action,
+        declaration::Declaration, execution::Execution, planner, record::Record, scope::Scope,
+        state::State, step::Action,
     },
 };
 
@@ -27,7 +23,13 @@ impl Client {
         record: Record,
         declaration: Declaration,
     ) -> Result<()> {
-        let state = State::read(self, rows_needed(action, &record, &declaration)).await?;
+        let scope = match &record {
+            Record::Association(key) if key.user.is_none() && action == Action::Change => {
+                Scope::of(self, &declaration).await?
+            }
+            _ => rows_needed(action, &record, &declaration),
+        };
+        let state = State::read(self, scope).await?;
         planner::require_visible(&declaration, &state)?;
         check_existence(action, &record, &state)?;
         check_single_partitions(action, &record, &state)?;
@@ -72,6 +74,7 @@ fn rows_needed(action: Action, record: &Record, declaration: &Declaration) -> Sc
         associations,
         partitions: action == Action::Create && declaration.names_partitions(),
         wckeys: matches!(record, Record::Wckey { .. }),
+        ..Scope::default()
     }
 }
 
