@@ -21,12 +21,15 @@ use crate::{
     Client, Error, ErrorKind, Result,
     dialect::accounting::{self as dialect, Refusal, Search},
     model::{HistoryFilter, JobId, JobRecord, RunKey, Steps, Timestamp},
+    server::Server,
 };
 
 /// A reply this large is dropped unread, if a narrower window can be expected to bring less.
 const LARGEST_REPLY: u64 = 32 << 20;
 /// A failure that took this long is blamed on the size of the window.
 const SLOW: Duration = Duration::from_secs(20);
+/// Fewer long-running records than this cost less to repeat than the requests that would avoid it.
+const FEWEST_TO_AVOID: usize = 10;
 
 /// The records that match a filter, as a [`Stream`]. See [`Client::history`].
 #[must_use = "a stream does nothing until it is polled"]
@@ -162,6 +165,8 @@ struct Pager {
     returned: HashMap<RunKey, Option<Timestamp>>,
     /// How many records of the last reply began before its window and ended after it.
     long_running: usize,
+    /// How many other records it had.
+    short_running: usize,
     has_found_any: bool,
 }
 
@@ -181,13 +186,17 @@ impl Pager {
             windows: Windows::new(period, now),
             returned: HashMap::new(),
             long_running: 0,
+            short_running: 0,
             has_found_any: false,
         })
     }
 
     async fn next(mut self) -> Result<Option<(Batch, Self)>> {
-        while let Some(window) = self.windows.current() {
-            let window = timestamp(window.start)..timestamp(window.end);
+        if self.long_running >= FEWEST_TO_AVOID.max(2 * self.short_running) {
+            let server = self.client.server().await?;
+            self.extend_over_quiet_time(&server).await;
+        }
+        while let Some(window) = current(&self.windows) {
             let asked = Instant::now();
             match self.fetch(&window).await {
                 Ok(found) => {
@@ -207,6 +216,39 @@ impl Pager {
             self.client.confirm_cluster().await?;
         }
         Ok(None)
+    }
+
+    /// Long-running records come with every window, so it pays to merge the windows that hold little
+    /// else. Counting the jobs that ended in them tells which those are, without such records.
+    async fn extend_over_quiet_time(&mut self, server: &Server) {
+        let Some(search) = self
+            .searches
+            .first()
+            .and_then(|it| it.for_ended_jobs(server))
+        else {
+            return;
+        };
+        let (mut ahead, mut ended) = (self.windows.clone(), 0);
+        while self.windows.can_extend()
+            && ended < self.long_running
+            && let Some(window) = current(&ahead)
+        {
+            let call = |server: &_| {
+                dialect::search(server, &self.cluster, &search, &window, LARGEST_REPLY)
+            };
+            // If this fails, the search that follows reports it or narrows its window.
+            let Ok(records) = self.client.call(call).await else {
+                return;
+            };
+            let has_ended = |it: &&JobRecord| it.end_time.is_some_and(|end| end <= window.end);
+            let count = records.iter().filter(has_ended).count();
+            ended += count;
+            if ended > self.wanted().max(self.long_running) {
+                return;
+            }
+            ahead.advance(count, self.long_running);
+            self.windows.extend_over(&ahead);
+        }
     }
 
     /// Each record that the server sends, with whether it matches.
@@ -258,9 +300,9 @@ impl Pager {
             .iter()
             .filter(|(record, _)| spans_window(record))
             .count();
+        self.short_running = found.len() - self.long_running;
         let wanted = self.wanted().max(self.long_running);
-        self.windows
-            .advance(found.len() - self.long_running, wanted);
+        self.windows.advance(self.short_running, wanted);
 
         let mut records = Vec::new();
         for (record, matches) in found {
@@ -330,6 +372,10 @@ async fn qos_ids(client: &Client, names: &[String]) -> Result<Vec<u32>> {
     };
     let ids: Option<_> = names.iter().map(id).collect();
     Ok(ids.unwrap_or_default())
+}
+
+fn current(windows: &Windows) -> Option<Range<Timestamp>> {
+    (windows.current()).map(|window| timestamp(window.start)..timestamp(window.end))
 }
 
 fn timestamp(seconds: i64) -> Timestamp {

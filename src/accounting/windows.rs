@@ -15,7 +15,7 @@ const SHARE_OF_REMAINDER: i64 = 16;
 /// How many parts a window is cut into if its reply was too large.
 const PARTS: i64 = 8;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(super) struct Windows {
     period: Range<i64>,
     now: i64,
@@ -77,6 +77,19 @@ impl Windows {
         if self.reached > self.now + DAY {
             self.reached = self.reached.max(self.period.end - self.width);
         }
+    }
+
+    /// Whether this window could be merged with later ones.
+    pub fn can_extend(&self) -> bool {
+        self.reached + self.width < self.period.end
+            && self.width < self.allowed
+            && self.reached >= self.crowded.0
+    }
+
+    /// Extends this window over all that a copy has moved past, as far as the site allows.
+    pub fn extend_over(&mut self, ahead: &Self) {
+        let passed = (ahead.reached - self.reached).min(self.allowed);
+        self.width = self.width.max(passed);
     }
 
     /// Halves this window and bounds all later ones. False if it cannot be narrowed.

@@ -91,3 +91,25 @@ async fn a_backward_period_is_refused() {
     let error = history.try_next().await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidInput);
 }
+
+#[tokio::test]
+async fn long_pending_jobs_come_as_often_in_300_days_as_in_3() {
+    for days in [3, 300] {
+        let pending = (1..=50).map(|id| run(id, -DAY, None));
+        let short = (1..=10).map(|n| {
+            run(
+                50 + n,
+                n as i64 * days * DAY / 11,
+                Some(n as i64 * days * DAY / 11 + 60),
+            )
+        });
+        let database = Database::start(pending.chain(short).collect()).await;
+        let history = database.client().await.history(first_seconds(days * DAY));
+        assert!(sorted_ids(history).await.into_iter().eq(1..=60));
+
+        // A search for the states of ended jobs is the only kind that leaves them out.
+        let mut searches = database.replay.requests().await;
+        searches.retain(|it| it.contains("/jobs?") && !it.contains("state=COMPLETED"));
+        assert_eq!(searches.len(), 2, "{days} days");
+    }
+}

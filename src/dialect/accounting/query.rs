@@ -70,8 +70,9 @@ pub(crate) fn search(
     largest_reply: u64,
 ) -> Result<Call<Vec<JobRecord>>> {
     let filter = &search.filter;
-    let is_preferred =
-        |it: ApiVersion| !search.is_for_never_eligible || !it.has(compat::SEARCH_BY_NAMES);
+    let misreads_states =
+        filter.is_searched_by_state && server.release.has(compat::SEARCH_MISREADS_STATES);
+    let is_preferred = |it: ApiVersion| !misreads_states || !it.has(compat::SEARCH_BY_NAMES);
     let (version, request) = server.route_preferring(is_preferred, Method::GET, JOBS)?;
     let repeats_keys = repeats_keys(server, version);
     let mut request = with_switches(request, server, version, cluster, filter.steps)
@@ -181,6 +182,29 @@ impl Search {
         let mut searches = vec![search(numbered, true), search(others, takes_names)];
         searches.retain(|search| !search.filter.states.is_empty());
         searches
+    }
+
+    /// A search for the jobs of the same owners and places that ended in a period. It leaves out
+    /// those that only span the period, but may miss a few others, so it serves only to count.
+    pub fn for_ended_jobs(&self, server: &Server) -> Option<Self> {
+        if server.database_has(compat::SEARCH_BY_NAMES)
+            && server.release.has(compat::SEARCH_MISREADS_STATES)
+        {
+            // An older version reads states, but would send every user's jobs.
+            let older =
+                server.route_where(|it| !it.has(compat::SEARCH_BY_NAMES), Method::GET, JOBS);
+            older.ok().filter(|_| self.filter.users.is_empty())?;
+        }
+        let ended = NUMBERED_STATES.into_iter().filter(JobState::has_ended);
+        Some(Self {
+            filter: HistoryFilter {
+                states: ended.map(RunState::from).collect(),
+                is_searched_by_state: true,
+                steps: Steps::Skip,
+                ..self.filter.clone()
+            },
+            ..self.clone()
+        })
     }
 
     /// Whether a record of the reply is wanted. `None` if that depends on an owner who is not named.
