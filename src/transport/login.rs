@@ -90,14 +90,11 @@ impl Transport {
                 .or_else(process_user)
                 .or_else(|| Some("nobody".into())),
         };
-        let request = Request::new(Method::GET, "openapi");
-        let status = async {
-            let mut response = self.shared.connections.send(&request, &login, true).await?;
-            // slurmrestd logs an error if a reply is left unread.
-            response.read_to_end().await.map(|_| response.status())
-        };
-        let status = tokio::time::timeout(self.time_limit(), status).await;
-        let answer = status.map_err(|_| self.timed_out(false))?? == 200;
+        // slurmrestd checks credentials before it looks for a route, and 404 is its cheapest reply.
+        let request = Request::new(Method::GET, "slurmrest-auth-check");
+        let response = self.shared.connections.send(&request, &login, true);
+        let response = tokio::time::timeout(self.time_limit(), response).await;
+        let answer = response.map_err(|_| self.timed_out(false))??.status() == 404;
         *lock(&self.shared.local_auth) = Some((Instant::now(), answer));
         Ok(answer)
     }
