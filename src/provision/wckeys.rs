@@ -14,26 +14,45 @@ pub(super) struct Wckeys {
     by_user: BTreeMap<Name, NameSet>,
     /// Every cluster's rows, by the name whose removal takes them.
     by_name: BTreeMap<Name, Vec<Wckey>>,
-    /// `None` if the server does not tell.
-    defaults: Option<BTreeSet<Wckey>>,
+    defaults: BTreeSet<Wckey>,
+    /// The users whose default on this cluster the server does not tell.
+    unclear_defaults: NameSet,
 }
 
 impl Wckeys {
     pub async fn read(client: &Client, cluster: &str) -> Result<Self> {
-        let defaults = client.call_if_supported(dialect::defaults).await?;
-        let mut wckeys = Self {
-            defaults: defaults.map(BTreeSet::from_iter),
-            ..Self::default()
-        };
+        let (mut wckeys, mut used_elsewhere) = (Self::default(), NameSet::new());
         for row in client.call(dialect::list).await? {
             // The controller records a job that names no wckey under `*` and the user's default.
             let name = row.name.trim_start_matches('*');
-            if row.cluster.eq_ignore_ascii_case(cluster) && !name.is_empty() && name == &*row.name {
-                let own = wckeys.by_user.entry(row.user.clone()).or_default();
-                own.insert(row.name.clone());
+            if !name.is_empty() && name == &*row.name {
+                if row.cluster.eq_ignore_ascii_case(cluster) {
+                    let own = wckeys.by_user.entry(row.user.clone()).or_default();
+                    own.insert(row.name.clone());
+                } else {
+                    used_elsewhere.insert(row.user.clone());
+                }
             }
             wckeys.by_name.entry(name.into()).or_default().push(row);
         }
+        if wckeys.by_name.is_empty() {
+            return Ok(wckeys);
+        }
+        if let Some(defaults) = client.call_if_supported(dialect::defaults).await? {
+            wckeys.defaults.extend(defaults);
+            return Ok(wckeys);
+        }
+        for (user, name) in client.call(dialect::defaults_by_user).await? {
+            if !used_elsewhere.contains(&user) {
+                let cluster = cluster.into();
+                wckeys.defaults.insert(Wckey {
+                    cluster,
+                    user,
+                    name,
+                });
+            }
+        }
+        wckeys.unclear_defaults = used_elsewhere;
         Ok(wckeys)
     }
 
@@ -47,12 +66,12 @@ impl Wckeys {
         self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    pub fn knows_defaults(&self) -> bool {
-        self.defaults.is_some()
+    pub fn knows_default_of(&self, user: &Name) -> bool {
+        !self.unclear_defaults.contains(user)
     }
 
     pub fn is_default(&self, wckey: &Wckey) -> bool {
-        self.defaults.as_ref().is_some_and(|it| it.contains(wckey))
+        self.defaults.contains(wckey)
     }
 
     pub fn default_of(&self, cluster: &Name, user: &Name) -> Option<&Name> {

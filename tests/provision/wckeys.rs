@@ -24,7 +24,7 @@ async fn exported(slurm: &Client, user: &str) -> Value {
 
 #[tokio::test]
 async fn wckeys_are_added_and_exported() {
-    for release in ["22.05", "23.02", "23.11", "26.05"] {
+    for release in ["22.05", "23.02", "23.11", "24.11", "26.05"] {
         let (_mock, slurm) = sample(release).await;
         apply(&slurm, FILE).await;
         for (user, expected) in [

@@ -6,9 +6,9 @@ use serde_json::json;
 use super::{adding, adds_both, changing, written};
 use crate::{
     Result,
-    compat::rows,
+    compat::{self, rows},
     dialect::wire::{Names, Text, record},
-    model::{ApiVersion, Name},
+    model::{ApiVersion, Name, Release},
     server::Server,
     transport::Call,
 };
@@ -16,9 +16,20 @@ use crate::{
 rows! { ApiVersion:
     /// A wckey has the flag `DEFAULT`. Adding one with it leaves the flag on the old default too.
     WCKEY_DEFAULT_FLAG: ..39, "openapi/dbv0.0.38/parse.c; seen on 22.05.8";
-    /// Wckeys can be filtered, which is the only way to tell the defaults.
+    /// Wckeys can be filtered, for example to the defaults.
     WCKEY_FILTERS: 40.., "data_parser/v0.0.40/parsers.c";
 }
+
+/// Listing wckeys with `only_defaults` or `usage_start` crashes slurmrestd.
+///
+/// Evidence: NEWS of 25.05.3; seen on 23.11.11 and 24.11.5.
+const WCKEY_FILTER_CRASH: compat::Row<Release> = compat::Row {
+    since: Some(Release::new(23, 11)),
+    until: Some(Release {
+        micro: 3,
+        ..Release::new(25, 5)
+    }),
+};
 
 const WCKEYS: &str = "slurmdb/wckeys";
 
@@ -42,7 +53,8 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<Wckey>>> {
 
 /// Those that are their user's default.
 pub(crate) fn defaults(server: &Server) -> Result<Call<Vec<Wckey>>> {
-    let tells = |it: ApiVersion| it.has(WCKEY_FILTERS) || it.has(WCKEY_DEFAULT_FLAG);
+    let can_filter = !server.release.has(WCKEY_FILTER_CRASH);
+    let tells = |it: ApiVersion| it.has(WCKEY_FILTERS) && can_filter || it.has(WCKEY_DEFAULT_FLAG);
     let (version, mut request) = server.route_where(tells, Method::GET, WCKEYS)?;
     let is_filtered = version.has(WCKEY_FILTERS);
     if is_filtered {
@@ -51,6 +63,17 @@ pub(crate) fn defaults(server: &Server) -> Result<Call<Vec<Wckey>>> {
     Ok(Call::list(request, "wckeys", move |row: Row| {
         let is_default = is_filtered || row.flags.has("DEFAULT");
         row.into_model().filter(|_| is_default)
+    }))
+}
+
+/// Each user with a default wckey, which the server picks from any cluster.
+pub(crate) fn defaults_by_user(server: &Server) -> Result<Call<Vec<(Name, Name)>>> {
+    let (version, mut request) = server.route(Method::GET, "slurmdb/users")?;
+    if version.has(WCKEY_FILTERS) {
+        request = request.switch("with_wckeys");
+    }
+    Ok(Call::list(request, "users", |row: UserRow| {
+        Some((row.name.0.into(), row.default.non_empty()?.into()))
     }))
 }
 
@@ -113,6 +136,13 @@ record! {
         user: Text = "user",
         name: Text = "name",
         flags: Names = "flags",
+    }
+}
+
+record! {
+    struct UserRow {
+        name: Text = "name",
+        default: Text = "default.wckey",
     }
 }
 

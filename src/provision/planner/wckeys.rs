@@ -9,6 +9,9 @@ use crate::{
     provision::{declaration::Entry, operation::Operation},
 };
 
+const UNCLEAR_DEFAULT: &str = "this slurmrestd does not tell the default wckey of a user who has \
+    wckeys on another cluster; use sacctmgr, or Slurm 25.05.3 or later";
+
 /// What all of one user's entries say about wckeys.
 #[derive(Default)]
 struct Wanted<'a> {
@@ -98,8 +101,8 @@ impl<'a> Planner<'a> {
         }
         let stored = wckeys.of_user(user).find(|it| **it == entry.name);
         let name = stored.cloned().unwrap_or_else(|| entry.name.lower_case());
-        let refusal = if wanted.default.is_some() && !wckeys.knows_defaults() {
-            Some("v0.0.39 does not tell which wckey is the default; use sacctmgr".into())
+        let refusal = if wanted.default.is_some() && !wckeys.knows_default_of(user) {
+            Some(UNCLEAR_DEFAULT.into())
         } else if has_none {
             None
         } else {
@@ -142,8 +145,22 @@ impl<'a> Planner<'a> {
         let absent = |name: &Name| wanted.absent.iter().find(|it| it.name == *name);
         let keeps_any =
             !wanted.present.is_empty() || wckeys.of_user(user).any(|it| absent(it).is_none());
-        let default = wckeys.default_of(&self.state.cluster, user);
-        if let Some(entry) = default.and_then(absent).filter(|_| keeps_any) {
+        if !keeps_any {
+            return;
+        }
+        if !wckeys.knows_default_of(user) {
+            for entry in wckeys.of_user(user).filter_map(absent) {
+                let cause = format!(
+                    "cannot remove wckey {} of {user}: {UNCLEAR_DEFAULT}",
+                    entry.name
+                );
+                self.problems.unsupported(entry.line, cause);
+            }
+        }
+        if let Some(entry) = wckeys
+            .default_of(&self.state.cluster, user)
+            .and_then(absent)
+        {
             let cause = format!(
                 "wckey {} is the default of {user}; name another as default_wckey",
                 entry.name

@@ -6,6 +6,7 @@ mod equivalence;
 mod private_data;
 mod property;
 mod single;
+mod wckeys;
 
 use slurmrest::{Client, model::ApiVersion, provision::Declaration};
 
