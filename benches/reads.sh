@@ -25,7 +25,6 @@ start() {
 
 # The CPU time that slurmrestd has used, in ms.
 daemon_cpu() {
-  # shellcheck disable=SC2016
   inside bash -c 'cat /proc/[0-9]*/stat 2>/dev/null || true' |
     awk -v tick="$(getconf CLK_TCK)" '$2 == "(slurmrestd)" { sum += $14 + $15 } END { print sum * 1000 / tick }'
 }

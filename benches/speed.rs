@@ -2,6 +2,7 @@
 //!
 //! `cargo bench --features cli --bench speed [-- JOBS.json]`. The job list is a recorded job many
 //! times over, unless a saved reply of v0.0.44 is named. Peak memory is read from Linux's /proc.
+//! `BASELINE` may name another build of the command, which then takes turns with this one.
 
 #[path = "../tests/support/mod.rs"]
 mod support;
@@ -10,7 +11,8 @@ use std::{
     env, fs,
     hint::black_box,
     io::Read,
-    process::Stdio,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
     time::{Duration, Instant},
 };
 
@@ -117,28 +119,33 @@ async fn warm_call(servers: &Runtime) -> Result<()> {
 }
 
 fn command_scaling(servers: &Runtime) -> Result<()> {
+    let mut programs = vec![PathBuf::from(env!("CARGO_BIN_EXE_slurmrest"))];
+    programs.extend(env::var_os("BASELINE").map(PathBuf::from));
     for count in [1_000, 10_000, 100_000] {
         let jobs = job_list(count)?;
         let size = jobs.len() as f64;
         let url = servers.block_on(serve(servers, jobs))?;
-        let runs = (0..3)
-            .map(|_| run_command(&url))
-            .collect::<Result<Vec<_>>>()?;
-        let (took, peak) = runs.into_iter().min().context("no run")?;
-        println!(
-            "slurmrest jobs --json, {count} jobs: {took:.0?} = {:.1?} a job; peak {} MB = {:.2} x the body",
-            took / count,
-            peak / 1_000_000,
-            peak as f64 / size
-        );
+        let mut best = vec![(Duration::MAX, 0); programs.len()];
+        for turn in (0..programs.len()).cycle().take(5 * programs.len()) {
+            best[turn] = best[turn].min(run_command(&programs[turn], &url)?);
+        }
+        for (name, (took, peak)) in ["slurmrest", "the baseline's"].into_iter().zip(best) {
+            println!(
+                "{name} jobs --json, {count} jobs: {took:.0?} = {:.1?} a job; peak {} MB = {:.2} x the body",
+                took / count,
+                peak / 1_000_000,
+                peak as f64 / size
+            );
+        }
     }
     Ok(())
 }
 
 /// The command's time, and its peak memory in bytes.
-fn run_command(url: &str) -> Result<(Duration, u64)> {
+fn run_command(program: &Path, url: &str) -> Result<(Duration, u64)> {
     let started = Instant::now();
-    let mut child = support::slurmrest()
+    let mut child = Command::new(program)
+        .env_clear()
         .args(["jobs", "--json", "--api-version=v0.0.44", "--url", url])
         .env("SLURM_JWT", support::jwt::token("root", 600))
         .stdout(Stdio::piped())
@@ -198,14 +205,12 @@ async fn serve(servers: &Runtime, body: String) -> Result<String> {
     Ok(url)
 }
 
-/// Reads a body into one buffer, as the client must.
+/// Receives a body and drops it.
 async fn download(http: &reqwest::Client, url: &str) -> Result<()> {
     let mut response = http.get(url).send().await?;
-    let mut body = Vec::with_capacity(response.content_length().unwrap_or(0).try_into()?);
     while let Some(chunk) = response.chunk().await? {
-        body.extend_from_slice(&chunk);
+        black_box(chunk);
     }
-    black_box(body);
     Ok(())
 }
 

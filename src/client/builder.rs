@@ -171,8 +171,8 @@ impl ClientBuilder {
 
     /// How many requests may be in flight at once, from 1 to 64. By default 4.
     ///
-    /// Large listings, such as that of all jobs, leave one connection to other requests, unless it
-    /// is the only one. slurmrestd stops answering anyone at about 124 open connections.
+    /// Large listings, such as that of all jobs, take at most half of them, rounded up.
+    /// slurmrestd stops answering anyone at about 124 open connections.
     pub fn max_connections(mut self, connections: usize) -> Self {
         self.settings.max_connections = connections;
         self

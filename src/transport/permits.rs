@@ -1,4 +1,4 @@
-//! Limits the requests in flight, and keeps a connection free of large listings.
+//! Limits the requests in flight, and keeps half of the connections free of large listings.
 
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -14,7 +14,8 @@ impl Permits {
     pub fn new(connections: usize) -> Self {
         Self {
             any: Semaphore::new(connections),
-            listings: Semaphore::new(connections.saturating_sub(1).max(1)),
+            // On two cores, slurmrestd 26.05 works on only three requests at a time.
+            listings: Semaphore::new(connections.div_ceil(2)),
         }
     }
 

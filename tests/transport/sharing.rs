@@ -143,7 +143,7 @@ async fn a_small_call_passes_the_listings_of_twelve_users() {
         list(slurm.as_user(&format!("user{number}"))).await;
     }
     let mut unanswered = Vec::new();
-    while unanswered.len() < 3 {
+    while unanswered.len() < 2 {
         unanswered.push(listings.recv().await.unwrap());
     }
     assert_eq!(slurm.licenses().await.unwrap(), []);
