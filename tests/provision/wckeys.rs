@@ -90,6 +90,19 @@ async fn a_default_is_not_moved_before_23_11() {
 }
 
 #[tokio::test]
+async fn a_new_default_replaces_the_old_one() {
+    for (release, requests) in [("23.11.0", 2), ("26.05", 1)] {
+        let (mock, slurm) = sample(release).await;
+        apply(&slurm, FILE).await;
+        mock.clear_requests();
+        apply(&slurm, "users: [{name: guest, default_wckey: new}]").await;
+        assert_eq!(writes(&mock), requests, "{release}");
+        let expected = json!([["course", "new"], "new"]);
+        assert_eq!(exported(&slurm, "guest").await, expected, "{release}");
+    }
+}
+
+#[tokio::test]
 async fn unclear_entries_are_refused() {
     let (_mock, slurm) = sample("26.05").await;
     for (keys, cause) in [

@@ -31,6 +31,17 @@ const WCKEY_FILTER_CRASH: compat::Row<Release> = compat::Row {
     }),
 };
 
+/// Adding a wckey through `users_association` hangs or crashes a slurmdbd without `TrackWCKey`.
+///
+/// Evidence: NEWS of 23.11.4; seen on 23.11.0.
+const WCKEY_SHORTCUT_CRASH: compat::Row<Release> = compat::Row {
+    since: Some(Release::new(23, 11)),
+    until: Some(Release {
+        micro: 4,
+        ..Release::new(23, 11)
+    }),
+};
+
 const WCKEYS: &str = "slurmdb/wckeys";
 
 /// One user's right to use a wckey on one cluster.
@@ -77,6 +88,11 @@ pub(crate) fn defaults_by_user(server: &Server) -> Result<Call<Vec<(Name, Name)>
     }))
 }
 
+/// Whether [`create`] can add a default for a user who has another.
+pub(crate) fn can_replace_default(server: &Server) -> bool {
+    adds_both(server) && !server.release.has(WCKEY_SHORTCUT_CRASH)
+}
+
 /// Gives each user a wckey that they lack. Defaults must all have the same name.
 pub(crate) fn create(
     server: &Server,
@@ -84,7 +100,10 @@ pub(crate) fn create(
     keys: &[(&Name, &Name)],
     are_defaults: bool,
 ) -> Result<Call<()>> {
-    let Some((_, name)) = keys.first().filter(|_| are_defaults && adds_both(server)) else {
+    let Some((_, name)) = keys
+        .first()
+        .filter(|_| are_defaults && can_replace_default(server))
+    else {
         return create_rows(server, cluster, keys, are_defaults);
     };
     let request = changing(server, Method::POST, "slurmdb/users_association")?;

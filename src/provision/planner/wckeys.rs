@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::planning::Planner;
 use crate::{
-    dialect::writes::{Write, refusals, wckeys::Wckey},
+    dialect::writes::{
+        Write, refusals,
+        wckeys::{Wckey, can_replace_default},
+    },
     model::{Difference, Field, Name, Value},
     provision::{declaration::Entry, operation::Operation},
 };
@@ -101,13 +104,14 @@ impl<'a> Planner<'a> {
         }
         let stored = wckeys.of_user(user).find(|it| **it == entry.name);
         let name = stored.cloned().unwrap_or_else(|| entry.name.lower_case());
+        let server = &self.state.server;
+        let is_added_as_default = stored.is_none() && (has_none || can_replace_default(server));
         let refusal = if wanted.default.is_some() && !wckeys.knows_default_of(user) {
             Some(UNCLEAR_DEFAULT.into())
-        } else if has_none {
+        } else if is_added_as_default {
             None
         } else {
-            refusals::unsupported_change(&self.state.server)
-                .or_else(|| self.why_other_default_would_move(user, stored?))
+            refusals::unsupported_change(server).or(self.why_other_default_would_move(user, &name))
         };
         if let Some(reason) = refusal {
             let cause = format!("cannot set the default_wckey of {user}: {reason}");
@@ -115,27 +119,28 @@ impl<'a> Planner<'a> {
             return Some(&entry.name);
         }
 
-        let user = user.clone();
-        let operation = if stored.is_some() {
+        if stored.is_none() {
+            let write = Write::CreateWckey {
+                user: user.clone(),
+                name: name.clone(),
+                is_default: is_added_as_default,
+            };
+            let note = match current {
+                Some(old) => format!("replaces {old} as the user's default wckey"),
+                None => "becomes the user's default wckey".into(),
+            };
+            self.push(Operation::new(write, Vec::new()).with_notes([note]), entry);
+        }
+        if !is_added_as_default {
             let difference = Difference {
                 setting: Field::DEFAULT_WCKEY.into(),
                 from: current.cloned().map(Value::Name),
                 to: Some(Value::Name(name.clone())),
             };
-            Operation::new(Write::MakeDefaultWckey { user, name }, vec![difference])
-        } else {
-            let note = match current {
-                Some(old) => format!("replaces {old} as the user's default wckey"),
-                None => "becomes the user's default wckey".into(),
-            };
-            let write = Write::CreateWckey {
-                user,
-                name,
-                is_default: true,
-            };
-            Operation::new(write, Vec::new()).with_notes([note])
-        };
-        self.push(operation, entry);
+            let user = user.clone();
+            let write = Write::MakeDefaultWckey { user, name };
+            self.push(Operation::new(write, vec![difference]), entry);
+        }
         Some(&entry.name)
     }
 

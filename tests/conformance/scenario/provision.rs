@@ -193,9 +193,13 @@ pub async fn removing(site: &Site) {
 
 async fn wckeys(site: &Site) {
     let slurm = site.client("root").await;
-    site.sh("s() { sacctmgr -i \"$@\"; }
-        s add user student WCKey=course,thesis DefaultWCKey=thesis
-        s add user engineer WCKey=course");
+    // Before 23.11.4, adding a wckey with sacctmgr hangs a slurmdbd that has no `TrackWCKey`.
+    site.sh(
+        r#"cluster=$(sacctmgr -nP show cluster format=cluster | head -1)
+        mariadb slurm_acct_db -e "insert into ${cluster}_wckey_table
+        (creation_time, user, wckey_name, is_def) values
+        (1, 'student', 'course', 0), (1, 'student', 'thesis', 1), (1, 'engineer', 'course', 1)""#,
+    );
     let mut database = Database::read(site);
     let export = slurm.export().await.unwrap();
     let users = serde_json::to_value(&export).unwrap()["users"].take();
