@@ -32,7 +32,8 @@ async fn wckeys_reach_the_controller_and_no_other_cluster(suite: Suite) {
     ] {
         converge(&slurm, &format!("users: [{{name: {user}, {keys}}}]")).await;
         let script = "squeue -ho %w -j $(sbatch --parsable --hold -D /tmp --wrap true)";
-        assert_eq!(site.sh_as(user, script), format!("*{default}"));
+        // A star marks a default. 26.05 adds two after a return to an old one, as with sacctmgr.
+        assert_eq!(site.sh_as(user, script).trim_start_matches('*'), default);
     }
     sacctmgr(
         &site,
