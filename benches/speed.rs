@@ -17,7 +17,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use axum::{Router, body::Bytes, serve::ListenerExt};
+use axum::{Router, body::Bytes, routing::get, serve::ListenerExt};
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
 use slurmrest::{Client, ClientBuilder, auth::TokenSource, model::ApiVersion};
@@ -195,13 +195,15 @@ fn job_list(count: u32) -> Result<String> {
     Ok(serde_json::to_string_pretty(&reply)?.replace("\"JOBS\"", &jobs.join(",\n    ")))
 }
 
-/// Starts a server that answers everything with this body.
+/// Starts a server that answers with this body, except to the client's check of the release.
 async fn serve(servers: &Runtime, body: String) -> Result<String> {
     let body = Bytes::from(body);
     let listener = servers.spawn(TcpListener::bind("127.0.0.1:0")).await??;
     let url = format!("http://{}", listener.local_addr()?);
     let listener = listener.tap_io(|stream| _ = stream.set_nodelay(true));
-    servers.spawn(axum::serve(listener, Router::new().fallback(async || body)).into_future());
+    let release = get(async || r#"{"meta": {"slurm": {"release": "26.05.0"}}}"#);
+    let router = Router::new().route("/slurmdb/{version}/clusters", release);
+    servers.spawn(axum::serve(listener, router.fallback(async || body)).into_future());
     Ok(url)
 }
 
