@@ -46,4 +46,4 @@ time slurmrest apply --yes "$scratch/users.yaml" >/dev/null
 
 echo "A plan for 5,000 users, of whom those 500 exist"
 declare_users 5000
-time slurmrest -vv plan "$scratch/users.yaml" 2>&1 >/dev/null | grep -c 'got a reply' | sed 's/.*/  & requests/'
+time slurmrest -vv plan "$scratch/users.yaml" 2>&1 >/dev/null | grep -c 'finished$' | sed 's/.*/  & requests/'
