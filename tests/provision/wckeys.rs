@@ -60,6 +60,10 @@ async fn a_wckey_is_removed_in_one_request_once_nobody_keeps_it() {
     assert!(error.to_string().contains("name another"), "{error}");
 
     let declaration = declaration.default_wckey("chemist", "assay");
+    let handed_on = declaration.clone().wckey("engineer", "grant");
+    let error = slurm.plan(&handed_on).await.unwrap_err();
+    assert!(error.to_string().contains("from engineer"), "{error}");
+
     let plan = slurm.plan(&declaration).await.unwrap();
     assert_eq!(
         titles(&plan),

@@ -1,6 +1,6 @@
 //! Gives users wckeys, moves their defaults, and removes the wckeys that nobody keeps.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::planning::Planner;
 use crate::{
@@ -32,6 +32,7 @@ impl<'a> Planner<'a> {
     pub(super) fn write_wckeys(&mut self) {
         let wckeys = &self.state.wckeys;
         let (mut added, mut removed) = (Vec::new(), Removed::new());
+        let mut declared = BTreeMap::new();
         for (user, entries) in self.entries_by_user() {
             let (user, wanted) = (self.user_spelling(user), self.wanted_wckeys(&entries));
             let stored = |entry: &Entry| wckeys.of_user(&user).find(|it| **it == entry.name);
@@ -40,6 +41,7 @@ impl<'a> Planner<'a> {
                 if stored(entry).is_none() && default != Some(&entry.name) {
                     added.push((user.clone(), entry));
                 }
+                declared.insert(&entry.name, user.clone());
             }
             for &entry in &wanted.absent {
                 if let Some(name) = stored(entry) {
@@ -56,7 +58,7 @@ impl<'a> Planner<'a> {
             self.push(Operation::new(write, Vec::new()), entry);
         }
         for (name, users) in removed {
-            self.remove_wckey(name, &users);
+            self.remove_wckey(name, &users, declared.get(name));
         }
     }
 
@@ -189,18 +191,25 @@ impl<'a> Planner<'a> {
     }
 
     /// slurmrestd removes a wckey only from all its users at once, on every cluster.
-    fn remove_wckey(&mut self, name: &Name, users: &BTreeMap<Name, &Entry>) {
+    /// `declared_for` is a user whom the file gives this wckey.
+    fn remove_wckey(
+        &mut self,
+        name: &Name,
+        users: &BTreeMap<Name, &Entry>,
+        declared_for: Option<&Name>,
+    ) {
         let state = self.state;
         let stays = |it: &&Wckey| it.cluster != state.cluster || !users.contains_key(&it.user);
-        let others = state.wckeys.named(name).iter().filter(stays);
-        let others = BTreeSet::from_iter(others.map(|it| (&it.user, &it.cluster)));
+        let holder = state.wckeys.named(name).iter().find(stays);
+        let other = (holder.map(|it| (&it.user, &it.cluster)))
+            .or(declared_for.map(|user| (user, &state.cluster)));
         for (user, entry) in users {
             let write = Write::RemoveWckey {
                 user: user.clone(),
                 name: name.clone(),
             };
             let operation = Operation::new(write, Vec::new());
-            if let Some((other, cluster)) = others.first() {
+            if let Some((other, cluster)) = other {
                 let cause = format!(
                     "cannot {}: slurmrestd would also take it from {other} on cluster {cluster}; \
                      mark it absent for all its users, or use sacctmgr",
