@@ -4,9 +4,9 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::{scope::Scope, state::State};
+use super::{scope::Scope, state::State, wckeys::Wckeys};
 use crate::{
-    Client, Error, Result,
+    Client, Error, ErrorKind, Result,
     dialect::writes::refusals,
     model::{
         AccountSettings, AssociationKey, AssociationSettings, Fairshare, Field, Kind, Name,
@@ -35,7 +35,8 @@ pub struct Export {
 impl Client {
     /// The present state, which plans to no change: like `sacctmgr dump`.
     ///
-    /// What an association inherits is not written on it.
+    /// What an association inherits is not written on it. Wckeys are left out unless the user is an
+    /// operator, since slurmdbd lists them to nobody else.
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> Result<(), Box<dyn std::error::Error>> {
@@ -46,15 +47,15 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// [`Unsupported`](crate::ErrorKind::Unsupported) if a QOS is
+    /// [`Unsupported`](ErrorKind::Unsupported) if a QOS is
     /// [incomplete](crate::model::Qos::is_incomplete). The message has the command that repairs it.
     #[doc(alias = "sacctmgr")]
     pub async fn export(&self) -> Result<Export> {
-        let scope = Scope {
-            wckeys: true,
-            ..Scope::all_associations()
+        let mut state = State::read(self, Scope::all_associations()).await?;
+        state.wckeys = match Wckeys::read(&self.uncached(), &state.cluster).await {
+            Err(error) if error.kind() == ErrorKind::Permission => Wckeys::default(),
+            wckeys => wckeys?,
         };
-        let state = State::read(self, scope).await?;
         if let Some(qos) = state.qos.values().find(|it| it.is_incomplete) {
             return Err(Error::unsupported(refusals::incomplete_qos(&qos.name)));
         }

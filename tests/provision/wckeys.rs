@@ -107,6 +107,16 @@ async fn a_new_default_replaces_the_old_one() {
 }
 
 #[tokio::test]
+async fn others_than_operators_can_export_but_not_plan_wckeys() {
+    let (mock, slurm) = sample("26.05").await;
+    apply(&slurm, FILE).await;
+    let chemist = mock.client("chemist").await.unwrap();
+    assert_eq!(exported(&chemist, "chemist").await, json!([null, null]));
+    let error = plan(&chemist, FILE).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Permission);
+}
+
+#[tokio::test]
 async fn unclear_entries_are_refused() {
     let (_mock, slurm) = sample("26.05").await;
     for (keys, cause) in [

@@ -10,6 +10,7 @@ use crate::mock::{
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
+    require_authority(state, call, None)?;
     let (database, wire) = (&state.database, &call.wire);
     let rows = database
         .wckeys
