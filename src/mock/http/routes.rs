@@ -75,6 +75,10 @@ const ROUTES: &[Route] = routes! {
     37 DELETE "slurmdb/user/{name}" => slurmdb::removals::user;
     37 DELETE "slurmdb/association" => slurmdb::removals::association;
     38 DELETE "slurmdb/associations" => slurmdb::removals::associations;
+    37 GET "slurmdb/wckeys" => slurmdb::wckeys::list;
+    37 GET "slurmdb/wckey/{id}" => slurmdb::wckeys::list;
+    37 POST "slurmdb/wckeys" => slurmdb::wckeys::post;
+    37 DELETE "slurmdb/wckey/{id}" => slurmdb::wckeys::remove;
 
     41 POST "slurm/job/allocate" => not_mocked;
     45 POST "slurm/jobs/requeue" => not_mocked;
@@ -97,10 +101,6 @@ const ROUTES: &[Route] = routes! {
     44 POST "slurmdb/job/{job_id}" => not_mocked;
     44 POST "slurmdb/jobs" => not_mocked;
     37 POST "slurmdb/tres" => not_mocked;
-    37 GET "slurmdb/wckey/{id}" => not_mocked;
-    37 DELETE "slurmdb/wckey/{id}" => not_mocked;
-    37 GET "slurmdb/wckeys" => not_mocked;
-    37 POST "slurmdb/wckeys" => not_mocked;
     44 POST "util/hostlist" => not_mocked;
     44 POST "util/hostnames" => not_mocked;
 };
