@@ -78,8 +78,14 @@ async fn outcomes_are_those_of_sacct(suite: Suite) {
     let waited = run(site.slurmrest("physicist").args(wait));
     assert_eq!(waited.code, Some(3), "{waited:?}");
     let row = |id, state, code| json!({"id": id, "state": state, "finished": true, "exit_code": code, "signal": null});
+    let mut rows: serde_json::Value = serde_json::from_str(&waited.stdout).unwrap();
+    // Only the controller has a reason, and it may have purged the job.
+    for row in rows.as_array_mut().unwrap() {
+        let reason = row.as_object_mut().unwrap().remove("reason").unwrap();
+        assert!(reason.is_null() || reason == "NonZeroExitCode", "{reason}");
+    }
     assert_eq!(
-        serde_json::from_str::<serde_json::Value>(&waited.stdout).unwrap(),
+        rows,
         json!([
             row(&bad, "FAILED", 5),
             row(&good, "COMPLETED", 0),
