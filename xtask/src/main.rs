@@ -2,6 +2,7 @@
 
 mod codegen;
 mod lab;
+mod python;
 mod spec;
 
 use std::path::Path;
@@ -15,6 +16,8 @@ enum Task {
     Spec(spec::Spec),
     /// Generate the typed modules and their table of operations from `openapi/`
     Codegen(codegen::Codegen),
+    /// Generate the Python package's classes from the crate's public API
+    Python(python::Python),
     /// Run real Slurm sites on this machine
     #[command(subcommand)]
     Lab(lab::Command),
@@ -28,6 +31,7 @@ fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Spec(task) => task.run(),
         Task::Codegen(task) => task.run(),
+        Task::Python(task) => task.run(),
         Task::Lab(task) => task.run(),
         Task::Live(task) => task.run(),
         Task::Conformance(task) => task.run(),

@@ -1,0 +1,190 @@
+//! The crate's public types and methods, as far as Python needs to know them.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use heck::ToSnakeCase;
+
+use super::choices::{self, Role};
+
+#[derive(Debug)]
+pub struct Api {
+    pub items: Vec<Item>,
+}
+
+/// A public struct or enum.
+#[derive(Debug, Default)]
+pub struct Item {
+    /// The public module that exports it, or nothing for the crate's root.
+    pub module: String,
+    pub name: String,
+    pub file: PathBuf,
+    pub docs: String,
+    pub is_generic: bool,
+    pub fields: Vec<Field>,
+    pub private_fields: Vec<String>,
+    pub variants: Vec<Variant>,
+    pub methods: Vec<Method>,
+    pub traits: BTreeSet<String>,
+}
+
+/// A public field, or a parameter.
+#[derive(Debug, Clone)]
+pub struct Field {
+    pub name: String,
+    pub docs: String,
+    pub ty: Type,
+}
+
+#[derive(Debug, Clone)]
+pub struct Variant {
+    pub name: String,
+    pub docs: String,
+    /// Slurm's word for it, or else its name in snake case.
+    pub word: String,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Method {
+    pub name: String,
+    pub docs: String,
+    pub receiver: Option<Receiver>,
+    pub parameters: Vec<Field>,
+    pub output: Type,
+    pub is_async: bool,
+    /// Whether it is written in `python/src/methods.rs` rather than in the crate.
+    pub is_added: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Receiver {
+    Borrowed,
+    Owned,
+}
+
+/// A type, with an item named by its [path](Item::path). A reference is `&`, and a tuple is `()`.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Type {
+    pub name: String,
+    pub arguments: Vec<Type>,
+}
+
+impl Api {
+    pub fn item(&self, ty: &Type) -> Option<&Item> {
+        self.items.iter().find(|item| item.path() == ty.name)
+    }
+
+    pub fn role(&self, ty: &Type) -> Option<Role> {
+        self.item(ty).map(Item::role)
+    }
+
+    /// Whether Python passes this parameter as keyword arguments.
+    pub fn is_keywords(&self, parameter: &Field) -> bool {
+        self.role(parameter.ty.without("&")) == Some(Role::Keywords)
+    }
+
+    /// The variants of an enum of words, with those of an enum that it wraps.
+    pub fn words<'a>(&'a self, item: &'a Item) -> Vec<&'a Variant> {
+        let words_of = |variant: &'a Variant| match &variant.fields[..] {
+            [] => vec![variant],
+            [inner, ..] => (self.item(&inner.ty)).map_or_else(Vec::new, |it| self.words(it)),
+        };
+        item.variants.iter().flat_map(words_of).collect()
+    }
+
+    /// Whether some method takes this item.
+    pub fn is_parameter(&self, item: &Item) -> bool {
+        let methods = self.items.iter().flat_map(|item| &item.methods);
+        let mut parameters = methods.flat_map(|method| &method.parameters);
+        parameters.any(|parameter| parameter.ty.mentions(&item.path()))
+    }
+}
+
+impl Item {
+    /// Its path below the crate's root, such as `model::Job`.
+    pub fn path(&self) -> String {
+        if self.module.is_empty() {
+            self.name.clone()
+        } else {
+            format!("{}::{}", self.module, self.name)
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        choices::role(self)
+    }
+
+    pub fn implements(&self, name: &str) -> bool {
+        self.traits.contains(name)
+    }
+
+    pub fn method(&self, name: &str) -> Option<&Method> {
+        self.methods.iter().find(|method| method.name == name)
+    }
+
+    /// The name by which Python calls a member, such as `model.Job.id`.
+    pub fn key(&self, member: &str) -> String {
+        format!("{}.{member}", self.path().replace("::", "."))
+    }
+
+    /// Whether this builder method becomes a keyword argument.
+    pub fn is_setter(&self, method: &Method) -> bool {
+        (self.role() == Role::Keywords || choices::has_options(self))
+            && method.receiver == Some(Receiver::Owned)
+            && method.output.without("Result").name == self.path()
+    }
+
+    pub fn setters(&self) -> impl Iterator<Item = &Method> {
+        self.methods.iter().filter(|method| self.is_setter(method))
+    }
+
+    /// The methods that stay methods.
+    pub fn calls(&self) -> impl Iterator<Item = &Method> {
+        self.methods.iter().filter(|method| !self.is_setter(method))
+    }
+
+    /// Whether this method only reads a private field, and so becomes an attribute.
+    pub fn is_getter(&self, method: &Method) -> bool {
+        self.role() == Role::Object
+            && self.implements("Serialize")
+            && method.receiver == Some(Receiver::Borrowed)
+            && method.parameters.is_empty()
+            && self.private_fields.contains(&method.name)
+    }
+}
+
+impl Variant {
+    /// Each field with its name in Python. One without a name in Rust is named after its type.
+    pub fn named_fields(&self) -> impl Iterator<Item = (String, &Field)> {
+        self.fields.iter().map(|field| {
+            let name = match field.ty.without("Arc").name.rsplit("::").next() {
+                _ if field.name != "0" => field.name.clone(),
+                Some("String") => "name".into(),
+                Some("T") | None => "item".into(),
+                Some(name) => name.to_snake_case(),
+            };
+            (name, field)
+        })
+    }
+}
+
+impl Type {
+    pub fn new(name: &str, arguments: impl IntoIterator<Item = Self>) -> Self {
+        Self {
+            name: name.into(),
+            arguments: arguments.into_iter().collect(),
+        }
+    }
+
+    /// `T` if this is `wrapper<T>`, and else itself.
+    pub fn without(&self, wrapper: &str) -> &Self {
+        match &self.arguments[..] {
+            [inner] if self.name == wrapper => inner,
+            _ => self,
+        }
+    }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        self.name == name || self.arguments.iter().any(|it| it.mentions(name))
+    }
+}

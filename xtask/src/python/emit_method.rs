@@ -1,0 +1,142 @@
+//! Prints one Python method, which calls its function in `python/src/generated.rs`.
+
+use anyhow::Result;
+use heck::ToUpperCamelCase;
+
+use super::{
+    annotations::{self, argument, result},
+    api::{Api, Field, Item, Method},
+    choices::{self, Role},
+    docstrings::docstring,
+};
+
+/// `prefix` is `Async` in a class for asyncio. Only `_bases.py` calls what returns a builder.
+pub fn method(api: &Api, item: &Item, method: &Method, prefix: &str) -> Result<Option<String>> {
+    let output = method.output.without("Result").without("&");
+    if api.role(output) == Some(Role::Keywords) {
+        return Ok(None);
+    }
+    let (mut parameters, mut call) = signature(api, item, method)?;
+    // `jobs(user=...)` is what a Python user tries first.
+    if let Some(filtered) = item.method(&format!("{}_matching", method.name))
+        && filtered.output == method.output
+    {
+        let (keywords, filtered) = signature(api, item, filtered)?;
+        (parameters, call) = (keywords, format!("{filtered} if keywords else {call}"));
+    }
+
+    let is_async = method.is_async && !prefix.is_empty();
+    let mut value = if is_async {
+        format!("await _tasks.wait_async({call})")
+    } else if method.is_async {
+        format!("_tasks.wait({call})")
+    } else {
+        call
+    };
+    let mut annotation = match (output.name.as_str(), &output.arguments[..]) {
+        ("Stream", [element]) => {
+            value = format!("_tasks.{prefix}Stream({value})");
+            format!(
+                "_tasks.{prefix}Stream[{}]",
+                result(api, element.without("Result"))?
+            )
+        }
+        _ => result(api, output)?,
+    };
+    let mut statement = format!("return {value}");
+    if let Some(made) = api.item(output).filter(|it| it.role() == Role::Connected) {
+        if choices::has_options(made) {
+            parameters.push(format!(
+                "**options: Unpack[{}]",
+                annotations::keywords(made)
+            ));
+            value = format!("_call({:?}, {value}, options)", made.key("configure"));
+        }
+        annotation = annotations::class(made, prefix);
+        statement = format!("return {annotation}._made_by(lambda: {value})");
+    }
+
+    let mut name = identifier(&method.name);
+    let mut decorator = "";
+    match method.name.as_str() {
+        "new" => {
+            (name, annotation) = ("__init__".into(), "None".into());
+            parameters.insert(0, "self".into());
+            statement = match item.role() {
+                Role::Connected => format!("self._start(lambda: {value})"),
+                _ => format!("self._handle = {value}._handle"),
+            };
+        }
+        "iter" => {
+            (name, annotation) = (
+                "__iter__".into(),
+                annotation.replacen("list", "abc.Iterator", 1),
+            );
+            statement = format!("return iter({value})");
+        }
+        _ if method.receiver.is_none() => decorator = "@staticmethod\n",
+        _ if item.is_getter(method) => decorator = "@property\n",
+        _ => {}
+    }
+    if annotation == "None" {
+        statement = statement.trim_start_matches("return ").into();
+    }
+    Ok(Some(format!(
+        "{decorator}{}def {name}({}) -> {annotation}:\n{}    {statement}",
+        if is_async { "async " } else { "" },
+        parameters.join(", "),
+        docstring(&method.docs, "    "),
+    )))
+}
+
+/// The name, with an underscore if Python reserves it.
+pub fn identifier(name: &str) -> String {
+    let is_reserved = ["from", "with", "class", "global", "import", "is"].contains(&name);
+    format!("{name}{}", if is_reserved { "_" } else { "" })
+}
+
+/// The items whose setters are this method's keyword arguments.
+pub fn keyword_items<'a>(api: &'a Api, method: &Method) -> Vec<&'a Item> {
+    let parameters = method.parameters.iter().filter(|it| api.is_keywords(it));
+    parameters
+        .filter_map(|it| api.item(it.ty.without("&")))
+        .collect()
+}
+
+pub fn merged_keywords_name(method: &Method) -> String {
+    format!("{}Settings", method.name.to_upper_camel_case())
+}
+
+/// The parameters of the `def`, and the call that passes them on.
+fn signature(api: &Api, item: &Item, method: &Method) -> Result<(Vec<String>, String)> {
+    let mut parameters = Vec::from_iter(method.receiver.map(|_| "self".to_owned()));
+    let mut arguments = vec![format!("{:?}", item.key(&method.name))];
+    arguments.extend(parameters.clone());
+    for Field { name, ty, .. } in method.parameters.iter().filter(|it| !api.is_keywords(it)) {
+        let default = match ty.name.as_str() {
+            "Option" if method.is_added => " = None",
+            "bool" if method.is_added => " = False",
+            _ => "",
+        };
+        if !default.is_empty() && !parameters.iter().any(|it| it == "*") {
+            parameters.push("*".into());
+        }
+        parameters.push(format!(
+            "{}: {}{default}",
+            identifier(name),
+            argument(api, ty)?
+        ));
+        arguments.push(identifier(name));
+    }
+    let takes_job = (method.parameters.iter()).any(|it| it.ty.name == "model::JobSpec");
+    let keywords = match keyword_items(api, method)[..] {
+        [] => takes_job.then(|| "typing.Any".to_owned()),
+        [one] => Some(format!("Unpack[{}]", annotations::keywords(one))),
+        _ => Some(format!("Unpack[{}]", merged_keywords_name(method))),
+    };
+    if let Some(annotation) = keywords {
+        parameters.push(format!("**keywords: {annotation}"));
+        arguments.push("keywords".into());
+    }
+    Ok((parameters, format!("_call({})", arguments.join(", "))))
+}
