@@ -1,0 +1,142 @@
+//! The one way in from Python: a function's name and its arguments.
+
+use std::{
+    collections::HashMap,
+    fmt::Display,
+    panic::{AssertUnwindSafe, catch_unwind},
+    str::FromStr,
+    sync::{Arc, LazyLock},
+};
+
+use pyo3::{exceptions::PyAttributeError, prelude::*, types::PyTuple};
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    convert::{FromPython, IntoPython},
+    error::{Result, invalid_input, panicked},
+    generated,
+    handle::{Class, Handle},
+    items,
+    keywords::{Configure, Keywords},
+    runtime,
+    task::Task,
+};
+
+pub type NativeFunction = fn(&mut Call<'_>) -> Result<Py<PyAny>>;
+
+static FUNCTIONS: LazyLock<HashMap<&str, NativeFunction>> = LazyLock::new(|| {
+    let functions = generated::FUNCTIONS.iter().chain(items::FUNCTIONS);
+    functions.copied().collect()
+});
+
+#[pyfunction]
+#[pyo3(signature = (name, /, *arguments))]
+pub fn call(name: &str, arguments: Bound<'_, PyTuple>) -> PyResult<Py<PyAny>> {
+    let py = arguments.py();
+    let function =
+        (FUNCTIONS.get(name)).ok_or_else(|| PyAttributeError::new_err(name.to_owned()))?;
+    let mut call = Call { arguments, read: 0 };
+    catch_unwind(AssertUnwindSafe(|| function(&mut call)))
+        .unwrap_or_else(|panic| Err(panicked(panic)))
+        .map_err(|error| error.into_exception(py))
+}
+
+/// The arguments of a call, which are read in order.
+pub struct Call<'py> {
+    arguments: Bound<'py, PyTuple>,
+    read: usize,
+}
+
+/// Reading arguments.
+impl<'py> Call<'py> {
+    pub fn next<T: FromPython>(&mut self) -> Result<T> {
+        T::from_python(&self.argument()?)
+    }
+
+    pub fn shared<T: Class>(&mut self) -> Result<Arc<T>> {
+        Handle::value_of(&self.argument()?)
+    }
+
+    pub fn owned<T: Class + Clone>(&mut self) -> Result<T> {
+        self.shared().map(Arc::unwrap_or_clone)
+    }
+
+    pub fn keywords(&mut self) -> Result<Keywords<'py>> {
+        Keywords::new(&self.argument()?)
+    }
+
+    fn argument(&mut self) -> PyResult<Bound<'py, PyAny>> {
+        self.read += 1;
+        self.arguments.get_item(self.read - 1)
+    }
+}
+
+/// Making the result.
+impl Call<'_> {
+    pub fn reply(&self, value: impl IntoPython) -> Result<Py<PyAny>> {
+        value.into_python(self.arguments.py())
+    }
+
+    /// Does some work without the GIL. It may spawn tasks.
+    pub fn run<T: IntoPython + Send>(
+        &self,
+        work: impl FnOnce() -> Result<T> + Send,
+    ) -> Result<Py<PyAny>> {
+        let py = self.arguments.py();
+        let _context = runtime::get(py)?.enter();
+        self.reply(py.detach(work)?)
+    }
+
+    /// Returns a [`Task`], which Python starts and waits for.
+    pub fn task<T: IntoPython + Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<Py<PyAny>> {
+        Ok(Py::new(self.arguments.py(), Task::new(work))?.into_any())
+    }
+}
+
+/// Whole functions that many classes have.
+impl Call<'_> {
+    pub fn field<T: Class, V: IntoPython + Clone>(
+        &mut self,
+        get: fn(&T) -> &V,
+    ) -> Result<Py<PyAny>> {
+        let this = self.shared()?;
+        self.reply(get(&this))
+    }
+
+    pub fn configure<T: Class + Clone + Configure>(&mut self) -> Result<Py<PyAny>> {
+        let this: T = self.owned()?;
+        let mut keywords = self.keywords()?;
+        let this = this.configure(&mut keywords)?;
+        keywords.finish()?;
+        self.reply(Arc::new(this))
+    }
+
+    pub fn describe<T: FromPython + Display>(&mut self) -> Result<Py<PyAny>> {
+        let this: T = self.next()?;
+        self.reply(this.to_string())
+    }
+
+    pub fn text<T: Class + Display>(&mut self) -> Result<Py<PyAny>> {
+        let this = self.shared::<T>()?;
+        self.reply(this.to_string())
+    }
+
+    pub fn parse<T: Class + FromStr<Err = slurmrest::Error>>(&mut self) -> Result<Py<PyAny>> {
+        let this: T = self.next::<String>()?.parse()?;
+        self.reply(Arc::new(this))
+    }
+
+    pub fn serialize<T: Class + Serialize>(&mut self) -> Result<Py<PyAny>> {
+        let json = serde_json::to_string(&*self.shared::<T>()?);
+        self.reply(json.map_err(|error| invalid_input(format!("cannot write JSON: {error}")))?)
+    }
+
+    pub fn deserialize<T: Class + DeserializeOwned>(&mut self) -> Result<Py<PyAny>> {
+        let this: T = serde_json::from_str(&self.next::<String>()?)
+            .map_err(|error| invalid_input(format!("the JSON is not from `to_json`: {error}")))?;
+        self.reply(Arc::new(this))
+    }
+}

@@ -1,0 +1,211 @@
+//! The model's small types, which become Python's own values or those in `_values.py`.
+
+use pyo3::{
+    prelude::*,
+    types::{PyDateTime, PyDelta, PyString, PyTzInfo},
+};
+use slurmrest::model::{
+    ApiVersion, AssociationKey, Change, Fairshare, Gres, JobId, Limit, Memory, Signal, TimeSpan,
+    Timestamp, Tres, TresChange,
+};
+
+use super::{FromPython, Import, IntoPython, number_or_text, pairs, standard::dict};
+use crate::error::{Result, invalid_input, wrong_type};
+
+static ASSOCIATION_KEY: Import = Import::new("slurmrest._values.AssociationKey");
+static MEMORY: Import = Import::new("slurmrest._values.Memory");
+static UNLIMITED: Import = Import::new("slurmrest._values.UNLIMITED");
+
+/// The seconds from the first to the last that a `datetime` can hold.
+const DATETIME_RANGE: (i64, i64) = (-62_135_596_800, 253_402_300_799);
+
+macro_rules! into_text {
+    ($($type:ty),*) => {$(
+        impl IntoPython for $type {
+            fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+                self.to_string().into_python(py)
+            }
+        }
+    )*};
+}
+
+macro_rules! from_number_or_text {
+    ($($type:ty),*) => {$(
+        impl FromPython for $type {
+            fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+                Ok(number_or_text(value)?.parse()?)
+            }
+        }
+    )*};
+}
+
+into_text!(JobId, ApiVersion);
+from_number_or_text!(JobId, ApiVersion, Signal);
+
+pub fn is_memory(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    value.is_instance(MEMORY.get(value.py())?)
+}
+
+/// As everywhere in Python, a `datetime` without a zone is in local time.
+pub(super) fn unix_seconds(value: &Bound<'_, PyAny>) -> Result<f64> {
+    if !value.is_instance_of::<PyDateTime>() {
+        return Err(wrong_type(value, "a datetime"));
+    }
+    Ok(value.call_method0("timestamp")?.extract()?)
+}
+
+fn text(value: &Bound<'_, PyAny>, expected: &str) -> Result<String> {
+    if !value.is_instance_of::<PyString>() {
+        return Err(wrong_type(value, expected));
+    }
+    String::from_python(value)
+}
+
+impl IntoPython for Timestamp {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        let seconds = self.unix().clamp(DATETIME_RANGE.0, DATETIME_RANGE.1);
+        let time = PyDateTime::from_timestamp(py, seconds as f64, Some(&*PyTzInfo::utc(py)?))?;
+        Ok(time.into_any().unbind())
+    }
+}
+
+impl FromPython for Timestamp {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        Self::from_unix(unix_seconds(value)?.floor() as i64)
+            .ok_or_else(|| invalid_input(format!("{value} is out of range")))
+    }
+}
+
+impl IntoPython for TimeSpan {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        std::time::Duration::from(self).into_python(py)
+    }
+}
+
+/// A bare number is refused, since Slurm would read minutes and Python seconds.
+impl FromPython for TimeSpan {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if value.is_instance_of::<PyDelta>() {
+            return Ok(std::time::Duration::from_python(value)?.into());
+        }
+        Ok(text(value, "a timedelta, or text such as \"2:00:00\"")?.parse()?)
+    }
+}
+
+impl IntoPython for Memory {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        Ok(MEMORY.get(py)?.call1((self.bytes(),))?.unbind())
+    }
+}
+
+/// A bare number is refused, since Slurm would read MiB and the model bytes.
+impl FromPython for Memory {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if is_memory(value)? {
+            return u64::from_python(value).map(Self::from_bytes);
+        }
+        Ok(text(value, "a Memory, or text such as \"16G\"")?.parse()?)
+    }
+}
+
+impl<T: IntoPython> IntoPython for Limit<T> {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        match self {
+            Self::At(value) => value.into_python(py),
+            Self::Unlimited => Ok(UNLIMITED.get(py)?.clone().unbind()),
+        }
+    }
+}
+
+impl<T: FromPython> FromPython for Limit<T> {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if value.eq(UNLIMITED.get(value.py())?)? {
+            return Ok(Self::Unlimited);
+        }
+        T::from_python(value).map(Self::At)
+    }
+}
+
+/// `None` clears a setting. So does `UNLIMITED`, which is how a limit that is not set reads.
+impl<T: FromPython> FromPython for Change<T> {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if value.is_none() || value.is(UNLIMITED.get(value.py())?) {
+            return Ok(Self::Clear);
+        }
+        T::from_python(value).map(Self::Set)
+    }
+}
+
+impl IntoPython for Tres {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        dict(py, self.iter())
+    }
+}
+
+impl IntoPython for Gres {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        let counts = self.iter().map(|(name, model, count)| match model {
+            Some(model) => (format!("{name}:{model}"), count),
+            None => (name.to_owned(), count),
+        });
+        dict(py, counts)
+    }
+}
+
+impl FromPython for TresChange {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if value.is_instance_of::<PyString>() {
+            return Ok(String::from_python(value)?.parse()?);
+        }
+        let counts = pairs::<String, Option<u64>>(value)?.into_iter();
+        Ok(
+            counts.fold(Self::default(), |change, (resource, count)| match count {
+                Some(count) => change.set(&resource, count),
+                None => change.clear(&resource),
+            }),
+        )
+    }
+}
+
+impl IntoPython for Fairshare {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        match self {
+            Self::Shares(shares) => shares.into_python(py),
+            Self::Parent => "parent".into_python(py),
+        }
+    }
+}
+
+impl FromPython for Fairshare {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if value.eq("parent")? {
+            return Ok(Self::Parent);
+        }
+        u32::from_python(value).map(Self::Shares)
+    }
+}
+
+impl IntoPython for AssociationKey {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        let names = (self.account_name(), self.user_name(), self.partition_name());
+        Ok(ASSOCIATION_KEY.get(py)?.call1(names)?.unbind())
+    }
+}
+
+impl FromPython for AssociationKey {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if !value.is_instance(ASSOCIATION_KEY.get(value.py())?)? {
+            return Err(wrong_type(value, "an AssociationKey"));
+        }
+        let name = |field| Option::<String>::from_python(&value.getattr(field)?);
+        let account = String::from_python(&value.getattr("account")?)?;
+        match (name("user")?, name("partition")?) {
+            (None, None) => Ok(Self::account(&account)),
+            (Some(user), None) => Ok(Self::user(&user, &account)),
+            (Some(user), Some(partition)) => {
+                Ok(Self::user_in_partition(&user, &account, &partition))
+            }
+            (None, Some(_)) => Err(invalid_input("a key with a partition needs a user too")),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! The native half of the Python package.
+//!
+//! Python's classes are written in Python, and each of their members is one [`call`] of a function
+//! in [`generated`]. `cargo xtask python` writes both sides from the crate's source.
+
+mod call;
+mod callback;
+mod convert;
+mod error;
+#[rustfmt::skip]
+mod generated;
+mod handle;
+mod items;
+mod job_options;
+mod keywords;
+mod logging;
+mod methods;
+mod runtime;
+mod task;
+
+use pyo3::prelude::*;
+
+/// What the generated code refers to.
+mod prelude {
+    pub use std::{
+        ffi::OsString,
+        path::PathBuf,
+        time::{Duration, Instant},
+    };
+
+    pub use futures_util::StreamExt;
+    pub use pyo3::{Py, PyAny, Python, types::PyAnyMethods};
+    pub use serde_json::Value;
+    pub use slurmrest::*;
+
+    pub(crate) use crate::{
+        call::NativeFunction,
+        callback::{Callback, Function},
+        convert::{FromPython, IntoPython, collect_bounded, macros::*},
+        error::Result,
+        handle::Class,
+        items::Items,
+        keywords::{Configure, Keywords},
+        methods,
+    };
+}
+
+#[pymodule(gil_used = true)]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    logging::install();
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<handle::Handle>()?;
+    module.add_class::<task::Task>()?;
+    module.add_function(wrap_pyfunction!(call::call, module)?)?;
+    module.add_function(wrap_pyfunction!(callback::close, module)?)
+}

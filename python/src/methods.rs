@@ -1,0 +1,205 @@
+//! Methods that Python has in another shape than the crate.
+//!
+//! `cargo xtask python` reads this file. Each module adds to the type that it is named after, and
+//! `this` stands for `self`. An `Option` or a `bool` becomes an optional keyword argument. A method
+//! with the name of one in the crate replaces it, and adds to its docs.
+
+use futures_util::Stream;
+use pyo3::exceptions::PyTimeoutError;
+use slurmrest::{
+    access::{Choice, Combination, Reason, UserAccess},
+    accounting::UsageRequest,
+    auth::{TokenSource, UserIds},
+    clusters::{Answers, Clusters},
+    mock::Server,
+    model::{
+        HistoryFilter, JobFilter, JobId, JobRecord, Node, PartitionSummary, Steps, Timestamp, Usage,
+    },
+    provision::{Plan, Report},
+    watch::{Status, Watcher},
+};
+
+use crate::{callback::PythonResult, error::invalid_input, prelude::*};
+
+pub mod client {
+    use super::*;
+
+    /// Waits until a job is finished, as `Watcher.wait` does. A job that failed is no error.
+    ///
+    /// After `timeout` it raises `TimeoutError`, and the job carries on.
+    pub async fn wait(this: &Client, job: JobId, timeout: Option<Duration>) -> Result<Status> {
+        watcher::wait(&this.watcher(), job, timeout).await
+    }
+
+    /// `on_progress` gets the part of the period that has been read, from 0 to 1.
+    pub fn history(
+        this: &Client,
+        on_progress: Option<Callback<f64>>,
+        filter: HistoryFilter,
+    ) -> impl Stream<Item = slurmrest::Result<JobRecord>> + use<> {
+        this.history(filter)
+            .on_progress(Callback::or_nothing(on_progress))
+    }
+
+    /// With `counting_jobs`, it adds up job records even where Slurm has totals of its own.
+    pub async fn usage(
+        this: &Client,
+        since: Timestamp,
+        until: Timestamp,
+        counting_jobs: bool,
+        on_progress: Option<Callback<f64>>,
+    ) -> Result<Usage> {
+        Ok(adjust(this.usage(since..until), counting_jobs, on_progress).await?)
+    }
+
+    /// As `usage`, with a result for each calendar month.
+    pub async fn usage_by_month(
+        this: &Client,
+        since: Timestamp,
+        until: Timestamp,
+        counting_jobs: bool,
+        on_progress: Option<Callback<f64>>,
+    ) -> Result<Vec<Usage>> {
+        let request = adjust(this.usage(since..until), counting_jobs, on_progress);
+        Ok(request.by_month().await?)
+    }
+
+    pub async fn job_records(
+        this: &Client,
+        ids: &[JobId],
+        with_steps: bool,
+    ) -> Result<Vec<JobRecord>> {
+        let steps = if with_steps {
+            Steps::Include
+        } else {
+            Steps::Skip
+        };
+        Ok(this.job_records(ids, steps).await?)
+    }
+
+    pub async fn apply(this: &Client, plan: &Plan, progress: Option<Callback<usize>>) -> Report {
+        this.apply(plan, Callback::or_nothing(progress)).await
+    }
+}
+
+pub mod client_builder {
+    use super::*;
+
+    pub fn on_request(this: ClientBuilder, observe: Callback<RequestRecord>) -> ClientBuilder {
+        this.on_request(move |record| observe.notify(record.clone()))
+    }
+}
+
+pub mod watcher {
+    use super::*;
+
+    /// After `timeout` it raises `TimeoutError`, and the job carries on.
+    pub async fn wait(this: &Watcher, job: JobId, timeout: Option<Duration>) -> Result<Status> {
+        let timeout = timeout.unwrap_or(Duration::MAX);
+        let status = tokio::time::timeout(timeout, this.wait(job)).await;
+        let too_late =
+            |_| PyTimeoutError::new_err(format!("job {job} has not ended after {timeout:?}"));
+        Ok(status.map_err(too_late)??)
+    }
+}
+
+pub mod job_filter {
+    use super::*;
+
+    /// A flag such as `COMPLETING` counts as a state.
+    pub fn state(this: JobFilter, name: &str) -> Result<JobFilter> {
+        Ok(this.state_named(name)?)
+    }
+}
+
+pub mod history_filter {
+    use super::*;
+
+    pub fn state(this: HistoryFilter, name: &str) -> Result<HistoryFilter> {
+        Ok(this.state(name.parse::<model::RunState>()?))
+    }
+}
+
+pub mod partition_summary {
+    use super::*;
+
+    pub fn of(partition: &str, nodes: &[Node]) -> PartitionSummary {
+        PartitionSummary::of(partition, nodes)
+    }
+}
+
+pub mod reason {
+    use super::*;
+
+    /// A sentence for people.
+    pub fn message(this: &Reason) -> String {
+        this.to_string()
+    }
+}
+
+pub mod user_access {
+    use super::*;
+
+    pub fn check(
+        this: &UserAccess,
+        account: Option<String>,
+        partition: Option<String>,
+        qos: Option<String>,
+    ) -> Choice {
+        this.check(Combination {
+            account: account.as_deref(),
+            partition: partition.as_deref(),
+            qos: qos.as_deref(),
+        })
+    }
+}
+
+pub mod clusters {
+    use super::*;
+
+    pub async fn _ask(this: &Clusters, question: Function) -> Answers<PythonResult> {
+        let ask = |member| question.clone().call_in_background(member);
+        this.ask(ask).await
+    }
+}
+
+pub mod token_source {
+    use super::*;
+
+    pub fn _custom(fetch: Function) -> TokenSource {
+        TokenSource::custom(move || fetch.clone().fetch_token())
+    }
+
+    /// Without `look_up`, the ids are those that this host has for the user.
+    pub fn signing_key_with_ids(path: PathBuf, look_up: Option<Function>) -> TokenSource {
+        TokenSource::signing_key_with_ids(path, move |user: &str| match &look_up {
+            Some(look_up) => look_up.look_up(user),
+            None => UserIds::from_host(user),
+        })
+    }
+}
+
+pub mod server {
+    use super::*;
+
+    pub fn fail_requests(this: &Server, count: usize, status: u16) -> Result<()> {
+        if !(400..600).contains(&status) {
+            return Err(invalid_input(format!(
+                "{status} is not a status from 400 to 599"
+            )));
+        }
+        this.fail_requests(count, status);
+        Ok(())
+    }
+}
+
+fn adjust(
+    mut request: UsageRequest,
+    counting_jobs: bool,
+    on_progress: Option<Callback<f64>>,
+) -> UsageRequest {
+    if counting_jobs {
+        request = request.counting_jobs();
+    }
+    request.on_progress(Callback::or_nothing(on_progress))
+}
