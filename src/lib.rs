@@ -117,6 +117,8 @@ mod manual {
     mod deployment {}
     #[doc = include_str!("../docs/jobs.md")]
     mod jobs {}
+    #[doc = include_str!("../docs/nodes.md")]
+    mod nodes {}
     #[cfg(feature = "yaml")]
     #[doc = include_str!("../docs/provisioning.md")]
     mod provisioning {}

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// Each month takes requests of its own.
-const MOST_MONTHS: usize = 120;
+const MAX_MONTHS: usize = 120;
 
 /// A request for usage, which is sent when it is awaited. See [`Client::usage`].
 #[must_use = "a request does nothing until it is awaited"]
@@ -85,10 +85,10 @@ impl UsageRequest {
     pub async fn by_month(self) -> Result<Vec<Usage>> {
         let Range { start, end } = self.period;
         let next = |&start: &Timestamp| start.next_month().filter(|&next| next < end);
-        let starts = Vec::from_iter(iter::successors(Some(start), next).take(MOST_MONTHS + 1));
-        if starts.len() > MOST_MONTHS {
+        let starts = Vec::from_iter(iter::successors(Some(start), next).take(MAX_MONTHS + 1));
+        if starts.len() > MAX_MONTHS {
             return Err(Error::invalid_input(format!(
-                "the period has over {MOST_MONTHS} months; start it later"
+                "the period has over {MAX_MONTHS} months; start it later"
             )));
         }
         let ends = starts.iter().skip(1).chain([&end]);

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// More than this from one client would leave a shared slurmrestd little room for others.
-const MOST_CONNECTIONS: usize = 64;
+const MAX_CONNECTIONS: usize = 64;
 
 /// The settings of a [`Client`]. The defaults are safe for a slurmrestd that a whole site shares.
 ///
@@ -294,8 +294,8 @@ impl ClientBuilder {
                 "rest_auth/local works only on a socket; use a URL such as unix:/path, or a token",
             ));
         }
-        if !(1..=MOST_CONNECTIONS).contains(&self.settings.max_connections) {
-            let message = format!("max_connections must be from 1 to {MOST_CONNECTIONS}");
+        if !(1..=MAX_CONNECTIONS).contains(&self.settings.max_connections) {
+            let message = format!("max_connections must be from 1 to {MAX_CONNECTIONS}");
             return Err(Error::invalid_input(message));
         }
         Ok(())

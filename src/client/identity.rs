@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// How many of a token's claims are tried as its user's name.
-const MOST_CLAIMS_TRIED: usize = 8;
+const MAX_CLAIMS_TRIED: usize = 8;
 
 #[derive(Default)]
 struct DatabaseClusters(OnceCell<Vec<Cluster>>);
@@ -145,7 +145,7 @@ impl Client {
             return Ok(local_user);
         }
         let has_controller = self.server().await?.newest("slurm").is_some();
-        for name in names.into_iter().take(MOST_CLAIMS_TRIED) {
+        for name in names.into_iter().take(MAX_CLAIMS_TRIED) {
             let named = self.as_user(&name);
             let is_accepted = if has_controller {
                 named.controller_responds().await

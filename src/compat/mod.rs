@@ -81,4 +81,4 @@ macro_rules! rows {
     (@end $axis:ident) => { None };
     (@end $axis:ident $end:literal) => { Some($crate::model::$axis::from_table($end)) };
 }
-pub(crate) use rows;
+use rows;

@@ -151,6 +151,10 @@ rows! { ApiVersion:
     SEARCH_SWITCH_CLEARS_DEFAULTS: 40.., "openapi/slurmdbd/jobs.c";
     /// An association can be looked up by its id.
     ASSOCIATION_ID_FILTER: 40.., "data_parser/v0.0.40/parsers.c";
+    /// A wckey has the flag `DEFAULT`. Adding one with it leaves the flag on the old default too.
+    WCKEY_DEFAULT_FLAG: ..39, "openapi/dbv0.0.38/parse.c; seen on 22.05.8";
+    /// Wckeys can be filtered, for example to the defaults.
+    WCKEY_FILTERS: 40.., "data_parser/v0.0.40/parsers.c";
 
     // Writing to the accounting database.
 
@@ -284,6 +288,8 @@ rows! { Release:
     SEARCH_NEEDS_SCHEDULER_UNSET: .."24.05.4", "NEWS of 24.05.4; seen on 23.11.4";
     /// From v0.0.40, the state to search for is mixed with uninitialised memory.
     SEARCH_MISREADS_STATES: .."24.05.2", "NEWS of 24.05.2";
+    /// Listing wckeys with `only_defaults` or `usage_start` crashes slurmrestd.
+    WCKEY_FILTER_CRASH: "23.11.0".."25.05.3", "NEWS of 25.05.3; seen on 23.11.11 and 24.11.5";
 
     // Writing to the accounting database.
 
@@ -305,6 +311,8 @@ rows! { Release:
     JOINT_REMOVAL_REFUSED: "23.11.0".."23.11.1", "mysql/accounting_storage_mysql.c; seen on 23.11.0";
     /// Removing a QOS joins the ids on either side of it in an association's list.
     QOS_REMOVAL_CORRUPTS_LISTS: .."24.05.3", "mysql/as_mysql_qos.c; seen on 24.05.0";
+    /// Adding a wckey through `users_association` hangs or crashes a slurmdbd without `TrackWCKey`.
+    WCKEY_SHORTCUT_CRASH: "23.11.0".."23.11.4", "NEWS of 23.11.4; seen on 23.11.0";
 }
 
 // Requests that only the typed modules can make.

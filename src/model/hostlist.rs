@@ -38,9 +38,9 @@ struct Range {
 }
 
 /// Bounds the work of [`Hostlist::contains`], which tries each way to split a name's digits.
-const MOST_BRACKETS: usize = 5;
+const MAX_BRACKETS: usize = 5;
 /// So that no count overflows.
-const MOST_DIGITS: usize = 18;
+const MAX_DIGITS: usize = 18;
 
 impl Hostlist {
     /// The names, in the order of `scontrol show hostnames`.
@@ -85,7 +85,7 @@ impl Pattern {
             text = rest;
         }
         pattern.suffix = literal(text)?;
-        (pattern.brackets.len() <= MOST_BRACKETS).then_some(pattern)
+        (pattern.brackets.len() <= MAX_BRACKETS).then_some(pattern)
     }
 
     /// The name at this place, where the last bracket counts fastest.
@@ -134,7 +134,7 @@ fn matches(brackets: &[(String, Vec<Range>)], suffix: &str, name: &str) -> bool 
     let Some(name) = name.strip_prefix(prefix) else {
         return false;
     };
-    (1..=MOST_DIGITS)
+    (1..=MAX_DIGITS)
         .map_while(|length| name.split_at_checked(length))
         .any(|(digits, rest)| {
             ranges.iter().any(|range| range.has(digits)) && matches(later, suffix, rest)
@@ -142,7 +142,7 @@ fn matches(brackets: &[(String, Vec<Range>)], suffix: &str, name: &str) -> bool 
 }
 
 fn number(digits: &str) -> Option<u64> {
-    let is_plain = digits.len() <= MOST_DIGITS && digits.bytes().all(|it| it.is_ascii_digit());
+    let is_plain = digits.len() <= MAX_DIGITS && digits.bytes().all(|it| it.is_ascii_digit());
     digits.parse().ok().filter(|_| is_plain)
 }
 

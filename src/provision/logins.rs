@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// A request stops at its first unknown name, so each of those takes another.
-const MOST_REQUESTS: usize = 10;
+const MAX_REQUESTS: usize = 10;
 
 /// Notes about the new users who have no login, and about those who were not looked up.
 pub(super) async fn notes(client: &Client, state: &State, operations: &[Operation]) -> Vec<String> {
@@ -56,7 +56,7 @@ async fn find_unknown<'a>(
     names: &[&'a Name],
 ) -> Result<(Vec<&'a str>, usize)> {
     let (mut unknown, mut checked) = (Vec::new(), 0);
-    for _ in 0..MOST_REQUESTS {
+    for _ in 0..MAX_REQUESTS {
         let Some(batch) = logins::batches(server, &names[checked..]).next() else {
             break;
         };

@@ -7,7 +7,7 @@ use crate::{Error, ErrorKind, Result, printable};
 /// A line of the file, from 1. It is 0 throughout a declaration that was built in code.
 pub(super) type Line = u64;
 
-const MOST_SHOWN: usize = 50;
+const MAX_SHOWN: usize = 50;
 
 #[derive(Debug, Default)]
 pub(super) struct Problems {
@@ -37,9 +37,9 @@ impl Problems {
             0 => cause.clone(),
             _ => format!("{source}, line {line}: {cause}"),
         };
-        let mut lines: Vec<String> = self.found.iter().take(MOST_SHOWN).map(describe).collect();
-        if self.found.len() > MOST_SHOWN {
-            lines.push(format!("and {} more", self.found.len() - MOST_SHOWN));
+        let mut lines: Vec<String> = self.found.iter().take(MAX_SHOWN).map(describe).collect();
+        if self.found.len() > MAX_SHOWN {
+            lines.push(format!("and {} more", self.found.len() - MAX_SHOWN));
         }
         let kind = if self.has_invalid_entry {
             ErrorKind::InvalidInput

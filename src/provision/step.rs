@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::record::Record;
 use crate::{model::JobId, printable};
 
-const MOST_JOBS_SHOWN: usize = 20;
+const MAX_JOBS_SHOWN: usize = 20;
 
 /// One change to one record. Its text is a heading, and a line for each setting and note.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,10 +140,10 @@ pub(super) fn title(action: Action, record: &Record) -> String {
 
 /// Says which jobs block a removal, and what to do.
 pub(super) fn blocked_by(jobs: &[JobId]) -> String {
-    let shown = jobs.iter().take(MOST_JOBS_SHOWN).map(JobId::to_string);
+    let shown = jobs.iter().take(MAX_JOBS_SHOWN).map(JobId::to_string);
     let mut list = Vec::from_iter(shown).join(", ");
-    if jobs.len() > MOST_JOBS_SHOWN {
-        list += &format!(" and {} more", jobs.len() - MOST_JOBS_SHOWN);
+    if jobs.len() > MAX_JOBS_SHOWN {
+        list += &format!(" and {} more", jobs.len() - MAX_JOBS_SHOWN);
     }
     let noun = if jobs.len() == 1 { "job" } else { "jobs" };
     format!("blocked by pending or running {noun} {list}; cancel or wait first")

@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The longest hostlist that Slurm expands.
-const MOST_NODES: usize = 1 << 16;
+const MAX_NODES: usize = 1 << 16;
 /// The longest name that a host can have.
 const LONGEST_NAME: usize = 255;
 
@@ -56,7 +56,7 @@ pub(super) fn read_files(spec: &JobSpec, options: &mut Options) -> Result<()> {
 pub(super) fn expand(list: &str) -> Result<Vec<String>> {
     let hosts: Hostlist = list.parse()?;
     let names = hosts.iter().take_while(|name| name.len() <= LONGEST_NAME);
-    let names: Vec<_> = names.take(MOST_NODES).collect();
+    let names: Vec<_> = names.take(MAX_NODES).collect();
     if names.len() as u64 != hosts.count() {
         return Err(too_many());
     }
@@ -106,7 +106,7 @@ fn names_in(text: &str) -> Result<Vec<String>> {
         for item in expand(line)? {
             let (name, times) = item.split_once('*').unwrap_or((&item, "1"));
             let times = times.parse().unwrap_or(1);
-            if times > MOST_NODES - names.len() {
+            if times > MAX_NODES - names.len() {
                 return Err(too_many());
             }
             names.extend(std::iter::repeat_n(name.to_owned(), times));
@@ -124,6 +124,6 @@ fn split_number(name: &str) -> (&str, &str) {
 
 fn too_many() -> Error {
     Error::invalid_input(format!(
-        "a list of nodes may have {MOST_NODES} names, each of at most {LONGEST_NAME} bytes"
+        "a list of nodes may have {MAX_NODES} names, each of at most {LONGEST_NAME} bytes"
     ))
 }

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 
 /// `sbatch` looks for such lines beyond the first command, until it has passed this many lines that
 /// are not comments.
-const MOST_OTHER_LINES: usize = 100;
+const MAX_OTHER_LINES: usize = 100;
 
 struct Scheduler {
     prefix: &'static str,
@@ -36,7 +36,7 @@ pub(super) fn apply(script: &str, options: &mut Options) -> Result<()> {
         let mut other_lines = 0;
         let is_within_reach = |(_, line): &(usize, &str)| {
             other_lines += usize::from(!line.starts_with('#'));
-            other_lines <= MOST_OTHER_LINES
+            other_lines <= MAX_OTHER_LINES
         };
         let lines: Vec<_> = ((1..).zip(script.lines()).take_while(is_within_reach))
             .filter_map(|(number, line)| Some((number, line.strip_prefix(scheduler.prefix)?)))

@@ -12,7 +12,7 @@ use crate::{
 };
 
 /// Slurm's limit.
-const MOST_COMPONENTS: usize = 128;
+const MAX_COMPONENTS: usize = 128;
 
 /// Groups of options of which a job can have only one, with their sources in order of precedence.
 /// In `sbatch`, a variable gives way to a script's line for another option of the first two groups.
@@ -67,9 +67,9 @@ pub(super) fn options_of(spec: &JobSpec, script: &str) -> Result<Vec<Options>> {
     };
     let in_script = script::directives(script)?;
     let count = in_script.len().max(spec.components.len());
-    if count > MOST_COMPONENTS {
+    if count > MAX_COMPONENTS {
         return Err(Error::invalid_input(format!(
-            "the job has {count} components, and Slurm takes at most {MOST_COMPONENTS}"
+            "the job has {count} components, and Slurm takes at most {MAX_COMPONENTS}"
         )));
     }
 

@@ -189,7 +189,7 @@ table! {
     core_spec: SpecializedCores = option("core-spec").short('S').takes("COUNT")
         .set_by(&["SBATCH_CORE_SPEC"]).per_component().key("core_specification");
     /// The threads of each node to leave to the system
-    thread_spec: Number<1, MOST_SPECIALIZED> = option("thread-spec").takes("COUNT")
+    thread_spec: Number<1, MAX_SPECIALIZED> = option("thread-spec").takes("COUNT")
         .set_by(&["SBATCH_THREAD_SPEC"]).per_component().key("thread_specification");
     /// How tasks are spread over nodes, sockets and cores: block:cyclic, plane=4
     distribution: Distribution = option("distribution").short('m').takes("METHOD")

@@ -53,6 +53,7 @@ fn known_crashes(draft: &Draft) -> Result<Vec<(Row<Release>, &'static str)>> {
         let mut jobs = [body, &body["job"]].into_iter().chain(items(&body["jobs"]));
         (is_submission || is(&["POST slurm/job/{}"])) && jobs.any(|job| !is_empty(&job[field]))
     };
+    let has_parameter = |name: &str| draft.query.iter().any(|(key, _)| *key == name);
     let has_sbatch_keys = version.has(compat::SBATCH_KEYS);
     let crashes = [
         (
@@ -74,6 +75,19 @@ fn known_crashes(draft: &Draft) -> Result<Vec<(Row<Release>, &'static str)>> {
             is(&["POST slurmdb/users_association"]) && is_empty(&body["user"]),
             compat::EMPTY_OBJECT_CRASH,
             "a `user` without any field, such as an `adminlevel` of `Not Set`,",
+        ),
+        (
+            is(&["GET slurmdb/wckeys"])
+                && version.has(compat::WCKEY_FILTERS)
+                && (has_parameter("only_defaults") || has_parameter("usage_start")),
+            compat::WCKEY_FILTER_CRASH,
+            "listing wckeys with `only_defaults` or `usage_start`",
+        ),
+        (
+            is(&["POST slurmdb/users_association"])
+                && !is_empty(&body["association_condition"]["wckeys"]),
+            compat::WCKEY_SHORTCUT_CRASH,
+            "adding `wckeys` together with an association",
         ),
         (
             is(&["GET slurm/diag"]) && version.has(compat::RPC_COUNTS),

@@ -12,7 +12,7 @@ use crate::{
     Client, ErrorKind, Result,
     dialect::{
         jobs,
-        polling::{self, MOST_NAMED, Observation},
+        polling::{self, MAX_NAMED, Observation},
     },
     model::{Job, JobId},
     poll::{Clock, Cursor},
@@ -126,14 +126,14 @@ impl Fetcher {
     ) -> Result<Option<Fetched>> {
         let asked_at = SystemTime::now();
         let (mut rows, mut skipped) = (Vec::new(), numbers.clone());
-        if numbers.len() > MOST_NAMED {
+        if numbers.len() > MAX_NAMED {
             let Some(overview) = client.call_if_supported(polling::overview).await? else {
                 return Ok(None);
             };
             skipped.retain(|number| overview.arrays.contains(number));
             rows = overview.jobs;
         }
-        let named = next_batch(&skipped, &mut self.next_array, MOST_NAMED);
+        let named = next_batch(&skipped, &mut self.next_array, MAX_NAMED);
         skipped.retain(|number| !named.contains(number));
         let named = Vec::from_iter(named);
         if !named.is_empty() {

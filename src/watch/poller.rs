@@ -21,13 +21,13 @@ use crate::{
 };
 
 /// How many jobs one poll looks up in slurmdbd. That is four or five requests.
-const MOST_HISTORY_LOOKUPS: usize = 1000;
+const MAX_HISTORY_LOOKUPS: usize = 1000;
 /// How many full records one poll asks the controller for, one by one.
-const MOST_DETAIL_LOOKUPS: usize = 4;
+const MAX_DETAIL_LOOKUPS: usize = 4;
 /// With more pending jobs than this, their reasons would cost more than the polls.
-const MOST_REASONS_FOLLOWED: usize = 20;
+const MAX_REASONS_FOLLOWED: usize = 20;
 /// With more records than this to ask for, one list of all jobs costs less.
-const LONGEST_BACKLOG: usize = 4 * MOST_DETAIL_LOOKUPS;
+const LONGEST_BACKLOG: usize = 4 * MAX_DETAIL_LOOKUPS;
 
 pub(super) struct WatchPoller {
     client: Client,
@@ -112,7 +112,7 @@ impl WatchPoller {
         self.publish();
 
         let backlog = self.numbers(Tracker::wants_details).len();
-        self.read_history(backlog > MOST_DETAIL_LOOKUPS).await;
+        self.read_history(backlog > MAX_DETAIL_LOOKUPS).await;
         let wanted = self.numbers(Tracker::wants_details);
         let is_shrinking = wanted.len() < backlog;
         // Each job of a federation would take a list of all jobs anyway.
@@ -164,11 +164,7 @@ impl WatchPoller {
         if waiting.is_empty() || self.database.is_waiting() {
             return;
         }
-        let numbers = next_batch(
-            &waiting,
-            &mut self.next_history_lookup,
-            MOST_HISTORY_LOOKUPS,
-        );
+        let numbers = next_batch(&waiting, &mut self.next_history_lookup, MAX_HISTORY_LOOKUPS);
         let history = history(&self.client, &numbers).await;
         let skew = match &history {
             Ok(Some(_)) => self.clock.skew(&self.client).await,
@@ -193,7 +189,7 @@ impl WatchPoller {
     }
 
     async fn read_details(&mut self, wanted: &BTreeSet<u32>) -> Result<()> {
-        for &number in wanted.iter().take(MOST_DETAIL_LOOKUPS) {
+        for &number in wanted.iter().take(MAX_DETAIL_LOOKUPS) {
             let now = SystemTime::now();
             let jobs = match fetcher::job(&self.client, number).await {
                 Err(error) if is_not_offered(&error) => Vec::new(),
@@ -207,11 +203,11 @@ impl WatchPoller {
     /// A reason is only a courtesy, so a failure to read it is no outage.
     async fn read_reasons(&mut self, now: SystemTime) {
         let pending = self.numbers(|it| it.lacks_reason().then(|| it.number()));
-        if pending.len() > MOST_REASONS_FOLLOWED {
+        if pending.len() > MAX_REASONS_FOLLOWED {
             return;
         }
         let due = self.numbers(|it| it.wants_reason(now).then(|| it.number()));
-        for &number in due.iter().take(MOST_DETAIL_LOOKUPS) {
+        for &number in due.iter().take(MAX_DETAIL_LOOKUPS) {
             let jobs = fetcher::job(&self.client, number).await.unwrap_or_default();
             let snapshot = Snapshot::new(&jobs, &due);
             for tracker in self.trackers().filter(|it| it.number() == number) {

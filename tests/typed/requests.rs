@@ -86,6 +86,30 @@ async fn what_crashes_a_patch_level_is_sent_only_to_the_others() {
 }
 
 #[tokio::test]
+async fn wckey_requests_are_sent_only_to_patch_levels_that_survive_them() {
+    let listing = ("get_db_wckeys", json!({"only_defaults": true}));
+    let adding = (
+        "post_db_users_association",
+        json!({"user": {"default": {"wckey": "a"}}, "association_condition": {"wckeys": ["a"]}}),
+    );
+    for (release, (name, input), is_sent) in [
+        ("25.05.2", &listing, false),
+        ("25.05.3", &listing, true),
+        ("23.11.3", &adding, false),
+        ("23.11.4", &adding, true),
+    ] {
+        let replay = Replay::start(pair("24.11", 40)).await;
+        let meta = json!({"meta": {"slurm": {"release": release}}});
+        let reply = ResponseTemplate::new(200).set_body_json(meta);
+        replay.answer("GET", "/slurmdb/v0.0.40/clusters", reply);
+        let client = connect(&replay, 0).await;
+        let _ = call(&client, 40, name, "", input.clone()).await;
+        let was_sent = !last_request(&replay).await.ends_with("/clusters");
+        assert_eq!(was_sent, is_sent, "{release} {name}");
+    }
+}
+
+#[tokio::test]
 async fn a_name_that_a_patch_level_would_cut_short_is_sent_only_to_the_others() {
     for (release, is_sent) in [("26.05.1", false), ("26.05.2", true)] {
         let replay = Replay::start(pair("26.05", 45)).await;

@@ -60,10 +60,10 @@ pub fn number_or_text(value: &Bound<'_, PyAny>) -> Result<String> {
 /// Collects an iterator, unless it is longer than Slurm's largest array. A short text, such as
 /// `0-4000000000`, can stand for more than fits in memory.
 pub fn collect_bounded<T>(mut items: impl Iterator<Item = T>) -> Result<Vec<T>> {
-    const MOST_ITEMS: usize = 1 << 22;
-    let collected = items.by_ref().take(MOST_ITEMS).collect();
+    const MAX_ITEMS: usize = 1 << 22;
+    let collected = items.by_ref().take(MAX_ITEMS).collect();
     if items.next().is_some() {
-        let message = format!("cannot list more than {MOST_ITEMS} items; use `count` instead");
+        let message = format!("cannot list more than {MAX_ITEMS} items; use `count` instead");
         return Err(invalid_input(message));
     }
     Ok(collected)

@@ -21,7 +21,7 @@ use crate::{
 const RECORDING_DELAY_SECONDS: u64 = 8;
 
 /// How many owners one call looks up by their association, which takes a request for each.
-const MOST_ASSOCIATION_LOOKUPS: usize = 20;
+const MAX_ASSOCIATION_LOOKUPS: usize = 20;
 
 /// The indices of pending tasks, by the number of their array.
 type TaskLists = HashMap<u32, BTreeSet<u32>>;
@@ -59,7 +59,7 @@ impl Client {
         let ids: Vec<JobId> = oldest.values().map(|job| job.id).collect();
         let records = self.job_records(&ids, Steps::Skip).await?;
         let mut names = HashMap::new();
-        let mut lookups = 0..MOST_ASSOCIATION_LOOKUPS;
+        let mut lookups = 0..MAX_ASSOCIATION_LOOKUPS;
         for (user_id, job) in oldest {
             let record = records.iter().find(|record| is_present_run(record, job));
             let mut name = record.and_then(|record| record.user.clone());
@@ -108,7 +108,7 @@ impl Client {
     async fn pending_tasks(&self, shared: &[&Job]) -> Result<TaskLists> {
         let numbers = Vec::from_iter(BTreeSet::from_iter(shared.iter().map(|job| job.raw_id)));
         let mut lists = TaskLists::new();
-        for batch in numbers.chunks(polling::MOST_NAMED) {
+        for batch in numbers.chunks(polling::MAX_NAMED) {
             let rows = self.call_if_supported(|server| polling::states_of(server, batch));
             let Some(rows) = rows.await?.flatten() else {
                 return self.recorded_pending_tasks(shared).await;

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// How many jobs one request cancels, where the server can take several.
-const MOST_AT_ONCE: usize = 500;
+const MAX_AT_ONCE: usize = 500;
 
 impl Client {
     /// Cancels a job, a whole array or one task: `scancel`.
@@ -66,7 +66,7 @@ impl Client {
         self.require_decided_owners(&filter, &jobs).await?;
         let mut outcomes = Outcomes::default();
         let mut outage = None;
-        for batch in ids_to_cancel(&jobs, &filter)?.chunks(MOST_AT_ONCE) {
+        for batch in ids_to_cancel(&jobs, &filter)?.chunks(MAX_AT_ONCE) {
             match &outage {
                 Some(error) => outcomes.extend(skipped(batch, error, false)),
                 None => {

@@ -8,7 +8,7 @@ use crate::{
 };
 
 /// How many of the records that refused an update its error names.
-const MOST_NAMED: usize = 5;
+const MAX_NAMED: usize = 5;
 
 impl Client {
     /// Changes a job, or every part of it that has not ended: `scontrol update JobId=...`.
@@ -174,8 +174,8 @@ fn is_over(error: &Error) -> bool {
 fn summarise(outcomes: Outcomes<JobId>) -> Result<()> {
     let changed = outcomes.succeeded.len();
     let failed = outcomes.failed.iter().map(|(id, _)| id.to_string());
-    let mut named = Vec::from_iter(failed.take(MOST_NAMED));
-    if outcomes.failed.len() > MOST_NAMED {
+    let mut named = Vec::from_iter(failed.take(MAX_NAMED));
+    if outcomes.failed.len() > MAX_NAMED {
         named.push("others".into());
     }
     outcomes.into_result().map(drop).map_err(|error| {

@@ -10,7 +10,7 @@ use crate::{
 };
 
 /// Each node may take a request, so a mistyped range must not flood the controller.
-const MOST_NODES: u64 = 10_000;
+const MAX_NODES: u64 = 10_000;
 
 impl Client {
     /// Lets nodes finish their jobs, but start no more: `scontrol update State=DRAIN`.
@@ -112,9 +112,9 @@ fn checked_reason(reason: &str) -> Result<&str> {
 }
 
 fn distinct_names(nodes: &Hostlist) -> Result<Vec<String>> {
-    if !(1..=MOST_NODES).contains(&nodes.count()) {
+    if !(1..=MAX_NODES).contains(&nodes.count()) {
         return Err(Error::invalid_input(format!(
-            "the list has {} nodes; name from 1 to {MOST_NODES} at a time",
+            "the list has {} nodes; name from 1 to {MAX_NODES} at a time",
             nodes.count()
         )));
     }

@@ -6,7 +6,7 @@ mod states;
 
 pub(crate) use changes::{controller_time, jobs_changed_since};
 pub(crate) use retention::min_job_age;
-pub(crate) use states::{MOST_NAMED, QueueRow, overview, queue, states_of};
+pub(crate) use states::{MAX_NAMED, QueueRow, overview, queue, states_of};
 
 use crate::model::{ArrayTasks, ExitStatus, Job, JobFlag, JobId, JobRecord, JobState, Timestamp};
 

@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// How many jobs of ten digits one URL can name twice.
-pub(crate) const MOST_NAMED: usize = 100;
+pub(crate) const MAX_NAMED: usize = 100;
 
 /// The whole queue, except for the tasks of arrays, whose rows do not say which array they are in.
 #[derive(Debug, Default)]

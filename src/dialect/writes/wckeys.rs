@@ -5,41 +5,11 @@ use serde_json::json;
 
 use super::{adding, adds_both, changing, written};
 use crate::{
-    Result,
-    compat::{self, rows},
+    Result, compat,
     dialect::wire::{Names, Text, record},
-    model::{ApiVersion, Name, Release},
+    model::{ApiVersion, Name},
     server::Server,
     transport::Call,
-};
-
-rows! { ApiVersion:
-    /// A wckey has the flag `DEFAULT`. Adding one with it leaves the flag on the old default too.
-    WCKEY_DEFAULT_FLAG: ..39, "openapi/dbv0.0.38/parse.c; seen on 22.05.8";
-    /// Wckeys can be filtered, for example to the defaults.
-    WCKEY_FILTERS: 40.., "data_parser/v0.0.40/parsers.c";
-}
-
-/// Listing wckeys with `only_defaults` or `usage_start` crashes slurmrestd.
-///
-/// Evidence: NEWS of 25.05.3; seen on 23.11.11 and 24.11.5.
-const WCKEY_FILTER_CRASH: compat::Row<Release> = compat::Row {
-    since: Some(Release::new(23, 11)),
-    until: Some(Release {
-        micro: 3,
-        ..Release::new(25, 5)
-    }),
-};
-
-/// Adding a wckey through `users_association` hangs or crashes a slurmdbd without `TrackWCKey`.
-///
-/// Evidence: NEWS of 23.11.4; seen on 23.11.0.
-const WCKEY_SHORTCUT_CRASH: compat::Row<Release> = compat::Row {
-    since: Some(Release::new(23, 11)),
-    until: Some(Release {
-        micro: 4,
-        ..Release::new(23, 11)
-    }),
 };
 
 const WCKEYS: &str = "slurmdb/wckeys";
@@ -55,7 +25,7 @@ pub(crate) struct Wckey {
 /// The wckeys of every cluster.
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Wckey>>> {
     let (version, mut request) = server.route(Method::GET, WCKEYS)?;
-    if version.has(WCKEY_FILTERS) {
+    if version.has(compat::WCKEY_FILTERS) {
         // This changes nothing, while early 24.05 reads an empty query as a null pointer.
         request = request.query("with_deleted", false);
     }
@@ -64,10 +34,12 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<Wckey>>> {
 
 /// Those that are their user's default.
 pub(crate) fn defaults(server: &Server) -> Result<Call<Vec<Wckey>>> {
-    let can_filter = !server.release.has(WCKEY_FILTER_CRASH);
-    let tells = |it: ApiVersion| it.has(WCKEY_FILTERS) && can_filter || it.has(WCKEY_DEFAULT_FLAG);
+    let can_filter = !server.release.has(compat::WCKEY_FILTER_CRASH);
+    let tells = |it: ApiVersion| {
+        it.has(compat::WCKEY_FILTERS) && can_filter || it.has(compat::WCKEY_DEFAULT_FLAG)
+    };
     let (version, mut request) = server.route_where(tells, Method::GET, WCKEYS)?;
-    let is_filtered = version.has(WCKEY_FILTERS);
+    let is_filtered = version.has(compat::WCKEY_FILTERS);
     if is_filtered {
         request = request.switch("only_defaults");
     }
@@ -80,7 +52,7 @@ pub(crate) fn defaults(server: &Server) -> Result<Call<Vec<Wckey>>> {
 /// Each user with a default wckey, which the server picks from any cluster.
 pub(crate) fn defaults_by_user(server: &Server) -> Result<Call<Vec<(Name, Name)>>> {
     let (version, mut request) = server.route(Method::GET, "slurmdb/users")?;
-    if version.has(WCKEY_FILTERS) {
+    if version.has(compat::WCKEY_FILTERS) {
         request = request.switch("with_wckeys");
     }
     Ok(Call::list(request, "users", |row: UserRow| {
@@ -90,7 +62,7 @@ pub(crate) fn defaults_by_user(server: &Server) -> Result<Call<Vec<(Name, Name)>
 
 /// Whether [`create`] can add a default for a user who has another.
 pub(crate) fn can_replace_default(server: &Server) -> bool {
-    adds_both(server) && !server.release.has(WCKEY_SHORTCUT_CRASH)
+    adds_both(server) && !server.release.has(compat::WCKEY_SHORTCUT_CRASH)
 }
 
 /// Gives each user a wckey that they lack. Defaults must all have the same name.
@@ -136,7 +108,7 @@ fn create_rows(
     let (version, request) = adding(server, WCKEYS)?;
     let record = |(user, name): &(&Name, &Name)| {
         let mut record = json!({"cluster": cluster, "user": user, "name": name});
-        if version.has(WCKEY_DEFAULT_FLAG) {
+        if version.has(compat::WCKEY_DEFAULT_FLAG) {
             // The id is required, and then ignored.
             record["id"] = json!(0);
             if are_defaults {

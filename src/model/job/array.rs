@@ -4,7 +4,7 @@ use super::id::{JobId, number};
 use crate::{Error, model::macros::serde_as_text};
 
 /// How many ids one text may stand for. Acting on them takes a request for each.
-const MOST_LISTED_IDS: u64 = 10_000;
+const MAX_LISTED_IDS: u64 = 10_000;
 
 /// Some tasks of a job array, as `sbatch --array` takes them: `0-9`, `1,3,8-20:4%2`.
 ///
@@ -129,9 +129,9 @@ impl JobId {
                     "the list of tasks is cut off; `slurmrest job {array}` shows all of it"
                 )));
             }
-            if ids.len() as u64 + tasks.count() > MOST_LISTED_IDS {
+            if ids.len() as u64 + tasks.count() > MAX_LISTED_IDS {
                 return Err(Error::invalid_input(format!(
-                    "that is over {MOST_LISTED_IDS} tasks; name the whole array as {array}"
+                    "that is over {MAX_LISTED_IDS} tasks; name the whole array as {array}"
                 )));
             }
             ids.extend(tasks.iter().map(|index| Self::Task { array, index }));

@@ -4,7 +4,7 @@ use crate::{
 };
 
 /// The largest amount of `--nice` that Slurm takes, in either direction.
-const MOST_NICE: u32 = i32::MAX as u32 - 2;
+const MAX_NICE: u32 = i32::MAX as u32 - 2;
 /// Slurm takes an earlier time for a mistake.
 const EARLIEST_TIME: i64 = 1_000_000;
 
@@ -122,8 +122,8 @@ impl JobSettings {
         if (self.time_limit.and_then(Limit::value)).is_some_and(is_out_of_range) {
             return refuse("a time limit is from one minute to 68 years, or UNLIMITED".into());
         }
-        if self.nice.is_some_and(|it| it.unsigned_abs() > MOST_NICE) {
-            return refuse(format!("nice is from -{MOST_NICE} to {MOST_NICE}"));
+        if self.nice.is_some_and(|it| it.unsigned_abs() > MAX_NICE) {
+            return refuse(format!("nice is from -{MAX_NICE} to {MAX_NICE}"));
         }
         if self.begin.is_some_and(|it| it.unix() < EARLIEST_TIME) {
             return refuse("the begin time must be after January 1970".into());

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// No node has more NUMA domains.
-const MOST_REPEATS: u32 = 16_384;
+const MAX_REPEATS: u32 = 16_384;
 
 #[derive(Clone)]
 pub struct Mebibytes(u64);
@@ -97,7 +97,7 @@ impl MemoryBinding {
     fn push(&mut self, item: &str) -> Result<()> {
         let (item, times) = item.split_once('*').unwrap_or((item, "1"));
         let list = self.list.get_or_insert_default();
-        for _ in 0..number(times, 1, MOST_REPEATS)? {
+        for _ in 0..number(times, 1, MAX_REPEATS)? {
             let is_number = |it: char| it.is_ascii_hexdigit() || it == 'x';
             if item.is_empty() || !item.chars().all(is_number) || list.len() > 1 << 20 {
                 return Err(bad_value(item, "a NUMA domain or a mask"));

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The most cores or threads that a job can set aside. The next bit tells threads from cores.
-pub const MOST_SPECIALIZED: u32 = (1 << 15) - 1;
+pub const MAX_SPECIALIZED: u32 = (1 << 15) - 1;
 /// Slurm takes no larger number in a list of node counts.
 const LONGEST_LIST: u32 = 16_384;
 
@@ -207,7 +207,7 @@ impl Value for Hints {
 
 impl Value for SpecializedCores {
     fn read(text: &str) -> Result<Option<Self>> {
-        Ok(Some(Self(number(text, 0, MOST_SPECIALIZED)?)))
+        Ok(Some(Self(number(text, 0, MAX_SPECIALIZED)?)))
     }
 
     fn write_fields(&self, key: &str, job: &mut Component) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, TryStreamExt};
 use slurmrest::{
     Client, ErrorKind,
     model::{Job, JobFilter, JobId, JobState, Timestamp},
@@ -51,6 +51,10 @@ pub async fn running_jobs(site: &Site) {
         all.len().to_string(),
         site.sh("scontrol -ao show job | wc -l")
     );
+    let streamed: Vec<_> = (slurm.stream_jobs().map_ok(|job| job.id).try_collect())
+        .await
+        .unwrap();
+    assert_eq!(streamed, all.iter().map(|job| job.id).collect::<Vec<_>>());
     let filter = JobFilter::default()
         .user("chemist")
         .state(JobState::Running);

@@ -19,7 +19,7 @@ use crate::{
 };
 
 /// With more ids than this, one listing of all jobs costs the controller less.
-const MOST_READ_SINGLY: usize = 50;
+const MAX_READ_SINGLY: usize = 50;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -89,7 +89,7 @@ async fn named_jobs(slurm: &Client, ids: &[JobId], filter: JobFilter) -> Result<
     let ids = BTreeSet::from_iter(ids.iter().copied());
     let numbers = BTreeSet::from_iter(ids.iter().map(|id| id.base()));
     let is_unfiltered = filter.is_empty();
-    let records = if is_unfiltered && numbers.len() <= MOST_READ_SINGLY {
+    let records = if is_unfiltered && numbers.len() <= MAX_READ_SINGLY {
         read_singly(slurm, &numbers).await?
     } else {
         slurm.jobs_matching(filter).await?

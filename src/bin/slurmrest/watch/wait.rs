@@ -35,7 +35,7 @@ Exit status:
   3  Every job is finished, and some failed or was cancelled";
 const SOME_JOB_FAILED: u8 = 3;
 /// An outage ends the waits for all jobs, and need not be printed for each.
-const MOST_CAUSES_SHOWN: usize = 10;
+const MAX_CAUSES_SHOWN: usize = 10;
 /// The least time between two notes about errors.
 const PAUSE_BETWEEN_NOTES: Duration = Duration::from_secs(30);
 
@@ -194,10 +194,10 @@ impl Progress {
     fn explain_abandoned(&self) {
         let mut causes: Vec<String> = self.abandoned.values().map(with_sources).collect();
         causes.dedup();
-        for cause in causes.iter().take(MOST_CAUSES_SHOWN) {
+        for cause in causes.iter().take(MAX_CAUSES_SHOWN) {
             output::note(format_args!("error: {cause}"));
         }
-        if let Some(more @ 1..) = causes.len().checked_sub(MOST_CAUSES_SHOWN) {
+        if let Some(more @ 1..) = causes.len().checked_sub(MAX_CAUSES_SHOWN) {
             output::note(format_args!("and {more} more errors"));
         }
     }

@@ -168,13 +168,13 @@ fn holds_resources(job: &Job) -> bool {
 
 fn nodes_in_use(jobs: &[&Job]) -> u64 {
     /// Slurm's ceiling on the nodes of a cluster.
-    const MOST_NODES: usize = 65_536;
+    const MAX_NODES: usize = 65_536;
 
     let running = jobs.iter().filter(|job| holds_resources(job));
     let lists: HashSet<&str> = running.filter_map(|job| job.nodes.as_deref()).collect();
     let mut nodes = HashSet::new();
     for list in lists.iter().filter_map(|it| it.parse::<Hostlist>().ok()) {
-        nodes.extend(list.iter().take(MOST_NODES));
+        nodes.extend(list.iter().take(MAX_NODES));
     }
     nodes.len() as u64
 }
