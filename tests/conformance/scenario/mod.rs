@@ -24,7 +24,9 @@ use crate::{
     site::Site,
 };
 
+/// With the lab's usual `ReturnToService=2`, a node that was set down can come back at any moment.
 const CONF: &str = "
+ReturnToService=1
 Licenses=matlab:5
 SchedulerParameters=batch_sched_delay=0,sched_interval=2,bf_interval=2
 KillWait=2
