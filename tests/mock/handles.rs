@@ -178,7 +178,7 @@ async fn a_client_and_its_job_outlive_an_upgrade() {
 async fn requests_are_logged_also_those_for_stubs() {
     let (mock, slurm) = sample("24.11").await;
     mock.clear_requests();
-    let route = "/slurmdb/v0.0.42/wckeys";
+    let route = "/slurmdb/v0.0.42/diag";
     let lacking = send(&mock, "root", &format!("GET {route}"), None).await;
     assert!(lacking.status == 501 && lacking.text.contains("the mock lacks it"));
     mock.mount(Mock::given(path(route)).respond_with(ResponseTemplate::new(418)))

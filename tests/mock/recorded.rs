@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// The recorded routes that the mock lacks.
-const LACKING: [&str; 3] = ["db-config", "db-diag", "db-wckeys"];
+const LACKING: [&str; 2] = ["db-config", "db-diag"];
 
 /// What the mock leaves out, as parts of paths. docs/testing.md lists the same.
 const LEFT_OUT: [&str; 12] = [

@@ -38,7 +38,8 @@ fn with_meta(key: &str, value: Value) -> String {
 async fn start() -> (Client, mpsc::UnboundedReceiver<Listing>) {
     let serve =
         async |State(test): State<mpsc::UnboundedSender<Listing>>, uri: Uri, headers: HeaderMap| {
-            if uri.query() != Some("flags=ALL") || !uri.path().ends_with("/jobs") {
+            let lists_all = uri.query().is_some_and(|it| it.contains("flags=ALL"));
+            if !lists_all || !uri.path().ends_with("/jobs") {
                 return (StatusCode::OK, with_meta("licenses", json!([])));
             }
             let user = headers["x-slurm-user-name"].to_str().unwrap().to_owned();
