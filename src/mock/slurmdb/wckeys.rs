@@ -10,8 +10,11 @@ use crate::mock::{
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
-    require_authority(state, call, None)?;
     let (database, wire) = (&state.database, &call.wire);
+    match require_authority(state, call, None) {
+        Err(refusal) if wire.is(..40) => return Ok(Reply::list("wckeys", []).error(refusal)),
+        other => other?,
+    }
     let rows = database
         .wckeys
         .iter()
