@@ -4,8 +4,6 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use heck::ToSnakeCase;
 
-use super::choices::{self, Role};
-
 #[derive(Debug)]
 pub struct Api {
     pub items: Vec<Item>,
@@ -74,15 +72,6 @@ impl Api {
         self.items.iter().find(|item| item.path() == ty.name)
     }
 
-    pub fn role(&self, ty: &Type) -> Option<Role> {
-        self.item(ty).map(Item::role)
-    }
-
-    /// Whether Python passes this parameter as keyword arguments.
-    pub fn is_keywords(&self, parameter: &Field) -> bool {
-        self.role(parameter.ty.without("&")) == Some(Role::Keywords)
-    }
-
     /// The variants of an enum of words, with those of an enum that it wraps.
     pub fn words<'a>(&'a self, item: &'a Item) -> Vec<&'a Variant> {
         let words_of = |variant: &'a Variant| match &variant.fields[..] {
@@ -110,10 +99,6 @@ impl Item {
         }
     }
 
-    pub fn role(&self) -> Role {
-        choices::role(self)
-    }
-
     pub fn implements(&self, name: &str) -> bool {
         self.traits.contains(name)
     }
@@ -125,31 +110,6 @@ impl Item {
     /// The name by which Python calls a member, such as `model.Job.id`.
     pub fn key(&self, member: &str) -> String {
         format!("{}.{member}", self.path().replace("::", "."))
-    }
-
-    /// Whether this builder method becomes a keyword argument.
-    pub fn is_setter(&self, method: &Method) -> bool {
-        (self.role() == Role::Keywords || choices::has_options(self))
-            && method.receiver == Some(Receiver::Owned)
-            && method.output.without("Result").name == self.path()
-    }
-
-    pub fn setters(&self) -> impl Iterator<Item = &Method> {
-        self.methods.iter().filter(|method| self.is_setter(method))
-    }
-
-    /// The methods that stay methods.
-    pub fn calls(&self) -> impl Iterator<Item = &Method> {
-        self.methods.iter().filter(|method| !self.is_setter(method))
-    }
-
-    /// Whether this method only reads a private field, and so becomes an attribute.
-    pub fn is_getter(&self, method: &Method) -> bool {
-        self.role() == Role::Object
-            && self.implements("Serialize")
-            && method.receiver == Some(Receiver::Borrowed)
-            && method.parameters.is_empty()
-            && self.private_fields.contains(&method.name)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The decisions that cannot be read from the crate's source.
 
-use super::api::{Item, Method};
+use super::api::{Api, Field, Item, Method, Receiver, Type};
 
 /// What an item becomes in Python.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -111,24 +111,66 @@ pub const CONSTANTS: &[[&str; 4]] = &[[
     "The releases that `Site.start` takes, oldest first.",
 ]];
 
-pub fn role(item: &Item) -> Role {
-    let path = item.path();
-    let has_data = item.variants.iter().any(|it| !it.fields.is_empty());
-    match path.as_str() {
-        path if converted(path).is_some() || is_left_out(path) => Role::Absent,
-        "Client" | "access::Access" | "clusters::Clusters" | "clusters::Member" => Role::Connected,
-        "store::Store" | "watch::Watch" | "watch::Watcher" => Role::Connected,
-        "ClientBuilder" => Role::Keywords,
-        // Python code makes these too.
-        "SlurmError" | "clusters::Failure" => Role::Dataclass,
-        _ if item.implements("Open") || !item.variants.is_empty() && !has_data => Role::Words,
-        _ if item.is_generic || has_data => Role::Dataclass,
-        // An object is pickled through serde.
-        _ if !item.fields.is_empty() && !item.implements("Serialize") => Role::Dataclass,
-        _ if item.fields.is_empty() && (path.ends_with("Filter") || path.ends_with("Settings")) => {
-            Role::Keywords
+impl Api {
+    pub fn role(&self, ty: &Type) -> Option<Role> {
+        self.item(ty).map(Item::role)
+    }
+
+    /// Whether Python passes this parameter as keyword arguments.
+    pub fn is_keywords(&self, parameter: &Field) -> bool {
+        self.role(parameter.ty.without("&")) == Some(Role::Keywords)
+    }
+}
+
+impl Item {
+    pub fn role(&self) -> Role {
+        let path = self.path();
+        let has_data = self.variants.iter().any(|it| !it.fields.is_empty());
+        match path.as_str() {
+            path if converted(path).is_some() || is_left_out(path) => Role::Absent,
+            "Client" | "access::Access" | "clusters::Clusters" | "clusters::Member" => {
+                Role::Connected
+            }
+            "store::Store" | "watch::Watch" | "watch::Watcher" => Role::Connected,
+            "ClientBuilder" => Role::Keywords,
+            // Python code makes these too.
+            "SlurmError" | "clusters::Failure" => Role::Dataclass,
+            _ if self.implements("Open") || !self.variants.is_empty() && !has_data => Role::Words,
+            _ if self.is_generic || has_data => Role::Dataclass,
+            // An object is pickled through serde.
+            _ if !self.fields.is_empty() && !self.implements("Serialize") => Role::Dataclass,
+            _ if self.fields.is_empty()
+                && (path.ends_with("Filter") || path.ends_with("Settings")) =>
+            {
+                Role::Keywords
+            }
+            _ => Role::Object,
         }
-        _ => Role::Object,
+    }
+
+    /// Whether this builder method becomes a keyword argument.
+    pub fn is_setter(&self, method: &Method) -> bool {
+        (self.role() == Role::Keywords || has_options(self))
+            && method.receiver == Some(Receiver::Owned)
+            && method.output.without("Result").name == self.path()
+    }
+
+    pub fn setters(&self) -> impl Iterator<Item = &Method> {
+        self.methods.iter().filter(|method| self.is_setter(method))
+    }
+
+    /// The methods that stay methods.
+    pub fn calls(&self) -> impl Iterator<Item = &Method> {
+        self.methods.iter().filter(|method| !self.is_setter(method))
+    }
+
+    /// Whether this method only reads a private field, and so becomes an attribute.
+    pub fn is_getter(&self, method: &Method) -> bool {
+        self.role() == Role::Object
+            && self.implements("Serialize")
+            && method.receiver == Some(Receiver::Borrowed)
+            && method.parameters.is_empty()
+            && self.private_fields.contains(&method.name)
     }
 }
 
