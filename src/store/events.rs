@@ -22,7 +22,7 @@ pub enum Event<T> {
     Added(Arc<T>),
     /// Some field of it has changed.
     Changed {
-        /// As this stream last told it.
+        /// As this stream last reported it.
         before: Arc<T>,
         /// As it is now.
         after: Arc<T>,
@@ -35,8 +35,8 @@ pub enum Event<T> {
     Stale(Error),
 }
 
-/// What a stream has told so far.
-struct Told<C: Cache> {
+/// What a stream has reported so far.
+struct Reported<C: Cache> {
     items: Arc<[Arc<C::Item>]>,
     /// `None` before the first poll, and then the kind of the last poll's error.
     outcome: Option<Result<(), ErrorKind>>,
@@ -45,20 +45,23 @@ struct Told<C: Cache> {
 pub(super) fn stream<C: Cache>(
     reader: Reader<C>,
 ) -> impl Stream<Item = Event<C::Item>> + Send + Unpin {
-    let told = Told::<C> {
+    let reported = Reported::<C> {
         items: Arc::default(),
         outcome: None,
     };
-    let batches = stream::unfold(Some((reader, told)), async |stream| {
-        let (mut reader, mut told) = stream?;
+    let batches = stream::unfold(Some((reader, reported)), async |stream| {
+        let (mut reader, mut reported) = stream?;
         let is_running = reader.changed().await;
-        let events = told.catch_up(reader.state());
-        Some((stream::iter(events), is_running.then_some((reader, told))))
+        let events = reported.catch_up(reader.state());
+        Some((
+            stream::iter(events),
+            is_running.then_some((reader, reported)),
+        ))
     });
     batches.flatten().boxed()
 }
 
-impl<C: Cache> Told<C> {
+impl<C: Cache> Reported<C> {
     fn catch_up(&mut self, state: State<C::Item>) -> Vec<Event<C::Item>> {
         let mut events = Vec::new();
         if let Some(contents) = &state.contents {
