@@ -46,7 +46,7 @@ class Event(_core.Data, typing.Generic[_T]):
     item: _T | None = None
 
     before: _T | None = None
-    """As this stream last told it."""
+    """As this stream last reported it."""
 
     after: _T | None = None
     """As it is now."""
