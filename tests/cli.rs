@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use support::compare::{ASSOCIATIONS, PARTITIONS, QOS, USERS};
 use support::{Replay, jwt, pair, release, run};
 use wiremock::matchers::any;
-use wiremock::{Mock, MockServer, ResponseTemplate};
+use wiremock::{Mock, ResponseTemplate};
 
 #[tokio::test]
 async fn json_equals_what_slurms_commands_printed() {
@@ -183,7 +183,7 @@ async fn info_tells_a_server_that_is_not_slurmrestd() {
         ResponseTemplate::new(200).set_body_json(json!({"paths": {"/pets": {}}})),
     ];
     for reply in replies {
-        let other = MockServer::start().await;
+        let other = support::empty_server().await;
         Mock::given(any()).respond_with(reply).mount(&other).await;
         let said = run(slurmrest(&replay).args(["info", "--url", &other.uri()])).failure();
         assert!(said.contains("check the URL"), "{said}");
@@ -264,7 +264,7 @@ async fn a_closed_pipe_ends_the_command_quietly() {
 async fn a_proxy_in_the_environment_does_not_get_the_token() {
     let (replay, proxy) = (
         Replay::whole(release("24.11")).await,
-        MockServer::start().await,
+        support::empty_server().await,
     );
     let variables = ["http_proxy", "HTTP_PROXY", "ALL_PROXY"].map(|name| (name, proxy.uri()));
     run(slurmrest(&replay).envs(variables).arg("partitions")).success();

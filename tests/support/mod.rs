@@ -14,6 +14,6 @@ pub mod truth;
 
 pub use command::*;
 pub use recordings::{Exchange, Pair, Release, pair, pairs, release, releases};
-pub use replay::Replay;
+pub use replay::{Replay, empty_server};
 pub use sources::sources;
 pub use truth::Row;

@@ -36,7 +36,7 @@ impl Replay {
 
     /// Serves some API versions of a release.
     pub async fn serving(release: &'static Release, apis: &[u8]) -> Self {
-        let server = MockServer::start().await;
+        let server = empty_server().await;
         let state = Arc::new(Mutex::new(State::new(release, apis)));
         let shared = Arc::clone(&state);
         Mock::given(any())
@@ -96,6 +96,12 @@ impl Replay {
             .map(line)
             .collect()
     }
+}
+
+/// A server on a port of its own. wiremock's pooled ones are handed to the next test while a poll of
+/// the last may still be under way.
+pub async fn empty_server() -> MockServer {
+    MockServer::builder().start().await
 }
 
 struct State {

@@ -7,7 +7,7 @@ use slurmrest::auth::TokenSource;
 use slurmrest::model::{AssociationFilter, JobSpec};
 use slurmrest::{Client, ErrorKind};
 use wiremock::matchers::path;
-use wiremock::{Mock, MockServer, ResponseTemplate};
+use wiremock::{Mock, ResponseTemplate};
 
 use crate::support::{self, Replay};
 use crate::{ASSOCIATIONS, PARTITIONS, requests_for, site};
@@ -109,7 +109,7 @@ fn a_url_that_cannot_work_is_refused_without_quoting_it() {
 
 #[tokio::test]
 async fn a_redirect_does_not_take_the_token_along() {
-    let (replay, elsewhere) = (site().await, MockServer::start().await);
+    let (replay, elsewhere) = (site().await, support::empty_server().await);
     let slurm = replay.client().await;
     for status in [301, 302, 307, 308] {
         let redirect = ResponseTemplate::new(status).insert_header("Location", elsewhere.uri());

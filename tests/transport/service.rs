@@ -8,7 +8,7 @@ use std::{
 
 use slurmrest::{Client, Error, ErrorKind, auth::AuthScheme};
 use tokio::runtime;
-use wiremock::{Mock, MockServer, ResponseTemplate, matchers::path};
+use wiremock::{Mock, ResponseTemplate, matchers::path};
 
 use crate::{PARTITIONS, site, support};
 
@@ -99,7 +99,7 @@ fn a_setting_that_would_change_who_acts_or_where_is_refused() {
 
 #[tokio::test]
 async fn adjusting_the_http_client_cannot_send_the_token_elsewhere() {
-    let (replay, elsewhere) = (site().await, MockServer::start().await);
+    let (replay, elsewhere) = (site().await, support::empty_server().await);
     let proxy = reqwest::Proxy::all(elsewhere.uri()).unwrap();
     let builder = replay.client_builder().configure_http(move |http| {
         let http = http.user_agent("portal").proxy(proxy.clone());
