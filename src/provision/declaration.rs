@@ -59,6 +59,9 @@ pub(super) struct Entry {
     pub all_partitions: bool,
     /// Whether a QOS's entry says that its preemption mode has no part that the API hides.
     pub preempt_mode_is_complete: bool,
+    /// Whether the entry is there only to hold absent coordinators or wckeys. It then does not ask
+    /// for its account or user to exist.
+    pub only_holds_removals: bool,
 }
 
 impl Declaration {
@@ -76,7 +79,7 @@ impl Declaration {
 
     /// Declares a QOS.
     pub fn qos(mut self, name: &str, settings: &QosSettings) -> Self {
-        let entry = entry_named(&mut self.qos, name);
+        let entry = add_required(&mut self.qos, name);
         entry.edits.merge(&settings.edits);
         entry.preempt_mode_is_complete |= settings.preempt_mode_is_complete;
         self
@@ -84,7 +87,7 @@ impl Declaration {
 
     /// Declares an account. Its parent and limits belong to its [association](Self::association).
     pub fn account(mut self, name: &str, settings: &AccountSettings) -> Self {
-        let entry = entry_named(&mut self.accounts, name);
+        let entry = add_required(&mut self.accounts, name);
         entry.edits.merge(&settings.edits);
         self
     }
@@ -107,7 +110,7 @@ impl Declaration {
                 ..entry
             }),
             None => {
-                let entry = entry_named(&mut self.accounts, &key.account);
+                let entry = add_required(&mut self.accounts, &key.account);
                 entry.edits.merge(&settings.edits);
             }
         }
@@ -116,22 +119,27 @@ impl Declaration {
 
     /// Declares that a user coordinates an account, and with it the account.
     pub fn coordinator(mut self, account: &str, user: &str) -> Self {
-        entry_named(&mut entry_named(&mut self.accounts, account).members, user);
+        let account = add_required(&mut self.accounts, account);
+        add_required(&mut account.members, user);
         self
     }
 
     /// Declares that a user may label jobs with a wckey. A user's first wckey becomes the default,
     /// unless another is [named](Self::default_wckey).
     pub fn wckey(mut self, user: &str, name: &str) -> Self {
-        let user = push(&mut self.users, Entry::named(user));
-        user.wckeys.push(Entry::named(name));
+        self.users.push(Entry {
+            wckeys: vec![Entry::named(name)],
+            ..Entry::named(user)
+        });
         self
     }
 
     /// Declares the wckey of a user's jobs that name none, and with it the wckey.
     pub fn default_wckey(mut self, user: &str, name: &str) -> Self {
-        let user = push(&mut self.users, Entry::named(user));
-        user.default_wckey = Some(Box::new(Entry::named(name)));
+        self.users.push(Entry {
+            default_wckey: Some(Box::new(Entry::named(name))),
+            ..Entry::named(user)
+        });
         self
     }
 
@@ -139,25 +147,32 @@ impl Declaration {
     ///
     /// An account takes its users' associations and its sub-accounts with it. A user's association
     /// for all partitions takes those for single partitions of the same account. The plan has a step
-    /// for each.
+    /// for each. Planning fails if the same record is also declared to exist.
     pub fn absent(mut self, record: &Record) -> Self {
-        let entry = match record {
-            Record::Qos(name) => entry_named(&mut self.qos, name),
-            Record::Account(name) => entry_named(&mut self.accounts, name),
-            Record::User(name) => push(&mut self.users, Entry::named(name)),
-            Record::Coordinator { account, user } => {
-                entry_named(&mut entry_named(&mut self.accounts, account).members, user)
-            }
-            Record::Wckey { user, name } => {
-                let user = push(&mut self.users, Entry::named(user));
-                push(&mut user.wckeys, Entry::named(name))
-            }
-            Record::Association(key) => match user_entry(key) {
-                Some(entry) => push(&mut self.users, entry),
-                None => entry_named(&mut self.accounts, &key.account),
-            },
+        let holder = |name: &str| Entry {
+            only_holds_removals: true,
+            ..Entry::named(name)
         };
-        entry.is_absent = true;
+        match record {
+            Record::Qos(name) => add_absent(&mut self.qos, name),
+            Record::Account(name) => add_absent(&mut self.accounts, name),
+            Record::User(name) => self.users.push(Entry::absent(name)),
+            Record::Coordinator { account, user } => {
+                let account = find_or_push(&mut self.accounts, holder(account));
+                add_absent(&mut account.members, user);
+            }
+            Record::Wckey { user, name } => self.users.push(Entry {
+                wckeys: vec![Entry::absent(name)],
+                ..holder(user)
+            }),
+            Record::Association(key) => match user_entry(key) {
+                Some(entry) => self.users.push(Entry {
+                    is_absent: true,
+                    ..entry
+                }),
+                None => add_absent(&mut self.accounts, &key.account),
+            },
+        }
         self
     }
 
@@ -171,6 +186,13 @@ impl Entry {
         Self {
             name: name.into(),
             ..Self::default()
+        }
+    }
+
+    fn absent(name: &str) -> Self {
+        Self {
+            is_absent: true,
+            ..Self::named(name)
         }
     }
 
@@ -207,6 +229,11 @@ pub(super) fn present(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
     entries.iter().filter(|it| !it.is_absent)
 }
 
+/// The entries that ask for their record to exist.
+pub(super) fn required(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+    present(entries).filter(|it| !it.only_holds_removals)
+}
+
 pub(super) fn absent(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
     entries.iter().filter(|it| it.is_absent)
 }
@@ -221,19 +248,23 @@ fn user_entry(key: &AssociationKey) -> Option<Entry> {
     })
 }
 
-/// Finds the entry, or adds it.
-fn entry_named<'a>(entries: &'a mut Vec<Entry>, name: &str) -> &'a mut Entry {
-    match entries
-        .iter()
-        .rposition(|it| it.name.eq_ignore_ascii_case(name))
-    {
-        Some(index) => &mut entries[index],
-        None => push(entries, Entry::named(name)),
-    }
+/// The entry that asks for this record to exist. It is added if there is none.
+fn add_required<'a>(entries: &'a mut Vec<Entry>, name: &str) -> &'a mut Entry {
+    let entry = find_or_push(entries, Entry::named(name));
+    entry.only_holds_removals = false;
+    entry
 }
 
-fn push(entries: &mut Vec<Entry>, entry: Entry) -> &mut Entry {
-    let index = entries.len();
-    entries.push(entry);
+fn add_absent(entries: &mut Vec<Entry>, name: &str) {
+    find_or_push(entries, Entry::absent(name));
+}
+
+/// An absent entry is kept apart from a present one of the same name, for the planner to refuse.
+fn find_or_push(entries: &mut Vec<Entry>, entry: Entry) -> &mut Entry {
+    let is_same = |it: &Entry| it.name == entry.name && it.is_absent == entry.is_absent;
+    let index = entries.iter().rposition(is_same).unwrap_or_else(|| {
+        entries.push(entry);
+        entries.len() - 1
+    });
     &mut entries[index]
 }

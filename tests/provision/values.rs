@@ -11,7 +11,7 @@ use slurmrest::{
     provision::{Action, Declaration, Outcome, Plan, Record, Report},
 };
 
-use crate::{FIRST_FORMAT, plan, sample, writes};
+use crate::{FIRST_FORMAT, plan, sample, titles, writes};
 
 fn stored<T: Serialize + DeserializeOwned>(value: &T) -> T {
     serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
@@ -40,10 +40,7 @@ users:
             &limits().parent("physics"),
         )
         .coordinator("optics", "chemist")
-        .absent(&Record::Coordinator {
-            account: "physics".into(),
-            user: "physicist".into(),
-        })
+        .absent(&coordinator("physics", "physicist"))
         .association(&AssociationKey::user("guest", "ops"), &limits())
         .association(&gpu, &limits().max_jobs(2))
         .user("guest", &UserSettings::default().default_account("optics"))
@@ -64,6 +61,70 @@ users:
         ("max_jobs", Some("2"))
     );
     assert_eq!(stored(&built).steps(), built.steps());
+}
+
+#[tokio::test]
+async fn a_record_that_code_both_declares_and_marks_absent_is_refused() {
+    let (_mock, slurm) = sample("26.05").await;
+    let declare = |declaration: Declaration, record: &Record| match record {
+        Record::Qos(name) => declaration.qos(name, &QosSettings::default()),
+        Record::Account(name) => declaration.account(name, &AccountSettings::default()),
+        Record::Coordinator { account, user } => declaration.coordinator(account, user),
+        Record::Association(key) => declaration.association(key, &AssociationSettings::default()),
+        Record::Wckey { user, name } => declaration.wckey(user, name),
+        Record::User(name) => declaration.user(name, &UserSettings::default()),
+        other => panic!("{other}"),
+    };
+    for record in [
+        Record::Qos("long".into()),
+        Record::Account("ops".into()),
+        Record::User("student".into()),
+        Record::Association(AssociationKey::account("ops")),
+        Record::Association(AssociationKey::user("physicist", "teaching")),
+        coordinator("physics", "physicist"),
+        wckey("chemist", "assay"),
+    ] {
+        for declaration in [
+            declare(Declaration::default(), &record).absent(&record),
+            declare(Declaration::default().absent(&record), &record),
+        ] {
+            let error = slurm.plan(&declaration).await.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::InvalidInput, "{record}");
+            assert!(error.to_string().contains("marked absent"), "{error}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_absent_coordinator_or_wckey_does_not_ask_for_its_account_or_user() {
+    let (_mock, slurm) = sample("26.05").await;
+    let steps = async |records: &[Record]| {
+        let declaration = (records.iter()).fold(Declaration::default(), Declaration::absent);
+        titles(&slurm.plan(&declaration).await.unwrap())
+    };
+    let unknown = [coordinator("optics", "chemist"), wckey("guest", "assay")];
+    assert_eq!(steps(&unknown).await, [""; 0]);
+
+    let (account, user) = (
+        Record::Account("ops".into()),
+        Record::User("student".into()),
+    );
+    let parts = [coordinator("ops", "chemist"), wckey("student", "assay")];
+    let wholes = [account, user];
+    assert_eq!(
+        steps(&[parts, wholes.clone()].concat()).await,
+        steps(&wholes).await
+    );
+}
+
+fn coordinator(account: &str, user: &str) -> Record {
+    let (account, user) = (account.into(), user.into());
+    Record::Coordinator { account, user }
+}
+
+fn wckey(user: &str, name: &str) -> Record {
+    let (user, name) = (user.into(), name.into());
+    Record::Wckey { user, name }
 }
 
 #[tokio::test]

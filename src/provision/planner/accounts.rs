@@ -8,7 +8,7 @@ use crate::{
     dialect::writes::Write,
     model::{AccountSettings, AssociationKey, Field, Name, Value},
     provision::{
-        declaration::{Entry, absent, present},
+        declaration::{Entry, absent, present, required},
         operation::Operation,
     },
 };
@@ -24,7 +24,7 @@ impl Planner<'_> {
                 (key.account.clone(), Vec::from_iter(parent))
             })
             .collect();
-        for entry in present(&file.accounts) {
+        for entry in required(&file.accounts) {
             let parent = parents
                 .entry(entry.name.clone())
                 .or_insert(vec![Name::root()]);

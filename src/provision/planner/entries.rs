@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::planning::{Planner, joined};
 use crate::{
-    model::{Field, Kind, Name, Value},
-    provision::declaration::{Declaration, Entry, present},
+    model::{Field, Kind, Name, NameSet, Value},
+    provision::declaration::{Declaration, Entry, absent, present, required},
 };
 
 impl Planner<'_> {
@@ -14,6 +14,20 @@ impl Planner<'_> {
         if let Some((named, line)) = self.file.cluster.as_ref().filter(|(it, _)| it != actual) {
             let cause = format!("the file is for cluster {named}, but this is cluster {actual}");
             self.problems.invalid(*line, cause);
+        }
+    }
+
+    /// Refuses a record that is both declared and marked absent, which only code can do.
+    pub(super) fn check_contradictions(&mut self) {
+        let file = self.file;
+        let coordinators = (file.accounts.iter()).map(|it| ("coordinator", &it.members));
+        let lists = [("qos", &file.qos), ("account", &file.accounts)];
+        for (noun, entries) in lists.into_iter().chain(coordinators) {
+            let removed = NameSet::from_iter(absent(entries).map(|it| it.name.clone()));
+            for entry in required(entries).filter(|it| removed.contains(&it.name)) {
+                let cause = format!("{noun} {} is both declared and marked absent", entry.name);
+                self.problems.invalid(entry.line, cause);
+            }
         }
     }
 

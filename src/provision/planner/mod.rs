@@ -21,6 +21,7 @@ use crate::Result;
 pub(super) fn plan(file: &Declaration, state: &State) -> Result<(Vec<Operation>, Vec<String>)> {
     let mut planner = Planner::new(file, state);
     planner.check_cluster();
+    planner.check_contradictions();
     planner.check_empty_values();
     if planner.problems.is_empty() {
         planner.run();

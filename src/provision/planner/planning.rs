@@ -9,7 +9,7 @@ use crate::{
     },
     model::{AccountSettings, AssociationKey, Field, Name, NameSet},
     provision::{
-        declaration::{Declaration, Entry, present},
+        declaration::{Declaration, Entry, required},
         operation::Operation,
         problems::{Line, Problems},
         state::State,
@@ -140,7 +140,7 @@ impl<'a> Planner<'a> {
             waiting = others;
         }
         let (mut ordered, in_cycle): (Vec<&Entry>, Vec<&Entry>) =
-            present(entries).partition(|it| levels.contains_key(&it.name));
+            required(entries).partition(|it| levels.contains_key(&it.name));
         ordered.sort_by_key(|it| levels.get(&it.name));
 
         for entry in in_cycle

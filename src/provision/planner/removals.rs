@@ -11,7 +11,7 @@ use crate::{
     dialect::writes::{RemovalScope, Write, refusals},
     model::{AssociationKey, Field, Name, NameSet},
     provision::{
-        declaration::{Entry, absent, present},
+        declaration::{Entry, absent, present, required},
         operation::Operation,
         tree::Tree,
     },
@@ -71,7 +71,7 @@ impl<'a> Planner<'a> {
             absent(&file.users).filter(|it| it.account.is_none() && it.members.is_empty());
         let absent_users: NameSet = absent_users.map(|it| it.name.clone()).collect();
         let coordinators = present(&file.accounts).flat_map(|it| present(&it.members));
-        for entry in coordinators.chain(present(&file.users)) {
+        for entry in coordinators.chain(required(&file.users)) {
             if absent_users.contains(&entry.name) {
                 self.problems
                     .invalid(entry.line, format!("user {} is marked absent", entry.name));

@@ -31,7 +31,8 @@ impl Planner<'_> {
                     rows.extend(self.associations_of(entry, key));
                 }
             }
-            let is_new = !self.state.tree.has_user(user);
+            let is_required = entries.iter().any(|it| !it.only_holds_removals);
+            let is_new = is_required && !self.state.tree.has_user(user);
             if is_new && !entries.iter().any(|it| it.is_about_association()) {
                 rows.extend(self.first_association(&record));
             }

@@ -7,7 +7,7 @@ use crate::{
     dialect::writes::accounts::needs_record_first,
     model::{AccountSettings, AssociationKey, Field, Name, NameSet},
     provision::{
-        declaration::{Declaration, Entry, present},
+        declaration::{Declaration, Entry, present, required},
         problems::Problems,
         state::State,
     },
@@ -48,7 +48,7 @@ impl<'a> View<'a> {
     fn new(declaration: &'a Declaration, state: &'a State) -> Self {
         // Where this matters, the caller's record is the only one listed.
         let coordinated = state.users.values().flat_map(|it| &it.coordinates);
-        let accounts = present(&declaration.accounts).map(|it| it.name.clone());
+        let accounts = required(&declaration.accounts).map(|it| it.name.clone());
         let mut users = BTreeMap::<_, Vec<_>>::new();
         for entry in present(&declaration.users) {
             users.entry(&entry.name).or_default().push(entry);
