@@ -112,6 +112,14 @@ async fn a_mistake_is_named_with_its_line() {
         ("qos: [{name: q, description: ''}]", "is empty"),
         ("qos:\u{a0}[{name: q}]", "no-break space"),
         ("qos: [q, Q]", "already on line 2"),
+        (
+            "users: [{name: chemist, default_wckey: a, DefaultWCKey: b}]",
+            "`DefaultWCKey` is already on line 2",
+        ),
+        (
+            "{preserve_case_user: true, PreserveCaseUser: false}",
+            "`PreserveCaseUser` is already on line 2",
+        ),
         ("qos: [{priority: 1}]", "has no `name`"),
         ("qos: {name: q}", "expected a list"),
         ("qos: [{name: q", "not valid YAML"),

@@ -60,7 +60,9 @@ impl Reader {
             // This is most likely a failed template or download.
             return self.problems.invalid(1, "it is empty");
         }
-        for Pair { key, line, value } in self.pairs(document, "the file") {
+        let pairs = self.pairs(document, "the file");
+        self.refuse_repeats(&pairs, settings::normalized);
+        for Pair { key, line, value } in pairs {
             match TOP_KEYS.into_iter().find(|it| is_key(&key, it)) {
                 Some("cluster") => {
                     declaration.cluster = self.name(value, "cluster").map(|name| (name, line));
@@ -81,6 +83,7 @@ impl Reader {
 
     fn defaults(&mut self, node: Node) -> Vec<Entry> {
         let pairs = self.pairs(node, "partition_defaults");
+        self.refuse_repeats(&pairs, |partition| Name::from(partition));
         let read = |pair: Pair| {
             let entry = Entry {
                 line: pair.line,
@@ -149,7 +152,9 @@ impl Reader {
         let owner = format!("{} {:.80}", section.noun(), entry.name);
         let fields = section.fields();
         let mut all_partitions = None;
-        for pair in self.pairs(node, &owner) {
+        let pairs = self.pairs(node, &owner);
+        self.refuse_repeats(&pairs, settings::normalized);
+        for pair in pairs {
             match section
                 .keys()
                 .iter()
@@ -256,14 +261,18 @@ impl Reader {
                 pairs.push(pair);
             }
         }
+        pairs
+    }
+
+    /// YAML itself refuses only a key that is spelt the same twice.
+    fn refuse_repeats<K: Ord>(&mut self, pairs: &[Pair], meaning_of: impl Fn(&str) -> K) {
         let mut seen = BTreeMap::new();
-        for Pair { key, line, .. } in &pairs {
-            if let Some(first) = seen.insert(Name::from(key), line) {
-                self.problems
-                    .invalid(*line, format!("`{key}` is already on line {first}"));
+        for Pair { key, line, .. } in pairs {
+            if let Some(first) = seen.insert(meaning_of(key), line) {
+                let cause = format!("`{key}` is already on line {first}; keep one of them");
+                self.problems.invalid(*line, cause);
             }
         }
-        pairs
     }
 
     fn name(&mut self, node: Node, noun: &str) -> Option<Name> {

@@ -46,6 +46,11 @@ pub(super) fn is_key(written: &str, key: &str) -> bool {
     letters(written).eq(letters(key))
 }
 
+/// The form that all spellings of a key share.
+pub(super) fn normalized(written: &str) -> String {
+    letters(written).collect()
+}
+
 /// What a key sets, among `fields`.
 pub(super) fn setting_of(written: &str, fields: &[Field]) -> Option<Setting> {
     let field = |key: &str| fields.iter().find(|it| is_key(key, it.key)).copied();
@@ -67,8 +72,7 @@ pub(super) fn setting_of(written: &str, fields: &[Field]) -> Option<Setting> {
 pub(super) fn nearest<'a>(written: &str, keys: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     // No key is this long, and comparing costs memory for each letter.
     let written: String = letters(written).take(100).collect();
-    let similarity =
-        |key| strsim::normalized_damerau_levenshtein(&written, &String::from_iter(letters(key)));
+    let similarity = |key| strsim::normalized_damerau_levenshtein(&written, &normalized(key));
     let (key, similarity) = keys
         .map(|key| (key, similarity(key)))
         .max_by(|(_, a), (_, b)| a.total_cmp(b))?;
