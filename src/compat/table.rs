@@ -200,6 +200,9 @@ rows! { Release:
     BULK_SIGNAL_UNRELIABLE: .."23.11.7", "NEWS of 23.11.6 and 23.11.7; seen on 23.11.4";
     /// `DELETE jobs` silently skips a pending task that has its array's own record to itself.
     BULK_SIGNAL_SKIPS_LAST_TASK: .."24.05.1", "NEWS of 24.05.1";
+    /// Without accounting, slurmctld hangs for good where it should deny a signal that came through
+    /// v0.0.40 or later. It waits for a lock that it holds itself.
+    DENIED_SIGNAL_HANGS: "23.11.6".., "job_mgr_signal_jobs in slurmctld/job_mgr.c; seen on 24.11 and 26.11";
     /// v0.0.40 ignores a job's `hold`, but takes `priority`.
     NO_HOLD_IN_V40: "23.11.0".."23.11.2", "NEWS of 23.11.2";
     /// v0.0.39 ignores a job's `hold`, and before 23.02.2 wants an update in another shape.

@@ -94,6 +94,12 @@ impl Server {
         self.routes.newest(family)
     }
 
+    /// slurmrestd offers the `slurmdb` routes only on a site with accounting. With a pinned version,
+    /// the offer is not known.
+    pub fn is_known_to_have_accounting(&self) -> bool {
+        matches!(self.routes, Routes::Offered(_)) && self.newest("slurmdb").is_some()
+    }
+
     /// Whether the newest version of the `slurmdb` routes has this row.
     pub fn database_has(&self, row: Row<ApiVersion>) -> bool {
         self.newest("slurmdb").is_some_and(|it| it.has(row))

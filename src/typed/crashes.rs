@@ -1,4 +1,4 @@
-//! Requests that are known to crash some release of slurmrestd, and so are not sent to it.
+//! Requests that are known to crash or hang some release of Slurm, and so are not sent to it.
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Client, Error, ErrorKind, Result,
     compat::{self, Row},
-    model::Release,
+    model::{JobId, Release},
 };
 
 pub(super) async fn check(client: &Client, draft: &Draft) -> Result<()> {
@@ -24,6 +24,9 @@ pub(super) async fn check(client: &Client, draft: &Draft) -> Result<()> {
             return Err(would_crash(release, what));
         }
     }
+    if ["DELETE slurm/job/{}", "DELETE slurm/jobs"].contains(&draft.route().as_str()) {
+        check_signal(client, draft).await?;
+    }
     let version = draft.version()?;
     if draft.route() == "DELETE slurmdb/qos/{}"
         && version.has(compat::QOS_DELETE_OF_FIRST_VERSION)
@@ -36,6 +39,24 @@ pub(super) async fn check(client: &Client, draft: &Draft) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Fails if slurmctld [might hang](compat::DENIED_SIGNAL_HANGS) on another user's job.
+async fn check_signal(client: &Client, draft: &Draft) -> Result<()> {
+    if let Some(Ok(id)) = draft.segment.as_deref().map(str::parse::<JobId>) {
+        return client.require_safe_signal(id).await;
+    }
+    let is_own_name = |name: String| draft.body()["user_name"] == name;
+    if !client.denied_signal_may_hang().await?
+        || client.user_name().await.is_ok_and(is_own_name)
+        || client.clusters().await.is_ok()
+    {
+        return Ok(());
+    }
+    Err(Error::unsupported(
+        "without accounting, slurmctld would hang if this matched another user's job, so it was not \
+         sent; set `user_name` to your own name, or use `cancel` or `cancel_matching`",
+    ))
 }
 
 pub(super) fn would_crash(release: Release, what: &str) -> Error {

@@ -159,6 +159,21 @@ async fn a_site_without_accounting_has_only_the_controllers_routes() {
 }
 
 #[tokio::test]
+async fn without_accounting_no_signal_is_sent_that_would_be_denied() {
+    let site = Site::new("c").partition("p", "Default=YES");
+    let mock = site.without_accounting().start("24.11").await.unwrap();
+    let owner = mock.client("ada").await.unwrap();
+    let id = owner.submit(JobSpec::command("true").hold()).await.unwrap();
+
+    let stranger = mock.client("eve").await.unwrap();
+    let error = stranger.cancel(id).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Permission, "{error}");
+    assert!(mock.requests().iter().all(|it| it.method != "DELETE"));
+    owner.cancel(id).await.unwrap();
+    assert_eq!(owner.job(id).await.unwrap()[0].state, JobState::Cancelled);
+}
+
+#[tokio::test]
 async fn a_mistake_is_named_at_the_start() {
     let sample = Site::sample;
     for (site, cause) in [

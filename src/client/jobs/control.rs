@@ -5,6 +5,7 @@ use crate::{
     Client, Error, ErrorKind, Result,
     dialect::jobs::control,
     model::{ArrayTasks, Job, JobFilter, JobId, Outcomes, Signal},
+    transport::errno,
 };
 
 /// How many jobs one request cancels, where the server can take several.
@@ -64,15 +65,21 @@ impl Client {
         }
         let jobs = self.uncached().jobs().await?;
         self.require_decided_owners(&filter, &jobs).await?;
+        let matching = jobs.iter().filter(|job| filter.matches(job) == Some(true));
+        let may_send_together = !self.denied_signal_may_hang().await?
+            || self.require_right_to_signal(matching).await.is_ok();
         let mut outcomes = Outcomes::default();
         let mut outage = None;
         for batch in ids_to_cancel(&jobs, &filter)?.chunks(MAX_AT_ONCE) {
             match &outage {
                 Some(error) => outcomes.extend(skipped(batch, error, false)),
+                None if may_send_together => {
+                    let cancelled = Box::pin(self.cancel_batch(batch, &mut outcomes));
+                    outage = cancelled.await.err();
+                }
                 None => {
-                    outage = Box::pin(self.cancel_batch(batch, &mut outcomes))
-                        .await
-                        .err()
+                    let cancelled = Box::pin(self.cancel_each(batch, false, &mut outcomes));
+                    outage = cancelled.await.err();
                 }
             }
         }
@@ -119,6 +126,16 @@ impl Client {
             Err(error) => error.may_have_applied() || !is_outage(&error),
         };
         // Cancelling twice does no harm, and this tells which jobs were refused.
+        self.cancel_each(ids, may_be_cancelled, outcomes).await
+    }
+
+    /// Like [`cancel_batch`](Self::cancel_batch), with a request for each job.
+    async fn cancel_each(
+        &self,
+        ids: &[JobId],
+        may_be_cancelled: bool,
+        outcomes: &mut Outcomes<JobId>,
+    ) -> Result<()> {
         for (place, &id) in ids.iter().enumerate() {
             match self.cancel_listed(id).await {
                 Err(error) if is_outage(&error) => {
@@ -144,6 +161,7 @@ impl Client {
     }
 
     async fn send_signal(&self, mut id: JobId, signal: Signal) -> Result<()> {
+        Box::pin(self.require_safe_signal(id)).await?;
         let server = self.server().await?;
         if control::signal_needs_records(&server, id) {
             id = control::signal_target(&server, id, &self.current_records(id).await?)?;
@@ -182,6 +200,10 @@ impl Client {
         };
         if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Rejected) {
             error = Box::pin(self.name_other_cluster(id, error)).await;
+        }
+        if error.slurm_number() == Some(errno::INVALID_USER) {
+            error =
+                error.context("only its owner, a coordinator of its account or an operator may");
         }
         Err(error.context(format_args!("cannot {action} job {id}")))
     }

@@ -2,6 +2,7 @@
 
 mod completion;
 mod control;
+mod signal_rights;
 mod stream;
 mod update;
 

@@ -38,6 +38,13 @@ pub(crate) fn signal_needs_records(server: &Server, id: JobId) -> bool {
     }
 }
 
+/// Whether a signal that the controller has to deny [might hang it](compat::DENIED_SIGNAL_HANGS).
+pub(crate) fn denial_may_hang(server: &Server) -> bool {
+    server.release.has(compat::DENIED_SIGNAL_HANGS)
+        && (server.newest("slurm")).is_some_and(|version| version.has(compat::BULK_SIGNAL))
+        && !server.is_known_to_have_accounting()
+}
+
 /// Sends a signal to the script and every step. Signalling a job that is over succeeds.
 pub(crate) fn signal(server: &Server, id: JobId, signal: Signal) -> Result<Call<()>> {
     let request = match signal_route(server, id)? {

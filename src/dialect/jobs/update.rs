@@ -68,6 +68,15 @@ pub(crate) fn send(
     Ok(call.accept_errors_if(|(), errors| errors.iter().all(is_harmless_for_array)))
 }
 
+/// An update that changes nothing, and fails unless the user may change the job.
+pub(crate) fn nothing(server: &Server, record: &Job) -> Result<Call<()>> {
+    let (_, request) = server.route_with(compat::UPDATE_BY_RECORD, Method::POST, JOB)?;
+    // An empty body crashes some releases.
+    let body = object("job_id", record.raw_id);
+    let request = request.segment(record.raw_id).json(&body);
+    Ok(with_failures_by_job(request).if_unchanged(|| ()))
+}
+
 /// For an array, v0.0.37 and v0.0.38 list one task's result as an error, even if that is a success
 /// or the task has ended.
 fn is_harmless_for_array(error: &SlurmError) -> bool {

@@ -29,8 +29,8 @@ const KEYS: [(&str, &str); 10] = [
     ("EligibleTime", "begin_time"),
     ("ArrayTaskThrottle", "array"),
 ];
-/// The controller ignores an environment in an update.
-const OTHER_KEYS: [&str; 3] = ["hold", "priority", "environment"];
+/// An update's `environment` and `job_id` have no effect.
+const OTHER_KEYS: [&str; 4] = ["hold", "priority", "environment", "job_id"];
 const ONLY_WHILE_PENDING: [&str; 5] = ["partition", "qos", "account", "dependency", "begin_time"];
 
 pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {

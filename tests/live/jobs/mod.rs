@@ -4,6 +4,7 @@ mod control;
 mod differential;
 mod resources;
 mod scripts;
+mod signal_rights;
 mod submit;
 mod unusual_sites;
 

@@ -1,0 +1,45 @@
+//! Keeps a signal to another user's job from [hanging slurmctld](crate::compat::DENIED_SIGNAL_HANGS).
+
+use crate::{
+    Client, Result,
+    dialect::jobs::{control, update},
+    model::{Job, JobId},
+    transport::errno,
+};
+
+impl Client {
+    /// Whether slurmctld might hang if it has to deny this user a signal.
+    pub(crate) async fn denied_signal_may_hang(&self) -> Result<bool> {
+        Ok(control::denial_may_hang(&*self.current_server().await?)
+            && !self.user_name().await.is_ok_and(|name| name == "root"))
+    }
+
+    /// Fails if a signal to this job might hang slurmctld.
+    pub(crate) async fn require_safe_signal(&self, id: JobId) -> Result<()> {
+        // A federation cannot exist without accounting.
+        if id.is_federated() || !self.denied_signal_may_hang().await? {
+            return Ok(());
+        }
+        let records = self.uncached().records_numbered_as(id).await?;
+        self.require_right_to_signal(&records).await
+    }
+
+    /// Tries this user's right to another's job with an update that changes nothing. Whoever passes
+    /// is root or SlurmUser, or on a site with accounting, so one job decides for all.
+    pub(super) async fn require_right_to_signal(
+        &self,
+        jobs: impl IntoIterator<Item = &Job>,
+    ) -> Result<()> {
+        let user = self.user_name().await.ok();
+        let is_own = |job: &Job| job.user.is_some() && job.user == user;
+        let mut unfinished = jobs.into_iter().filter(|job| !job.state.has_ended());
+        let Some(job) = unfinished.find(|job| !is_own(job)) else {
+            return Ok(());
+        };
+        match self.call(|server| update::nothing(server, job)).await {
+            // The controller looks at the job's state after the user's right.
+            Err(error) if error.slurm_number() == Some(errno::JOB_FINISHED) => Ok(()),
+            outcome => outcome.map_err(|error| error.with_may_have_applied(false)),
+        }
+    }
+}
