@@ -177,6 +177,14 @@ impl Error {
         self
     }
 
+    /// Says who may do this, if the error is a denial. Slurm's own words for one name no cause.
+    pub(crate) fn if_denied(self, who_may: &str) -> Self {
+        if self.kind() == ErrorKind::Permission {
+            return self.context(who_may);
+        }
+        self
+    }
+
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
         self

@@ -27,13 +27,11 @@ pub(super) enum ProbeResult {
 impl Client {
     /// Turns a failure into an error that names the true cause.
     pub(super) async fn diagnose(&self, failure: Failure) -> Error {
-        if dialect::partitions::may_be_private(&failure) && self.controller_responds().await {
-            let reason = "slurmctld accepts the token but withholds the partitions; under \
-                          PrivateData=partitions only operators may list them";
-            return failure
-                .error
-                .context(reason)
-                .with_kind(ErrorKind::Permission);
+        if let Some(who_may) = dialect::private_data::who_may_list(&failure)
+            && (failure.error.kind() == ErrorKind::Permission || self.controller_responds().await)
+        {
+            let error = failure.error.context(who_may);
+            return error.with_kind(ErrorKind::Permission);
         }
         match failure.cause {
             // The transport has explained a refusal of the headers.

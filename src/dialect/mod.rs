@@ -16,6 +16,7 @@ pub(crate) mod node_states;
 pub(crate) mod nodes;
 pub(crate) mod partitions;
 pub(crate) mod polling;
+pub(crate) mod private_data;
 pub(crate) mod qos;
 pub(crate) mod reservations;
 pub(crate) mod settings;

@@ -7,7 +7,7 @@ use crate::{
     Result, SlurmError, compat,
     model::{ApiVersion, MemoryPer, Partition, PartitionFlag},
     server::Server,
-    transport::{Call, Cause, Failure, Request, errno},
+    transport::{Call, Request, errno},
 };
 
 /// Every partition, hidden ones included.
@@ -27,28 +27,6 @@ pub(crate) fn list_visible(server: &Server) -> Result<Call<Vec<Partition>>> {
     let (version, request) =
         server.route_with(compat::SHOW_FLAGS, Method::GET, "slurm/partitions")?;
     Ok(call(version, request))
-}
-
-/// Whether this is how the listing fails under `PrivateData=partitions`: at once and with no reason,
-/// just as it does on a bad token.
-pub(crate) fn may_be_private(failure: &Failure) -> bool {
-    let Failure {
-        error,
-        cause,
-        was_slow,
-    } = failure;
-    error
-        .route()
-        .is_some_and(|route| route.ends_with("/partitions"))
-        && error
-            .slurm_errors()
-            .iter()
-            .all(|it| it.number == Some(errno::UNSPECIFIED))
-        && !was_slow
-        && matches!(
-            (cause, error.status()),
-            (Cause::TokenOrOutage(_), Some(500)) | (Cause::Permanent, Some(422))
-        )
 }
 
 fn sends_flags(version: ApiVersion) -> bool {

@@ -11,6 +11,7 @@ use crate::{
 
 /// Each node may take a request, so a mistyped range must not flood the controller.
 const MAX_NODES: u64 = 10_000;
+const WHO_MAY: &str = "only an administrator may change the state of a node";
 
 impl Client {
     /// Lets nodes finish their jobs, but start no more: `scontrol update State=DRAIN`.
@@ -71,7 +72,7 @@ impl Client {
                     outcomes.succeeded = names;
                     return Ok(outcomes);
                 }
-                Err(error) if !is_about_one_node(&error) => return Err(error),
+                Err(error) if !is_about_one_node(&error) => return Err(error.if_denied(WHO_MAY)),
                 // The controller has set the nodes before the one that it refused.
                 Err(_) => may_be_set = true,
                 Ok(None) => {}
@@ -87,7 +88,9 @@ impl Client {
                 }
                 Err(error) => {
                     let may_have_applied = may_be_set || error.may_have_applied();
-                    let error = error.with_may_have_applied(may_have_applied);
+                    let error = error
+                        .if_denied(WHO_MAY)
+                        .with_may_have_applied(may_have_applied);
                     if outcomes.succeeded.is_empty() {
                         return Err(error);
                     }

@@ -193,6 +193,7 @@ async fn private_partitions_are_neither_an_outage_nor_a_bad_token(suite: Suite) 
         ErrorKind::Permission,
         "PrivateData",
     );
+    assert_fails(slurm.nodes().await, ErrorKind::Permission, "partitions");
     assert_eq!(
         site.client("root").await.partitions().await.unwrap().len(),
         13
