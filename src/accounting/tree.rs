@@ -22,6 +22,9 @@ pub struct TreeRow {
     /// The tightest `grp_` limits of the accounts above. They bind this row too, together with all
     /// else below those accounts. The other fields are not set.
     pub limits_above: AssociationLimits,
+    /// Whether the site hides an account above this row (`PrivateData=users`), whose limits
+    /// [`limits_above`](Self::limits_above) then lacks.
+    pub has_hidden_accounts_above: bool,
     /// On an account's row: its coordinators, including those of the accounts above. `None` if the site
     /// hides accounts from this user (`PrivateData=accounts`).
     pub coordinators: Option<Vec<Coordinator>>,
@@ -55,6 +58,14 @@ impl Client {
     }
 }
 
+/// What an account hands to those below it.
+#[derive(Clone, Default)]
+struct Inherited {
+    limits: AssociationLimits,
+    coordinators: Vec<Coordinator>,
+    is_partly_hidden: bool,
+}
+
 fn arrange(associations: Vec<Association>, accounts: Option<&[Account]>) -> Vec<TreeRow> {
     let mut parents = Parents::new();
     let mut members = HashMap::<String, Vec<Association>>::new();
@@ -69,29 +80,31 @@ fn arrange(associations: Vec<Association>, accounts: Option<&[Account]>) -> Vec<
     let by_name: HashMap<&str, &Account> = listed.map(|it| (&*it.name, it)).collect();
 
     let mut tree = Vec::new();
-    // What each account on the way down hands to those below it.
-    let mut path: Vec<(AssociationLimits, Vec<Coordinator>)> = Vec::new();
+    // An entry for each account on the way down.
+    let mut path: Vec<Inherited> = Vec::new();
     for (name, depth) in in_tree_order(&parents) {
         path.truncate(depth);
-        let (mut limits, inherited) = path.last().cloned().unwrap_or_default();
-        let coordinators = coordinators(by_name.get(name).copied(), inherited);
+        let mut inherited = path.last().cloned().unwrap_or_default();
+        inherited.coordinators = coordinators(by_name.get(name).copied(), inherited.coordinators);
         let mut rows = members.remove(name).unwrap_or_default();
         rows.sort_by(|a, b| (&a.user, &a.partition).cmp(&(&b.user, &b.partition)));
         let has_own_row = rows.first().is_some_and(|row| row.user.is_none());
+        inherited.is_partly_hidden |= !has_own_row || depth == 0 && name != "root";
         for association in rows {
             let mut row = TreeRow {
                 depth: depth + usize::from(has_own_row && association.user.is_some()),
-                limits_above: limits.clone(),
+                limits_above: inherited.limits.clone(),
+                has_hidden_accounts_above: inherited.is_partly_hidden,
                 coordinators: accounts.map(|_| Vec::new()),
                 association,
             };
             if row.association.user.is_none() {
-                row.coordinators = accounts.map(|_| coordinators.clone());
-                tighten(&mut limits, &row.association.limits);
+                row.coordinators = accounts.map(|_| inherited.coordinators.clone());
+                tighten(&mut inherited.limits, &row.association.limits);
             }
             tree.push(row);
         }
-        path.push((limits, coordinators));
+        path.push(inherited);
     }
     tree
 }

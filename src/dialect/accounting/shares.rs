@@ -64,8 +64,11 @@ record! {
 
 /// Rows arrive in the order of the tree.
 fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
-    // The classic algorithm leaves every factor at zero, and sshare works them out by itself.
-    let is_fair_tree = rows.iter().any(|row| row.factor.f64() > Some(0.0));
+    // Without Fair Tree every level is zero. Before 26.05 so is every factor, which sshare then
+    // works out by itself.
+    let has_factors = rows.iter().any(|row| row.factor.f64() > Some(0.0));
+    let has_levels =
+        (rows.iter()).any(|row| level(row.level).is_some_and(|it| it != Limit::At(0.0)));
     let mut depths = HashMap::new();
     let convert = |row: ShareRow| {
         let depth = depths.get(&row.parent.0).map_or(0, |above| above + 1);
@@ -80,9 +83,9 @@ fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
             PARENT_FAIRSHARE => Fairshare::Parent,
             shares => Fairshare::Shares(shares),
         });
-        let is_ranked = is_fair_tree && matches!(shares, Some(Fairshare::Shares(_)));
+        let is_ranked = has_levels && matches!(shares, Some(Fairshare::Shares(_)));
         Share {
-            factor: row.factor.f64().filter(|_| is_fair_tree && user.is_some()),
+            factor: row.factor.f64().filter(|_| has_factors && user.is_some()),
             level: level(row.level).filter(|_| is_ranked),
             account,
             user,

@@ -35,7 +35,7 @@ pub async fn shares(context: &Context, subtree: &Subtree) -> Result<()> {
     };
     let rows = subtree.select(rows, |it| (it.depth, &it.account, it.user.as_deref()))?;
     if rows.iter().all(|row| row.factor.is_none()) {
-        output::note("slurmrestd reports fair-share factors only for users, and under Fair Tree");
+        output::note("only users have a factor, and slurmrestd may not tell it without Fair Tree");
     }
     let header = [
         "ACCOUNT",
@@ -119,9 +119,20 @@ fn account(row: &TreeRow) -> [String; 8] {
         it.fairshare.to_string(),
         list(&it.qos),
         limits(&it.limits),
-        limits(&row.limits_above),
+        limits_above(row),
         (row.coordinators.as_ref()).map_or("?".into(), |all| list(all.iter().map(|it| &it.user))),
     ]
+}
+
+/// A question mark stands for those of the accounts that the site hides.
+fn limits_above(row: &TreeRow) -> String {
+    if !row.has_hidden_accounts_above {
+        limits(&row.limits_above)
+    } else if row.limits_above == AssociationLimits::default() {
+        "?".into()
+    } else {
+        format!("{} ?", limits(&row.limits_above))
+    }
 }
 
 /// The limits that are set, in sacctmgr's words.
