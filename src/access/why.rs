@@ -11,8 +11,8 @@ use crate::{
     Client, ErrorKind, Result,
     accounting::FoundJob,
     model::{
-        Job, JobId, JobState, Limit, LimitReason, Outlook, PendingReason, RunState, TimeSpan,
-        Timestamp, Tres,
+        Job, JobFlag, JobId, JobState, Limit, LimitReason, Outlook, PendingReason, RunState,
+        TimeSpan, Timestamp, Tres,
     },
 };
 
@@ -108,8 +108,14 @@ impl Explanation {
             return Self::default();
         };
         let exit = part.exit.filter(|_| part.state != JobState::Completed);
+        let is_configuring = |job: &Job| job.state_flags.contains(&JobFlag::Configuring);
+        let start = if part.controller.as_ref().is_some_and(is_configuring) {
+            "It has its nodes, and starts once they are powered up and prepared.".into()
+        } else {
+            format!("It is not waiting: its state is {}.", part.state)
+        };
         let sentences = [
-            Some(format!("It is not waiting: its state is {}.", part.state)),
+            Some(start),
             exit.map(|exit| format!("Its exit code and signal are {exit}.")),
             (part.failed_step.as_ref()).map(|step| format!("The step that failed is {step}.")),
             exit.and_then(|exit| Some(format!("Here {}.", exit.explanation()?))),
@@ -135,9 +141,12 @@ impl Explanation {
             && differs_by_alternative(&reason)
             && reason.outlook() != Outlook::Waiting
             && !is_broken_everywhere;
+        let may_start_on_sibling = job.queued_on.len() > 1 && differs_by_cluster(&reason);
         let is_allocation = matches!(&reason, PendingReason::Limit(it) if it.is_allocation());
         // Whether a job may start that would overrun an allocation depends on a hidden setting.
-        let outlook = if is_broken_everywhere && is_allocation {
+        let outlook = if may_start_on_sibling {
+            Outlook::Waiting
+        } else if is_broken_everywhere && is_allocation {
             Outlook::NeedsAction
         } else if is_broken_everywhere {
             Outlook::Never
@@ -164,7 +173,12 @@ impl Explanation {
         if let Err(error) = &limits {
             sentences.push(format!("The limit's value could not be read: {error}."));
         }
-        if may_start_elsewhere {
+        if may_start_on_sibling {
+            let clusters = job.queued_on.join(", ");
+            sentences.push(format!(
+                "That is only so here: it is queued on {clusters}, and starts on whichever can first."
+            ));
+        } else if may_start_elsewhere {
             sentences.push(
                 "It names several partitions or QOS, and may still start with another.".into(),
             );
@@ -245,6 +259,15 @@ fn differs_by_alternative(reason: &PendingReason) -> bool {
                 | PartitionInactive
                 | QosNotAllowed
         )
+}
+
+/// Whether the reason may hold on one cluster of a federation, and not on another.
+fn differs_by_cluster(reason: &PendingReason) -> bool {
+    use PendingReason::{BeginTime, Dependency, DependencyNeverSatisfied, HeldByAdmin, HeldByUser};
+    !matches!(
+        reason,
+        BeginTime | Dependency | DependencyNeverSatisfied | HeldByAdmin | HeldByUser
+    )
 }
 
 /// The limits in effect that fit the reason.

@@ -170,6 +170,12 @@ impl JobRow {
             }) if reason.as_deref() != Some("RaisedSignal") => Some(ExitStatus::exited(1)),
             exit => exit,
         };
+        let (mut siblings, mut queued_on) = (Vec::new(), Vec::new());
+        if is_on_sibling {
+            siblings = self.siblings.0;
+        } else if is_pending {
+            queued_on = self.siblings.0;
+        }
         let mut job = Job {
             id: job_id(
                 raw_id,
@@ -181,11 +187,8 @@ impl JobRow {
             name: self.name.0,
             state,
             state_flags: flags,
-            siblings: if is_on_sibling {
-                self.siblings.0
-            } else {
-                Vec::new()
-            },
+            siblings,
+            queued_on,
             reason,
             reason_details: self.reason_details.non_empty(),
             exit: exit.filter(|_| has_ended),

@@ -32,6 +32,9 @@ pub struct Job {
     /// Its state, times and nodes then come from the shared accounting database. If that cannot be
     /// asked, the state is [`Unknown`](JobState::Unknown), with the flag [`Revoked`](JobFlag::Revoked).
     pub siblings: Vec<String>,
+    /// In a federation, every cluster in whose queue a pending job waits. Its
+    /// [`reason`](Self::reason) is only that of this cluster.
+    pub queued_on: Vec<String>,
     /// Why it waits or failed, as Slurm's code: `Priority`, `JobHeldUser`, `NonZeroExitCode`.
     pub reason: Option<String>,
     /// The reason in more words, where Slurm has them.

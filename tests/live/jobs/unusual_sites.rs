@@ -1,13 +1,27 @@
-//! GPUs, balances and changes on sites that track less, or hide more, than the default one.
+//! Sites that track less, hide more, or are set up otherwise than the default one.
 
 use slurmrest::{
     ErrorKind,
-    model::{AssociationFilter, JobId, JobSettings, Outlook},
+    accounting::TreeRow,
+    model::{AssociationFilter, JobId, JobSettings, Limit, Outlook},
 };
 
 use crate::support::{Site, Suite, on_each_release};
 
-on_each_release!(a_site_that_tracks_no_gpus_and_hides_usage);
+on_each_release!(
+    a_site_that_tracks_no_gpus_and_hides_usage,
+    a_site_with_cloud_nodes_and_classic_fair_share
+);
+
+const CLOUD_AND_CLASSIC: &str = "
+PriorityFlags=NO_FAIR_TREE
+PrivateData=nodes
+SuspendProgram=/bin/true
+ResumeProgram=/bin/true
+SuspendTime=86400
+ResumeTimeout=3600
+NodeName=cloud1 CPUs=8 RealMemory=8000 State=CLOUD
+PartitionName=cloud Nodes=cloud1";
 
 async fn a_site_that_tracks_no_gpus_and_hides_usage(suite: Suite) {
     let conf = include_str!("../../../xtask/lab/site/slurm.conf")
@@ -21,7 +35,52 @@ async fn a_site_that_tracks_no_gpus_and_hides_usage(suite: Suite) {
         .start();
     gpus_are_counted(&site).await;
     a_hidden_limit_is_not_taken_for_none(&site).await;
+    hidden_accounts_are_marked_in_the_tree(&site).await;
     every_component_is_changed(&site).await;
+}
+
+async fn a_site_with_cloud_nodes_and_classic_fair_share(suite: Suite) {
+    let site = Site::builder(suite)
+        .append("slurm.conf", CLOUD_AND_CLASSIC)
+        .start();
+    let slurm = site.client("chemist").await;
+    let id = sbatch(&site, "-p cloud --wrap true");
+    wait_for(&site, id, "%T", "CONFIGURING");
+    let why = slurm.why(id).await.unwrap();
+    assert!(why.explanation.contains("powered up"), "{why:?}");
+
+    let error = slurm.nodes().await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Permission, "{error}");
+    assert!(error.to_string().contains("PrivateData=nodes"), "{error}");
+
+    if suite != Suite::Bookworm {
+        assert!(!site.sh("sshare -alP").contains("LevelFS"));
+        let shares = slurm.shares().await.unwrap();
+        assert!(shares.iter().all(|it| it.level.is_none()), "{shares:?}");
+        let own = shares
+            .iter()
+            .find(|it| it.user.as_deref() == Some("engineer"));
+        let factor = site.sh("sshare -nPU -u engineer -o FairShare").parse().ok();
+        assert_eq!(
+            own.unwrap().factor,
+            factor.filter(|_| suite == Suite::Forky)
+        );
+    }
+}
+
+async fn hidden_accounts_are_marked_in_the_tree(site: &Site) {
+    for user in ["root", "chemist"] {
+        let tree = site.client(user).await.account_tree().await.unwrap();
+        let is_own = |it: &&TreeRow| it.association.user.as_deref() == Some("chemist");
+        let own = tree.iter().find(is_own).unwrap();
+        let shown = site.sh_as(user, "sacctmgr -nP show association format=account,grpjobs");
+        let sees_limit = shown.lines().any(|line| line == "science|1");
+        assert_eq!(
+            own.has_hidden_accounts_above, !sees_limit,
+            "{user}: {shown}"
+        );
+        assert_eq!(own.limits_above.grp_jobs == Limit::At(1), sees_limit);
+    }
 }
 
 async fn gpus_are_counted(site: &Site) {
