@@ -269,7 +269,7 @@ class TreeRow(_core.Record):
 
     __slots__ = ()
     _key = "accounting.TreeRow."
-    _fields = ("depth", "association", "limits_above", "coordinators",)
+    _fields = ("depth", "association", "limits_above", "has_hidden_accounts_above", "coordinators",)
 
     @property
     def depth(self) -> int:
@@ -287,6 +287,13 @@ class TreeRow(_core.Record):
         else below those accounts. The other fields are not set.
         """
         return _call("accounting.TreeRow.limits_above", self)
+
+    @property
+    def has_hidden_accounts_above(self) -> bool:
+        """Whether the site hides an account above this row (`PrivateData=users`), whose limits
+        `limits_above` then lacks.
+        """
+        return _call("accounting.TreeRow.has_hidden_accounts_above", self)
 
     @property
     def coordinators(self) -> list[slurmrest.model.Coordinator] | None:

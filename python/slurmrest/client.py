@@ -379,13 +379,27 @@ class Client(_bases.ClientBase):
         _tasks.wait(_call("Client.release_job", self, id))
 
     def nodes(self) -> list[slurmrest.model.Node]:
-        """Every node, those of hidden partitions included: `scontrol --all show node`.
+        """Every node, those of hidden partitions included: `scontrol --all show node`. As there,
+        future nodes are left out.
 
         Errors:
 
-        `UnavailableError` while the controller is down.
+        `UnavailableError` while the controller is down, and
+        `PermissionError` if `PrivateData=nodes` hides them from this user.
         """
         return _tasks.wait(_call("Client.nodes", self))
+
+    def future_nodes(self) -> list[slurmrest.model.Node]:
+        """The nodes that are configured for later use: `sinfo --all --future --states=future`.
+
+        It costs the server as much as `nodes`.
+
+        Errors:
+
+        As for `nodes`. `UnsupportedError` before Slurm
+        23.11.5.
+        """
+        return _tasks.wait(_call("Client.future_nodes", self))
 
     def partition_summaries(self) -> list[slurmrest.model.PartitionSummary]:
         """How many nodes, CPUs and GPUs of each partition are in use: `sinfo --all --summarize`.
@@ -1132,13 +1146,27 @@ class AsyncClient(_bases.AsyncClientBase):
         await _tasks.wait_async(_call("Client.release_job", self, id))
 
     async def nodes(self) -> list[slurmrest.model.Node]:
-        """Every node, those of hidden partitions included: `scontrol --all show node`.
+        """Every node, those of hidden partitions included: `scontrol --all show node`. As there,
+        future nodes are left out.
 
         Errors:
 
-        `UnavailableError` while the controller is down.
+        `UnavailableError` while the controller is down, and
+        `PermissionError` if `PrivateData=nodes` hides them from this user.
         """
         return await _tasks.wait_async(_call("Client.nodes", self))
+
+    async def future_nodes(self) -> list[slurmrest.model.Node]:
+        """The nodes that are configured for later use: `sinfo --all --future --states=future`.
+
+        It costs the server as much as `nodes`.
+
+        Errors:
+
+        As for `nodes`. `UnsupportedError` before Slurm
+        23.11.5.
+        """
+        return await _tasks.wait_async(_call("Client.future_nodes", self))
 
     async def partition_summaries(self) -> list[slurmrest.model.PartitionSummary]:
         """How many nodes, CPUs and GPUs of each partition are in use: `sinfo --all --summarize`.

@@ -896,7 +896,7 @@ class Job(_core.Record):
 
     __slots__ = ()
     _key = "model.Job."
-    _fields = ("id", "raw_id", "array_tasks", "name", "state", "state_flags", "siblings", "reason", "reason_details", "exit", "user", "user_id", "group_id", "group", "account", "association_id", "partition", "qos", "wckey", "reservation", "priority", "nice", "dependency", "requeue", "restarts", "submit_time", "eligible_time", "start_time", "end_time", "expected_start_time", "expected_end_time", "deadline", "suspend_time", "run_time_before_suspend", "time_limit", "nodes", "planned_nodes", "batch_host", "required_nodes", "excluded_nodes", "node_count", "cpus", "tasks", "cpus_per_task", "memory", "tres_requested", "tres_allocated", "gres_requested", "gres_allocated", "constraint", "licenses", "command", "working_directory", "standard_output", "standard_error", "comment", "admin_comment",)
+    _fields = ("id", "raw_id", "array_tasks", "name", "state", "state_flags", "siblings", "queued_on", "reason", "reason_details", "exit", "user", "user_id", "group_id", "group", "account", "association_id", "partition", "qos", "wckey", "reservation", "priority", "nice", "dependency", "requeue", "restarts", "submit_time", "eligible_time", "start_time", "end_time", "expected_start_time", "expected_end_time", "deadline", "suspend_time", "run_time_before_suspend", "time_limit", "nodes", "planned_nodes", "batch_host", "required_nodes", "excluded_nodes", "node_count", "cpus", "tasks", "cpus_per_task", "memory", "tres_requested", "tres_allocated", "gres_requested", "gres_allocated", "constraint", "licenses", "command", "working_directory", "standard_output", "standard_error", "comment", "admin_comment",)
 
     @property
     def id(self) -> str:
@@ -938,6 +938,13 @@ class Job(_core.Record):
         asked, the state is `Unknown`, with the flag `Revoked`.
         """
         return _call("model.Job.siblings", self)
+
+    @property
+    def queued_on(self) -> list[str]:
+        """In a federation, every cluster in whose queue a pending job waits. Its
+        `reason` is only that of this cluster.
+        """
+        return _call("model.Job.queued_on", self)
 
     @property
     def reason(self) -> str | None:
@@ -1762,7 +1769,7 @@ class License(_core.Record):
 
     __slots__ = ()
     _key = "model.License."
-    _fields = ("name", "total", "used", "free", "reserved", "is_remote",)
+    _fields = ("name", "total", "used", "free", "reserved", "is_remote", "nodes",)
 
     @property
     def name(self) -> str:
@@ -1793,6 +1800,13 @@ class License(_core.Record):
     def is_remote(self) -> bool:
         """Whether the accounting database shares them out among clusters."""
         return _call("model.License.is_remote", self)
+
+    @property
+    def nodes(self) -> str | None:
+        """The nodes that this pool serves, if it is one layer of a hierarchical resource. Such a
+        resource has an entry for each layer, all with the same name. Slurm 25.05 does not tell.
+        """
+        return _call("model.License.nodes", self)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -3397,8 +3411,8 @@ class Share(_core.Record):
 
     @property
     def factor(self) -> float | None:
-        """`FairShare`: the factor in the priority of its jobs, from 0 to 1. Only users' rows have one,
-        and only under Fair Tree, the default algorithm.
+        """`FairShare`: the factor in the priority of its jobs, from 0 to 1. Only users' rows have one.
+        Before Slurm 26.05, it is told only under Fair Tree, the default algorithm.
         """
         return _call("model.Share.factor", self)
 

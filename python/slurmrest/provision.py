@@ -105,7 +105,7 @@ class Declaration(_core.Object):
 
         An account takes its users' associations and its sub-accounts with it. A user's association
         for all partitions takes those for single partitions of the same account. The plan has a step
-        for each.
+        for each. Planning fails if the same record is also declared to exist.
         """
         return _call("provision.Declaration.absent", self, record)
 

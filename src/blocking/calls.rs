@@ -31,6 +31,7 @@ forward! {
 
     fn partitions() -> Result<Vec<Partition>>;
     fn nodes() -> Result<Vec<Node>>;
+    fn future_nodes() -> Result<Vec<Node>>;
     fn partition_summaries() -> Result<Vec<PartitionSummary>>;
     fn drain_nodes(nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>>;
     fn set_nodes_down(nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>>;

@@ -16,6 +16,7 @@ record! {
         free: Number = "Free",
         reserved: Number = "Reserved",
         is_remote: Number = "Remote",
+        nodes: Text = "Nodes",
     }
 }
 
@@ -29,6 +30,7 @@ impl Row {
             free: count(self.free),
             reserved: count(self.reserved),
             is_remote: self.is_remote.is_true(),
+            nodes: self.nodes.non_empty(),
         })
     }
 }

@@ -2,18 +2,32 @@ use reqwest::Method;
 
 use super::wire::{Names, Number, Text, gres_in, record, tres_in};
 use crate::{
-    Result,
+    Error, Result, compat,
     model::{Memory, Node, NodeState},
     server::Server,
     transport::Call,
 };
 
-/// Every node. Without flags, every version includes those of hidden partitions.
+/// Every node but the [`future`] ones. Without flags, every version includes those of hidden
+/// partitions.
 ///
 /// The route for one node is not used: it tells what was allocated when all were last listed.
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Node>>> {
     let (_, request) = server.route(Method::GET, "slurm/nodes")?;
     Ok(Call::list(request, "nodes", Row::into_model))
+}
+
+/// The nodes in the state FUTURE. The controller sends them only on request, and with all the others.
+pub(crate) fn future(server: &Server) -> Result<Call<Vec<Node>>> {
+    if server.release.has(compat::LAST_QUERY_KEY_WINS) {
+        return Err(Error::unsupported(
+            "listing future nodes needs Slurm 23.11.5 or later",
+        ));
+    }
+    let (_, request) = server.route_with(compat::SHOW_FLAGS, Method::GET, "slurm/nodes")?;
+    let request = request.query("flags", "ALL").query("flags", "FUTURE");
+    let convert = |row: Row| row.into_model().filter(|it| it.state == NodeState::Future);
+    Ok(Call::list(request, "nodes", convert))
 }
 
 record! {

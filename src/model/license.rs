@@ -17,4 +17,7 @@ pub struct License {
     pub reserved: u32,
     /// Whether the accounting database shares them out among clusters.
     pub is_remote: bool,
+    /// The nodes that this pool serves, if it is one layer of a hierarchical resource. Such a
+    /// resource has an entry for each layer, all with the same name. Slurm 25.05 does not tell.
+    pub nodes: Option<String>,
 }

@@ -15,6 +15,7 @@ const GIB: f64 = (1 << 30) as f64;
 async fn site(release: &str) -> Server {
     let site = Site::new("alpha").conf("Licenses=matlab:10");
     let site = site.nodes("cn[1-2]", "CPUs=8 RealMemory=4096");
+    let site = site.nodes("later", "CPUs=8 State=FUTURE");
     let site = site.partition("batch", "Nodes=cn[1-2] Default=YES");
     let site = site.partition("spare", "Nodes=cn2");
     let site = site.account("lab", "").user("alice", "Account=lab");
@@ -66,6 +67,9 @@ async fn every_release_has_the_same_names_and_values() {
         // What a release lacks is left out, and is no outage.
         let used = samples.get(r#"slurm_licenses_used{license="matlab"}"#);
         assert_eq!(used, (release != "21.08").then_some(&3.0));
+        let future = samples.get("slurm_nodes_future");
+        assert_eq!(future, (release >= "23.11").then_some(&1.0));
+        assert_eq!(samples["slurm_nodes"], 2.0 + future.unwrap_or(&0.0));
         let usage = r#"slurm_fairshare_usage{account="lab",username="alice",partition=""}"#;
         assert_eq!(samples.contains_key(usage), release >= "23.11");
         assert_eq!(
@@ -82,6 +86,7 @@ async fn a_scrape_asks_slurm_nothing() {
     for source in [
         "jobs",
         "nodes",
+        "future_nodes",
         "partitions",
         "scheduler",
         "licenses",

@@ -10,7 +10,8 @@ use crate::{
 };
 
 impl Client {
-    /// Every node, those of hidden partitions included: `scontrol --all show node`.
+    /// Every node, those of hidden partitions included: `scontrol --all show node`. As there,
+    /// [future nodes](Self::future_nodes) are left out.
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
@@ -22,11 +23,26 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down.
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down, and
+    /// [`Permission`](crate::ErrorKind::Permission) if `PrivateData` hides the nodes or the partitions
+    /// from this user.
     #[doc(alias = "sinfo")]
     #[doc(alias = "scontrol")]
     pub async fn nodes(&self) -> Result<Vec<Node>> {
         self.call(dialect::nodes::list).await
+    }
+
+    /// The nodes that are configured for later use: `sinfo --all --future --states=future`.
+    ///
+    /// It costs the server as much as [`nodes`](Self::nodes).
+    ///
+    /// # Errors
+    ///
+    /// As for [`nodes`](Self::nodes). [`Unsupported`](crate::ErrorKind::Unsupported) before Slurm
+    /// 23.11.5.
+    #[doc(alias = "sinfo")]
+    pub async fn future_nodes(&self) -> Result<Vec<Node>> {
+        self.call(dialect::nodes::future).await
     }
 
     /// How many nodes, CPUs and GPUs of each partition are in use: `sinfo --all --summarize`.

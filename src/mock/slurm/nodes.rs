@@ -45,10 +45,10 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         }
     }
     let constants = constants(state, wire);
-    let nodes = state
-        .nodes
-        .values()
-        .filter(|it| call.name.is_empty() || it.name == call.name);
+    let shows_future = wire.is(40..) && call.values("flags").contains(&"FUTURE");
+    let nodes = (state.nodes.values())
+        .filter(|it| call.name.is_empty() || it.name == call.name)
+        .filter(|it| shows_future || it.state != NodeState::Future);
     let rows = nodes.map(|node| {
         // The mock starts jobs without regard to room, but a node is never more than full.
         let used = used.get(&node.name).into_iter().flat_map(Tres::iter);

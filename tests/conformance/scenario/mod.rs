@@ -31,6 +31,7 @@ Licenses=matlab:5
 SchedulerParameters=batch_sched_delay=0,sched_interval=2,bf_interval=2
 KillWait=2
 NodeName=card[1-2] NodeAddr=127.0.0.[41-42] Port=1 CPUs=32 RealMemory=64000 Gres=gpu:a100:4 State=DOWN
+NodeName=later NodeAddr=127.0.0.43 Port=1 CPUs=4 RealMemory=2000 State=FUTURE
 PartitionName=cards Nodes=card[1-2]";
 
 /// Any device file can stand for a GPU.

@@ -136,6 +136,15 @@ pub async fn resources(site: &Site) {
         assert_eq!(node.partitions, row.list("Partitions"));
     }
 
+    let future = slurm.future_nodes().await;
+    if let Some(future) = if_supported(!site.is_before("23.11.5"), future) {
+        let ours = future.iter().map(|it| format!("{} {}", it.name, it.cpus));
+        let mut shown = site.show("--future node");
+        shown.retain(|it| it["State"] == *"FUTURE");
+        let theirs = format!("{} {}", &shown[0]["NodeName"], &shown[0]["CPUTot"]);
+        assert_eq!(Vec::from_iter(ours), [theirs]);
+    }
+
     let course = slurm.reservations().await.unwrap().remove(0);
     let row = site.show("reservation").remove(0);
     let flags: Vec<_> = course.flags.iter().map(|flag| flag.as_str()).collect();

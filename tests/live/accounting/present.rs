@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use slurmrest::ErrorKind;
-use slurmrest::model::{HistoryFilter, JobId, JobState, RunState, Steps, Timestamp};
+use slurmrest::model::{HistoryFilter, JobId, JobState, Outlook, RunState, Steps, Timestamp};
 
 use super::{clients, sacct, truth};
 use crate::support::{Daemon, Site, Suite, on_each_release, wait_until};
+use crate::watch::scrape::Exporter;
 
 on_each_release!(
     a_workload_reads_as_in_slurms_commands,
@@ -159,6 +160,7 @@ async fn jobs_are_followed_through_a_federation(alpha: &Site, beta: &Site) {
             && running.iter().all(|&id| state_on_beta(id) == "RUNNING")
     })
     .await;
+    a_sibling_counts_in_why_and_not_in_the_metrics(alpha, beta).await;
 
     for (api, job) in alpha.suite.apis().iter().zip(running) {
         let builder = alpha.client_builder("root").cluster("alpha");
@@ -188,4 +190,31 @@ async fn jobs_are_followed_through_a_federation(alpha: &Site, beta: &Site) {
             matches!(&runs[..], [run] if run.cluster == "beta" && run.state == JobState::Failed)
         );
     }
+}
+
+/// beta runs some of alpha's jobs, and so has no room for one that needs a whole node.
+async fn a_sibling_counts_in_why_and_not_in_the_metrics(alpha: &Site, beta: &Site) {
+    let id = alpha.sh("sbatch --parsable -p open --exclusive --wrap true");
+    for (site, reason) in [(alpha, "PartitionDown"), (beta, "Resources")] {
+        let shown = || site.sh(&format!("squeue --local -hj {id} -o %r || true"));
+        wait_until("both have considered it", async || shown() == reason).await;
+    }
+    let slurm = alpha
+        .client_builder("root")
+        .cluster("alpha")
+        .build()
+        .unwrap();
+    let why = slurm.why(id.parse::<JobId>().unwrap()).await.unwrap();
+    assert_eq!(why.outlook, Some(Outlook::Waiting), "{why:?}");
+    assert!(why.explanation.contains("alpha, beta"), "{why:?}");
+
+    let exporter = Exporter::start(alpha.slurmrest("root"), "--cluster=alpha");
+    let samples = exporter.when("slurm_jobs_pending", 1.0).await;
+    let count = |site: &Site, state| {
+        let command = format!("squeue --local -ht {state} | wc -l");
+        site.sh(&command).parse::<f64>().unwrap()
+    };
+    assert_eq!(samples["slurm_jobs_running"], count(alpha, "running"));
+    assert!(samples["slurm_jobs_revoked"] >= count(beta, "running"));
+    alpha.sh(&format!("scancel {id}"));
 }

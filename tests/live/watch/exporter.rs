@@ -22,7 +22,18 @@ const CONF: &str = "
 Licenses=matlab:5
 EnforcePartLimits=NO
 NodeName=card NodeAddr=127.0.0.41 Port=1 CPUs=8 RealMemory=8000 MemSpecLimit=1000 CoreSpecCount=1 Gres=gpu:2 State=DOWN
-PartitionName=cards Nodes=card";
+NodeName=later NodeAddr=127.0.0.42 Port=1 CPUs=4 RealMemory=2000 State=FUTURE
+PartitionName=cards Nodes=card,later";
+
+/// A hierarchical resource, of which a job on `head` draws from the first two layers.
+const ADD_LAYERS: &str = r#"cat >/etc/slurm/resources.yaml <<END
+- resource: power
+  mode: MODE_2
+  layers:
+    - {nodes: ["card,head"], count: 24}
+    - {nodes: [head], count: 16}
+    - {nodes: [card], count: 12}
+END"#;
 
 const JOBS: &str = "
 sbatch -c 2 --mem 1G -L matlab:2 --wrap 'sleep 600'
@@ -62,7 +73,9 @@ async fn export(suite: Suite) {
         // The scheduler's figures can be compared only while it rests.
         let conf = "MetricsType=metrics/openmetrics
             SchedulerParameters=bf_interval=5,batch_sched_delay=0,sched_interval=5";
-        site = site.append("slurm.conf", conf);
+        site = site
+            .append("slurm.conf", conf)
+            .append("accounts.sh", ADD_LAYERS);
     }
     let site = site.start();
     site.sh_as("physicist", JOBS);
@@ -76,6 +89,7 @@ async fn export(suite: Suite) {
     agrees_with_commands(&site, &exporter).await;
     if has_own_metrics {
         agrees_with_slurmctld(&site, &exporter).await;
+        has_each_layer_of_a_resource(&site, &exporter).await;
     }
     passes_promtool(&exporter, folder.path()).await;
     drop(exporter);
@@ -92,7 +106,6 @@ async fn agrees_with_commands(site: &Site, exporter: &Exporter) {
         ("slurm_jobs_pending", "squeue -ahrt PD | wc -l"),
         ("slurm_jobs_hold", "squeue -ahro %r | grep -c JobHeld"),
         (waiting, "squeue -ahro %r | grep -c JobArrayTaskLimit"),
-        ("slurm_nodes", "scontrol -ao show node | wc -l"),
         (
             "slurm_nodes_drained",
             "sinfo -ahN -t drained -o %N | sort -u | wc -l",
@@ -108,27 +121,32 @@ async fn agrees_with_commands(site: &Site, exporter: &Exporter) {
         ),
         (
             r#"slurm_licenses_used{license="matlab"}"#,
-            r"scontrol show lic | grep -oP 'Used=\K\d+'",
+            r"scontrol show lic matlab | grep -oP 'Used=\K\d+'",
         ),
         (
             "slurm_sdiag_jobs_submitted",
             r"sdiag | grep -oP 'Jobs submitted: \K\d+'",
         ),
     ];
-    if samples.contains_key(&up("shares")) {
+    if site.suite == Suite::Bookworm {
+        assert!(!samples.contains_key("slurm_nodes_future"));
+        commands.push(("slurm_nodes", "scontrol -ao show node | wc -l"));
+    } else {
+        commands.push(("slurm_nodes", "scontrol -aoF show node | wc -l"));
+        commands.push(("slurm_nodes_future", "sinfo -ahNF -t future | wc -l"));
         commands.push((
             r#"slurm_fairshare_shares_ratio{account="physics",username="",partition=""}"#,
             "sshare -nP -A physics -o NormShares | head -1",
         ));
     }
+    // Each source has its own poll, so one may still be behind another.
     for (name, command) in commands {
-        let expected: f64 = site.sh(command).parse().unwrap();
-        let difference = (samples[name] - expected).abs();
-        assert!(
-            difference < 1e-6,
-            "{name} is {}, not {expected}",
-            samples[name]
-        );
+        wait_until(&format!("{name} equals `{command}`"), async || {
+            let expected: f64 = site.sh(command).parse().unwrap();
+            let found = exporter.samples().await.remove(name);
+            found.is_some_and(|found| (found - expected).abs() < 1e-6)
+        })
+        .await;
     }
 }
 
@@ -153,6 +171,27 @@ async fn agrees_with_slurmctld(site: &Site, exporter: &Exporter) {
         tokio::time::sleep(std::time::Duration::from_millis(400)).await;
     }
     panic!("{}", found.join("\n"));
+}
+
+async fn has_each_layer_of_a_resource(site: &Site, exporter: &Exporter) {
+    let id = site.sh("sbatch --parsable --resources=power:3 --wrap 'sleep 600'");
+    let name = |metric, nodes: &str| format!(r#"{metric}{{license="power",layer="{nodes}"}}"#);
+    let samples = exporter
+        .when(&name("slurm_licenses_used", "head"), 3.0)
+        .await;
+    let mut layers = site.show("licenses");
+    layers.retain(|it| it["LicenseName"] == *"power");
+    assert_eq!(layers.len(), 3);
+    for layer in layers {
+        for (metric, key) in [("slurm_licenses", "Total"), ("slurm_licenses_used", "Used")] {
+            assert_eq!(
+                samples[&name(metric, &layer["Nodes"])].to_string(),
+                layer[key]
+            );
+        }
+    }
+    site.sh(&format!("scancel {id}"));
+    exporter.when("slurm_jobs_running", 2.0).await;
 }
 
 fn differences(theirs: &Samples, ours: &Samples) -> Vec<String> {

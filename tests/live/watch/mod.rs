@@ -4,7 +4,7 @@ mod exporter;
 mod outcomes;
 mod restarts;
 #[path = "../../watch/scrape.rs"]
-mod scrape;
+pub mod scrape;
 mod snakemake;
 mod store;
 

@@ -20,7 +20,7 @@ pub struct Arguments {
     /// Only those of this partition
     #[arg(short, long)]
     partition: Option<String>,
-    /// Only those in these states, such as idle, mixed, allocated, down, draining or drained
+    /// Only those in these states, such as idle, mixed, allocated, down, draining, drained or future
     #[arg(short = 't', long, alias = "states", value_name = "STATES", value_delimiter = ',', value_parser = condition)]
     state: Vec<Condition>,
     /// Count the allocated, idle, other and total nodes of each partition, as sinfo -s does
@@ -38,7 +38,12 @@ enum Condition {
 
 impl Arguments {
     pub async fn run(self, context: &Context, slurm: &Client) -> Result<()> {
-        let nodes = self.select(slurm.nodes().await?)?;
+        let mut nodes = slurm.nodes().await?;
+        let is_future = |it: &Condition| matches!(it, Condition::State(NodeState::Future));
+        if self.state.iter().any(is_future) {
+            nodes.extend(slurm.future_nodes().await?);
+        }
+        let nodes = self.select(nodes)?;
         if !self.summary {
             return context.show(&nodes[..], table);
         }
@@ -95,6 +100,8 @@ fn condition(text: &str) -> Result<Condition> {
         "DRAINING" | "DRNG" => return Ok(Condition::Draining),
         "DRAINED" => return Ok(Condition::Drained),
         "ALLOC" => "ALLOCATED",
+        "FUTR" => "FUTURE",
+        "UNK" => "UNKNOWN",
         "MIX" => "MIXED",
         "COMP" => "COMPLETING",
         "RESV" => "RESERVED",

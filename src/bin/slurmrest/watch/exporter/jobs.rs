@@ -23,7 +23,7 @@ const STATES: [(&str, JobState); 11] = [
     ("timeout", JobState::Timeout),
 ];
 
-const FLAGS: [(&str, JobFlag); 10] = [
+const FLAGS: [(&str, JobFlag); 9] = [
     ("completing", JobFlag::Completing),
     ("configuring", JobFlag::Configuring),
     ("expediting", JobFlag::Expediting),
@@ -31,7 +31,6 @@ const FLAGS: [(&str, JobFlag); 10] = [
     ("powerup_node", JobFlag::PowerUpNode),
     ("requeued", JobFlag::Requeued),
     ("resizing", JobFlag::Resizing),
-    ("revoked", JobFlag::Revoked),
     ("signaling", JobFlag::Signaling),
     ("stageout", JobFlag::StageOut),
 ];
@@ -83,8 +82,14 @@ pub fn add(page: &mut Page, jobs: &Snapshot<Job>, partitions: &[Partition]) {
 }
 
 fn add_group(page: &mut Page, prefix: &str, groups: &Groups<Job>) {
+    let help = "Jobs that another cluster of the federation has taken";
+    page.sum(&format!("{prefix}_revoked"), help, groups, |job| {
+        is_revoked(job).into()
+    });
     let mut sum = |name: &str, help: &str, of: &dyn Fn(&Job) -> u64| {
-        page.sum(&format!("{prefix}_{name}"), help, groups, of);
+        page.sum(&format!("{prefix}_{name}"), help, groups, |job| {
+            of(job) * u64::from(!is_revoked(job))
+        });
     };
     for (name, state) in STATES {
         let help = format!("Jobs in the state {state}");
@@ -110,7 +115,8 @@ fn add_partitions(page: &mut Page, groups: &Groups<Job>) {
     let prefix = "slurm_partition_jobs";
     let help = "Jobs that are not over, with an array's pending tasks as one";
     page.sum(prefix, help, groups, |job| {
-        (!job.state.has_ended() || job.state_flags.contains(&JobFlag::Completing)).into()
+        let is_over = job.state.has_ended() && !job.state_flags.contains(&JobFlag::Completing);
+        (!is_over && !is_revoked(job)).into()
     });
     add_group(page, prefix, groups);
 
@@ -162,8 +168,13 @@ fn is_held(job: &Job) -> bool {
     matches!(job.reason.as_deref(), Some("JobHeldUser" | "JobHeldAdmin"))
 }
 
+/// Such a job has the state of its run on the other cluster, whose own metrics count it.
+fn is_revoked(job: &Job) -> bool {
+    !job.siblings.is_empty() || job.state_flags.contains(&JobFlag::Revoked)
+}
+
 fn holds_resources(job: &Job) -> bool {
-    matches!(job.state, JobState::Running | JobState::Suspended) && job.siblings.is_empty()
+    matches!(job.state, JobState::Running | JobState::Suspended) && !is_revoked(job)
 }
 
 fn nodes_in_use(jobs: &[&Job]) -> u64 {

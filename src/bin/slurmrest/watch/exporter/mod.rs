@@ -96,7 +96,8 @@ fn page(readings: &Readings) -> Page {
         jobs::add(&mut page, jobs, partitions);
     }
     if let Some(nodes) = readings.nodes.value() {
-        nodes::add(&mut page, nodes, partitions);
+        let future = readings.future_nodes.value().map(Vec::as_slice);
+        nodes::add(&mut page, nodes, future, partitions);
     }
     if let Some(partitions) = readings.partitions.value() {
         site::add_partitions(&mut page, partitions);

@@ -1,5 +1,7 @@
 //! The metrics of nodes: of each, in all, and by partition. They count as slurmctld's do.
 
+use std::collections::HashSet;
+
 use slurmrest::{
     model::{Memory, Node, NodeFlag, NodeState, Partition},
     store::Snapshot,
@@ -10,14 +12,17 @@ use super::page::{Groups, Page};
 /// The end of a metric's name, its help, and what one node adds to it.
 type Sum = (&'static str, &'static str, fn(&Node) -> u64);
 
-const STATES: [(&str, NodeState); 6] = [
+const STATES: [(&str, NodeState); 5] = [
     ("alloc", NodeState::Allocated),
     ("down", NodeState::Down),
-    ("future", NodeState::Future),
     ("idle", NodeState::Idle),
     ("mixed", NodeState::Mixed),
     ("unknown", NodeState::Unknown),
 ];
+
+const FUTURE: Sum = ("future", "Nodes in the state FUTURE", |it| {
+    (it.state == NodeState::Future).into()
+});
 
 /// A flag's name in the metrics of the cluster, in those of a partition, and in Slurm's replies.
 const FLAGS: [(&str, &str, &str); 19] = [
@@ -76,21 +81,37 @@ const OF_A_PARTITION: [Sum; 8] = [
     }),
 ];
 
-pub fn add(page: &mut Page, nodes: &Snapshot<Node>, partitions: &[Partition]) {
-    let all = Groups::all(nodes.iter());
+/// `future` is `None` where the server has not told which nodes are configured for later use.
+pub fn add(
+    page: &mut Page,
+    present: &Snapshot<Node>,
+    future: Option<&[Node]>,
+    partitions: &[Partition],
+) {
+    // The future nodes are read less often, so one of them may have joined since.
+    let joined: HashSet<&String> = present.iter().map(|it| &it.name).collect();
+    let still_future = (future.into_iter().flatten()).filter(|it| !joined.contains(&it.name));
+    let nodes = Vec::from_iter(present.iter().chain(still_future));
+    let nodes = || nodes.iter().copied();
+
+    let all = Groups::all(nodes());
     page.sum("slurm_nodes", "Nodes", &all, |_| 1);
     let flags = FLAGS.map(|(name, _, flag)| (name, flag));
     add_states(page, "slurm_nodes", &all, &flags);
 
     let names = partitions.iter().map(|partition| &partition.name);
-    let partitions = Groups::by("partition", nodes.iter(), |it| &it.partitions).including(names);
+    let partitions = Groups::by("partition", nodes(), |it| &it.partitions).including(names);
     let flags = FLAGS.map(|(_, name, flag)| (name, flag));
     add_states(page, "slurm_partition_nodes", &partitions, &flags);
     add_sums(page, "slurm_partition", &partitions, &OF_A_PARTITION);
+    if future.is_some() {
+        add_sums(page, "slurm_nodes", &all, &[FUTURE]);
+        add_sums(page, "slurm_partition_nodes", &partitions, &[FUTURE]);
+    }
 
-    let each = Groups::by("node", nodes.iter(), |it| [&it.name]);
+    let each = Groups::by("node", nodes(), |it| [&it.name]);
     add_sums(page, "slurm_node", &each, &OF_A_NODE);
-    for node in nodes.iter() {
+    for node in nodes() {
         // A node that has not reported is not out of memory.
         if let Some(free) = node.free_memory {
             let help = "Memory that the node reports as free";

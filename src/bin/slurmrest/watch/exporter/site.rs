@@ -1,5 +1,7 @@
 //! The metrics of partitions' sizes, licences and fair share.
 
+use std::collections::HashMap;
+
 use slurmrest::model::{License, Limit, Partition, Share};
 
 use super::page::{Groups, Page};
@@ -17,15 +19,22 @@ pub fn add_partitions(page: &mut Page, partitions: &[Partition]) {
 }
 
 pub fn add_licenses(page: &mut Page, licenses: &[License]) {
+    let mut layers_seen = HashMap::<&str, u32>::new();
     for it in licenses {
+        // The layers of a hierarchical resource have one name, and must not replace each other.
+        let mut labels = vec![("license", it.name.clone())];
+        let earlier = layers_seen.entry(&it.name).or_default();
+        let place = (*earlier > 0).then(|| earlier.to_string());
+        labels.extend(it.nodes.clone().or(place).map(|layer| ("layer", layer)));
+        *earlier += 1;
         for (name, help, count) in [
             ("", "Licences", it.total),
             ("_used", "Licences that jobs hold", it.used),
             ("_free", "Licences that no job holds", it.free),
             ("_reserved", "Licences in reservations", it.reserved),
         ] {
-            let labels = vec![("license", it.name.clone())];
-            page.set(&format!("slurm_licenses{name}"), help, labels, count.into());
+            let name = format!("slurm_licenses{name}");
+            page.set(&name, help, labels.clone(), count.into());
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Where the metrics come from: the store, and four small calls that are repeated beside it.
+//! Where the metrics come from: the store, and five calls that are repeated beside it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,13 +20,14 @@ use crate::{output, watch::answer::with_sources};
 const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(3);
 /// The same as the store's.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
-/// The table can be large, and the controller works it out only every few minutes.
-const SHORTEST_SHARES_INTERVAL: Duration = Duration::from_secs(60);
+/// For fair share and future nodes, which cost much to read and change rarely.
+const SHORTEST_SLOW_INTERVAL: Duration = Duration::from_secs(60);
 /// How often to see whether an upgrade has brought a route that was missing.
 const UNSUPPORTED_INTERVAL: Duration = Duration::from_secs(10 * 60);
 
 pub struct Sources {
     store: Store,
+    future_nodes: Source<Vec<Node>>,
     partitions: Source<Vec<Partition>>,
     scheduler: Source<Diagnostics>,
     licenses: Source<Vec<License>>,
@@ -36,6 +37,7 @@ pub struct Sources {
 pub struct Readings {
     pub jobs: Reading<Snapshot<Job>>,
     pub nodes: Reading<Snapshot<Node>>,
+    pub future_nodes: Reading<Vec<Node>>,
     pub partitions: Reading<Vec<Partition>>,
     pub scheduler: Reading<Diagnostics>,
     pub licenses: Reading<Vec<License>>,
@@ -63,9 +65,12 @@ impl Sources {
         tokio::spawn(report_outages("nodes", store.node_events()));
 
         let (slurm, often) = (&slurm.uncached(), interval.max(SHORTEST_INTERVAL));
-        let rarely = interval.max(SHORTEST_SHARES_INTERVAL);
+        let rarely = interval.max(SHORTEST_SLOW_INTERVAL);
         Self {
             store,
+            future_nodes: Source::start("future_nodes", slurm, rarely, |it| async move {
+                it.future_nodes().await
+            }),
             partitions: Source::start("partitions", slurm, often, |it| async move {
                 it.partitions().await
             }),
@@ -89,9 +94,10 @@ impl Sources {
 
     /// Sends no request.
     pub async fn read(&self) -> Readings {
-        let (jobs, nodes, partitions, scheduler, licenses, shares) = tokio::join!(
+        let (jobs, nodes, future_nodes, partitions, scheduler, licenses, shares) = tokio::join!(
             read_store(self.store.jobs()),
             read_store(self.store.nodes()),
+            self.future_nodes.read(),
             self.partitions.read(),
             self.scheduler.read(),
             self.licenses.read(),
@@ -100,6 +106,7 @@ impl Sources {
         Readings {
             jobs,
             nodes,
+            future_nodes,
             partitions,
             scheduler,
             licenses,
@@ -112,6 +119,7 @@ impl Readings {
     pub fn add_health(&self, page: &mut Page) {
         self.jobs.add_health(page, "jobs");
         self.nodes.add_health(page, "nodes");
+        self.future_nodes.add_health(page, "future_nodes");
         self.partitions.add_health(page, "partitions");
         self.scheduler.add_health(page, "scheduler");
         self.licenses.add_health(page, "licenses");
