@@ -8,6 +8,7 @@ pub(crate) mod accounting;
 pub(crate) mod accounts;
 pub(crate) mod associations;
 pub(crate) mod clusters;
+mod database_outage;
 pub(crate) mod diagnostics;
 pub(crate) mod jobs;
 pub(crate) mod licenses;

@@ -2,7 +2,10 @@ use std::mem::take;
 
 use reqwest::Method;
 
-use super::wire::{Names, Number, Text, record, tres_in};
+use super::{
+    database_outage::is_unused_lookup,
+    wire::{Names, Number, Text, record, tres_in},
+};
 use crate::{
     Result, SlurmError, compat,
     model::{ApiVersion, MemoryPer, Partition, PartitionFlag},
@@ -42,9 +45,8 @@ fn call(version: ApiVersion, request: Request) -> Call<Vec<Partition>> {
     })
 }
 
-/// slurmrestd asks slurmdbd about QOS that it then does not use, and lists the partitions anyway.
 fn is_database_down(error: &SlurmError) -> bool {
-    error.number == Some(errno::DATABASE_CONNECTION) || error.description == "Slurmdb query failed"
+    error.number == Some(errno::DATABASE_CONNECTION) || is_unused_lookup(error)
 }
 
 record! {

@@ -46,7 +46,7 @@ impl Client {
             self.call(call).await
         };
         let outcome = Box::pin(create).await;
-        outcome.map_err(|error| error.context(format!("cannot create reservation {name}")))
+        outcome.map_err(|error| explain(error, "create", name))
     }
 
     /// Changes what the settings name, and nothing else: `scontrol update ReservationName=...`.
@@ -71,7 +71,7 @@ impl Client {
             self.call(call).await
         };
         let outcome = Box::pin(change).await;
-        outcome.map_err(|error| error.context(format!("cannot change reservation {name}")))
+        outcome.map_err(|error| explain(error, "change", name))
     }
 
     /// Removes a reservation: `scontrol delete ReservationName=...`.
@@ -84,7 +84,7 @@ impl Client {
     #[doc(alias = "delete_reservation")]
     pub async fn remove_reservation(&self, name: &str) -> Result<()> {
         let outcome = self.call(|server| dialect::remove(server, name)).await;
-        outcome.map_err(|error| error.context(format!("cannot remove reservation {name}")))
+        outcome.map_err(|error| explain(error, "remove", name))
     }
 
     /// The name of the reservation that slurmrestd would take `name` for.
@@ -96,4 +96,9 @@ impl Client {
         names.sort_by_key(|it| it == name);
         Ok(names.pop())
     }
+}
+
+fn explain(error: Error, action: &str, name: &str) -> Error {
+    let error = error.if_denied("only an operator may");
+    error.context(format_args!("cannot {action} reservation {name}"))
 }

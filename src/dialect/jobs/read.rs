@@ -8,7 +8,10 @@ use super::{
 };
 use crate::{
     Result, compat,
-    dialect::wire::{Names, Number, Text, gres_in, gres_requested_in, record, tres_in},
+    dialect::{
+        database_outage::is_unused_lookup,
+        wire::{Names, Number, Text, gres_in, gres_requested_in, record, tres_in},
+    },
     model::{ApiVersion, ExitStatus, Gres, Job, JobFlag, JobId, JobState, Limit, MemoryPer},
     server::Server,
     transport::{Call, Request},
@@ -29,7 +32,8 @@ pub(crate) fn by_number(server: &Server, number: u32) -> Result<Call<Vec<Job>>> 
     // Otherwise slurmrestd asks every cluster of a federation, without passing the token on.
     let (version, request) = route_with_flag(server, "slurm/job/{}", "LOCAL")?;
     let convert = move |row: JobRow| row.into_model(version);
-    Ok(Call::list(request.segment(number), "jobs", convert))
+    let call = Call::list(request.segment(number), "jobs", convert);
+    Ok(call.accept_errors_if(|_, errors| errors.iter().all(is_unused_lookup)))
 }
 
 fn list_where(
@@ -38,7 +42,8 @@ fn list_where(
 ) -> Result<Call<Vec<Job>>> {
     let (version, request) = listing_route(server)?;
     let convert = move |row: JobRow| row.into_model(version).filter(&is_wanted);
-    Ok(Call::list(request, "jobs", convert))
+    let call = Call::list(request, "jobs", convert);
+    Ok(call.accept_errors_if(|_, errors| errors.iter().all(is_unused_lookup)))
 }
 
 /// The request for every job, those in hidden partitions included.

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use crate::{
     Result, compat,
     dialect::{
+        database_outage::is_unused_lookup,
         diagnostics,
         jobs::{JobRow, listing_route},
         wire::{Number, record},
@@ -35,7 +36,8 @@ pub(crate) fn jobs_changed_since<T: From<Job> + 'static>(
         let jobs = rows.filter_map(|row| row.into_model(version));
         (!envelope.warnings.iter().any(says_unchanged)).then(|| jobs.map(Into::into).collect())
     };
-    Ok(Call::object(request, read).if_unchanged(|| None))
+    let call = Call::object(request, read).if_unchanged(|| None);
+    Ok(call.accept_errors_if(|_, errors| errors.iter().all(is_unused_lookup)))
 }
 
 /// The time on the controller's clock, which `update_time` and the times of jobs refer to.

@@ -103,6 +103,7 @@ pub async fn run(site: &Site) -> Vec<String> {
         provision::creating,
         provision::changing,
         provision::removing,
+        watch::without_slurmdbd,
         slurmrestd_never_exited,
     ];
     let mut failures = Vec::new();

@@ -116,6 +116,27 @@ async fn assert_equals_squeue(site: &Site, store: &Store) {
     assert_eq!(stored.join("\n"), listed);
 }
 
+/// `squeue` and `scontrol` go on working while slurmdbd is down.
+pub async fn without_slurmdbd(site: &Site) {
+    let slurm = site.client_with(site.token("root")).retries(0);
+    let slurm = slurm.connect().await.unwrap();
+    slurm.partitions().await.unwrap();
+    let id = sbatch(site, "root", "--hold --wrap true");
+    site.sh("/lab/daemon stop slurmdbd");
+
+    // These releases open the database before they do anything else.
+    if !site.is_before("23.02") && site.is_before("24.05.3") {
+        return assert_kind(slurm.jobs().await, ErrorKind::Unavailable);
+    }
+    let row = site.show(&format!("job {id}")).remove(0);
+    for jobs in [slurm.job(id).await, slurm.jobs().await] {
+        let job = jobs.unwrap().into_iter().find(|job| job.id == id);
+        assert_none(&differences(&job.unwrap(), &row));
+    }
+    assert_kind(slurm.job(999_999).await, ErrorKind::NotFound);
+    assert_kind(slurm.qos().await, ErrorKind::Unavailable);
+}
+
 pub async fn purged_jobs(site: &Site) {
     let slurm = site.client("physicist").await;
     let [fine, failed, array] = ["fine", "007", "two words"].map(|name| {

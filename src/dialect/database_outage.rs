@@ -1,0 +1,8 @@
+//! Errors about slurmdbd that come with a whole reply of the controller.
+
+use crate::SlurmError;
+
+/// slurmrestd asks slurmdbd about QOS that it then does not use, and sends the list anyway.
+pub(super) fn is_unused_lookup(error: &SlurmError) -> bool {
+    error.description == "Slurmdb query failed"
+}
