@@ -385,7 +385,8 @@ class Client(_bases.ClientBase):
         Errors:
 
         `UnavailableError` while the controller is down, and
-        `PermissionError` if `PrivateData=nodes` hides them from this user.
+        `PermissionError` if `PrivateData` hides the nodes or the partitions
+        from this user.
         """
         return _tasks.wait(_call("Client.nodes", self))
 
@@ -1152,7 +1153,8 @@ class AsyncClient(_bases.AsyncClientBase):
         Errors:
 
         `UnavailableError` while the controller is down, and
-        `PermissionError` if `PrivateData=nodes` hides them from this user.
+        `PermissionError` if `PrivateData` hides the nodes or the partitions
+        from this user.
         """
         return await _tasks.wait_async(_call("Client.nodes", self))
 

@@ -24,6 +24,8 @@ pub(crate) struct Server {
     pub release: Release,
     /// The cluster's name, if [replies tell it](compat::CLUSTER_IN_META).
     pub cluster: Option<String>,
+    /// Whether the site runs slurmdbd, which it may do without offering the `slurmdb` routes.
+    pub has_accounting: bool,
 }
 
 impl Server {
@@ -40,6 +42,7 @@ impl Server {
             (Err(_), Some(release)) => Identity {
                 release,
                 cluster: None,
+                has_accounting: None,
             },
             (Err(error), None) => {
                 return Err(match pinned {
@@ -72,6 +75,7 @@ impl Server {
     fn new(routes: Routes, identity: Identity, transport: &Transport) -> Self {
         transport.note_identity(&identity);
         Self {
+            has_accounting: (identity.has_accounting).unwrap_or(routes.newest("slurmdb").is_some()),
             routes,
             release: identity.release,
             cluster: identity.cluster,
@@ -92,12 +96,6 @@ impl Server {
     /// The newest version of `slurm` or `slurmdb`.
     pub fn newest(&self, family: &str) -> Option<ApiVersion> {
         self.routes.newest(family)
-    }
-
-    /// slurmrestd offers the `slurmdb` routes only on a site with accounting. With a pinned version,
-    /// the offer is not known.
-    pub fn is_known_to_have_accounting(&self) -> bool {
-        matches!(self.routes, Routes::Offered(_)) && self.newest("slurmdb").is_some()
     }
 
     /// Whether the newest version of the `slurmdb` routes has this row.
@@ -157,7 +155,11 @@ impl Server {
                 "this slurmrestd serves no /{family} routes; the site must load that plugin"
             ),
             (Some(newest), Some(oldest)) if newest < oldest => {
-                format!("/{route} needs API {oldest} or later, but {newest} is the newest on offer")
+                let release = oldest.first_release();
+                format!(
+                    "/{route} needs API {oldest} (Slurm {release}) or later, but {newest} is the \
+                     newest on offer"
+                )
             }
             _ => format!("slurmrestd {} has no {method} /{route}", self.release),
         };

@@ -28,6 +28,8 @@ pub(crate) struct Identity {
     pub release: Release,
     /// From v0.0.40.
     pub cluster: Option<String>,
+    /// Replies tell this from v0.0.40.
+    pub has_accounting: Option<bool>,
 }
 
 impl Envelope {
@@ -124,6 +126,9 @@ fn identity(meta: &Value) -> Option<Identity> {
             .as_str()
             .filter(|name| !name.is_empty())
             .map(str::to_lowercase),
+        has_accounting: meta["plugin"]["accounting_storage"]
+            .as_str()
+            .map(|plugin| plugin.ends_with("slurmdbd")),
     })
 }
 

@@ -47,10 +47,7 @@ async fn check_signal(client: &Client, draft: &Draft) -> Result<()> {
         return client.require_safe_signal(id).await;
     }
     let is_own_name = |name: String| draft.body()["user_name"] == name;
-    if !client.denied_signal_may_hang().await?
-        || client.user_name().await.is_ok_and(is_own_name)
-        || client.clusters().await.is_ok()
-    {
+    if !client.denied_signal_may_hang().await? || client.user_name().await.is_ok_and(is_own_name) {
         return Ok(());
     }
     Err(Error::unsupported(

@@ -16,16 +16,15 @@ impl Client {
 
     /// Fails if a signal to this job might hang slurmctld.
     pub(crate) async fn require_safe_signal(&self, id: JobId) -> Result<()> {
-        // A federation cannot exist without accounting.
-        if id.is_federated() || !self.denied_signal_may_hang().await? {
+        if !self.denied_signal_may_hang().await? {
             return Ok(());
         }
         let records = self.uncached().records_numbered_as(id).await?;
         self.require_right_to_signal(&records).await
     }
 
-    /// Tries this user's right to another's job with an update that changes nothing. Whoever passes
-    /// is root or SlurmUser, or on a site with accounting, so one job decides for all.
+    /// Tries this user's right to another's job with an update that changes nothing. Without
+    /// accounting only root and SlurmUser have that right, so one job decides for all.
     pub(super) async fn require_right_to_signal(
         &self,
         jobs: impl IntoIterator<Item = &Job>,

@@ -42,7 +42,7 @@ pub(crate) fn signal_needs_records(server: &Server, id: JobId) -> bool {
 pub(crate) fn denial_may_hang(server: &Server) -> bool {
     server.release.has(compat::DENIED_SIGNAL_HANGS)
         && (server.newest("slurm")).is_some_and(|version| version.has(compat::BULK_SIGNAL))
-        && !server.is_known_to_have_accounting()
+        && !server.has_accounting
 }
 
 /// Sends a signal to the script and every step. Signalling a job that is over succeeds.
