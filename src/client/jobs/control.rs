@@ -65,7 +65,7 @@ impl Client {
         }
         let jobs = self.uncached().jobs().await?;
         self.require_decided_owners(&filter, &jobs).await?;
-        let matching = jobs.iter().filter(|job| filter.matches(job) == Some(true));
+        let matching = Vec::from_iter(jobs.iter().filter(|job| filter.matches(job) == Some(true)));
         let may_send_together = !self.denied_signal_may_hang().await?
             || self.require_right_to_signal(matching).await.is_ok();
         let mut outcomes = Outcomes::default();
