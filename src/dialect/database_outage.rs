@@ -6,3 +6,8 @@ use crate::SlurmError;
 pub(super) fn is_unused_lookup(error: &SlurmError) -> bool {
     error.description == "Slurmdb query failed"
 }
+
+/// For [`Call::accept_errors_if`](crate::transport::Call::accept_errors_if).
+pub(super) fn only_unused_lookups_failed<T>(_: &T, errors: &[SlurmError]) -> bool {
+    errors.iter().all(is_unused_lookup)
+}

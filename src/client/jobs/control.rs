@@ -65,23 +65,20 @@ impl Client {
         }
         let jobs = self.uncached().jobs().await?;
         self.require_decided_owners(&filter, &jobs).await?;
-        let matching = Vec::from_iter(jobs.iter().filter(|job| filter.matches(job) == Some(true)));
-        let may_send_together = !self.denied_signal_may_hang().await?
-            || self.require_right_to_signal(matching).await.is_ok();
+        let may_send_together = self.may_signal_together(&jobs, &filter).await?;
         let mut outcomes = Outcomes::default();
         let mut outage = None;
         for batch in ids_to_cancel(&jobs, &filter)?.chunks(MAX_AT_ONCE) {
-            match &outage {
-                Some(error) => outcomes.extend(skipped(batch, error, false)),
-                None if may_send_together => {
-                    let cancelled = Box::pin(self.cancel_batch(batch, &mut outcomes));
-                    outage = cancelled.await.err();
-                }
-                None => {
-                    let cancelled = Box::pin(self.cancel_each(batch, false, &mut outcomes));
-                    outage = cancelled.await.err();
-                }
+            if let Some(error) = &outage {
+                outcomes.extend(skipped(batch, error, false));
+                continue;
             }
+            let cancelled = if may_send_together {
+                Box::pin(self.cancel_batch(batch, &mut outcomes)).await
+            } else {
+                Box::pin(self.cancel_each(batch, false, &mut outcomes)).await
+            };
+            outage = cancelled.err();
         }
         Ok(outcomes)
     }

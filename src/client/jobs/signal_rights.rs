@@ -3,7 +3,7 @@
 use crate::{
     Client, Result,
     dialect::jobs::{control, update},
-    model::{Job, JobId},
+    model::{Job, JobFilter, JobId},
     transport::errno,
 };
 
@@ -23,12 +23,22 @@ impl Client {
         self.require_right_to_signal(&records).await
     }
 
+    /// Whether one request may signal all the jobs that match, without a check of each.
+    pub(super) async fn may_signal_together(
+        &self,
+        jobs: &[Job],
+        filter: &JobFilter,
+    ) -> Result<bool> {
+        if !self.denied_signal_may_hang().await? {
+            return Ok(true);
+        }
+        let matching = Vec::from_iter(jobs.iter().filter(|job| filter.matches(job) == Some(true)));
+        Ok(self.require_right_to_signal(matching).await.is_ok())
+    }
+
     /// Tries this user's right to another's job with an update that changes nothing. Without
     /// accounting only root and SlurmUser have that right, so one job decides for all.
-    pub(super) async fn require_right_to_signal(
-        &self,
-        jobs: impl IntoIterator<Item = &Job>,
-    ) -> Result<()> {
+    async fn require_right_to_signal(&self, jobs: impl IntoIterator<Item = &Job>) -> Result<()> {
         let user = self.user_name().await.ok();
         let is_own = |job: &Job| job.user.is_some() && job.user == user;
         let mut unfinished = jobs.into_iter().filter(|job| !job.state.has_ended());

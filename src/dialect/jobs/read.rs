@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Result, compat,
     dialect::{
-        database_outage::is_unused_lookup,
+        database_outage::only_unused_lookups_failed,
         wire::{Names, Number, Text, gres_in, gres_requested_in, record, tres_in},
     },
     model::{ApiVersion, ExitStatus, Gres, Job, JobFlag, JobId, JobState, Limit, MemoryPer},
@@ -33,7 +33,7 @@ pub(crate) fn by_number(server: &Server, number: u32) -> Result<Call<Vec<Job>>> 
     let (version, request) = route_with_flag(server, "slurm/job/{}", "LOCAL")?;
     let convert = move |row: JobRow| row.into_model(version);
     let call = Call::list(request.segment(number), "jobs", convert);
-    Ok(call.accept_errors_if(|_, errors| errors.iter().all(is_unused_lookup)))
+    Ok(call.accept_errors_if(only_unused_lookups_failed))
 }
 
 fn list_where(
@@ -43,7 +43,7 @@ fn list_where(
     let (version, request) = listing_route(server)?;
     let convert = move |row: JobRow| row.into_model(version).filter(&is_wanted);
     let call = Call::list(request, "jobs", convert);
-    Ok(call.accept_errors_if(|_, errors| errors.iter().all(is_unused_lookup)))
+    Ok(call.accept_errors_if(only_unused_lookups_failed))
 }
 
 /// The request for every job, those in hidden partitions included.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use crate::{
     Result, compat,
     dialect::{
-        database_outage::is_unused_lookup,
+        database_outage::only_unused_lookups_failed,
         diagnostics,
         jobs::{JobRow, listing_route},
         wire::{Number, record},
@@ -37,7 +37,7 @@ pub(crate) fn jobs_changed_since<T: From<Job> + 'static>(
         (!envelope.warnings.iter().any(says_unchanged)).then(|| jobs.map(Into::into).collect())
     };
     let call = Call::object(request, read).if_unchanged(|| None);
-    Ok(call.accept_errors_if(|_, errors| errors.iter().all(is_unused_lookup)))
+    Ok(call.accept_errors_if(only_unused_lookups_failed))
 }
 
 /// The time on the controller's clock, which `update_time` and the times of jobs refer to.
