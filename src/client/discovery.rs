@@ -2,6 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::BoxFuture;
+
 use super::memo::Memo;
 use crate::{
     Result,
@@ -85,18 +87,24 @@ impl Discovery {
         Some(self.latest.peek()?.ok()?.server)
     }
 
-    async fn check_release(&self, transport: &Transport, server: &Server) -> Result<Arc<Server>> {
-        // If the server is down, the call that follows reports that better.
-        let _ = server.probe(&transport.uncached().without_retries()).await;
-        self.server(transport).await
+    fn check_release<'a>(
+        &'a self,
+        transport: &'a Transport,
+        server: &'a Server,
+    ) -> BoxFuture<'a, Result<Arc<Server>>> {
+        Box::pin(async {
+            // If the server is down, the call that follows reports that better.
+            let _ = server.probe(&transport.uncached().without_retries()).await;
+            self.server(transport).await
+        })
     }
 
-    async fn discover(
-        &self,
-        transport: &Transport,
-        outdated: Option<&Arc<Server>>,
-    ) -> Result<Arc<Server>> {
-        let is_current = |known: &Result<Discovered>, age| {
+    fn discover<'a>(
+        &'a self,
+        transport: &'a Transport,
+        outdated: Option<&'a Arc<Server>>,
+    ) -> BoxFuture<'a, Result<Arc<Server>>> {
+        let is_current = move |known: &Result<Discovered>, age| {
             let (Ok(known), Some(heard)) = (known, transport.identity()) else {
                 return false;
             };
@@ -104,33 +112,36 @@ impl Discovery {
                 || outdated.is_some_and(|outdated| Arc::ptr_eq(outdated, &known.server));
             !is_in_doubt || known.unchanged_despite == Some(heard) && age < REDISCOVERY_PAUSE
         };
-        let discover = async {
-            let (previous, heard) = (self.known_server(), transport.identity());
-            // Other callers share the outcome, so this one's deadline must not decide it.
-            let mut transport = transport.with_deadline(None);
-            if previous.is_some() {
-                transport = transport.uncached();
-            } else if let Some(cache) = &self.cache
-                && let Some(server) = Server::from_cache(&transport, cache).await?
-            {
-                return Ok(Discovered {
-                    server: Arc::new(server),
-                    is_from_cache: true,
-                    unchanged_despite: None,
-                });
-            }
-            let server = Arc::new(Server::discover(&transport, self.pinned).await?);
-            if let Some(cache) = &self.cache {
-                server.store_in(cache);
-            }
-            let is_unchanged = previous.as_ref() == Some(&server);
-            Ok(Discovered {
-                server,
-                is_from_cache: false,
-                unchanged_despite: heard.filter(|_| is_unchanged),
-            })
-        };
-        let discovered = transport.until_deadline(self.latest.get(is_current, discover));
-        Ok(discovered.await?.server)
+        Box::pin(async move {
+            let latest = self.latest.get(is_current, self.fetch(transport));
+            Ok(transport.until_deadline(latest).await?.server)
+        })
+    }
+
+    async fn fetch(&self, transport: &Transport) -> Result<Discovered> {
+        let (previous, heard) = (self.known_server(), transport.identity());
+        // Other callers share the outcome, so this one's deadline must not decide it.
+        let mut transport = transport.with_deadline(None);
+        if previous.is_some() {
+            transport = transport.uncached();
+        } else if let Some(cache) = &self.cache
+            && let Some(server) = Server::from_cache(&transport, cache).await?
+        {
+            return Ok(Discovered {
+                server: Arc::new(server),
+                is_from_cache: true,
+                unchanged_despite: None,
+            });
+        }
+        let server = Arc::new(Server::discover(&transport, self.pinned).await?);
+        if let Some(cache) = &self.cache {
+            server.store_in(cache);
+        }
+        let is_unchanged = previous.as_ref() == Some(&server);
+        Ok(Discovered {
+            server,
+            is_from_cache: false,
+            unchanged_despite: heard.filter(|_| is_unchanged),
+        })
     }
 }

@@ -34,7 +34,7 @@ impl Client {
     /// `Unavailable` if slurmrestd does not answer.
     pub async fn info(&self) -> Result<ServerInfo> {
         let discovery = &self.shared.discovery;
-        let server = Box::pin(discovery.server_without_cache(&self.transport)).await?;
+        let server = discovery.server_without_cache(&self.transport).await?;
         let cluster = match self.cluster_name().await {
             Ok(name) => Some(name),
             Err(error)

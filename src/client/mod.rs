@@ -2,6 +2,7 @@
 
 mod accounting;
 mod builder;
+mod call;
 mod diagnose;
 mod discovery;
 mod identity;
@@ -23,12 +24,7 @@ pub use builder::ClientBuilder;
 use discovery::Discovery;
 use memo::Memo;
 
-use crate::{
-    Error, ErrorKind, Result,
-    model::Release,
-    server::Server,
-    transport::{Call, Cause, Failure, Transport},
-};
+use crate::{Result, model::Release, server::Server, transport::Transport};
 
 /// A connection to one slurmrestd, of any release.
 ///
@@ -91,73 +87,14 @@ impl Client {
         self.with_transport(self.transport.uncached())
     }
 
-    /// Sends the call that `describe` makes for this server.
-    ///
-    /// The server is looked at again if it seems to lack the route, or answers a read as another
-    /// release. If it has changed, the call is described and sent once more.
-    pub(crate) async fn call<T: Send + 'static>(
-        &self,
-        describe: impl Fn(&Server) -> Result<Call<T>>,
-    ) -> Result<T> {
-        let mut server = self.server().await?;
-        let mut call = describe(&server);
-        let is_write = call.as_ref().is_ok_and(Call::changes_state);
-        if is_write {
-            let current = self.current_server().await?;
-            if current != server {
-                (call, server) = (describe(&current), current);
-            }
-        }
-        let outcome = self.send(&server, call).await;
-        let latest = match &outcome {
-            Err(failure) if failure.cause == Cause::NoRoute => {
-                Box::pin(self.shared.discovery.rediscover(&self.transport, &server)).await?
-            }
-            _ if is_write
-                || self
-                    .transport
-                    .identity()
-                    .is_none_or(|it| server.matches(&it)) =>
-            {
-                Arc::clone(&server)
-            }
-            _ => self.server().await?,
-        };
-        let outcome = if latest == server {
-            outcome
-        } else {
-            Box::pin(self.send(&latest, describe(&latest))).await
-        };
-        match outcome {
-            Ok(value) => Ok(value),
-            Err(failure) => Err(Box::pin(self.diagnose(failure)).await),
-        }
-    }
-
-    /// Like [`call`](Self::call), for a caller that has another way if the server cannot do this.
-    /// It then returns `None`, without looking at the server again.
-    pub(crate) async fn call_if_supported<T: Send + 'static>(
-        &self,
-        describe: impl Fn(&Server) -> Result<Call<T>>,
-    ) -> Result<Option<T>> {
-        let is_unsupported = |error: &Error| error.kind() == ErrorKind::Unsupported;
-        if describe(&*self.server().await?).is_err_and(|error| is_unsupported(&error)) {
-            return Ok(None);
-        }
-        match self.call(describe).await {
-            Err(error) if is_unsupported(&error) => Ok(None),
-            outcome => outcome.map(Some),
-        }
-    }
-
     /// What is known of the server, which usually takes no request.
     pub(crate) async fn server(&self) -> Result<Arc<Server>> {
-        Box::pin(self.shared.discovery.server(&self.transport)).await
+        self.shared.discovery.server(&self.transport).await
     }
 
     /// Like [`server`](Self::server), for a caller that is about to write.
     pub(crate) async fn current_server(&self) -> Result<Arc<Server>> {
-        Box::pin(self.shared.discovery.current_server(&self.transport)).await
+        self.shared.discovery.current_server(&self.transport).await
     }
 
     /// What is known of the server without asking it.
@@ -183,40 +120,6 @@ impl Client {
             .entry(TypeId::of::<T>())
             .or_insert_with(|| Arc::new(T::default()));
         Arc::clone(state).downcast().unwrap_or_default()
-    }
-
-    async fn send<T: Send + 'static>(
-        &self,
-        server: &Server,
-        call: Result<Call<T>>,
-    ) -> Result<T, Failure> {
-        let call = call.map_err(|error| match error.kind() {
-            ErrorKind::Unsupported => Failure::new(error, Cause::NoRoute),
-            _ => error.into(),
-        })?;
-        self.require_right_target(server, &call).await?;
-        self.transport.send(call).await
-    }
-
-    /// Refuses a call that would reach another cluster, or another record, than the one meant.
-    async fn require_right_target<T: 'static>(
-        &self,
-        server: &Server,
-        call: &Call<T>,
-    ) -> Result<()> {
-        if call.has_escape_in_path() && server.release.has(crate::compat::PATH_ESCAPE_DROPS_PREFIX)
-        {
-            return Err(Error::unsupported(format!(
-                "slurmrestd {} would read only the end of a name or id that has a character such \
-                 as + or @, and act on another record; Slurm 26.05.2 fixes this",
-                server.release
-            )));
-        }
-        if !call.is_for_database() {
-            self.require_configured_cluster(server)?;
-            Box::pin(self.require_known_cluster(server)).await?;
-        }
-        Ok(())
     }
 
     fn with_transport(&self, transport: Transport) -> Self {

@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     model::ApiVersion,
     server::Server,
-    transport::{Call, Cause},
+    transport::{Call, Cause, downcast},
 };
 
 /// Set on a client that knew its server from the start.
@@ -39,12 +39,13 @@ impl Client {
         version: ApiVersion,
         call: Call<T>,
     ) -> Result<T> {
+        let call = call.into_untyped();
         if self.shared.configured_cluster.is_some() || call.has_escape_in_path() {
             self.require_right_target(&*self.server().await?, &call)
                 .await?;
         }
-        let failure = match self.transport.send(call).await {
-            Ok(value) => return Ok(value),
+        let failure = match self.transport.send_untyped(call).await {
+            Ok(value) => return Ok(downcast(value)),
             Err(failure) => failure,
         };
         if failure.cause == Cause::NoRoute

@@ -176,7 +176,7 @@ impl<'a> Sender<'a> {
         }
     }
 
-    async fn write(&mut self, describe: impl Fn(&Server) -> Result<Call<()>>) -> Result<()> {
+    async fn write(&mut self, describe: impl Fn(&Server) -> Result<Call<()>> + Sync) -> Result<()> {
         self.client.call(describe).await.map_err(|error| {
             let was_committing = error.slurm_errors().iter().any(may_be_lost_commit);
             let may_have_applied = was_committing || error.may_have_applied();

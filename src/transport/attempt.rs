@@ -6,7 +6,7 @@ use secrecy::ExposeSecret;
 use tokio::time::Instant;
 
 use super::{
-    Call, Failure, Progress, Transport,
+    AnyValue, Failure, Progress, Transport, UntypedCall,
     connections::Response,
     reply::Reply,
     rows::{EarlyRows, ListFormat, RowReader},
@@ -20,11 +20,11 @@ const SLOW: Duration = Duration::from_secs(3);
 const LARGEST_INLINE_DECODE: usize = 256 << 10;
 
 impl Transport {
-    pub(super) async fn attempt<T: Send + 'static>(
+    pub(super) async fn attempt(
         &self,
-        call: &Arc<Call<T>>,
+        call: &Arc<UntypedCall>,
         progress: &mut Progress,
-    ) -> Result<T, Failure> {
+    ) -> Result<AnyValue, Failure> {
         let may_share = !self.bypasses_cache && call.take_rows.is_none();
         let key = Key::of(&call.request, self.user.as_ref()).filter(|_| may_share);
         let (exchange, early_rows) = match key {
@@ -54,12 +54,12 @@ impl Transport {
     }
 
     /// Sends the request and receives its reply. It fails only if it could not log in.
-    async fn exchange<T>(
+    async fn exchange(
         &self,
-        call: &Call<T>,
+        call: &UntypedCall,
         mut leader: Option<Leader<'_>>,
         progress: &mut Progress,
-    ) -> Result<(Exchange, Option<EarlyRows<T>>), Failure> {
+    ) -> Result<(Exchange, Option<EarlyRows>), Failure> {
         // The permit comes first, so that the token does not age in the queue.
         let _permit = self.shared.permits.acquire(&call.request).await;
         let login = self.login().await.map_err(Failure::before_sending)?;
@@ -100,13 +100,13 @@ impl Transport {
         Ok((exchange, early_rows))
     }
 
-    async fn interpret<T: Send + 'static>(
+    async fn interpret(
         &self,
         reply: Arc<Reply>,
-        early_rows: Option<EarlyRows<T>>,
-        call: &Arc<Call<T>>,
+        early_rows: Option<EarlyRows>,
+        call: &Arc<UntypedCall>,
         token: Option<Arc<Token>>,
-    ) -> Result<T, Failure> {
+    ) -> Result<AnyValue, Failure> {
         let is_small = reply.body.len() <= LARGEST_INLINE_DECODE;
         let (call, shared) = (Arc::clone(call), Arc::clone(&self.shared));
         let span = tracing::Span::current();
@@ -135,12 +135,12 @@ impl Transport {
 /// Returns the rows that it could read, and the rest of the reply.
 ///
 /// A chunk is small enough to decode on an async worker.
-async fn read_rows<T>(
+async fn read_rows(
     response: &mut Response<'_>,
-    format: &ListFormat<T>,
-    call: &Call<T>,
+    format: &ListFormat,
+    call: &UntypedCall,
     progress: &mut Progress,
-) -> Result<(EarlyRows<T>, Vec<u8>), Failure> {
+) -> Result<(EarlyRows, Vec<u8>), Failure> {
     let mut reader = RowReader::new(format);
     let take_rows = call.take_rows.as_ref().filter(|_| response.status() == 200);
     while let Some(chunk) = response.chunk().await? {

@@ -4,27 +4,20 @@ use std::{fmt, marker::PhantomData, mem, sync::Arc};
 
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny};
 
-use super::{Envelope, Identity, Request, rows::ListFormat};
+use super::{
+    Envelope, Identity, Request,
+    rows::ListFormat,
+    untyped::{AnyValue, UntypedCall, downcast_mut, downcast_ref},
+};
 use crate::SlurmError;
-
-pub(super) type Read<T> = dyn Fn(&str) -> serde_json::Result<(Envelope, T)> + Send + Sync;
-type TakeRows<T> = dyn Fn(&mut T) + Send + Sync;
 
 /// What a dialect hands to the transport. Any reply that it does not provide for is an error.
 pub(crate) struct Call<T> {
-    pub(super) request: Request,
-    pub(super) read: Arc<Read<T>>,
-    /// Set if the reply is a list, whose rows can be read as they arrive.
-    pub(super) list: Option<ListFormat<T>>,
-    pub(super) take_rows: Option<Box<TakeRows<T>>>,
-    pub(super) if_empty: Option<fn() -> T>,
-    pub(super) if_unchanged: Option<fn() -> T>,
-    pub(super) is_good_despite: fn(&T, &[SlurmError]) -> bool,
-    /// Whether a value that can be read counts even if the reply reports a failure.
-    pub(super) ignores_failure: bool,
+    untyped: UntypedCall,
+    result: PhantomData<fn() -> T>,
 }
 
-impl<T: 'static> Call<T> {
+impl<T: Send + 'static> Call<T> {
     /// Reads the reply's keys, other than `meta`, `errors` and `warnings`, as a `W`.
     pub fn object<W: DeserializeOwned>(
         request: Request,
@@ -41,55 +34,41 @@ impl<T: 'static> Call<T> {
         request: Request,
         read: impl Fn(&str) -> serde_json::Result<(Envelope, T)> + Send + Sync + 'static,
     ) -> Self {
+        let read = move |text: &str| {
+            let (envelope, value) = read(text)?;
+            Ok((envelope, Box::new(value) as AnyValue))
+        };
         Self {
-            request,
-            read: Arc::new(read),
-            list: None,
-            take_rows: None,
-            if_empty: None,
-            if_unchanged: None,
-            is_good_despite: |_, _| false,
-            ignores_failure: false,
+            untyped: UntypedCall::new(request, Box::new(read)),
+            result: PhantomData,
         }
     }
 
-    pub fn is_for_database(&self) -> bool {
-        self.request.is_for_database()
-    }
-
-    pub fn has_escape_in_path(&self) -> bool {
-        self.request.path().contains('%')
-    }
-
-    pub fn changes_state(&self) -> bool {
-        self.request.changes_state
-    }
-
-    /// Whether this is one of the requests by which the client learns what the server is.
-    pub(super) fn is_discovery(&self) -> bool {
-        self.ignores_failure || self.request.path() == "openapi"
+    pub fn into_untyped(self) -> UntypedCall {
+        self.untyped
     }
 
     /// The result when Slurm says that nothing matched: error 9003, or status 204.
     pub fn if_empty(mut self, value: fn() -> T) -> Self {
-        self.if_empty = Some(value);
+        self.untyped.if_empty = Some(Box::new(move || Box::new(value())));
         self
     }
 
     /// The result when Slurm says that nothing changed: status 304.
     pub fn if_unchanged(mut self, value: fn() -> T) -> Self {
-        self.if_unchanged = Some(value);
+        self.untyped.if_unchanged = Some(Box::new(move || Box::new(value())));
         self
     }
 
     /// Tells when a result is good although the reply lists errors, which are then logged.
     pub fn accept_errors_if(mut self, is_good: fn(&T, &[SlurmError]) -> bool) -> Self {
-        self.is_good_despite = is_good;
+        self.untyped.is_good_despite =
+            Box::new(move |value, errors| is_good(downcast_ref(value), errors));
         self
     }
 }
 
-impl<T: 'static> Call<Vec<T>> {
+impl<T: Send + 'static> Call<Vec<T>> {
     /// Reads the list under `key`, in any letter case, converting each `W` as it is read.
     pub fn list<W: DeserializeOwned>(
         request: Request,
@@ -102,16 +81,15 @@ impl<T: 'static> Call<Vec<T>> {
             let convert = &*convert;
             Envelope::split(text, Listing { key, convert })
         };
-        Self {
-            list: Some(list),
-            ..Self::new(request, read).if_empty(Vec::new)
-        }
+        let mut call = Self::new(request, read).if_empty(Vec::new);
+        call.untyped.list = Some(list);
+        call
     }
 
     /// Hands the rows of a long list to `take` as they arrive, before the reply is known to be
     /// good. The call's result has only the remaining rows.
     pub fn take_rows(mut self, take: impl Fn(Vec<T>) + Send + Sync + 'static) -> Self {
-        self.take_rows = Some(Box::new(move |rows| take(mem::take(rows))));
+        self.untyped.take_rows = Some(Box::new(move |rows| take(mem::take(downcast_mut(rows)))));
         self
     }
 }
@@ -135,10 +113,9 @@ impl Call<Identity> {
                 identity.ok_or_else(|| de::Error::missing_field("meta"))?,
             ))
         };
-        Self {
-            ignores_failure: true,
-            ..Self::new(request, read)
-        }
+        let mut call = Self::new(request, read);
+        call.untyped.ignores_failure = true;
+        call
     }
 }
 

@@ -19,6 +19,7 @@ mod rows;
 mod settings;
 mod sharing;
 mod tls;
+mod untyped;
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
@@ -30,6 +31,7 @@ pub(crate) use call::Call;
 use connections::Connections;
 pub(crate) use envelope::{Envelope, Identity};
 pub(crate) use failure::{Cause, Daemon, Failure, errno};
+use futures_util::future::BoxFuture;
 pub(crate) use headers::Login;
 use permits::Permits;
 pub use record::RequestRecord;
@@ -39,6 +41,7 @@ pub(crate) use settings::Settings;
 use sharing::SharedReads;
 use tokio::time::Instant;
 use tracing::Instrument;
+pub(crate) use untyped::{AnyValue, UntypedCall, downcast};
 
 use crate::{
     Error, ErrorKind, Result,
@@ -193,6 +196,14 @@ impl Transport {
     }
 
     pub async fn send<T: Send + 'static>(&self, call: Call<T>) -> Result<T, Failure> {
+        self.send_untyped(call.into_untyped()).await.map(downcast)
+    }
+
+    pub fn send_untyped(&self, call: UntypedCall) -> BoxFuture<'_, Result<AnyValue, Failure>> {
+        Box::pin(self.send_and_report(call))
+    }
+
+    async fn send_and_report(&self, call: UntypedCall) -> Result<AnyValue, Failure> {
         let (call, started) = (Arc::new(call), Instant::now());
         let (record, span) = RequestRecord::start(&call.request);
         let mut progress = Progress {
@@ -231,12 +242,12 @@ impl Transport {
         })
     }
 
-    async fn attempts<T: Send + 'static>(
+    async fn attempts(
         &self,
-        call: &Arc<Call<T>>,
+        call: &Arc<UntypedCall>,
         limit: Duration,
         progress: &mut Progress,
-    ) -> Result<T, Failure> {
+    ) -> Result<AnyValue, Failure> {
         if limit.is_zero() {
             return Err(self.timed_out(false));
         }

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::{Call, Envelope, Failure, Identity, Request, errno, json, rows::EarlyRows};
+use super::{
+    AnyValue, Envelope, Failure, Identity, Request, UntypedCall, errno, json, rows::EarlyRows,
+};
 use crate::{
     Error, ErrorKind, SlurmError,
     auth::{SHORTEST_TOKEN, redact},
@@ -29,12 +31,12 @@ pub(super) struct Reply {
 
 impl Reply {
     /// Also returns what the server said about itself, which a failure says too.
-    pub fn interpret<T>(
+    pub fn interpret(
         &self,
-        call: &Call<T>,
-        early_rows: Option<EarlyRows<T>>,
+        call: &UntypedCall,
+        early_rows: Option<EarlyRows>,
         secrets: &[&str],
-    ) -> (Option<Identity>, Result<T, Failure>) {
+    ) -> (Option<Identity>, Result<AnyValue, Failure>) {
         let mut identity = None;
         let outcome = self
             .outcome(call, early_rows, secrets, &mut identity)
@@ -48,15 +50,15 @@ impl Reply {
         (identity, outcome)
     }
 
-    fn outcome<T>(
+    fn outcome(
         &self,
-        call: &Call<T>,
-        early_rows: Option<EarlyRows<T>>,
+        call: &UntypedCall,
+        early_rows: Option<EarlyRows>,
         secrets: &[&str],
         identity: &mut Option<Identity>,
-    ) -> Result<T, Failure> {
+    ) -> Result<AnyValue, Failure> {
         let is_success = (200..300).contains(&self.status);
-        match (self.status, call.if_empty, call.if_unchanged) {
+        match (self.status, &call.if_empty, &call.if_unchanged) {
             (204, Some(value), _) | (304, _, Some(value)) => return Ok(value()),
             (204, None, _) => return Err(Error::new(ErrorKind::NotFound, "nothing matched").into()),
             _ => {}
@@ -93,7 +95,7 @@ impl Reply {
         let nothing_matched = errors
             .iter()
             .all(|it| it.number == Some(errno::EMPTY_RESULT));
-        match (value, call.if_empty) {
+        match (value, &call.if_empty) {
             (Ok(value), _) if errors.is_empty() && is_success => Ok(value),
             (Err(error), _) if errors.is_empty() && is_success && is_from_slurm => {
                 Err(error.into())
@@ -152,7 +154,7 @@ fn conceal(text: &str, secrets: &[&str]) -> String {
 }
 
 /// A page's title or a message's start.
-fn excerpt<T>(text: &str, call: &Call<T>, secrets: &[&str]) -> String {
+fn excerpt(text: &str, call: &UntypedCall, secrets: &[&str]) -> String {
     let title = text
         .split_once("<title>")
         .and_then(|(_, rest)| rest.split('<').next());

@@ -8,63 +8,66 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::json;
+use super::{
+    json,
+    untyped::{AnyValue, downcast, downcast_mut},
+};
 
-/// How a list of type `T` is read a row at a time.
-pub(super) struct ListFormat<T> {
+/// How a list is read a row at a time.
+pub(super) struct ListFormat {
     key: &'static str,
-    empty: fn() -> T,
-    read_row: Box<ReadRow<T>>,
-    append: fn(&mut T, T),
+    empty: fn() -> AnyValue,
+    read_row: Box<ReadRow>,
+    append: fn(&mut AnyValue, AnyValue),
 }
 
 /// Adds the row at the start of a text to a list, and returns its length with the comma after it.
 /// `None` if there is no comma yet, without which the row may not be whole.
-type ReadRow<T> = dyn Fn(&str, &mut T) -> serde_json::Result<Option<usize>> + Send + Sync;
+type ReadRow = dyn Fn(&str, &mut AnyValue) -> serde_json::Result<Option<usize>> + Send + Sync;
 
-impl<T: 'static> ListFormat<Vec<T>> {
-    pub fn new<W: DeserializeOwned>(
+impl ListFormat {
+    pub fn new<W: DeserializeOwned, T: Send + 'static>(
         key: &'static str,
         convert: Arc<impl Fn(W) -> Option<T> + Send + Sync + 'static>,
     ) -> Self {
-        let read_row = move |text: &str, list: &mut Vec<T>| {
+        let read_row = move |text: &str, list: &mut AnyValue| {
             let mut values = serde_json::Deserializer::from_str(text).into_iter();
             let row = values.next().transpose()?;
             let after = text[values.byte_offset()..].trim_ascii_start();
             let Some((row, rest)) = row.zip(after.strip_prefix(',')) else {
                 return Ok(None);
             };
-            list.extend(convert(row));
+            downcast_mut::<Vec<T>>(list).extend(convert(row));
             Ok(Some(text.len() - rest.len()))
         };
         Self {
             key,
-            empty: Vec::new,
+            empty: || Box::new(Vec::<T>::new()),
             read_row: Box::new(read_row),
-            append: Vec::extend,
+            append: |list, rest| downcast_mut::<Vec<T>>(list).append(&mut downcast(rest)),
         }
     }
 }
 
 /// The rows that have been cut out of a reply.
-pub(super) struct EarlyRows<T> {
-    pub list: T,
+pub(super) struct EarlyRows {
+    pub list: AnyValue,
     /// How many there were, with those that the list does not keep.
     pub count: usize,
     pub key: &'static str,
-    append: fn(&mut T, T),
+    append: fn(&mut AnyValue, AnyValue),
 }
 
-impl<T> EarlyRows<T> {
+impl EarlyRows {
     /// The whole list, given the rows that stayed in the reply.
-    pub fn followed_by(mut self, rest: T) -> T {
+    pub fn followed_by(mut self, rest: AnyValue) -> AnyValue {
         (self.append)(&mut self.list, rest);
         self.list
     }
 }
 
-pub(super) struct RowReader<'a, T> {
-    format: &'a ListFormat<T>,
+pub(super) struct RowReader<'a> {
+    format: &'a ListFormat,
     decoder: encoding_rs::Decoder,
     /// The text up to the list's opening bracket, once that has come.
     head: Option<String>,
@@ -72,11 +75,11 @@ pub(super) struct RowReader<'a, T> {
     /// How long `unread` must be for another try. It doubles, so that a long or bad row is not
     /// scanned again for each chunk.
     next_try: usize,
-    pub rows: EarlyRows<T>,
+    pub rows: EarlyRows,
 }
 
-impl<'a, T> RowReader<'a, T> {
-    pub fn new(format: &'a ListFormat<T>) -> Self {
+impl<'a> RowReader<'a> {
+    pub fn new(format: &'a ListFormat) -> Self {
         Self {
             format,
             decoder: encoding_rs::UTF_8.new_decoder(),
@@ -112,7 +115,7 @@ impl<'a, T> RowReader<'a, T> {
     }
 
     /// The rows, and the reply without them.
-    pub fn finish(mut self) -> (EarlyRows<T>, Vec<u8>) {
+    pub fn finish(mut self) -> (EarlyRows, Vec<u8>) {
         self.decode(&[], true);
         self.unread.insert_str(0, &self.head.unwrap_or_default());
         (self.rows, self.unread.into_bytes())
@@ -163,8 +166,8 @@ mod tests {
 
             let rest = String::from_utf8(rest).unwrap();
             let rest: Value = serde_json::from_str(&json::repair(&rest).unwrap_or(rest)).unwrap();
-            let all = early.followed_by(rest["Jobs"].as_array().unwrap().clone());
-            assert_eq!(json!(all), rows, "{size}");
+            let all = early.followed_by(Box::new(rest["Jobs"].as_array().unwrap().clone()));
+            assert_eq!(json!(downcast::<Vec<Value>>(all)), rows, "{size}");
             assert_eq!(rest["errors"], json!([1, 2]), "{size}");
         }
     }

@@ -8,6 +8,8 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::BoxFuture;
+
 use crate::{
     Client, Result,
     dialect::{
@@ -32,15 +34,21 @@ impl Client {
     }
 
     /// Completes some jobs of a reply, whose other jobs have the ids `others`.
-    pub(super) async fn complete_beside(&self, jobs: &mut [Job], others: &HashSet<JobId>) {
-        let outcomes = [
-            Box::pin(self.name_owners(jobs)).await,
-            Box::pin(self.list_all_tasks(jobs, others)).await,
-            Box::pin(self.copy_runs_from_siblings(jobs)).await,
-        ];
-        for error in outcomes.into_iter().filter_map(Result::err) {
-            tracing::debug!(%error, "could not complete the controller's job records");
-        }
+    pub(super) fn complete_beside<'a>(
+        &'a self,
+        jobs: &'a mut [Job],
+        others: &'a HashSet<JobId>,
+    ) -> BoxFuture<'a, ()> {
+        Box::pin(async {
+            let outcomes = [
+                self.name_owners(jobs).await,
+                self.list_all_tasks(jobs, others).await,
+                self.copy_runs_from_siblings(jobs).await,
+            ];
+            for error in outcomes.into_iter().filter_map(Result::err) {
+                tracing::debug!(%error, "could not complete the controller's job records");
+            }
+        })
     }
 
     /// slurmrestd's host may not know the users, as in a container without LDAP. Accounting does.

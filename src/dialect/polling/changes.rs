@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Every job, or `None` if the last change was in a second before `since`.
-pub(crate) fn jobs_changed_since<T: From<Job> + 'static>(
+pub(crate) fn jobs_changed_since<T: From<Job> + Send + 'static>(
     server: &Server,
     since: Option<Timestamp>,
 ) -> Result<Call<Option<Vec<T>>>> {
