@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::BoxFuture};
 use wiremock::{Mock, MockServer, matchers::any};
 
 use super::{
@@ -61,8 +61,7 @@ impl Site {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
             Error::invalid_input(format!("the mock cannot listen on port {port}: {error}"))
         })?;
-        let builder = MockServer::builder().disable_request_recording();
-        let wiremock = builder.listener(listener).start().await;
+        let wiremock = start_wiremock(listener).await;
         // The first mock sees each request and matches none, so that users' stubs are logged too.
         let log = Mock::given(shared.clone()).respond_with(shared.clone());
         log.with_priority(1).mount(&wiremock).await;
@@ -74,6 +73,12 @@ impl Site {
             shared,
         })
     }
+}
+
+/// Boxed, so that the HTTP server is compiled here and not in each crate of tests.
+fn start_wiremock(listener: TcpListener) -> BoxFuture<'static, MockServer> {
+    let builder = MockServer::builder().disable_request_recording();
+    builder.listener(listener).start().boxed()
 }
 
 impl Server {

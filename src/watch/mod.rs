@@ -127,7 +127,7 @@ impl Watcher {
     /// Keeps a job's status up to date, until the job is finished or the [`Watch`] is dropped.
     pub fn watch(&self, job: impl Into<JobId>) -> Watch {
         let (subscription, watch) = Subscription::new(job.into(), self.interval, self.patience);
-        poll::subscribe::<WatchPoller>(&self.client, vec![subscription]);
+        self.subscribe(vec![subscription]);
         watch
     }
 
@@ -136,7 +136,12 @@ impl Watcher {
             .into_iter()
             .map(|job| Subscription::new(job, self.interval, self.patience));
         let (subscriptions, watches) = pairs.unzip();
-        poll::subscribe::<WatchPoller>(&self.client, subscriptions);
+        self.subscribe(subscriptions);
         watches
+    }
+
+    /// Not generic, so that the poller is compiled here and not in each crate that watches.
+    fn subscribe(&self, subscriptions: Vec<Subscription>) {
+        poll::subscribe::<WatchPoller>(&self.client, subscriptions);
     }
 }

@@ -13,11 +13,12 @@ mod sbatch_syntax;
 mod site;
 mod watch;
 
-use std::{env, io::Write, process::ExitCode};
+use std::{env, future::ready, io::Write, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use context::{Context, Options};
+use futures_util::{FutureExt, future::LocalBoxFuture};
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -88,22 +89,29 @@ async fn main() -> ExitCode {
 impl Command {
     async fn run(self, context: &Context) -> Result<ExitCode> {
         context.options.require_one_server()?;
+        self.start(context).await
+    }
+
+    /// Not `async`, or every command would be compiled again for each layer of the runtime.
+    fn start(self, context: &Context) -> LocalBoxFuture<'_, Result<ExitCode>> {
         match self {
-            Self::Site(command) => command.run(context).await,
-            Self::Queues(command) => command.run(context).await,
-            Self::Jobs(command) => command.run(context).await,
-            Self::Nodes(command) => command.run(context).await,
-            Self::Watch(command) => command.run(context).await,
-            Self::Accounting(command) => command.run(context).await,
-            Self::Provision(command) => command.run(context).await,
-            Self::Mock(command) => command.run(context).await,
-            Self::Completions { shell } => {
-                // The generator panics if its writer fails, as a closed pipe does.
-                let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Arguments::command(), "slurmrest", &mut script);
-                output::write(|out| out.write_all(&script))?;
-                Ok(ExitCode::SUCCESS)
-            }
+            Self::Site(command) => command.run(context).boxed_local(),
+            Self::Queues(command) => command.run(context).boxed_local(),
+            Self::Jobs(command) => command.run(context).boxed_local(),
+            Self::Nodes(command) => command.run(context).boxed_local(),
+            Self::Watch(command) => command.run(context).boxed_local(),
+            Self::Accounting(command) => command.run(context).boxed_local(),
+            Self::Provision(command) => command.run(context).boxed_local(),
+            Self::Mock(command) => command.run(context).boxed_local(),
+            Self::Completions { shell } => ready(print_completions(shell)).boxed_local(),
         }
     }
+}
+
+fn print_completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    // The generator panics if its writer fails, as a closed pipe does.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "slurmrest", &mut script);
+    output::write(|out| out.write_all(&script))?;
+    Ok(ExitCode::SUCCESS)
 }

@@ -67,7 +67,7 @@ impl Settings {
     }
 
     /// Changes a field if its setting was given. `names` is the key and its aliases: `Fairshare|Share`.
-    pub fn read(&mut self, names: &'static str, field: &mut (impl Setting + ?Sized)) {
+    pub fn read(&mut self, names: &'static str, field: &mut dyn Setting) {
         self.known.extend(names.split('|').next());
         let is_named = |key: &str| names.split('|').any(|name| name.eq_ignore_ascii_case(key));
         for (key, value) in self.given.extract_if(.., |(key, _)| is_named(key)) {
