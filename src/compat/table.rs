@@ -96,6 +96,8 @@ rows! { ApiVersion:
     EARLY_CORES_PER_SOCKET: 40..41, "data_parser/v0.0.40/parsers.c";
     /// A job has the field `cores_per_socket` again.
     CORES_PER_SOCKET: 45.., "data_parser/v0.0.45/parsers.c";
+    /// The misspelling of [`GRES_FLAG_MISSPELT`] was never corrected in this version.
+    GRES_FLAG_STAYS_MISSPELT: 39..40, "data_parser/v0.0.39/parsers.c; seen on 24.05.8";
     /// A job has the flag `GRES_ONE_TASK_PER_SHARING`.
     GRES_SHARING_FLAG: 40..41, "data_parser/v0.0.40/parsers.c";
     /// `distribution` is read. v0.0.38 and earlier take it and then discard it.
@@ -245,7 +247,7 @@ rows! { Release:
     /// The job's environment tells the launchers of MPI to use `srun --external-launcher`.
     SBATCH_EXPORTS_MPI_LAUNCHERS: "23.11.2".., "common/env.c";
     /// The job's environment has `SLURM_NETWORK`.
-    SBATCH_EXPORTS_NETWORK: "24.05.0".."24.11.0", "sbatch/opt.c";
+    SBATCH_EXPORTS_NETWORK: "24.05.1".."24.11.0", "sbatch/opt.c";
     /// `--ntasks` and `--ntasks-per-node` set the least number of nodes.
     SBATCH_COUNTS_NODES_OF_TASKS: "23.11.2".., "common/slurm_opt.c";
     /// `--gpus-per-task` goes into `--tres-per-task` after parsing, in front, unless it is 0.

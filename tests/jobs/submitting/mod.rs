@@ -249,6 +249,20 @@ async fn the_sites_gres_defaults_are_read_once_and_applied() {
     );
 }
 
+/// Each daemon refuses the other spelling.
+#[tokio::test]
+async fn disable_binding_is_spelt_as_each_version_reads_it() {
+    for (release, api, flag) in [
+        ("23.11", 40, "GRED_BINDING_DISABLED"),
+        ("24.05", 39, "GRED_BINDING_DISABLED"),
+        ("24.05", 40, "GRES_BINDING_DISABLED"),
+    ] {
+        let server = Server::start(release, api).await;
+        let sent = server.sent(with_line("--gres-flags=disable-binding")).await;
+        assert_eq!(sent["job"]["flags"], json!([flag]), "{release} v{api}");
+    }
+}
+
 #[tokio::test]
 async fn what_slurm_tells_the_user_is_returned() {
     let Server(replay, slurm) = Server::start("24.11", 42).await;

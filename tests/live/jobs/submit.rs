@@ -109,10 +109,18 @@ async fn running_jobs_see_the_same(site: &Site, here: &Path) {
         let ours = ours(site, here, variables, arguments).success();
         (arguments, theirs(site, here, variables, arguments), ours)
     };
-    for (arguments, theirs, ours) in RUNS.iter().map(submit).collect::<Vec<_>>() {
+    // The sbatch of 23.11 has no --export-file.
+    let has_export_file = !site.sh("sbatch --version").contains(" 23.11.");
+    let runs = (RUNS.iter()).filter(|(_, it)| has_export_file || !it.contains("--export-file"));
+    for (arguments, theirs, ours) in runs.map(submit).collect::<Vec<_>>() {
         let mut seen = outcome(site, here, ours.trim()).await;
         seen.remove("SLURMRESTD_URL");
-        let expected = outcome(site, here, &theirs).await;
+        let mut expected = outcome(site, here, &theirs).await;
+        // Some releases pass on sbatch's own spelling, `High`, and srun reads any letter case.
+        for variables in [&mut seen, &mut expected] {
+            (variables.entry("SLURM_CPU_FREQ_REQ".into()))
+                .and_modify(|it| it.make_ascii_lowercase());
+        }
         assert_eq!(differences(&expected, &seen), [""; 0], "{arguments}");
     }
 }

@@ -163,7 +163,7 @@ fn fields(
         // Slurm's mark for "unset", which asks for the site's setting.
         job.entry("oom_kill_step").or_insert((u16::MAX - 1).into());
     }
-    if release.has(compat::GRES_FLAG_MISSPELT)
+    if (release.has(compat::GRES_FLAG_MISSPELT) || version.has(compat::GRES_FLAG_STAYS_MISSPELT))
         && let Some(Value::Array(flags)) = job.get_mut("flags")
         && let Some(flag) = flags.iter_mut().find(|it| *it == "GRES_BINDING_DISABLED")
     {
