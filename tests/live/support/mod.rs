@@ -7,7 +7,7 @@ mod site;
 
 use std::{
     process::Command,
-    sync::LazyLock,
+    sync::OnceLock,
     time::{Duration, Instant},
 };
 
@@ -15,13 +15,6 @@ use slurmrest::model::Release;
 
 pub use builder::SiteBuilder;
 pub use site::{Daemon, Site};
-
-/// The release that Debian testing has today.
-static TESTING_RELEASE: LazyLock<Release> = LazyLock::new(|| {
-    let mut lab = Command::new(site::script("slurm-lab"));
-    let version = crate::common::run(lab.args(["version", "forky"])).success();
-    version.parse().unwrap()
-});
 
 /// A Debian suite, and so a Slurm release.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -45,17 +38,32 @@ impl Suite {
         }
     }
 
+    /// What the suite has today, or the install that `SLURM_LAB_PREFIX` names.
+    pub fn release(self) -> Release {
+        static RELEASES: [OnceLock<Release>; 3] = [const { OnceLock::new() }; 3];
+        *RELEASES[self as usize].get_or_init(|| {
+            let mut lab = Command::new(site::script("slurm-lab"));
+            let version = crate::common::run(lab.args(["version", self.name()])).success();
+            version.parse().unwrap()
+        })
+    }
+
     /// The last number of each API version that both the release and this crate have, oldest first.
     pub fn apis(self) -> &'static [u8] {
-        const KNOWN: &[u8] = &[42, 43, 44, 45];
-        match self {
-            Self::Bookworm => &[37, 38],
-            Self::Trixie => &[40, 41, 42],
+        let Release { major, minor, .. } = self.release();
+        match (major, minor) {
+            (21, 8) => &[37],
+            (22, 5) => &[37, 38],
+            (23, 2) => &[37, 38, 39],
+            (23, 11) => &[38, 39, 40],
+            (24, 5) => &[39, 40, 41],
+            (24, 11) => &[40, 41, 42],
+            (25, 5) => &[40, 41, 42, 43],
+            (25, 11) => &[41, 42, 43, 44],
             // Each release, one every half year, drops the oldest version of the one before.
-            Self::Forky => {
-                let Release { major, minor, .. } = *TESTING_RELEASE;
+            _ => {
                 let half_years = (major * 12 + minor - (26 * 12 + 5)) / 6;
-                &KNOWN[half_years.into()..]
+                &[42, 43, 44, 45][half_years.into()..]
             }
         }
     }
