@@ -224,6 +224,14 @@ impl<'de> Visitor<'de> for ScalarVisitor {
         Ok(Scalar::Text(text.to_owned()))
     }
 
+    /// 26.05.0 writes `[]` for a choice that is not set, such as a log level.
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Scalar, A::Error> {
+        match items.next_element::<IgnoredAny>()? {
+            None => Ok(Scalar::Unset),
+            Some(_) => Err(A::Error::custom("expected one value, found a list")),
+        }
+    }
+
     fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<Scalar, A::Error> {
         #[derive(Deserialize)]
         #[serde(deny_unknown_fields)]

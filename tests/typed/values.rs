@@ -50,6 +50,14 @@ fn a_number_is_read_in_each_of_its_spellings() {
     }
 }
 
+/// As 26.05.0 sends it on a site that does not set `SlurmctldSyslogDebug`.
+#[test]
+fn an_empty_list_in_place_of_one_value_is_unset() {
+    let read = |level| from_value::<v0_0_45::SlurmConf>(json!({"SlurmctldSyslogDebug": level}));
+    assert_eq!(read(json!([])).unwrap().slurmctld_syslog_debug, None);
+    assert!(read(json!(["info", "debug"])).is_err());
+}
+
 #[test]
 fn unknown_values_and_keys_survive_a_round_trip() {
     let wire = json!({"job_state": ["RUNNING", "DREAMING"], "mood": {"calm": true}});
