@@ -535,9 +535,8 @@ class Client(_bases.ClientBase):
 
         Errors:
 
-        Before 25.05, slurmrestd cannot list all of a QOS that preempts a deleted one. From v0.0.40
-        that QOS is marked incomplete. Before, the call fails with
-        `DecodeError` and the command that repairs it.
+        Before 25.05, slurmrestd ends the list at a QOS that preempts a deleted one. The call then
+        fails with `DecodeError` and the command that repairs that QOS.
         """
         return _tasks.wait(_call("Client.qos", self))
 
@@ -591,8 +590,7 @@ class Client(_bases.ClientBase):
 
         Errors:
 
-        `UnsupportedError` if a QOS is
-        incomplete. The message has the command that repairs it.
+        The same as for `associations` and `qos`.
         """
         return _tasks.wait(_call("Client.export", self))
 
@@ -1303,9 +1301,8 @@ class AsyncClient(_bases.AsyncClientBase):
 
         Errors:
 
-        Before 25.05, slurmrestd cannot list all of a QOS that preempts a deleted one. From v0.0.40
-        that QOS is marked incomplete. Before, the call fails with
-        `DecodeError` and the command that repairs it.
+        Before 25.05, slurmrestd ends the list at a QOS that preempts a deleted one. The call then
+        fails with `DecodeError` and the command that repairs that QOS.
         """
         return await _tasks.wait_async(_call("Client.qos", self))
 
@@ -1359,8 +1356,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         Errors:
 
-        `UnsupportedError` if a QOS is
-        incomplete. The message has the command that repairs it.
+        The same as for `associations` and `qos`.
         """
         return await _tasks.wait_async(_call("Client.export", self))
 

@@ -2574,7 +2574,7 @@ class Qos(_core.Record):
 
     __slots__ = ()
     _key = "model.Qos."
-    _fields = ("name", "id", "description", "priority", "flags", "preempt", "preempt_mode", "preempt_mode_is_hidden", "preempt_exempt_time", "grace_time", "usage_factor", "usage_threshold", "limit_factor", "limits", "is_incomplete",)
+    _fields = ("name", "id", "description", "priority", "flags", "preempt", "preempt_mode", "preempt_mode_is_hidden", "preempt_exempt_time", "grace_time", "usage_factor", "usage_threshold", "limit_factor", "limits",)
 
     @property
     def name(self) -> str:
@@ -2593,7 +2593,7 @@ class Qos(_core.Record):
 
     @property
     def priority(self) -> int | None:
-        """What it adds to the priority of its jobs. `None` only if it is incomplete."""
+        """What it adds to the priority of its jobs."""
         return _call("model.Qos.priority", self)
 
     @property
@@ -2616,7 +2616,7 @@ class Qos(_core.Record):
     @property
     def preempt_mode_is_hidden(self) -> bool:
         """Whether `preempt_mode` is empty because slurmrestd did not show it: the mode is only `WITHIN`
-        or `PRIORITY`, or the QOS is incomplete. The former is detected from v0.0.40.
+        or `PRIORITY`. This is detected from v0.0.40.
         """
         return _call("model.Qos.preempt_mode_is_hidden", self)
 
@@ -2649,14 +2649,6 @@ class Qos(_core.Record):
     def limits(self) -> QosLimits:
         """The limits."""
         return _call("model.Qos.limits", self)
-
-    @property
-    def is_incomplete(self) -> bool:
-        """Whether slurmrestd left out the end of its record, as it does before 25.05 if it preempts a
-        deleted QOS. `preempt` may then be short, and `preempt_mode`, `preempt_exempt_time`,
-        `priority`, `usage_factor` and `usage_threshold` are unknown.
-        """
-        return _call("model.Qos.is_incomplete", self)
 
 
 class QosFlag(_core.Word):

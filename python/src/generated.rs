@@ -1070,7 +1070,6 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.Qos.usage_threshold", |call| call.field(|it: &model::Qos| &it.usage_threshold)),
     ("model.Qos.limit_factor", |call| call.field(|it: &model::Qos| &it.limit_factor)),
     ("model.Qos.limits", |call| call.field(|it: &model::Qos| &it.limits)),
-    ("model.Qos.is_incomplete", |call| call.field(|it: &model::Qos| &it.is_incomplete)),
     ("model.Qos.serialize", |call| call.serialize::<model::Qos>()),
     ("model.Qos.deserialize", |call| call.deserialize::<model::Qos>()),
     ("model.QosLimits.grp_jobs", |call| call.field(|it: &model::QosLimits| &it.grp_jobs)),

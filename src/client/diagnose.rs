@@ -52,6 +52,11 @@ impl Client {
 
     async fn explain_database_failure(&self, error: Error) -> Error {
         match self.probe_daemon(Daemon::Controller).await {
+            ProbeResult::Accepts if self.server().await.is_ok_and(|it| !it.has_accounting) => error
+                .context(
+                    "this slurmrestd needs slurmdbd for that, and the site has none or it is not \
+                     answering; use Slurm's own commands",
+                ),
             ProbeResult::Accepts => {
                 error.context("slurmdbd is not answering, though slurmctld accepts the token")
             }

@@ -110,9 +110,8 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// Before 25.05, slurmrestd cannot list all of a QOS that preempts a deleted one. From v0.0.40
-    /// that QOS is marked [incomplete](Qos::is_incomplete). Before, the call fails with
-    /// [`ErrorKind::Decode`] and the command that repairs it.
+    /// Before 25.05, slurmrestd ends the list at a QOS that preempts a deleted one. The call then
+    /// fails with [`ErrorKind::Decode`] and the command that repairs that QOS.
     pub async fn qos(&self) -> Result<Vec<Qos>> {
         let rows = self.call(dialect::qos::list).await?;
         let mut all: Vec<Qos> = rows.into_iter().collect::<Result<_>>()?;

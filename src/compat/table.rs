@@ -18,6 +18,8 @@ rows! { ApiVersion:
     DIALECTS: 37..46, "the conformance scenario";
     /// The `meta` of a reply names the cluster.
     CLUSTER_IN_META: 40.., "replies";
+    /// The controller's routes want slurmdbd too, and most fail on a site that has none.
+    CONTROLLER_ROUTES_NEED_DATABASE: 39..40, "init_connection in openapi/v0.0.39/api.c; seen on 23.02.8";
     /// Listings of the controller take `flags=ALL`, and without it leave out what is hidden.
     SHOW_FLAGS: 40.., "slurmrestd/plugins/openapi/slurmctld";
     /// A list in a query is written as repeated keys. Before, it is written with commas.
@@ -31,6 +33,8 @@ rows! { ApiVersion:
     NO_PARTITION_FLAGS: 39..45, "replies";
     /// A partition's memory is sent raw, and its default memory again in place of its default time.
     RAW_PARTITION_MEMORY: ..38, "openapi/v0.0.37/partitions.c";
+    /// A ping gives its answer while slurmdbd is down, on every release.
+    PING_IGNORES_DATABASE: ..40, "seen on 23.11.11";
     /// Licences can be listed.
     LICENSES: 38.., "the served /openapi";
     /// The controller's settings can be read.
@@ -137,8 +141,6 @@ rows! { ApiVersion:
     COORDINATORS_ON_REQUEST: 40.., "data_parser/v0.0.40/parsers.c";
     /// For accounts, that switch is `WithCoordinators`. The old name is ignored.
     ACCOUNT_SWITCHES_RENAMED: 41.., "data_parser/v0.0.41/parsers.c";
-    /// The list of QOS ends, under status 200, at one that preempts a deleted QOS.
-    QOS_LIST_ENDS_EARLY: ..40, "seen on 22.05.8";
     /// A QOS has its `GrpSubmitJobs` and `GrpTRESMins`.
     EVERY_QOS_LIMIT: 42.., "data_parser/v0.0.42/parsers.c";
     /// A QOS with the cluster's preemption mode says `DISABLED`, so an empty mode is an unknown one.
@@ -191,6 +193,8 @@ rows! { Release:
 
     // The controller's settings and statistics.
 
+    /// From v0.0.40, a ping fails while slurmdbd is down.
+    PING_NEEDS_DATABASE: "23.11.0".."24.05.3", "NEWS of 24.05.3; seen on 23.11.11";
     /// `diag` can divide by zero and crash slurmrestd, in the version that counts RPCs.
     RPC_COUNTS_CRASH: .."22.05.7", "NEWS of 22.05.7";
     /// Asking for `shares` crashes slurmrestd.

@@ -6,8 +6,8 @@ use reqwest::Method;
 
 use super::wire::{Names, Number, Text, TresList, record};
 use crate::{
-    Result,
-    model::{Cluster, Ping},
+    Result, compat,
+    model::{ApiVersion, Cluster, Ping},
     server::Server,
     transport::{Call, errno},
 };
@@ -18,7 +18,10 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<Cluster>>> {
 }
 
 pub(crate) fn ping(server: &Server) -> Result<Call<Vec<Ping>>> {
-    let (_, request) = server.route(Method::GET, "slurm/ping")?;
+    let is_preferred = |it: ApiVersion| {
+        !server.release.has(compat::PING_NEEDS_DATABASE) || it.has(compat::PING_IGNORES_DATABASE)
+    };
+    let (_, request) = server.route_preferring(is_preferred, Method::GET, "slurm/ping")?;
     let call = Call::list(request, "pings", |row: PingRow| Some(row.into_model()));
     // v0.0.39 complains of a missing slurmdbd, which has no part in this.
     Ok(call.accept_errors_if(|pings, errors| {

@@ -5,26 +5,27 @@ use crate::{
     Error, ErrorKind, Result, SlurmError, compat,
     model::{ApiVersion, Qos, QosLimits},
     server::Server,
-    transport::Call,
+    transport::{Call, errno},
 };
 
 /// Every QOS. An item is an error if slurmrestd ended the list there.
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Result<Qos>>>> {
     let (version, request) = server.route(Method::GET, "slurmdb/qos")?;
     let call = Call::list(request, "qos", move |row: Row| {
-        if version.has(compat::QOS_LIST_ENDS_EARLY) && row.is_cut_short() {
+        if row.is_cut_short() {
             return Some(Err(list_ended_early(&row.name.0)));
         }
         row.into_model(version).map(Ok)
     });
-    Ok(call.accept_errors_if(|all, errors| !all.is_empty() && is_dangling_preempt(errors)))
+    Ok(call.accept_errors_if(|all, errors| is_dangling_preempt(all, errors)))
 }
 
-/// Before 25.05 a deleted QOS stays in the `Preempt` of others, and slurmrestd cuts such a row
-/// short. Before v0.0.40 it ends the list there, under status 200. Later it goes on, and gives
-/// status 500 with no reason if that row is the last.
-fn is_dangling_preempt(errors: &[SlurmError]) -> bool {
-    errors == [SlurmError::default()]
+/// Before 25.05 a deleted QOS stays in the `Preempt` of others, and slurmrestd ends the list in the
+/// middle of such a row. Before v0.0.39 it does so under status 200, v0.0.39 gives an error, and
+/// later versions give status 500 with no reason.
+fn is_dangling_preempt(all: &[Result<Qos>], errors: &[SlurmError]) -> bool {
+    let is_about_it = |error: &SlurmError| error.number.is_none_or(|it| it == errno::INVALID_QOS);
+    all.last().is_some_and(Result::is_err) && errors.iter().all(is_about_it)
 }
 
 fn list_ended_early(name: &str) -> Error {
@@ -37,7 +38,7 @@ fn list_ended_early(name: &str) -> Error {
 
 /// The command that takes deleted QOS out of a preemption list. The list must come from sacctmgr,
 /// because slurmrestd shows only the part before the deleted one.
-pub(super) fn repair_command(name: &str) -> String {
+fn repair_command(name: &str) -> String {
     format!("sacctmgr modify qos {name} set Preempt=$(sacctmgr -nP show qos {name} format=preempt)")
 }
 
@@ -91,8 +92,6 @@ impl Row {
         if self.flags.has("DELETED") {
             return None;
         }
-        let is_incomplete = self.is_cut_short();
-        let priority = (!is_incomplete).then(|| self.priority.u32().unwrap_or(0));
         let mode_has_no_name =
             version.has(compat::DEFAULT_PREEMPT_MODE_NAMED) && self.preempt_mode.0.is_empty();
         let sends_every_limit = version.has(compat::EVERY_QOS_LIMIT);
@@ -100,12 +99,11 @@ impl Row {
             name: self.name.0,
             id: self.id.u32().unwrap_or(0),
             description: self.description.non_empty(),
-            priority,
+            priority: Some(self.priority.u32().unwrap_or(0)),
             flags: self.flags.values(&["NOT_SET"]),
             preempt: self.preempt.sorted(),
             preempt_mode: self.preempt_mode.values(&["DISABLED"]),
-            preempt_mode_is_hidden: is_incomplete || mode_has_no_name,
-            is_incomplete,
+            preempt_mode_is_hidden: mode_has_no_name,
             preempt_exempt_time: self.preempt_exempt_time.seconds(),
             grace_time: self.grace_time.seconds().unwrap_or_default(),
             usage_factor: self.usage_factor.f64(),

@@ -13,7 +13,7 @@ pub struct Qos {
     pub id: u32,
     /// The description.
     pub description: Option<String>,
-    /// What it adds to the priority of its jobs. `None` only if it [is incomplete](Self::is_incomplete).
+    /// What it adds to the priority of its jobs.
     pub priority: Option<u32>,
     /// The switches that are set.
     pub flags: Vec<QosFlag>,
@@ -23,7 +23,7 @@ pub struct Qos {
     /// slurmrestd never shows `WITHIN` or `PRIORITY`, so a list that is not empty may lack them.
     pub preempt_mode: Vec<PreemptMode>,
     /// Whether `preempt_mode` is empty because slurmrestd did not show it: the mode is only `WITHIN`
-    /// or `PRIORITY`, or the QOS is incomplete. The former is detected from v0.0.40.
+    /// or `PRIORITY`. This is detected from v0.0.40.
     pub preempt_mode_is_hidden: bool,
     /// How long its jobs run before they can be preempted.
     pub preempt_exempt_time: Option<TimeSpan>,
@@ -37,10 +37,6 @@ pub struct Qos {
     pub limit_factor: Option<f64>,
     /// The limits.
     pub limits: QosLimits,
-    /// Whether slurmrestd left out the end of its record, as it does before 25.05 if it preempts a
-    /// deleted QOS. `preempt` may then be short, and `preempt_mode`, `preempt_exempt_time`,
-    /// `priority`, `usage_factor` and `usage_threshold` are unknown.
-    pub is_incomplete: bool,
 }
 
 /// The limits of a [`Qos`], named as in sacctmgr. A `grp_` limit bounds the sum over all its jobs.

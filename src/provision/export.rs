@@ -6,8 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::{scope::Scope, state::State, wckeys::Wckeys};
 use crate::{
-    Client, Error, ErrorKind, Result,
-    dialect::writes::refusals,
+    Client, ErrorKind, Result,
     model::{
         AccountSettings, AssociationKey, AssociationSettings, Fairshare, Field, Kind, Name,
         QosSettings, UserSettings, Value, Values,
@@ -47,8 +46,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// [`Unsupported`](ErrorKind::Unsupported) if a QOS is
-    /// [incomplete](crate::model::Qos::is_incomplete). The message has the command that repairs it.
+    /// The same as for [`associations`](Self::associations) and [`qos`](Self::qos).
     #[doc(alias = "sacctmgr")]
     pub async fn export(&self) -> Result<Export> {
         let mut state = State::read(self, Scope::all_associations()).await?;
@@ -56,9 +54,6 @@ impl Client {
             Err(error) if error.kind() == ErrorKind::Permission => Wckeys::default(),
             wckeys => wckeys?,
         };
-        if let Some(qos) = state.qos.values().find(|it| it.is_incomplete) {
-            return Err(Error::unsupported(refusals::incomplete_qos(&qos.name)));
-        }
         let qos = state.qos.iter().map(|(name, qos)| {
             Item::named(name).with(QosSettings::FIELDS, &QosSettings::values_of(qos))
         });

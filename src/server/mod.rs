@@ -103,6 +103,11 @@ impl Server {
         self.newest("slurmdb").is_some_and(|it| it.has(row))
     }
 
+    /// Whether this version needs slurmdbd, and the site seems to have none.
+    fn lacks_database_for(&self, version: ApiVersion) -> bool {
+        !self.has_accounting && version.has(compat::CONTROLLER_ROUTES_NEED_DATABASE)
+    }
+
     /// Every version that has some route.
     #[cfg(feature = "__typed")]
     pub fn versions(&self) -> Vec<ApiVersion> {
@@ -136,7 +141,8 @@ impl Server {
             .or_else(|_| self.route(method, route))
     }
 
-    /// Starts a request on the newest suitable version that has the route.
+    /// Starts a request on the newest suitable version that has the route. One that
+    /// [lacks its database](Self::lacks_database_for) is the last choice.
     pub fn route_where(
         &self,
         is_suitable: impl Fn(ApiVersion) -> bool,
@@ -146,7 +152,9 @@ impl Server {
         let (family, rest) = route.split_once('/').unwrap_or((route, ""));
         let suitable =
             || ApiVersion::all().filter(|&it| it.has(compat::DIALECTS) && is_suitable(it));
-        if let Some(version) = suitable().rfind(|&it| self.routes.has(&method, route, it)) {
+        let offered = || suitable().filter(|&it| self.routes.has(&method, route, it));
+        let newest_that_works = offered().rfind(|&it| !self.lacks_database_for(it));
+        if let Some(version) = newest_that_works.or_else(|| offered().next_back()) {
             let request = Request::new(method, format!("{family}/{version}/{rest}"));
             return Ok((version, request));
         }

@@ -36,6 +36,7 @@ pub(crate) mod errno {
     pub const INVALID_NODE_STATE: i32 = 2028;
     pub const NOT_SUPPORTED: i32 = 2036;
     pub const INVALID_RESERVATION: i32 = 2053;
+    pub const INVALID_QOS: i32 = 2066;
     pub const JOB_FINISHED: i32 = 2084;
     pub const SUBMISSIONS_DISABLED: i32 = 2105;
     pub const STANDBY_USE_BACKUP: i32 = 2131;
@@ -111,6 +112,8 @@ impl Failure {
             // Up to v0.0.38 each bad key comes first, under the number that a hang-up has too.
             Some(errno::PARSE_FAILURE | errno::INVALID_JOB_DESCRIPTION) => 0,
             Some(errno::INVALID_QUERY) if error.description.contains(LOST_CAUSE) => 0,
+            // v0.0.39 submits a job without slurmdbd, and then also gives the controller's answer.
+            Some(errno::DATABASE_CONNECTION) if request.is_submission() => 2,
             // A listing that failed has also found nothing.
             Some(errno::EMPTY_RESULT) => 2,
             Some(_) => 1,

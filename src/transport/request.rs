@@ -165,6 +165,10 @@ impl Request {
         self.method == Method::GET && LARGE_LISTINGS.contains(&self.subject()) && !is_narrow
     }
 
+    pub(super) fn is_submission(&self) -> bool {
+        self.template.ends_with("/job/submit")
+    }
+
     pub(super) fn is_for_database(&self) -> bool {
         self.path.starts_with("slurmdb/")
     }

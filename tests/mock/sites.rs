@@ -158,6 +158,42 @@ async fn a_site_without_accounting_has_only_the_controllers_routes() {
     assert_eq!(slurm.job(id).await.unwrap()[0].account, None);
 }
 
+/// Most routes of v0.0.39 fail there, and it is the newest version of 23.02.
+#[tokio::test]
+async fn without_accounting_jobs_and_nodes_work_on_every_release() {
+    for release in RELEASES {
+        let site = Site::new("c").nodes("n1", "CPUs=2").without_accounting();
+        let site = site.partition("p", "Nodes=n1 Default=YES");
+        let mock = site.start(release).await.unwrap();
+        let slurm = mock.client("anyone").await.unwrap();
+        let id = slurm.submit(JobSpec::command("true").hold()).await.unwrap();
+        assert_eq!(slurm.jobs().await.unwrap()[0].id, id, "{release}");
+        assert_eq!(slurm.nodes().await.unwrap()[0].name, "n1", "{release}");
+        slurm.cancel(id).await.unwrap();
+        let status = slurm.watcher().wait(id).await.unwrap();
+        assert_eq!(status.state, JobState::Cancelled, "{release}");
+    }
+}
+
+#[tokio::test]
+async fn what_only_v0_0_39_can_do_names_the_missing_database() {
+    let site = Site::new("c").nodes("n1", "CPUs=2").without_accounting();
+    let site = site.partition("p", "Nodes=n1 Default=YES");
+    let mock = site.start("23.02").await.unwrap();
+    let slurm = mock.client("root").await.unwrap();
+    let drained = slurm.drain_nodes(&"n1".parse().unwrap(), "fan").await;
+    let error = drained.unwrap_err().to_string();
+    assert!(error.contains("the site has none"), "{error}");
+
+    let elsewhere = JobSpec::command("true").option("partition", "none");
+    let error = (slurm.submit(elsewhere.option("overcommit", "")).await).unwrap_err();
+    assert_eq!(
+        (error.kind(), error.may_have_applied()),
+        (ErrorKind::Rejected, false),
+        "{error}"
+    );
+}
+
 #[tokio::test]
 async fn without_accounting_no_signal_is_sent_that_would_be_denied() {
     let site = Site::new("c").partition("p", "Default=YES");

@@ -3,7 +3,7 @@
 use super::{Write, body::QOS_FLAGS};
 use crate::{
     Error, Result, compat,
-    dialect::{associations::PARENT_FAIRSHARE, names, qos::repair_command},
+    dialect::{associations::PARENT_FAIRSHARE, names},
     model::{
         AdminLevel, ApiVersion, Difference, Fairshare, Field, Kind, Name, PreemptMode, QosFlag,
         Release, Value,
@@ -181,15 +181,6 @@ pub(crate) fn unsupported_default_removal(release: Release) -> Option<String> {
          default"
             .into()
     })
-}
-
-/// Why an [incomplete](crate::model::Qos::is_incomplete) QOS cannot be compared, and the cure.
-pub(crate) fn incomplete_qos(name: &str) -> String {
-    format!(
-        "slurmrestd hides some settings of qos {name}, which preempts a QOS that was removed; first \
-         run: {}",
-        repair_command(name)
-    )
 }
 
 pub(super) fn require_name(name: &str) -> Result<()> {

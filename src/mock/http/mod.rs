@@ -131,7 +131,8 @@ impl Slurmrestd {
             is_database: route.is_for_database(),
             tres: self.state.database.tres.clone(),
         };
-        let outage = outage::Outage::new(user.is_some(), &self.faults.stopped);
+        let outage = outage::Outage::new(user.is_some(), &self.faults.stopped)
+            .with_accounting(self.state.has_accounting, &wire);
         let call = Call::new(request, wire, user.unwrap_or_default(), name)?;
         let reply = outage.reply_or(route, &call, || {
             (route.answer)(&mut self.state, &call).unwrap_or_else(Reply::from)

@@ -35,12 +35,16 @@ impl Outage {
         }
     }
 
+    /// On a site without accounting, v0.0.39 acts as if slurmdbd were down.
+    pub fn with_accounting(mut self, has_accounting: bool, wire: &Wire) -> Self {
+        self.is_database_unreachable |= !has_accounting && wire.is(39..40);
+        self
+    }
+
     /// The reply to a call, which `answer` gives if its daemon can be reached.
     pub fn reply_or(&self, route: &Route, call: &Call, answer: impl FnOnce() -> Reply) -> Reply {
         let wire = &call.wire;
-        // 23.11 opens the database before it does anything else.
-        let needs_database = wire.is_database || wire.is(40..) && !wire.since(24, 5);
-        if needs_database && self.is_database_unreachable {
+        if needs_database(route, wire) && self.is_database_unreachable {
             return self.database_failure(route, wire);
         }
         if wire.is_database {
@@ -120,5 +124,15 @@ impl Outage {
             (true, true, _) => errno::AUTHENTICATION,
             (_, false, _) => errno::CONTROLLER_CONNECTION,
         }
+    }
+}
+
+/// Whether the route gives up at once if it cannot open the database.
+fn needs_database(route: &Route, wire: &Wire) -> bool {
+    match wire.version {
+        _ if wire.is_database => true,
+        39 => route.path == "slurm/job/{job_id}" || route.path.starts_with("slurm/node"),
+        40.. => !wire.since(24, 5),
+        _ => false,
     }
 }

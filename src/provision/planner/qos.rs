@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use super::planning::{Planner, joined, shared_with, spelling};
 use crate::{
     compat,
-    dialect::writes::{Write, refusals},
+    dialect::writes::Write,
     model::{Difference, Field, Name, NameSet, Qos, QosSettings, Value, Values},
     provision::{
         declaration::{Entry, absent, present},
         operation::Operation,
-        problems::Line,
     },
 };
 
@@ -28,7 +27,7 @@ impl Planner<'_> {
                 self.push(operation.with_notes(shared), entry);
                 continue;
             };
-            if entry.edits.0.is_empty() || !self.check_complete(current, entry.line) {
+            if entry.edits.0.is_empty() {
                 continue;
             }
             let mut values = QosSettings::values_of(current);
@@ -148,9 +147,7 @@ impl Planner<'_> {
     fn change_qos(&mut self, name: &Name, differences: Vec<Difference>, cause: &Entry) {
         let Self { file, state, .. } = *self;
         // A QOS that this plan creates has no hidden settings.
-        if let Some(current) = state.qos.get(name)
-            && self.check_complete(current, cause.line)
-        {
+        if let Some(current) = state.qos.get(name) {
             let own_entry = present(&file.qos).find(|it| it.name == *name);
             if let Some(reason) = why_mode_would_be_lost(current, own_entry) {
                 let message = format!("cannot change qos {name}: {reason}");
@@ -160,15 +157,6 @@ impl Planner<'_> {
         let shared = shared_with(Some(&state.other_clusters.names));
         let operation = Operation::new(Write::ChangeQos(name.clone()), differences);
         self.push(operation.with_notes(shared), cause);
-    }
-
-    /// Whether all of a QOS was read. If not, it can be neither compared nor changed.
-    fn check_complete(&mut self, qos: &Qos, line: Line) -> bool {
-        if qos.is_incomplete {
-            self.problems
-                .unsupported(line, refusals::incomplete_qos(&qos.name));
-        }
-        !qos.is_incomplete
     }
 
     /// No request empties a preemption list, but removing all that is in it does.

@@ -103,6 +103,7 @@ pub async fn run(site: &Site) -> Vec<String> {
         provision::creating,
         provision::changing,
         provision::removing,
+        setup::qos_that_preempts_a_deleted_one,
         watch::without_slurmdbd,
         slurmrestd_never_exited,
     ];

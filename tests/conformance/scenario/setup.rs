@@ -192,3 +192,23 @@ pub fn has_shares(site: &Site) -> bool {
     let crashes = !site.is_before("24.05") && site.is_before("24.05.2");
     !site.is_before("23.11") && !crashes
 }
+
+/// The list is whole, or the error has the command that makes it so.
+pub async fn qos_that_preempts_a_deleted_one(site: &Site) {
+    let slurm = site.client("root").await;
+    site.sh("s() { sacctmgr -i \"$@\"; }
+        s add qos prey; s add qos hunter Preempt=prey,long; s add qos later; s delete qos prey");
+    if site.is_before("25.05") {
+        let error = slurm.qos().await.unwrap_err().to_string();
+        let (_, cure) = error.split_once("run: sacctmgr").expect(&error);
+        site.sh(&format!("sacctmgr -i {cure}"));
+    }
+    let mut names: Vec<_> = (slurm.qos().await.unwrap().into_iter())
+        .map(|qos| qos.name)
+        .collect();
+    // v0.0.37 does not mark a deleted QOS.
+    names.retain(|name| name != "prey" || !site.is_before("22.05"));
+    names.sort();
+    let listed = site.sh("sacctmgr -nP show qos format=name | LC_ALL=C sort");
+    assert_eq!(names.join("\n"), listed);
+}

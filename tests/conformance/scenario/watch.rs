@@ -124,6 +124,13 @@ pub async fn without_slurmdbd(site: &Site) {
     let id = sbatch(site, "root", "--hold --wrap true");
     site.sh("/lab/daemon stop slurmdbd");
 
+    // No daemon has accepted this client's token yet, and still the outage is not blamed on it.
+    let newcomer = site.client_with(site.token("student")).retries(0);
+    let newcomer = newcomer.connect().await.unwrap();
+    assert_kind(newcomer.qos().await, ErrorKind::Unavailable);
+    assert!(site.sh("scontrol ping").contains("is UP"));
+    assert!(newcomer.ping().await.unwrap()[0].responding);
+
     // These releases open the database before they do anything else.
     if !site.is_before("23.02") && site.is_before("24.05.3") {
         return assert_kind(slurm.jobs().await, ErrorKind::Unavailable);

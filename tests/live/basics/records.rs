@@ -137,6 +137,7 @@ async fn a_qos_that_preempts_a_deleted_one(suite: Suite) {
     let site = Site::start(suite);
     site.sh("sacctmgr -i add qos brief
         sacctmgr -i add qos burst Preempt=brief,long MaxWall=402 Priority=403
+        sacctmgr -i add qos later
         sacctmgr -i delete qos brief");
     let shown = |more| {
         site.table(&format!(
@@ -145,14 +146,10 @@ async fn a_qos_that_preempts_a_deleted_one(suite: Suite) {
     };
     for &api in suite.apis() {
         let listed = pinned(&site, "chemist", api).qos().await;
-        match api {
-            ..40 => assert!(listed.unwrap_err().to_string().contains("modify qos burst")),
-            40.. => {
-                let all = listed.unwrap();
-                assert_none(&QOS.differences(api, &all, &shown("")));
-                let burst = all.iter().find(|qos| qos.name == "burst").unwrap();
-                assert!(matches!(burst.priority, None | Some(403)), "{burst:?}");
-            }
+        if suite.release() < "25.05".parse().unwrap() {
+            assert!(listed.unwrap_err().to_string().contains("modify qos burst"));
+        } else {
+            assert_none(&QOS.differences(api, &listed.unwrap(), &shown(",priority")));
         }
     }
 

@@ -238,24 +238,20 @@ accounts: [{name: gpu, state: absent}]";
         &["-alpha second roamer", "-alpha teaching student open"],
     );
 
-    // sacctmgr 24.11 leaves an id behind, at which slurmrestd cuts the row short.
+    // sacctmgr 24.11 leaves an id behind, at which slurmrestd ends the list.
     sacctmgr(
         &site,
         "s add qos prey\ns add qos later\ns add qos hunter Priority=5 Preempt=prey,later\ns delete qos prey",
     );
     let reset = QosSettings::default().priority(0);
-    if suite == Suite::Trixie {
+    if suite.release() < "25.05".parse().unwrap() {
         let error = slurm
             .change_qos("hunter", &reset)
             .await
             .unwrap_err()
             .to_string();
-        let (_, cure) = error.split_once("first run: sacctmgr").expect(&error);
+        let (_, cure) = error.split_once("run: sacctmgr").expect(&error);
         assert!(slurm.export().await.is_err());
-        let all = slurm.qos().await.unwrap();
-        let hunter = all.iter().find(|it| it.name == "hunter").unwrap();
-        assert!(hunter.is_incomplete && hunter.preempt_mode_is_hidden);
-        assert_eq!(hunter.priority, None);
         sacctmgr(&site, &format!("s {cure}"));
     }
     database.changes(&site);
