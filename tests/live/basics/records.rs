@@ -139,24 +139,20 @@ async fn a_qos_that_preempts_a_deleted_one(suite: Suite) {
         sacctmgr -i add qos burst Preempt=brief,long MaxWall=402 Priority=403
         sacctmgr -i add qos later
         sacctmgr -i delete qos brief");
-    let shown = |more| {
-        site.table(&format!(
-            "sacctmgr -P show qos format=name,preempt,maxwall{more}"
-        ))
-    };
+    let shown = || site.table("sacctmgr -P show qos format=name,preempt,maxwall,priority");
     for &api in suite.apis() {
         let listed = pinned(&site, "chemist", api).qos().await;
         if suite.release() < "25.05".parse().unwrap() {
             assert!(listed.unwrap_err().to_string().contains("modify qos burst"));
         } else {
-            assert_none(&QOS.differences(api, &listed.unwrap(), &shown(",priority")));
+            assert_none(&QOS.differences(api, &listed.unwrap(), &shown()));
         }
     }
 
     site.sh("sacctmgr -i modify qos burst set Preempt=debug");
     for &api in suite.apis() {
         let all = pinned(&site, "chemist", api).qos().await.unwrap();
-        assert_none(&QOS.differences(api, &all, &shown(",priority")));
+        assert_none(&QOS.differences(api, &all, &shown()));
     }
 }
 

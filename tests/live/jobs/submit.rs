@@ -110,7 +110,8 @@ async fn running_jobs_see_the_same(site: &Site, here: &Path) {
         (arguments, theirs(site, here, variables, arguments), ours)
     };
     // The sbatch of 23.11 has no --export-file.
-    let has_export_file = !site.sh("sbatch --version").contains(" 23.11.");
+    let release = site.suite.release();
+    let has_export_file = (release.major, release.minor) != (23, 11);
     let runs = (RUNS.iter()).filter(|(_, it)| has_export_file || !it.contains("--export-file"));
     for (arguments, theirs, ours) in runs.map(submit).collect::<Vec<_>>() {
         let mut seen = outcome(site, here, ours.trim()).await;
