@@ -54,7 +54,7 @@ rows! { ApiVersion:
     BULK_NODE_UPDATE: 42.., "the served /openapi";
     /// Reservations can be created, changed and removed.
     RESERVATION_WRITES: 43.., "the served /openapi";
-    /// A reservation takes the flags `NO_ANY_NODES` and `NO_MAGNETIC`.
+    /// A reservation takes the flags `FORCE_START`, `REPLACE_DOWN`, `NO_ANY_NODES` and `NO_MAGNETIC`.
     EVERY_RESERVATION_FLAG: 44.., "data_parser/v0.0.44/parsers.c";
 
     // Reading and changing jobs.
@@ -209,6 +209,12 @@ rows! { Release:
     /// Without accounting, slurmctld hangs for good where it should deny a signal that came through
     /// v0.0.40 or later. It waits for a lock that it holds itself.
     DENIED_SIGNAL_HANGS: "23.11.6".., "job_mgr_signal_jobs in slurmctld/job_mgr.c; seen on 24.11 and 26.11";
+    /// A signal through v0.0.40 or later takes `7+2` for job 9 without a check, and cancels a pending
+    /// component by itself. scancel refuses both.
+    SIGNAL_TRUSTS_COMPONENTS: "23.11.6".., "_walk_jobs_by_selected_step in slurmctld/job_mgr.c; seen on 24.11 and 26.05";
+    /// slurmctld frees a job's reservation twice if it refuses an ordinary user's change of the
+    /// partition, QOS or account, unless the update names the reservation. 25.11.8 has the fix too.
+    REFUSED_MOVE_CRASH: .."26.05.4", "Slurm's commit 77907d1d93; seen on 24.11.5";
     /// v0.0.40 ignores a job's `hold`, but takes `priority`.
     NO_HOLD_IN_V40: "23.11.0".."23.11.2", "NEWS of 23.11.2";
     /// v0.0.39 ignores a job's `hold`, and before 23.02.2 wants an update in another shape.

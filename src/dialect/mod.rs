@@ -19,6 +19,7 @@ pub(crate) mod partitions;
 pub(crate) mod polling;
 pub(crate) mod private_data;
 pub(crate) mod qos;
+pub(crate) mod reservation_writes;
 pub(crate) mod reservations;
 pub(crate) mod settings;
 pub(crate) mod switches;

@@ -54,6 +54,8 @@ pub(crate) mod errno {
     pub const PARSE_FAILURE: i32 = 9001;
     pub const INVALID_JOB_DESCRIPTION: i32 = 9002;
     pub const EMPTY_RESULT: i32 = 9003;
+    /// Unlike its other errors, this does not keep slurmrestd from going on without the flag.
+    pub const UNKNOWN_FLAG: i32 = 9207;
 }
 
 /// How slurmrestd 25.11.0 words missing credentials, in plain text with status 500.
@@ -216,7 +218,8 @@ impl Failure {
         let is_uncertain = matches!(
             self.cause,
             Cause::Interrupted | Cause::HungUp | Cause::TokenOrOutage(_)
-        ) || self.error.kind() == ErrorKind::Decode;
+        ) || self.error.kind() == ErrorKind::Decode
+            || self.error.slurm_number() == Some(errno::UNKNOWN_FLAG);
         request.changes_state
             && (is_uncertain || request.may_apply_in_part && self.came_midway(request))
     }
@@ -232,6 +235,13 @@ impl Failure {
                 Some(INVALID_JOB_ID) => !names_one,
                 Some(_) => true,
             }
+    }
+}
+
+impl Request {
+    /// What it means that Slurm gave this error for one of the jobs that the request names.
+    pub(crate) fn refusal(&self, error: SlurmError) -> Error {
+        Failure::from_slurm(self, vec![error]).error
     }
 }
 

@@ -27,6 +27,9 @@ pub(super) async fn check(client: &Client, draft: &Draft) -> Result<()> {
     if ["DELETE slurm/job/{}", "DELETE slurm/jobs"].contains(&draft.route().as_str()) {
         check_signal(client, draft).await?;
     }
+    if draft.route() == "POST slurm/job/{}" {
+        check_move(client, draft).await?;
+    }
     let version = draft.version()?;
     if draft.route() == "DELETE slurmdb/qos/{}"
         && version.has(compat::QOS_DELETE_OF_FIRST_VERSION)
@@ -41,13 +44,50 @@ pub(super) async fn check(client: &Client, draft: &Draft) -> Result<()> {
     Ok(())
 }
 
-/// Fails if slurmctld [might hang](compat::DENIED_SIGNAL_HANGS) on another user's job.
+/// Fails if slurmctld [would crash](compat::REFUSED_MOVE_CRASH) on refusing this update.
+async fn check_move(client: &Client, draft: &Draft) -> Result<()> {
+    let has_field = |key: &str| {
+        draft.body()[key]
+            .as_str()
+            .is_some_and(|text| !text.is_empty())
+    };
+    let Some(id) = job_in_path(draft) else {
+        return Ok(());
+    };
+    if !["partition", "qos", "account"].into_iter().any(has_field)
+        || has_field("reservation")
+        || !(client.current_server().await?.release).has(compat::REFUSED_MOVE_CRASH)
+    {
+        return Ok(());
+    }
+    let records = client.uncached().job(id).await?;
+    match records.into_iter().find_map(|job| job.reservation) {
+        None => Ok(()),
+        Some(name) => Err(Error::unsupported(format!(
+            "slurmctld would crash if it refused to move a job that is in a reservation, so this \
+             was not sent; also set `reservation` to {name:?}"
+        ))),
+    }
+}
+
+fn job_in_path(draft: &Draft) -> Option<JobId> {
+    draft.segment.as_deref()?.parse().ok()
+}
+
+/// Fails if slurmctld [might hang](compat::DENIED_SIGNAL_HANGS) on another user's job, or would
+/// [reach the wrong one](compat::SIGNAL_TRUSTS_COMPONENTS).
 async fn check_signal(client: &Client, draft: &Draft) -> Result<()> {
-    if let Some(Ok(id)) = draft.segment.as_deref().map(str::parse::<JobId>) {
-        return client.require_safe_signal(id).await;
+    let may_hang = client.denied_signal_may_hang().await?;
+    let in_body = items(&draft.body()["jobs"]).iter();
+    let in_body = Vec::from_iter(in_body.filter_map(|id| id.as_str()?.parse().ok()));
+    for id in job_in_path(draft).into_iter().chain(in_body) {
+        if matches!(id, JobId::Component { .. }) || may_hang && draft.segment.is_some() {
+            client.checked_signal_target(id).await?;
+        }
     }
     let is_own_name = |name: String| draft.body()["user_name"] == name;
-    if !client.denied_signal_may_hang().await? || client.user_name().await.is_ok_and(is_own_name) {
+    if !may_hang || job_in_path(draft).is_some() || client.user_name().await.is_ok_and(is_own_name)
+    {
         return Ok(());
     }
     Err(Error::unsupported(

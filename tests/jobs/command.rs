@@ -92,7 +92,12 @@ async fn cancel_takes_ranges_and_goes_on_after_a_refusal() {
     let recorded = pair("24.11", 42);
     let replay = Replay::start(recorded).await;
     replay.substitute(recorded.exchange("cancel-unknown"));
-    for route in ["job/7_2", "job/7_4", "jobs"] {
+    replay.answer(
+        "GET",
+        "/slurm/v0.0.42/job/8",
+        recorded.exchange("jobs").response(),
+    );
+    for route in ["job/7_2", "job/7_4", "job/8"] {
         replay.answer(
             "DELETE",
             &format!("/slurm/v0.0.42/{route}"),
@@ -105,7 +110,7 @@ async fn cancel_takes_ranges_and_goes_on_after_a_refusal() {
             .contains("not a job id")
     );
     assert_eq!(writes(&replay).await, []);
-    let complaint = run(&mut slurmrest(&replay, "cancel 999999 7_[2-4:2%1] 8+1")).failure();
+    let complaint = run(&mut slurmrest(&replay, "cancel 999999 7_[2-4:2%1] 8+0")).failure();
     assert!(
         complaint.contains("job 999999") && complaint.lines().count() == 1,
         "{complaint}"

@@ -95,6 +95,9 @@ async fn a_refused_cancel_is_an_error() {
             let bulk = crate::support::pair("24.11", 42).exchange(case).response();
             replay.answer("DELETE", &format!("/slurm/{}/jobs", pair.version()), bulk);
             let job = id(recorded.route().rsplit('/').next().unwrap());
+            // `PrivateData` hides another's job in this way.
+            let hidden = pair.exchange("job-unknown").response();
+            replay.answer("GET", recorded.route(), hidden);
             let error = replay.client().await.cancel(job).await.unwrap_err();
             assert_eq!(
                 (error.kind(), error.may_have_applied()),
@@ -109,8 +112,9 @@ async fn a_refused_cancel_is_an_error() {
 async fn a_proxys_page_does_not_pass_for_a_cancel() {
     let replay = Replay::start(pair("24.11", 42)).await;
     let page = ResponseTemplate::new(200).set_body_json(json!({"status": []}));
-    replay.answer("DELETE", "/slurm/v0.0.42/job/5", page);
-    assert!(replay.client().await.cancel(5).await.is_err());
+    replay.answer("DELETE", "/slurm/v0.0.42/job/7_1", page);
+    let error = replay.client().await.cancel(id("7_1")).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Decode, "{error}");
 }
 
 #[tokio::test]
@@ -148,8 +152,8 @@ async fn a_cancel_that_reaches_no_controller_is_not_called_forbidden() {
         "error": "Operation not permitted",
     }]});
     let reply = ResponseTemplate::new(500).set_body_json(reply);
-    replay.answer("DELETE", "/slurm/v0.0.42/job/5", reply);
-    let error = replay.client().await.cancel(5).await.unwrap_err();
+    replay.answer("DELETE", "/slurm/v0.0.42/job/7_1", reply);
+    let error = replay.client().await.cancel(id("7_1")).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unavailable, "{error}");
 }
 

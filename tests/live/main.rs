@@ -16,3 +16,4 @@ mod proxy;
 mod typed;
 mod upgrade;
 mod watch;
+mod writes;

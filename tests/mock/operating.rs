@@ -1,7 +1,11 @@
 //! The commands that change jobs, nodes and reservations, and the tables that show the result.
 
+use futures_util::future::try_join_all;
 use serde_json::json;
-use slurmrest::mock::{Server, Site};
+use slurmrest::{
+    mock::{Server, Site},
+    model::{JobSettings, ReservationSettings, TimeChange, TimeSpan},
+};
 
 use crate::{
     HOUR,
@@ -49,6 +53,37 @@ async fn jobs_are_held_changed_released_and_requeued() {
             .failure()
             .contains("empty")
     );
+}
+
+/// `squeue -n` ignores letter case and takes a list, whereas `scancel -n` does neither.
+#[tokio::test]
+async fn names_are_matched_as_squeue_and_scancel_match_them() {
+    let site = Site::sample()
+        .job("chemist", "JobId=30 JobName=MyJob Hold=YES")
+        .job("chemist", "JobId=31 JobName=other Hold=YES");
+    let mock = site.start("26.05").await.unwrap();
+    as_user(&mock, "root", "cancel -n myjob").success();
+    as_user(&mock, "root", "cancel -n MyJob,other").success();
+    assert_eq!(rows(&mock, "jobs -n myjob,OTHER -t PD -o id"), "30|31");
+}
+
+#[tokio::test]
+async fn changes_by_several_callers_at_once_all_count() {
+    let site = Site::sample().job("chemist", "JobId=30 TimeLimit=60 Hold=YES");
+    let mock = site.start("26.05").await.unwrap();
+    let create = "reservations create course --nodes head --start 2099-01-02T08:00 --duration 60 \
+                  --users chemist";
+    as_user(&mock, "root", create).success();
+    let slurm = mock.client("root").await.unwrap();
+    let longer = TimeChange::Add(TimeSpan::from_mins(15));
+    let job = JobSettings::default().time_limit(longer);
+    let reservation = ReservationSettings::default().duration(longer);
+    let jobs = try_join_all((0..4).map(|_| slurm.change_job(30, &job)));
+    let reservations =
+        try_join_all((0..4).map(|_| slurm.change_reservation("course", &reservation)));
+    tokio::try_join!(jobs, reservations).unwrap();
+    assert_eq!(rows(&mock, "jobs 30 -o limit"), "02:00:00");
+    assert!(rows(&mock, "reservations").contains("2099-01-02 10:00:00"));
 }
 
 #[tokio::test]
@@ -166,7 +201,32 @@ async fn a_reservation_keeps_what_an_update_does_not_name() {
         ),
         "course 2099-01-02 08:00:00 2099-01-02 10:00:00 head chemist - SPEC_NODES -"
     );
-    as_user(&mock, "root", "reservations update course --users=").failure();
+    assert_eq!(
+        rows(
+            &mock,
+            "reservations update course --duration -30 --users +student"
+        ),
+        "course 2099-01-02 08:00:00 2099-01-02 09:30:00 head chemist,student - SPEC_NODES -"
+    );
+    for (words, cause) in [
+        ("--users=", "is empty"),
+        (
+            "--users +student,engineer",
+            "only some of the users have a sign",
+        ),
+        ("--flags dayly", "is not a flag"),
+        ("--flags -daily,maint", "would take away maint too"),
+        ("--duration -1", "write UNLIMITED"),
+        ("--duration -90", "would leave nothing"),
+        ("--node-count +2", "cannot add to this number"),
+    ] {
+        let refusal = as_user(
+            &mock,
+            "root",
+            &format!("reservations update course {words}"),
+        );
+        assert!(refusal.stderr.contains(cause), "{refusal:?}");
+    }
     as_user(&mock, "root", "reservations delete course").success();
     assert!(!rows(&mock, "reservations").contains("course"));
 }

@@ -1,5 +1,6 @@
 //! The controller's jobs.
 
+mod cancel_matching;
 mod completion;
 mod control;
 mod signal_rights;

@@ -3,12 +3,16 @@
 use crate::{
     Client, Error, ErrorKind, Result,
     dialect::jobs::update::{self as dialect, Update},
-    model::{Job, JobId, JobSettings, Limit, Outcomes},
+    model::{Job, JobId, JobSettings, Limit, Outcomes, TimeChange},
     transport::errno,
 };
 
 /// How many of the records that refused an update its error names.
 const MAX_NAMED: usize = 5;
+
+/// Held from reading a time limit until writing it, so that two additions at once both count.
+#[derive(Default)]
+struct RelativeChangeLock(tokio::sync::Mutex<()>);
 
 impl Client {
     /// Changes a job, or every part of it that has not ended: `scontrol update JobId=...`.
@@ -28,6 +32,8 @@ impl Client {
     /// operator may do, such as raising a running job's time limit. [`Rejected`](ErrorKind::Rejected) for an
     /// unknown name, or a setting that a running job cannot change. After a refusal, the other
     /// settings and the other tasks [may have changed](Error::may_have_applied).
+    /// [`InvalidInput`](ErrorKind::InvalidInput) for adding to or subtracting from the time limit of
+    /// a job that has none, or that has several records.
     #[doc(alias = "scontrol")]
     #[doc(alias = "update_job")]
     pub async fn change_job(&self, id: impl Into<JobId>, settings: &JobSettings) -> Result<()> {
@@ -79,6 +85,12 @@ impl Client {
                 "the {key} holds a Slurm token, which Slurm would store with the job"
             )));
         }
+        let lock = self.task_state::<RelativeChangeLock>();
+        let mut _guard = None;
+        if let Some(change) = settings.time_limit.filter(|change| change.is_relative()) {
+            _guard = Some(lock.0.lock().await);
+            self.check_relative_limit(id, change).await?;
+        }
         let mut others = settings.clone();
         let throttle = others.array_throttle.take();
         if let Some(tasks) = throttle {
@@ -94,6 +106,23 @@ impl Client {
         })
     }
 
+    /// As for scontrol, the id must stand for one record, since each has a limit of its own.
+    async fn check_relative_limit(&self, id: JobId, change: TimeChange) -> Result<()> {
+        match (id, &self.current_records(id).await?[..]) {
+            (JobId::Plain(_) | JobId::Task { .. }, [record]) => {
+                change.applied_to(record.time_limit).map(drop)
+            }
+            (JobId::Component { .. }, _) => Err(Error::invalid_input(
+                "Slurm does not add to or subtract from the limit of a component; give the new limit \
+                 itself",
+            )),
+            _ => Err(Error::invalid_input(
+                "its tasks or components each have their own time limit; name one of them, or \
+                 give the new limit itself",
+            )),
+        }
+    }
+
     async fn set_throttle(&self, id: JobId, tasks: Limit<u32>) -> Result<()> {
         let records = self.unfinished_records(id).await?;
         let is_of_array = |job: &Job| job.id.is_task() || job.array_tasks.is_some();
@@ -104,7 +133,7 @@ impl Client {
             ));
         }
         let update = Update::Throttle(tasks);
-        self.call(|server| dialect::send(server, id, id, update))
+        self.call(|server| dialect::send(server, id, &records[0], update))
             .await
     }
 
@@ -139,8 +168,7 @@ impl Client {
         outcomes: &mut Outcomes<JobId>,
     ) -> Result<()> {
         for record in records {
-            let target = dialect::target(&*self.server().await?, id, record, update)?;
-            let sent = self.call(|server| dialect::send(server, id, target, update));
+            let sent = self.call(|server| dialect::send(server, id, record, update));
             let is_one_of_many = record.id != id;
             match sent.await {
                 Err(error) if is_one_of_many && is_over(&error) => {}

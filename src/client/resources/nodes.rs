@@ -5,13 +5,14 @@ use std::collections::HashSet;
 use crate::{
     Client, Error, ErrorKind, Result,
     dialect::node_states::{self, NewState},
-    model::{Hostlist, Outcomes},
+    model::{Hostlist, Node, NodeFlag, NodeState, Outcomes},
     transport::errno,
 };
 
 /// Each node may take a request, so a mistyped range must not flood the controller.
 const MAX_NODES: u64 = 10_000;
 const WHO_MAY: &str = "only an administrator may change the state of a node";
+const TOO_FEW_RESOURCES: &str = "it has registered with fewer resources than slurm.conf gives it";
 
 impl Client {
     /// Lets nodes finish their jobs, but start no more: `scontrol update State=DRAIN`.
@@ -53,7 +54,8 @@ impl Client {
     /// # Errors
     ///
     /// As for [`drain_nodes`](Self::drain_nodes). As with scontrol, a node that is in service fails
-    /// by itself, with [`Rejected`](ErrorKind::Rejected).
+    /// by itself, with [`Rejected`](ErrorKind::Rejected). With `ALL`, only the nodes that stay out of
+    /// service fail.
     #[doc(alias = "scontrol")]
     pub async fn resume_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
         Box::pin(self.set_states(nodes, NewState::Resume)).await
@@ -82,10 +84,14 @@ impl Client {
         while let Some(name) = names.next() {
             let sent = self.call(|server| node_states::set(server, &name, state));
             match sent.await {
-                Err(error) if is_about_one_node(&error) => {
-                    let error = with_explanation(error, &name, state);
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    let error = error.context(format!("the cluster has no node {name}"));
                     outcomes.failed.push((name, error));
                 }
+                Err(error) if is_about_one_node(&error) => match state {
+                    NewState::Resume => self.explain_resume(name, error, &mut outcomes).await,
+                    _ => outcomes.failed.push((name, error)),
+                },
                 Err(error) => {
                     let may_have_applied = may_be_set || error.may_have_applied();
                     let error = error
@@ -103,6 +109,44 @@ impl Client {
         }
         Ok(outcomes)
     }
+
+    /// Given `ALL` or a `NodeSet`, the controller resumes the nodes that it can, and then fails if
+    /// any other was in service.
+    async fn explain_resume(&self, name: String, error: Error, outcomes: &mut Outcomes<String>) {
+        let slurm = self.uncached();
+        if name.eq_ignore_ascii_case("ALL") {
+            match slurm.nodes().await {
+                Ok(nodes) => {
+                    let still_out = Vec::from_iter(nodes.into_iter().filter(is_out_of_service));
+                    outcomes.succeeded.push(name);
+                    let error = error.context(TOO_FEW_RESOURCES);
+                    (outcomes.failed)
+                        .extend(still_out.into_iter().map(|node| (node.name, error.clone())));
+                }
+                Err(error) => outcomes
+                    .failed
+                    .push((name, error.with_may_have_applied(true))),
+            }
+            return;
+        }
+        let is_node = slurm.call(|server| node_states::require_node(server, &name));
+        let error = match is_node.await {
+            Ok(()) => error.context(format!(
+                "{name} is neither down nor drained, or {TOO_FEW_RESOURCES}"
+            )),
+            Err(lookup) if lookup.kind() == ErrorKind::NotFound => error
+                .context(format!(
+                    "only some nodes of the set {name} were out of service, and those are resumed"
+                ))
+                .with_may_have_applied(true),
+            Err(_) => error.with_may_have_applied(true),
+        };
+        outcomes.failed.push((name, error));
+    }
+}
+
+fn is_out_of_service(node: &Node) -> bool {
+    node.state == NodeState::Down || node.state_flags.contains(&NodeFlag::Drain)
 }
 
 fn checked_reason(reason: &str) -> Result<&str> {
@@ -131,17 +175,4 @@ fn is_about_one_node(error: &Error) -> bool {
         number,
         Some(errno::INVALID_NODE | errno::INVALID_NODE_STATE | errno::INVALID_NODE_TRANSITION)
     )
-}
-
-fn with_explanation(error: Error, node: &str, state: NewState) -> Error {
-    match state {
-        _ if error.kind() == ErrorKind::NotFound => {
-            error.context(format!("the cluster has no node {node}"))
-        }
-        NewState::Resume => error.context(format!(
-            "{node} is neither down nor drained, or has registered with fewer resources than \
-             slurm.conf gives it"
-        )),
-        _ => error,
-    }
 }

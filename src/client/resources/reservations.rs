@@ -3,8 +3,15 @@
 //! One route both creates and changes, so each write first looks at which reservations exist.
 
 use crate::{
-    Client, Error, ErrorKind, Result, dialect::reservations as dialect, model::ReservationSettings,
+    Client, Error, ErrorKind, Result,
+    dialect::reservation_writes::{self as dialect, Write},
+    model::{Reservation, ReservationSettings},
+    transport::errno,
 };
+
+/// Held from looking until writing, so that two writes at once do not start from the same look.
+#[derive(Default)]
+struct WriteLock(tokio::sync::Mutex<()>);
 
 impl Client {
     /// Sets nodes or licences aside: `scontrol create reservation`.
@@ -29,23 +36,16 @@ impl Client {
     /// [`Unsupported`](ErrorKind::Unsupported) before Slurm 25.05, and
     /// [`Permission`](ErrorKind::Permission) unless the user is an operator.
     /// [`AlreadyExists`](ErrorKind::AlreadyExists) if a reservation has the name, in any letter case.
-    /// [`Rejected`](ErrorKind::Rejected) if the nodes are busy or reserved at that time.
+    /// [`InvalidInput`](ErrorKind::InvalidInput) for an unknown flag.
+    /// [`Rejected`](ErrorKind::Rejected) for an unknown user, account or node, or if the nodes are
+    /// busy or reserved at that time.
     #[doc(alias = "scontrol")]
     pub async fn create_reservation(
         &self,
         name: &str,
         settings: &ReservationSettings,
     ) -> Result<()> {
-        let create = async {
-            settings.check_complete()?;
-            if let Some(taken) = self.reservation_named(name).await? {
-                let message = format!("a reservation named {taken} already exists");
-                return Err(Error::new(ErrorKind::AlreadyExists, message));
-            }
-            let call = |server: &_| dialect::write(server, name, &settings.for_creation());
-            self.call(call).await
-        };
-        let outcome = Box::pin(create).await;
+        let outcome = Box::pin(self.create_if_absent(name, settings)).await;
         outcome.map_err(|error| explain(error, "create", name))
     }
 
@@ -61,16 +61,7 @@ impl Client {
         name: &str,
         settings: &ReservationSettings,
     ) -> Result<()> {
-        let change = async {
-            settings.check()?;
-            if self.reservation_named(name).await?.as_deref() != Some(name) {
-                let message = "there is no reservation of that name (names are case-sensitive)";
-                return Err(Error::new(ErrorKind::NotFound, message));
-            }
-            let call = |server: &_| dialect::write(server, name, settings);
-            self.call(call).await
-        };
-        let outcome = Box::pin(change).await;
+        let outcome = Box::pin(self.change_if_present(name, settings)).await;
         outcome.map_err(|error| explain(error, "change", name))
     }
 
@@ -87,14 +78,72 @@ impl Client {
         outcome.map_err(|error| explain(error, "remove", name))
     }
 
-    /// The name of the reservation that slurmrestd would take `name` for.
-    async fn reservation_named(&self, name: &str) -> Result<Option<String>> {
-        let uncached = self.uncached();
-        let listed = uncached.call(dialect::list_before_write).await?;
-        let mut names = Vec::from_iter(listed.into_iter().map(|it| it.name));
-        names.retain(|it| it.eq_ignore_ascii_case(name));
-        names.sort_by_key(|it| it == name);
-        Ok(names.pop())
+    async fn create_if_absent(&self, name: &str, settings: &ReservationSettings) -> Result<()> {
+        settings.check_complete()?;
+        let lock = self.task_state::<WriteLock>();
+        let _guard = lock.0.lock().await;
+        if let Some(taken) = self.reservation_named(name).await? {
+            let message = format!("a reservation named {} already exists", taken.name);
+            return Err(Error::new(ErrorKind::AlreadyExists, message));
+        }
+        let write = Write::creating(name, settings)?;
+        match self.call(|server| write.call(server)).await {
+            // The controller has no error number for this, or for a list that bars only some users.
+            Err(error)
+                if error.kind() == ErrorKind::Rejected
+                    && error.slurm_number() == Some(errno::UNSPECIFIED)
+                    && settings.users.is_some() =>
+            {
+                Err(error.context("the controller does not know one of its users"))
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn change_if_present(&self, name: &str, settings: &ReservationSettings) -> Result<()> {
+        settings.check()?;
+        let lock = self.task_state::<WriteLock>();
+        let _guard = lock.0.lock().await;
+        let Some(old) = (self.reservation_named(name).await?).filter(|old| old.name == name) else {
+            let message = "there is no reservation of that name (names are case-sensitive)";
+            return Err(Error::new(ErrorKind::NotFound, message));
+        };
+        let (first, second) = Write::changing(&old, settings)?;
+        if let Err(error) = self.call(|server| first.call(server)).await {
+            return Err(self.blame_users_if_allowed(error, name, settings).await);
+        }
+        let Some(second) = second else {
+            return Ok(());
+        };
+        let outcome = self.call(|server| second.call(server)).await;
+        outcome.map_err(|error| error.with_may_have_applied(true))
+    }
+
+    /// One error number stands for a bad name in the list of users, and for a caller who is no
+    /// operator. A change that names nothing tells which it is.
+    async fn blame_users_if_allowed(
+        &self,
+        error: Error,
+        name: &str,
+        settings: &ReservationSettings,
+    ) -> Error {
+        if error.slurm_number() != Some(errno::INVALID_USER) || settings.users.is_none() {
+            return error;
+        }
+        match self.call(|server| Write::nothing(name).call(server)).await {
+            Err(probe) if probe.kind() != ErrorKind::Rejected => probe.with_may_have_applied(false),
+            _ => error.with_kind(ErrorKind::Rejected).context(
+                "one of its users is unknown, or is to be taken out of a list that lacks them",
+            ),
+        }
+    }
+
+    /// The reservation that slurmrestd would take `name` for.
+    async fn reservation_named(&self, name: &str) -> Result<Option<Reservation>> {
+        let mut listed = self.uncached().call(dialect::list_before_write).await?;
+        listed.retain(|reservation| reservation.name.eq_ignore_ascii_case(name));
+        listed.sort_by_key(|reservation| reservation.name == name);
+        Ok(listed.pop())
     }
 }
 

@@ -31,8 +31,7 @@ pub(crate) enum Update<'a> {
 }
 
 /// The id by which an update reaches `record`, or the part of it that `asked` names.
-pub(crate) fn target(server: &Server, asked: JobId, record: &Job, update: Update) -> Result<JobId> {
-    let (version, _) = route(server, asked, update)?;
+fn target(version: ApiVersion, asked: JobId, record: &Job) -> Result<JobId> {
     if !version.has(compat::UPDATE_BY_RECORD) {
         return Ok(if asked.is_task() { asked } else { record.id });
     }
@@ -43,23 +42,33 @@ pub(crate) fn target(server: &Server, asked: JobId, record: &Job, update: Update
     Ok(record.raw_id.into())
 }
 
-/// Updates one [`target`] of the job that was `asked` for.
+/// Updates one record of the job that was `asked` for, or the task of it that `asked` names.
 pub(crate) fn send(
     server: &Server,
     asked: JobId,
-    target: JobId,
+    record: &Job,
     update: Update,
 ) -> Result<Call<()>> {
     let (version, mut request) = route(server, asked, update)?;
+    let target = match update {
+        Update::Throttle(_) => asked,
+        _ => target(version, asked, record)?,
+    };
     let mut body = match update {
         Update::Hold => hold(true, version, server.release),
         Update::Release => hold(false, version, server.release),
-        Update::Change(settings) => changes(settings, version),
+        Update::Change(settings) => changes(settings, record, version)?,
         Update::Throttle(tasks) => object("array", tasks.value().unwrap_or(0).to_string()),
     };
     // The controller stores the settings one by one, and keeps those before one that it refuses.
     if body.len() > 1 {
         request = request.may_apply_in_part();
+    }
+    if let (Update::Change(settings), Some(reservation)) = (update, &record.reservation)
+        && settings.moves_job()
+        && server.release.has(compat::REFUSED_MOVE_CRASH)
+    {
+        body.insert("reservation".into(), reservation.as_str().into());
     }
     if version.has(compat::UPDATE_NEEDS_ENVIRONMENT) {
         body.insert("environment".into(), json!(["UNUSED=1"]));
@@ -93,12 +102,16 @@ fn hold(is_held: bool, version: ApiVersion, release: Release) -> Map<String, Val
     object("hold", is_held)
 }
 
-fn changes(settings: &JobSettings, version: ApiVersion) -> Map<String, Value> {
+fn changes(
+    settings: &JobSettings,
+    record: &Job,
+    version: ApiVersion,
+) -> Result<Map<String, Value>> {
     let texts = settings.texts();
     let mut body: Map<_, _> = texts.map(|(key, text)| (key.into(), text.into())).collect();
     let takes_sbatch_values = version.has(compat::SBATCH_KEYS);
-    if let Some(limit) = settings.time_limit {
-        let minutes = limit.map(TimeSpan::as_mins);
+    if let Some(change) = settings.time_limit {
+        let minutes = change.applied_to(record.time_limit)?.map(TimeSpan::as_mins);
         let value = if takes_sbatch_values {
             minutes.to_string().into()
         } else {
@@ -115,7 +128,7 @@ fn changes(settings: &JobSettings, version: ApiVersion) -> Map<String, Value> {
         body.insert("begin_time".into(), value);
     }
     body.extend(settings.nice.map(|amount| ("nice".into(), amount.into())));
-    body
+    Ok(body)
 }
 
 fn object(key: &str, value: impl Into<Value>) -> Map<String, Value> {

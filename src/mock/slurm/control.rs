@@ -12,6 +12,8 @@ use crate::{
     model::{ExitStatus, JobId, JobState, Signal, Timestamp},
 };
 
+const SIGNAL_FAILED: Errno = Errno(2172, "Cannot signal job");
+
 pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
     let (mut id, wire) = (job_id(call)?, &call.wire);
     let reports_by_job = wire.is(40..) && wire.since(24, 11);
@@ -23,7 +25,8 @@ pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
     Ok(match outcome {
         // v0.0.40 and v0.0.41 have no place for the report, so a refusal looks like a success.
         _ if reports_by_job => {
-            row! { wire; [42..] "status" => Vec::from_iter(failure(id, outcome, wire)); }.into()
+            let failure = outcome.err().map(|errno| report(id, errno, wire));
+            row! { wire; [42..] "status" => Vec::from_iter(failure); }.into()
         }
         Ok(()) => Reply::default(),
         Err(errno::ALREADY_DONE) => {
@@ -43,8 +46,45 @@ pub(in crate::mock) fn signal_many(state: &mut State, call: &Call) -> Outcome {
         .split(',')
         .map(str::parse)
         .collect::<Result<Vec<JobId>, _>>()?;
-    let report = |id| failure(id, send(state, &call.user, id, signal), &call.wire);
-    Ok(Reply::list("status", ids.into_iter().filter_map(report)))
+    let wanted = text_of(&call.body["job_state"]).map(JobState::from);
+    let is_verbose = text_of(&call.body["flags"]).is_some_and(|flags| flags.contains("VERBOSE"));
+    let mut rows = Vec::new();
+    for id in ids {
+        for (part, outcome) in send_if_in_state(state, &call.user, id, signal, wanted.as_ref()) {
+            let reported = outcome.err().or(is_verbose.then_some(errno::NONE));
+            rows.extend(reported.map(|errno| report(part, errno, &call.wire)));
+        }
+    }
+    Ok(Reply::list("status", rows))
+}
+
+/// If only some records of a job are in the wanted state, each has an outcome of its own.
+fn send_if_in_state(
+    state: &mut State,
+    user: &str,
+    id: JobId,
+    signal: Signal,
+    wanted: Option<&JobState>,
+) -> Vec<(JobId, Result<(), Errno>)> {
+    let unfinished = state.find_jobs(id).filter(|run| !run.job.state.has_ended());
+    let (matching, others): (Vec<&Run>, Vec<&Run>) =
+        unfinished.partition(|run| wanted.is_none_or(|wanted| run.job.state == *wanted));
+    if others.is_empty() {
+        return vec![(id, send(state, user, id, signal))];
+    }
+    let mut outcomes = Vec::from_iter(others.iter().map(|run| (run.job.id, Err(SIGNAL_FAILED))));
+    let mut parts = Vec::new();
+    for run in matching {
+        let array = run.job.id.base();
+        parts.extend(run.tasks.iter().map(|&index| JobId::Task { array, index }));
+        parts.extend(run.tasks.is_empty().then_some(run.job.id));
+    }
+    outcomes.extend(
+        parts
+            .into_iter()
+            .map(|part| (part, send(state, user, part, signal))),
+    );
+    outcomes
 }
 
 pub(in crate::mock) fn requeue(state: &mut State, call: &Call) -> Outcome {
@@ -110,13 +150,12 @@ pub(super) fn authorise(state: &State, user: &str, id: JobId, denial: Errno) -> 
     is_allowed.then_some(()).ok_or(denial)
 }
 
-fn failure(id: JobId, outcome: Result<(), Errno>, wire: &Wire) -> Option<Row> {
-    let errno = outcome.err()?;
-    Some(row! { wire;
+fn report(id: JobId, errno: Errno, wire: &Wire) -> Row {
+    row! { wire;
         "error.code" => errno.0;
         "error.string" "error.message" => errno.1;
         "step_id" => id.to_string();
         "job_id" => (errno != errno::INVALID_JOB_ID).then_some(id.base());
         "federation.sibling" => "";
-    })
+    }
 }

@@ -23,7 +23,12 @@ pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
         return Err(failed(errno::INVALID_USER));
     }
     let mut outcome = Ok(Reply::default());
-    for name in names.parse::<Hostlist>()?.iter() {
+    let hosts: Vec<String> = if names.eq_ignore_ascii_case("ALL") {
+        state.nodes.keys().cloned().collect()
+    } else {
+        names.parse::<Hostlist>()?.iter().collect()
+    };
+    for name in hosts {
         match set_state(state, call, &name, &new_state) {
             // The controller stops at an unknown node, but goes on after any other.
             Err(errno::INVALID_NODE) => return Err(failed(errno::INVALID_NODE)),

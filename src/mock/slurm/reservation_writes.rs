@@ -50,9 +50,15 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
         "PartitionName" => new.partition,
         "Features" => new.features,
         "Licenses" => new.licenses,
-        "Users" => new.users,
-        "Groups" => new.groups,
-        "Accounts" => new.accounts,
+    }
+    for (key, list) in [
+        ("Users", &mut new.users),
+        ("Groups", &mut new.groups),
+        ("Accounts", &mut new.accounts),
+    ] {
+        if let Some(names) = settings.take(key) {
+            change_list(list, names);
+        }
     }
     settings.finish()?;
     let now = Timestamp::now();
@@ -96,9 +102,29 @@ pub(in crate::mock) fn delete(state: &mut State, call: &Call) -> Outcome {
     }
 }
 
+/// Names with a sign change a list. Those with `-` start an empty one as a list of who is barred.
+fn change_list(list: &mut Vec<String>, names: Vec<String>) {
+    if !names.iter().any(|name| name.starts_with(['+', '-'])) {
+        *list = names;
+        return;
+    }
+    let bars = list.iter().all(|name| name.starts_with('-'));
+    for name in names {
+        let bare = name.trim_start_matches(['+', '-']);
+        let was_barred = list.contains(&format!("-{bare}"));
+        list.retain(|listed| listed.trim_start_matches('-') != bare);
+        match name.starts_with('-') {
+            true if bars => list.push(name),
+            false if !was_barred => list.push(bare.into()),
+            _ => {}
+        }
+    }
+}
+
 fn set_flags(reservation: &mut Reservation, names: &str) {
     for name in names.split(',').filter(|name| !name.is_empty()) {
-        let removed = name.strip_prefix("NO_");
+        let is_flag = !matches!(name.into(), ReservationFlag::Other(_));
+        let removed = name.strip_prefix("NO_").filter(|_| !is_flag);
         let flag = ReservationFlag::from(removed.unwrap_or(name));
         reservation.flags.retain(|it| *it != flag);
         reservation.flags.extend(removed.is_none().then_some(flag));

@@ -29,8 +29,8 @@ const KEYS: [(&str, &str); 10] = [
     ("EligibleTime", "begin_time"),
     ("ArrayTaskThrottle", "array"),
 ];
-/// An update's `environment` and `job_id` have no effect.
-const OTHER_KEYS: [&str; 4] = ["hold", "priority", "environment", "job_id"];
+/// An update's `environment` and `job_id` have no effect, and its `reservation` must be the job's own.
+const OTHER_KEYS: [&str; 5] = ["hold", "priority", "environment", "job_id", "reservation"];
 const ONLY_WHILE_PENDING: [&str; 5] = ["partition", "qos", "account", "dependency", "begin_time"];
 
 pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
@@ -91,6 +91,11 @@ fn require_known_keys(body: &Value) -> Result<(), Problem> {
 /// The record after the update, or the controller's refusal. The outer error is a malformed value.
 fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, Problem> {
     let (body, mut run) = (&call.body, old.clone());
+    if (body["reservation"].as_str())
+        .is_some_and(|name| old.job.reservation.as_deref() != Some(name))
+    {
+        return Err(errno::NOT_SUPPORTED.because("the mock cannot change a job's reservation"));
+    }
     let mut settings = Settings::from_json(body, KEYS);
     read! { settings;
         "TimeLimit" => run.job.time_limit,

@@ -51,6 +51,8 @@ pub struct JobFilter {
     qos: Vec<String>,
     names: Vec<String>,
     states: Vec<JobState>,
+    /// States that match only a job without a flag.
+    bare_states: Vec<JobState>,
     flags: Vec<JobFlag>,
     allows_any_state: bool,
 }
@@ -80,13 +82,13 @@ impl JobFilter {
         self
     }
 
-    /// Only the jobs with this name.
+    /// Only the jobs with this name, in any letter case.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.names.push(name.into());
         self
     }
 
-    /// Only the jobs in this state.
+    /// Only the jobs in this state, whatever their flags.
     pub fn state(mut self, state: JobState) -> Self {
         self.states.push(state);
         self
@@ -99,6 +101,9 @@ impl JobFilter {
     }
 
     /// Allows a state or a flag as `squeue --states` names it: `running`, `PD`, `CG` or `all`.
+    ///
+    /// As in squeue, a flag takes the place of a job's state: one that is CONFIGURING is not listed
+    /// as `running`.
     ///
     /// # Errors
     ///
@@ -118,32 +123,64 @@ impl JobFilter {
                 STATE_NAMES.map(|(_, name)| name).join(", ")
             ))),
             (JobState::Other(_), flag) => Ok(self.state_flag(flag)),
-            (state, _) => Ok(self.state(state)),
+            (state, _) => {
+                self.bare_states.push(state);
+                Ok(self)
+            }
         }
     }
 
     /// Whether a job matches. `None` if that depends on its owner's name, which is not known.
     pub fn matches(&self, job: &Job) -> Option<bool> {
-        // Slurm keeps the names of accounts and QOS in lower case, however they were typed.
-        let is_same = |name: &String, found: &Option<String>| {
-            found
-                .as_ref()
-                .is_some_and(|it| it.eq_ignore_ascii_case(name))
-        };
-        let is_in_partition = |name: &String| job.partition.split(',').any(|it| it == name);
-        let matches_others = allows(&self.accounts, |name| is_same(name, &job.account))
-            && allows(&self.qos, |name| is_same(name, &job.qos))
+        let is_in_partition = |name: &String| job.partition.split(',').any(|own| own == name);
+        let matches_others = self.allows_account_and_qos_of(job)
             && allows(&self.partitions, is_in_partition)
-            && allows(&self.names, |name| *name == job.name)
-            && self.allows_state_of(job);
-        let is_owner = |user: &String| {
-            is_same(user, &job.user) || user.parse().is_ok_and(|id| job.user_id == Some(id))
-        };
-        if !matches_others || allows(&self.users, is_owner) {
-            return Some(matches_others);
+            && allows(&self.names, |name| name.eq_ignore_ascii_case(&job.name))
+            && (self.allows_state_of(job)
+                || job.state_flags.is_empty() && self.bare_states.contains(&job.state));
+        if matches_others {
+            self.allows_owner_of(job)
+        } else {
+            Some(false)
         }
-        let is_undecided = job.user.is_none() && self.user_names().next().is_some();
-        (!is_undecided).then_some(false)
+    }
+
+    /// Whether scancel would cancel the job. Its rules are not squeue's.
+    pub(crate) fn cancels(&self, job: &Job) -> bool {
+        let is_named = |partition: &str| allows(&self.partitions, |name| name == partition);
+        self.allows_account_and_qos_of(job)
+            && job.partition.split(',').all(is_named)
+            && allows(&self.names, |name| *name == job.name)
+            && (self.allows_state_of(job) || self.bare_states.contains(&job.state))
+            && self.allows_owner_of(job) == Some(true)
+    }
+
+    /// Whether the job's owner has a name, and is none of the users in that very letter case.
+    pub(crate) fn excludes_owner_as_spelt(&self, job: &Job) -> bool {
+        let is_owner = |user: &String| job.user.as_ref() == Some(user) || has_user_id(job, user);
+        job.user.is_some() && !allows(&self.users, is_owner)
+    }
+
+    /// The states for the controller to test as it cancels these matching jobs, in the order in
+    /// which a job goes through them. `None` stands for any state.
+    pub(crate) fn states_to_cancel<'a>(
+        &self,
+        matching: impl Iterator<Item = &'a Job> + Clone,
+    ) -> Vec<Option<JobState>> {
+        if self.allows_every_state() {
+            return vec![None];
+        }
+        // A job that matches by a flag may be in a state that the filter does not name.
+        let is_allowed = |state: &JobState| {
+            (self.states.iter().chain(&self.bare_states)).any(|named| named == state)
+                || matching.clone().any(|job| job.state == *state)
+        };
+        let unfinished = [JobState::Pending, JobState::Running, JobState::Suspended];
+        unfinished
+            .into_iter()
+            .filter(is_allowed)
+            .map(Some)
+            .collect()
     }
 
     /// Whether it has no condition, so that every job matches.
@@ -163,8 +200,23 @@ impl JobFilter {
         self.users.iter().filter(|it| it.parse::<u32>().is_err())
     }
 
-    fn allows_every_state(&self) -> bool {
-        self.allows_any_state || self.states.is_empty() && self.flags.is_empty()
+    pub(crate) fn allows_every_state(&self) -> bool {
+        self.allows_any_state
+            || self.states.is_empty() && self.bare_states.is_empty() && self.flags.is_empty()
+    }
+
+    fn allows_account_and_qos_of(&self, job: &Job) -> bool {
+        allows(&self.accounts, |name| is_same(name, job.account.as_deref()))
+            && allows(&self.qos, |name| is_same(name, job.qos.as_deref()))
+    }
+
+    fn allows_owner_of(&self, job: &Job) -> Option<bool> {
+        let is_owner = |user: &String| is_same(user, job.user.as_deref()) || has_user_id(job, user);
+        if allows(&self.users, is_owner) {
+            return Some(true);
+        }
+        let is_undecided = job.user.is_none() && self.user_names().next().is_some();
+        (!is_undecided).then_some(false)
     }
 
     fn allows_state_of(&self, job: &Job) -> bool {
@@ -176,4 +228,13 @@ impl JobFilter {
 
 fn allows(wanted: &[String], is_match: impl Fn(&String) -> bool) -> bool {
     wanted.is_empty() || wanted.iter().any(is_match)
+}
+
+/// Accounting keeps names in lower case, however they were typed.
+fn is_same(name: &str, found: Option<&str>) -> bool {
+    found.is_some_and(|found| found.eq_ignore_ascii_case(name))
+}
+
+fn has_user_id(job: &Job, user: &str) -> bool {
+    user.parse().is_ok_and(|id| job.user_id == Some(id))
 }

@@ -1,6 +1,6 @@
 use crate::{
     Error, Result,
-    model::{Limit, TimeSpan, Timestamp},
+    model::{Limit, TimeChange, Timestamp},
 };
 
 /// The largest amount of `--nice` that Slurm takes, in either direction.
@@ -18,7 +18,7 @@ const EARLIEST_TIME: i64 = 1_000_000;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct JobSettings {
-    pub(crate) time_limit: Option<Limit<TimeSpan>>,
+    pub(crate) time_limit: Option<TimeChange>,
     pub(crate) partition: Option<String>,
     pub(crate) qos: Option<String>,
     pub(crate) account: Option<String>,
@@ -31,8 +31,9 @@ pub struct JobSettings {
 }
 
 impl JobSettings {
-    /// The time limit, which is rounded up to minutes. Only an operator may raise a running job's.
-    pub fn time_limit(mut self, limit: impl Into<Limit<TimeSpan>>) -> Self {
+    /// The time limit, or an amount to add or subtract. It is rounded up to minutes. Only an
+    /// operator may raise a running job's.
+    pub fn time_limit(mut self, limit: impl Into<TimeChange>) -> Self {
         self.time_limit = Some(limit.into());
         self
     }
@@ -104,6 +105,11 @@ impl JobSettings {
         (all.into_iter()).filter_map(|(key, text)| Some((key, text.as_deref()?)))
     }
 
+    /// Whether it moves the job to another partition, QOS or account.
+    pub(crate) fn moves_job(&self) -> bool {
+        self.partition.is_some() || self.qos.is_some() || self.account.is_some()
+    }
+
     /// Refuses the values that Slurm would ignore, or take for something else.
     pub(crate) fn check(&self) -> Result<()> {
         let refuse = |message: String| Err(Error::invalid_input(message));
@@ -118,10 +124,7 @@ impl JobSettings {
                 return refuse(format!("the {key} holds a NUL character"));
             }
         }
-        let is_out_of_range = |span: TimeSpan| !(1..=i32::MAX as u64).contains(&span.as_secs());
-        if (self.time_limit.and_then(Limit::value)).is_some_and(is_out_of_range) {
-            return refuse("a time limit is from one minute to 68 years, or UNLIMITED".into());
-        }
+        self.time_limit.map_or(Ok(()), TimeChange::check)?;
         if self.nice.is_some_and(|it| it.unsigned_abs() > MAX_NICE) {
             return refuse(format!("nice is from -{MAX_NICE} to {MAX_NICE}"));
         }

@@ -1,9 +1,12 @@
+mod flag;
 mod settings;
 
+pub use flag::ReservationFlag;
 use serde::{Deserialize, Serialize};
+pub(crate) use settings::FlagChanges;
 pub use settings::ReservationSettings;
 
-use super::{Timestamp, Tres, macros::named_enum};
+use super::{Timestamp, Tres};
 
 /// Resources set aside for a time: what `scontrol show reservation` tells.
 ///
@@ -44,43 +47,5 @@ impl Reservation {
     /// Whether it is in force at this time.
     pub fn is_active(&self, time: Timestamp) -> bool {
         (self.start_time..self.end_time).contains(&time)
-    }
-}
-
-named_enum! {
-    /// An option of a reservation.
-    pub enum ReservationFlag {
-        /// It is for maintenance, and counts as planned down time.
-        Maintenance = "MAINT",
-        /// It was made without regard to running jobs.
-        IgnoreJobs = "IGNORE_JOBS",
-        /// It may share nodes with other reservations.
-        Overlap = "OVERLAP",
-        /// Its nodes were named, not chosen by Slurm.
-        SpecificNodes = "SPEC_NODES",
-        /// It has every node.
-        AllNodes = "ALL_NODES",
-        /// Jobs in it may also use resources and time outside it.
-        Flex = "FLEX",
-        /// It takes suitable jobs that did not ask for it.
-        Magnetic = "MAGNETIC",
-        /// It holds only licences or burst buffers, and its jobs may run on any node.
-        AnyNodes = "ANY_NODES",
-        /// It has every node of its partition, also those that are added later.
-        PartitionNodes = "PART_NODES",
-        /// It keeps its nodes even if they go down.
-        Static = "STATIC" | "STATIC_ALLOC",
-        /// Its users may remove it.
-        UserDelete = "USER_DELETE",
-        /// It repeats every hour.
-        Hourly = "HOURLY",
-        /// It repeats from Monday to Friday.
-        Weekday = "WEEKDAY",
-        /// It repeats on Saturday and Sunday.
-        Weekend = "WEEKEND",
-        /// It repeats every day.
-        Daily = "DAILY",
-        /// It repeats every week.
-        Weekly = "WEEKLY",
     }
 }

@@ -1,19 +1,23 @@
 use super::ReservationFlag;
 use crate::{
     Error, Result,
-    model::{Hostlist, Limit, TimeSpan, Timestamp},
+    model::{Hostlist, TimeChange, TimeSpan, Timestamp},
 };
+
+/// Slurm takes this number and the next for "not given" and "unlimited", as a count or as a time.
+const FIRST_RESERVED: u32 = u32::MAX - 1;
 
 /// What a new reservation has, or what to change in one. All else is left as it is.
 ///
-/// A list of users, groups or accounts replaces the old list. As in scontrol, a name with a leading
-/// `+` or `-` is added to the old list or taken out of it, and in a new list `-` bars that name.
+/// A list of users, groups or accounts replaces the old list. As in scontrol, names with a leading
+/// `+` or `-` are added to the old list or taken out of it, and in a new reservation `-` bars them.
+/// Either every name of a list has a sign, or none.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[must_use]
 pub struct ReservationSettings {
     pub(crate) start_time: Option<Timestamp>,
     pub(crate) end_time: Option<Timestamp>,
-    pub(crate) duration: Option<Limit<TimeSpan>>,
+    pub(crate) duration: Option<TimeChange>,
     pub(crate) nodes: Option<Hostlist>,
     pub(crate) node_count: Option<u32>,
     pub(crate) partition: Option<String>,
@@ -22,8 +26,17 @@ pub struct ReservationSettings {
     pub(crate) users: Option<Vec<String>>,
     pub(crate) groups: Option<Vec<String>>,
     pub(crate) accounts: Option<Vec<String>>,
-    pub(crate) added_flags: Vec<ReservationFlag>,
-    pub(crate) removed_flags: Vec<ReservationFlag>,
+    added_flags: Vec<ReservationFlag>,
+    removed_flags: Vec<ReservationFlag>,
+}
+
+/// The flags of some settings, each under its proper name.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct FlagChanges {
+    pub added: Vec<ReservationFlag>,
+    pub removed: Vec<ReservationFlag>,
+    /// How long a reservation with `PURGE_COMP` may stay unused.
+    pub purge_time: Option<TimeSpan>,
 }
 
 impl ReservationSettings {
@@ -39,13 +52,15 @@ impl ReservationSettings {
         self
     }
 
-    /// How long it lasts, rounded up to minutes. To Slurm, unlimited is a year.
-    pub fn duration(mut self, duration: impl Into<Limit<TimeSpan>>) -> Self {
+    /// How long it lasts, or an amount to add or subtract. It is rounded up to minutes. To Slurm,
+    /// unlimited is a year.
+    pub fn duration(mut self, duration: impl Into<TimeChange>) -> Self {
         self.duration = Some(duration.into());
         self
     }
 
-    /// Its nodes. `ALL` is every node, or every node of the [`partition`](Self::partition).
+    /// Its nodes. `ALL` is every node, or every node of the [`partition`](Self::partition) that is
+    /// given with it. In a change, `+cn001` adds a node and `-cn001` takes one out.
     pub fn nodes(mut self, nodes: Hostlist) -> Self {
         self.nodes = Some(nodes);
         self
@@ -93,7 +108,8 @@ impl ReservationSettings {
         self
     }
 
-    /// Adds a flag to those that it has.
+    /// Adds a flag to those that it has. One that is made from a text may have any spelling that
+    /// scontrol takes, such as `"license_only".into()` or `"purge_comp=15".into()`.
     pub fn flag(mut self, flag: ReservationFlag) -> Self {
         self.added_flags.push(flag);
         self
@@ -116,17 +132,43 @@ impl ReservationSettings {
         (all.into_iter()).filter_map(|(key, names)| Some((key, names.as_deref()?)))
     }
 
+    pub(crate) fn flags(&self) -> Result<FlagChanges> {
+        let mut flags = FlagChanges::default();
+        for flag in &self.added_flags {
+            let (flag, time) = flag.as_scontrol_reads_it()?;
+            flags.added.push(flag);
+            flags.purge_time = time.or(flags.purge_time);
+        }
+        for flag in &self.removed_flags {
+            let (flag, _) = flag.as_scontrol_reads_it()?;
+            if flags.added.contains(&flag) {
+                return Err(Error::invalid_input(format!(
+                    "the flag {flag} is both added and taken away; leave out one of the two"
+                )));
+            }
+            flags.removed.push(flag);
+        }
+        Ok(flags)
+    }
+
+    /// Whether it is given every node of a partition, in so many words.
+    pub(crate) fn takes_whole_partition(&self) -> bool {
+        let is_all = |nodes: &Hostlist| nodes.to_string().eq_ignore_ascii_case("ALL");
+        self.partition.is_some() && self.nodes.as_ref().is_some_and(is_all)
+    }
+
+    pub(crate) fn holds_nothing(&self) -> bool {
+        self.nodes.is_none() && self.node_count.is_none() && self.licenses.is_none()
+    }
+
     /// Refuses the values that Slurm would ignore, or take for something else.
     pub(crate) fn check(&self) -> Result<()> {
+        self.lists()
+            .try_for_each(|(key, names)| check_list(key, names))?;
+        self.duration.map_or(Ok(()), TimeChange::check)?;
+        self.flags()?;
         let is_blank = |text: &String| text.trim().is_empty();
-        let empty_list = (self.lists()).find(|(_, it)| it.is_empty() || it.iter().any(is_blank));
-        if let Some((key, _)) = empty_list {
-            return Err(Error::invalid_input(format!(
-                "the list of {key} is empty, or has an empty name; leave it out to keep it, or \
-                 write -name to take one out"
-            )));
-        }
-        let is_out_of_range = |span: TimeSpan| !(1..=i32::MAX as u64).contains(&span.as_secs());
+        let is_out_of_range = |time: &Timestamp| !(1..FIRST_RESERVED.into()).contains(&time.unix());
         refuse_any([
             (*self == Self::default(), "no setting is given"),
             (
@@ -134,12 +176,20 @@ impl ReservationSettings {
                 "give a duration or an end time, not both",
             ),
             (
-                (self.duration.and_then(Limit::value)).is_some_and(is_out_of_range),
-                "a duration is from one minute to 68 years, or UNLIMITED",
+                self.start_time
+                    .iter()
+                    .chain(&self.end_time)
+                    .any(is_out_of_range),
+                "its times must be between 1970 and 2106",
             ),
             (
-                self.nodes.as_ref().is_some_and(|it| it.count() == 0) || self.node_count == Some(0),
+                self.nodes.as_ref().is_some_and(|nodes| nodes.count() == 0)
+                    || self.node_count == Some(0),
                 "it is given no nodes; name some, or leave the setting out",
+            ),
+            (
+                self.node_count >= Some(FIRST_RESERVED),
+                "that is more nodes than Slurm can count",
             ),
             (
                 self.partition.iter().chain(&self.features).any(is_blank),
@@ -169,21 +219,41 @@ impl ReservationSettings {
                 !self.removed_flags.is_empty(),
                 "a new reservation has no flags to take away",
             ),
+            (
+                self.duration.is_some_and(TimeChange::is_relative),
+                "a new reservation has no duration to add to or subtract from; write it without a \
+                 sign, or write UNLIMITED",
+            ),
+            (
+                (self.lists()).any(|(_, names)| each_name(names).any(|name| name.starts_with('+'))),
+                "a new reservation has no list to add a name to; write the names without +",
+            ),
         ])
     }
+}
 
-    /// Spells out that a partition alone means all its nodes. Slurm 25.05 crashes on it otherwise.
-    pub(crate) fn for_creation(&self) -> Self {
-        let all = "ALL".parse().ok().filter(|_| self.holds_nothing());
-        Self {
-            nodes: self.nodes.clone().or(all),
-            ..self.clone()
-        }
-    }
+/// Slurm joins a list with commas, so one item may hold several names.
+fn each_name(names: &[String]) -> impl Iterator<Item = &str> {
+    names.iter().flat_map(|item| item.split(','))
+}
 
-    fn holds_nothing(&self) -> bool {
-        self.nodes.is_none() && self.node_count.is_none() && self.licenses.is_none()
+/// Beside a name with a sign, Slurm refuses or ignores one that has none.
+fn check_list(key: &str, names: &[String]) -> Result<()> {
+    let has_sign = |name: &str| name.starts_with(['+', '-']);
+    let is_blank = |name: &str| name.trim_start_matches(['+', '-']).trim().is_empty();
+    if names.is_empty() || each_name(names).any(is_blank) {
+        return Err(Error::invalid_input(format!(
+            "the list of {key} is empty, or has an empty name; leave it out to keep it, or write \
+             -name to take one out"
+        )));
     }
+    if each_name(names).any(has_sign) && !each_name(names).all(has_sign) {
+        return Err(Error::invalid_input(format!(
+            "only some of the {key} have a sign; write + or - before every name to change the \
+             list, or before none to replace it"
+        )));
+    }
+    Ok(())
 }
 
 fn refuse_any<const N: usize>(faults: [(bool, &str); N]) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Instants and lengths of time. chrono appears only inside `Timestamp`.
 
+mod change;
 mod parse;
 
 use std::{
@@ -8,6 +9,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+pub use change::TimeChange;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 
@@ -157,6 +159,10 @@ impl FromStr for TimeSpan {
 }
 
 fn seconds_in(text: &str) -> Option<u64> {
+    // Rust's parser takes a plus sign, and Slurm's does not.
+    if text.contains('+') {
+        return None;
+    }
     let number = |digits: &str| digits.parse::<u32>().ok().map(u64::from);
     let (days, clock) = match text.split_once('-') {
         Some((days, clock)) => (Some(number(days)?), clock),

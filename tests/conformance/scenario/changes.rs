@@ -2,7 +2,9 @@
 
 use slurmrest::{
     ErrorKind,
-    model::{JobFilter, JobId, JobSettings, JobState, Limit, Outlook, TimeSpan, Timestamp},
+    model::{
+        JobFilter, JobId, JobSettings, JobState, Limit, Outlook, TimeChange, TimeSpan, Timestamp,
+    },
 };
 
 use super::{assert_kind, assert_none, if_supported, sbatch, submit::differences, task};
@@ -18,6 +20,14 @@ pub async fn settings(site: &Site) {
     let mut found = Vec::new();
     for (words, settings) in [
         ("TimeLimit=7", new().time_limit(TimeSpan::from_secs(390))),
+        (
+            "TimeLimit=+30",
+            new().time_limit("+30".parse::<TimeChange>().unwrap()),
+        ),
+        (
+            "TimeLimit=-1",
+            new().time_limit("-1".parse::<TimeChange>().unwrap()),
+        ),
         ("Comment='x, y'", new().comment("x, y")),
         ("Comment=", new().comment("")),
         ("Nice=30", new().nice(30)),

@@ -2,7 +2,7 @@
 
 use slurmrest::{
     ErrorKind,
-    model::{JobId, Signal},
+    model::{JobFilter, JobId, Signal},
 };
 
 use super::{assert_kind, if_supported, sbatch, task};
@@ -68,6 +68,30 @@ pub async fn cancelling(site: &Site) {
     );
     slurm.cancel(array).await.unwrap();
     assert_eq!(queued(site, array), "");
+}
+
+/// `7+1` must not reach job 8, and a pending component must not be cancelled by itself.
+pub async fn components(site: &Site) {
+    let slurm = site.client("physicist").await;
+    let [plain, neighbour] = [(); 2].map(|()| sbatch(site, "physicist", "--hold --wrap true"));
+    let pair = sbatch(site, "physicist", "--hold : -p open -J second --wrap true");
+    let component = |job: JobId, offset| JobId::Component {
+        leader: job.base(),
+        offset,
+    };
+    assert_kind(slurm.cancel(component(plain, 1)).await, ErrorKind::NotFound);
+    for id in [component(pair, 1), JobId::from(pair.base() + 1)] {
+        assert_kind(slurm.cancel(id).await, ErrorKind::Rejected);
+    }
+    let second = slurm.cancel_matching(JobFilter::default().name("second"));
+    assert_kind(second.await.unwrap().into_result(), ErrorKind::Rejected);
+    let left = "squeue -ho %i | sort -n | xargs";
+    assert_eq!(
+        site.sh(left),
+        format!("{plain} {neighbour} {pair}+0 {pair}+1")
+    );
+    slurm.cancel(component(pair, 0)).await.unwrap();
+    assert_eq!(site.sh(left), format!("{plain} {neighbour}"));
 }
 
 pub async fn signalling(site: &Site) {

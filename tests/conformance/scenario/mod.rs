@@ -86,6 +86,7 @@ pub async fn run(site: &Site) -> Vec<String> {
         submit::refusals,
         control::holding,
         control::cancelling,
+        control::components,
         control::signalling,
         watch::running_jobs,
         accounting::records,

@@ -2,7 +2,10 @@
 
 use slurmrest::{
     Client, ErrorKind,
-    model::{Hostlist, Limit, Outcomes, ReservationFlag, ReservationSettings, TimeSpan, Timestamp},
+    model::{
+        Hostlist, Limit, Outcomes, ReservationFlag, ReservationSettings, TimeChange, TimeSpan,
+        Timestamp,
+    },
 };
 
 use super::{assert_kind, assert_none, if_supported, sbatch, submit::differences};
@@ -118,7 +121,11 @@ pub async fn states(site: &Site) {
     site.wait_for("sinfo -hn head -p open -o '%T %E'", "idle none");
     let partly = root.resume_nodes(&hosts("head,cn002")).await;
     assert_outcomes(partly.unwrap(), "cn002", ("head", ErrorKind::Rejected));
-    site.sh("scontrol update NodeName=cn002 State=DOWN Reason=listed");
+    site.sh("scontrol update NodeName=head State=DRAIN Reason=again");
+    let all = root.resume_nodes(&hosts("ALL")).await;
+    assert_eq!(all.unwrap().into_result().unwrap(), ["ALL"]);
+    assert_eq!(site.sh("sinfo -ah --list-reasons"), "");
+    site.sh("scontrol update NodeName=cn[001-004],gpu[01-02],card[1-2] State=DOWN Reason=listed");
 }
 
 /// scontrol makes and changes one reservation, and the client another. They must stay alike.
@@ -157,6 +164,11 @@ pub async fn reservations(site: &Site) {
     let mut found = reservation_differences(site, "create");
     for (words, settings) in [
         ("Duration=120", new().duration(TimeSpan::from_mins(120))),
+        (
+            "Duration+=45",
+            new().duration(TimeChange::Add(TimeSpan::from_mins(45))),
+        ),
+        ("Flags=purge_comp=15", new().flag("purge_comp=15".into())),
         (
             "StartTime=uts4000003600",
             new().start_time(time(4_000_003_600)),
@@ -214,7 +226,7 @@ pub async fn reservations(site: &Site) {
 }
 
 async fn assert_refusals(site: &Site, root: &Client, settings: &ReservationSettings) {
-    use ErrorKind::{AlreadyExists, NotFound, Permission, Rejected};
+    use ErrorKind::{AlreadyExists, InvalidInput, NotFound, Permission, Rejected};
 
     assert_kind(
         root.create_reservation("Ours", settings).await,
@@ -235,10 +247,16 @@ async fn assert_refusals(site: &Site, root: &Client, settings: &ReservationSetti
     let unknown_flag = settings.clone().flag("NOSUCH".into());
     assert_kind(
         root.create_reservation("other", &unknown_flag).await,
-        Rejected,
+        InvalidInput,
     );
+    assert_eq!(site.sh("scontrol -o show reservation | wc -l"), "2");
+    for names in [["nosuch"], ["-engineer"]] {
+        let users = ReservationSettings::default().users(names);
+        assert_kind(root.change_reservation("ours", &users).await, Rejected);
+    }
     let user = site.client("chemist").await;
     assert_kind(user.create_reservation("other", settings).await, Permission);
+    assert_kind(user.change_reservation("ours", settings).await, Permission);
     assert_kind(user.remove_reservation("ours").await, Permission);
 }
 

@@ -1,10 +1,10 @@
 //! Cancelling, signalling, holding and requeueing, judged by `squeue`.
 
-use std::fs;
+use std::{fs, sync::Arc};
 
 use slurmrest::{
     Client, ErrorKind,
-    model::{ExitStatus, JobId, JobSpec, JobState, Signal},
+    model::{ExitStatus, JobFilter, JobId, JobSpec, JobState, Signal},
 };
 
 use super::{client, start};
@@ -17,12 +17,14 @@ on_each_release!(only_what_is_named_is_reached);
 
 async fn only_what_is_named_is_reached(suite: Suite) {
     let (site, folder) = start(suite);
+    let site = Arc::new(site);
     for &api in suite.apis() {
         println!("v0.0.{api}");
         let slurm = client(&site, "physicist", api);
         refusals_are_errors(&site, &slurm, &client(&site, "chemist", api)).await;
         one_task_is_cancelled(&site, &slurm).await;
         holds_reach_every_part(&site, &slurm, api).await;
+        a_job_that_starts_during_the_listing_is_spared(&site, api).await;
         signals_arrive(&slurm, folder.path().to_str().unwrap()).await;
     }
     let slurm = site.client("physicist").await;
@@ -186,6 +188,32 @@ async fn holds_reach_every_part(site: &Site, slurm: &Client, api: u8) {
         .map(|it| it.ends_with("JobHeldUser"))
         .collect::<Vec<_>>();
     assert_eq!(still_held, [false, api >= 39, true]);
+}
+
+async fn a_job_that_starts_during_the_listing_is_spared(site: &Arc<Site>, api: u8) {
+    let submit = |more: &str| {
+        let sbatch = format!("sbatch --parsable -H -J race -p open {more} --wrap 'sleep 600'");
+        site.sh_as("physicist", &sbatch).parse::<JobId>().unwrap()
+    };
+    let (starting, waiting, array) = (submit(""), submit(""), submit("--array=0-2"));
+    let observed = Arc::clone(site);
+    let builder = site.client_builder("physicist").on_request(move |request| {
+        if request.route.starts_with("GET") && request.route.ends_with("/jobs") {
+            observed.sh(&format!(
+                "scontrol release {starting},{array}_0
+                 until [[ $(squeue -hn race -t R | wc -l) == 2 ]]; do ((SECONDS < 90)); sleep 0.1; done"
+            ));
+        }
+    });
+    let slurm = builder
+        .api_version(api.to_string().parse().unwrap())
+        .build()
+        .unwrap();
+    let pending = JobFilter::default().name("race").state(JobState::Pending);
+    let cancelled = slurm.cancel_matching(pending).await.unwrap();
+    assert!(cancelled.succeeded.contains(&waiting) && !cancelled.succeeded.contains(&starting));
+    let left = site.sh("squeue -hrn race -S i -o '%i %t' | xargs; scancel -n race");
+    assert_eq!(left, format!("{starting} R {array}_0 R"), "{cancelled:?}");
 }
 
 async fn signals_arrive(slurm: &Client, folder: &str) {

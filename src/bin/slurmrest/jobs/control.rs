@@ -1,16 +1,16 @@
 //! `cancel`, `hold`, `release`, `requeue` and `update`.
 
-use std::process::ExitCode;
+use std::{collections::HashSet, process::ExitCode};
 
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 use slurmrest::{
     Client,
-    model::{JobId, JobSettings, Limit, Signal, TimeSpan, Timestamp},
+    model::{JobId, JobSettings, Limit, Signal, TimeChange, Timestamp},
 };
 
 use super::filter::{Filter, Ids};
-use crate::{context::Context, outcomes, output};
+use crate::{context::Context, outcomes, output, values::count_without_sign};
 
 /// Enough to keep the client's connections busy, and few enough that none waits out its deadline.
 const AT_ONCE: usize = 20;
@@ -38,9 +38,9 @@ pub struct Cancel {
 pub struct Update {
     #[command(flatten)]
     jobs: Jobs,
-    /// The time limit, such as 90, 1:30:00, 2-00:00:00 or UNLIMITED
-    #[arg(short, long, value_parser = time_limit)]
-    time: Option<Limit<TimeSpan>>,
+    /// The time limit, such as 90, 1:30:00 or UNLIMITED; +30 adds to it, and -30 subtracts
+    #[arg(short, long, allow_hyphen_values = true)]
+    time: Option<TimeChange>,
     /// The partition, or several with commas between them
     #[arg(short, long, value_name = "NAME")]
     partition: Option<String>,
@@ -66,7 +66,7 @@ pub struct Update {
     #[arg(short, long, value_name = "WHEN", value_parser = Timestamp::parse_future)]
     begin: Option<Timestamp>,
     /// How many tasks of an array may run at once; 0 for no limit
-    #[arg(long, alias = "throttle", value_name = "TASKS")]
+    #[arg(long, alias = "throttle", value_name = "TASKS", value_parser = count_without_sign)]
     array_throttle: Option<u32>,
 }
 
@@ -78,7 +78,10 @@ impl Jobs {
         act: impl AsyncFn(&Client, JobId) -> slurmrest::Result<()>,
     ) -> Result<ExitCode> {
         let slurm = context.client().await?;
-        let sent = Ids::all(&self.ids).map(async |id| (id, act(&slurm, id).await));
+        // A job that is named twice would get its signal or its added time twice.
+        let mut seen = HashSet::new();
+        let ids = Ids::all(&self.ids).filter(|&id| seen.insert(id));
+        let sent = ids.map(async |id| (id, act(&slurm, id).await));
         let results: Vec<_> = stream::iter(sent).buffered(AT_ONCE).collect().await;
         outcomes::report(context, "id", results)
     }
@@ -136,10 +139,4 @@ impl Update {
         let change = async |slurm: &Client, id| slurm.change_job(id, &settings).await;
         self.jobs.each(context, change).await
     }
-}
-
-/// As for sbatch, a limit of 0 is none.
-fn time_limit(text: &str) -> slurmrest::Result<Limit<TimeSpan>> {
-    let limit: Limit<TimeSpan> = text.parse()?;
-    Ok(limit.value().filter(|span| span.as_secs() > 0).into())
 }

@@ -37,6 +37,12 @@ pub struct Filter {
 pub struct Ids(Vec<JobId>);
 
 impl Filter {
+    /// squeue takes several names with commas between them, whereas scancel takes one name.
+    pub fn split_names(&mut self) {
+        let pieces = self.name.iter().flat_map(|name| name.split(','));
+        self.name.extend(Vec::from_iter(pieces.map(String::from)));
+    }
+
     pub async fn build(&self, slurm: &Client) -> Result<JobFilter> {
         let mut filter = JobFilter::default();
         if self.me {

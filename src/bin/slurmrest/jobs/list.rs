@@ -52,8 +52,9 @@ struct SortKey {
 }
 
 impl Arguments {
-    pub async fn run(self, context: &Context) -> Result<()> {
+    pub async fn run(mut self, context: &Context) -> Result<()> {
         let slurm = context.client().await?;
+        self.filter.split_names();
         let filter = self.filter.build(&slurm).await?;
         let ids = Vec::from_iter(Ids::all(&self.ids).chain(Ids::all(&self.jobs)));
         let mut jobs = if ids.is_empty() {

@@ -1,17 +1,16 @@
 //! `reservations`.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use slurmrest::{
     Client,
-    model::{
-        Hostlist, Limit, Reservation, ReservationFlag, ReservationSettings, TimeSpan, Timestamp,
-    },
+    model::{Hostlist, Reservation, ReservationFlag, ReservationSettings, TimeChange, Timestamp},
 };
 
 use crate::{
     accounting::local,
     context::Context,
     output::{self, Table, list, optional},
+    values::count_without_sign,
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -37,14 +36,14 @@ pub struct Arguments {
     /// When it ends
     #[arg(long, value_name = "WHEN", value_parser = Timestamp::parse_future, conflicts_with = "duration")]
     end: Option<Timestamp>,
-    /// How long it lasts, such as 90, 1:30:00 or 2-00:00:00
-    #[arg(long, value_name = "TIME")]
-    duration: Option<Limit<TimeSpan>>,
-    /// Its nodes, such as cn[001-004], or ALL
-    #[arg(long, value_name = "HOSTLIST")]
+    /// How long it lasts, such as 90, 1:30:00 or UNLIMITED; +30 adds to that, and -30 subtracts
+    #[arg(long, value_name = "TIME", allow_hyphen_values = true, value_parser = duration)]
+    duration: Option<TimeChange>,
+    /// Its nodes, such as cn[001-004], or ALL; +cn005 and -cn001 change the old list
+    #[arg(long, value_name = "HOSTLIST", allow_hyphen_values = true)]
     nodes: Option<Hostlist>,
     /// How many nodes Slurm is to choose
-    #[arg(long, value_name = "COUNT")]
+    #[arg(long, value_name = "COUNT", value_parser = count_without_sign)]
     node_count: Option<u32>,
     /// The partition to take nodes from
     #[arg(short, long, value_name = "NAME")]
@@ -79,7 +78,7 @@ pub struct Arguments {
         allow_hyphen_values = true
     )]
     accounts: Option<Vec<String>>,
-    /// Flags to add, such as maint,ignore_jobs; -daily takes one away
+    /// Flags to add, such as maint,purge_comp=15; -daily takes one away
     #[arg(long, value_delimiter = ',', allow_hyphen_values = true)]
     flags: Vec<String>,
 }
@@ -96,11 +95,11 @@ pub async fn run(context: &Context, slurm: &Client, action: Option<Action>) -> R
         }
         Some(Action::Create(mut it)) => {
             it.start.get_or_insert_with(Timestamp::now);
-            slurm.create_reservation(&it.name, &it.settings()).await?;
+            slurm.create_reservation(&it.name, &it.settings()?).await?;
             it.name
         }
         Some(Action::Update(it)) => {
-            slurm.change_reservation(&it.name, &it.settings()).await?;
+            slurm.change_reservation(&it.name, &it.settings()?).await?;
             it.name
         }
     };
@@ -115,7 +114,7 @@ pub async fn run(context: &Context, slurm: &Client, action: Option<Action>) -> R
 }
 
 impl Arguments {
-    fn settings(&self) -> ReservationSettings {
+    fn settings(&self) -> Result<ReservationSettings> {
         use ReservationSettings as Settings;
 
         let mut settings = Settings::default();
@@ -133,15 +132,31 @@ impl Arguments {
         settings = self.users.iter().fold(settings, Settings::users);
         settings = self.groups.iter().fold(settings, Settings::groups);
         settings = self.accounts.iter().fold(settings, Settings::accounts);
-        self.flags.iter().fold(settings, |settings, word| {
-            let flag = ReservationFlag::from(word.trim().trim_start_matches(['+', '-']));
-            if word.trim().starts_with('-') {
+        let mut follows_minus = false;
+        for word in self.flags.iter().map(|word| word.trim()) {
+            let flag = ReservationFlag::from(word.strip_prefix(['+', '-']).unwrap_or(word));
+            ensure!(
+                !follows_minus || word.starts_with(['+', '-']),
+                "scontrol would take away {word} too, because it follows a flag with -; write \
+                 +{word} or -{word}"
+            );
+            follows_minus = word.starts_with('-');
+            settings = if follows_minus {
                 settings.without_flag(flag)
             } else {
                 settings.flag(flag)
-            }
-        })
+            };
+        }
+        Ok(settings)
     }
+}
+
+fn duration(text: &str) -> Result<TimeChange> {
+    ensure!(
+        text.trim() != "-1",
+        "scontrol takes -1 for no end; write UNLIMITED for that, or -1:00 for a minute less"
+    );
+    Ok(text.parse()?)
 }
 
 fn table(reservations: &[Reservation]) -> Table {
