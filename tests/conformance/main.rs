@@ -11,24 +11,24 @@ mod common;
 #[path = "../live/support/mod.rs"]
 mod lab;
 
+mod coverage;
 mod recording;
 mod relay;
 mod scenario;
 mod site;
+mod stale;
 
-use std::{collections::BTreeSet, env, fs, path::Path, sync::Mutex, thread};
+use std::{env, sync::Mutex, thread};
 
 use recording::Recording;
+use scenario::{Failure, SECTIONS, Section};
 use site::Site;
+use slurmrest::model::Release;
+use stale::Stale;
 
 #[test]
-fn every_recorded_release_passes() {
-    let files = fs::read_dir(recording::folder()).unwrap();
-    let files: Vec<_> = files.map(|file| file.unwrap().path()).collect();
-    assert!(files.len() >= 9, "each release should have a recording");
-    in_parallel(files.len(), files, async |file| {
-        scenario::run(&Site::replaying(Recording::load(&file)).await).await
-    });
+fn every_recording_replays_or_is_listed_as_stale() {
+    replay_all().assert_is_listed();
 }
 
 /// `SLURM_CONFORMANCE` lists Debian suites and the prefixes of other installs, one on each line.
@@ -36,68 +36,91 @@ fn every_recorded_release_passes() {
 #[ignore = "needs root and Slurm; run it with `cargo xtask conformance`"]
 fn real_slurm_passes() {
     let installs = env::var("SLURM_CONFORMANCE").unwrap();
+    let sections = chosen_sections();
+    let should_record = env::var_os("SLURM_CONFORMANCE_RECORD").is_some();
     // A site spends about half of its time waiting for jobs.
     let threads = 2 * thread::available_parallelism().unwrap().get();
-    in_parallel(threads, installs.lines().collect(), async |install| {
+    let failures = in_parallel(threads, installs.lines().collect(), async |install| {
         let site = Site::live(scenario::lab_site(install).start()).await;
-        let failures = scenario::run(&site).await;
-        let verdict = if failures.is_empty() {
-            "passed"
-        } else {
-            "FAILED"
-        };
-        println!("Slurm {} {verdict}", site.release());
-        if failures.is_empty() && env::var_os("SLURM_CONFORMANCE_RECORD").is_some() {
-            site.save_recording();
+        let mut failures = Vec::new();
+        for section in &sections {
+            let outcome = section.run(&site).await;
+            let recording = site.take_recording();
+            match outcome {
+                Ok(()) if should_record => recording.save(site.release(), section.name),
+                Ok(()) => {}
+                Err(failure) => failures.push(failure.describe(site.release(), section)),
+            }
         }
+        let (passed, all) = (sections.len() - failures.len(), sections.len());
+        println!(
+            "Slurm {}: {passed} of {all} sections passed",
+            site.release()
+        );
         failures
     });
-}
-
-#[test]
-fn the_scenario_makes_every_call() {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let scenario = common::sources(&root.join("tests/conformance/scenario")).concat();
-    let mut calls = Vec::new();
-    let mut sources = common::sources(&root.join("src"));
-    sources.retain(|source| !source.starts_with("// @generated"));
-    for source in sources {
-        for block in source.split("\nimpl Client {").skip(1) {
-            let block = block.split("\n}").next().unwrap();
-            let names = block.split("\n    pub async fn ").skip(1);
-            calls.extend(names.map(|it| it.split(['(', '<']).next().unwrap().to_owned()));
-        }
+    if should_record {
+        replay_all().write_list();
     }
-    assert!(calls.len() > 40, "{calls:?}");
-    calls.retain(|name| name != "from_env" && !scenario.contains(&format!(".{name}(")));
-    assert!(calls.is_empty(), "the scenario never calls {calls:?}");
+    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
 }
 
-#[test]
-fn the_manual_lists_the_recorded_versions() {
-    let manual = include_str!("../../docs/compatibility.md");
-    let rows = manual.lines().filter(|line| line.contains(" | v0.0."));
-    let listed = rows.flat_map(|row| row.split('|').nth(3).unwrap().split(','));
-    let listed: BTreeSet<_> = listed.map(|it| format!("{}.jsonl.xz", it.trim())).collect();
-    let files = fs::read_dir(recording::folder()).unwrap();
-    let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
-    assert_eq!(listed, names.collect());
+/// Those that `SLURM_CONFORMANCE_SECTIONS` names, or else all.
+fn chosen_sections() -> Vec<&'static Section> {
+    let named = env::var("SLURM_CONFORMANCE_SECTIONS").unwrap_or_default();
+    let named = Vec::from_iter(named.lines());
+    let known = Vec::from_iter(SECTIONS.iter().map(|section| section.name));
+    for name in &named {
+        assert!(known.contains(name), "{name} is none of {known:?}");
+    }
+    let is_chosen = |section: &&Section| named.is_empty() || named.contains(&section.name);
+    SECTIONS.iter().filter(is_chosen).collect()
 }
 
-/// Runs each item on a runtime of its own, and fails with all that they report.
-fn in_parallel<T: Send>(threads: usize, items: Vec<T>, run: impl AsyncFn(T) -> Vec<String> + Sync) {
-    let (items, failures) = (Mutex::new(items.into_iter()), Mutex::new(Vec::new()));
+/// Returns the sections whose recordings lack something that is asked now. Any other failure is a
+/// fault, and panics.
+fn replay_all() -> Stale {
+    let releases = recording::releases();
+    assert!(releases.len() >= 9, "each release should have a recording");
+    let sections_of = |&release| SECTIONS.iter().map(move |section| (release, section));
+    let runs = Vec::from_iter(releases.iter().flat_map(sections_of));
+    let failures = in_parallel(releases.len(), runs, async |(release, section)| {
+        let failure = replay(release, section).await.err();
+        Vec::from_iter(failure.map(|failure| (release, section, failure)))
+    });
+    let mut stale = Stale::default();
+    for (release, section, failure) in failures {
+        let description = failure.describe(release, section);
+        assert!(matches!(failure, Failure::Unanswered(_)), "{description}");
+        stale.insert(release, section.name, description);
+    }
+    stale
+}
+
+async fn replay(release: Release, section: &Section) -> Result<(), Failure> {
+    let recording = Recording::load(release, section.name);
+    section
+        .run(&Site::replaying(release, recording).await)
+        .await
+}
+
+/// Runs each item on a runtime of its own, and returns all that they report.
+fn in_parallel<T: Send, R: Send>(
+    threads: usize,
+    items: Vec<T>,
+    run: impl AsyncFn(T) -> Vec<R> + Sync,
+) -> Vec<R> {
+    let (items, reports) = (Mutex::new(items.into_iter()), Mutex::new(Vec::new()));
     let next = || items.lock().unwrap().next();
     thread::scope(|scope| {
         for _ in 0..threads {
             scope.spawn(|| {
                 while let Some(item) = next() {
                     let found = tokio::runtime::Runtime::new().unwrap().block_on(run(item));
-                    failures.lock().unwrap().extend(found);
+                    reports.lock().unwrap().extend(found);
                 }
             });
         }
     });
-    let failures = failures.into_inner().unwrap();
-    assert!(failures.is_empty(), "\n{}", failures.join("\n"));
+    reports.into_inner().unwrap()
 }

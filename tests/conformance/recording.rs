@@ -1,4 +1,4 @@
-//! What one run of the scenario asked of a site, and what the site answered.
+//! What one section of the scenario asked of a site, and what the site answered.
 
 use std::{
     fs::{self, File},
@@ -29,8 +29,6 @@ struct Exchange {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ask {
-    /// A part of the scenario starts.
-    Part(String),
     /// One of Slurm's own commands.
     Command { user: String, script: String },
     /// A request of the client's. `user` is `None` if the token is not the site's.
@@ -49,14 +47,30 @@ pub struct Answer {
     pub text: String,
 }
 
-pub fn folder() -> PathBuf {
+/// The versions that have recordings, oldest first.
+pub fn releases() -> Vec<Release> {
+    let entries = fs::read_dir(folder()).unwrap();
+    let names = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap());
+    let mut releases: Vec<Release> = names.map(|name| name.parse().unwrap()).collect();
+    releases.sort();
+    releases
+}
+
+fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/conformance/recordings")
 }
 
+fn path(release: Release, section: &str) -> PathBuf {
+    folder().join(format!("{release}/{section}.jsonl.xz"))
+}
+
 impl Recording {
-    pub fn load(path: &Path) -> Self {
+    /// A section that was never recorded has no exchanges, and so is stale.
+    pub fn load(release: Release, section: &str) -> Self {
         let mut lines = Vec::new();
-        lzma_rs::xz_decompress(&mut fs::read(path).unwrap().as_slice(), &mut lines).unwrap();
+        if let Ok(packed) = fs::read(path(release, section)) {
+            lzma_rs::xz_decompress(&mut packed.as_slice(), &mut lines).unwrap();
+        }
         let exchanges = serde_json::Deserializer::from_slice(&lines).into_iter();
         let exchanges: Vec<Exchange> = exchanges.map(Result::unwrap).collect();
         Self {
@@ -66,8 +80,10 @@ impl Recording {
         }
     }
 
-    pub fn save(&self, release: Release) {
-        let file = File::create(folder().join(format!("{release}.jsonl.xz"))).unwrap();
+    pub fn save(&self, release: Release, section: &str) {
+        let path = path(release, section);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        let file = File::create(path).unwrap();
         let mut xz = Command::new("xz");
         let mut xz = xz
             .arg("-9e")
@@ -89,26 +105,23 @@ impl Recording {
 
     /// The recorded answer to exactly this, or `None` if the site was never asked it.
     ///
-    /// Commands and writes must come in the recorded order. Between two of them, reads may come in
-    /// any order, and more or fewer times.
+    /// Commands and writes must come in the recorded order. A read must have been made between the
+    /// same two of them, but there reads may come in any order, and more or fewer times.
     pub fn replay(&mut self, ask: &Ask) -> Option<Answer> {
-        let is_it = |&place: &usize| self.exchanges[place].ask == *ask;
+        let is_same = |&place: &usize| self.exchanges[place].ask == *ask;
         let (start, len) = (self.position, self.exchanges.len());
         let end = (start..len).find(|&place| !self.exchanges[place].ask.is_read());
         let place = if ask.is_read() {
             let end = end.unwrap_or(len);
-            let unused = (start..end).filter(is_it).find(|&it| !self.is_used[it]);
-            let place = unused
-                .or((0..end).rfind(is_it))
-                .or((end..len).find(is_it))?;
+            let unused = (start..end)
+                .filter(is_same)
+                .find(|&place| !self.is_used[place]);
+            let earliest = if ask.may_be_release_check() { 0 } else { start };
+            let place = unused.or((earliest..end).rfind(is_same))?;
             self.is_used[place] = true;
             place
         } else {
-            let place = match ask {
-                // The part before may have failed halfway.
-                Ask::Part(_) => (start..len).find(is_it)?,
-                _ => end.filter(is_it)?,
-            };
+            let place = end.filter(is_same)?;
             self.position = place + 1;
             place
         };
@@ -120,5 +133,12 @@ impl Ask {
     fn is_read(&self) -> bool {
         matches!(self, Self::Request { method, target, .. }
             if method == "GET" && !target.ends_with("/requeue"))
+    }
+
+    /// The client checks the release before a write if its last reply is some seconds old, which
+    /// differs from run to run.
+    fn may_be_release_check(&self) -> bool {
+        matches!(self, Self::Request { target, .. }
+            if target.ends_with("/clusters") || target.ends_with("/ping"))
     }
 }

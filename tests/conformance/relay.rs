@@ -7,7 +7,7 @@ use axum::{
     http::{HeaderMap, Method, StatusCode, Uri, header},
 };
 use serde_json::{Map, Value, json};
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::watch};
 
 use crate::recording::{Answer, Ask, Recording};
 
@@ -16,8 +16,10 @@ pub const FORGED_SIGNATURE: &str = ".AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA
 
 pub struct Relay {
     pub recording: Mutex<Recording>,
-    /// Every request so far, with whether it got a reply.
-    pub requests: Mutex<Vec<(Ask, bool)>>,
+    /// Every request so far.
+    pub requests: Mutex<Vec<Ask>>,
+    /// The first request that slurmrestd hung up on, or the first ask that the recording lacks.
+    pub unanswered: watch::Sender<Option<Ask>>,
     /// The real site's URL, while recording.
     upstream: Option<String>,
     http: reqwest::Client,
@@ -30,6 +32,7 @@ impl Relay {
         let relay = Arc::new(Self {
             recording: Mutex::new(recording),
             requests: Mutex::default(),
+            unanswered: watch::Sender::default(),
             upstream,
             http: http.pool_max_idle_per_host(0).build().unwrap(),
         });
@@ -40,6 +43,18 @@ impl Relay {
             .with_state(Arc::clone(&relay));
         tokio::spawn(axum::serve(listener, router).into_future());
         (relay, url)
+    }
+
+    pub fn replay(&self, ask: &Ask) -> Option<Answer> {
+        let answer = self.recording.lock().unwrap().replay(ask);
+        self.note_if_unanswered(ask, answer)
+    }
+
+    fn note_if_unanswered(&self, ask: &Ask, answer: Option<Answer>) -> Option<Answer> {
+        if answer.is_none() && self.unanswered.borrow().is_none() {
+            self.unanswered.send_replace(Some(ask.clone()));
+        }
+        answer
     }
 
     async fn forward(&self, request: reqwest::RequestBuilder, ask: &Ask) -> Option<Answer> {
@@ -78,13 +93,12 @@ async fn serve(
         Some(url) => {
             headers.remove(header::HOST);
             let request = relay.http.request(method, format!("{url}{uri}"));
-            relay
-                .forward(request.headers(headers).body(body), &ask)
-                .await
+            let answer = relay.forward(request.headers(headers).body(body), &ask);
+            relay.note_if_unanswered(&ask, answer.await)
         }
-        None => relay.recording.lock().unwrap().replay(&ask),
+        None => relay.replay(&ask),
     };
-    relay.requests.lock().unwrap().push((ask, answer.is_some()));
+    relay.requests.lock().unwrap().push(ask);
     match answer {
         Some(answer) => (answer.status.try_into().unwrap(), answer.text),
         None => (StatusCode::IM_A_TEAPOT, "Slurm never answered this".into()),

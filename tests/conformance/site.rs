@@ -1,6 +1,6 @@
 //! A site as the scenario sees it, whether it is running or recorded.
 
-use std::{sync::Arc, time::Duration};
+use std::{mem, sync::Arc, time::Duration};
 
 use slurmrest::{
     Client, ClientBuilder,
@@ -25,11 +25,12 @@ pub struct Site {
 
 impl Site {
     pub async fn live(lab: lab::Site) -> Self {
-        Self::start(Recording::default(), Some(lab)).await
+        let release = lab.sh("sinfo --version | cut -d' ' -f2").parse().unwrap();
+        Self::start(release, Recording::default(), Some(lab)).await
     }
 
-    pub async fn replaying(recording: Recording) -> Self {
-        Self::start(recording, None).await
+    pub async fn replaying(release: Release, recording: Recording) -> Self {
+        Self::start(release, recording, None).await
     }
 
     /// What `sinfo --version` says.
@@ -116,7 +117,7 @@ impl Site {
     pub fn api_of(&self, route: &str) -> u8 {
         let (family, rest) = route.split_once('/').unwrap();
         let requests = self.relay.requests.lock().unwrap().clone();
-        let version = requests.iter().rev().find_map(|(ask, _)| {
+        let version = requests.iter().rev().find_map(|ask| {
             let Ask::Request { target, .. } = ask else {
                 return None;
             };
@@ -129,39 +130,34 @@ impl Site {
         version.expect(route)
     }
 
-    pub fn start_part(&self, name: &str) {
+    /// Waits for a request that slurmrestd hangs up on, or for anything that the recording lacks.
+    pub async fn first_unanswered(&self) -> Ask {
+        let mut unanswered = self.relay.unanswered.subscribe();
+        let ask = unanswered.wait_for(Option::is_some).await.unwrap();
+        ask.clone().unwrap()
+    }
+
+    /// What has been recorded since the last call.
+    pub fn take_recording(&self) -> Recording {
+        self.relay.unanswered.send_replace(None);
         self.relay.requests.lock().unwrap().clear();
-        self.answer(Ask::Part(name.into()), |_| Answer::default());
+        mem::take(&mut self.relay.recording.lock().unwrap())
     }
 
-    /// The requests of this part that slurmrestd hung up on, or that the recording lacks.
-    pub fn unanswered_requests(&self) -> Vec<Ask> {
-        let requests = self.relay.requests.lock().unwrap();
-        let unanswered = requests.iter().filter(|(_, was_answered)| !was_answered);
-        unanswered.map(|(ask, _)| ask.clone()).collect()
-    }
-
-    pub fn save_recording(&self) {
-        self.relay.recording.lock().unwrap().save(self.release);
-    }
-
-    async fn start(recording: Recording, lab: Option<lab::Site>) -> Self {
+    async fn start(release: Release, recording: Recording, lab: Option<lab::Site>) -> Self {
         let (relay, url) = Relay::start(recording, lab.as_ref().map(lab::Site::url)).await;
-        let mut site = Self {
+        Self {
             lab,
             relay,
             url,
-            release: Release::new(0, 0),
-        };
-        site.release = site.sh("sinfo --version | cut -d' ' -f2").parse().unwrap();
-        site
+            release,
+        }
     }
 
     #[track_caller]
     fn answer(&self, ask: Ask, run: impl FnOnce(&lab::Site) -> Answer) -> Answer {
         let Some(lab) = &self.lab else {
-            let recorded = self.relay.recording.lock().unwrap().replay(&ask);
-            return recorded.unwrap_or_else(|| panic!("the recording does not go on with {ask:?}"));
+            return self.relay.replay(&ask).expect("the recording is stale");
         };
         let answer = run(lab);
         self.relay

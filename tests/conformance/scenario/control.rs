@@ -74,7 +74,11 @@ pub async fn cancelling(site: &Site) {
 pub async fn components(site: &Site) {
     let slurm = site.client("physicist").await;
     let [plain, neighbour] = [(); 2].map(|()| sbatch(site, "physicist", "--hold --wrap true"));
-    let pair = sbatch(site, "physicist", "--hold : -p open -J second --wrap true");
+    let pair = sbatch(
+        site,
+        "physicist",
+        "--hold -J first : -p open -J second --wrap true",
+    );
     let component = |job: JobId, offset| JobId::Component {
         leader: job.base(),
         offset,

@@ -16,11 +16,12 @@ use std::{fmt::Debug, panic::AssertUnwindSafe};
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use slurmrest::{
     ErrorKind,
-    model::{JobId, JobSpec},
+    model::{JobId, JobSpec, Release},
 };
 
 use crate::{
     lab::{self, SiteBuilder, Suite},
+    recording::Ask,
     site::Site,
 };
 
@@ -69,65 +70,81 @@ pub fn lab_site(install: &str) -> SiteBuilder {
         .replace("gres.conf", GRES)
 }
 
-/// Runs every part on an empty queue, also after one has failed, and returns a line for each failure.
-pub async fn run(site: &Site) -> Vec<String> {
-    macro_rules! parts {
-        ($($part:path),* $(,)?) => {
-            [$((stringify!($part), $part(site).boxed_local())),*]
-        };
-    }
-    let parts: [(&str, LocalBoxFuture<()>); _] = parts![
-        setup::identity,
-        setup::records,
-        setup::resources,
-        setup::shares,
-        access::verdicts,
-        submit::options,
-        submit::refusals,
-        control::holding,
-        control::cancelling,
-        control::components,
-        control::signalling,
-        watch::running_jobs,
-        accounting::records,
-        accounting::searches,
-        accounting::usage,
-        changes::settings,
-        changes::arrays,
-        changes::reasons,
-        nodes::gpus,
-        allocations::steps,
-        allocations::balances,
-        nodes::states,
-        nodes::reservations,
-        watch::purged_jobs,
-        provision::creating,
-        provision::changing,
-        provision::removing,
-        setup::qos_that_preempts_a_deleted_one,
-        watch::without_slurmdbd,
-        slurmrestd_never_exited,
-    ];
-    let mut failures = Vec::new();
-    for (name, part) in parts {
-        let mut fail = |why: &str| failures.push(format!("{} {name}: {why}", site.release()));
-        site.start_part(name);
-        site.wait_for("squeue -aho %A | xargs -r scancel; squeue -ah", "");
-        if let Err(panic) = AssertUnwindSafe(part).catch_unwind().await {
-            fail(
-                panic
-                    .downcast_ref::<String>()
-                    .map_or("failed", String::as_str),
-            );
-        }
-        if let Some(request) = site.unanswered_requests().first() {
-            fail(&format!("this release never answered {request:?}"));
-        }
-    }
-    failures
+/// Some parts of the scenario that are recorded together, because each builds on those before it.
+pub struct Section {
+    pub name: &'static str,
+    parts: &'static [Part],
 }
 
-async fn slurmrestd_never_exited(site: &Site) {
+type Part = for<'a> fn(&'a Site) -> LocalBoxFuture<'a, ()>;
+
+pub enum Failure {
+    /// slurmrestd hung up on this or, in a replay, the recording lacks it.
+    Unanswered(Ask),
+    /// An assertion failed, with this message.
+    Wrong(String),
+}
+
+macro_rules! sections {
+    ($($name:ident: $($part:path),+;)*) => {
+        &[$(Section {
+            name: stringify!($name),
+            parts: &[$(|site| $part(site).boxed_local()),+],
+        }),*]
+    };
+}
+
+/// No section needs another. The last three come last because they leave the site changed.
+pub const SECTIONS: &[Section] = sections! {
+    setup: setup::identity, setup::records, setup::resources, setup::shares;
+    access: access::verdicts;
+    submitting: submit::options, submit::refusals;
+    control: control::holding, control::cancelling, control::components, control::signalling;
+    changes: changes::settings, changes::arrays;
+    reasons: changes::reasons;
+    allocations: nodes::gpus, allocations::steps, allocations::balances;
+    nodes: nodes::states, nodes::reservations;
+    watching: watch::running_jobs, accounting::records, accounting::searches, accounting::usage,
+        watch::purged_jobs;
+    provisioning: provision::creating, provision::changing, provision::removing,
+        setup::qos_that_preempts_a_deleted_one;
+    outage: watch::without_slurmdbd;
+};
+
+impl Section {
+    /// Runs each part on an empty queue, and stops at the first failure.
+    pub async fn run(&self, site: &Site) -> Result<(), Failure> {
+        let parts = async {
+            for part in self.parts {
+                site.wait_for("squeue -aho %A | xargs -r scancel; squeue -ah", "");
+                part(site).await;
+            }
+            slurmrestd_never_exited(site);
+        };
+        let outcome = tokio::select! {
+            outcome = AssertUnwindSafe(parts).catch_unwind() => outcome,
+            // A watcher would keep asking.
+            ask = site.first_unanswered() => return Err(Failure::Unanswered(ask)),
+        };
+        if let Some(ask) = site.first_unanswered().now_or_never() {
+            return Err(Failure::Unanswered(ask));
+        }
+        outcome.map_err(|panic| {
+            Failure::Wrong(panic.downcast().map_or("see above".into(), |text| *text))
+        })
+    }
+}
+
+impl Failure {
+    pub fn describe(&self, release: Release, section: &Section) -> String {
+        match self {
+            Self::Unanswered(ask) => format!("{release} {}: no answer to {ask:?}", section.name),
+            Self::Wrong(message) => format!("{release} {}: {message}", section.name),
+        }
+    }
+}
+
+fn slurmrestd_never_exited(site: &Site) {
     let exits = site.sh("grep 'slurmrestd exited' /lab/run/slurmrestd.log || true");
     assert_eq!(exits, "");
 }

@@ -126,6 +126,7 @@ pub async fn states(site: &Site) {
     assert_eq!(all.unwrap().into_result().unwrap(), ["ALL"]);
     assert_eq!(site.sh("sinfo -ah --list-reasons"), "");
     site.sh("scontrol update NodeName=cn[001-004],gpu[01-02],card[1-2] State=DOWN Reason=listed");
+    site.wait_for("sinfo -hn head -p open -o '%T %E'", "idle none");
 }
 
 /// scontrol makes and changes one reservation, and the client another. They must stay alike.

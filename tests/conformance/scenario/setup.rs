@@ -1,5 +1,7 @@
 //! Who the server is, and how the site is set up.
 
+use std::time::{Duration, Instant};
+
 use slurmrest::{ErrorKind, model::AssociationFilter};
 
 use super::{assert_kind, assert_none, if_supported, sbatch};
@@ -35,6 +37,8 @@ pub async fn identity(site: &Site) {
     assert_eq!(slurm.cluster_name().await.unwrap(), "alpha");
     assert_eq!(slurm.user_name().await.unwrap(), "chemist");
     assert_eq!(slurm.token_info().await.unwrap().user.unwrap(), "chemist");
+    let slurm = slurm.uncached();
+    let slurm = slurm.with_deadline(Instant::now() + Duration::from_secs(600));
     let pings = slurm.ping().await.unwrap();
     let pings: Vec<_> = pings
         .iter()

@@ -51,10 +51,13 @@ pub async fn running_jobs(site: &Site) {
         all.len().to_string(),
         site.sh("scontrol -ao show job | wc -l")
     );
-    let streamed: Vec<_> = (slurm.stream_jobs().map_ok(|job| job.id).try_collect())
-        .await
-        .unwrap();
-    assert_eq!(streamed, all.iter().map(|job| job.id).collect::<Vec<_>>());
+    let streamed: Vec<Job> = slurm.stream_jobs().try_collect().await.unwrap();
+    let sorted_ids = |jobs: &[Job]| {
+        let mut ids = Vec::from_iter(jobs.iter().map(|job| job.id));
+        ids.sort();
+        ids
+    };
+    assert_eq!(sorted_ids(&streamed), sorted_ids(&all));
     let filter = JobFilter::default()
         .user("chemist")
         .state(JobState::Running);

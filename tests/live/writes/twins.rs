@@ -24,7 +24,7 @@ SlurmdPidFile=/tmp/slurmd-%n.pid
 NodeName=second NodeAddr=127.0.0.1 Port=7900 CPUs=4 RealMemory=4000
 PartitionName=second Nodes=second";
 
-/// Every job, node and reservation, without what depends on the clock. A completing job fails it.
+/// Every job, node and reservation, without what depends on the clock.
 /// Cancelled jobs are left out, since what remains of cancelled tasks depends on how they were named.
 const STATE: &str = r#"
 export SLURM_TIME_FORMAT=%s
@@ -127,14 +127,12 @@ impl Twins {
             ours.stderr
         );
         assert_ne!(ours.code, Some(101), "{change:?}: {}", ours.stderr);
-        // Slurm's command runs unless we refused by ourselves.
-        let has_reached_slurm = ours.code == Some(0) || ours.stderr.contains("[Slurm error");
-        let theirs =
-            has_reached_slurm.then(|| self.theirs.try_sh_as(change.user, &change.theirs).stderr);
-        let step = format!(
-            "{change:?}\nwe said: {}\nSlurm said: {theirs:?}",
-            ours.stderr
-        );
+        let was_refused_here = ours.code != Some(0) && !ours.stderr.contains("[Slurm error");
+        if was_refused_here && state_of(&self.ours).as_ref() == Some(&self.state) {
+            return println!("{change:?}\nwe refused: {}", ours.stderr);
+        }
+        let theirs = self.theirs.try_sh_as(change.user, &change.theirs).stderr;
+        let step = format!("{change:?}\nwe said: {}\nSlurm said: {theirs}", ours.stderr);
         println!("{step}");
         let state = self.common_state(&step);
         if state != self.state && ours.code == Some(0) {
@@ -161,19 +159,15 @@ impl Twins {
     fn common_state(&self, step: &str) -> BTreeSet<String> {
         let deadline = Instant::now() + Duration::from_secs(40);
         loop {
-            let [ours, theirs] = self.on_each(|site| site.try_sh_as("root", STATE));
-            let [our_lines, their_lines] = [&ours, &theirs]
-                .map(|shown| BTreeSet::from_iter(shown.stdout.lines().map(String::from)));
-            if ours.code == Some(0) && theirs.code == Some(0) && our_lines == their_lines {
-                return our_lines;
-            }
+            let [ours, theirs] = match self.on_each(state_of) {
+                [Some(ours), Some(theirs)] if ours == theirs => return ours,
+                states => states.map(Option::unwrap_or_default),
+            };
             assert!(
                 Instant::now() < deadline,
-                "{step}\nonly ours: {:#?}\nonly Slurm's: {:#?}\n{}{}",
-                Vec::from_iter(our_lines.difference(&their_lines)),
-                Vec::from_iter(their_lines.difference(&our_lines)),
-                ours.stderr,
-                theirs.stderr,
+                "{step}\nonly ours: {:#?}\nonly Slurm's: {:#?}",
+                Vec::from_iter(ours.difference(&theirs)),
+                Vec::from_iter(theirs.difference(&ours)),
             );
             thread::sleep(Duration::from_millis(200));
         }
@@ -185,4 +179,10 @@ impl Twins {
             [run(&self.ours), theirs.join().unwrap()]
         })
     }
+}
+
+/// `None` while a job is completing, or if the controller does not answer.
+fn state_of(site: &Site) -> Option<BTreeSet<String>> {
+    let shown = site.try_sh_as("root", STATE);
+    (shown.code == Some(0)).then(|| shown.stdout.lines().map(String::from).collect())
 }

@@ -61,7 +61,10 @@ pub struct Conformance {
     /// Debian suites, or the prefixes of Slurm installs that were built on bookworm
     #[arg(default_values = SUITES)]
     installs: Vec<String>,
-    /// Save each run that passes in tests/conformance/recordings
+    /// Run only this section of the scenario; repeat it for several
+    #[arg(long = "section", value_name = "NAME")]
+    sections: Vec<String>,
+    /// Save each section that passes in tests/conformance/recordings, and list the stale ones
     #[arg(long)]
     record: bool,
 }
@@ -124,6 +127,7 @@ impl Conformance {
         run(cargo_test("conformance")
             .args(["--", "--ignored", "--nocapture"])
             .env("SLURM_CONFORMANCE", installs.join("\n"))
+            .env("SLURM_CONFORMANCE_SECTIONS", self.sections.join("\n"))
             .envs(self.record.then_some(("SLURM_CONFORMANCE_RECORD", "1"))))
     }
 }
