@@ -25,7 +25,11 @@ fn the_scenario_makes_every_call() {
     );
 
     let mut made = BTreeSet::new();
-    for source in common::sources(&root.join("tests/conformance/scenario")) {
+    let folders = ["tests/behaviour", "tests/conformance/scenario"];
+    for source in folders
+        .iter()
+        .flat_map(|folder| common::sources(&root.join(folder)))
+    {
         collect_calls(source.parse().unwrap(), &mut made);
     }
     let missing = Vec::from_iter(offered.difference(&made));

@@ -5,6 +5,8 @@
 
 #![cfg(feature = "cli")]
 
+#[path = "../behaviour/mod.rs"]
+mod behaviour;
 #[path = "../support/mod.rs"]
 mod common;
 #[allow(dead_code, unused_imports, unused_macros)]
@@ -15,13 +17,14 @@ mod coverage;
 mod recording;
 mod relay;
 mod scenario;
+mod section;
 mod site;
 mod stale;
 
 use std::{env, sync::Mutex, thread};
 
 use recording::Recording;
-use scenario::{Failure, SECTIONS, Section};
+use section::{Failure, SITES, Section};
 use site::Site;
 use slurmrest::model::Release;
 use stale::Stale;
@@ -36,12 +39,17 @@ fn every_recording_replays_or_is_listed_as_stale() {
 #[ignore = "needs root and Slurm; run it with `cargo xtask conformance`"]
 fn real_slurm_passes() {
     let installs = env::var("SLURM_CONFORMANCE").unwrap();
-    let sections = chosen_sections();
+    let mut runs = Vec::new();
+    for (build, sections) in SITES {
+        let chosen = chosen_of(sections);
+        let installs = installs.lines().filter(|_| !chosen.is_empty());
+        runs.extend(installs.map(|install| (build(install), chosen.clone())));
+    }
     let should_record = env::var_os("SLURM_CONFORMANCE_RECORD").is_some();
     // A site spends about half of its time waiting for jobs.
     let threads = 2 * thread::available_parallelism().unwrap().get();
-    let failures = in_parallel(threads, installs.lines().collect(), async |install| {
-        let site = Site::live(scenario::lab_site(install).start()).await;
+    let failures = in_parallel(threads, runs, async |(builder, sections)| {
+        let site = Site::live(builder.start()).await;
         let mut failures = Vec::new();
         for section in &sections {
             let outcome = section.run(&site).await;
@@ -66,15 +74,15 @@ fn real_slurm_passes() {
 }
 
 /// Those that `SLURM_CONFORMANCE_SECTIONS` names, or else all.
-fn chosen_sections() -> Vec<&'static Section> {
+fn chosen_of(sections: &[Section]) -> Vec<&Section> {
     let named = env::var("SLURM_CONFORMANCE_SECTIONS").unwrap_or_default();
     let named = Vec::from_iter(named.lines());
-    let known = Vec::from_iter(SECTIONS.iter().map(|section| section.name));
+    let known = Vec::from_iter(section::all().map(|section| section.name));
     for name in &named {
         assert!(known.contains(name), "{name} is none of {known:?}");
     }
     let is_chosen = |section: &&Section| named.is_empty() || named.contains(&section.name);
-    SECTIONS.iter().filter(is_chosen).collect()
+    sections.iter().filter(is_chosen).collect()
 }
 
 /// Returns the sections whose recordings lack something that is asked now. Any other failure is a
@@ -82,7 +90,7 @@ fn chosen_sections() -> Vec<&'static Section> {
 fn replay_all() -> Stale {
     let releases = recording::releases();
     assert!(releases.len() >= 9, "each release should have a recording");
-    let sections_of = |&release| SECTIONS.iter().map(move |section| (release, section));
+    let sections_of = |&release| section::all().map(move |section| (release, section));
     let runs = Vec::from_iter(releases.iter().flat_map(sections_of));
     let failures = in_parallel(releases.len(), runs, async |(release, section)| {
         let failure = replay(release, section).await.err();

@@ -9,10 +9,10 @@ use axum::{
 use serde_json::{Map, Value, json};
 use tokio::{net::TcpListener, sync::watch};
 
-use crate::recording::{Answer, Ask, Recording};
-
-/// How a token ends that the site did not sign.
-pub const FORGED_SIGNATURE: &str = ".AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
+use crate::{
+    behaviour::basics::FORGED_SIGNATURE,
+    recording::{Answer, Ask, Recording},
+};
 
 pub struct Relay {
     pub recording: Mutex<Recording>,

@@ -9,6 +9,7 @@ use slurmrest::{
 };
 
 use crate::{
+    behaviour::{self, Stage},
     common::{Row, jwt, truth},
     lab,
     recording::{Answer, Ask, Recording},
@@ -43,28 +44,12 @@ impl Site {
         self.release < release.parse().unwrap()
     }
 
-    /// A user's token. No token is recorded, so any will do for a replay.
-    pub fn token(&self, user: &str) -> String {
-        match &self.lab {
-            Some(lab) => jwt::sign(
-                &std::fs::read(lab.key_file()).unwrap(),
-                &jwt::claims(&jwt::token(user, 3600)),
-            ),
-            None => jwt::token(user, 3600),
-        }
-    }
-
     pub async fn client(&self, user: &str) -> Client {
         self.client_with(self.token(user)).connect().await.unwrap()
     }
 
     pub fn client_with(&self, token: String) -> ClientBuilder {
         Client::builder(&self.url).token(TokenSource::fixed(token))
-    }
-
-    /// How often a watcher should poll. A replay has nothing to wait for.
-    pub fn poll_interval(&self) -> Duration {
-        Duration::from_millis(if self.lab.is_some() { 1000 } else { 100 })
     }
 
     /// Runs bash inside the site as root, with times in Unix seconds. Returns what it printed.
@@ -89,10 +74,7 @@ impl Site {
     /// Waits for at most a minute and a half until a command prints this.
     #[track_caller]
     pub fn wait_for(&self, command: &str, output: &str) {
-        self.sh(&format!(
-            "until printed=$({{ {command}; }} 2>&1 || true); [[ $printed == '{output}' ]]; do\n\
-             ((SECONDS < 90)) || {{ echo \"$printed\"; exit 1; }}; sleep 0.3; done"
-        ));
+        behaviour::confirm(self, command, output);
     }
 
     /// The rows of a command that prints a `|` table with a header.
@@ -166,5 +148,32 @@ impl Site {
             .unwrap()
             .push(ask, answer.clone());
         answer
+    }
+}
+
+impl Stage for Site {
+    fn url(&self) -> String {
+        self.url.clone()
+    }
+
+    /// No token is recorded, so any will do for a replay.
+    fn token(&self, user: &str) -> String {
+        let token = jwt::token(user, 3600);
+        match &self.lab {
+            Some(lab) => jwt::sign(
+                &std::fs::read(lab.key_file()).unwrap(),
+                &jwt::claims(&token),
+            ),
+            None => token,
+        }
+    }
+
+    fn run_command(&self, script: &str) -> Option<String> {
+        Some(self.sh(script))
+    }
+
+    /// A replay has nothing to wait for.
+    fn poll_interval(&self) -> Duration {
+        Duration::from_millis(if self.lab.is_some() { 1000 } else { 100 })
     }
 }

@@ -1,5 +1,7 @@
 //! Tests against real Slurm, of each release that Debian packages. Run them with `cargo xtask live`.
 
+#[path = "../behaviour/mod.rs"]
+mod behaviour;
 #[path = "../support/mod.rs"]
 mod common;
 mod support;
@@ -7,7 +9,6 @@ mod support;
 mod access;
 mod accounting;
 mod basics;
-mod behaviour;
 mod jobs;
 mod login;
 mod provision;

@@ -2,26 +2,23 @@
 
 #![cfg(feature = "cli")]
 
-#[path = "../live/behaviour/operations.rs"]
-mod operations;
-#[path = "../live/behaviour/raw.rs"]
-mod raw;
-#[path = "../live/behaviour/suite.rs"]
-mod suite;
+#[path = "../behaviour/mod.rs"]
+mod behaviour;
 #[path = "../support/mod.rs"]
 mod support;
 
-mod behaviour;
 mod command;
 mod handles;
 mod operating;
 mod recorded;
 mod sites;
+mod stage;
 #[cfg(feature = "all-versions")]
 mod typed;
 
 use std::time::Duration;
 
+use behaviour::raw;
 use serde_json::Value;
 use slurmrest::mock::Server;
 

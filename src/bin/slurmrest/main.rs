@@ -11,6 +11,7 @@ mod provision;
 mod queues;
 mod sbatch_syntax;
 mod site;
+mod values;
 mod watch;
 
 use std::{env, future::ready, io::Write, process::ExitCode};

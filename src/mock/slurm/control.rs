@@ -12,6 +12,10 @@ use crate::{
     model::{ExitStatus, JobId, JobState, Signal, Timestamp},
 };
 
+const NOT_WHOLE_JOB: Errno = Errno(
+    2108,
+    "Operation not permitted on individual component of heterogeneous job",
+);
 const SIGNAL_FAILED: Errno = Errno(2172, "Cannot signal job");
 
 pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
@@ -21,7 +25,13 @@ pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
         // These drop the suffix, and so signal the whole array.
         id = id.base().into();
     }
-    let outcome = send(state, &call.user, id, signal_named(call.value("signal"))?);
+    let signal = signal_named(call.value("signal"))?;
+    // The newer routes leave out this check, and so strand the rest of the job.
+    let outcome = if !reports_by_job && is_pending_component(state, id) {
+        Err(NOT_WHOLE_JOB)
+    } else {
+        send(state, &call.user, id, signal)
+    };
     Ok(match outcome {
         // v0.0.40 and v0.0.41 have no place for the report, so a refusal looks like a success.
         _ if reports_by_job => {
@@ -98,6 +108,13 @@ pub(in crate::mock) fn requeue(state: &mut State, call: &Call) -> Outcome {
     })
 }
 
+fn is_pending_component(state: &State, id: JobId) -> bool {
+    state.find_jobs(id).next().is_some_and(|run| {
+        let is_later_component = matches!(run.job.id, JobId::Component { offset: 1.., .. });
+        is_later_component && run.job.state == JobState::Pending
+    })
+}
+
 fn signal_named(name: Option<&str>) -> Result<Signal, Problem> {
     let signal = name.map_or(Ok(Signal::KILL), str::parse);
     signal.map_err(|error| errno::INVALID_QUERY.because(error))
@@ -106,6 +123,10 @@ fn signal_named(name: Option<&str>) -> Result<Signal, Problem> {
 /// SIGKILL cancels. SIGINT and SIGTERM end the script, and it survives any other signal.
 fn send(state: &mut State, user: &str, id: JobId, signal: Signal) -> Result<(), Errno> {
     authorise(state, user, id, errno::ACCESS_DENIED)?;
+    let id = match id {
+        JobId::Component { leader, offset: 0 } => leader.into(),
+        id => id,
+    };
     if state.find_jobs(id).all(|run| run.job.state.has_ended()) {
         return Err(errno::ALREADY_DONE);
     }

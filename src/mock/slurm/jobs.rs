@@ -29,7 +29,16 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let visible: HashSet<&str> = visible_partitions(state, call)
         .map(|it| &*it.name)
         .collect();
-    let is_visible = |run: &&Run| run.job.partition.split(',').any(|it| visible.contains(it));
+    // For jobs, slurmrestd takes no flags to mean `ALL`.
+    let shows_all = call.names("flags").is_empty();
+    let is_visible = |run: &&Run| {
+        shows_all
+            || run
+                .job
+                .partition
+                .split(',')
+                .any(|name| visible.contains(name))
+    };
     Ok(reply(state.jobs.values().filter(is_visible), state, wire))
 }
 

@@ -1,10 +1,8 @@
-//! Changing jobs, cancelling them by filter and explaining them, against `scontrol` and `squeue`.
+//! Changing jobs and explaining them, against `scontrol` and `squeue`.
 
 use slurmrest::{
     ErrorKind,
-    model::{
-        JobFilter, JobId, JobSettings, JobState, Limit, Outlook, TimeChange, TimeSpan, Timestamp,
-    },
+    model::{JobId, JobSettings, Limit, Outlook, TimeChange, TimeSpan, Timestamp},
 };
 
 use super::{assert_kind, assert_none, if_supported, sbatch, submit::differences, task};
@@ -87,10 +85,6 @@ pub async fn settings(site: &Site) {
         job.group.as_deref(),
         (!site.is_before("22.05")).then_some("physicist")
     );
-
-    root.release_job(other).await.unwrap();
-    root.hold_job(ours).await.unwrap();
-    assert_eq!(site.sh(&format!("squeue -hj {ours} -o %r")), "JobHeldAdmin");
 }
 
 /// An array with a task that has ended, two that run, and three that share a record.
@@ -133,32 +127,6 @@ pub async fn arrays(site: &Site) {
     site.wait_for(&tasks("R", "%K"), "1 2 3");
     slurm.hold_job(array).await.unwrap();
     assert_eq!(site.sh(&tasks("PD", "%r")), "JobHeldUser JobHeldUser");
-
-    let kept = sbatch(site, "physicist", "--hold --wrap true");
-    let single = sbatch(site, "chemist", "--hold --wrap true");
-    let own = || JobFilter::default().user("chemist");
-    assert_kind(
-        slurm.cancel_matching(JobFilter::default()).await,
-        ErrorKind::InvalidInput,
-    );
-    let none = slurm.cancel_matching(own().name("nosuch")).await.unwrap();
-    assert_eq!(none.into_result().unwrap(), []);
-    let pending = JobFilter::default().state(JobState::Pending);
-    let cancelled = slurm.cancel_matching(pending).await.unwrap();
-    assert_eq!(
-        cancelled.succeeded,
-        [task(array, 4), task(array, 5), single]
-    );
-    let refused = Vec::from_iter(cancelled.failed.iter().map(|(id, it)| (*id, it.kind())));
-    assert_eq!(refused, [(kept, ErrorKind::Permission)]);
-    let left = "squeue -ahr -t PD,R -o %i | sort | xargs";
-    assert_eq!(
-        site.sh(left),
-        format!("{array}_1 {array}_2 {array}_3 {kept}")
-    );
-    let rest = slurm.cancel_matching(own()).await.unwrap();
-    assert_eq!(rest.into_result().unwrap(), [array]);
-    assert_eq!(site.sh(left), kept.to_string());
 }
 
 pub async fn reasons(site: &Site) {

@@ -2,15 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use slurmrest::{ErrorKind, model::AssociationFilter};
+use slurmrest::model::AssociationFilter;
 
-use super::{assert_kind, assert_none, if_supported, sbatch};
+use super::{assert_none, if_supported, sbatch};
 use crate::{
     common::{
         Row,
         compare::{ASSOCIATIONS, CLUSTERS, PARTITIONS, QOS, USERS},
     },
-    relay::FORGED_SIGNATURE,
     scenario::accounting::truth,
     site::Site,
 };
@@ -45,13 +44,6 @@ pub async fn identity(site: &Site) {
         .map(|it| (&*it.host, it.primary, it.responding))
         .collect();
     assert_eq!(pings, [("head", true, true)]);
-
-    let token = site.token("chemist");
-    let forged = format!("{}{FORGED_SIGNATURE}", token.rsplit_once('.').unwrap().0);
-    let stranger = site.client_with(forged).retries(0).build().unwrap();
-    assert_kind(stranger.partitions().await, ErrorKind::Authentication);
-    assert_kind(stranger.jobs().await, ErrorKind::Authentication);
-    assert_kind(stranger.qos().await, ErrorKind::Authentication);
 }
 
 pub async fn records(site: &Site) {

@@ -1,8 +1,8 @@
 //! The same script, given to `sbatch` and to the client, must make the same job.
 
-use slurmrest::{ErrorKind, model::JobSpec};
+use slurmrest::model::JobSpec;
 
-use super::{assert_kind, assert_none, job};
+use super::assert_none;
 use crate::{common::Row, site::Site};
 
 /// The `#SBATCH` line of each script. Between them they have each kind of field.
@@ -59,36 +59,6 @@ pub async fn options(site: &Site) {
         found.extend(differences.iter().map(|it| format!("{case}: {it}")));
     }
     assert_none(&found);
-}
-
-pub async fn refusals(site: &Site) {
-    let slurm = site.client("physicist").await;
-    for (spec, kind, number) in [
-        (job("true").partition("nosuch"), ErrorKind::Rejected, 2000),
-        (
-            job("true").partition("rootonly"),
-            ErrorKind::Permission,
-            2002,
-        ),
-        (job("true").account("ops"), ErrorKind::Rejected, 2045),
-    ] {
-        let error = slurm.submit(spec).await.unwrap_err();
-        let found = (error.kind(), error.slurm_number(), error.may_have_applied());
-        assert_eq!(found, (kind, Some(number), false), "{error}");
-    }
-    let pretender = slurm.as_user("chemist");
-    assert_kind(
-        pretender.submit(job("true")).await,
-        ErrorKind::Authentication,
-    );
-    assert_eq!(site.sh("squeue -ah"), "");
-
-    let agent = site.client("root").await.as_user("chemist");
-    let id = agent.submit(job("true").hold()).await.unwrap();
-    assert_eq!(
-        site.sh(&format!("squeue -hj {id} -o %u,%a; scancel {id}")),
-        "chemist,chemistry"
-    );
 }
 
 pub fn differences(theirs: &Row, ours: &Row) -> Vec<String> {

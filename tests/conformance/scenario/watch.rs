@@ -11,7 +11,7 @@ use slurmrest::{
 };
 
 use super::{assert_kind, assert_none, job, sbatch, task};
-use crate::{common::Row, site::Site};
+use crate::{behaviour::Stage, common::Row, site::Site};
 
 pub async fn running_jobs(site: &Site) {
     let slurm = site.client("physicist").await;

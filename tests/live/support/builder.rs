@@ -66,6 +66,12 @@ impl SiteBuilder {
         self.append(file, text)
     }
 
+    /// Replaces a text in one of the site's files.
+    pub fn edit(self, file: &str, old: &str, new: &str) -> Self {
+        let text = self.files[file].replace(old, new);
+        self.replace(file, &text)
+    }
+
     /// Adds lines to `slurm.conf`, `slurmdbd.conf`, `accounts.sh` or `users`. In the first two, the
     /// last of two settings wins.
     pub fn append(mut self, file: &str, lines: &str) -> Self {

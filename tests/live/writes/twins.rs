@@ -76,14 +76,9 @@ impl Change {
 
 impl Twins {
     pub fn start(suite: Suite) -> Self {
-        let conf =
-            include_str!("../../../xtask/lab/site/slurm.conf").replace("State=DOWN\n", "Port=1\n");
-        let conf = conf.replace(
-            "PartitionName=paused Port=1",
-            "PartitionName=paused State=DOWN",
-        );
         let builder = Site::builder(suite)
-            .replace("slurm.conf", &conf)
+            .edit("slurm.conf", "ib State=DOWN", "ib Port=1")
+            .edit("slurm.conf", "a100:4 State=DOWN", "a100:4 Port=1")
             .append("slurm.conf", CONF);
         let twin = builder.clone();
         let theirs = thread::spawn(|| twin.start());

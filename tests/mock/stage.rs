@@ -1,4 +1,4 @@
-//! The behavioural suite on the mock. The live suite runs the same source on real Slurm.
+//! Every behaviour on the mock. The conformance scenario runs the same source on real Slurm.
 
 use futures_util::future::join_all;
 use slurmrest::{
@@ -8,26 +8,26 @@ use slurmrest::{
 
 use crate::{
     HOUR,
-    suite::{self, Stage},
+    behaviour::{self, Stage},
 };
 
 /// Those at which the mock behaves differently.
 const PATCH_LEVELS: &[&str] = &["23.11.0", "23.11.4", "24.05.1"];
 
 macro_rules! on_every_release {
-    ($($scenario:ident)*) => {$(
+    ($($section:ident: $($name:ident),+;)*) => {$($(
         #[tokio::test]
-        async fn $scenario() {
+        async fn $name() {
             join_all(RELEASES.iter().chain(PATCH_LEVELS).map(async |release| {
                 let mock = Named(Site::sample().start(release).await.unwrap());
-                suite::$scenario(&mock.0).await;
+                behaviour::$section::$name(&mock.0).await;
             }))
             .await;
         }
-    )*};
+    )+)*};
 }
 
-suite::scenarios!(on_every_release);
+behaviour::behaviours!(on_every_release);
 
 impl Stage for Server {
     fn url(&self) -> String {
@@ -38,6 +38,10 @@ impl Stage for Server {
         self.token(user, HOUR)
     }
 
+    fn run_command(&self, _: &str) -> Option<String> {
+        None
+    }
+
     fn let_start(&self, id: JobId) {
         self.start_job(id).unwrap();
     }
@@ -46,16 +50,12 @@ impl Stage for Server {
         self.finish_job(id, code).unwrap();
     }
 
-    fn stop_controller(&self) {
-        self.stop_daemon(Daemon::Slurmctld);
+    fn stop_daemon(&self, daemon: Daemon) {
+        self.stop_daemon(daemon);
     }
 
-    fn start_controller(&self) {
-        self.start_daemon(Daemon::Slurmctld);
-    }
-
-    fn stop_database(&self) {
-        self.stop_daemon(Daemon::Slurmdbd);
+    fn start_daemon(&self, daemon: Daemon) {
+        self.start_daemon(daemon);
     }
 }
 

@@ -1,15 +1,56 @@
-//! The scenarios of the [suite](super::suite) about what portals and operators do.
+//! What portals and operators do to jobs, nodes and reservations.
 
 use slurmrest::{
-    Client, ErrorKind,
+    ErrorKind,
     model::{
-        AssociationFilter, AssociationKey, AssociationSettings, Hostlist, Job, JobFilter, JobId,
-        JobSettings, JobState, Limit, Outlook, PendingReason, Release, ReservationFlag,
-        ReservationSettings, TimeSpan, Timestamp, TresChange,
+        ApiVersion, ExitStatus, Hostlist, JobSettings, JobState, Limit, Outlook, ReservationFlag,
+        ReservationSettings, Steps, TimeSpan, Timestamp,
     },
 };
 
-use super::suite::{Stage, client, eventually, release, sleeper};
+use super::{
+    FAR_FUTURE, Stage, assert_kind, client, confirm, deferred, eventually, is_before, only, send,
+    sleeper, spec, version,
+};
+
+pub async fn a_held_job_is_released_and_fails(site: &impl Stage) {
+    let slurm = client(site, "physicist").await;
+    let id = slurm.submit(spec("exit 3").hold()).await.unwrap();
+    slurm.release_job(id).await.unwrap();
+    site.let_exit(id, 3);
+    let status = slurm
+        .watcher()
+        .interval(site.poll_interval())
+        .wait(id)
+        .await
+        .unwrap();
+    assert_eq!(
+        (status.state, status.exit),
+        (JobState::Failed, Some(ExitStatus::exited(3)))
+    );
+
+    let record = eventually(site, async || {
+        let record = slurm
+            .job_records(&[id], Steps::Include)
+            .await
+            .unwrap()
+            .pop();
+        record.filter(|it| it.state == JobState::Failed)
+    });
+    let record = record.await;
+    assert_eq!(record.account.as_deref(), Some("physics"));
+    assert_eq!(record.steps.unwrap()[0].id, "batch");
+    // Up to v0.0.39 the database's route calls this a success, which the client must not repeat.
+    let is_told = version(site).await >= ApiVersion::V40;
+    assert_eq!(record.exit, is_told.then_some(ExitStatus::exited(3)));
+    let naive = send(site, "physicist", &format!("GET slurmdb/job/{id}"), None)
+        .await
+        .json();
+    assert_eq!(
+        naive["jobs"][0]["exit_code"]["status"] == "SUCCESS",
+        !is_told
+    );
+}
 
 pub async fn a_job_is_changed(site: &impl Stage) {
     let slurm = client(site, "chemist").await;
@@ -17,7 +58,10 @@ pub async fn a_job_is_changed(site: &impl Stage) {
     let array = slurm.submit(array).await.unwrap();
     let first = format!("{array}_0").parse().unwrap();
     site.let_start(first);
-    eventually(async || (only(&slurm, first).await.state == JobState::Running).then_some(())).await;
+    eventually(site, async || {
+        (only(&slurm, first).await.state == JobState::Running).then_some(())
+    })
+    .await;
 
     let new = JobSettings::default;
     let limit = TimeSpan::from_mins(3);
@@ -61,30 +105,14 @@ pub async fn a_job_is_changed(site: &impl Stage) {
     assert!(job.is_held());
 }
 
-pub async fn only_an_administrator_lifts_an_administrators_hold(site: &impl Stage) {
-    let (owner, root) = (client(site, "chemist").await, client(site, "root").await);
-    let id = owner
-        .submit(sleeper().option("begin", "now+1day"))
-        .await
-        .unwrap();
-    root.hold_job(id).await.unwrap();
-    let reason = only(&owner, id).await.pending_reason();
-    assert_eq!(reason, Some(PendingReason::HeldByAdmin));
-    let refusal = owner.release_job(id).await.unwrap_err();
-    assert_eq!(refusal.kind(), ErrorKind::Permission, "{refusal}");
-    root.release_job(id).await.unwrap();
-    assert!(!only(&owner, id).await.is_held());
-}
-
 pub async fn a_pending_job_tells_why(site: &impl Stage) {
     let slurm = client(site, "student").await;
-    let begin = Timestamp::parse_future("now+1day").unwrap();
-    let later = sleeper().option("begin", format!("uts{}", begin.unix()));
+    let begin = Timestamp::from_unix(FAR_FUTURE).unwrap();
     let awaited = slurm.submit(sleeper().hold()).await.unwrap();
     let dependent = sleeper().option("dependency", format!("afterok:{awaited}"));
     let mut cases = Vec::new();
     for (spec, code, outlook) in [
-        (later, "BeginTime", Outlook::Waiting),
+        (deferred(), "BeginTime", Outlook::Waiting),
         (
             sleeper().cpus_per_task(5),
             "AssocGrpCpuLimit",
@@ -103,7 +131,7 @@ pub async fn a_pending_job_tells_why(site: &impl Stage) {
                 .ok()
                 .filter(|it| it.reason == Some(code.into()))
         };
-        let why = eventually(has_code).await;
+        let why = eventually(site, has_code).await;
         assert_eq!(why.outlook, Some(outlook), "{why:?}");
         assert_eq!(
             why.expected_start_time,
@@ -121,27 +149,12 @@ pub async fn a_pending_job_tells_why(site: &impl Stage) {
     }
 }
 
-pub async fn jobs_are_cancelled_by_filter(site: &impl Stage) {
-    let slurm = client(site, "engineer").await;
-    let kept = slurm.submit(sleeper().name("kept").hold()).await.unwrap();
-    let sweep = sleeper().name("sweep").hold();
-    let one = slurm.submit(sweep.clone()).await.unwrap();
-    let array = slurm.submit(sweep.option("array", "0-3")).await.unwrap();
-    let filter = || JobFilter::default().user("engineer").name("sweep");
-    for expected in [vec![one, array], Vec::new()] {
-        let cancelled = slurm.cancel_matching(filter()).await.unwrap();
-        assert_eq!(cancelled.into_result().unwrap(), expected);
-    }
-    assert_eq!(only(&slurm, one).await.state, JobState::Cancelled);
-    assert_eq!(only(&slurm, kept).await.state, JobState::Pending);
-}
-
 pub async fn a_node_is_drained_and_resumed(site: &impl Stage) {
     let root = client(site, "root").await;
     let nodes: Hostlist = "nosuch,gpu02".parse().unwrap();
     let drained = root.drain_nodes(&nodes, "fan").await;
-    if release(&root).await < Release::new(23, 2) {
-        return assert_eq!(drained.unwrap_err().kind(), ErrorKind::Unsupported);
+    if is_before(&root, "23.02").await {
+        return assert_kind(drained, ErrorKind::Unsupported);
     }
     let drained = drained.unwrap();
     assert_eq!(drained.succeeded, ["gpu02"]);
@@ -163,25 +176,25 @@ pub async fn a_node_is_drained_and_resumed(site: &impl Stage) {
 
     let nodes = "gpu02".parse().unwrap();
     let refusal = client(site, "chemist").await.resume_nodes(&nodes).await;
-    assert_eq!(refusal.unwrap_err().kind(), ErrorKind::Permission);
+    assert_kind(refusal, ErrorKind::Permission);
     assert_eq!(
         root.resume_nodes(&nodes).await.unwrap().succeeded,
         ["gpu02"]
     );
     assert_eq!(node().await.unwrap().reason, None);
     let again = root.resume_nodes(&"head".parse().unwrap()).await.unwrap();
-    assert_eq!(again.into_result().unwrap_err().kind(), ErrorKind::Rejected);
+    assert_kind(again.into_result(), ErrorKind::Rejected);
 }
 
 pub async fn a_reservation_is_made_changed_and_removed(site: &impl Stage) {
     let root = client(site, "root").await;
-    let start = Timestamp::parse_future("now+3days").unwrap();
+    let start = Timestamp::from_unix(FAR_FUTURE).unwrap();
     let new = ReservationSettings::default;
     let course = new().start_time(start).duration(TimeSpan::from_mins(60));
     let course = course.nodes("head".parse().unwrap()).accounts(["teaching"]);
     let created = root.create_reservation("course", &course).await;
-    if release(&root).await < Release::new(25, 5) {
-        return assert_eq!(created.unwrap_err().kind(), ErrorKind::Unsupported);
+    if is_before(&root, "25.05").await {
+        return assert_kind(created, ErrorKind::Unsupported);
     }
     created.unwrap();
     let overlap = root.create_reservation("other", &course).await.unwrap_err();
@@ -223,43 +236,4 @@ pub async fn a_reservation_is_made_changed_and_removed(site: &impl Stage) {
     student.cancel(job).await.unwrap();
     root.remove_reservation("course").await.unwrap();
     assert_eq!(find().await, None);
-}
-
-pub async fn a_balance_has_its_limit(site: &impl Stage) {
-    let root = client(site, "root").await;
-    let filter = || AssociationFilter::default().user("chemist");
-    if let Err(error) = root.shares().await {
-        assert_eq!(
-            root.balances(filter()).await.unwrap_err().kind(),
-            error.kind()
-        );
-        return assert_eq!(error.kind(), ErrorKind::Unsupported);
-    }
-    let limit = TresChange::default().set("cpu", 9_000_000);
-    let settings = AssociationSettings::default().grp_tres_mins(limit);
-    for account in ["science", "ops"] {
-        let key = AssociationKey::account(account);
-        root.change_association(&key, &settings).await.unwrap();
-    }
-    let has_rows = async || {
-        root.balances(filter())
-            .await
-            .ok()
-            .filter(|it| !it.rows.is_empty())
-    };
-    let balances = eventually(has_rows).await;
-    let rows = balances.rows.iter();
-    let rows = rows.map(|it| {
-        (
-            &*it.account,
-            it.user.clone(),
-            &*it.resource,
-            it.limit_minutes,
-        )
-    });
-    assert_eq!(Vec::from_iter(rows), [("science", None, "cpu", 9_000_000)]);
-}
-
-async fn only(slurm: &Client, id: JobId) -> Job {
-    slurm.job(id).await.unwrap().remove(0)
 }
