@@ -12,6 +12,8 @@ impl Client {
     ///
     /// `progress` is told how many steps have been sent. If the future is dropped midway, plan and
     /// apply again: every request leaves the database in a state from which that finishes the job.
+    /// Other writes to the database through this client wait until it ends, so `progress` must not
+    /// wait for one.
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client, plan: slurmrest::provision::Plan) -> slurmrest::Result<()> {
@@ -26,16 +28,20 @@ impl Client {
     /// # Errors
     ///
     /// The error is in the [`Report`]. It is [`ErrorKind::Rejected`], with nothing written, if the
-    /// database has changed so that the declaration needs other steps. After any other failure,
-    /// [`Error::may_have_applied`] tells whether any step of the plan may have been stored.
+    /// database has changed so that the declaration needs other steps. That holds for an empty plan
+    /// too. After any other failure, [`Error::may_have_applied`] tells whether any step of the plan
+    /// may have been stored.
     #[doc(alias = "sacctmgr")]
     pub async fn apply(&self, plan: &Plan, progress: impl FnMut(usize)) -> Report {
-        let skipped = || vec![Outcome::Skipped; plan.steps.len()];
-        let (outcomes, result) = match self.plan_again(plan).await {
-            Ok(Some(execution)) => execution.run(self, progress).await,
-            Ok(None) => (skipped(), Ok(())),
-            Err(error) => (skipped(), Err(error.context("nothing was changed"))),
+        let applied = async {
+            let _turn = self.lock_database_writes().await?;
+            let execution = self.plan_again(plan).await?;
+            Ok(execution.run(self, progress).await)
         };
+        let (outcomes, result) = applied.await.unwrap_or_else(|error: Error| {
+            let skipped = vec![Outcome::Skipped; plan.steps.len()];
+            (skipped, Err(error.context("nothing was changed")))
+        });
         Report {
             cluster: plan.cluster.clone(),
             outcomes: plan.steps.iter().cloned().zip(outcomes).collect(),
@@ -44,15 +50,12 @@ impl Client {
         }
     }
 
-    /// Fails unless the plan is still the right one. An empty plan gives `None`.
-    async fn plan_again<'a>(&self, plan: &'a Plan) -> Result<Option<Execution<'a>>> {
+    /// Fails unless the plan is still the right one.
+    async fn plan_again<'a>(&self, plan: &'a Plan) -> Result<Execution<'a>> {
         let cluster = self.cluster_name().await?;
         if !cluster.eq_ignore_ascii_case(&plan.cluster) {
             let cause = format!("the plan is for cluster {}, not {cluster}", plan.cluster);
             return Err(Error::invalid_input(cause));
-        }
-        if plan.is_empty() {
-            return Ok(None);
         }
         let declaration = plan.declaration.as_ref().ok_or_else(|| {
             Error::invalid_input(
@@ -70,6 +73,6 @@ impl Client {
             let cause = "the database has changed since the plan was made; plan again";
             return Err(Error::new(ErrorKind::Rejected, cause));
         }
-        Ok(Some(execution))
+        Ok(execution)
     }
 }

@@ -1,6 +1,8 @@
 //! Sends the operations that a declaration needs, and reads back what came of them.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
+
+use backon::{BackoffBuilder, ExponentialBuilder};
 
 use super::{
     active_jobs::ActiveJobs,
@@ -12,10 +14,20 @@ use super::{
     state::State,
     step::{self, Action, Outcome},
 };
-use crate::{Client, Error, ErrorKind, Result, model::Difference};
+use crate::{
+    Client, Error, ErrorKind, Result,
+    dialect::writes::Write,
+    model::{Difference, Field, Kind},
+};
 
 /// `ESLURM_JOBS_RUNNING_ON_ASSOC`, which pending jobs cause too.
 const JOBS_ON_ASSOCIATION: i32 = 7001;
+/// `ESLURM_NO_REMOVE_DEFAULT_QOS`.
+const DEFAULT_QOS_NOT_ALLOWED: i32 = 7011;
+/// How often a change is sent, if another program keeps overwriting it.
+const MAX_SENDS: usize = 4;
+const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// A declaration, the state of the database, and the operations that lead from one to the other.
 pub(super) struct Execution<'a> {
@@ -76,7 +88,10 @@ impl<'a> Execution<'a> {
             progress(sent);
         }
 
-        let remaining = self.remaining(client).await;
+        let remaining = match failure {
+            Some(_) => self.remaining(client).await,
+            None => (self.read_back(client, &mut sender, &mut failure)).await,
+        };
         if let Ok(remaining) = &remaining {
             self.confirm(&mut outcomes, remaining, &unanswered);
         }
@@ -91,10 +106,56 @@ impl<'a> Execution<'a> {
         (outcomes, Err(error.with_may_have_applied(may_have_applied)))
     }
 
+    /// Like [`remaining`](Self::remaining), and sends again what another program has overwritten.
+    async fn read_back(
+        &self,
+        client: &Client,
+        sender: &mut Sender<'_>,
+        failure: &mut Option<Error>,
+    ) -> Result<Vec<Operation>> {
+        if !self.operations.iter().any(can_be_overwritten) {
+            return self.remaining(client).await;
+        }
+        // A write that was prepared before ours was stored takes about as long as ours to land.
+        let mut pauses = ExponentialBuilder::new()
+            .with_min_delay((sender.longest_write() * 2).clamp(SHORTEST_PAUSE, LONGEST_PAUSE))
+            .with_max_delay(LONGEST_PAUSE)
+            .with_jitter()
+            .with_max_times(MAX_SENDS)
+            .build()
+            .peekable();
+        loop {
+            tokio::time::sleep(pauses.next().unwrap_or_default()).await;
+            let remaining = self.remaining(client).await?;
+            if failure.is_some() || pauses.peek().is_none() || !self.may_be_overwritten(&remaining)
+            {
+                return Ok(remaining);
+            }
+            for operation in &remaining {
+                if let Err(error) = sender.send(&[operation]).await {
+                    *failure = Some(self.explain(client, &[operation], error).await);
+                    break;
+                }
+            }
+        }
+    }
+
     /// The operations that the declaration still needs.
     async fn remaining(&self, client: &Client) -> Result<Vec<Operation>> {
         let state = State::read(client, self.state.scope.clone()).await?;
         Ok(planner::plan(self.declaration, &state)?.0)
+    }
+
+    /// Whether all that remains has been sent, and is of a kind that another program can undo.
+    fn may_be_overwritten(&self, remaining: &[Operation]) -> bool {
+        let was_sent = |later: &Operation| {
+            self.operations.iter().any(|earlier| {
+                let mut differences = later.differences.iter();
+                earlier.write == later.write && differences.all(|wanted| makes(earlier, wanted))
+            })
+        };
+        let is_lost = |operation| can_be_overwritten(operation) && was_sent(operation);
+        !remaining.is_empty() && remaining.iter().all(is_lost)
     }
 
     /// Slurm reports success for some requests that it ignores, so an operation is done only if it
@@ -136,25 +197,50 @@ impl<'a> Execution<'a> {
                 error.context(step::blocked_by(&jobs))
             };
         }
+        if error.slurm_number() == Some(DEFAULT_QOS_NOT_ALLOWED) && !self.state.knows_own_limits {
+            error = error.context(
+                "an association below it sets a `qos` or `default_qos` of its own, which this \
+                 slurmrestd shows as inherited; give that association both keys too",
+            );
+        }
         error.context(format_args!("cannot {}", summary(batch)))
     }
 }
 
 /// Whether a later operation on the same record does some of what an earlier one should have done.
 fn repeats(later: &Operation, earlier: &Operation) -> bool {
-    let is_repeated = |difference: &Difference| {
-        let mut later = later.differences.iter();
-        later.any(|it| it.setting == difference.setting && it.to == difference.to)
-    };
+    let is_repeated = |difference| makes(later, difference);
     let changes_settings = earlier.action() == Action::Change && !earlier.differences.is_empty();
     earlier.differences.iter().any(is_repeated)
         || later.action() == earlier.action() && !changes_settings
 }
 
+/// Whether it changes something that every request for the record must restate. Another program that
+/// had read the record before would put the old value back.
+fn can_be_overwritten(operation: &Operation) -> bool {
+    let mut fields = operation
+        .differences
+        .iter()
+        .map(|change| change.setting.field);
+    match operation.write {
+        Write::AddCoordinator { .. }
+        | Write::RemoveCoordinator { .. }
+        | Write::ChangeAccount(_) => true,
+        Write::ChangeAssociation(_) => fields.any(|field| field.kind == Kind::Tres),
+        Write::ChangeQos(_) => fields.any(|field| field == Field::PREEMPT_MODE),
+        _ => false,
+    }
+}
+
+fn makes(operation: &Operation, wanted: &Difference) -> bool {
+    let mut differences = operation.differences.iter();
+    differences.any(|made| made.setting == wanted.setting && made.to == wanted.to)
+}
+
 fn not_stored(remaining: &[Operation]) -> Error {
     let message = format!(
-        "Slurm reported success, but did not {}; check that this user may do that, and see \
-         slurmdbd's log",
+        "Slurm reported success, but did not {}; check that this user may do that and that no \
+         other program changes the same record, and see slurmdbd's log",
         summary(&Vec::from_iter(remaining))
     );
     Error::new(ErrorKind::Rejected, message)

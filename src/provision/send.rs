@@ -1,6 +1,9 @@
 //! Turns operations into requests.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use super::{operation::Operation, step::Action};
 use crate::{
@@ -83,6 +86,7 @@ pub(super) struct Sender<'a> {
     client: Client,
     cluster: &'a str,
     has_written: bool,
+    longest_write: Duration,
 }
 
 impl<'a> Sender<'a> {
@@ -91,12 +95,18 @@ impl<'a> Sender<'a> {
             client: client.uncached(),
             cluster,
             has_written: false,
+            longest_write: Duration::ZERO,
         }
     }
 
     /// Whether Slurm has accepted any request. One batch can take two.
     pub fn has_written(&self) -> bool {
         self.has_written
+    }
+
+    /// How long the slowest request that Slurm accepted took.
+    pub fn longest_write(&self) -> Duration {
+        self.longest_write
     }
 
     pub async fn send(&mut self, batch: &[&Operation]) -> Result<()> {
@@ -177,12 +187,14 @@ impl<'a> Sender<'a> {
     }
 
     async fn write(&mut self, describe: impl Fn(&Server) -> Result<Call<()>> + Sync) -> Result<()> {
+        let start = Instant::now();
         self.client.call(describe).await.map_err(|error| {
             let was_committing = error.slurm_errors().iter().any(may_be_lost_commit);
             let may_have_applied = was_committing || error.may_have_applied();
             error.with_may_have_applied(may_have_applied)
         })?;
         self.has_written = true;
+        self.longest_write = self.longest_write.max(start.elapsed());
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
-    Association, AssociationKey, AssociationSettings, Field, Name, NameSet, Value, Values,
+    Association, AssociationKey, AssociationSettings, Field, Name, NameSet, Setting, Value, Values,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -139,6 +139,12 @@ impl Tree {
             self.rows.get_key_value(&parent_key(key, &row.values)?)
         };
         std::iter::successors(self.rows.get_key_value(key), parent).take(self.rows.len())
+    }
+
+    /// The value of the nearest row above that sets one.
+    pub fn inherited(&self, key: &AssociationKey, setting: &Setting) -> Option<&Value> {
+        let mut above = self.ancestry(key).skip(1);
+        above.find_map(|(_, row)| row.values.0.get(setting))
     }
 
     /// Whether a row inherits a TRES limit, or may do so from a parent that was not read.

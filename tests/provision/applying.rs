@@ -87,6 +87,41 @@ async fn an_outdated_plan_is_not_applied() {
 }
 
 #[tokio::test]
+async fn an_empty_plan_can_be_outdated_too() {
+    let (_mock, slurm) = sample("26.05").await;
+    let file = "accounts: [{name: physics, coordinators: [physicist]}]";
+    let empty = plan(&slurm, file).await.unwrap();
+    assert!(empty.is_empty());
+    slurm.apply(&empty, |_| {}).await.into_result().unwrap();
+    slurm
+        .remove_coordinator("physics", "physicist")
+        .await
+        .unwrap();
+    let error = slurm.apply(&empty, |_| {}).await.into_result().unwrap_err();
+    assert!(error.to_string().contains("plan again"), "{error}");
+}
+
+/// Slurm 26.05.0 does not tell that `own` has a list of its own.
+#[tokio::test]
+async fn a_value_that_may_be_inherited_is_taken_for_its_own_when_the_parent_changes() {
+    let site = Site::sample()
+        .account("lab", "QOS=normal DefaultQOS=normal MaxJobs=5")
+        .user("own", "Account=lab QOS=normal");
+    let mock = site.start("26.05.0").await.unwrap();
+    let ignoring = Mock::given(matchers::query_param("Include usage", "a"));
+    let no_warning = json!({"errors": [], "associations": []});
+    mock.mount(ignoring.respond_with(ResponseTemplate::new(200).set_body_json(no_warning)))
+        .await;
+    let slurm = mock.client("root").await.unwrap();
+    let file = "accounts: [{name: lab, qos: [long], default_qos: long, max_jobs: 9}]
+users: [{name: own, qos: [debug, long], max_jobs: 5}]";
+    let text = plan(&slurm, file).await.unwrap().to_string();
+    let at = |line| text.find(line).unwrap_or_else(|| panic!("{line}\n{text}"));
+    assert!(at("qos: (not set) -> debug,long,normal") < at("default_qos: normal -> long"));
+    assert!(text.contains("max_jobs: (not set) -> 5"), "{text}");
+}
+
+#[tokio::test]
 async fn a_write_that_is_acknowledged_but_not_stored_has_failed() {
     let (mock, slurm) = sample("26.05").await;
     let ignoring = Mock::given(matchers::body_string_contains(r#""name":"b""#));

@@ -61,6 +61,43 @@ async fn other_spellings_mean_the_same() {
     }
 }
 
+/// The names are the headings of `sacctmgr show qos` and `show assoc`, and those that `modify` takes.
+#[tokio::test]
+async fn sacctmgrs_short_names_are_keys() {
+    let (_mock, slurm) = sample("26.05").await;
+    for (section, written, setting) in [
+        ("qos", "MaxTRESPU: cpu=2", "max_tres_per_user: cpu=2"),
+        ("qos", "MaxTRESPA: cpu=2", "max_tres_per_account: cpu=2"),
+        ("qos", "MaxTRESPJ: cpu=2", "max_tres: cpu=2"),
+        ("qos", "MaxTRESPN: cpu=2", "max_tres_per_node: cpu=2"),
+        (
+            "qos",
+            "MaxTRESRunMinsPerAcct: cpu=2",
+            "max_tres_run_mins_per_account: cpu=2",
+        ),
+        ("qos", "MaxJobsPU: 2", "max_jobs_per_user: 2"),
+        (
+            "qos",
+            "MaxJobsAccruePA: 2",
+            "max_jobs_accrue_per_account: 2",
+        ),
+        ("qos", "MaxSubmitPA: 2", "max_submit_jobs_per_account: 2"),
+        ("qos", "MaxSubmitJobsPU: 2", "max_submit_jobs_per_user: 2"),
+        ("qos", "MaxCPUsPU: 2", "max_tres_per_user: cpu=2"),
+        ("qos", "MaxNodesPU: 2", "max_tres_per_user: node=2"),
+        ("qos", "UsageThres: 2", "usage_threshold: 2"),
+        ("qos", "PreemptMode: on", "preempt_mode: SUSPEND"),
+        ("accounts", "MaxCPURunMins: 2", "max_tres_run_mins: cpu=2"),
+        ("accounts", "GrpMem: 2048", "grp_tres: mem=2G"),
+        ("accounts", "ParentName: ops", "parent: ops"),
+        ("accounts", "Def QOS: normal", "default_qos: normal"),
+    ] {
+        let file = format!("{section}: [{{name: new, {written}}}]");
+        let plan = plan(&slurm, &file).await.unwrap().to_string();
+        assert!(plan.contains(&format!("    {setting}\n")), "{file}\n{plan}");
+    }
+}
+
 #[tokio::test]
 async fn names_stay_names() {
     let (_mock, slurm) = sample("26.05").await;
@@ -84,6 +121,53 @@ async fn a_mistake_is_named_with_its_line() {
         (
             "qos: [{name: q, max_tress: cpu=1}]",
             "did you mean `max_tres`?",
+        ),
+        (
+            "qos: [{name: q, MaxTRESSPU: cpu=1}]",
+            "did you mean `max_tres_per_user`?",
+        ),
+        (
+            "qos: [{name: q, MaxWallDuration: 1}]",
+            "did you mean `max_wall`?",
+        ),
+        (
+            "qos: [{name: q, MaxTRESRunMins: cpu=1}]",
+            "`max_tres_run_mins_per_account` or `max_tres_run_mins_per_user`",
+        ),
+        ("qos: [{name: q, RawUsage: 0}]", "use sacctmgr"),
+        (
+            "qos: [{name: q, Fairshare: 1}]",
+            "key of an account or a user",
+        ),
+        ("accounts: [{name: ops, MaxTRESPU: cpu=1}]", "key of a QOS"),
+        (
+            "users: [{name: chemist, Def WCKey: a}]",
+            "did you mean `default_wckey`?",
+        ),
+        ("accounts: [{name: ops, QOS-: debug}]", "no += or -="),
+        ("accounts: [{name: ops, GrpTRES+: cpu=1}]", "no += or -="),
+        ("accounts: [{name: ops, grp_tres: cpu-=1}]", "no += or -="),
+        ("accounts: [{name: ops, max_jobs: +=1}]", "no += or -="),
+        ("accounts: [{name: ops, max_jobs: -5}]", "-1 to clear it"),
+        (
+            "accounts: [{name: ops, max_jobs: 4294967294}]",
+            "more than Slurm can store",
+        ),
+        (
+            "accounts: [{name: ops, default_qos: +long}]",
+            "a name, without + or -",
+        ),
+        (
+            "accounts: [{name: ops, qos: [+long, -long]}]",
+            "both +long and -long",
+        ),
+        (
+            "qos: [{name: q, preempt_mode: [cancel, requeue]}]",
+            "only one of",
+        ),
+        (
+            "qos: [{name: q, preempt_mode: [cluster, cancel]}]",
+            "take no other",
         ),
         ("qos: [{name: q, absent: true}]", "write `state: absent`"),
         ("qos: [{name: q, state: gone}]", "present or absent"),

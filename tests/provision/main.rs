@@ -6,6 +6,7 @@
 mod support;
 
 mod applying;
+mod concurrency;
 mod files;
 mod planning;
 mod preempt_modes;

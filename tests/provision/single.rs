@@ -253,3 +253,32 @@ async fn an_accounts_limit_is_changed_without_reading_any_user() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_value_that_slurm_would_misread_is_refused_in_code_too() {
+    let (mock, slurm) = sample("26.05").await;
+    let (qos, limits) = (QosSettings::default, AssociationSettings::default);
+    let mut results = Vec::new();
+    for settings in [
+        qos().preempt(["+long"]),
+        qos().preempt_mode(vec!["cancel".into(), "requeue".into()]),
+        qos().preempt_mode(vec!["bogus".into()]),
+        qos().flags(vec!["bogus".into()]),
+        qos().usage_factor(f64::NAN),
+    ] {
+        results.push(slurm.create_qos("q", &settings).await);
+    }
+    for settings in [
+        limits().qos(["+long", "debug"]),
+        limits().default_qos("+long"),
+        limits().max_jobs(u32::MAX - 1),
+    ] {
+        results.push(slurm.create_user("guest", "ops", &settings).await);
+    }
+    let level = UserSettings::default().admin_level(AdminLevel::from("bogus"));
+    results.push(slurm.change_user("chemist", &level).await);
+    for result in results {
+        assert_eq!(result.unwrap_err().kind(), ErrorKind::InvalidInput);
+    }
+    assert_eq!(writes(&mock), 0);
+}

@@ -121,10 +121,20 @@ pub(crate) fn invalid_value(field: Field, value: &Value) -> Option<String> {
             .then(|| format!("{factor} is not between 0 and {LARGEST}")),
         (_, Value::Text(text)) => invalid_text(text),
         (Kind::Flags, _) => among(&QOS_FLAGS.each_ref().map(|(flag, _)| flag.as_str())),
-        (Kind::Modes, _) => among(&["CANCEL", "REQUEUE", "SUSPEND", "GANG", "WITHIN", "PRIORITY"]),
+        (Kind::Modes, _) => among(&["CANCEL", "REQUEUE", "SUSPEND", "GANG", "WITHIN", "PRIORITY"])
+            .or_else(|| conflicting_modes(value)),
         (Kind::Level, _) => among(&[AdminLevel::Operator.as_str(), "Administrator", "None"]),
         _ => None,
     }
+}
+
+/// slurmrestd adds up the bits of several modes, and stores a mode that does not exist.
+fn conflicting_modes(modes: &Value) -> Option<String> {
+    use PreemptMode::{Cancel, Requeue, Suspend};
+    let is_action =
+        |name: &&Name| matches!(PreemptMode::from(&***name), Cancel | Requeue | Suspend);
+    let actions = modes.names().into_iter().filter(is_action).count();
+    (actions > 1).then(|| "it takes only one of CANCEL, REQUEUE and SUSPEND".into())
 }
 
 /// Why a text cannot be sent: slurmdbd pastes it into SQL.

@@ -73,6 +73,11 @@ impl FromStr for TresChange {
     fn from_str(text: &str) -> Result<Self, Error> {
         let mut resources = BTreeMap::new();
         for entry in text.split(',').filter(|entry| !entry.trim().is_empty()) {
+            if entry.contains("+=") || entry.contains("-=") {
+                return Err(Error::invalid_input(format!(
+                    "{entry:?} is relative, which slurmrestd cannot do; give the whole count"
+                )));
+            }
             let (name, count) = match entry.split_once('=') {
                 Some((name, count)) if count.parse() == Ok(Limit::<u64>::Unlimited) => {
                     (name.trim().into(), None)

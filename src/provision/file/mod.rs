@@ -1,5 +1,6 @@
 //! Reads a provisioning file. What needs the database to be checked is left to the planner.
 
+mod keys;
 mod reader;
 mod section;
 mod settings;

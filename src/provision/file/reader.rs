@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{
+    keys::{self, is_key},
     section::Section,
-    settings::{self, is_key},
+    settings,
     yaml::{self, Node, Pair, Shape},
 };
 use crate::{
@@ -61,7 +62,7 @@ impl Reader {
             return self.problems.invalid(1, "it is empty");
         }
         let pairs = self.pairs(document, "the file");
-        self.refuse_repeats(&pairs, settings::normalized);
+        self.refuse_repeats(&pairs, keys::normalized);
         for Pair { key, line, value } in pairs {
             match TOP_KEYS.into_iter().find(|it| is_key(&key, it)) {
                 Some("cluster") => {
@@ -76,7 +77,7 @@ impl Reader {
                 }
                 // `export` writes `partial` for the file's readers.
                 Some(key) => _ = self.switch(value, key),
-                None => self.unknown(line, &key, "the file", TOP_KEYS.into_iter()),
+                None => self.unknown(line, &key, "the file", &keys::cure(&key, &TOP_KEYS, &[])),
             }
         }
     }
@@ -153,7 +154,7 @@ impl Reader {
         let fields = section.fields();
         let mut all_partitions = None;
         let pairs = self.pairs(node, &owner);
-        self.refuse_repeats(&pairs, settings::normalized);
+        self.refuse_repeats(&pairs, keys::normalized);
         for pair in pairs {
             match section
                 .keys()
@@ -177,19 +178,19 @@ impl Reader {
                 Some("wckeys") => entry.wckeys = self.wckeys(pair.value, &owner),
                 Some("default_wckey") => entry.default_wckey = self.default_wckey(pair),
                 Some(_) => entry.members = self.entries(pair.value, Section::Coordinator),
-                None => match settings::setting_of(&pair.key, &fields) {
+                None => match keys::setting_of(&pair.key, &fields) {
                     Some(setting) => {
                         if let Err(cause) = set(&mut entry, setting, &pair) {
                             let cause = format!("{} of {owner}: {cause}", pair.key);
                             self.problems.invalid(pair.line, cause);
                         }
                     }
+                    None if pair.key.trim_end().ends_with(['+', '-', '=']) => {
+                        self.unknown(pair.line, &pair.key, &owner, settings::RELATIVE);
+                    }
                     None => {
-                        let keys = fields
-                            .iter()
-                            .map(|it| it.key)
-                            .chain(section.keys().to_vec());
-                        self.unknown(pair.line, &pair.key, &owner, keys);
+                        let cure = keys::cure_in(section, &pair.key);
+                        self.unknown(pair.line, &pair.key, &owner, &cure);
                     }
                 },
             }
@@ -300,18 +301,7 @@ impl Reader {
         is(second)
     }
 
-    fn unknown<'a>(
-        &mut self,
-        line: Line,
-        key: &str,
-        owner: &str,
-        known: impl Iterator<Item = &'a str> + Clone,
-    ) {
-        let cure = match settings::nearest(key, known.clone()) {
-            Some(nearest) => format!("did you mean `{nearest}`?"),
-            None if is_key(key, "absent") => "write `state: absent`".to_owned(),
-            None => format!("the keys are {}", Vec::from_iter(known).join(", ")),
-        };
+    fn unknown(&mut self, line: Line, key: &str, owner: &str, cure: &str) {
         self.problems
             .invalid(line, format!("unknown key `{key}` in {owner}; {cure}"));
     }

@@ -55,9 +55,11 @@ impl Planner<'_> {
             change.note = resolve_adjustments(&mut edits, &target, key);
 
             change.differences = edits.differences(&row.values);
-            change
-                .differences
-                .retain(|it| it.to.is_none() || row.maybe_own.0.get(&it.setting) != it.to.as_ref());
+            // A value that may be inherited matches, unless the plan changes what is inherited.
+            change.differences.retain(|Difference { setting, to, .. }| {
+                let is_there = to.is_some() && row.maybe_own.0.get(setting) == to.as_ref();
+                !is_there || target.inherited(key, setting) != to.as_ref()
+            });
             change.apply_to(&mut target);
             if is_new || !change.differences.is_empty() {
                 changes.push(change);
@@ -113,7 +115,8 @@ impl Planner<'_> {
             .into_iter()
             .partition(|it| it.is_new && it.declared.key.user.is_some());
         let mut last = Vec::new();
-        if !self.keeps_defaults_usable(&first) {
+        let if_own = self.tree_if_own(&first);
+        if !keeps_defaults_usable(&self.tree, &first) || !keeps_defaults_usable(&if_own, &first) {
             let mut defaults = Vec::new();
             for change in first.iter_mut().filter(|it| !it.is_new) {
                 defaults.extend(change.split_off(Field::DEFAULT_QOS));
@@ -218,16 +221,32 @@ impl Planner<'_> {
         self.state.tree.has_user(user) && self.tree.keys_of(user).all(|it| it.partition.is_some())
     }
 
-    fn keeps_defaults_usable(&self, changes: &[RowChange<'_>]) -> bool {
+    /// The tree as it is if the values to be changed are the associations' own, where the server
+    /// does not tell them from inherited ones.
+    fn tree_if_own(&self, changes: &[RowChange<'_>]) -> Tree {
         let mut tree = self.tree.clone();
-        changes.iter().all(|change| {
-            change.apply_to(&mut tree);
-            let is_fine = |key| {
-                tree.unusable_default(key).is_none() || self.tree.unusable_default(key).is_some()
+        for change in changes {
+            let Some(row) = tree.get_mut(&change.declared.key) else {
+                continue;
             };
-            change.is_new || tree.keys_within(&change.declared.key).all(is_fine)
-        })
+            for Difference { setting, .. } in &change.differences {
+                if let Some(value) = row.maybe_own.0.get(setting) {
+                    row.values.put(setting.clone(), Some(value.clone()));
+                }
+            }
+        }
+        tree
     }
+}
+
+fn keeps_defaults_usable(before: &Tree, changes: &[RowChange<'_>]) -> bool {
+    let mut tree = before.clone();
+    changes.iter().all(|change| {
+        change.apply_to(&mut tree);
+        let is_fine =
+            |key| tree.unusable_default(key).is_none() || before.unusable_default(key).is_some();
+        change.is_new || tree.keys_within(&change.declared.key).all(is_fine)
+    })
 }
 
 impl RowChange<'_> {

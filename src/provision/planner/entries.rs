@@ -81,6 +81,14 @@ impl Planner<'_> {
                     let cause = format!("{key}: the database tracks no {name}, only {tracked}");
                     self.problems.invalid(line, cause);
                 }
+                if let Some(cause) = value
+                    .as_ref()
+                    .and_then(|value| misplaced_sign(setting.field, value))
+                {
+                    self.problems
+                        .invalid(line, format!("{key} of {}: {cause}", entry.name));
+                    continue;
+                }
                 let is_qos = matches!(setting.field.kind, Kind::Qos | Kind::QosList);
                 for name in value.iter().filter(|_| is_qos).flat_map(|it| it.names()) {
                     let (is_needed, name) = name.adjustment().unwrap_or((true, name.clone()));
@@ -97,6 +105,25 @@ impl Planner<'_> {
             let cause = "only an account's own association has a parent";
             self.problems.invalid(entry.line, cause);
         }
+    }
+}
+
+/// Only an association's `qos` takes `+long` and the like. slurmrestd would look for that name.
+fn misplaced_sign(field: Field, value: &Value) -> Option<String> {
+    let names = value.names();
+    let adjusted = Vec::from_iter(names.iter().filter_map(|name| Some(name.adjustment()?.1)));
+    let is_repeated = |(at, name): &(usize, &Name)| adjusted[..*at].contains(name);
+    if adjusted.is_empty() {
+        None
+    } else if matches!(value, Value::Name(_)) {
+        Some("it takes a name, without + or -".into())
+    } else if field != Field::QOS {
+        Some("it takes the whole list, without + or -".into())
+    } else if adjusted.len() < names.len() {
+        Some("give either the whole list, or a + or - before every name".into())
+    } else {
+        let (_, name) = adjusted.iter().enumerate().find(is_repeated)?;
+        Some(format!("it has both +{name} and -{name}"))
     }
 }
 

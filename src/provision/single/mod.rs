@@ -13,7 +13,8 @@ use crate::{Error, ErrorKind};
 /// Changing the accounting database, one record at a time.
 ///
 /// Each call changes nothing but what it names, on no cluster but the client's, and reads it back.
-/// For many records, a [plan](Self::plan) takes far fewer requests.
+/// Calls on one client and its clones take turns. For many records, a [plan](Self::plan)
+/// takes far fewer requests.
 ///
 /// # Errors
 ///

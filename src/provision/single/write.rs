@@ -23,6 +23,7 @@ impl Client {
         record: Record,
         declaration: Declaration,
     ) -> Result<()> {
+        let _turn = self.lock_database_writes().await?;
         let scope = match &record {
             Record::Association(key) if key.user.is_none() && action == Action::Change => {
                 Scope::of(self, &declaration).await?

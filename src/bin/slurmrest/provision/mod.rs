@@ -43,6 +43,14 @@ pub struct Source {
     detailed_exitcode: bool,
 }
 
+/// The JSON of a report, for a plan with no steps.
+#[derive(serde::Serialize)]
+struct EmptyReport {
+    #[serde(flatten)]
+    plan: Plan,
+    error: (),
+}
+
 impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
@@ -79,10 +87,15 @@ async fn apply(context: &Context, source: &Source, is_approved: bool) -> Result<
     let declaration = Declaration::from_file(&source.file)?;
     let slurm = context.client().await?;
     let plan = slurm.plan(&declaration).await?;
-    let is_for_people = !context.options.json;
-    if !plan.is_empty() && !is_approved {
+    if plan.is_empty() {
+        // Applying it would only read the database once more.
+        let report = EmptyReport { plan, error: () };
+        unless_closed(context.show(&report, |report| report.plan.to_string()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if !is_approved {
         ask(&plan)?;
-    } else if is_for_people {
+    } else if !context.options.json {
         unless_closed(output::line(&plan))?;
     }
 
@@ -91,9 +104,7 @@ async fn apply(context: &Context, source: &Source, is_approved: bool) -> Result<
         .apply(&plan, |sent| bar.set_position(sent as u64))
         .await;
     bar.finish_and_clear();
-    if !(plan.is_empty() && is_for_people) {
-        unless_closed(context.show(&report, ToString::to_string))?;
-    }
+    unless_closed(context.show(&report, ToString::to_string))?;
     let status = source.status(report.changed());
     report.into_result()?;
     Ok(status)
