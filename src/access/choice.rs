@@ -1,5 +1,7 @@
 //! The answer for one combination of account, partition and QOS.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -10,9 +12,13 @@ use super::{
     placement::Placement,
     rules::{self, Checked},
     submitter::Submitter,
+    unchecked::{Unchecked, write_verdict},
     verdict::{Reason, Rule, Verdict},
 };
-use crate::model::PartitionFlag;
+use crate::{
+    model::{Partition, PartitionFlag},
+    printable,
+};
 
 /// The account, partition and QOS to [check](super::UserAccess::check). `None` leaves the choice to
 /// Slurm.
@@ -61,7 +67,8 @@ pub struct Assignment {
 
 /// What slurmctld would do with the smallest job that names a combination.
 ///
-/// Its serde form has the [`limits`](Self::limits) too.
+/// Its text is one line, with the verdict and what that leaves [`unchecked`](Self::unchecked). Its
+/// serde form has the [`limits`](Self::limits) too.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(from = "StoredChoice", into = "StoredChoice")]
 #[non_exhaustive]
@@ -76,6 +83,9 @@ pub struct Choice {
     pub qos: Option<String>,
     /// The outcome.
     pub verdict: Verdict,
+    /// The rules that could overturn the verdict, and that the server does not reveal. From 24.05 to
+    /// 25.11, a partition that is `RootOnly` is allowed with [`Unchecked::PartitionFlags`] here.
+    pub unchecked: Vec<Unchecked>,
     /// Why, in the order of slurmctld's checks. An allowed choice may have remarks here.
     pub reasons: Vec<Reason>,
     /// What the job ends up with. It differs where a partition hands its jobs to an `Alternate`,
@@ -127,7 +137,7 @@ impl Choice {
 
     /// Calls `found` with every limit in effect, also one that a stricter one hides. A choice that
     /// was loaded from its serde form has none.
-    pub(super) fn each_limit(&self, found: impl FnMut(Measure, Bound<u64>)) {
+    pub(crate) fn each_limit(&self, found: impl FnMut(Measure, Bound<u64>)) {
         if let LazyLimits::Of(user) = &self.limits {
             let placement = Placement::of(user, self.account.as_deref(), self.partition.as_deref());
             let checked = rules::check(user, &placement, self.qos.as_deref());
@@ -138,7 +148,8 @@ impl Choice {
     pub(super) fn new(user: &Submitter, placement: &Placement, checked: Checked) -> Self {
         let owned = |name: Option<&str>| name.map(str::to_owned);
         let destination = &placement.destination;
-        let has_flag = |flag| destination.named.and_then(|it| it.has_flag(flag)) == Some(true);
+        let is_default =
+            |partition: &Partition| partition.has_flag(PartitionFlag::Default) == Some(true);
         let charged = placement.lookup.found().map(|row| row.account.as_str());
         Self {
             cluster: user.site.cluster.clone(),
@@ -146,6 +157,7 @@ impl Choice {
             partition: owned(destination.name),
             qos: owned(checked.qos_name),
             verdict: checked.reasons.verdict(),
+            unchecked: Unchecked::behind(&user.site, placement, &checked),
             reasons: checked.reasons.0,
             given: Assignment {
                 account: owned(charged.or(placement.account)),
@@ -154,12 +166,23 @@ impl Choice {
             },
             is_default: IsDefault {
                 account: placement.is_default_account,
-                partition: has_flag(PartitionFlag::Default),
+                partition: destination.named.is_some_and(is_default),
                 qos: (checked.qos_name).is_some_and(|name| is_same(placement.default_qos(), name)),
             },
-            is_hidden: has_flag(PartitionFlag::Hidden),
+            is_hidden: destination
+                .named
+                .is_some_and(|partition| user.is_hidden(partition)),
             limits: LazyLimits::Of(user.clone()),
         }
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = [&self.account, &self.partition, &self.qos];
+        let [account, partition, qos] = names.map(|name| printable(name.as_deref().unwrap_or("-")));
+        write!(f, "account {account}, partition {partition}, QOS {qos}: ")?;
+        write_verdict(f, self.verdict, &self.unchecked)
     }
 }
 
@@ -171,6 +194,8 @@ struct StoredChoice {
     partition: Option<String>,
     qos: Option<String>,
     verdict: Verdict,
+    #[serde(default)]
+    unchecked: Vec<Unchecked>,
     /// A sentence for each reason.
     reasons: Vec<String>,
     /// The rule and verdict of each reason, in the same order.
@@ -202,6 +227,7 @@ impl From<Choice> for StoredChoice {
             partition: choice.partition,
             qos: choice.qos,
             verdict: choice.verdict,
+            unchecked: choice.unchecked,
             reasons,
             rules,
             given: choice.given,
@@ -225,6 +251,7 @@ impl From<StoredChoice> for Choice {
             partition: stored.partition,
             qos: stored.qos,
             verdict: stored.verdict,
+            unchecked: stored.unchecked,
             reasons: stored
                 .reasons
                 .into_iter()

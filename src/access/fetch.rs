@@ -1,6 +1,6 @@
 //! Reading a cluster's rules from its slurmrestd.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
     groups::Groups,
@@ -33,7 +33,7 @@ impl Client {
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
     /// let user = slurm.access().user("chemist").await?;
     /// for queue in user.queues() {
-    ///     println!("{}: {}", queue.name, queue.verdict);
+    ///     println!("{queue}");
     /// }
     /// # Ok(()) }
     /// ```
@@ -94,20 +94,25 @@ impl Access {
         Box::pin(self.read(None)).await
     }
 
-    /// Like [`Snapshot::user`], and infers the user's groups in at most two requests.
+    /// Like [`Snapshot::user`], and learns from the partitions that the controller lists to the user,
+    /// in at most two requests: the user's groups, and which partitions are hidden.
     ///
     /// That needs v0.0.40, and a token that may act as the user. If it fails, the partitions with
     /// `AllowGroups` are [`Unknown`](super::Verdict::Unknown).
     pub async fn user_in(&self, snapshot: &Snapshot, name: &str) -> UserAccess {
         let mut user = snapshot.user(name);
-        if let Some(groups) = &self.groups {
-            return user.with_groups(groups);
+        if let Err(error) = Box::pin(self.learn_from_listing(&mut user)).await {
+            tracing::debug!(%error, "cannot list the partitions as a user");
         }
-        match Box::pin(self.infer_groups(&user)).await {
-            Ok(groups) => user.set_groups(groups),
-            Err(error) => tracing::debug!(%error, "cannot infer a user's groups"),
+        match &self.groups {
+            Some(groups) => user.with_groups(groups),
+            None => user,
         }
-        user
+    }
+
+    /// A user's access without what the listing adds, which sets no limit.
+    pub(crate) async fn limits_of(&self, name: &str) -> Result<UserAccess> {
+        Ok(Box::pin(self.read(Some(name))).await?.user(name))
     }
 
     async fn read(&self, only_user: Option<&str>) -> Result<Snapshot> {
@@ -202,12 +207,14 @@ impl Access {
         })
     }
 
-    async fn infer_groups(&self, user: &UserAccess) -> Result<Groups> {
+    async fn learn_from_listing(&self, user: &mut UserAccess) -> Result<()> {
         let (site, name) = (user.site(), user.name());
-        let is_needless =
-            site.is_superuser(name) || site.partitions.iter().all(|it| it.allow_groups.is_empty());
-        if is_needless {
-            return Ok(Groups::UNKNOWN);
+        let partitions = || site.partitions.iter();
+        let lacks_groups = self.groups.is_none()
+            && partitions().any(|partition| !partition.allow_groups.is_empty());
+        let lacks_flags = partitions().any(|partition| partition.flags.is_none());
+        if site.is_superuser(name) || !lacks_groups && !lacks_flags {
+            return Ok(());
         }
         // The listing must be the user's own: an operator's token is shown every partition.
         let as_user = self.client.as_user(name);
@@ -215,25 +222,27 @@ impl Access {
         let may_ask = owner.is_some_and(|owner| owner == name || site.is_superuser(&owner))
             || self.client.user_name().await? == name;
         if !may_ask {
-            return Ok(Groups::UNKNOWN);
+            return Ok(());
         }
-        let Some(listed) = as_user
-            .call_if_supported(dialect::partitions::list_visible)
-            .await?
-        else {
-            return Ok(Groups::UNKNOWN);
+        let listed = as_user.call_if_supported(dialect::partitions::list_visible);
+        let Some(listed) = listed.await? else {
+            return Ok(());
         };
-        let is_listed = |it: &Partition| listed.iter().any(|other| other.name == it.name);
-        let is_ordinary = !site.partitions.iter().all(is_listed)
-            || site.accounting == Accounting::Absent
-            || (as_user
-                .call(|server| dialect::access::admin_level(server, name))
-                .await?)
-                .is_none_or(|level| level == AdminLevel::None);
-        if !is_ordinary {
-            return Ok(Groups::UNKNOWN);
+        let names = partitions().map(|partition| partition.name.clone());
+        let is_unlisted = |name: &String| listed.iter().all(|other| other.name != *name);
+        let unlisted: Arc<[String]> = names.filter(is_unlisted).collect();
+        let tells_groups = lacks_groups
+            && (!unlisted.is_empty()
+                || site.accounting == Accounting::Absent
+                || (as_user
+                    .call(|server| dialect::access::admin_level(server, name))
+                    .await?)
+                    .is_none_or(|level| level == AdminLevel::None));
+        if tells_groups {
+            user.set_groups(Groups::infer(&site.partitions, &listed));
         }
-        Ok(Groups::infer(&site.partitions, &listed))
+        user.set_unlisted(unlisted);
+        Ok(())
     }
 }
 

@@ -6,7 +6,7 @@ use crate::model::{
 
 /// What a limit bounds. Time is in minutes.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Measure<'a> {
+pub(crate) enum Measure<'a> {
     WallTime,
     RunningJobs,
     SubmittedJobs,

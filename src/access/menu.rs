@@ -2,14 +2,22 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    fmt,
     sync::{Mutex, PoisonError},
 };
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{choice::Choice, verdict::Verdict};
+use super::{
+    choice::Choice,
+    unchecked::{Unchecked, write_verdict},
+    verdict::Verdict,
+};
+use crate::printable;
 
 /// A value for one field of a form, with the values that it leaves for the next field.
+///
+/// Its text is the name, the verdict and what that leaves unchecked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct MenuItem {
@@ -18,10 +26,20 @@ pub struct MenuItem {
     pub name: Interned,
     /// The best verdict among the options that have it. Never `Rejected`.
     pub verdict: Verdict,
+    /// The rules that could overturn that verdict: see [`Choice::unchecked`].
+    #[serde(default)]
+    pub unchecked: Vec<Unchecked>,
     /// Whether Slurm would pick it by itself.
     pub is_default: bool,
     /// The next field's values. Empty for a QOS, and on a site without accounting.
     pub items: Vec<MenuItem>,
+}
+
+impl fmt::Display for MenuItem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", printable(self.name))?;
+        write_verdict(f, self.verdict, &self.unchecked)
+    }
 }
 
 /// Under this name, serde does not try to borrow the text from its input.
@@ -58,9 +76,11 @@ pub(super) fn arrange(options: &[&Choice], fields: &[Field]) -> Vec<MenuItem> {
     }
     let item = |(name, is_default)| {
         let group = groups.get(name)?;
+        let best = (group.iter()).min_by_key(|option| (option.verdict, option.unchecked.len()))?;
         Some(MenuItem {
             name: intern(name),
-            verdict: group.iter().map(|option| option.verdict).min()?,
+            verdict: best.verdict,
+            unchecked: best.unchecked.clone(),
             is_default,
             items: arrange(group, rest),
         })

@@ -6,7 +6,7 @@
 //! # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
 //! let access = slurm.access().user("chemist").await?;
 //! for option in access.options() {
-//!     println!("{:?} {:?} {:?}: {}", option.account, option.partition, option.qos, option.verdict);
+//!     println!("{option}");
 //! }
 //! for reason in access.check(Combination::default().partition("gpu")).reasons {
 //!     println!("{reason}");
@@ -34,14 +34,15 @@ mod submitter;
 mod unchecked;
 mod user;
 mod verdict;
-mod why;
 
 pub use choice::{Assignment, Choice, Combination, IsDefault};
 pub use fetch::Access;
+pub(crate) use limit_fields::Measure;
 pub use limits::{Bound, Level, Limits};
 pub use menu::MenuItem;
 pub use snapshot::{Snapshot, SnapshotBuilder};
 pub use unchecked::Unchecked;
 pub use user::UserAccess;
 pub use verdict::{Reason, Rule, Verdict};
-pub use why::{Explanation, ReachedLimit};
+
+pub use crate::why::{Explanation, ReachedLimit};

@@ -9,7 +9,7 @@ use super::{
     names::is_same,
     site::{Site, SiteData},
 };
-use crate::model::Association;
+use crate::model::{Association, Partition, PartitionFlag};
 
 /// Cheap to clone, since each choice keeps one.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub(super) struct Submitter {
     pub site: Arc<Site>,
     pub name: Arc<str>,
     pub groups: Arc<Groups>,
+    /// The partitions that the controller left out of an ordinary listing.
+    pub unlisted: Arc<[String]>,
 }
 
 impl Submitter {
@@ -27,6 +29,18 @@ impl Submitter {
 
     pub fn rows_in(&self, account: Option<&str>) -> impl Iterator<Item = &Association> {
         (self.rows().iter()).filter(move |row| is_same(account, &row.account))
+    }
+
+    /// Whether a partition is known to be hidden. Without its flags, that is so if it was not listed
+    /// although `AllowGroups` lets the user in.
+    pub fn is_hidden(&self, partition: &Partition) -> bool {
+        partition
+            .has_flag(PartitionFlag::Hidden)
+            .unwrap_or_else(|| {
+                let groups = &partition.allow_groups;
+                self.unlisted.contains(&partition.name)
+                    && (groups.is_empty() || self.groups.include_one_of(groups) == Some(true))
+            })
     }
 
     pub fn default_account(&self) -> Option<&str> {
@@ -40,19 +54,45 @@ impl Submitter {
 struct StoredSubmitter {
     name: Arc<str>,
     groups: Arc<Groups>,
+    #[serde(default)]
+    unlisted: Arc<[String]>,
     site: SiteData,
 }
 
 impl From<Submitter> for StoredSubmitter {
-    fn from(Submitter { site, name, groups }: Submitter) -> Self {
+    fn from(
+        Submitter {
+            site,
+            name,
+            groups,
+            unlisted,
+        }: Submitter,
+    ) -> Self {
         let site = site.to_data(Some(&name));
-        Self { name, groups, site }
+        Self {
+            name,
+            groups,
+            unlisted,
+            site,
+        }
     }
 }
 
 impl From<StoredSubmitter> for Submitter {
-    fn from(StoredSubmitter { name, groups, site }: StoredSubmitter) -> Self {
+    fn from(
+        StoredSubmitter {
+            name,
+            groups,
+            unlisted,
+            site,
+        }: StoredSubmitter,
+    ) -> Self {
         let site = Arc::new(Site::new(site));
-        Self { site, name, groups }
+        Self {
+            site,
+            name,
+            groups,
+            unlisted,
+        }
     }
 }

@@ -8,6 +8,7 @@ use super::{
     chain::ChainCache,
     choice::{Assignment, Choice, Combination},
     groups::Groups,
+    limits::Level,
     menu::{Field, MenuItem, arrange},
     placement::{Destination, Lookup, Placement},
     rules,
@@ -16,6 +17,7 @@ use super::{
     unchecked::Unchecked,
     verdict::Verdict,
 };
+use crate::model::QosFlag;
 
 /// What one user may submit to on one cluster. No method makes a request.
 ///
@@ -96,7 +98,8 @@ impl UserAccess {
         menu(&options, &[Field::Qos])
     }
 
-    /// The rules that the verdicts leave out, mostly because the server does not reveal them.
+    /// The rules that some verdicts leave out, mostly because the server does not reveal them. Each
+    /// [`Choice`] has those that bear on it.
     pub fn unchecked(&self) -> Vec<Unchecked> {
         Unchecked::on(self.site())
     }
@@ -106,11 +109,31 @@ impl UserAccess {
             site,
             name: name.into(),
             groups: Arc::new(Groups::UNKNOWN),
+            unlisted: Arc::default(),
         })
     }
 
     pub(super) fn set_groups(&mut self, groups: Groups) {
         self.0.groups = Arc::new(groups);
+    }
+
+    pub(super) fn set_unlisted(&mut self, partitions: Arc<[String]>) {
+        self.0.unlisted = partitions;
+    }
+
+    /// Whether what counts against an allocation at this level goes down with time, if that is known.
+    pub(crate) fn usage_expires(&self, level: Option<&Level>) -> Option<bool> {
+        let site = self.site();
+        if let Some(Level::Qos(name) | Level::PartitionQos(name)) = level
+            && site
+                .find_qos(name)?
+                .record
+                .flags
+                .contains(&QosFlag::NoDecay)
+        {
+            return Some(false);
+        }
+        site.settings.as_ref()?.usage_expires
     }
 
     pub(super) fn site(&self) -> &Site {

@@ -3,7 +3,7 @@ use reqwest::Method;
 use super::wire::{Names, Text, record};
 use crate::{
     Result, compat,
-    model::{ControllerSettings, Enforcement},
+    model::{ControllerSettings, Enforcement, TimeSpan},
     server::Server,
     transport::Call,
 };
@@ -29,6 +29,8 @@ record! {
         job_submit_plugins: Names = "JobSubmitPlugins",
         private_data: Names = "PrivateData",
         slurm_user: Text = "SlurmUser",
+        half_life: Text = "PriorityDecayHalfLife",
+        reset_period: Names = "PriorityUsageResetPeriod",
     }
 }
 
@@ -41,7 +43,11 @@ impl Conf {
         enforcement.partitions = ["ANY", "ALL"]
             .iter()
             .any(|value| self.enforce_part_limits.has(value));
+        let periods = ["DAILY", "WEEKLY", "MONTHLY", "QUARTERLY", "YEARLY"];
+        let is_reset = periods.iter().any(|period| self.reset_period.has(period));
+        let half_life = self.half_life.0.parse::<TimeSpan>().ok();
         ControllerSettings {
+            usage_expires: half_life.map(|span| span.as_secs() > 0 || is_reset),
             has_accounting: self.storage.0.ends_with("slurmdbd"),
             enforcement,
             job_submit_plugins: self.job_submit_plugins.0,

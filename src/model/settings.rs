@@ -20,6 +20,9 @@ pub struct ControllerSettings {
     pub private_data: Vec<String>,
     /// `SlurmUser`, who passes the same checks as root.
     pub slurm_user: String,
+    /// Whether past usage decays (`PriorityDecayHalfLife`) or is cleared at intervals
+    /// (`PriorityUsageResetPeriod`), so that a spent allocation comes back.
+    pub usage_expires: Option<bool>,
 }
 
 /// Which rules slurmctld applies when a job is submitted. Its default is none of them.

@@ -22,7 +22,9 @@ pub fn disagreements(access: &UserAccess, table: &[Row], may_be_unknown: &[Rule]
         let choice = access.check(wanted);
         let mut unknown = (choice.reasons.iter()).filter(|it| it.verdict == Verdict::Unknown);
         let agrees = match (choice.refusal(), row.0["verdict"] == "accepted") {
-            (_, false) if unchecked.iter().any(|&it| explains(it, detail)) => true,
+            // A refusal of ours needs no caveat, but sbatch may name a rule that comes before it.
+            (Some(_), false) if unchecked.iter().any(|&rule| explains(rule, detail)) => true,
+            (None, false) if choice.unchecked.iter().any(|&rule| explains(rule, detail)) => true,
             (None, _) if choice.verdict == Verdict::Unknown => unknown.all(is_excused),
             (None, true) => is_given(&choice, detail),
             (Some(reason), false) => unknown.count() > 0 || is_error_of(reason.rule, detail),

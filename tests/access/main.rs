@@ -8,5 +8,6 @@ mod recorded;
 mod rules;
 #[path = "../support/mod.rs"]
 mod support;
+mod why;
 
 use support::Row;

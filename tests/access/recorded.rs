@@ -4,7 +4,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 use slurmrest::{
     Client,
-    access::{Combination, Level, MenuItem, Unchecked, UserAccess, Verdict},
+    access::{Access, Combination, Level, MenuItem, Unchecked, UserAccess, Verdict},
     auth::TokenSource,
     model::Enforcement,
 };
@@ -83,6 +83,41 @@ async fn groups_are_inferred_only_from_the_users_own_listing() {
 }
 
 #[tokio::test]
+async fn a_verdict_names_the_unchecked_rules_that_could_overturn_it() {
+    let ask = async |release, enforcement: Option<Enforcement>| {
+        let replay = Replay::whole(support::release(release)).await;
+        let access = client(&replay, "physicist").access();
+        let access = enforcement.into_iter().fold(access, Access::enforcement);
+        access.user("physicist").await.unwrap()
+    };
+    let check = |user: &UserAccess, name| user.check(Combination::default().partition(name));
+
+    let user = ask("24.11", None).await;
+    let caveat = "allowed (not checked: enforcement, RootOnly/ReqResv, job_submit)";
+    assert_eq!(
+        check(&user, "rootonly").to_string(),
+        format!("account physics, partition rootonly, QOS normal: {caveat}")
+    );
+    let queue = user
+        .queues()
+        .into_iter()
+        .find(|queue| queue.name == "rootonly");
+    assert_eq!(queue.unwrap().to_string(), format!("rootonly: {caveat}"));
+    assert_eq!(
+        check(&user, "nonscience").unchecked,
+        [Unchecked::Enforcement]
+    );
+    assert_eq!(check(&user, "retired").unchecked, []);
+    assert!(check(&user, "hidden").is_hidden);
+    // It is not listed either, but AllowGroups may be the reason.
+    assert!(!check(&user, "staff").is_hidden && !check(&user, "batch").is_hidden);
+
+    let stated = ask("24.11", Some(Enforcement::STRICT)).await;
+    assert_eq!(check(&stated, "nonscience").unchecked, []);
+    assert_eq!(check(&ask("26.05", None).await, "batch").unchecked, []);
+}
+
+#[tokio::test]
 async fn the_newest_version_tells_what_is_enforced() {
     let replay = Replay::whole(support::release("26.05")).await;
     let slurm = client(&replay, "physicist");
@@ -90,6 +125,7 @@ async fn the_newest_version_tells_what_is_enforced() {
     assert_eq!(settings.enforcement, Enforcement::STRICT);
     assert!(settings.has_accounting);
     assert_eq!(settings.slurm_user, "slurm");
+    assert_eq!(settings.usage_expires, Some(true));
 
     let stated = slurm.access().enforcement(Enforcement::default());
     assert!(stated.user("guest").await.unwrap().options().is_empty());
@@ -189,6 +225,17 @@ async fn stored_values_give_the_same_verdicts() {
     }
     assert_eq!(stored(&user.queues()), user.queues());
     assert_eq!(stored(&user.unchecked()), user.unchecked());
+
+    // Release 0.2.0 stored them without these keys.
+    fn without<T: Serialize + DeserializeOwned>(value: &T, key: &str) -> T {
+        let mut json = json!(value);
+        json.as_object_mut().unwrap().remove(key).unwrap();
+        serde_json::from_value(json).unwrap()
+    }
+    assert_agrees(&without(&user, "unlisted"), &truth, "an older user");
+    let (option, queue) = (&user.options()[0], &user.queues()[0]);
+    assert_eq!(without(option, "unchecked").verdict, option.verdict);
+    assert_eq!(without(queue, "unchecked").items, queue.items);
 }
 
 #[track_caller]

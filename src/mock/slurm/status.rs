@@ -139,6 +139,7 @@ pub(in crate::mock) fn conf(state: &mut State, call: &Call) -> Outcome {
         "DefMemPerCPU" => Some(state.memory_per_cpu.mib());
         "JobSubmitPlugins" "PrivateData" => EMPTY;
         "SlurmUser" => "slurm";
+        "PriorityDecayHalfLife" => "7-00:00:00";
     };
     Ok(row! { wire; "slurm_conf" => conf; }.into())
 }

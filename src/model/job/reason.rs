@@ -4,8 +4,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Whether a pending job will start if everybody leaves it alone.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// Whether a pending job will start if everybody leaves it alone, from best to worst.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outlook {
@@ -49,8 +51,8 @@ macro_rules! reasons {
                 }
             }
 
-            /// What the code alone tells. [`Client::why`](crate::Client::why) also compares the job
-            /// with the value of a limit, and allows for a job that names several partitions or QOS.
+            /// What the code alone tells. [`Client::why`](crate::Client::why) also looks at the job's
+            /// limits and nodes, and at the jobs that it waits for.
             pub fn outlook(&self) -> Outlook {
                 match self {
                     $(Self::$variant => Outlook::$outlook,)*

@@ -5,6 +5,7 @@ mod agreement;
 mod clusters;
 mod probe;
 mod random;
+mod why;
 
 use std::{env, ops::Range, panic::AssertUnwindSafe};
 
@@ -30,7 +31,8 @@ on_each_release!(
 );
 
 async fn the_default_site_agrees_with_sbatch(suite: Suite) {
-    let site = Site::start(suite);
+    let site = Site::builder(suite).append("slurm.conf", why::CONF).start();
+    why::lasting_obstacles_are_found(&site).await;
     let truth = site.admissions();
     // From 24.05 to 25.11 a closed partition cannot be told from a hidden one.
     let excused: &[Rule] = match suite {
@@ -40,6 +42,10 @@ async fn the_default_site_agrees_with_sbatch(suite: Suite) {
     for name in ["physicist", "chemist", "student", "engineer", "guest"] {
         let user = ask(&site.client(name).await, name).await;
         assert_none(&disagreements(&user, &truth, excused), name);
+        assert!(
+            user.check(Combination::default().partition("hidden"))
+                .is_hidden
+        );
     }
 
     // A privileged token is shown every partition, which must not pass for membership.

@@ -99,11 +99,9 @@ fn exports(file: &Path) -> Result<Vec<Item>> {
             syn::Item::Macro(it) => macros::expand(&it.mac, &text)
                 .with_context(|| format!("cannot read a macro in {}", file.display()))?,
             syn::Item::Use(it) if is_public(&it.vis) => {
-                if let UseTree::Path(tree) = it.tree
-                    && let Some(child) = child_file(file, &tree.ident)
-                {
-                    let named = exports(&child)?.into_iter();
-                    items.extend(named.filter(|item| is_named(&tree.tree, &item.name)));
+                if let Some((module, names)) = imported_from(file, it.tree) {
+                    let named = exports(&module)?.into_iter();
+                    items.extend(named.filter(|item| is_named(&names, &item.name)));
                 }
                 None
             }
@@ -115,6 +113,17 @@ fn exports(file: &Path) -> Result<Vec<Item>> {
         }));
     }
     Ok(items)
+}
+
+/// The file of `child` in `use child::names`, or of `module` in `use crate::module::names`.
+fn imported_from(file: &Path, tree: UseTree) -> Option<(PathBuf, UseTree)> {
+    match tree {
+        UseTree::Path(path) if path.ident == "crate" => {
+            imported_from(&root().join("src/lib.rs"), *path.tree)
+        }
+        UseTree::Path(path) => Some((child_file(file, &path.ident)?, *path.tree)),
+        _ => None,
+    }
 }
 
 fn is_named(tree: &UseTree, name: &str) -> bool {

@@ -48,7 +48,7 @@ struct Summary<'a> {
 struct Row {
     place: Vec<String>,
     qos: Vec<String>,
-    outcome: [String; 3],
+    outcome: [String; 4],
 }
 
 impl<'a> Report<'a> {
@@ -90,6 +90,9 @@ impl<'a> Report<'a> {
         let header = ["PARTITION", "ACCOUNT", "QOS", "MAX TIME", "VERDICT", "WHY"];
         let has_labels = self.options.iter().any(|option| option.label.is_some());
         let header = has_labels.then_some("CLUSTER").into_iter().chain(header);
+        let has_unchecked = (self.options.iter()).any(|option| !option.choice.unchecked.is_empty());
+        let header = Vec::from_iter(header.chain(has_unchecked.then_some("NOT CHECKED")));
+        let columns = header.len();
         let mut parts = Vec::new();
         if !rows.is_empty() {
             let cells = |row: Row| {
@@ -97,6 +100,7 @@ impl<'a> Report<'a> {
                     .into_iter()
                     .chain([list(row.qos)])
                     .chain(row.outcome)
+                    .take(columns)
             };
             parts.push(Table::new(header, rows.into_iter().map(cells)).to_string());
             let numbered = (1..).zip(notes).map(|(n, note)| format!("[{n}] {note}"));
@@ -125,6 +129,9 @@ impl<'a> Report<'a> {
                 ("Verdict", choice.verdict.to_string()),
             ];
             properties.extend(choice.reasons.iter().map(|it| ("Why", it.to_string())));
+            if !choice.unchecked.is_empty() {
+                properties.push(("Not checked", unchecked(choice)));
+            }
             if choice.verdict != Verdict::Rejected {
                 properties.extend(limits(&choice.limits()));
             }
@@ -176,8 +183,8 @@ impl<'a> Report<'a> {
     }
 }
 
-/// The last three cells of a row. Adds the reasons that are new to `notes`.
-fn outcome(choice: &Choice, notes: &mut Vec<String>) -> [String; 3] {
+/// The last four cells of a row. Adds the reasons that are new to `notes`.
+fn outcome(choice: &Choice, notes: &mut Vec<String>) -> [String; 4] {
     let (reasons, max_time) = match (choice.refusal(), choice.limits().wall_time) {
         (Some(refusal), _) => (std::slice::from_ref(refusal), "-".to_owned()),
         (None, Some(bound)) => (&choice.reasons[..], bound.value.to_string()),
@@ -192,7 +199,12 @@ fn outcome(choice: &Choice, notes: &mut Vec<String>) -> [String; 3] {
         });
         format!("[{}]", index + 1)
     });
-    [max_time, choice.verdict.to_string(), references.collect()]
+    let verdict = choice.verdict.to_string();
+    [max_time, verdict, references.collect(), unchecked(choice)]
+}
+
+fn unchecked(choice: &Choice) -> String {
+    Vec::from_iter(choice.unchecked.iter().map(|rule| rule.label())).join(", ")
 }
 
 fn why_no_options(access: &UserAccess) -> String {

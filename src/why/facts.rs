@@ -1,0 +1,195 @@
+//! What one question has read from the server. Nothing is read twice, or before it is needed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use crate::{
+    Client, ErrorKind, Result,
+    access::UserAccess,
+    accounting::Balances,
+    compat, dialect,
+    model::{AssociationFilter, Job, JobId, JobState, License, Node, Partition, Reservation},
+};
+
+/// After this many jobs have been read one by one, the rest come from one listing of the queue.
+const MAX_JOB_READS: usize = 32;
+/// The same for nodes.
+pub(super) const MAX_NODE_READS: usize = 2;
+
+/// `None` until it has been asked for, and then `Some(None)` if it could not be read.
+type Lazy<T> = Option<Option<Arc<[T]>>>;
+
+pub(super) struct Facts<'a> {
+    client: &'a Client,
+    /// A sentence for each thing that could not be read.
+    pub failures: BTreeSet<String>,
+    /// Records by the number that was asked for. The listing has each under its own number too.
+    jobs: BTreeMap<u32, Vec<Arc<Job>>>,
+    queue: Lazy<Arc<Job>>,
+    single_nodes: BTreeMap<String, Option<Node>>,
+    nodes: Lazy<Node>,
+    partitions: Lazy<Partition>,
+    reservations: Lazy<Reservation>,
+    licenses: Lazy<License>,
+    owners: BTreeMap<String, Option<UserAccess>>,
+    balances: BTreeMap<(String, String), Option<Balances>>,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(client: &'a Client) -> Self {
+        Self {
+            client,
+            failures: BTreeSet::new(),
+            jobs: BTreeMap::new(),
+            queue: None,
+            single_nodes: BTreeMap::new(),
+            nodes: None,
+            partitions: None,
+            reservations: None,
+            licenses: None,
+            owners: BTreeMap::new(),
+            balances: BTreeMap::new(),
+        }
+    }
+
+    /// The parts of a job that are pending or suspended. An unknown job has none.
+    pub async fn stalled(&mut self, id: JobId) -> Result<Vec<Arc<Job>>> {
+        let number = id.base();
+        if !self.jobs.contains_key(&number) && self.jobs.len() >= MAX_JOB_READS {
+            self.queue().await;
+        } else if !self.jobs.contains_key(&number) && !matches!(self.queue, Some(Some(_))) {
+            let records = match self.client.job(number).await {
+                Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
+                records => records?,
+            };
+            (self.jobs).insert(number, records.into_iter().map(Arc::new).collect());
+        }
+        let records = self.jobs.get(&number).into_iter().flatten();
+        let mut parts = Vec::from_iter(records.filter(|job| job.covers(id)).cloned());
+        // A task with a record of its own is not also in the part of a list that was cut off.
+        if id.is_task() && parts.len() > 1 {
+            parts.retain(|job| job.id == id);
+        }
+        parts.retain(|job| is_stalled(job));
+        Ok(parts)
+    }
+
+    /// Every job that is pending or suspended, in order of id.
+    pub async fn queue(&mut self) -> Option<Arc<[Arc<Job>]>> {
+        if self.queue.is_none() {
+            let listed = self.client.jobs().await;
+            let queue = self.unless_failed("The queue", listed).map(|jobs| {
+                let mut by_number = BTreeMap::<u32, Vec<_>>::new();
+                let jobs = Vec::from_iter(jobs.into_iter().map(Arc::new));
+                for job in &jobs {
+                    for number in BTreeSet::from([job.id.base(), job.raw_id]) {
+                        by_number.entry(number).or_default().push(Arc::clone(job));
+                    }
+                }
+                self.jobs = by_number;
+                jobs.into_iter().filter(|job| is_stalled(job)).collect()
+            });
+            self.queue = Some(queue);
+        }
+        self.queue.clone().flatten()
+    }
+
+    /// One node, if reading it alone spares listing them all.
+    pub async fn node(&mut self, name: &str) -> Option<Node> {
+        let is_worth_it = self.nodes.is_none() && self.single_nodes.len() < MAX_NODE_READS;
+        if is_worth_it && !self.single_nodes.contains_key(name) {
+            let found = self
+                .client
+                .call(|server| dialect::nodes::named(server, name));
+            let mut found = found.await.into_iter().flatten();
+            (self.single_nodes).insert(name.into(), found.find(|node| node.name == name));
+        }
+        self.single_nodes.get(name).cloned().flatten()
+    }
+
+    pub async fn nodes(&mut self) -> Option<Arc<[Node]>> {
+        let read = self.client.nodes();
+        once(&mut self.nodes, &mut self.failures, "The nodes", read).await
+    }
+
+    pub async fn hides_cloud_nodes(&self) -> bool {
+        let server = self.client.server().await;
+        server.is_ok_and(|server| server.release.has(compat::CLOUD_NODES_HIDDEN))
+    }
+
+    pub async fn partitions(&mut self) -> Option<Arc<[Partition]>> {
+        let read = self.client.partitions();
+        once(
+            &mut self.partitions,
+            &mut self.failures,
+            "The partitions",
+            read,
+        )
+        .await
+    }
+
+    pub async fn reservations(&mut self) -> Option<Arc<[Reservation]>> {
+        let read = self.client.reservations();
+        once(
+            &mut self.reservations,
+            &mut self.failures,
+            "The reservations",
+            read,
+        )
+        .await
+    }
+
+    pub async fn licenses(&mut self) -> Option<Arc<[License]>> {
+        let read = self.client.licenses();
+        once(&mut self.licenses, &mut self.failures, "The licences", read).await
+    }
+
+    /// The rules for a job's owner.
+    pub async fn owner(&mut self, job: &Job) -> Option<UserAccess> {
+        let name = job.user.as_ref()?;
+        if !self.owners.contains_key(name) {
+            let read = self.client.access().limits_of(name).await;
+            let access = self.unless_failed("The limit's value", read);
+            self.owners.insert(name.clone(), access);
+        }
+        self.owners.get(name)?.clone()
+    }
+
+    /// The allocations that a job draws on, if the server tells them.
+    pub async fn balances(&mut self, job: &Job) -> Option<&Balances> {
+        let key = (job.user.clone()?, job.account.clone()?);
+        if !self.balances.contains_key(&key) {
+            let filter = AssociationFilter::default().user(&key.0).account(&key.1);
+            let balances = self.client.balances(filter).await.ok();
+            self.balances.insert(key.clone(), balances);
+        }
+        self.balances.get(&key)?.as_ref()
+    }
+
+    pub fn unless_failed<T>(&mut self, what: &str, read: Result<T>) -> Option<T> {
+        note_failure(&mut self.failures, what, read)
+    }
+}
+
+fn is_stalled(job: &Job) -> bool {
+    matches!(job.state, JobState::Pending | JobState::Suspended)
+}
+
+async fn once<T>(
+    kept: &mut Lazy<T>,
+    failures: &mut BTreeSet<String>,
+    what: &str,
+    read: impl Future<Output = Result<Vec<T>>>,
+) -> Option<Arc<[T]>> {
+    if kept.is_none() {
+        *kept = Some(note_failure(failures, what, read.await).map(Arc::from));
+    }
+    kept.clone().flatten()
+}
+
+fn note_failure<T>(failures: &mut BTreeSet<String>, what: &str, read: Result<T>) -> Option<T> {
+    let note = |error| failures.insert(format!("{what} could not be read: {error}."));
+    read.map_err(note).ok()
+}
