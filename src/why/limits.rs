@@ -109,7 +109,7 @@ async fn is_only_reserved(facts: &mut Facts<'_>, job: &Job, reason: &LimitReason
     let rows = || balances.rows.iter().filter(applies);
     let needed = |row: &Balance| {
         let asked = job.tres_requested.get(&row.resource).unwrap_or(0);
-        asked.saturating_mul(minutes_of(job))
+        asked.saturating_mul(minutes_of(job).max(1))
     };
     let fits_alone =
         |row: &Balance| needed(row) <= row.limit_minutes.saturating_sub(row.used_minutes);

@@ -73,10 +73,10 @@ impl Obstacles {
             if !limits.iter().any(|limit| limit.is_broken_by_job_alone) {
                 open.push(partition);
             }
-            reached.extend(limits);
+            reached.push(limits);
         }
         open.dedup();
-        self.limits = limits::to_report(reached);
+        self.limits = limits::to_report(reached.concat());
 
         use PendingReason::{NotYetConsidered, Priority, Resources};
         if matches!(reason, NotYetConsidered | Priority | Resources) {
@@ -106,8 +106,9 @@ impl Obstacles {
             _ => self.outlook = reason.outlook(),
         }
         // Slurm gives the reason of whichever alternative it tried last, and the job needs only one.
-        let is_of_every_alternative = open.is_empty()
-            || matches!(reason, PendingReason::Limit(limit) if limit.is_allocation() && !limit.is_of_qos);
+        let draws_on_one_allocation = matches!(reason, PendingReason::Limit(limit) if limit.is_allocation())
+            && reached.windows(2).all(|pair| pair[0] == pair[1]);
+        let is_of_every_alternative = open.is_empty() || draws_on_one_allocation;
         if alternatives.len() > 1
             && differs_by_alternative(reason)
             && self.outlook != Outlook::Waiting

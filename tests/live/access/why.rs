@@ -27,7 +27,7 @@ sacctmgr -i modify account ops set GrpTRESMins=cpu=1
 until scontrol show assoc_mgr flags=assoc accounts=ops | grep -q 'GrpTRESMins=cpu=1(1)'; do
   ((SECONDS < 100)); sleep 0.2
 done
-has "$(as=engineer run spent -q normal)" %r AssocGrpCPUMinutesLimit
+has "$(as=engineer run spent -q normal -p open,steady)" %r AssocGrpCPUMinutesLimit
 
 paused=$(j paused --wrap 'sleep 600'); has "$paused" %T RUNNING
 failing=$(j failing -H --wrap false)
@@ -51,7 +51,7 @@ pair=$(j pair --begin=now+1day : -p open -t 1 true.sh); scontrol hold "$pair+1"
 "#;
 
 const NODES: &str = r#"
-scancel -n paused,pair
+scancel -n paused; scancel "$(squeue -hn pair -o %i | cut -d+ -f1 | uniq)"
 scontrol update nodename=head,cn00[1-3] state=drain reason=dimm
 scontrol update nodename=cn004 state=resume || true
 has "$(run drained -p batch -w head)" %r 'ReqNodeNotAvail|DOWN'
@@ -102,7 +102,7 @@ pub async fn lasting_obstacles_are_found(site: &Site) {
     let freed = "spent,child,grandchild,mourner,taskchild,drained,dead,deadtoo,nowhere";
     let have_run = async || site.sh(&format!("squeue -ah -n {freed}")).is_empty();
     wait_until("the jobs that needed action have run", have_run).await;
-    site.sh("squeue -aho %F | xargs scancel");
+    site.sh("scancel -u chemist");
 }
 
 /// Asks about the newest job of each name, or its first component.
