@@ -96,6 +96,7 @@ pub mod v0_0_44;
 #[cfg(feature = "v0_0_45")]
 pub mod v0_0_45;
 pub mod watch;
+mod why;
 
 pub use client::{Client, ClientBuilder};
 pub use error::{Error, ErrorKind, Result, SlurmError};

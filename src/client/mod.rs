@@ -13,6 +13,7 @@ mod raw;
 mod resources;
 mod site;
 mod switches;
+mod write_lock;
 
 use std::{
     any::{Any, TypeId},
@@ -23,6 +24,7 @@ use std::{
 pub use builder::ClientBuilder;
 use discovery::Discovery;
 use memo::Memo;
+pub(crate) use write_lock::Writes;
 
 use crate::{Result, model::Release, server::Server, transport::Transport};
 

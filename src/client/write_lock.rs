@@ -1,7 +1,7 @@
-//! Makes a client's writes to the accounting database one at a time.
+//! Makes a client's writes one at a time where each starts from a read.
 //!
-//! slurmrestd replaces whole lists, such as an account's coordinators. So a write reads the record
-//! and sends it back changed, and would undo another that came in between.
+//! slurmrestd replaces whole values, such as an account's coordinators or a job's time limit. So
+//! a write reads the record and sends it back changed, and would undo another that came in between.
 
 use std::sync::Arc;
 
@@ -10,13 +10,22 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 use super::Client;
 use crate::Result;
 
+/// What the writes are about. Writes about different things do not wait for each other.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Writes {
+    Database,
+    Reservations,
+    TimeLimits,
+}
+
+/// A lock for each of [`Writes`].
 #[derive(Default)]
-struct WriteLock(Arc<Mutex<()>>);
+struct Locks([Arc<Mutex<()>>; 3]);
 
 impl Client {
-    /// Waits until the writes that any clone began earlier have ended, but not past the deadline.
-    pub(crate) async fn lock_database_writes(&self) -> Result<OwnedMutexGuard<()>> {
-        let lock = Arc::clone(&self.task_state::<WriteLock>().0);
+    /// Waits until such writes that any clone began earlier have ended, but not past the deadline.
+    pub(crate) async fn lock(&self, writes: Writes) -> Result<OwnedMutexGuard<()>> {
+        let lock = Arc::clone(&self.task_state::<Locks>().0[writes as usize]);
         let turn = async { Ok(lock.lock_owned().await) };
         let turn = self.transport.until_deadline(turn).await;
         turn.map_err(|error| error.context("this client's earlier writes have not ended"))

@@ -197,6 +197,8 @@ rows! { Release:
     PING_NEEDS_DATABASE: "23.11.0".."24.05.3", "NEWS of 24.05.3; seen on 23.11.11";
     /// `diag` can divide by zero and crash slurmrestd, in the version that counts RPCs.
     RPC_COUNTS_CRASH: .."22.05.7", "NEWS of 22.05.7";
+    /// Cloud nodes are left out of the listing while they are powered down.
+    CLOUD_NODES_HIDDEN: .."23.02.0", "_is_cloud_hidden in slurmctld/node_mgr.c";
     /// Asking for `shares` crashes slurmrestd.
     SHARES_CRASH: "24.05.0".."24.05.2", "NEWS of 24.05.2; seen on 24.05.1";
 

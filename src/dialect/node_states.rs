@@ -39,12 +39,6 @@ pub(crate) fn set_many(
     Ok(Call::acknowledged(request.json(&body)))
 }
 
-/// Fails with `NotFound` unless a node has this name.
-pub(crate) fn require_node(server: &Server, name: &str) -> Result<Call<()>> {
-    let (_, request) = server.route(Method::GET, "slurm/node/{}")?;
-    Ok(Call::acknowledged(request.segment(name)))
-}
-
 fn body(state: NewState) -> Value {
     match state {
         NewState::Drain(reason) => json!({"state": ["DRAIN"], "reason": reason}),

@@ -11,10 +11,16 @@ use crate::{
 /// Every node but the [`future`] ones. Without flags, every version includes those of hidden
 /// partitions.
 ///
-/// The route for one node is not used: it tells what was allocated when all were last listed.
+/// The route for one node would not do: it tells what was allocated when all were last listed.
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Node>>> {
     let (_, request) = server.route(Method::GET, "slurm/nodes")?;
     Ok(Call::list(request, "nodes", Row::into_model))
+}
+
+/// One node, with its state but with an outdated count of what is allocated.
+pub(crate) fn named(server: &Server, name: &str) -> Result<Call<Vec<Node>>> {
+    let (_, request) = server.route(Method::GET, "slurm/node/{}")?;
+    Ok(Call::list(request.segment(name), "nodes", Row::into_model))
 }
 
 /// The nodes in the state FUTURE. The controller sends them only on request, and with all the others.

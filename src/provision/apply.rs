@@ -5,7 +5,7 @@ use super::{
     report::Report,
     step::{Outcome, Step},
 };
-use crate::{Client, Error, ErrorKind, Result};
+use crate::{Client, Error, ErrorKind, Result, client::Writes};
 
 impl Client {
     /// Makes a plan's changes in order, stops at the first failure, and reads them back.
@@ -34,7 +34,7 @@ impl Client {
     #[doc(alias = "sacctmgr")]
     pub async fn apply(&self, plan: &Plan, progress: impl FnMut(usize)) -> Report {
         let applied = async {
-            let _turn = self.lock_database_writes().await?;
+            let _turn = self.lock(Writes::Database).await?;
             let execution = self.plan_again(plan).await?;
             Ok(execution.run(self, progress).await)
         };

@@ -11,7 +11,7 @@ use super::{
     filter, omissions, queries,
     reply::{self, Decode, Reply},
 };
-use crate::{Client, Error, ErrorKind, Result, compat, model::Timestamp};
+use crate::{Client, Error, ErrorKind, Result, client::Writes, compat, model::Timestamp};
 
 /// Slurm's date parser refuses Unix times before this one, which is in January 1970.
 const EARLIEST_TIME: i64 = 1_000_000;
@@ -144,6 +144,10 @@ impl<'a> Operation<'a> {
                 "before Slurm 24.11 this version would signal the whole job instead of {task:?}; \
                  give the task's own job id"
             )));
+        }
+        let mut _turn = None;
+        if draft.method != Method::GET && draft.path.starts_with("slurmdb/") {
+            _turn = Some(client.lock(Writes::Database).await?);
         }
         crashes::check(client, &draft).await?;
         omissions::check(client, &draft).await?;

@@ -2,6 +2,7 @@
 
 use crate::{
     Client, Error, ErrorKind, Result,
+    client::Writes,
     dialect::jobs::update::{self as dialect, Update},
     model::{Job, JobId, JobSettings, Limit, Outcomes, TimeChange},
     transport::errno,
@@ -9,10 +10,6 @@ use crate::{
 
 /// How many of the records that refused an update its error names.
 const MAX_NAMED: usize = 5;
-
-/// Held from reading a time limit until writing it, so that two additions at once both count.
-#[derive(Default)]
-struct RelativeChangeLock(tokio::sync::Mutex<()>);
 
 impl Client {
     /// Changes a job, or every part of it that has not ended: `scontrol update JobId=...`.
@@ -85,10 +82,9 @@ impl Client {
                 "the {key} holds a Slurm token, which Slurm would store with the job"
             )));
         }
-        let lock = self.task_state::<RelativeChangeLock>();
-        let mut _guard = None;
+        let mut _turn = None;
         if let Some(change) = settings.time_limit.filter(|change| change.is_relative()) {
-            _guard = Some(lock.0.lock().await);
+            _turn = Some(self.lock(Writes::TimeLimits).await?);
             self.check_relative_limit(id, change).await?;
         }
         let mut others = settings.clone();

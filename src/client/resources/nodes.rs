@@ -4,7 +4,10 @@ use std::collections::HashSet;
 
 use crate::{
     Client, Error, ErrorKind, Result,
-    dialect::node_states::{self, NewState},
+    dialect::{
+        node_states::{self, NewState},
+        nodes,
+    },
     model::{Hostlist, Node, NodeFlag, NodeState, Outcomes},
     transport::errno,
 };
@@ -129,9 +132,9 @@ impl Client {
             }
             return;
         }
-        let is_node = slurm.call(|server| node_states::require_node(server, &name));
+        let is_node = slurm.call(|server| nodes::named(server, &name));
         let error = match is_node.await {
-            Ok(()) => error.context(format!(
+            Ok(_) => error.context(format!(
                 "{name} is neither down nor drained, or {TOO_FEW_RESOURCES}"
             )),
             Err(lookup) if lookup.kind() == ErrorKind::NotFound => error

@@ -4,14 +4,11 @@
 
 use crate::{
     Client, Error, ErrorKind, Result,
+    client::Writes,
     dialect::reservation_writes::{self as dialect, Write},
     model::{Reservation, ReservationSettings},
     transport::errno,
 };
-
-/// Held from looking until writing, so that two writes at once do not start from the same look.
-#[derive(Default)]
-struct WriteLock(tokio::sync::Mutex<()>);
 
 impl Client {
     /// Sets nodes or licences aside: `scontrol create reservation`.
@@ -80,8 +77,7 @@ impl Client {
 
     async fn create_if_absent(&self, name: &str, settings: &ReservationSettings) -> Result<()> {
         settings.check_complete()?;
-        let lock = self.task_state::<WriteLock>();
-        let _guard = lock.0.lock().await;
+        let _turn = self.lock(Writes::Reservations).await?;
         if let Some(taken) = self.reservation_named(name).await? {
             let message = format!("a reservation named {} already exists", taken.name);
             return Err(Error::new(ErrorKind::AlreadyExists, message));
@@ -102,8 +98,7 @@ impl Client {
 
     async fn change_if_present(&self, name: &str, settings: &ReservationSettings) -> Result<()> {
         settings.check()?;
-        let lock = self.task_state::<WriteLock>();
-        let _guard = lock.0.lock().await;
+        let _turn = self.lock(Writes::Reservations).await?;
         let Some(old) = (self.reservation_named(name).await?).filter(|old| old.name == name) else {
             let message = "there is no reservation of that name (names are case-sensitive)";
             return Err(Error::new(ErrorKind::NotFound, message));

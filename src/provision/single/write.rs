@@ -3,6 +3,7 @@
 
 use crate::{
     Client, Error, ErrorKind, Result,
+    client::Writes,
     model::{AssociationFilter, Field, Name},
     provision::{
         declaration::Declaration, execution::Execution, planner, record::Record, scope::Scope,
@@ -23,7 +24,7 @@ impl Client {
         record: Record,
         declaration: Declaration,
     ) -> Result<()> {
-        let _turn = self.lock_database_writes().await?;
+        let _turn = self.lock(Writes::Database).await?;
         let scope = match &record {
             Record::Association(key) if key.user.is_none() && action == Action::Change => {
                 Scope::of(self, &declaration).await?
