@@ -4,12 +4,14 @@ use std::{error::Error as _, fmt, iter, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::text::printable;
+use crate::text::{has_token, printable, redact};
 
 /// The result of any call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. Branch on [`kind`](Self::kind); show people the message and its sources.
+///
+/// A token that was quoted in it, such as one given in place of a path, becomes `<token>`.
 ///
 /// Its serde form keeps everything, but its sources only as text. A test can make one:
 ///
@@ -50,6 +52,8 @@ pub enum ErrorKind {
     Decode,
     /// A setting, file or argument is wrong. Nothing was sent because of it.
     InvalidInput,
+    /// This library has a bug. In Python, a panic becomes this.
+    Internal,
 }
 
 /// One entry of the `errors` list in a reply.
@@ -132,7 +136,7 @@ impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details {
             kind,
-            message: message.into(),
+            message: redact(&message.into()).into_owned(),
             route: None,
             status: None,
             slurm_errors: Vec::new(),
@@ -173,7 +177,7 @@ impl Error {
 
     /// Puts what a caller was doing, or has found out, in front of the message.
     pub(crate) fn context(mut self, context: impl fmt::Display) -> Self {
-        self.0.message = format!("{context}: {}", self.0.message);
+        self.0.message = format!("{}: {}", redact(&context.to_string()), self.0.message);
         self
     }
 
@@ -191,7 +195,7 @@ impl Error {
     }
 
     pub(crate) fn with_route(mut self, route: String) -> Self {
-        self.0.route = Some(route);
+        self.0.route = Some(redact(&route).into_owned());
         self
     }
 
@@ -210,7 +214,7 @@ impl Error {
     }
 
     pub(crate) fn with_json_path(mut self, path: String) -> Self {
-        self.0.json_path = Some(path);
+        self.0.json_path = Some(redact(&path).into_owned());
         self
     }
 
@@ -234,7 +238,12 @@ impl Error {
         mut self,
         source: impl Into<Box<dyn std::error::Error + Send + Sync>>,
     ) -> Self {
-        self.0.source = Some(source.into().into());
+        let mut source = source.into();
+        let text = chain(&*source);
+        if has_token(&text) || has_token(&format!("{source:?}")) {
+            source = redact(&text).into_owned().into();
+        }
+        self.0.source = Some(source.into());
         self
     }
 }

@@ -100,7 +100,7 @@ mod why;
 
 pub use client::{Client, ClientBuilder};
 pub use error::{Error, ErrorKind, Result, SlurmError};
-pub use text::printable;
+pub use text::{printable, redact};
 pub use transport::RequestRecord;
 
 /// Compiles the code in the README and the manual.

@@ -271,6 +271,40 @@ async fn a_proxy_in_the_environment_does_not_get_the_token() {
     assert!(proxy.received_requests().await.unwrap().is_empty());
 }
 
+#[tokio::test]
+async fn a_token_in_the_wrong_variable_or_argument_is_not_printed() {
+    let replay = Replay::whole(release("24.11")).await;
+    let token = &*jwt::token("physicist", 600);
+    let mut refusals = Vec::new();
+    for variable in [
+        "SLURM_JWT_FILE",
+        "SLURM_JWT_KEY_FILE",
+        "SLURM_USER_NAME",
+        "SLURM_CLUSTER",
+        "SLURMRESTD_URL",
+        "SLURMRESTD_AUTH",
+        "SLURMRESTD_CA_FILE",
+    ] {
+        let mut command = slurmrest(&replay);
+        command.env_remove("SLURM_JWT").env(variable, token);
+        refusals.push(run(command.args(["-vv", "partitions"])).failure());
+    }
+    for arguments in [
+        &[token][..],
+        &["job", token],
+        &["queues", "--user", token],
+        &["submit", token],
+        &["submit", "--time", token, "--wrap", "true"],
+        &["submit", "--request-timeout", token],
+    ] {
+        refusals.push(run(slurmrest(&replay).args(arguments)).failure());
+    }
+    let signature = token.rsplit('.').next().unwrap();
+    for refusal in refusals {
+        assert!(!refusal.contains(signature), "{refusal}");
+    }
+}
+
 fn slurmrest(replay: &Replay) -> Command {
     let mut command = support::slurmrest();
     command

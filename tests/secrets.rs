@@ -8,9 +8,10 @@ use std::{
 };
 
 use slurmrest::{
-    auth::TokenSource,
+    Client, ClientBuilder, Error, ErrorKind,
+    auth::{TokenCommand, TokenSource},
     mock::{Daemon, RELEASES, Site},
-    model::JobSpec,
+    model::{AssociationFilter, JobRecord, JobSettings, JobSpec, JobState},
 };
 use wiremock::{Mock, Request, ResponseTemplate, matchers::method};
 
@@ -68,6 +69,57 @@ async fn trace_logs_debug_output_and_errors_hold_no_secret() {
         for secret in token.split('.').skip(1).chain([PASSWORD]) {
             assert!(!shown.contains(secret), "{release}: {secret} is in {shown}");
         }
+    }
+}
+
+#[tokio::test]
+async fn a_token_in_the_wrong_place_is_neither_shown_nor_sent() {
+    let mock = Site::sample().start("26.05").await.unwrap();
+    let token = &*mock.token("root", Duration::from_secs(600));
+    let start = || Client::builder(mock.url()).token(TokenSource::fixed(token));
+    let builders: [ClientBuilder; _] = [
+        start().url(format!("{}/{token}", mock.url())),
+        start().url(format!("unix:/{token}")),
+        start().user(token),
+        start().cluster(token),
+        start().cache_dir(token),
+        start().ca_file(token),
+        start().client_cert_file(token),
+        start().token(TokenSource::file(token)),
+        start().token(TokenSource::signing_key(token)),
+        start().token(TokenSource::command(TokenCommand::new(token, ["token"]))),
+        start().token(TokenSource::command(
+            TokenCommand::scontrol().username(token),
+        )),
+    ];
+    let mut shown = format!("{builders:?}");
+    let mut errors = Vec::new();
+    for builder in builders {
+        errors.push(builder.connect().await.unwrap_err());
+    }
+    let slurm = start().connect().await.unwrap();
+    let comment = JobSettings::default().comment(token);
+    errors.extend([
+        slurm.as_user(token).jobs().await.unwrap_err(),
+        slurm
+            .associations_matching(AssociationFilter::default().user(token))
+            .await
+            .unwrap_err(),
+        slurm.change_job(5, &comment).await.unwrap_err(),
+        JobSpec::file(token).unwrap_err(),
+        Error::new(ErrorKind::Decode, format!("-x{}", token.to_lowercase())).with_source(token),
+    ]);
+    let mut record = JobRecord::new(1, JobState::Completed);
+    record.submit_line = Some(format!("sbatch --export=PASSWORD={PASSWORD}"));
+    record.comment = Some(token.into());
+    let messages: Vec<_> = errors.iter().map(ToString::to_string).collect();
+    let user = slurm.as_user(token);
+    shown += &format!("{:?}", (errors, messages, record, user, mock.requests()));
+    for secret in token.split('.').skip(1).chain([PASSWORD]) {
+        assert!(
+            !shown.to_lowercase().contains(&secret.to_lowercase()),
+            "{shown}"
+        );
     }
 }
 

@@ -3,7 +3,6 @@
 use std::{
     ffi::OsString,
     fmt, io,
-    path::Path,
     process::{ExitStatus, Stdio},
     time::Duration,
 };
@@ -14,8 +13,8 @@ use tokio::{
     process::{Child, Command},
 };
 
-use super::token::{TOKEN_TEXT_LIMIT, Token, is_user_name, redact};
-use crate::{Error, ErrorKind, Result, text};
+use super::token::{TOKEN_TEXT_LIMIT, Token, is_user_name};
+use crate::{Error, ErrorKind, Result, redact, text};
 
 /// How long any source has to answer, unless a command sets its own time.
 pub(super) const FETCH_TIMEOUT: Duration = Duration::from_secs(20);
@@ -114,6 +113,9 @@ impl TokenCommand {
         if let Some(name) = self.username.as_ref().filter(|name| !is_user_name(name)) {
             return Err(failure(format!("{name:?} is not a user name")));
         }
+        // Every user of this host can read a command line.
+        let name = self.username.as_deref().unwrap_or_default();
+        text::refuse_token(name, "the user's name")?;
         let lifespan = self.lifespan.map(|lifespan| lifespan.as_secs().max(1));
         let mut command = Command::new(&self.program);
         command
@@ -148,7 +150,7 @@ impl fmt::Display for TokenCommand {
         } else {
             ""
         };
-        write!(f, "{}{rest}", Path::new(&self.program).display())
+        write!(f, "{}{rest}", redact(&self.program.to_string_lossy()))
     }
 }
 
@@ -171,7 +173,7 @@ impl Output {
             .lines()
             .filter(|line| !line.trim().is_empty())
             .collect();
-        let last_lines = redact(&lines[lines.len().saturating_sub(2)..].join("; "));
+        let last_lines = lines[lines.len().saturating_sub(2)..].join("; ");
         failure(format!(
             "the command failed ({}): {last_lines:.300}",
             self.status

@@ -21,5 +21,5 @@ pub use secrecy::SecretString;
 pub(crate) use secrets::{SHORTEST_TOKEN, SecretSources, Secrets};
 pub(crate) use signing::sign;
 pub use source::TokenSource;
+pub(crate) use token::Token;
 pub use token::TokenInfo;
-pub(crate) use token::{Token, redact};

@@ -242,10 +242,11 @@ impl Default for TokenSource {
 
 impl fmt::Display for TokenSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |path: &Path| text::redact(&path.to_string_lossy()).into_owned();
         match &self.0 {
             Source::Fixed { origin, .. } => f.write_str(origin),
-            Source::File(path) => write!(f, "the file {}", path.display()),
-            Source::SigningKey(path, _) => write!(f, "the signing key {}", path.display()),
+            Source::File(path) => write!(f, "the file {}", shown(path)),
+            Source::SigningKey(path, _) => write!(f, "the signing key {}", shown(path)),
             Source::Command(command) => write!(f, "`{command}`"),
             Source::Default => write!(f, "`{}`", TokenCommand::scontrol()),
             Source::Custom(_) => f.write_str("the program's own token source"),

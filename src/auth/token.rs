@@ -11,12 +11,14 @@ use std::{
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, ErrorKind, Result, model::Timestamp, text::jwt_claims};
+use crate::{
+    Error, ErrorKind, Result,
+    model::Timestamp,
+    text::{JWT_START, is_jwt_character, jwt_claims},
+};
 
 /// The most that a token file, a key file or a command's output may hold.
 pub(super) const TOKEN_TEXT_LIMIT: u64 = 64 * 1024;
-/// Every JSON object begins with these letters in base64.
-const JWT_START: &str = "eyJ";
 /// Claims that describe the token rather than its user.
 const TOKEN_CLAIMS: [&str; 12] = [
     "acr",
@@ -50,6 +52,8 @@ pub struct TokenInfo {
 pub(crate) struct Token {
     secret: SecretString,
     pub user: Option<String>,
+    /// The user whose numeric ids it carries.
+    pub owner_of_ids: Option<String>,
     pub expires: Option<Timestamp>,
     /// The one of its [possible users](Self::possible_users) that Slurm accepted.
     pub confirmed_user: OnceLock<String>,
@@ -90,6 +94,7 @@ impl Token {
         Ok(Self {
             secret: secret.into(),
             user: user.map(str::to_owned),
+            owner_of_ids: claims["id"]["name"].as_str().map(str::to_owned),
             expires: claims["exp"]
                 .as_f64()
                 .and_then(|exp| Timestamp::from_unix(exp as i64)),
@@ -150,25 +155,10 @@ pub(super) fn is_user_name(name: &str) -> bool {
     !name.is_empty() && (name.chars()).all(|c| c.is_alphanumeric() || "-._@".contains(c))
 }
 
-/// Blanks whatever looks like a JWT in text that is about to be quoted.
-pub(crate) fn redact(text: &str) -> String {
-    let mut redacted = String::new();
-    let mut rest = text;
-    while let Some(start) = rest.find(JWT_START) {
-        redacted.extend([&rest[..start], "<token>"]);
-        rest = rest[start..].trim_start_matches(is_jwt_character);
-    }
-    redacted + rest
-}
-
 /// The parts of a text that look like JWTs.
 pub(super) fn jwts_in(text: &str) -> impl Iterator<Item = &str> {
     let words = text.split(|c| !is_jwt_character(c));
     words.filter_map(|word| Some(&word[word.find(JWT_START)?..]))
-}
-
-fn is_jwt_character(character: char) -> bool {
-    character.is_ascii_alphanumeric() || "-._".contains(character)
 }
 
 /// The value in `SLURM_JWT=value`, as a shell or an environment file would have it.

@@ -1,5 +1,5 @@
 use std::{
-    env,
+    env, fmt,
     path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
@@ -13,6 +13,7 @@ use crate::{
     auth::{AuthScheme, TokenSource},
     model::ApiVersion,
     server::RouteCache,
+    text::{Redacted, refuse_token},
     transport::{Address, RequestRecord, Settings, Transport},
 };
 
@@ -265,6 +266,7 @@ impl ClientBuilder {
                  https://host/prefix or unix:/path",
             )
         })?;
+        refuse_token(url, "slurmrestd's URL")?;
         let address: Address = url.parse()?;
         self.check(&address)?;
         let cache = (self.cache_dir).map(|folder| RouteCache::new(&folder, &address));
@@ -276,6 +278,23 @@ impl ClientBuilder {
     fn check(&self, address: &Address) -> Result<()> {
         if let Some(error) = &self.env_error {
             return Err(error.clone());
+        }
+        let path = |path: &Option<PathBuf>| Some(path.as_ref()?.display().to_string());
+        for (text, what) in [
+            (self.user.clone(), "the user's name"),
+            (self.cluster.clone(), "the cluster's name"),
+            (path(&self.cache_dir), "the cache's path"),
+            (path(&self.settings.ca_file), "the CA file's path"),
+            (
+                path(&self.settings.client_cert_file),
+                "the certificate's path",
+            ),
+            (
+                path(&self.settings.client_key_file),
+                "the client key's path",
+            ),
+        ] {
+            refuse_token(&text.unwrap_or_default(), what)?;
         }
         let is_blank = |name: &Option<String>| name.as_ref().is_some_and(|it| it.trim().is_empty());
         if is_blank(&self.user) {
@@ -329,15 +348,19 @@ impl Client {
 }
 
 /// Leaves out the URL, which has not yet been checked for a password.
-impl std::fmt::Debug for ClientBuilder {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("ClientBuilder")
-            .field("token", &self.token)
-            .field("user", &self.user)
-            .field("cluster", &self.cluster)
-            .field("api_version", &self.api_version)
-            .field("cache_dir", &self.cache_dir)
-            .field("settings", &self.settings)
-            .finish_non_exhaustive()
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut output = f.debug_struct("ClientBuilder");
+        for (name, value) in [
+            ("token", &self.token as &dyn fmt::Debug),
+            ("user", &self.user),
+            ("cluster", &self.cluster),
+            ("api_version", &self.api_version),
+            ("cache_dir", &self.cache_dir),
+            ("settings", &self.settings),
+        ] {
+            output.field(name, &Redacted(value));
+        }
+        output.finish_non_exhaustive()
     }
 }

@@ -18,6 +18,7 @@ mod write_lock;
 use std::{
     any::{Any, TypeId},
     collections::HashMap,
+    fmt,
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -26,7 +27,7 @@ use discovery::Discovery;
 use memo::Memo;
 pub(crate) use write_lock::Writes;
 
-use crate::{Result, model::Release, server::Server, transport::Transport};
+use crate::{Result, model::Release, server::Server, text::Redacted, transport::Transport};
 
 /// A connection to one slurmrestd, of any release.
 ///
@@ -36,7 +37,7 @@ use crate::{Result, model::Release, server::Server, transport::Transport};
 /// A read shares the request of an identical one by the same user that is in flight, unless a write
 /// through any clone has ended since that began. To be sure of seeing what another program has just
 /// written, use [`uncached`](Self::uncached).
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Client {
     transport: Transport,
     shared: Arc<Shared>,
@@ -143,5 +144,14 @@ impl Client {
             transport,
             shared: Arc::new(shared),
         }
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("transport", &Redacted(&self.transport))
+            .field("shared", &Redacted(&self.shared))
+            .finish()
     }
 }

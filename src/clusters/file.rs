@@ -236,10 +236,11 @@ impl TryFrom<String> for Quotable {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_token = text.contains("eyJ") && text.matches('.').count() >= 2;
         match text.trim() {
             "" => Err("this value is empty; fill it in or remove its key"),
-            _ if is_token => Err("this looks like a token, which belongs under the key `token`"),
+            _ if text::has_token(&text) => {
+                Err("this looks like a token, which belongs under the key `token`")
+            }
             text => Ok(Self(text.to_owned())),
         }
     }
@@ -250,7 +251,7 @@ fn describe(error: &serde_saphyr::Error) -> String {
     use serde_saphyr::Error::*;
 
     let quoted = |key: &str| {
-        if key.len() <= 32 && !key.contains("eyJ") {
+        if key.len() <= 32 && !key.contains(text::JWT_START) {
             format!(" `{key}`")
         } else {
             String::new()
@@ -269,7 +270,7 @@ fn describe(error: &serde_saphyr::Error) -> String {
             "the key{} is there twice; remove or rename one",
             quoted(key.as_deref().unwrap_or_default())
         ),
-        Message { msg, .. } => crate::auth::redact(msg),
+        Message { msg, .. } => msg.clone(),
         MultipleDocuments { .. } => "a second document begins; remove the `---`".to_owned(),
         ExternalMessage { .. } => {
             "this is not valid YAML; check its quotes and brackets, and indent with spaces"

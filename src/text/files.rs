@@ -18,6 +18,7 @@ pub(crate) fn read_file(path: &Path, what: &str, limit: u64) -> Result<String> {
 
 /// Reads a file of at most `limit` bytes.
 pub(crate) fn read_bytes(path: &Path, what: &str, limit: u64) -> Result<Vec<u8>> {
+    super::refuse_token(&path.to_string_lossy(), format_args!("the {what}'s path"))?;
     let mut bytes = Vec::new();
     let size = File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))

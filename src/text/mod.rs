@@ -1,12 +1,19 @@
 //! Text that comes from outside: people's files, servers' replies and tokens.
 
 mod files;
+mod secrets;
 mod terminal;
 
 use std::borrow::Cow;
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 pub(crate) use files::{read_bytes, read_file};
+#[cfg(feature = "__typed")]
+pub(crate) use secrets::SECRET_FIELDS;
+pub use secrets::redact;
+pub(crate) use secrets::{
+    JWT_START, Redacted, debug_without_secrets, has_token, is_jwt_character, refuse_token,
+};
 pub use terminal::printable;
 
 /// What a JSON Web Token says, unverified, if the text is one.

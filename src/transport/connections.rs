@@ -18,7 +18,7 @@ use secrecy::ExposeSecret;
 use tokio::runtime;
 
 use super::{Address, Cause, Failure, Login, Request, Settings, headers, reply::Reply, tls};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, text};
 
 const AGENT: &str = concat!("slurmrest/", env!("CARGO_PKG_VERSION"));
 /// About 124 open connections, idle or not, stop slurmrestd from answering anyone.
@@ -66,7 +66,9 @@ impl Connections {
         login: &Login,
         bypasses_cache: bool,
     ) -> Result<Response<'_>, Failure> {
-        let url = format!("{}{}", self.address.base, request.target()?);
+        let target = request.target()?;
+        refuse_misplaced_token(&target, request, login)?;
+        let url = format!("{}{target}", self.address.base);
         let bypasses_cache = bypasses_cache || request.changes_state;
         let mut http = (self.pool()?.request(request.method.clone(), url))
             .headers(self.extra_headers.clone())
@@ -203,6 +205,20 @@ impl fmt::Debug for Connections {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Connections({})", self.address)
     }
+}
+
+/// Servers log a URL, and show others what a body sets, such as a comment or a node's reason.
+fn refuse_misplaced_token(target: &str, request: &Request, login: &Login) -> Result<()> {
+    text::refuse_token(target, "a name or filter")?;
+    let token = login.token.as_ref().filter(|token| token.is_jwt());
+    if let (Some(token), Some(body)) = (token, &request.body)
+        && text::decode(body).contains(token.secret_part())
+    {
+        return Err(Error::invalid_input(
+            "a name or setting holds the client's token, which Slurm would show to others",
+        ));
+    }
+    Ok(())
 }
 
 fn unavailable(message: String, source: reqwest::Error, cause: Cause) -> Failure {

@@ -11,7 +11,7 @@ use serde::{
 };
 use serde_json::Value;
 
-use crate::{SlurmError, auth::redact, model::Release};
+use crate::{SlurmError, model::Release, redact};
 
 #[derive(Debug, Default)]
 pub(crate) struct Envelope {
@@ -133,7 +133,7 @@ fn identity(meta: &Value) -> Option<Identity> {
 }
 
 fn slurm_error(entry: Value) -> SlurmError {
-    let text = |value: &Value| redact(value.as_str().unwrap_or_default());
+    let text = |value: &Value| redact(value.as_str().unwrap_or_default()).into_owned();
     let number = ["error_number", "errno", "error_code"]
         .iter()
         .find_map(|key| entry[key].as_i64());

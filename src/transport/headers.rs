@@ -31,6 +31,8 @@ pub(crate) struct Login {
     pub token: Option<Arc<Token>>,
     /// Up to 22.05 the name is required even when it is the token's own.
     pub user: Option<String>,
+    /// False where Slurm would refuse the token for coming with its user's name.
+    pub sends_name: bool,
 }
 
 pub(super) fn own(login: &Login, scheme: AuthScheme, bypasses_cache: bool) -> Result<HeaderMap> {
@@ -44,7 +46,7 @@ pub(super) fn own(login: &Login, scheme: AuthScheme, bypasses_cache: bool) -> Re
             headers.insert(USER_TOKEN, secret(token, "the token")?);
         }
     }
-    if let Some(user) = &login.user {
+    if let Some(user) = login.user.as_ref().filter(|_| login.sends_name) {
         headers.insert(USER_NAME, value(user, "the user name")?);
     }
     if bypasses_cache {

@@ -2,7 +2,7 @@
 
 use std::{fmt::Write, iter};
 
-use crate::{Error, ErrorKind, Result, auth::redact};
+use crate::{Error, ErrorKind, Result, redact};
 
 /// The key of a list whose first rows have been cut out of the text, and their number.
 pub(super) type CutRows = Option<(&'static str, usize)>;
@@ -64,7 +64,7 @@ fn undecodable(text: &str, cut: CutRows, error: &serde_json::Error) -> Error {
         format!(" at {path}")
     };
     // serde quotes an unexpected string in full, and it might be a job's environment.
-    let mut cause = redact(&error.to_string());
+    let mut cause = redact(&error.to_string()).into_owned();
     if let (Some(open), Some(close)) = (cause.find('"'), cause.rfind('"')) {
         cause.replace_range(open..=close, "value");
     }

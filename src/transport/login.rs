@@ -10,7 +10,12 @@ use reqwest::Method;
 use tokio::time::Instant;
 
 use super::{Failure, Login, Request, Transport, lock};
-use crate::{Error, ErrorKind, auth::AuthScheme};
+use crate::{
+    Error, ErrorKind, Result,
+    auth::{AuthScheme, Token},
+    compat,
+    text::refuse_token,
+};
 
 /// slurmrestd may be restarted with other plugins, so a socket is asked again after this long.
 const SOCKET_RECHECK: Duration = Duration::from_secs(300);
@@ -19,6 +24,7 @@ impl Transport {
     /// The credentials for the next request.
     pub async fn login(&self) -> Result<Login, Failure> {
         let named = self.user().map(str::to_owned);
+        refuse_token(named.as_deref().unwrap_or_default(), "the user's name")?;
         let needs_no_token = self.shared.settings.auth == AuthScheme::Local
             || self.tokens.source().is_default() && self.has_local_auth().await?;
         if needs_no_token {
@@ -28,6 +34,7 @@ impl Transport {
             return Ok(Login {
                 token: None,
                 user: named.or_else(process_user),
+                sends_name: true,
             });
         }
         let token = self.tokens.token().await?;
@@ -40,9 +47,25 @@ impl Transport {
             return Err(cannot_act_as(user).into());
         }
         Ok(Login {
+            sends_name: self.may_send_name(&token, user.as_deref())?,
             token: Some(token),
             user,
         })
+    }
+
+    /// Fails if Slurm would ignore the name, and act as the token's own user.
+    fn may_send_name(&self, token: &Token, user: Option<&str>) -> Result<bool> {
+        let (Some(owner), Some(user)) = (&token.owner_of_ids, user) else {
+            return Ok(true);
+        };
+        let release = self.identity().map(|identity| identity.release);
+        match release.filter(|release| release.has(compat::IDS_NAME_CHECK_INVERTED)) {
+            Some(release) if owner != user => Err(Error::unsupported(format!(
+                "Slurm {release} would act as {owner}, whose ids are in the token, instead of \
+                 {user}; use a token of {user}, or the site's key"
+            ))),
+            affected => Ok(affected.is_none()),
+        }
     }
 
     /// The user that this process runs as, if slurmrestd goes by that instead of the token.
@@ -89,6 +112,7 @@ impl Transport {
             user: (self.user().map(str::to_owned))
                 .or_else(process_user)
                 .or_else(|| Some("nobody".into())),
+            sends_name: true,
         };
         // slurmrestd checks credentials before it looks for a route, and 404 is its cheapest reply.
         let request = Request::new(Method::GET, "slurmrest-auth-check");

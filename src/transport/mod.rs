@@ -46,6 +46,7 @@ pub(crate) use untyped::{AnyValue, UntypedCall, downcast};
 use crate::{
     Error, ErrorKind, Result,
     auth::{SecretSources, Token, TokenManager, TokenSource},
+    compat,
 };
 
 /// One user's handle on a server.
@@ -203,7 +204,11 @@ impl Transport {
         Box::pin(self.send_and_report(call))
     }
 
-    async fn send_and_report(&self, call: UntypedCall) -> Result<AnyValue, Failure> {
+    async fn send_and_report(&self, mut call: UntypedCall) -> Result<AnyValue, Failure> {
+        if (self.identity()).is_some_and(|server| server.release.has(compat::BODY_OVERRUNS_BUFFER))
+        {
+            call.pad_body();
+        }
         let (call, started) = (Arc::new(call), Instant::now());
         let (record, span) = RequestRecord::start(&call.request);
         let mut progress = Progress {

@@ -5,11 +5,7 @@ use std::time::Duration;
 use super::{
     AnyValue, Envelope, Failure, Identity, Request, UntypedCall, errno, json, rows::EarlyRows,
 };
-use crate::{
-    Error, ErrorKind, SlurmError,
-    auth::{SHORTEST_TOKEN, redact},
-    text,
-};
+use crate::{Error, ErrorKind, SlurmError, auth::SHORTEST_TOKEN, redact, text};
 
 /// How many of a reply's warnings are logged. Some versions send several for each job.
 const WARNINGS_LOGGED: usize = 8;
@@ -150,7 +146,7 @@ fn describe_other_reply(text: &str, excerpt: &str) -> String {
 /// A proxy may echo the token, which need not look like a JWT, or another secret header.
 fn conceal(text: &str, secrets: &[&str]) -> String {
     let secrets = secrets.iter().filter(|it| it.len() >= SHORTEST_TOKEN);
-    redact(&secrets.fold(text.to_owned(), |text, it| text.replace(it, "<token>")))
+    redact(&secrets.fold(text.to_owned(), |text, it| text.replace(it, "<token>"))).into_owned()
 }
 
 /// A page's title or a message's start.

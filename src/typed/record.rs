@@ -10,15 +10,7 @@ use serde::{
 use serde_json::Value;
 
 use super::lenient::{Lenient, Read};
-
-/// Fields in which people pass passwords and keys to their jobs.
-const SECRET_FIELDS: [&str; 5] = [
-    "argv",
-    "environment",
-    "script",
-    "spank_environment",
-    "submit_line",
-];
+use crate::text::SECRET_FIELDS;
 
 /// A struct that is a JSON object on the wire.
 pub(crate) trait Record: Serialize + Default {

@@ -14,12 +14,13 @@ mod site;
 mod values;
 mod watch;
 
-use std::{env, future::ready, io::Write, process::ExitCode};
+use std::{env, ffi::OsString, future::ready, io::Write, process::ExitCode};
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 use context::{Context, Options};
 use futures_util::{FutureExt, future::LocalBoxFuture};
+use slurmrest::redact;
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -76,7 +77,7 @@ enum Command {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
     let words = sbatch_syntax::spelt_out(Arguments::command(), env::args_os().collect());
-    let Arguments { command, options } = Arguments::parse_from(words);
+    let Arguments { command, options } = parse(&words).unwrap_or_else(|error| error.exit());
     match command.run(&Context::new(options)).await {
         Ok(status) => status,
         Err(error) if error.is::<output::Closed>() => ExitCode::SUCCESS,
@@ -85,6 +86,21 @@ async fn main() -> ExitCode {
             ExitCode::FAILURE
         }
     }
+}
+
+/// Refuses a token among the arguments, which clap or a subcommand would quote. Only a job's script
+/// may take one, and the client then checks that it is not Slurm's.
+fn parse(words: &[OsString]) -> Result<Arguments, clap::Error> {
+    let parsed = Arguments::try_parse_from(words);
+    let is_submit = parsed
+        .as_ref()
+        .is_ok_and(|parsed| matches!(parsed.command, Command::Jobs(jobs::Command::Submit(_))));
+    let mut texts = words.iter().map(|word| word.to_string_lossy());
+    if !is_submit && texts.any(|text| redact(&text) != text) {
+        let message = "an argument holds a token; give a token in SLURM_JWT instead\n";
+        return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
+    }
+    parsed
 }
 
 impl Command {

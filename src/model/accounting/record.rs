@@ -12,7 +12,7 @@ use crate::model::{
 /// A job that was requeued or resized has several, and so has a number that Slurm handed out again.
 /// [`raw_id`](Self::raw_id) and [`submit_time`](Self::submit_time) tell them apart. The database
 /// lags some seconds behind the controller.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct JobRecord {
@@ -123,6 +123,13 @@ pub struct Step {
 }
 
 /// Such as `1 (solver), with 3:0`.
+/// Leaves out the submit line, which may hold a password.
+impl fmt::Debug for JobRecord {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        crate::text::debug_without_secrets(f.debug_struct("JobRecord"), self)
+    }
+}
+
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.id)?;

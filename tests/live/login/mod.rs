@@ -168,6 +168,17 @@ async fn with_ids_in_the_token(site: &Site) {
         "{error}"
     );
 
+    // No release lets a token with ids act for another user. Some would act as its own instead.
+    let ids =
+        json!({"name": "root", "gecos": "root", "dir": "/root", "shell": "/bin/sh", "gids": [0]});
+    let claims =
+        json!({"exp": common::jwt::now() + 600, "sun": "root", "uid": 0, "gid": 0, "id": ids});
+    let token = common::jwt::sign(&std::fs::read(site.key_file()).unwrap(), &claims);
+    let root = Client::builder(site.url()).token(TokenSource::fixed(token));
+    let root = root.build().unwrap();
+    assert!(!root.jobs().await.unwrap().is_empty());
+    root.as_user("chemist").jobs().await.unwrap_err();
+
     // Root has the same ids on this host as on the site.
     for (user, ids) in [("physicist", line.as_str()), ("root", "host")] {
         let mut command = common::slurmrest();

@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::Result;
 use serde::Serialize;
-use slurmrest::{model::Tres, printable};
+use slurmrest::{model::Tres, printable, redact};
 pub use table::Table;
 
 /// Nobody is reading standard output any more.
@@ -68,7 +68,7 @@ pub fn even_if_closed(printed: Result<()>) -> Result<()> {
 /// Tells the user something on standard error.
 pub fn note(message: impl Display) {
     let message = format!("slurmrest: {message}");
-    for line in message.lines() {
+    for line in redact(&message).lines() {
         let _ = writeln!(io::stderr(), "{}", printable(line));
     }
 }
