@@ -98,13 +98,12 @@ impl ParsedJob {
             components.push(component);
             hint = options.hint.clone().or(hint);
         }
-        if all_options.len() > 1 && all_options[0].distribution.is_some() {
-            warnings.push(
-                "--distribution of the first component: slurmrestd also sets SLURM_DISTRIBUTION \
-                 for the whole job, which srun then uses for components without their own; unset \
-                 it in the script"
-                    .to_owned(),
-            );
+        let lacks_distribution = |options: &Options| options.distribution.is_none();
+        if !lacks_distribution(&all_options[0]) && all_options.iter().any(lacks_distribution) {
+            return Err(Error::unsupported(
+                "slurmrestd would make the first component's --distribution the default of the \
+                 others too; give each component its own, or give it to srun instead",
+            ));
         }
         let mut environment = self.environment.clone();
         environment::add_options(&mut environment, spec, &all_options, release);

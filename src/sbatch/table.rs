@@ -43,7 +43,7 @@ macro_rules! table {
             $(pub $field: Option<$type>,)*
             /// By the names of the options that were given.
             pub sources: BTreeMap<&'static str, Source>,
-            /// Only `#PBS -W umask=` sets this.
+            /// From `#PBS -W umask=`, or for a job that names no directory.
             pub umask: Option<u32>,
         }
 

@@ -9,7 +9,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 
 use super::{ArrayTasks, JobId};
-use crate::model::{Memory, TimeSpan, Timestamp};
+use crate::{
+    model::{Memory, TimeSpan, Timestamp},
+    text::Redacted,
+};
 
 /// A batch job to [submit](crate::Client::submit): a script, and the options of `sbatch`.
 ///
@@ -18,7 +21,8 @@ use crate::model::{Memory, TimeSpan, Timestamp};
 /// value, makes the submission fail before the job is sent.
 ///
 /// Nothing is taken from this process unless you call [`inherit`](Self::inherit). The job starts in
-/// `/tmp`, with the user's login environment on the node and a `PATH` of the system's directories.
+/// the node's `/tmp` unless it names a directory, and only its user can read the files that it makes
+/// there. It has the user's login environment and a `PATH` of the system's directories.
 /// `Debug` shows the names of the options, but no values, script or environment.
 ///
 /// ```
@@ -42,6 +46,8 @@ pub struct JobSpec {
     pub(crate) components: Vec<ComponentSpec>,
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) inherited: Option<Inherited>,
+    /// Why it cannot be submitted, if a method was given a bad value.
+    pub(crate) problem: Option<&'static str>,
 }
 
 /// An option of `sbatch` that a [`JobSpec`] takes, for forms and command lines.
@@ -197,9 +203,16 @@ impl JobSpec {
         self.option("qos", name)
     }
 
-    /// `--time`, rounded up to minutes. As with `sbatch`, zero asks for no limit.
-    pub fn time_limit(self, limit: impl Into<TimeSpan>) -> Self {
+    /// `--time`, rounded up to minutes. Zero is refused, because Slurm would set no limit. To ask
+    /// for that, set the option `time` to `UNLIMITED`.
+    pub fn time_limit(mut self, limit: impl Into<TimeSpan>) -> Self {
         let minutes = limit.into().as_secs_f64() / 60.0;
+        if minutes == 0.0 {
+            self.problem = Some(
+                "the time limit is zero, which Slurm would read as no limit; give a longer one, \
+                 or set the option `time` to UNLIMITED",
+            );
+        }
         self.option("time", minutes.ceil())
     }
 
@@ -218,8 +231,15 @@ impl JobSpec {
         self.option("cpus-per-task", count)
     }
 
-    /// `--mem`: the memory on each node.
-    pub fn memory(self, amount: Memory) -> Self {
+    /// `--mem`: the memory on each node. Zero is refused, because Slurm would give the job all of
+    /// it. To ask for that, set the option `mem` to the text `0`.
+    pub fn memory(mut self, amount: Memory) -> Self {
+        if amount.bytes() == 0 {
+            self.problem = Some(
+                "the memory is zero, which Slurm would read as all of a node's; give an amount, \
+                 or set the option `mem` to the text \"0\"",
+            );
+        }
         self.option("mem", amount)
     }
 
@@ -266,6 +286,7 @@ impl JobSpec {
             components: vec![ComponentSpec::default()],
             variables: BTreeMap::new(),
             inherited: None,
+            problem: None,
         }
     }
 }
@@ -287,8 +308,8 @@ impl fmt::Debug for JobSpec {
         let options = self.components.iter().flat_map(|it| &it.options);
         let names: Vec<_> = options.filter_map(|it| it.0.split('=').next()).collect();
         f.debug_struct("JobSpec")
-            .field("source", &self.source)
-            .field("options", &names)
+            .field("source", &Redacted(&self.source))
+            .field("options", &Redacted(names))
             .finish_non_exhaustive()
     }
 }

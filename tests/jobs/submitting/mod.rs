@@ -2,12 +2,14 @@
 
 mod command;
 
+use std::time::Duration;
+
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use serde_json::{Value, json};
 use slurmrest::{
     Client, ErrorKind,
     auth::TokenSource,
-    model::{JobSpec, SbatchOption},
+    model::{JobSpec, Memory, SbatchOption},
 };
 use wiremock::ResponseTemplate;
 
@@ -144,6 +146,8 @@ async fn what_cannot_be_honoured_is_refused_by_name() {
         (with_line("-x /etc/hostname"), "inherit()"),
         (with_line("-D relative"), "--chdir"),
         (with_line("").env("A=B", "c"), "variable \"A\""),
+        (with_line("").time_limit(Duration::ZERO), "limit is zero"),
+        (with_line("").memory(Memory::from_mib(0)), "memory is zero"),
         (JobSpec::script("hostname"), "#!/bin/sh"),
         (JobSpec::script("#!/bin/sh\n\0"), "NUL"),
         (
@@ -218,6 +222,15 @@ async fn a_spec_can_have_components_and_fields_of_its_own() {
             ["physics", null, "gres/gpu:1", "portal"]
         ])
     );
+}
+
+#[tokio::test]
+async fn one_components_distribution_never_reaches_another() {
+    let server = Server::start("24.11", 42).await;
+    let spec = with_line("-m cyclic\n#SBATCH hetjob\n#SBATCH -n2");
+    let error = server.1.submit(spec).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert!(error.to_string().contains("each component"), "{error}");
 }
 
 #[tokio::test]
@@ -353,6 +366,18 @@ async fn arguments_never_reach_the_versions_that_they_crash() {
         server.1.submit(python).await.unwrap_err().kind(),
         ErrorKind::Unsupported
     );
+}
+
+/// Only an even length can end where the memory that slurmrestd has for the body does.
+#[tokio::test]
+async fn a_body_has_an_odd_length_for_the_releases_that_write_past_it() {
+    let server = Server::start("21.08", 37).await;
+    for command in ["true", "true "] {
+        let sent = server.sent(JobSpec::command(command)).await;
+        assert_eq!(sent["script"], format!("#!/bin/sh\n{command}\n"));
+        let requests = server.0.server.received_requests().await.unwrap();
+        assert_eq!(requests.last().unwrap().body.len() % 2, 1);
+    }
 }
 
 #[tokio::test]

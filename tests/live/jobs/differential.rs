@@ -147,7 +147,8 @@ fn compare(
             was_warned("multiple-tasks-per-sharing") || is_oldest && has("dep=yes") && has("dep=no")
         }
         "$SLURM_DISTRIBUTION" | "$SLURM_DIST_PLANESIZE" | "$SLURM_ARBITRARY_NODELIST" => {
-            was_warned("SLURM_DISTRIBUTION")
+            // Each component has variables of its own, which win.
+            has("hetjob")
         }
         // The sbatch of these releases takes NIL for the name of a variable.
         "$SLURM_GET_USER_ENV" => is_oldest && has("--export=NIL"),

@@ -72,7 +72,7 @@ const HEADERS: &[&str] = &[
     "#SBATCH -N2 --ntasks-per-node=4 --gpus-per-task=1 --gpu-bind=closest -c 8 --exclusive",
     "#SBATCH -N2 --ntasks-per-node=4 --gpus-per-node=4 --gpu-bind=none --cpus-per-task=8",
     "#SBATCH -t 5 -n2 --mem=1G\n#SBATCH hetjob\n#SBATCH -p cards -N2 --gpus=2",
-    "#SBATCH -n2 -m cyclic\n#SBATCH hetjob\n#SBATCH -p cards -n3",
+    "#SBATCH -n2 -m cyclic\n#SBATCH hetjob\n#SBATCH -p cards -n3 -m block",
     "#SBATCH -c2\n#SBATCH hetjob -p unread\n#SBATCH packjob\n#SBATCH -p cards -J last",
     "#SBATCH -t 5\n#PBS -l walltime=10:00 -N old\n#PBS -j oe -V\n#PBS -m abe -M ada@example.org",
     "#PBS -l nodes=2:ppn=4,mem=2gb -q cards -o out -e err\n#PBS -t 1-4 -A physics",

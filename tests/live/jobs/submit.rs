@@ -89,6 +89,7 @@ async fn jobs_equal_those_of_sbatch(suite: Suite) {
     running_jobs_see_the_same(&site, here).await;
     held_jobs_of_the_command_are_the_same(&site, here);
     a_default_job_has_a_home(&site, here).await;
+    a_job_without_a_directory_is_private(&site).await;
     if has_lua {
         the_plugins_answers_reach_the_user(&site, here).await;
     }
@@ -156,6 +157,17 @@ async fn a_default_job_has_a_home(site: &Site, here: &Path) {
     let seen = outcome(site, here, &id.to_string()).await;
     let home = site.sh("echo ~physicist");
     assert_eq!([&seen["HOME"], &seen["USER"]], [&home, "physicist"]);
+}
+
+async fn a_job_without_a_directory_is_private(site: &Site) {
+    let slurm = site.client("physicist").await;
+    for export in ["ALL", "NONE"] {
+        let spec = JobSpec::command("touch made-$SLURM_JOB_ID").option("export", export);
+        let id = slurm.submit(spec).await.unwrap();
+        slurm.watcher().wait(id).await.unwrap();
+        let modes = site.sh(&format!("stat -c %a /tmp/slurm-{id}.out /tmp/made-{id}"));
+        assert_eq!(modes, "600\n600");
+    }
 }
 
 async fn the_plugins_answers_reach_the_user(site: &Site, here: &Path) {
