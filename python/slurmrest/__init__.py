@@ -22,6 +22,7 @@ from slurmrest._tasks import AsyncStream as AsyncStream
 from slurmrest._tasks import Stream as Stream
 from slurmrest._values import UNLIMITED as UNLIMITED
 from slurmrest._values import AssociationKey as AssociationKey
+from slurmrest._values import Clear as Clear
 from slurmrest._values import Memory as Memory
 from slurmrest._values import Unlimited as Unlimited
 from slurmrest.auth import *

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import dataclasses
+import functools
+import os
+import weakref
 from collections.abc import Awaitable, Callable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -15,7 +19,7 @@ from slurmrest._tasks import blocking, wait, wait_async
 if TYPE_CHECKING:
     from typing_extensions import Self, Unpack
 
-    from slurmrest.auth import TokenSource
+    from slurmrest.auth import TokenSource, UserIds
     from slurmrest.client import AsyncClient, Client, ClientOptions
     from slurmrest.clusters import Answers, AsyncMember, Member
 
@@ -29,8 +33,8 @@ class _AnyClient(Connected):
         self._start(lambda: call("ClientBuilder.build", builder))
 
     @classmethod
-    def _connected(cls, builder: Handle, handle: Handle) -> Self:
-        return cls._made_by(lambda: call("ClientBuilder.build", builder), handle)
+    def _connected(cls, builder: _Builder, handle: Handle) -> Self:
+        return cls._made_by(lambda: call("ClientBuilder.build", builder), handle=handle)
 
 
 class ClientBase(_AnyClient):
@@ -45,7 +49,7 @@ class ClientBase(_AnyClient):
         return cls._connect(_builder(options, "ClientBuilder.from_env"))
 
     @classmethod
-    def _connect(cls, builder: Handle) -> Self:
+    def _connect(cls, builder: _Builder) -> Self:
         return cls._connected(builder, wait(call("ClientBuilder.connect", builder)))
 
 
@@ -61,22 +65,42 @@ class AsyncClientBase(_AnyClient):
         return await cls._connect(_builder(options, "ClientBuilder.from_env"))
 
     @classmethod
-    async def _connect(cls, builder: Handle) -> Self:
+    async def _connect(cls, builder: _Builder) -> Self:
         return cls._connected(builder, await wait_async(call("ClientBuilder.connect", builder)))
 
 
-def _builder(options: Any, start: str, *arguments: object) -> Handle:
+@dataclasses.dataclass(repr=False)
+class _Builder:
+    """A `ClientBuilder`, with the owners of its functions.
+
+    The garbage collector cannot see into Rust. So Rust gets only weak references to functions, or
+    an object that gave its own method to its own client would never be freed.
+    """
+
+    _handle: Handle
+    kept: list[object]
+
+
+def _builder(options: Any, start: str, *arguments: object) -> _Builder:
     """The `ClientBuilder` that the function `start` returns, with these options."""
     try:
-        builder: Handle = call("ClientBuilder.configure", call(start, *arguments), options)
-        return builder
+        kept: list[object] = []
+        if callable(options.get("token")):
+            options["token"] = TokenSourceBase.custom(options["token"])
+        if isinstance(options.get("token"), TokenSourceBase):
+            kept.append(options["token"])
+        if callable(options.get("on_request")):
+            kept.append(observe := functools.partial(options["on_request"]))
+            options["on_request"] = weakref.proxy(observe)
+        return _Builder(call("ClientBuilder.configure", call(start, *arguments), options), kept)
     finally:
         # pytest and error trackers show the variables of each frame, and these hold the token.
         options.clear()
 
 
 class TokenSourceBase(Object):
-    __slots__ = ()
+    __slots__ = ("_function",)
+    _function: object
 
     @staticmethod
     def custom(fetch: Callable[[], str | Awaitable[str]]) -> TokenSource:
@@ -84,7 +108,26 @@ class TokenSourceBase(Object):
 
         It is called on another thread. An async one runs on the event loop that is running now.
         """
-        return slurmrest.TokenSource._custom(blocking(fetch))
+        function = blocking(fetch)
+        source = slurmrest.TokenSource._custom(weakref.proxy(function))
+        source._function = function
+        return source
+
+    @staticmethod
+    def signing_key_with_ids(
+        path: str | os.PathLike[str], *, look_up: Callable[[str], UserIds | str] | None = None
+    ) -> TokenSource:
+        """Like `signing_key`, for a site with `use_jwt_client_ids_only`, whose tokens must carry
+        the user's ids. `look_up` gets the user's name, and may block.
+
+        Without `look_up`, the ids are those that this host has for the user.
+        """
+        if look_up is None:
+            return slurmrest.TokenSource._signing_key_with_ids(path)
+        function = functools.partial(look_up)
+        source = slurmrest.TokenSource._signing_key_with_ids(path, look_up=weakref.proxy(function))
+        source._function = function
+        return source
 
 
 class ClustersBase(Connected):
@@ -97,11 +140,11 @@ class ClustersBase(Connected):
 
         def ask_one(member: Handle) -> _T | Error:
             try:
-                return question(slurmrest.clusters.Member._made_by(lambda: member))
+                return question(slurmrest.clusters.Member._made_by(lambda: member, self))
             except Error as error:
                 return error
 
-        return _separate_failures(wait(call("clusters.Clusters._ask", self, ask_one)))
+        return _separate_failures(wait(call("clusters.Clusters._ask", self, ask_one), self))
 
 
 class AsyncClustersBase(Connected):
@@ -116,7 +159,7 @@ class AsyncClustersBase(Connected):
         is_over = asyncio.Event()
 
         async def ask_one(member: Handle) -> _T | Error:
-            answer = question(slurmrest.clusters.AsyncMember._made_by(lambda: member))
+            answer = question(slurmrest.clusters.AsyncMember._made_by(lambda: member, self))
             asking, ending = asyncio.ensure_future(answer), asyncio.create_task(is_over.wait())
             ending.add_done_callback(lambda _: asking.cancel())
             try:
@@ -127,7 +170,8 @@ class AsyncClustersBase(Connected):
                 ending.cancel()
 
         try:
-            answers = await wait_async(call("clusters.Clusters._ask", self, blocking(ask_one)))
+            task = call("clusters.Clusters._ask", self, blocking(ask_one))
+            answers = await wait_async(task, self)
         finally:
             is_over.set()
         return _separate_failures(answers)

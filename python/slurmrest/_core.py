@@ -8,10 +8,11 @@ import enum
 import json
 import os
 import reprlib
+import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
-from slurmrest._native import Handle, call
+from slurmrest._native import Handle, Task, call
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -19,8 +20,16 @@ if TYPE_CHECKING:
     from slurmrest.client import ErrorKind, SlurmError
 
 _FIELDS_IN_REPR = 8
+# People pass passwords to their jobs in these.
+_NOT_IN_REPR = ("command", "submit_line")
 
-_short = reprlib.Repr()
+
+class _ShortRepr(reprlib.Repr):
+    def repr_str(self, text: str, level: int) -> str:
+        return super().repr_str(call("redact", text), level)
+
+
+_short = _ShortRepr()
 _short.maxstring = _short.maxother = 80
 
 
@@ -119,7 +128,7 @@ class Object:
         has_text = type(self).__str__ is not object.__str__
         if not self._fields or isinstance(self, Text):
             return f"{name}({_short.repr(str(self))})" if has_text else f"<{name}>"
-        values = ((field, getattr(self, field)) for field in self._fields)
+        values = ((key, getattr(self, key)) for key in self._fields if key not in _NOT_IN_REPR)
         shown = [f"{field}={_brief(value)}" for field, value in values if value not in _EMPTY]
         if len(shown) > _FIELDS_IN_REPR:
             shown[_FIELDS_IN_REPR:] = ["..."]
@@ -175,7 +184,56 @@ class Data:
         return {it.name: _plain(getattr(self, it.name)) for it in dataclasses.fields(self)}
 
 
-class Connected:
+class Closable:
+    """A Rust value that may be making requests, until it is closed or dropped."""
+
+    _made: Handle | None
+
+    def _open(self, handle: Handle, parent: Closable | None) -> None:
+        self._made = handle
+        # It holds the user's functions, which Rust refers to only weakly.
+        self._parent = parent
+        self._children = weakref.WeakValueDictionary[int, Closable]()
+        self._running: set[Task] = set()
+        if parent is not None:
+            parent._children[id(self)] = self
+            if parent._made is None:
+                self.close()
+
+    @property
+    def _handle(self) -> Handle:
+        if (handle := self._made) is None:
+            from slurmrest.errors import InvalidInputError
+
+            raise InvalidInputError(f"this {type(self).__name__} has been closed; make another")
+        return handle
+
+    def close(self) -> None:
+        """Stops its calls and its polling, and closes all that was made from it.
+
+        Leaving a `with` or `async with` block does so too. It does not wait for anything.
+        """
+        self._made = None
+        for task in self._running.copy():
+            task.stop()
+        for reference in self._children.valuerefs():
+            if (child := reference()) is not None:
+                child.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
+
+class Connected(Closable):
     """A client, or something that uses one.
 
     It keeps the function that made its Rust value, and calls that again in a forked process,
@@ -186,20 +244,30 @@ class Connected:
         raise TypeError(f"{type(self).__name__} comes from a method of the client")
 
     @classmethod
-    def _made_by(cls, make: Callable[[], Handle], handle: Handle | None = None) -> Self:
+    def _made_by(
+        cls,
+        make: Callable[[], Handle],
+        parent: Closable | None = None,
+        handle: Handle | None = None,
+    ) -> Self:
         self = object.__new__(cls)
-        self._start(make, handle)
+        self._start(make, parent, handle)
         return self
 
-    def _start(self, make: Callable[[], Handle], handle: Handle | None = None) -> None:
-        self._make = make
-        self._made = os.getpid(), handle or make()
+    def _start(
+        self,
+        make: Callable[[], Handle],
+        parent: Closable | None = None,
+        handle: Handle | None = None,
+    ) -> None:
+        self._make, self._process = make, os.getpid()
+        self._open(handle or make(), parent)
 
     @property
     def _handle(self) -> Handle:
-        if self._made[0] != os.getpid():
-            self._start(self._make)
-        return self._made[1]
+        if self._process != os.getpid() and self._made is not None:
+            self._made, self._process = self._make(), os.getpid()
+        return super()._handle
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"

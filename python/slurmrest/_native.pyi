@@ -16,11 +16,22 @@ class Task:
     def start(self, future: Future[Any]) -> None:
         """Runs it in the background, and completes the future with its outcome."""
 
-    def cancel(self) -> None:
-        """Stops it, unless it has ended."""
+    def stop(self) -> None:
+        """Ends it with an error, unless it has ended."""
+
+@final
+class Reply:
+    """Takes the outcome of a function that Rust asked to have called."""
+
+    def send(self, value: object, was_raised: bool) -> None: ...
 
 def call(name: str, /, *arguments: object) -> Any:
     """Calls a function of `generated.rs`. One that is async returns a `Task`."""
 
-def close() -> None:
-    """Stops calling Python from other threads, before the interpreter ends."""
+def before_fork() -> None:
+    """Waits until other threads have left Rust, and keeps them out until after the fork."""
+
+def after_fork_in_parent() -> None: ...
+def after_fork_in_child() -> None: ...
+def before_exit() -> None:
+    """Waits until other threads have left Rust, and keeps them out for good."""

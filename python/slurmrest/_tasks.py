@@ -3,46 +3,105 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
 import logging
 import os
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+import threading
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future
 from typing import Any, Generic, TypeVar, cast
 
-from slurmrest._native import Handle, Task, call, close
+from slurmrest import _native
+from slurmrest._core import Closable
+from slurmrest._native import Handle, Reply, Task, call
 
 _T = TypeVar("_T")
 
+_CALLBACK_THREAD = "slurmrest callback"
+_SECONDS_FOR_CALLBACKS_AT_EXIT = 1
+
 logger = logging.getLogger("slurmrest")
 logger.addHandler(logging.NullHandler())
+log = logger.log
 
-atexit.register(close)
-
-
-def wait(task: Task) -> Any:
-    """Blocks without the GIL. An exception from a signal, such as Ctrl-C's, cancels the call."""
-    future: Future[Any] = Future()
-    try:
-        task.start(future)
-        return future.result()
-    finally:
-        task.cancel()
-        # The future holds the exception, whose traceback holds this frame.
-        del future
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_native.before_fork,
+        after_in_parent=_native.after_fork_in_parent,
+        after_in_child=_native.after_fork_in_child,
+    )
 
 
-async def wait_async(task: Task) -> Any:
-    """Cancelling the asyncio task cancels the call."""
+@atexit.register
+def _before_exit() -> None:
+    _native.before_exit()
+    # Python aborts if it kills a thread in the middle of printing.
+    deadline = time.monotonic() + _SECONDS_FOR_CALLBACKS_AT_EXIT
+    for thread in threading.enumerate():
+        if thread.name == _CALLBACK_THREAD and thread.is_alive():
+            thread.join(deadline - time.monotonic())
+
+
+def wait(task: Task, owner: Closable | None = None) -> Any:
+    """Blocks without the GIL. An exception from a signal, such as Ctrl-C's, stops the call."""
+    with _started(task, owner) as future:
+        try:
+            return future.result()
+        finally:
+            # The future holds the exception, whose traceback holds this frame.
+            del future
+
+
+async def wait_async(task: Task, owner: Closable | None = None) -> Any:
+    """Cancelling the asyncio task stops the call."""
     # It is slow to import, and only needed by those who have already done so.
     import asyncio
 
+    with _started(task, owner) as future:
+        try:
+            return await asyncio.wrap_future(future)
+        finally:
+            del future
+
+
+@contextlib.contextmanager
+def _started(task: Task, owner: Closable | None) -> Iterator[Future[Any]]:
+    """Runs the task until the block ends, or its owner is closed."""
     future: Future[Any] = Future()
+    running = set() if owner is None else owner._running
     try:
+        running.add(task)
+        if owner is not None and owner._made is None:
+            task.stop()
         task.start(future)
-        return await asyncio.wrap_future(future)
+        yield future
     finally:
-        task.cancel()
+        future.cancel()
+        task.stop()
+        running.discard(task)
         del future
+
+
+def call_in_thread(
+    function: Callable[..., object], arguments: Sequence[object], reply: Reply
+) -> None:
+    """Calls a function for Rust, on a thread that Python can kill when it exits."""
+
+    def run() -> None:
+        try:
+            value = function(*arguments)
+        except BaseException as error:  # noqa: BLE001 - Rust raises or reports it
+            reply.send(error, was_raised=True)
+        else:
+            reply.send(value, was_raised=False)
+
+    try:
+        threading.Thread(target=run, name=_CALLBACK_THREAD, daemon=True).start()
+    except RuntimeError:
+        # Python 3.12 starts no thread for an atexit handler.
+        with contextlib.suppress(SystemExit):
+            run()
 
 
 def blocking(function: Callable[..., object]) -> Callable[..., object]:
@@ -72,27 +131,27 @@ def blocking(function: Callable[..., object]) -> Callable[..., object]:
     return run
 
 
-class Stream(Iterator[_T], Generic[_T]):
-    """Items as they arrive. Dropping it stops its requests."""
+class Stream(Closable, Iterator[_T], Generic[_T]):
+    """Items as they arrive. Closing or dropping it stops its requests."""
 
-    def __init__(self, handle: Handle) -> None:
-        self._handle = handle
+    def __init__(self, handle: Handle, parent: Closable) -> None:
+        self._open(handle, parent)
 
     def __next__(self) -> _T:
         while (item := call("Items.pop", self)) is None:
-            if not wait(call("Items.fill", self)):
+            if not wait(call("Items.fill", self), self):
                 raise StopIteration
         return cast("_T", item)
 
 
-class AsyncStream(AsyncIterator[_T], Generic[_T]):
-    """Items as they arrive. Dropping it stops its requests, and a cancelled wait loses no item."""
+class AsyncStream(Closable, AsyncIterator[_T], Generic[_T]):
+    """`Stream` for asyncio. A cancelled wait loses no item."""
 
-    def __init__(self, handle: Handle) -> None:
-        self._handle = handle
+    def __init__(self, handle: Handle, parent: Closable) -> None:
+        self._open(handle, parent)
 
     async def __anext__(self) -> _T:
         while (item := call("Items.pop", self)) is None:
-            if not await wait_async(call("Items.fill", self)):
+            if not await wait_async(call("Items.fill", self), self):
                 raise StopAsyncIteration
         return cast("_T", item)

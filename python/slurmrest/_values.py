@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Final
+from typing import Final, Literal, TypeAlias
 
 from slurmrest._core import Data, Word
 
@@ -17,6 +17,9 @@ class Unlimited(Word):
 
 
 UNLIMITED: Final = Unlimited.UNLIMITED
+
+Clear: TypeAlias = Unlimited | Literal[""]
+"""The values that clear a setting."""
 
 
 class Memory(int):

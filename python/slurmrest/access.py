@@ -50,7 +50,7 @@ class Access(_core.Connected):
         It fails if a daemon is `UnavailableError` or refuses the token. An unknown
         user is no error, and neither is a site that hides records or has no accounting.
         """
-        return _tasks.wait(_call("access.Access.user", self, name))
+        return _tasks.wait(_call("access.Access.user", self, name), self)
 
     def snapshot(self) -> Snapshot:
         """The rules for every user whom the token may see. It reads every association.
@@ -59,7 +59,7 @@ class Access(_core.Connected):
 
         The same as for `user`.
         """
-        return _tasks.wait(_call("access.Access.snapshot", self))
+        return _tasks.wait(_call("access.Access.snapshot", self), self)
 
     def user_in(self, snapshot: Snapshot, name: str) -> UserAccess:
         """Like `Snapshot.user`, and infers the user's groups in at most two requests.
@@ -67,7 +67,7 @@ class Access(_core.Connected):
         That needs v0.0.40, and a token that may act as the user. If it fails, the partitions with
         `AllowGroups` are `Unknown`.
         """
-        return _tasks.wait(_call("access.Access.user_in", self, snapshot, name))
+        return _tasks.wait(_call("access.Access.user_in", self, snapshot, name), self)
 
 
 class AsyncAccess(_core.Connected):
@@ -85,7 +85,7 @@ class AsyncAccess(_core.Connected):
         It fails if a daemon is `UnavailableError` or refuses the token. An unknown
         user is no error, and neither is a site that hides records or has no accounting.
         """
-        return await _tasks.wait_async(_call("access.Access.user", self, name))
+        return await _tasks.wait_async(_call("access.Access.user", self, name), self)
 
     async def snapshot(self) -> Snapshot:
         """The rules for every user whom the token may see. It reads every association.
@@ -94,7 +94,7 @@ class AsyncAccess(_core.Connected):
 
         The same as for `user`.
         """
-        return await _tasks.wait_async(_call("access.Access.snapshot", self))
+        return await _tasks.wait_async(_call("access.Access.snapshot", self), self)
 
     async def user_in(self, snapshot: Snapshot, name: str) -> UserAccess:
         """Like `Snapshot.user`, and infers the user's groups in at most two requests.
@@ -102,7 +102,7 @@ class AsyncAccess(_core.Connected):
         That needs v0.0.40, and a token that may act as the user. If it fails, the partitions with
         `AllowGroups` are `Unknown`.
         """
-        return await _tasks.wait_async(_call("access.Access.user_in", self, snapshot, name))
+        return await _tasks.wait_async(_call("access.Access.user_in", self, snapshot, name), self)
 
 
 class AccessOptions(typing.TypedDict, total=False):

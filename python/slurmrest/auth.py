@@ -120,15 +120,6 @@ class TokenSource(_bases.TokenSourceBase):
         return _call("auth.TokenSource.signing_key", path)
 
     @staticmethod
-    def signing_key_with_ids(path: str | os.PathLike[str], *, look_up: abc.Callable[..., object] | None = None) -> TokenSource:
-        """Like `signing_key`, for a site with `use_jwt_client_ids_only`, whose
-        tokens must carry the user's ids. `look_up` gets the user's name, and may block.
-
-        Without `look_up`, the ids are those that this host has for the user.
-        """
-        return _call("auth.TokenSource.signing_key_with_ids", path, look_up)
-
-    @staticmethod
     def command(command: TokenCommand) -> TokenSource:
         """A command that prints a token."""
         return _call("auth.TokenSource.command", command)
@@ -146,6 +137,10 @@ class TokenSource(_bases.TokenSourceBase):
     @staticmethod
     def _custom(fetch: abc.Callable[..., object]) -> TokenSource:
         return _call("auth.TokenSource._custom", fetch)
+
+    @staticmethod
+    def _signing_key_with_ids(path: str | os.PathLike[str], *, look_up: abc.Callable[..., object] | None = None) -> TokenSource:
+        return _call("auth.TokenSource._signing_key_with_ids", path, look_up)
 
 
 class UserIds(_core.Record):

@@ -42,7 +42,7 @@ class Client(_bases.ClientBase):
 
     def access(self, **options: Unpack[slurmrest.access.AccessOptions]) -> slurmrest.access.Access:
         """Finds out what users may submit to, without submitting anything."""
-        return slurmrest.access.Access._made_by(lambda: _call("access.Access.configure", _call("Client.access", self), options))
+        return slurmrest.access.Access._made_by(lambda: _call("access.Access.configure", _call("Client.access", self), options), self)
 
     def controller_settings(self) -> slurmrest.model.ControllerSettings:
         """The controller's settings that bear on submission: `scontrol show config`.
@@ -51,7 +51,7 @@ class Client(_bases.ClientBase):
 
         `UnsupportedError` before Slurm 26.05.
         """
-        return _tasks.wait(_call("Client.controller_settings", self))
+        return _tasks.wait(_call("Client.controller_settings", self), self)
 
     def why(self, id: int | str) -> slurmrest.access.Explanation:
         """Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
@@ -63,7 +63,7 @@ class Client(_bases.ClientBase):
 
         As for `find_job`. If the limits cannot be read, the explanation says so.
         """
-        return _tasks.wait(_call("Client.why", self, id))
+        return _tasks.wait(_call("Client.why", self, id), self)
 
     def balances(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> slurmrest.accounting.Balances:
         """Each `GrpTRESMins` that applies to the filter's users or accounts, with what is used of it.
@@ -77,7 +77,7 @@ class Client(_bases.ClientBase):
         matches the filter, and `InvalidInputError` if the filter has conditions
         other than users and accounts.
         """
-        return _tasks.wait(_call("Client.balances", self, keywords))
+        return _tasks.wait(_call("Client.balances", self, keywords), self)
 
     def efficiency(self, id: int | str) -> slurmrest.accounting.EfficiencyReport:
         """The efficiency of a job's last run, or of that of each of its tasks or components: `seff`.
@@ -88,7 +88,7 @@ class Client(_bases.ClientBase):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return _tasks.wait(_call("Client.efficiency", self, id))
+        return _tasks.wait(_call("Client.efficiency", self, id), self)
 
     def find_job(self, id: int | str) -> list[slurmrest.accounting.FoundJob]:
         """A job, whether it waits, runs or ended long ago: `scontrol show job` and `sacct --jobs`.
@@ -101,7 +101,7 @@ class Client(_bases.ClientBase):
         `NotFoundError` if neither daemon has the job.
         `UnavailableError` if one is down and the other cannot answer alone.
         """
-        return _tasks.wait(_call("Client.find_job", self, id))
+        return _tasks.wait(_call("Client.find_job", self, id), self)
 
     def history(self, *, on_progress: abc.Callable[[float], object] | None = None, **keywords: Unpack[slurmrest.model.HistoryFilter]) -> _tasks.Stream[slurmrest.model.JobRecord]:
         """The job records of this cluster that match a filter: `sacct --allusers --duplicates`.
@@ -120,7 +120,7 @@ class Client(_bases.ClientBase):
         `UnsupportedError` at a site without accounting, and if the filter names
         a user who may be the owner of a record that names none.
         """
-        return _tasks.Stream(_call("Client.history", self, on_progress, keywords))
+        return _tasks.Stream(_call("Client.history", self, on_progress, keywords), self)
 
     def account_tree(self) -> list[slurmrest.accounting.TreeRow]:
         """The associations of this cluster, each account followed by its users and then its
@@ -131,7 +131,7 @@ class Client(_bases.ClientBase):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return _tasks.wait(_call("Client.account_tree", self))
+        return _tasks.wait(_call("Client.account_tree", self), self)
 
     def usage(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> slurmrest.model.Usage:
         """What each account and user was allocated: `sreport cluster AccountUtilizationByUser`.
@@ -147,7 +147,7 @@ class Client(_bases.ClientBase):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return _tasks.wait(_call("Client.usage", self, since, until, counting_jobs, on_progress))
+        return _tasks.wait(_call("Client.usage", self, since, until, counting_jobs, on_progress), self)
 
     def as_user(self, user: str) -> Client:
         """A client that acts as `user`, on the same connections.
@@ -155,13 +155,13 @@ class Client(_bases.ClientBase):
         Slurm allows this to a token of root or SlurmUser. A
         signing key signs for the user instead.
         """
-        return Client._made_by(lambda: _call("Client.as_user", self, user))
+        return Client._made_by(lambda: _call("Client.as_user", self, user), self)
 
     def uncached(self) -> Client:
         """A client whose reads see the present state. They share no request that is already in flight,
         and ask a caching proxy not to use its copy.
         """
-        return Client._made_by(lambda: _call("Client.uncached", self))
+        return Client._made_by(lambda: _call("Client.uncached", self), self)
 
     def job_records(self, ids: int | str | abc.Iterable[int | str], *, with_steps: bool = False) -> list[slurmrest.model.JobRecord]:
         """Every run of some jobs of this cluster, however old: `sacct --duplicates --jobs`.
@@ -176,7 +176,7 @@ class Client(_bases.ClientBase):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return _tasks.wait(_call("Client.job_records", self, ids, with_steps))
+        return _tasks.wait(_call("Client.job_records", self, ids, with_steps), self)
 
     def shares(self) -> list[slurmrest.model.Share]:
         """The fair-share table, in the order of the account tree: `sshare --all --long`.
@@ -186,7 +186,7 @@ class Client(_bases.ClientBase):
         `UnsupportedError` before Slurm 23.11, and on 24.05.0 and 24.05.1,
         where the request would crash slurmrestd.
         """
-        return _tasks.wait(_call("Client.shares", self))
+        return _tasks.wait(_call("Client.shares", self), self)
 
     def with_deadline(self, deadline: datetime.datetime) -> Client:
         """A client whose calls end by `deadline`, however many requests they take. The deadline
@@ -195,7 +195,7 @@ class Client(_bases.ClientBase):
         A call that runs out of time fails as `Unavailable`. Unlike a dropped future, its error
         tells whether a write may have applied.
         """
-        return Client._made_by(lambda: _call("Client.with_deadline", self, deadline))
+        return Client._made_by(lambda: _call("Client.with_deadline", self, deadline), self)
 
     def info(self) -> slurmrest.model.ServerInfo:
         """The server's release, cluster and API versions. To test the token, use `ping`.
@@ -204,7 +204,7 @@ class Client(_bases.ClientBase):
 
         `Unavailable` if slurmrestd does not answer.
         """
-        return _tasks.wait(_call("Client.info", self))
+        return _tasks.wait(_call("Client.info", self), self)
 
     def ping(self) -> list[slurmrest.model.Ping]:
         """Whether each controller answers, as `scontrol ping` shows.
@@ -213,7 +213,7 @@ class Client(_bases.ClientBase):
 
         `Authentication` if Slurm refuses the token. A controller that is down is no error.
         """
-        return _tasks.wait(_call("Client.ping", self))
+        return _tasks.wait(_call("Client.ping", self), self)
 
     def token_info(self) -> slurmrest.auth.TokenInfo:
         """The source, user and expiry of the token in use.
@@ -222,7 +222,7 @@ class Client(_bases.ClientBase):
 
         `Authentication` if the source gives no token, or an expired one.
         """
-        return _tasks.wait(_call("Client.token_info", self))
+        return _tasks.wait(_call("Client.token_info", self), self)
 
     def user_name(self) -> str:
         """The user that this client acts as.
@@ -234,7 +234,7 @@ class Client(_bases.ClientBase):
 
         `Authentication` if there is no usable token, and `InvalidInput` if it does not name its user.
         """
-        return _tasks.wait(_call("Client.user_name", self))
+        return _tasks.wait(_call("Client.user_name", self), self)
 
     def cluster_name(self) -> str:
         """The name of the cluster whose controller this slurmrestd talks to.
@@ -247,7 +247,7 @@ class Client(_bases.ClientBase):
         `InvalidInputError` if that is ambiguous and the setting
         is missing, or if the setting names another cluster.
         """
-        return _tasks.wait(_call("Client.cluster_name", self))
+        return _tasks.wait(_call("Client.cluster_name", self), self)
 
     def jobs(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> list[slurmrest.model.Job]:
         """Every job that the controller holds, in order of id: `squeue --all --states=all`.
@@ -260,7 +260,7 @@ class Client(_bases.ClientBase):
         `UnavailableError` while the controller is down. Jobs that the site hides
         from this user are left out, with no error.
         """
-        return _tasks.wait(_call("Client.jobs_matching", self, keywords) if keywords else _call("Client.jobs", self))
+        return _tasks.wait(_call("Client.jobs_matching", self, keywords) if keywords else _call("Client.jobs", self), self)
 
     def jobs_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> list[slurmrest.model.Job]:
         """Some of the `jobs`. slurmrestd has no filters, so this costs as much as all.
@@ -270,7 +270,7 @@ class Client(_bases.ClientBase):
         As for `jobs`. `UnsupportedError` if the filter names a
         user, and neither slurmrestd's host nor accounting can tell whether some job is theirs.
         """
-        return _tasks.wait(_call("Client.jobs_matching", self, keywords))
+        return _tasks.wait(_call("Client.jobs_matching", self, keywords), self)
 
     def job(self, id: int | str) -> list[slurmrest.model.Job]:
         """The controller's records of one job, in order of id: `scontrol show job ID`.
@@ -282,7 +282,7 @@ class Client(_bases.ClientBase):
         `NotFoundError`, also for a job that ended some minutes ago.
         `find_job` finds those too.
         """
-        return _tasks.wait(_call("Client.job", self, id))
+        return _tasks.wait(_call("Client.job", self, id), self)
 
     def cancel(self, id: int | str) -> None:
         """Cancels a job, a whole array or one task: `scancel`.
@@ -295,7 +295,7 @@ class Client(_bases.ClientBase):
         for somebody else's, on every release. `UnsupportedError` if the server's
         only routes would reach other tasks too.
         """
-        _tasks.wait(_call("Client.cancel", self, id))
+        _tasks.wait(_call("Client.cancel", self, id), self)
 
     def cancel_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> slurmrest.model.Outcomes[str]:
         """Cancels every unfinished job that matches: `scancel --user`, `--name`, `--state` and so on.
@@ -309,7 +309,7 @@ class Client(_bases.ClientBase):
         for `jobs_matching`. Each job fails by itself, as for
         `cancel`.
         """
-        return _tasks.wait(_call("Client.cancel_matching", self, keywords))
+        return _tasks.wait(_call("Client.cancel_matching", self, keywords), self)
 
     def signal(self, id: int | str, signal: int | str) -> None:
         """Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
@@ -319,7 +319,7 @@ class Client(_bases.ClientBase):
         As for `cancel`, and `RejectedError` for a pending job. If
         only some tasks of an array refuse, the error may have applied.
         """
-        _tasks.wait(_call("Client.signal", self, id, signal))
+        _tasks.wait(_call("Client.signal", self, id, signal), self)
 
     def requeue(self, id: int | str) -> None:
         """Sends a running or finished job back to the queue: `scontrol requeue`.
@@ -329,7 +329,7 @@ class Client(_bases.ClientBase):
         `UnsupportedError` before Slurm 26.05. Otherwise as for
         `signal`.
         """
-        _tasks.wait(_call("Client.requeue", self, id))
+        _tasks.wait(_call("Client.requeue", self, id), self)
 
     def stream_jobs(self) -> _tasks.Stream[slurmrest.model.Job]:
         """The same `jobs` in no particular order, each as soon as it has arrived.
@@ -342,7 +342,7 @@ class Client(_bases.ClientBase):
         As for `jobs`. An error is the last item, and means that jobs may be missing.
         Once a job has arrived, the request is not retried.
         """
-        return _tasks.Stream(_call("Client.stream_jobs", self))
+        return _tasks.Stream(_call("Client.stream_jobs", self), self)
 
     def change_job(self, id: int | str, **keywords: Unpack[slurmrest.model.JobSettings]) -> None:
         """Changes a job, or every part of it that has not ended: `scontrol update JobId=...`.
@@ -354,7 +354,7 @@ class Client(_bases.ClientBase):
         unknown name, or a setting that a running job cannot change. After a refusal, the other
         settings and the other tasks may have changed.
         """
-        _tasks.wait(_call("Client.change_job", self, id, keywords))
+        _tasks.wait(_call("Client.change_job", self, id, keywords), self)
 
     def hold_job(self, id: int | str) -> None:
         """Keeps a job, or every part of it, from starting: `scontrol hold`.
@@ -366,7 +366,7 @@ class Client(_bases.ClientBase):
         record, and for a job of a federation. An array takes a request for each
         record, so after a failure some tasks may be held.
         """
-        _tasks.wait(_call("Client.hold_job", self, id))
+        _tasks.wait(_call("Client.hold_job", self, id), self)
 
     def release_job(self, id: int | str) -> None:
         """Lets a held job start: `scontrol release`.
@@ -376,7 +376,7 @@ class Client(_bases.ClientBase):
         As for `hold_job`. `PermissionError` if an
         administrator held the job and this user is not one.
         """
-        _tasks.wait(_call("Client.release_job", self, id))
+        _tasks.wait(_call("Client.release_job", self, id), self)
 
     def nodes(self) -> list[slurmrest.model.Node]:
         """Every node, those of hidden partitions included: `scontrol --all show node`. As there,
@@ -388,7 +388,7 @@ class Client(_bases.ClientBase):
         `PermissionError` if `PrivateData` hides the nodes or the partitions
         from this user.
         """
-        return _tasks.wait(_call("Client.nodes", self))
+        return _tasks.wait(_call("Client.nodes", self), self)
 
     def future_nodes(self) -> list[slurmrest.model.Node]:
         """The nodes that are configured for later use: `sinfo --all --future --states=future`.
@@ -400,7 +400,7 @@ class Client(_bases.ClientBase):
         As for `nodes`. `UnsupportedError` before Slurm
         23.11.5.
         """
-        return _tasks.wait(_call("Client.future_nodes", self))
+        return _tasks.wait(_call("Client.future_nodes", self), self)
 
     def partition_summaries(self) -> list[slurmrest.model.PartitionSummary]:
         """How many nodes, CPUs and GPUs of each partition are in use: `sinfo --all --summarize`.
@@ -409,7 +409,7 @@ class Client(_bases.ClientBase):
 
         As for `nodes` and `partitions`.
         """
-        return _tasks.wait(_call("Client.partition_summaries", self))
+        return _tasks.wait(_call("Client.partition_summaries", self), self)
 
     def reservations(self) -> list[slurmrest.model.Reservation]:
         """Every reservation: `scontrol show reservation`.
@@ -418,7 +418,7 @@ class Client(_bases.ClientBase):
 
         `UnavailableError` while the controller is down.
         """
-        return _tasks.wait(_call("Client.reservations", self))
+        return _tasks.wait(_call("Client.reservations", self), self)
 
     def licenses(self) -> list[slurmrest.model.License]:
         """Every licence: `scontrol show licenses`.
@@ -427,7 +427,7 @@ class Client(_bases.ClientBase):
 
         `UnsupportedError` on Slurm 21.08, which has no route for them.
         """
-        return _tasks.wait(_call("Client.licenses", self))
+        return _tasks.wait(_call("Client.licenses", self), self)
 
     def diagnostics(self) -> slurmrest.model.Diagnostics:
         """The controller's statistics: `sdiag`.
@@ -436,7 +436,7 @@ class Client(_bases.ClientBase):
 
         `UnavailableError` while the controller is down.
         """
-        return _tasks.wait(_call("Client.diagnostics", self))
+        return _tasks.wait(_call("Client.diagnostics", self), self)
 
     def drain_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str], reason: str) -> slurmrest.model.Outcomes[str]:
         """Lets nodes finish their jobs, but start no more: `scontrol update State=DRAIN`.
@@ -448,7 +448,7 @@ class Client(_bases.ClientBase):
         `InvalidInputError` for an empty reason, no node, or over 10,000. An
         unknown node fails by itself, with `NotFoundError`.
         """
-        return _tasks.wait(_call("Client.drain_nodes", self, nodes, reason))
+        return _tasks.wait(_call("Client.drain_nodes", self, nodes, reason), self)
 
     def set_nodes_down(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str], reason: str) -> slurmrest.model.Outcomes[str]:
         """Takes nodes out of service now, which ends their jobs: `scontrol update State=DOWN`.
@@ -457,7 +457,7 @@ class Client(_bases.ClientBase):
 
         As for `drain_nodes`.
         """
-        return _tasks.wait(_call("Client.set_nodes_down", self, nodes, reason))
+        return _tasks.wait(_call("Client.set_nodes_down", self, nodes, reason), self)
 
     def resume_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> slurmrest.model.Outcomes[str]:
         """Brings drained or down nodes back into service: `scontrol update State=RESUME`.
@@ -467,7 +467,7 @@ class Client(_bases.ClientBase):
         As for `drain_nodes`. As with scontrol, a node that is in service fails
         by itself, with `RejectedError`.
         """
-        return _tasks.wait(_call("Client.resume_nodes", self, nodes))
+        return _tasks.wait(_call("Client.resume_nodes", self, nodes), self)
 
     def create_reservation(self, name: str, **keywords: Unpack[slurmrest.model.ReservationSettings]) -> None:
         """Sets nodes or licences aside: `scontrol create reservation`.
@@ -481,7 +481,7 @@ class Client(_bases.ClientBase):
         `AlreadyExistsError` if a reservation has the name, in any letter case.
         `RejectedError` if the nodes are busy or reserved at that time.
         """
-        _tasks.wait(_call("Client.create_reservation", self, name, keywords))
+        _tasks.wait(_call("Client.create_reservation", self, name, keywords), self)
 
     def change_reservation(self, name: str, **keywords: Unpack[slurmrest.model.ReservationSettings]) -> None:
         """Changes what the settings name, and nothing else: `scontrol update ReservationName=...`.
@@ -491,7 +491,7 @@ class Client(_bases.ClientBase):
         `NotFoundError` if there is none of that name. Otherwise as for
         `create_reservation`.
         """
-        _tasks.wait(_call("Client.change_reservation", self, name, keywords))
+        _tasks.wait(_call("Client.change_reservation", self, name, keywords), self)
 
     def remove_reservation(self, name: str) -> None:
         """Removes a reservation: `scontrol delete ReservationName=...`.
@@ -501,7 +501,7 @@ class Client(_bases.ClientBase):
         `RejectedError` while a job uses it. Otherwise as for
         `change_reservation`.
         """
-        _tasks.wait(_call("Client.remove_reservation", self, name))
+        _tasks.wait(_call("Client.remove_reservation", self, name), self)
 
     def partitions(self) -> list[slurmrest.model.Partition]:
         """Every partition, hidden ones included: `scontrol --all show partition`.
@@ -510,7 +510,7 @@ class Client(_bases.ClientBase):
 
         `PermissionError` if `PrivateData=partitions` hides them from this user.
         """
-        return _tasks.wait(_call("Client.partitions", self))
+        return _tasks.wait(_call("Client.partitions", self), self)
 
     def associations(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> list[slurmrest.model.Association]:
         """The associations of this client's cluster: `sacctmgr show association cluster=...`.
@@ -519,7 +519,7 @@ class Client(_bases.ClientBase):
 
         `UnsupportedError` on a site without accounting.
         """
-        return _tasks.wait(_call("Client.associations_matching", self, keywords) if keywords else _call("Client.associations", self))
+        return _tasks.wait(_call("Client.associations_matching", self, keywords) if keywords else _call("Client.associations", self), self)
 
     def associations_matching(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> list[slurmrest.model.Association]:
         """Some of the associations. Like sacctmgr, it leaves out those that `PrivateData` hides.
@@ -528,7 +528,7 @@ class Client(_bases.ClientBase):
 
         `NotFoundError` if the database has no cluster of the name asked for.
         """
-        return _tasks.wait(_call("Client.associations_matching", self, keywords))
+        return _tasks.wait(_call("Client.associations_matching", self, keywords), self)
 
     def qos(self) -> list[slurmrest.model.Qos]:
         """Every QOS: `sacctmgr show qos`. On v0.0.37 deleted ones are among them, unmarked.
@@ -538,7 +538,7 @@ class Client(_bases.ClientBase):
         Before 25.05, slurmrestd ends the list at a QOS that preempts a deleted one. The call then
         fails with `DecodeError` and the command that repairs that QOS.
         """
-        return _tasks.wait(_call("Client.qos", self))
+        return _tasks.wait(_call("Client.qos", self), self)
 
     def accounts(self) -> list[slurmrest.model.Account]:
         """Every account: `sacctmgr show account withcoord`.
@@ -548,7 +548,7 @@ class Client(_bases.ClientBase):
         `UnsupportedError` on a site without accounting. `PermissionError` if
         `PrivateData=accounts` hides them all from this user.
         """
-        return _tasks.wait(_call("Client.accounts", self))
+        return _tasks.wait(_call("Client.accounts", self), self)
 
     def users(self) -> list[slurmrest.model.User]:
         """Every user: `sacctmgr show user withcoord`.
@@ -557,7 +557,7 @@ class Client(_bases.ClientBase):
 
         `UnsupportedError` on a site without accounting.
         """
-        return _tasks.wait(_call("Client.users", self))
+        return _tasks.wait(_call("Client.users", self), self)
 
     def clusters(self) -> list[slurmrest.model.Cluster]:
         """Every cluster in the accounting database: `sacctmgr show cluster`.
@@ -566,7 +566,7 @@ class Client(_bases.ClientBase):
 
         `UnsupportedError` on a site without accounting.
         """
-        return _tasks.wait(_call("Client.clusters", self))
+        return _tasks.wait(_call("Client.clusters", self), self)
 
     def apply(self, plan: slurmrest.provision.Plan, *, progress: abc.Callable[[int], object] | None = None) -> slurmrest.provision.Report:
         """Makes a plan's changes in order, stops at the first failure, and reads them back.
@@ -580,7 +580,7 @@ class Client(_bases.ClientBase):
         database has changed so that the declaration needs other steps. After any other failure,
         `Error.may_have_applied` tells whether any step of the plan may have been stored.
         """
-        return _tasks.wait(_call("Client.apply", self, plan, progress))
+        return _tasks.wait(_call("Client.apply", self, plan, progress), self)
 
     def export(self) -> slurmrest.provision.Export:
         """The present state, which plans to no change: like `sacctmgr dump`.
@@ -592,7 +592,7 @@ class Client(_bases.ClientBase):
 
         The same as for `associations` and `qos`.
         """
-        return _tasks.wait(_call("Client.export", self))
+        return _tasks.wait(_call("Client.export", self), self)
 
     def plan(self, declaration: slurmrest.provision.Declaration | str) -> slurmrest.provision.Plan:
         """Compares a declaration with the database, in a bounded number of requests that only read.
@@ -605,7 +605,7 @@ class Client(_bases.ClientBase):
         - `Permission`: an entry is about something that `PrivateData` hides from this user.
         - `Unsupported`: this server cannot make a change safely.
         """
-        return _tasks.wait(_call("Client.plan", self, declaration))
+        return _tasks.wait(_call("Client.plan", self, declaration), self)
 
     def create_qos(self, name: str, **keywords: Unpack[slurmrest.model.QosSettings]) -> None:
         """Adds a QOS, which every cluster in the database shares: `sacctmgr add qos`.
@@ -614,7 +614,7 @@ class Client(_bases.ClientBase):
 
         `AlreadyExistsError` if there is a QOS of this name.
         """
-        _tasks.wait(_call("Client.create_qos", self, name, keywords))
+        _tasks.wait(_call("Client.create_qos", self, name, keywords), self)
 
     def change_qos(self, name: str, **keywords: Unpack[slurmrest.model.QosSettings]) -> None:
         """Changes some settings of a QOS: `sacctmgr modify qos`.
@@ -624,7 +624,7 @@ class Client(_bases.ClientBase):
         `NotFoundError` if there is no such QOS. `UnsupportedError` if it has a
         preemption mode of its own, unless `QosSettings.preempt_mode_is_complete` is set.
         """
-        _tasks.wait(_call("Client.change_qos", self, name, keywords))
+        _tasks.wait(_call("Client.change_qos", self, name, keywords), self)
 
     def remove_qos(self, name: str) -> None:
         """Removes a QOS, also from every list: `sacctmgr delete qos`.
@@ -634,7 +634,7 @@ class Client(_bases.ClientBase):
         `NotFoundError` if there is no such QOS. `InvalidInputError` if it is some
         association's default or only QOS, or if another cluster uses it.
         """
-        _tasks.wait(_call("Client.remove_qos", self, name))
+        _tasks.wait(_call("Client.remove_qos", self, name), self)
 
     def create_account(self, name: str, **keywords: Unpack[CreateAccountSettings]) -> None:
         """Adds an account to this cluster, under `root` unless `association` names a parent:
@@ -644,7 +644,7 @@ class Client(_bases.ClientBase):
 
         `AlreadyExistsError` if this cluster has the account.
         """
-        _tasks.wait(_call("Client.create_account", self, name, keywords))
+        _tasks.wait(_call("Client.create_account", self, name, keywords), self)
 
     def change_account(self, name: str, **keywords: Unpack[slurmrest.model.AccountSettings]) -> None:
         """Changes an account's description or organization, which every cluster shares.
@@ -653,7 +653,7 @@ class Client(_bases.ClientBase):
 
         `NotFoundError` if this cluster does not have the account.
         """
-        _tasks.wait(_call("Client.change_account", self, name, keywords))
+        _tasks.wait(_call("Client.change_account", self, name, keywords), self)
 
     def remove_account(self, name: str) -> None:
         """Removes an account from this cluster, and its record if no other cluster has it.
@@ -663,7 +663,7 @@ class Client(_bases.ClientBase):
         `NotFoundError` if this cluster does not have the account. `RejectedError`
         while it has users or sub-accounts.
         """
-        _tasks.wait(_call("Client.remove_account", self, name))
+        _tasks.wait(_call("Client.remove_account", self, name), self)
 
     def create_user(self, name: str, account: str, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Adds a user to this cluster, with `account` as the default: `sacctmgr add user`.
@@ -676,7 +676,7 @@ class Client(_bases.ClientBase):
         `AlreadyExistsError` if the user has any association on this cluster. To add
         another, call `create_association`.
         """
-        _tasks.wait(_call("Client.create_user", self, name, account, keywords))
+        _tasks.wait(_call("Client.create_user", self, name, account, keywords), self)
 
     def change_user(self, name: str, **keywords: Unpack[slurmrest.model.UserSettings]) -> None:
         """Changes a user's default account on this cluster, or the admin level on all.
@@ -685,7 +685,7 @@ class Client(_bases.ClientBase):
 
         `NotFoundError` if the user has no association on this cluster.
         """
-        _tasks.wait(_call("Client.change_user", self, name, keywords))
+        _tasks.wait(_call("Client.change_user", self, name, keywords), self)
 
     def remove_user(self, name: str) -> None:
         """Removes all of a user's associations on this cluster, and the record if no other has any.
@@ -695,7 +695,7 @@ class Client(_bases.ClientBase):
         `NotFoundError` if there is no such user. `RejectedError` while the user has
         pending or running jobs, which the message names.
         """
-        _tasks.wait(_call("Client.remove_user", self, name))
+        _tasks.wait(_call("Client.remove_user", self, name), self)
 
     def add_coordinator(self, account: str, user: str) -> None:
         """Lets a user manage an account and those below it, on every cluster.
@@ -704,7 +704,7 @@ class Client(_bases.ClientBase):
 
         `AlreadyExistsError` if the user was already named for this account.
         """
-        _tasks.wait(_call("Client.add_coordinator", self, account, user))
+        _tasks.wait(_call("Client.add_coordinator", self, account, user), self)
 
     def remove_coordinator(self, account: str, user: str) -> None:
         """Takes that right away.
@@ -714,7 +714,7 @@ class Client(_bases.ClientBase):
         `NotFoundError` unless the user was named for this account, rather than for one
         above it.
         """
-        _tasks.wait(_call("Client.remove_coordinator", self, account, user))
+        _tasks.wait(_call("Client.remove_coordinator", self, account, user), self)
 
     def create_association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Adds an association, and the record of its user or account if there is none.
@@ -723,7 +723,7 @@ class Client(_bases.ClientBase):
 
         `AlreadyExistsError` if the association exists.
         """
-        _tasks.wait(_call("Client.create_association", self, key, keywords))
+        _tasks.wait(_call("Client.create_association", self, key, keywords), self)
 
     def change_association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Changes some settings of an association.
@@ -733,7 +733,7 @@ class Client(_bases.ClientBase):
         `NotFoundError` if there is no association with exactly this key. One for all
         partitions does not stand for those for single partitions.
         """
-        _tasks.wait(_call("Client.change_association", self, key, keywords))
+        _tasks.wait(_call("Client.change_association", self, key, keywords), self)
 
     def remove_association(self, key: slurmrest.AssociationKey) -> None:
         """Removes one association. The record of the user or account stays.
@@ -744,7 +744,7 @@ class Client(_bases.ClientBase):
         it would take others with it or move the user's default account, or if it has pending or
         running jobs, which the message names.
         """
-        _tasks.wait(_call("Client.remove_association", self, key))
+        _tasks.wait(_call("Client.remove_association", self, key), self)
 
     def submit(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> str:
         """Submits a batch job, and returns its id: `sbatch`.
@@ -762,7 +762,7 @@ class Client(_bases.ClientBase):
         The request is never sent twice. If its reply is lost, the error says that it
         may have applied: look for the job before submitting it again.
         """
-        return _tasks.wait(_call("Client.submit", self, spec, keywords))
+        return _tasks.wait(_call("Client.submit", self, spec, keywords), self)
 
     def submit_with_messages(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> slurmrest.model.Submitted:
         """Submits a batch job, and also returns what `sbatch` would print on standard error.
@@ -771,26 +771,26 @@ class Client(_bases.ClientBase):
 
         As for `submit`.
         """
-        return _tasks.wait(_call("Client.submit_with_messages", self, spec, keywords))
+        return _tasks.wait(_call("Client.submit_with_messages", self, spec, keywords), self)
 
     def store(self, **options: Unpack[slurmrest.store.StoreOptions]) -> slurmrest.store.Store:
         """A handle on this user's jobs and nodes in memory. All handles share one copy and one poll."""
-        return slurmrest.store.Store._made_by(lambda: _call("store.Store.configure", _call("Client.store", self), options))
+        return slurmrest.store.Store._made_by(lambda: _call("store.Store.configure", _call("Client.store", self), options), self)
 
     def watcher(self, **options: Unpack[slurmrest.watch.WatcherOptions]) -> slurmrest.watch.Watcher:
         """A handle for waiting for jobs, as `sbatch --wait` does. All handles share one poll."""
-        return slurmrest.watch.Watcher._made_by(lambda: _call("watch.Watcher.configure", _call("Client.watcher", self), options))
+        return slurmrest.watch.Watcher._made_by(lambda: _call("watch.Watcher.configure", _call("Client.watcher", self), options), self)
 
     def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
         """Waits until a job is finished, as `Watcher.wait` does. A job that failed is no error.
 
         After `timeout` it raises `TimeoutError`, and the job carries on.
         """
-        return _tasks.wait(_call("Client.wait", self, job, timeout))
+        return _tasks.wait(_call("Client.wait", self, job, timeout), self)
 
     def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""
-        return _tasks.wait(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress))
+        return _tasks.wait(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress), self)
 
 
 class AsyncClient(_bases.AsyncClientBase):
@@ -808,7 +808,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
     def access(self, **options: Unpack[slurmrest.access.AccessOptions]) -> slurmrest.access.AsyncAccess:
         """Finds out what users may submit to, without submitting anything."""
-        return slurmrest.access.AsyncAccess._made_by(lambda: _call("access.Access.configure", _call("Client.access", self), options))
+        return slurmrest.access.AsyncAccess._made_by(lambda: _call("access.Access.configure", _call("Client.access", self), options), self)
 
     async def controller_settings(self) -> slurmrest.model.ControllerSettings:
         """The controller's settings that bear on submission: `scontrol show config`.
@@ -817,7 +817,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `UnsupportedError` before Slurm 26.05.
         """
-        return await _tasks.wait_async(_call("Client.controller_settings", self))
+        return await _tasks.wait_async(_call("Client.controller_settings", self), self)
 
     async def why(self, id: int | str) -> slurmrest.access.Explanation:
         """Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
@@ -829,7 +829,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         As for `find_job`. If the limits cannot be read, the explanation says so.
         """
-        return await _tasks.wait_async(_call("Client.why", self, id))
+        return await _tasks.wait_async(_call("Client.why", self, id), self)
 
     async def balances(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> slurmrest.accounting.Balances:
         """Each `GrpTRESMins` that applies to the filter's users or accounts, with what is used of it.
@@ -843,7 +843,7 @@ class AsyncClient(_bases.AsyncClientBase):
         matches the filter, and `InvalidInputError` if the filter has conditions
         other than users and accounts.
         """
-        return await _tasks.wait_async(_call("Client.balances", self, keywords))
+        return await _tasks.wait_async(_call("Client.balances", self, keywords), self)
 
     async def efficiency(self, id: int | str) -> slurmrest.accounting.EfficiencyReport:
         """The efficiency of a job's last run, or of that of each of its tasks or components: `seff`.
@@ -854,7 +854,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return await _tasks.wait_async(_call("Client.efficiency", self, id))
+        return await _tasks.wait_async(_call("Client.efficiency", self, id), self)
 
     async def find_job(self, id: int | str) -> list[slurmrest.accounting.FoundJob]:
         """A job, whether it waits, runs or ended long ago: `scontrol show job` and `sacct --jobs`.
@@ -867,7 +867,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError` if neither daemon has the job.
         `UnavailableError` if one is down and the other cannot answer alone.
         """
-        return await _tasks.wait_async(_call("Client.find_job", self, id))
+        return await _tasks.wait_async(_call("Client.find_job", self, id), self)
 
     def history(self, *, on_progress: abc.Callable[[float], object] | None = None, **keywords: Unpack[slurmrest.model.HistoryFilter]) -> _tasks.AsyncStream[slurmrest.model.JobRecord]:
         """The job records of this cluster that match a filter: `sacct --allusers --duplicates`.
@@ -886,7 +886,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` at a site without accounting, and if the filter names
         a user who may be the owner of a record that names none.
         """
-        return _tasks.AsyncStream(_call("Client.history", self, on_progress, keywords))
+        return _tasks.AsyncStream(_call("Client.history", self, on_progress, keywords), self)
 
     async def account_tree(self) -> list[slurmrest.accounting.TreeRow]:
         """The associations of this cluster, each account followed by its users and then its
@@ -897,7 +897,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return await _tasks.wait_async(_call("Client.account_tree", self))
+        return await _tasks.wait_async(_call("Client.account_tree", self), self)
 
     async def usage(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> slurmrest.model.Usage:
         """What each account and user was allocated: `sreport cluster AccountUtilizationByUser`.
@@ -913,7 +913,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return await _tasks.wait_async(_call("Client.usage", self, since, until, counting_jobs, on_progress))
+        return await _tasks.wait_async(_call("Client.usage", self, since, until, counting_jobs, on_progress), self)
 
     def as_user(self, user: str) -> AsyncClient:
         """A client that acts as `user`, on the same connections.
@@ -921,13 +921,13 @@ class AsyncClient(_bases.AsyncClientBase):
         Slurm allows this to a token of root or SlurmUser. A
         signing key signs for the user instead.
         """
-        return AsyncClient._made_by(lambda: _call("Client.as_user", self, user))
+        return AsyncClient._made_by(lambda: _call("Client.as_user", self, user), self)
 
     def uncached(self) -> AsyncClient:
         """A client whose reads see the present state. They share no request that is already in flight,
         and ask a caching proxy not to use its copy.
         """
-        return AsyncClient._made_by(lambda: _call("Client.uncached", self))
+        return AsyncClient._made_by(lambda: _call("Client.uncached", self), self)
 
     async def job_records(self, ids: int | str | abc.Iterable[int | str], *, with_steps: bool = False) -> list[slurmrest.model.JobRecord]:
         """Every run of some jobs of this cluster, however old: `sacct --duplicates --jobs`.
@@ -942,7 +942,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return await _tasks.wait_async(_call("Client.job_records", self, ids, with_steps))
+        return await _tasks.wait_async(_call("Client.job_records", self, ids, with_steps), self)
 
     async def shares(self) -> list[slurmrest.model.Share]:
         """The fair-share table, in the order of the account tree: `sshare --all --long`.
@@ -952,7 +952,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` before Slurm 23.11, and on 24.05.0 and 24.05.1,
         where the request would crash slurmrestd.
         """
-        return await _tasks.wait_async(_call("Client.shares", self))
+        return await _tasks.wait_async(_call("Client.shares", self), self)
 
     def with_deadline(self, deadline: datetime.datetime) -> AsyncClient:
         """A client whose calls end by `deadline`, however many requests they take. The deadline
@@ -961,7 +961,7 @@ class AsyncClient(_bases.AsyncClientBase):
         A call that runs out of time fails as `Unavailable`. Unlike a dropped future, its error
         tells whether a write may have applied.
         """
-        return AsyncClient._made_by(lambda: _call("Client.with_deadline", self, deadline))
+        return AsyncClient._made_by(lambda: _call("Client.with_deadline", self, deadline), self)
 
     async def info(self) -> slurmrest.model.ServerInfo:
         """The server's release, cluster and API versions. To test the token, use `ping`.
@@ -970,7 +970,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `Unavailable` if slurmrestd does not answer.
         """
-        return await _tasks.wait_async(_call("Client.info", self))
+        return await _tasks.wait_async(_call("Client.info", self), self)
 
     async def ping(self) -> list[slurmrest.model.Ping]:
         """Whether each controller answers, as `scontrol ping` shows.
@@ -979,7 +979,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `Authentication` if Slurm refuses the token. A controller that is down is no error.
         """
-        return await _tasks.wait_async(_call("Client.ping", self))
+        return await _tasks.wait_async(_call("Client.ping", self), self)
 
     async def token_info(self) -> slurmrest.auth.TokenInfo:
         """The source, user and expiry of the token in use.
@@ -988,7 +988,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `Authentication` if the source gives no token, or an expired one.
         """
-        return await _tasks.wait_async(_call("Client.token_info", self))
+        return await _tasks.wait_async(_call("Client.token_info", self), self)
 
     async def user_name(self) -> str:
         """The user that this client acts as.
@@ -1000,7 +1000,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `Authentication` if there is no usable token, and `InvalidInput` if it does not name its user.
         """
-        return await _tasks.wait_async(_call("Client.user_name", self))
+        return await _tasks.wait_async(_call("Client.user_name", self), self)
 
     async def cluster_name(self) -> str:
         """The name of the cluster whose controller this slurmrestd talks to.
@@ -1013,7 +1013,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `InvalidInputError` if that is ambiguous and the setting
         is missing, or if the setting names another cluster.
         """
-        return await _tasks.wait_async(_call("Client.cluster_name", self))
+        return await _tasks.wait_async(_call("Client.cluster_name", self), self)
 
     async def jobs(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> list[slurmrest.model.Job]:
         """Every job that the controller holds, in order of id: `squeue --all --states=all`.
@@ -1026,7 +1026,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnavailableError` while the controller is down. Jobs that the site hides
         from this user are left out, with no error.
         """
-        return await _tasks.wait_async(_call("Client.jobs_matching", self, keywords) if keywords else _call("Client.jobs", self))
+        return await _tasks.wait_async(_call("Client.jobs_matching", self, keywords) if keywords else _call("Client.jobs", self), self)
 
     async def jobs_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> list[slurmrest.model.Job]:
         """Some of the `jobs`. slurmrestd has no filters, so this costs as much as all.
@@ -1036,7 +1036,7 @@ class AsyncClient(_bases.AsyncClientBase):
         As for `jobs`. `UnsupportedError` if the filter names a
         user, and neither slurmrestd's host nor accounting can tell whether some job is theirs.
         """
-        return await _tasks.wait_async(_call("Client.jobs_matching", self, keywords))
+        return await _tasks.wait_async(_call("Client.jobs_matching", self, keywords), self)
 
     async def job(self, id: int | str) -> list[slurmrest.model.Job]:
         """The controller's records of one job, in order of id: `scontrol show job ID`.
@@ -1048,7 +1048,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError`, also for a job that ended some minutes ago.
         `find_job` finds those too.
         """
-        return await _tasks.wait_async(_call("Client.job", self, id))
+        return await _tasks.wait_async(_call("Client.job", self, id), self)
 
     async def cancel(self, id: int | str) -> None:
         """Cancels a job, a whole array or one task: `scancel`.
@@ -1061,7 +1061,7 @@ class AsyncClient(_bases.AsyncClientBase):
         for somebody else's, on every release. `UnsupportedError` if the server's
         only routes would reach other tasks too.
         """
-        await _tasks.wait_async(_call("Client.cancel", self, id))
+        await _tasks.wait_async(_call("Client.cancel", self, id), self)
 
     async def cancel_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> slurmrest.model.Outcomes[str]:
         """Cancels every unfinished job that matches: `scancel --user`, `--name`, `--state` and so on.
@@ -1075,7 +1075,7 @@ class AsyncClient(_bases.AsyncClientBase):
         for `jobs_matching`. Each job fails by itself, as for
         `cancel`.
         """
-        return await _tasks.wait_async(_call("Client.cancel_matching", self, keywords))
+        return await _tasks.wait_async(_call("Client.cancel_matching", self, keywords), self)
 
     async def signal(self, id: int | str, signal: int | str) -> None:
         """Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
@@ -1085,7 +1085,7 @@ class AsyncClient(_bases.AsyncClientBase):
         As for `cancel`, and `RejectedError` for a pending job. If
         only some tasks of an array refuse, the error may have applied.
         """
-        await _tasks.wait_async(_call("Client.signal", self, id, signal))
+        await _tasks.wait_async(_call("Client.signal", self, id, signal), self)
 
     async def requeue(self, id: int | str) -> None:
         """Sends a running or finished job back to the queue: `scontrol requeue`.
@@ -1095,7 +1095,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` before Slurm 26.05. Otherwise as for
         `signal`.
         """
-        await _tasks.wait_async(_call("Client.requeue", self, id))
+        await _tasks.wait_async(_call("Client.requeue", self, id), self)
 
     def stream_jobs(self) -> _tasks.AsyncStream[slurmrest.model.Job]:
         """The same `jobs` in no particular order, each as soon as it has arrived.
@@ -1108,7 +1108,7 @@ class AsyncClient(_bases.AsyncClientBase):
         As for `jobs`. An error is the last item, and means that jobs may be missing.
         Once a job has arrived, the request is not retried.
         """
-        return _tasks.AsyncStream(_call("Client.stream_jobs", self))
+        return _tasks.AsyncStream(_call("Client.stream_jobs", self), self)
 
     async def change_job(self, id: int | str, **keywords: Unpack[slurmrest.model.JobSettings]) -> None:
         """Changes a job, or every part of it that has not ended: `scontrol update JobId=...`.
@@ -1120,7 +1120,7 @@ class AsyncClient(_bases.AsyncClientBase):
         unknown name, or a setting that a running job cannot change. After a refusal, the other
         settings and the other tasks may have changed.
         """
-        await _tasks.wait_async(_call("Client.change_job", self, id, keywords))
+        await _tasks.wait_async(_call("Client.change_job", self, id, keywords), self)
 
     async def hold_job(self, id: int | str) -> None:
         """Keeps a job, or every part of it, from starting: `scontrol hold`.
@@ -1132,7 +1132,7 @@ class AsyncClient(_bases.AsyncClientBase):
         record, and for a job of a federation. An array takes a request for each
         record, so after a failure some tasks may be held.
         """
-        await _tasks.wait_async(_call("Client.hold_job", self, id))
+        await _tasks.wait_async(_call("Client.hold_job", self, id), self)
 
     async def release_job(self, id: int | str) -> None:
         """Lets a held job start: `scontrol release`.
@@ -1142,7 +1142,7 @@ class AsyncClient(_bases.AsyncClientBase):
         As for `hold_job`. `PermissionError` if an
         administrator held the job and this user is not one.
         """
-        await _tasks.wait_async(_call("Client.release_job", self, id))
+        await _tasks.wait_async(_call("Client.release_job", self, id), self)
 
     async def nodes(self) -> list[slurmrest.model.Node]:
         """Every node, those of hidden partitions included: `scontrol --all show node`. As there,
@@ -1154,7 +1154,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `PermissionError` if `PrivateData` hides the nodes or the partitions
         from this user.
         """
-        return await _tasks.wait_async(_call("Client.nodes", self))
+        return await _tasks.wait_async(_call("Client.nodes", self), self)
 
     async def future_nodes(self) -> list[slurmrest.model.Node]:
         """The nodes that are configured for later use: `sinfo --all --future --states=future`.
@@ -1166,7 +1166,7 @@ class AsyncClient(_bases.AsyncClientBase):
         As for `nodes`. `UnsupportedError` before Slurm
         23.11.5.
         """
-        return await _tasks.wait_async(_call("Client.future_nodes", self))
+        return await _tasks.wait_async(_call("Client.future_nodes", self), self)
 
     async def partition_summaries(self) -> list[slurmrest.model.PartitionSummary]:
         """How many nodes, CPUs and GPUs of each partition are in use: `sinfo --all --summarize`.
@@ -1175,7 +1175,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         As for `nodes` and `partitions`.
         """
-        return await _tasks.wait_async(_call("Client.partition_summaries", self))
+        return await _tasks.wait_async(_call("Client.partition_summaries", self), self)
 
     async def reservations(self) -> list[slurmrest.model.Reservation]:
         """Every reservation: `scontrol show reservation`.
@@ -1184,7 +1184,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `UnavailableError` while the controller is down.
         """
-        return await _tasks.wait_async(_call("Client.reservations", self))
+        return await _tasks.wait_async(_call("Client.reservations", self), self)
 
     async def licenses(self) -> list[slurmrest.model.License]:
         """Every licence: `scontrol show licenses`.
@@ -1193,7 +1193,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `UnsupportedError` on Slurm 21.08, which has no route for them.
         """
-        return await _tasks.wait_async(_call("Client.licenses", self))
+        return await _tasks.wait_async(_call("Client.licenses", self), self)
 
     async def diagnostics(self) -> slurmrest.model.Diagnostics:
         """The controller's statistics: `sdiag`.
@@ -1202,7 +1202,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `UnavailableError` while the controller is down.
         """
-        return await _tasks.wait_async(_call("Client.diagnostics", self))
+        return await _tasks.wait_async(_call("Client.diagnostics", self), self)
 
     async def drain_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str], reason: str) -> slurmrest.model.Outcomes[str]:
         """Lets nodes finish their jobs, but start no more: `scontrol update State=DRAIN`.
@@ -1214,7 +1214,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `InvalidInputError` for an empty reason, no node, or over 10,000. An
         unknown node fails by itself, with `NotFoundError`.
         """
-        return await _tasks.wait_async(_call("Client.drain_nodes", self, nodes, reason))
+        return await _tasks.wait_async(_call("Client.drain_nodes", self, nodes, reason), self)
 
     async def set_nodes_down(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str], reason: str) -> slurmrest.model.Outcomes[str]:
         """Takes nodes out of service now, which ends their jobs: `scontrol update State=DOWN`.
@@ -1223,7 +1223,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         As for `drain_nodes`.
         """
-        return await _tasks.wait_async(_call("Client.set_nodes_down", self, nodes, reason))
+        return await _tasks.wait_async(_call("Client.set_nodes_down", self, nodes, reason), self)
 
     async def resume_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> slurmrest.model.Outcomes[str]:
         """Brings drained or down nodes back into service: `scontrol update State=RESUME`.
@@ -1233,7 +1233,7 @@ class AsyncClient(_bases.AsyncClientBase):
         As for `drain_nodes`. As with scontrol, a node that is in service fails
         by itself, with `RejectedError`.
         """
-        return await _tasks.wait_async(_call("Client.resume_nodes", self, nodes))
+        return await _tasks.wait_async(_call("Client.resume_nodes", self, nodes), self)
 
     async def create_reservation(self, name: str, **keywords: Unpack[slurmrest.model.ReservationSettings]) -> None:
         """Sets nodes or licences aside: `scontrol create reservation`.
@@ -1247,7 +1247,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `AlreadyExistsError` if a reservation has the name, in any letter case.
         `RejectedError` if the nodes are busy or reserved at that time.
         """
-        await _tasks.wait_async(_call("Client.create_reservation", self, name, keywords))
+        await _tasks.wait_async(_call("Client.create_reservation", self, name, keywords), self)
 
     async def change_reservation(self, name: str, **keywords: Unpack[slurmrest.model.ReservationSettings]) -> None:
         """Changes what the settings name, and nothing else: `scontrol update ReservationName=...`.
@@ -1257,7 +1257,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError` if there is none of that name. Otherwise as for
         `create_reservation`.
         """
-        await _tasks.wait_async(_call("Client.change_reservation", self, name, keywords))
+        await _tasks.wait_async(_call("Client.change_reservation", self, name, keywords), self)
 
     async def remove_reservation(self, name: str) -> None:
         """Removes a reservation: `scontrol delete ReservationName=...`.
@@ -1267,7 +1267,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `RejectedError` while a job uses it. Otherwise as for
         `change_reservation`.
         """
-        await _tasks.wait_async(_call("Client.remove_reservation", self, name))
+        await _tasks.wait_async(_call("Client.remove_reservation", self, name), self)
 
     async def partitions(self) -> list[slurmrest.model.Partition]:
         """Every partition, hidden ones included: `scontrol --all show partition`.
@@ -1276,7 +1276,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `PermissionError` if `PrivateData=partitions` hides them from this user.
         """
-        return await _tasks.wait_async(_call("Client.partitions", self))
+        return await _tasks.wait_async(_call("Client.partitions", self), self)
 
     async def associations(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> list[slurmrest.model.Association]:
         """The associations of this client's cluster: `sacctmgr show association cluster=...`.
@@ -1285,7 +1285,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `UnsupportedError` on a site without accounting.
         """
-        return await _tasks.wait_async(_call("Client.associations_matching", self, keywords) if keywords else _call("Client.associations", self))
+        return await _tasks.wait_async(_call("Client.associations_matching", self, keywords) if keywords else _call("Client.associations", self), self)
 
     async def associations_matching(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> list[slurmrest.model.Association]:
         """Some of the associations. Like sacctmgr, it leaves out those that `PrivateData` hides.
@@ -1294,7 +1294,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `NotFoundError` if the database has no cluster of the name asked for.
         """
-        return await _tasks.wait_async(_call("Client.associations_matching", self, keywords))
+        return await _tasks.wait_async(_call("Client.associations_matching", self, keywords), self)
 
     async def qos(self) -> list[slurmrest.model.Qos]:
         """Every QOS: `sacctmgr show qos`. On v0.0.37 deleted ones are among them, unmarked.
@@ -1304,7 +1304,7 @@ class AsyncClient(_bases.AsyncClientBase):
         Before 25.05, slurmrestd ends the list at a QOS that preempts a deleted one. The call then
         fails with `DecodeError` and the command that repairs that QOS.
         """
-        return await _tasks.wait_async(_call("Client.qos", self))
+        return await _tasks.wait_async(_call("Client.qos", self), self)
 
     async def accounts(self) -> list[slurmrest.model.Account]:
         """Every account: `sacctmgr show account withcoord`.
@@ -1314,7 +1314,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` on a site without accounting. `PermissionError` if
         `PrivateData=accounts` hides them all from this user.
         """
-        return await _tasks.wait_async(_call("Client.accounts", self))
+        return await _tasks.wait_async(_call("Client.accounts", self), self)
 
     async def users(self) -> list[slurmrest.model.User]:
         """Every user: `sacctmgr show user withcoord`.
@@ -1323,7 +1323,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `UnsupportedError` on a site without accounting.
         """
-        return await _tasks.wait_async(_call("Client.users", self))
+        return await _tasks.wait_async(_call("Client.users", self), self)
 
     async def clusters(self) -> list[slurmrest.model.Cluster]:
         """Every cluster in the accounting database: `sacctmgr show cluster`.
@@ -1332,7 +1332,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `UnsupportedError` on a site without accounting.
         """
-        return await _tasks.wait_async(_call("Client.clusters", self))
+        return await _tasks.wait_async(_call("Client.clusters", self), self)
 
     async def apply(self, plan: slurmrest.provision.Plan, *, progress: abc.Callable[[int], object] | None = None) -> slurmrest.provision.Report:
         """Makes a plan's changes in order, stops at the first failure, and reads them back.
@@ -1346,7 +1346,7 @@ class AsyncClient(_bases.AsyncClientBase):
         database has changed so that the declaration needs other steps. After any other failure,
         `Error.may_have_applied` tells whether any step of the plan may have been stored.
         """
-        return await _tasks.wait_async(_call("Client.apply", self, plan, progress))
+        return await _tasks.wait_async(_call("Client.apply", self, plan, progress), self)
 
     async def export(self) -> slurmrest.provision.Export:
         """The present state, which plans to no change: like `sacctmgr dump`.
@@ -1358,7 +1358,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         The same as for `associations` and `qos`.
         """
-        return await _tasks.wait_async(_call("Client.export", self))
+        return await _tasks.wait_async(_call("Client.export", self), self)
 
     async def plan(self, declaration: slurmrest.provision.Declaration | str) -> slurmrest.provision.Plan:
         """Compares a declaration with the database, in a bounded number of requests that only read.
@@ -1371,7 +1371,7 @@ class AsyncClient(_bases.AsyncClientBase):
         - `Permission`: an entry is about something that `PrivateData` hides from this user.
         - `Unsupported`: this server cannot make a change safely.
         """
-        return await _tasks.wait_async(_call("Client.plan", self, declaration))
+        return await _tasks.wait_async(_call("Client.plan", self, declaration), self)
 
     async def create_qos(self, name: str, **keywords: Unpack[slurmrest.model.QosSettings]) -> None:
         """Adds a QOS, which every cluster in the database shares: `sacctmgr add qos`.
@@ -1380,7 +1380,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `AlreadyExistsError` if there is a QOS of this name.
         """
-        await _tasks.wait_async(_call("Client.create_qos", self, name, keywords))
+        await _tasks.wait_async(_call("Client.create_qos", self, name, keywords), self)
 
     async def change_qos(self, name: str, **keywords: Unpack[slurmrest.model.QosSettings]) -> None:
         """Changes some settings of a QOS: `sacctmgr modify qos`.
@@ -1390,7 +1390,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError` if there is no such QOS. `UnsupportedError` if it has a
         preemption mode of its own, unless `QosSettings.preempt_mode_is_complete` is set.
         """
-        await _tasks.wait_async(_call("Client.change_qos", self, name, keywords))
+        await _tasks.wait_async(_call("Client.change_qos", self, name, keywords), self)
 
     async def remove_qos(self, name: str) -> None:
         """Removes a QOS, also from every list: `sacctmgr delete qos`.
@@ -1400,7 +1400,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError` if there is no such QOS. `InvalidInputError` if it is some
         association's default or only QOS, or if another cluster uses it.
         """
-        await _tasks.wait_async(_call("Client.remove_qos", self, name))
+        await _tasks.wait_async(_call("Client.remove_qos", self, name), self)
 
     async def create_account(self, name: str, **keywords: Unpack[CreateAccountSettings]) -> None:
         """Adds an account to this cluster, under `root` unless `association` names a parent:
@@ -1410,7 +1410,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `AlreadyExistsError` if this cluster has the account.
         """
-        await _tasks.wait_async(_call("Client.create_account", self, name, keywords))
+        await _tasks.wait_async(_call("Client.create_account", self, name, keywords), self)
 
     async def change_account(self, name: str, **keywords: Unpack[slurmrest.model.AccountSettings]) -> None:
         """Changes an account's description or organization, which every cluster shares.
@@ -1419,7 +1419,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `NotFoundError` if this cluster does not have the account.
         """
-        await _tasks.wait_async(_call("Client.change_account", self, name, keywords))
+        await _tasks.wait_async(_call("Client.change_account", self, name, keywords), self)
 
     async def remove_account(self, name: str) -> None:
         """Removes an account from this cluster, and its record if no other cluster has it.
@@ -1429,7 +1429,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError` if this cluster does not have the account. `RejectedError`
         while it has users or sub-accounts.
         """
-        await _tasks.wait_async(_call("Client.remove_account", self, name))
+        await _tasks.wait_async(_call("Client.remove_account", self, name), self)
 
     async def create_user(self, name: str, account: str, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Adds a user to this cluster, with `account` as the default: `sacctmgr add user`.
@@ -1442,7 +1442,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `AlreadyExistsError` if the user has any association on this cluster. To add
         another, call `create_association`.
         """
-        await _tasks.wait_async(_call("Client.create_user", self, name, account, keywords))
+        await _tasks.wait_async(_call("Client.create_user", self, name, account, keywords), self)
 
     async def change_user(self, name: str, **keywords: Unpack[slurmrest.model.UserSettings]) -> None:
         """Changes a user's default account on this cluster, or the admin level on all.
@@ -1451,7 +1451,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `NotFoundError` if the user has no association on this cluster.
         """
-        await _tasks.wait_async(_call("Client.change_user", self, name, keywords))
+        await _tasks.wait_async(_call("Client.change_user", self, name, keywords), self)
 
     async def remove_user(self, name: str) -> None:
         """Removes all of a user's associations on this cluster, and the record if no other has any.
@@ -1461,7 +1461,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError` if there is no such user. `RejectedError` while the user has
         pending or running jobs, which the message names.
         """
-        await _tasks.wait_async(_call("Client.remove_user", self, name))
+        await _tasks.wait_async(_call("Client.remove_user", self, name), self)
 
     async def add_coordinator(self, account: str, user: str) -> None:
         """Lets a user manage an account and those below it, on every cluster.
@@ -1470,7 +1470,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `AlreadyExistsError` if the user was already named for this account.
         """
-        await _tasks.wait_async(_call("Client.add_coordinator", self, account, user))
+        await _tasks.wait_async(_call("Client.add_coordinator", self, account, user), self)
 
     async def remove_coordinator(self, account: str, user: str) -> None:
         """Takes that right away.
@@ -1480,7 +1480,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError` unless the user was named for this account, rather than for one
         above it.
         """
-        await _tasks.wait_async(_call("Client.remove_coordinator", self, account, user))
+        await _tasks.wait_async(_call("Client.remove_coordinator", self, account, user), self)
 
     async def create_association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Adds an association, and the record of its user or account if there is none.
@@ -1489,7 +1489,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `AlreadyExistsError` if the association exists.
         """
-        await _tasks.wait_async(_call("Client.create_association", self, key, keywords))
+        await _tasks.wait_async(_call("Client.create_association", self, key, keywords), self)
 
     async def change_association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Changes some settings of an association.
@@ -1499,7 +1499,7 @@ class AsyncClient(_bases.AsyncClientBase):
         `NotFoundError` if there is no association with exactly this key. One for all
         partitions does not stand for those for single partitions.
         """
-        await _tasks.wait_async(_call("Client.change_association", self, key, keywords))
+        await _tasks.wait_async(_call("Client.change_association", self, key, keywords), self)
 
     async def remove_association(self, key: slurmrest.AssociationKey) -> None:
         """Removes one association. The record of the user or account stays.
@@ -1510,7 +1510,7 @@ class AsyncClient(_bases.AsyncClientBase):
         it would take others with it or move the user's default account, or if it has pending or
         running jobs, which the message names.
         """
-        await _tasks.wait_async(_call("Client.remove_association", self, key))
+        await _tasks.wait_async(_call("Client.remove_association", self, key), self)
 
     async def submit(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> str:
         """Submits a batch job, and returns its id: `sbatch`.
@@ -1528,7 +1528,7 @@ class AsyncClient(_bases.AsyncClientBase):
         The request is never sent twice. If its reply is lost, the error says that it
         may have applied: look for the job before submitting it again.
         """
-        return await _tasks.wait_async(_call("Client.submit", self, spec, keywords))
+        return await _tasks.wait_async(_call("Client.submit", self, spec, keywords), self)
 
     async def submit_with_messages(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> slurmrest.model.Submitted:
         """Submits a batch job, and also returns what `sbatch` would print on standard error.
@@ -1537,26 +1537,26 @@ class AsyncClient(_bases.AsyncClientBase):
 
         As for `submit`.
         """
-        return await _tasks.wait_async(_call("Client.submit_with_messages", self, spec, keywords))
+        return await _tasks.wait_async(_call("Client.submit_with_messages", self, spec, keywords), self)
 
     def store(self, **options: Unpack[slurmrest.store.StoreOptions]) -> slurmrest.store.AsyncStore:
         """A handle on this user's jobs and nodes in memory. All handles share one copy and one poll."""
-        return slurmrest.store.AsyncStore._made_by(lambda: _call("store.Store.configure", _call("Client.store", self), options))
+        return slurmrest.store.AsyncStore._made_by(lambda: _call("store.Store.configure", _call("Client.store", self), options), self)
 
     def watcher(self, **options: Unpack[slurmrest.watch.WatcherOptions]) -> slurmrest.watch.AsyncWatcher:
         """A handle for waiting for jobs, as `sbatch --wait` does. All handles share one poll."""
-        return slurmrest.watch.AsyncWatcher._made_by(lambda: _call("watch.Watcher.configure", _call("Client.watcher", self), options))
+        return slurmrest.watch.AsyncWatcher._made_by(lambda: _call("watch.Watcher.configure", _call("Client.watcher", self), options), self)
 
     async def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
         """Waits until a job is finished, as `Watcher.wait` does. A job that failed is no error.
 
         After `timeout` it raises `TimeoutError`, and the job carries on.
         """
-        return await _tasks.wait_async(_call("Client.wait", self, job, timeout))
+        return await _tasks.wait_async(_call("Client.wait", self, job, timeout), self)
 
     async def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""
-        return await _tasks.wait_async(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress))
+        return await _tasks.wait_async(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress), self)
 
 
 class CreateAccountSettings(_model.AccountSettings, _model.AssociationSettings):
@@ -1674,6 +1674,9 @@ class ErrorKind(_core.Word):
 
     INVALID_INPUT = "invalid_input"
     """A setting, file or argument is wrong. Nothing was sent because of it."""
+
+    INTERNAL = "internal"
+    """This library has a bug. In Python, a panic becomes this."""
 
 
 class RequestRecord(_core.Record):

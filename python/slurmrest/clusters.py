@@ -49,11 +49,11 @@ class Clusters(_bases.ClustersBase):
 
     def with_(self, label: str, cluster: Member | AsyncMember | slurmrest.Client | slurmrest.AsyncClient) -> Clusters:
         """Adds a `Client` or a `Member`, in place of any that has this label."""
-        return Clusters._made_by(lambda: _call("clusters.Clusters.with", self, label, cluster))
+        return Clusters._made_by(lambda: _call("clusters.Clusters.with", self, label, cluster), self)
 
     def deadline(self, deadline: datetime.timedelta | float) -> Clusters:
         """How long `ask` waits for a cluster. By default 30 s."""
-        return Clusters._made_by(lambda: _call("clusters.Clusters.deadline", self, deadline))
+        return Clusters._made_by(lambda: _call("clusters.Clusters.deadline", self, deadline), self)
 
     def labels(self) -> list[str]:
         """The labels, in order."""
@@ -66,7 +66,7 @@ class Clusters(_bases.ClustersBase):
 
         `InvalidInput` if there is none, or if its settings are unusable.
         """
-        return Member._made_by(lambda: _call("clusters.Clusters.get", self, label))
+        return Member._made_by(lambda: _call("clusters.Clusters.get", self, label), self)
 
     @staticmethod
     def from_file(path: str | os.PathLike[str]) -> Clusters:
@@ -81,7 +81,7 @@ class Clusters(_bases.ClustersBase):
         return Clusters._made_by(lambda: _call("clusters.Clusters.from_file", path))
 
     def _ask(self, question: abc.Callable[..., object]) -> Answers[typing.Any]:
-        return _tasks.wait(_call("clusters.Clusters._ask", self, question))
+        return _tasks.wait(_call("clusters.Clusters._ask", self, question), self)
 
 
 class AsyncClusters(_bases.AsyncClustersBase):
@@ -96,11 +96,11 @@ class AsyncClusters(_bases.AsyncClustersBase):
 
     def with_(self, label: str, cluster: Member | AsyncMember | slurmrest.Client | slurmrest.AsyncClient) -> AsyncClusters:
         """Adds a `Client` or a `Member`, in place of any that has this label."""
-        return AsyncClusters._made_by(lambda: _call("clusters.Clusters.with", self, label, cluster))
+        return AsyncClusters._made_by(lambda: _call("clusters.Clusters.with", self, label, cluster), self)
 
     def deadline(self, deadline: datetime.timedelta | float) -> AsyncClusters:
         """How long `ask` waits for a cluster. By default 30 s."""
-        return AsyncClusters._made_by(lambda: _call("clusters.Clusters.deadline", self, deadline))
+        return AsyncClusters._made_by(lambda: _call("clusters.Clusters.deadline", self, deadline), self)
 
     def labels(self) -> list[str]:
         """The labels, in order."""
@@ -113,7 +113,7 @@ class AsyncClusters(_bases.AsyncClustersBase):
 
         `InvalidInput` if there is none, or if its settings are unusable.
         """
-        return AsyncMember._made_by(lambda: _call("clusters.Clusters.get", self, label))
+        return AsyncMember._made_by(lambda: _call("clusters.Clusters.get", self, label), self)
 
     @staticmethod
     def from_file(path: str | os.PathLike[str]) -> AsyncClusters:
@@ -128,7 +128,7 @@ class AsyncClusters(_bases.AsyncClustersBase):
         return AsyncClusters._made_by(lambda: _call("clusters.Clusters.from_file", path))
 
     async def _ask(self, question: abc.Callable[..., object]) -> Answers[typing.Any]:
-        return await _tasks.wait_async(_call("clusters.Clusters._ask", self, question))
+        return await _tasks.wait_async(_call("clusters.Clusters._ask", self, question), self)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -147,15 +147,15 @@ class Member(_core.Connected):
 
     def enforcement(self, enforcement: slurmrest.model.Enforcement | str) -> Member:
         """States what the cluster enforces, as `Access.enforcement` does."""
-        return Member._made_by(lambda: _call("clusters.Member.enforcement", self, enforcement))
+        return Member._made_by(lambda: _call("clusters.Member.enforcement", self, enforcement), self)
 
     def client(self) -> slurmrest.client.Client:
         """The cluster's client."""
-        return slurmrest.client.Client._made_by(lambda: _call("clusters.Member.client", self))
+        return slurmrest.client.Client._made_by(lambda: _call("clusters.Member.client", self), self)
 
     def access(self, **options: Unpack[slurmrest.access.AccessOptions]) -> slurmrest.access.Access:
         """`Client.access`, with the enforcement that was stated for this cluster."""
-        return slurmrest.access.Access._made_by(lambda: _call("access.Access.configure", _call("clusters.Member.access", self), options))
+        return slurmrest.access.Access._made_by(lambda: _call("access.Access.configure", _call("clusters.Member.access", self), options), self)
 
 
 class AsyncMember(_core.Connected):
@@ -166,12 +166,12 @@ class AsyncMember(_core.Connected):
 
     def enforcement(self, enforcement: slurmrest.model.Enforcement | str) -> AsyncMember:
         """States what the cluster enforces, as `Access.enforcement` does."""
-        return AsyncMember._made_by(lambda: _call("clusters.Member.enforcement", self, enforcement))
+        return AsyncMember._made_by(lambda: _call("clusters.Member.enforcement", self, enforcement), self)
 
     def client(self) -> slurmrest.client.AsyncClient:
         """The cluster's client."""
-        return slurmrest.client.AsyncClient._made_by(lambda: _call("clusters.Member.client", self))
+        return slurmrest.client.AsyncClient._made_by(lambda: _call("clusters.Member.client", self), self)
 
     def access(self, **options: Unpack[slurmrest.access.AccessOptions]) -> slurmrest.access.AsyncAccess:
         """`Client.access`, with the enforcement that was stated for this cluster."""
-        return slurmrest.access.AsyncAccess._made_by(lambda: _call("access.Access.configure", _call("clusters.Member.access", self), options))
+        return slurmrest.access.AsyncAccess._made_by(lambda: _call("access.Access.configure", _call("clusters.Member.access", self), options), self)

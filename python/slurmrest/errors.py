@@ -11,6 +11,7 @@ __all__ = [
     "AlreadyExistsError",
     "AuthenticationError",
     "DecodeError",
+    "InternalError",
     "InvalidInputError",
     "NotFoundError",
     "PermissionError",
@@ -72,3 +73,9 @@ class InvalidInputError(_core.Error, ValueError):
     """A setting, file or argument is wrong. Nothing was sent because of it."""
 
     kind = _client.ErrorKind.INVALID_INPUT
+
+
+class InternalError(_core.Error):
+    """This library has a bug. In Python, a panic becomes this."""
+
+    kind = _client.ErrorKind.INTERNAL

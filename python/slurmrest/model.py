@@ -117,11 +117,11 @@ class AccountSettings(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    description: str | None
-    """The Account's `description`. `None` clears it."""
+    description: str | slurmrest.Clear
+    """The Account's `description`. `UNLIMITED` clears it."""
 
-    organization: str | None
-    """The Account's `organization`. `None` clears it."""
+    organization: str | slurmrest.Clear
+    """The Account's `organization`. `UNLIMITED` clears it."""
 
 
 class AdminLevel(_core.Word):
@@ -384,71 +384,71 @@ class AssociationSettings(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    parent: str | None
-    """The Association's `parent`. `None` clears it."""
+    parent: str | slurmrest.Clear
+    """The Association's `parent`. `UNLIMITED` clears it."""
 
-    qos: str | abc.Iterable[str] | None
-    """The Association's `qos`. `None` clears it."""
+    qos: str | abc.Iterable[str] | slurmrest.Clear
+    """The Association's `qos`. `UNLIMITED` clears it."""
 
-    default_qos: str | None
-    """The Association's `default_qos`. `None` clears it."""
+    default_qos: str | slurmrest.Clear
+    """The Association's `default_qos`. `UNLIMITED` clears it."""
 
-    fairshare: int | typing.Literal["parent"] | None
-    """The Association's `fairshare`. `None` clears it."""
+    fairshare: int | typing.Literal["parent"] | slurmrest.Clear
+    """The Association's `fairshare`. `UNLIMITED` clears it."""
 
-    priority: int | None
-    """The Association's `priority`. `None` clears it."""
+    priority: int | slurmrest.Clear
+    """The Association's `priority`. `UNLIMITED` clears it."""
 
-    comment: str | None
-    """The Association's `comment`. `None` clears it."""
+    comment: str | slurmrest.Clear
+    """The Association's `comment`. `UNLIMITED` clears it."""
 
-    grp_jobs: int | None
-    """The Association's `grp_jobs`. `None` clears it."""
+    grp_jobs: int | slurmrest.Clear
+    """The Association's `grp_jobs`. `UNLIMITED` clears it."""
 
-    grp_jobs_accrue: int | None
-    """The Association's `grp_jobs_accrue`. `None` clears it."""
+    grp_jobs_accrue: int | slurmrest.Clear
+    """The Association's `grp_jobs_accrue`. `UNLIMITED` clears it."""
 
-    grp_submit_jobs: int | None
-    """The Association's `grp_submit_jobs`. `None` clears it."""
+    grp_submit_jobs: int | slurmrest.Clear
+    """The Association's `grp_submit_jobs`. `UNLIMITED` clears it."""
 
-    grp_tres: abc.Mapping[str, int | None] | str | None
-    """The Association's `grp_tres`. `None` clears it."""
+    grp_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Association's `grp_tres`. `UNLIMITED` clears it."""
 
-    grp_tres_mins: abc.Mapping[str, int | None] | str | None
-    """The Association's `grp_tres_mins`. `None` clears it."""
+    grp_tres_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Association's `grp_tres_mins`. `UNLIMITED` clears it."""
 
-    grp_tres_run_mins: abc.Mapping[str, int | None] | str | None
-    """The Association's `grp_tres_run_mins`. `None` clears it."""
+    grp_tres_run_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Association's `grp_tres_run_mins`. `UNLIMITED` clears it."""
 
-    grp_wall: datetime.timedelta | str | None
-    """The Association's `grp_wall`. `None` clears it."""
+    grp_wall: datetime.timedelta | str | slurmrest.Clear
+    """The Association's `grp_wall`. `UNLIMITED` clears it."""
 
-    max_jobs: int | None
-    """The Association's `max_jobs`. `None` clears it."""
+    max_jobs: int | slurmrest.Clear
+    """The Association's `max_jobs`. `UNLIMITED` clears it."""
 
-    max_jobs_accrue: int | None
-    """The Association's `max_jobs_accrue`. `None` clears it."""
+    max_jobs_accrue: int | slurmrest.Clear
+    """The Association's `max_jobs_accrue`. `UNLIMITED` clears it."""
 
-    max_submit_jobs: int | None
-    """The Association's `max_submit_jobs`. `None` clears it."""
+    max_submit_jobs: int | slurmrest.Clear
+    """The Association's `max_submit_jobs`. `UNLIMITED` clears it."""
 
-    max_tres: abc.Mapping[str, int | None] | str | None
-    """The Association's `max_tres`. `None` clears it."""
+    max_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Association's `max_tres`. `UNLIMITED` clears it."""
 
-    max_tres_per_node: abc.Mapping[str, int | None] | str | None
-    """The Association's `max_tres_per_node`. `None` clears it."""
+    max_tres_per_node: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Association's `max_tres_per_node`. `UNLIMITED` clears it."""
 
-    max_tres_mins: abc.Mapping[str, int | None] | str | None
-    """The Association's `max_tres_mins`. `None` clears it."""
+    max_tres_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Association's `max_tres_mins`. `UNLIMITED` clears it."""
 
-    max_tres_run_mins: abc.Mapping[str, int | None] | str | None
-    """The Association's `max_tres_run_mins`. `None` clears it."""
+    max_tres_run_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Association's `max_tres_run_mins`. `UNLIMITED` clears it."""
 
-    max_wall: datetime.timedelta | str | None
-    """The Association's `max_wall`. `None` clears it."""
+    max_wall: datetime.timedelta | str | slurmrest.Clear
+    """The Association's `max_wall`. `UNLIMITED` clears it."""
 
-    min_priority_threshold: int | None
-    """The Association's `min_priority_threshold`. `None` clears it."""
+    min_priority_threshold: int | slurmrest.Clear
+    """The Association's `min_priority_threshold`. `UNLIMITED` clears it."""
 
 
 class BackfillDetails(_core.Record):
@@ -1547,8 +1547,11 @@ class JobSettings(typing.TypedDict, total=False):
     nice: int
     """What is taken off the priority. Only an operator may give a negative amount."""
 
-    begin: datetime.datetime
-    """The earliest time at which a pending job may start."""
+    begin: datetime.datetime | datetime.timedelta
+    """The earliest time at which a pending job may start.
+
+    A `timedelta` counts from now.
+    """
 
     array_throttle: int | slurmrest.Unlimited
     """How many tasks of an array may run at once: the `%4` of `--array=0-99%4`."""
@@ -1562,7 +1565,8 @@ class JobSpec(_core.Object):
     value, makes the submission fail before the job is sent.
 
     Nothing is taken from this process unless you call `inherit`. The job starts in
-    `/tmp`, with the user's login environment on the node and a `PATH` of the system's directories.
+    the node's `/tmp` unless it names a directory, and only its user can read the files that it makes
+    there. It has the user's login environment and a `PATH` of the system's directories.
     `Debug` shows the names of the options, but no values, script or environment.
     """
 
@@ -1624,8 +1628,12 @@ class JobSpec(_core.Object):
         """`--qos`."""
         return _call("model.JobSpec.qos", self, name)
 
-    def time_limit(self, limit: datetime.timedelta | str) -> JobSpec:
-        """`--time`, rounded up to minutes. As with `sbatch`, zero asks for no limit."""
+    def time_limit(self, limit: datetime.timedelta | str | slurmrest.Unlimited) -> JobSpec:
+        """`--time`, rounded up to minutes. Zero is refused, because Slurm would set no limit. To ask
+        for that, set the option `time` to `UNLIMITED`.
+
+        `UNLIMITED` asks for no limit too.
+        """
         return _call("model.JobSpec.time_limit", self, limit)
 
     def nodes(self, count: int) -> JobSpec:
@@ -1641,7 +1649,9 @@ class JobSpec(_core.Object):
         return _call("model.JobSpec.cpus_per_task", self, count)
 
     def memory(self, amount: slurmrest.Memory | str) -> JobSpec:
-        """`--mem`: the memory on each node."""
+        """`--mem`: the memory on each node. Zero is refused, because Slurm would give the job all of
+        it. To ask for that, set the option `mem` to the text `0`.
+        """
         return _call("model.JobSpec.memory", self, amount)
 
     def gpus(self, count: int) -> JobSpec:
@@ -1656,8 +1666,11 @@ class JobSpec(_core.Object):
         """`--dependency`, such as `afterok:41:42`."""
         return _call("model.JobSpec.dependency", self, condition)
 
-    def begin(self, time: datetime.datetime) -> JobSpec:
-        """`--begin`: the job does not start before this."""
+    def begin(self, time: datetime.datetime | datetime.timedelta) -> JobSpec:
+        """`--begin`: the job does not start before this.
+
+        A `timedelta` counts from now.
+        """
         return _call("model.JobSpec.begin", self, time)
 
     def hold(self) -> JobSpec:
@@ -2820,104 +2833,104 @@ class QosSettings(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    description: str | None
-    """The Qos's `description`. `None` clears it."""
+    description: str | slurmrest.Clear
+    """The Qos's `description`. `UNLIMITED` clears it."""
 
-    priority: int | None
-    """The Qos's `priority`. `None` clears it."""
+    priority: int | slurmrest.Clear
+    """The Qos's `priority`. `UNLIMITED` clears it."""
 
-    flags: QosFlag | str | abc.Iterable[QosFlag | str] | None
-    """The Qos's `flags`. `None` clears it."""
+    flags: QosFlag | str | abc.Iterable[QosFlag | str] | slurmrest.Clear
+    """The Qos's `flags`. `UNLIMITED` clears it."""
 
-    preempt: str | abc.Iterable[str] | None
-    """The Qos's `preempt`. `None` clears it."""
+    preempt: str | abc.Iterable[str] | slurmrest.Clear
+    """The Qos's `preempt`. `UNLIMITED` clears it."""
 
-    preempt_mode: PreemptMode | str | abc.Iterable[PreemptMode | str] | None
-    """The Qos's `preempt_mode`. `None` clears it."""
+    preempt_mode: PreemptMode | str | abc.Iterable[PreemptMode | str] | slurmrest.Clear
+    """The Qos's `preempt_mode`. `UNLIMITED` clears it."""
 
-    preempt_exempt_time: datetime.timedelta | str | None
-    """The Qos's `preempt_exempt_time`. `None` clears it."""
+    preempt_exempt_time: datetime.timedelta | str | slurmrest.Clear
+    """The Qos's `preempt_exempt_time`. `UNLIMITED` clears it."""
 
-    grace_time: datetime.timedelta | str | None
-    """The Qos's `grace_time`. `None` clears it."""
+    grace_time: datetime.timedelta | str | slurmrest.Clear
+    """The Qos's `grace_time`. `UNLIMITED` clears it."""
 
-    usage_factor: float | None
-    """The Qos's `usage_factor`. `None` clears it."""
+    usage_factor: float | slurmrest.Clear
+    """The Qos's `usage_factor`. `UNLIMITED` clears it."""
 
-    usage_threshold: float | None
-    """The Qos's `usage_threshold`. `None` clears it."""
+    usage_threshold: float | slurmrest.Clear
+    """The Qos's `usage_threshold`. `UNLIMITED` clears it."""
 
-    limit_factor: float | None
-    """The Qos's `limit_factor`. `None` clears it."""
+    limit_factor: float | slurmrest.Clear
+    """The Qos's `limit_factor`. `UNLIMITED` clears it."""
 
-    grp_jobs: int | None
-    """The Qos's `grp_jobs`. `None` clears it."""
+    grp_jobs: int | slurmrest.Clear
+    """The Qos's `grp_jobs`. `UNLIMITED` clears it."""
 
-    grp_jobs_accrue: int | None
-    """The Qos's `grp_jobs_accrue`. `None` clears it."""
+    grp_jobs_accrue: int | slurmrest.Clear
+    """The Qos's `grp_jobs_accrue`. `UNLIMITED` clears it."""
 
-    grp_submit_jobs: int | None
-    """The Qos's `grp_submit_jobs`. `None` clears it."""
+    grp_submit_jobs: int | slurmrest.Clear
+    """The Qos's `grp_submit_jobs`. `UNLIMITED` clears it."""
 
-    grp_tres: abc.Mapping[str, int | None] | str | None
-    """The Qos's `grp_tres`. `None` clears it."""
+    grp_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `grp_tres`. `UNLIMITED` clears it."""
 
-    grp_tres_mins: abc.Mapping[str, int | None] | str | None
-    """The Qos's `grp_tres_mins`. `None` clears it."""
+    grp_tres_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `grp_tres_mins`. `UNLIMITED` clears it."""
 
-    grp_tres_run_mins: abc.Mapping[str, int | None] | str | None
-    """The Qos's `grp_tres_run_mins`. `None` clears it."""
+    grp_tres_run_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `grp_tres_run_mins`. `UNLIMITED` clears it."""
 
-    grp_wall: datetime.timedelta | str | None
-    """The Qos's `grp_wall`. `None` clears it."""
+    grp_wall: datetime.timedelta | str | slurmrest.Clear
+    """The Qos's `grp_wall`. `UNLIMITED` clears it."""
 
-    max_jobs_per_account: int | None
-    """The Qos's `max_jobs_per_account`. `None` clears it."""
+    max_jobs_per_account: int | slurmrest.Clear
+    """The Qos's `max_jobs_per_account`. `UNLIMITED` clears it."""
 
-    max_jobs_per_user: int | None
-    """The Qos's `max_jobs_per_user`. `None` clears it."""
+    max_jobs_per_user: int | slurmrest.Clear
+    """The Qos's `max_jobs_per_user`. `UNLIMITED` clears it."""
 
-    max_jobs_accrue_per_account: int | None
-    """The Qos's `max_jobs_accrue_per_account`. `None` clears it."""
+    max_jobs_accrue_per_account: int | slurmrest.Clear
+    """The Qos's `max_jobs_accrue_per_account`. `UNLIMITED` clears it."""
 
-    max_jobs_accrue_per_user: int | None
-    """The Qos's `max_jobs_accrue_per_user`. `None` clears it."""
+    max_jobs_accrue_per_user: int | slurmrest.Clear
+    """The Qos's `max_jobs_accrue_per_user`. `UNLIMITED` clears it."""
 
-    max_submit_jobs_per_account: int | None
-    """The Qos's `max_submit_jobs_per_account`. `None` clears it."""
+    max_submit_jobs_per_account: int | slurmrest.Clear
+    """The Qos's `max_submit_jobs_per_account`. `UNLIMITED` clears it."""
 
-    max_submit_jobs_per_user: int | None
-    """The Qos's `max_submit_jobs_per_user`. `None` clears it."""
+    max_submit_jobs_per_user: int | slurmrest.Clear
+    """The Qos's `max_submit_jobs_per_user`. `UNLIMITED` clears it."""
 
-    max_tres: abc.Mapping[str, int | None] | str | None
-    """The Qos's `max_tres`. `None` clears it."""
+    max_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `max_tres`. `UNLIMITED` clears it."""
 
-    max_tres_per_account: abc.Mapping[str, int | None] | str | None
-    """The Qos's `max_tres_per_account`. `None` clears it."""
+    max_tres_per_account: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `max_tres_per_account`. `UNLIMITED` clears it."""
 
-    max_tres_per_node: abc.Mapping[str, int | None] | str | None
-    """The Qos's `max_tres_per_node`. `None` clears it."""
+    max_tres_per_node: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `max_tres_per_node`. `UNLIMITED` clears it."""
 
-    max_tres_per_user: abc.Mapping[str, int | None] | str | None
-    """The Qos's `max_tres_per_user`. `None` clears it."""
+    max_tres_per_user: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `max_tres_per_user`. `UNLIMITED` clears it."""
 
-    max_tres_mins: abc.Mapping[str, int | None] | str | None
-    """The Qos's `max_tres_mins`. `None` clears it."""
+    max_tres_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `max_tres_mins`. `UNLIMITED` clears it."""
 
-    max_tres_run_mins_per_account: abc.Mapping[str, int | None] | str | None
-    """The Qos's `max_tres_run_mins_per_account`. `None` clears it."""
+    max_tres_run_mins_per_account: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `max_tres_run_mins_per_account`. `UNLIMITED` clears it."""
 
-    max_tres_run_mins_per_user: abc.Mapping[str, int | None] | str | None
-    """The Qos's `max_tres_run_mins_per_user`. `None` clears it."""
+    max_tres_run_mins_per_user: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `max_tres_run_mins_per_user`. `UNLIMITED` clears it."""
 
-    max_wall: datetime.timedelta | str | None
-    """The Qos's `max_wall`. `None` clears it."""
+    max_wall: datetime.timedelta | str | slurmrest.Clear
+    """The Qos's `max_wall`. `UNLIMITED` clears it."""
 
-    min_tres: abc.Mapping[str, int | None] | str | None
-    """The Qos's `min_tres`. `None` clears it."""
+    min_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
+    """The Qos's `min_tres`. `UNLIMITED` clears it."""
 
-    min_priority_threshold: int | None
-    """The Qos's `min_priority_threshold`. `None` clears it."""
+    min_priority_threshold: int | slurmrest.Clear
+    """The Qos's `min_priority_threshold`. `UNLIMITED` clears it."""
 
     preempt_mode_is_complete: bool
     """Confirms that the QOS's preemption mode includes neither `WITHIN` nor `PRIORITY`, or that
@@ -3105,11 +3118,17 @@ class ReservationSettings(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    start_time: datetime.datetime
-    """When it starts. If it was given a duration, moving its start moves its end too."""
+    start_time: datetime.datetime | datetime.timedelta
+    """When it starts. If it was given a duration, moving its start moves its end too.
 
-    end_time: datetime.datetime
-    """When it ends. Give this or a `duration`."""
+    A `timedelta` counts from now.
+    """
+
+    end_time: datetime.datetime | datetime.timedelta
+    """When it ends. Give this or a `duration`.
+
+    A `timedelta` counts from now.
+    """
 
     duration: datetime.timedelta | str | slurmrest.Unlimited
     """How long it lasts, rounded up to minutes. To Slurm, unlimited is a year."""
@@ -3671,11 +3690,11 @@ class UserSettings(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    default_account: str | None
-    """The User's `default_account`. `None` clears it."""
+    default_account: str | slurmrest.Clear
+    """The User's `default_account`. `UNLIMITED` clears it."""
 
-    admin_level: AdminLevel | str | None
-    """The User's `admin_level`. `None` clears it."""
+    admin_level: AdminLevel | str | slurmrest.Clear
+    """The User's `admin_level`. `UNLIMITED` clears it."""
 
 
 class UserUsage(_core.Record):

@@ -85,7 +85,7 @@ class Store(_core.Connected):
         Those of `Client.jobs`, until the store has listed the jobs once. After that, a failure
         is only noted in `Snapshot.error`.
         """
-        return _tasks.wait(_call("store.Store.jobs_matching", self, keywords) if keywords else _call("store.Store.jobs", self))
+        return _tasks.wait(_call("store.Store.jobs_matching", self, keywords) if keywords else _call("store.Store.jobs", self), self)
 
     def jobs_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> Snapshot[slurmrest.model.Job]:
         """The `jobs` of some users, accounts, partitions or states.
@@ -95,7 +95,7 @@ class Store(_core.Connected):
         As for `jobs`. `UnsupportedError` if the filter
         names a user who may own a job whose owner has no known name.
         """
-        return _tasks.wait(_call("store.Store.jobs_matching", self, keywords))
+        return _tasks.wait(_call("store.Store.jobs_matching", self, keywords), self)
 
     def job(self, id: int | str) -> Snapshot[slurmrest.model.Job]:
         """The records of one job, task, array or heterogeneous job. A task that has not started is in
@@ -105,7 +105,7 @@ class Store(_core.Connected):
 
         As for `jobs`.
         """
-        return _tasks.wait(_call("store.Store.job", self, id))
+        return _tasks.wait(_call("store.Store.job", self, id), self)
 
     def refresh_jobs(self) -> Snapshot[slurmrest.model.Job]:
         """The `jobs` from a poll that begins after this call, and so shows a job that was
@@ -115,7 +115,7 @@ class Store(_core.Connected):
 
         Those of `Client.jobs`, if that poll fails.
         """
-        return _tasks.wait(_call("store.Store.refresh_jobs", self))
+        return _tasks.wait(_call("store.Store.refresh_jobs", self), self)
 
     def nodes(self) -> Snapshot[slurmrest.model.Node]:
         """Every node, as `Client.nodes` lists them. Only the first call waits for the server.
@@ -124,7 +124,7 @@ class Store(_core.Connected):
 
         Those of `Client.nodes`, until the store has listed the nodes once.
         """
-        return _tasks.wait(_call("store.Store.nodes", self))
+        return _tasks.wait(_call("store.Store.nodes", self), self)
 
     def job_events(self) -> _tasks.Stream[Event[slurmrest.model.Job]]:
         """How the jobs change. It starts with `Event.Added` for each, and then `Event.Synced`.
@@ -132,11 +132,11 @@ class Store(_core.Connected):
         A reader that falls behind gets the net change since it last read, so it needs no buffer.
         The stream ends only if the store's runtime shuts down.
         """
-        return _tasks.Stream(_call("store.Store.job_events", self))
+        return _tasks.Stream(_call("store.Store.job_events", self), self)
 
     def node_events(self) -> _tasks.Stream[Event[slurmrest.model.Node]]:
         """How the nodes change, as `job_events` tells of jobs."""
-        return _tasks.Stream(_call("store.Store.node_events", self))
+        return _tasks.Stream(_call("store.Store.node_events", self), self)
 
 
 class AsyncStore(_core.Connected):
@@ -155,7 +155,7 @@ class AsyncStore(_core.Connected):
         Those of `Client.jobs`, until the store has listed the jobs once. After that, a failure
         is only noted in `Snapshot.error`.
         """
-        return await _tasks.wait_async(_call("store.Store.jobs_matching", self, keywords) if keywords else _call("store.Store.jobs", self))
+        return await _tasks.wait_async(_call("store.Store.jobs_matching", self, keywords) if keywords else _call("store.Store.jobs", self), self)
 
     async def jobs_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> Snapshot[slurmrest.model.Job]:
         """The `jobs` of some users, accounts, partitions or states.
@@ -165,7 +165,7 @@ class AsyncStore(_core.Connected):
         As for `jobs`. `UnsupportedError` if the filter
         names a user who may own a job whose owner has no known name.
         """
-        return await _tasks.wait_async(_call("store.Store.jobs_matching", self, keywords))
+        return await _tasks.wait_async(_call("store.Store.jobs_matching", self, keywords), self)
 
     async def job(self, id: int | str) -> Snapshot[slurmrest.model.Job]:
         """The records of one job, task, array or heterogeneous job. A task that has not started is in
@@ -175,7 +175,7 @@ class AsyncStore(_core.Connected):
 
         As for `jobs`.
         """
-        return await _tasks.wait_async(_call("store.Store.job", self, id))
+        return await _tasks.wait_async(_call("store.Store.job", self, id), self)
 
     async def refresh_jobs(self) -> Snapshot[slurmrest.model.Job]:
         """The `jobs` from a poll that begins after this call, and so shows a job that was
@@ -185,7 +185,7 @@ class AsyncStore(_core.Connected):
 
         Those of `Client.jobs`, if that poll fails.
         """
-        return await _tasks.wait_async(_call("store.Store.refresh_jobs", self))
+        return await _tasks.wait_async(_call("store.Store.refresh_jobs", self), self)
 
     async def nodes(self) -> Snapshot[slurmrest.model.Node]:
         """Every node, as `Client.nodes` lists them. Only the first call waits for the server.
@@ -194,7 +194,7 @@ class AsyncStore(_core.Connected):
 
         Those of `Client.nodes`, until the store has listed the nodes once.
         """
-        return await _tasks.wait_async(_call("store.Store.nodes", self))
+        return await _tasks.wait_async(_call("store.Store.nodes", self), self)
 
     def job_events(self) -> _tasks.AsyncStream[Event[slurmrest.model.Job]]:
         """How the jobs change. It starts with `Event.Added` for each, and then `Event.Synced`.
@@ -202,11 +202,11 @@ class AsyncStore(_core.Connected):
         A reader that falls behind gets the net change since it last read, so it needs no buffer.
         The stream ends only if the store's runtime shuts down.
         """
-        return _tasks.AsyncStream(_call("store.Store.job_events", self))
+        return _tasks.AsyncStream(_call("store.Store.job_events", self), self)
 
     def node_events(self) -> _tasks.AsyncStream[Event[slurmrest.model.Node]]:
         """How the nodes change, as `job_events` tells of jobs."""
-        return _tasks.AsyncStream(_call("store.Store.node_events", self))
+        return _tasks.AsyncStream(_call("store.Store.node_events", self), self)
 
 
 class StoreOptions(typing.TypedDict, total=False):

@@ -129,7 +129,7 @@ class Watch(_core.Connected):
 
     def finished(self) -> Status:
         """Waits until the job is finished, as `Watcher.wait` does."""
-        return _tasks.wait(_call("watch.Watch.finished", self))
+        return _tasks.wait(_call("watch.Watch.finished", self), self)
 
 
 class AsyncWatch(_core.Connected):
@@ -152,7 +152,7 @@ class AsyncWatch(_core.Connected):
 
     async def finished(self) -> Status:
         """Waits until the job is finished, as `Watcher.wait` does."""
-        return await _tasks.wait_async(_call("watch.Watch.finished", self))
+        return await _tasks.wait_async(_call("watch.Watch.finished", self), self)
 
 
 class Watcher(_core.Connected):
@@ -179,11 +179,11 @@ class Watcher(_core.Connected):
         the `patience`. `AuthenticationError` if the
         token is refused and cannot be renewed. After an error the job may still be running.
         """
-        return _tasks.wait(_call("watch.Watcher.wait", self, job, timeout))
+        return _tasks.wait(_call("watch.Watcher.wait", self, job, timeout), self)
 
     def wait_all(self, jobs: int | str | abc.Iterable[int | str]) -> list[Status | slurmrest.Error]:
         """Waits until all these jobs are finished, and returns an outcome for each, in their order."""
-        return _tasks.wait(_call("watch.Watcher.wait_all", self, jobs))
+        return _tasks.wait(_call("watch.Watcher.wait_all", self, jobs), self)
 
     def events(self, jobs: int | str | abc.Iterable[int | str]) -> _tasks.Stream[Event]:
         """What happens to these jobs. The stream ends when each is finished or abandoned.
@@ -191,11 +191,11 @@ class Watcher(_core.Connected):
         A job's first event is its present state. States that come and go between two polls, or
         while the stream is not read, are missed; the last one never is.
         """
-        return _tasks.Stream(_call("watch.Watcher.events", self, jobs))
+        return _tasks.Stream(_call("watch.Watcher.events", self, jobs), self)
 
     def watch(self, job: int | str) -> Watch:
         """Keeps a job's status up to date, until the job is finished or the `Watch` is dropped."""
-        return Watch._made_by(lambda: _call("watch.Watcher.watch", self, job))
+        return Watch._made_by(lambda: _call("watch.Watcher.watch", self, job), self)
 
 
 class AsyncWatcher(_core.Connected):
@@ -224,11 +224,11 @@ class AsyncWatcher(_core.Connected):
         the `patience`. `AuthenticationError` if the
         token is refused and cannot be renewed. After an error the job may still be running.
         """
-        return await _tasks.wait_async(_call("watch.Watcher.wait", self, job, timeout))
+        return await _tasks.wait_async(_call("watch.Watcher.wait", self, job, timeout), self)
 
     async def wait_all(self, jobs: int | str | abc.Iterable[int | str]) -> list[Status | slurmrest.Error]:
         """Waits until all these jobs are finished, and returns an outcome for each, in their order."""
-        return await _tasks.wait_async(_call("watch.Watcher.wait_all", self, jobs))
+        return await _tasks.wait_async(_call("watch.Watcher.wait_all", self, jobs), self)
 
     def events(self, jobs: int | str | abc.Iterable[int | str]) -> _tasks.AsyncStream[Event]:
         """What happens to these jobs. The stream ends when each is finished or abandoned.
@@ -236,11 +236,11 @@ class AsyncWatcher(_core.Connected):
         A job's first event is its present state. States that come and go between two polls, or
         while the stream is not read, are missed; the last one never is.
         """
-        return _tasks.AsyncStream(_call("watch.Watcher.events", self, jobs))
+        return _tasks.AsyncStream(_call("watch.Watcher.events", self, jobs), self)
 
     def watch(self, job: int | str) -> AsyncWatch:
         """Keeps a job's status up to date, until the job is finished or the `Watch` is dropped."""
-        return AsyncWatch._made_by(lambda: _call("watch.Watcher.watch", self, job))
+        return AsyncWatch._made_by(lambda: _call("watch.Watcher.watch", self, job), self)
 
 
 class WatcherOptions(typing.TypedDict, total=False):

@@ -3,7 +3,6 @@
 use std::{
     collections::HashMap,
     fmt::Display,
-    panic::{AssertUnwindSafe, catch_unwind},
     str::FromStr,
     sync::{Arc, LazyLock},
 };
@@ -13,8 +12,8 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     convert::{FromPython, IntoPython},
-    error::{Result, invalid_input, panicked},
-    generated,
+    error::{Result, catch_panic, invalid_input},
+    gate, generated,
     handle::{Class, Handle},
     items,
     keywords::{Configure, Keywords},
@@ -24,21 +23,29 @@ use crate::{
 
 pub type NativeFunction = fn(&mut Call<'_>) -> Result<Py<PyAny>>;
 
+const HANDWRITTEN: &[(&str, NativeFunction)] = &[
+    ("redact", |call| {
+        let text = call.next::<String>()?;
+        call.reply(&*slurmrest::redact(&text))
+    }),
+    #[cfg(debug_assertions)]
+    ("panic", |_| panic!("a test asked for this")),
+];
+
 static FUNCTIONS: LazyLock<HashMap<&str, NativeFunction>> = LazyLock::new(|| {
-    let functions = generated::FUNCTIONS.iter().chain(items::FUNCTIONS);
-    functions.copied().collect()
+    let tables = [generated::FUNCTIONS, items::FUNCTIONS, HANDWRITTEN];
+    tables.into_iter().flatten().copied().collect()
 });
 
 #[pyfunction]
 #[pyo3(signature = (name, /, *arguments))]
 pub fn call(name: &str, arguments: Bound<'_, PyTuple>) -> PyResult<Py<PyAny>> {
     let py = arguments.py();
+    let _pass = gate::enter_from_python(py)?;
     let function =
         (FUNCTIONS.get(name)).ok_or_else(|| PyAttributeError::new_err(name.to_owned()))?;
     let mut call = Call { arguments, read: 0 };
-    catch_unwind(AssertUnwindSafe(|| function(&mut call)))
-        .unwrap_or_else(|panic| Err(panicked(panic)))
-        .map_err(|error| error.into_exception(py))
+    catch_panic(|| function(&mut call)).map_err(|error| error.into_exception(py))
 }
 
 /// The arguments of a call, which are read in order.

@@ -1,29 +1,24 @@
 //! Calling Python from the runtime's threads.
+//!
+//! The user's code may still be running when Python exits. So it gets a daemon thread of Python's
+//! own, which has no Rust on its stack and can be killed.
 
 use std::{
     marker::PhantomData,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, AtomicIsize, Ordering::SeqCst},
-    },
-    thread,
-    time::{Duration, Instant},
+    sync::{Arc, Mutex, mpsc},
 };
 
-use pyo3::{exceptions::PyRuntimeError, prelude::*};
+use pyo3::prelude::*;
 use slurmrest::ErrorKind;
+use tokio::sync::oneshot;
 
 use crate::{
-    convert::{FromPython, IntoPython},
+    convert::{FromPython, Import, IntoPython},
     error::{Result, wrong_type},
+    gate,
 };
 
-const EXITING: &str = "Python is exiting; register an atexit handler after importing slurmrest";
-/// How long an exit waits for the callbacks that are running.
-const EXIT_PATIENCE: Duration = Duration::from_secs(1);
-
-static IS_CLOSED: AtomicBool = AtomicBool::new(false);
-static RUNNING: AtomicIsize = AtomicIsize::new(0);
+pub const EXITING: &str = "Python is exiting; register an atexit handler after importing slurmrest";
 
 /// A function of the user's.
 #[derive(Clone)]
@@ -33,105 +28,126 @@ pub struct Function(Arc<Py<PyAny>>);
 pub struct Callback<T>(Function, PhantomData<fn(T)>);
 
 /// What a [`Function`] returned or raised. Converting it returns or raises the same.
-pub struct PythonResult(Result<Py<PyAny>>);
+pub struct PythonResult(Outcome);
 
-/// Ends all callbacks, before the interpreter ends. Python kills a thread that asks for the GIL
-/// after that, and killing one of ours would abort the process.
-#[pyfunction]
-pub fn close(py: Python<'_>) {
-    IS_CLOSED.store(true, SeqCst);
-    let start = Instant::now();
-    py.detach(|| {
-        while RUNNING.load(SeqCst) > 0 && start.elapsed() < EXIT_PATIENCE {
-            thread::sleep(Duration::from_millis(1));
+/// Takes a function's outcome from its thread.
+#[pyclass(frozen, module = "slurmrest._native")]
+pub struct Reply(Mutex<Option<Box<Finish>>>);
+
+type Outcome = PyResult<Py<PyAny>>;
+type Finish = dyn FnOnce(Python<'_>, Outcome) + Send;
+
+#[pymethods]
+impl Reply {
+    fn send(&self, value: Bound<'_, PyAny>, was_raised: bool) -> PyResult<()> {
+        let py = value.py();
+        let _pass = gate::enter_from_python(py)?;
+        let outcome = if was_raised {
+            Err(PyErr::from_value(value))
+        } else {
+            Ok(value.unbind())
+        };
+        if let Some(finish) = self.0.lock().ok().and_then(|mut finish| finish.take()) {
+            finish(py, outcome);
+        }
+        Ok(())
+    }
+}
+
+/// Does some brief work with the GIL, where nobody could catch its exception.
+pub fn attach_or_report(work: impl FnOnce(Python<'_>) -> Result<()>) {
+    if let Some(_pass) = gate::enter_from_rust() {
+        Python::try_attach(|py| {
+            if let Err(error) = work(py) {
+                error.into_exception(py).write_unraisable(py, None);
+            }
+        });
+    }
+}
+
+/// Calls a function, and waits for it so that notices keep their order.
+pub fn notify(function: impl IntoPython, arguments: impl IntoPython) {
+    _ = call_and_wait(function, arguments, |py, outcome| {
+        if let Err(error) = outcome {
+            error.write_unraisable(py, None);
         }
     });
-}
-
-pub fn require_open() -> PyResult<()> {
-    if IS_CLOSED.load(SeqCst) {
-        return Err(PyRuntimeError::new_err(EXITING));
-    }
-    Ok(())
-}
-
-/// After a fork, the callbacks that were running are the parent's.
-pub fn forget_running() {
-    RUNNING.store(0, SeqCst);
-}
-
-/// Does some work with the GIL, where nobody could catch its exception.
-pub fn attach_or_report(work: impl FnOnce(Python<'_>) -> PyResult<()>) {
-    _ = attach(|py| work(py).unwrap_or_else(|error| error.write_unraisable(py, None)));
-}
-
-fn attach<T>(work: impl FnOnce(Python<'_>) -> T) -> slurmrest::Result<T> {
-    RUNNING.fetch_add(1, SeqCst);
-    let value = require_open().ok().and_then(|()| Python::try_attach(work));
-    RUNNING.fetch_sub(1, SeqCst);
-    value.ok_or_else(exiting)
-}
-
-fn exiting() -> slurmrest::Error {
-    slurmrest::Error::new(ErrorKind::Unavailable, EXITING)
 }
 
 impl Function {
     /// Calls it on a thread where it may block.
     pub async fn call_in_background(
         self,
-        argument: impl IntoPython + Send + 'static,
+        argument: impl IntoPython,
     ) -> slurmrest::Result<PythonResult> {
-        unblock(move || attach(|py| PythonResult(self.call(py, argument)))).await
+        call(self, vec![argument], |_, outcome| PythonResult(outcome)).await
     }
 
-    /// Asks it for a token, on a thread where it may block.
+    /// Asks it for a token.
     pub async fn fetch_token(self) -> slurmrest::Result<String> {
-        unblock(move || self.credential(|py| Ok(self.0.call0(py)?))).await
+        call(self, Vec::<()>::new(), credential).await?
     }
 
     /// Asks it for a credential of this user.
-    pub fn look_up<T: FromPython>(&self, user: &str) -> slurmrest::Result<T> {
-        self.credential(|py| self.call(py, user))
-    }
-
-    /// Keeps only the type of an exception, since its text and its frames may hold a token.
-    fn credential<T: FromPython>(
-        &self,
-        call: impl FnOnce(Python<'_>) -> Result<Py<PyAny>>,
-    ) -> slurmrest::Result<T> {
-        attach(|py| {
-            let problem = match call(py).map(|value| T::from_python(value.bind(py))) {
-                Ok(Ok(value)) => return Ok(value),
-                Ok(Err(error)) => format!("returned a wrong value ({})", error.into_exception(py)),
-                Err(error) => format!(
-                    "raised {}, whose text is left out because it may hold a token",
-                    error.into_exception(py).get_type(py)
-                ),
-            };
-            let message = format!("the function {problem}");
-            Err(slurmrest::Error::new(ErrorKind::Authentication, message))
-        })?
-    }
-
-    fn call(&self, py: Python<'_>, argument: impl IntoPython) -> Result<Py<PyAny>> {
-        Ok(self.0.call1(py, (argument.into_python(py)?,))?)
+    pub fn look_up<T: FromPython + Send + 'static>(&self, user: &str) -> slurmrest::Result<T> {
+        call_and_wait(self, vec![user], credential)?
     }
 }
 
-async fn unblock<T: Send + 'static>(
-    work: impl FnOnce() -> slurmrest::Result<T> + Send + 'static,
+async fn call<T: Send + 'static>(
+    function: Function,
+    arguments: impl IntoPython,
+    read: fn(Python<'_>, Outcome) -> T,
 ) -> slurmrest::Result<T> {
-    let outcome = tokio::task::spawn_blocking(work).await;
-    outcome.unwrap_or_else(|_| Err(exiting()))
+    let (sender, receiver) = oneshot::channel();
+    let finish = move |py: Python<'_>, outcome| _ = sender.send(read(py, outcome));
+    start(function, arguments, Box::new(finish));
+    receiver.await.map_err(|_| exiting())
+}
+
+/// The caller must not hold the GIL.
+fn call_and_wait<T: Send + 'static>(
+    function: impl IntoPython,
+    arguments: impl IntoPython,
+    read: fn(Python<'_>, Outcome) -> T,
+) -> slurmrest::Result<T> {
+    let (sender, receiver) = mpsc::channel();
+    let finish = move |py: Python<'_>, outcome| _ = sender.send(read(py, outcome));
+    start(function, arguments, Box::new(finish));
+    gate::wait_outside(|| receiver.recv()).map_err(|_| exiting())
+}
+
+fn start(function: impl IntoPython, arguments: impl IntoPython, finish: Box<Finish>) {
+    static CALL_IN_THREAD: Import = Import::new("slurmrest._tasks.call_in_thread");
+    attach_or_report(|py| {
+        let reply = Reply(Mutex::new(Some(finish)));
+        let call = (function.into_python(py)?, arguments.into_python(py)?, reply);
+        CALL_IN_THREAD.get(py)?.call1(call)?;
+        Ok(())
+    });
+}
+
+/// Keeps only the type of an exception, since its text and its frames may hold a token.
+fn credential<T: FromPython>(py: Python<'_>, outcome: Outcome) -> slurmrest::Result<T> {
+    let problem = match outcome.map(|value| T::from_python(value.bind(py))) {
+        Ok(Ok(value)) => return Ok(value),
+        Ok(Err(error)) => format!("returned a wrong value ({})", error.into_exception(py)),
+        Err(error) => format!(
+            "raised {}, whose text is left out because it may hold a token",
+            error.get_type(py)
+        ),
+    };
+    let message = format!("the function {problem}");
+    Err(slurmrest::Error::new(ErrorKind::Authentication, message))
+}
+
+fn exiting() -> slurmrest::Error {
+    slurmrest::Error::new(ErrorKind::Unavailable, EXITING)
 }
 
 impl<T: IntoPython + 'static> Callback<T> {
     pub fn notify(&self, value: T) {
-        attach_or_report(|py| {
-            let outcome = self.0.call(py, value);
-            outcome.map(drop).map_err(|error| error.into_exception(py))
-        });
+        notify(&self.0, vec![value]);
     }
 
     pub fn or_nothing(callback: Option<Self>) -> impl FnMut(T) + Send + 'static {
@@ -152,6 +168,12 @@ impl FromPython for Function {
     }
 }
 
+impl IntoPython for Function {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        Ok(self.0.clone_ref(py))
+    }
+}
+
 impl<T> FromPython for Callback<T> {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
         Ok(Self(Function::from_python(value)?, PhantomData))
@@ -160,6 +182,6 @@ impl<T> FromPython for Callback<T> {
 
 impl IntoPython for PythonResult {
     fn into_python(self, _: Python<'_>) -> Result<Py<PyAny>> {
-        self.0
+        Ok(self.0?)
     }
 }

@@ -1,6 +1,11 @@
 //! Errors, and the exceptions that they become.
 
-use std::{any::Any, error::Error as _, iter};
+use std::{
+    any::Any,
+    error::Error as _,
+    iter,
+    panic::{AssertUnwindSafe, catch_unwind},
+};
 
 use pyo3::{exceptions::PyTypeError, prelude::*, types::PyDict};
 use slurmrest::ErrorKind;
@@ -26,7 +31,7 @@ pub fn not_one_of(word: &str, words: &[&str]) -> Error {
 
 pub fn not_generated(class: &str) -> Error {
     let message = format!("{class} lacks a case that the crate has; run `cargo xtask python`");
-    slurmrest::Error::new(ErrorKind::Unsupported, message).into()
+    slurmrest::Error::new(ErrorKind::Internal, message).into()
 }
 
 /// Names only the value's type, since the value may be a secret.
@@ -40,8 +45,12 @@ pub fn wrong_type(value: &Bound<'_, PyAny>, expected: &str) -> Error {
 /// PyO3 would raise a `PanicException`, which `except Exception` does not catch.
 pub fn panicked(_: Box<dyn Any + Send>) -> Error {
     let message = "slurmrest has a bug; please report it with the lines on standard error";
-    let error = slurmrest::Error::new(ErrorKind::Unsupported, message);
+    let error = slurmrest::Error::new(ErrorKind::Internal, message);
     error.with_may_have_applied(true).into()
+}
+
+pub fn catch_panic<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(panicked(panic)))
 }
 
 impl Error {

@@ -29,7 +29,7 @@ impl Configure for ClientBuilder {
         Ok(this)
     }
 }
-words!(ErrorKind, "slurmrest.client.ErrorKind", Authentication = "authentication", Permission = "permission", NotFound = "not_found", AlreadyExists = "already_exists", Unavailable = "unavailable", Unsupported = "unsupported", Rejected = "rejected", Decode = "decode", InvalidInput = "invalid_input");
+words!(ErrorKind, "slurmrest.client.ErrorKind", Authentication = "authentication", Permission = "permission", NotFound = "not_found", AlreadyExists = "already_exists", Unavailable = "unavailable", Unsupported = "unsupported", Rejected = "rejected", Decode = "decode", InvalidInput = "invalid_input", Internal = "internal");
 handle!(RequestRecord, false, "slurmrest.client.RequestRecord");
 from_object!(RequestRecord);
 dataclass! { [] SlurmError, "slurmrest.client.SlurmError",
@@ -203,7 +203,7 @@ impl Configure for model::JobSettings {
         if let Some(text) = keywords.take::<String>("comment")? { this = this.comment(text); }
         if let Some(condition) = keywords.take::<String>("dependency")? { this = this.dependency(condition); }
         if let Some(amount) = keywords.take::<i32>("nice")? { this = this.nice(amount); }
-        if let Some(time) = keywords.take::<model::Timestamp>("begin")? { this = this.begin(time); }
+        if let Some(time) = keywords.take::<When>("begin")? { this = methods::job_settings::begin(this, time); }
         if let Some(tasks) = keywords.take::<model::Limit<u32>>("array_throttle")? { this = this.array_throttle(tasks); }
         Ok(this)
     }
@@ -283,8 +283,8 @@ open_words!(model::ReservationFlag, "slurmrest.model.ReservationFlag");
 impl Configure for model::ReservationSettings {
     fn configure(self, keywords: &mut Keywords) -> Result<Self> {
         let mut this = self;
-        if let Some(time) = keywords.take::<model::Timestamp>("start_time")? { this = this.start_time(time); }
-        if let Some(time) = keywords.take::<model::Timestamp>("end_time")? { this = this.end_time(time); }
+        if let Some(time) = keywords.take::<When>("start_time")? { this = methods::reservation_settings::start_time(this, time); }
+        if let Some(time) = keywords.take::<When>("end_time")? { this = methods::reservation_settings::end_time(this, time); }
         if let Some(duration) = keywords.take::<model::Limit<model::TimeSpan>>("duration")? { this = this.duration(duration); }
         if let Some(nodes) = keywords.take::<model::Hostlist>("nodes")? { this = this.nodes(nodes); }
         if let Some(count) = keywords.take::<u32>("node_count")? { this = this.node_count(count); }
@@ -630,10 +630,10 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("auth.TokenSource.fixed", |call| { let token = call.next::<String>()?; call.run(|| Ok(auth::TokenSource::fixed(token))) }),
     ("auth.TokenSource.file", |call| { let path = call.next::<PathBuf>()?; call.run(|| Ok(auth::TokenSource::file(path))) }),
     ("auth.TokenSource.signing_key", |call| { let path = call.next::<PathBuf>()?; call.run(|| Ok(auth::TokenSource::signing_key(path))) }),
-    ("auth.TokenSource.signing_key_with_ids", |call| { let path = call.next::<PathBuf>()?; let look_up = call.next::<Option<Function>>()?; call.run(|| Ok(methods::token_source::signing_key_with_ids(path, look_up))) }),
     ("auth.TokenSource.command", |call| { let command = call.next::<auth::TokenCommand>()?; call.run(|| Ok(auth::TokenSource::command(command))) }),
     ("auth.TokenSource.from_env", |call| { call.run(|| Ok(auth::TokenSource::from_env())) }),
     ("auth.TokenSource._custom", |call| { let fetch = call.next::<Function>()?; call.run(|| Ok(methods::token_source::_custom(fetch))) }),
+    ("auth.TokenSource._signing_key_with_ids", |call| { let path = call.next::<PathBuf>()?; let look_up = call.next::<Option<Function>>()?; call.run(|| Ok(methods::token_source::_signing_key_with_ids(path, look_up))) }),
     ("auth.TokenSource.text", |call| call.text::<auth::TokenSource>()),
     ("auth.UserIds.new", |call| { let name = call.next::<String>()?; let uid = call.next::<u32>()?; let gid = call.next::<u32>()?; let home = call.next::<String>()?; call.run(|| Ok(auth::UserIds::new(name, uid, gid, home))) }),
     ("auth.UserIds.from_host", |call| { let name = call.next::<String>()?; call.run(|| Ok(auth::UserIds::from_host(&name)?)) }),
@@ -934,7 +934,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.JobSpec.partition", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; call.reply(this.partition(name)) }),
     ("model.JobSpec.account", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; call.reply(this.account(name)) }),
     ("model.JobSpec.qos", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; call.reply(this.qos(name)) }),
-    ("model.JobSpec.time_limit", |call| { let this = call.owned::<model::JobSpec>()?; let limit = call.next::<model::TimeSpan>()?; call.reply(this.time_limit(limit)) }),
+    ("model.JobSpec.time_limit", |call| { let this = call.owned::<model::JobSpec>()?; let limit = call.next::<model::Limit<model::TimeSpan>>()?; call.reply(methods::job_spec::time_limit(this, limit)) }),
     ("model.JobSpec.nodes", |call| { let this = call.owned::<model::JobSpec>()?; let count = call.next::<u32>()?; call.reply(this.nodes(count)) }),
     ("model.JobSpec.tasks", |call| { let this = call.owned::<model::JobSpec>()?; let count = call.next::<u32>()?; call.reply(this.tasks(count)) }),
     ("model.JobSpec.cpus_per_task", |call| { let this = call.owned::<model::JobSpec>()?; let count = call.next::<u16>()?; call.reply(this.cpus_per_task(count)) }),
@@ -942,7 +942,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.JobSpec.gpus", |call| { let this = call.owned::<model::JobSpec>()?; let count = call.next::<u32>()?; call.reply(this.gpus(count)) }),
     ("model.JobSpec.array", |call| { let this = call.owned::<model::JobSpec>()?; let tasks = call.next::<model::ArrayTasks>()?; call.reply(this.array(&tasks)) }),
     ("model.JobSpec.dependency", |call| { let this = call.owned::<model::JobSpec>()?; let condition = call.next::<String>()?; call.reply(this.dependency(condition)) }),
-    ("model.JobSpec.begin", |call| { let this = call.owned::<model::JobSpec>()?; let time = call.next::<model::Timestamp>()?; call.reply(this.begin(time)) }),
+    ("model.JobSpec.begin", |call| { let this = call.owned::<model::JobSpec>()?; let time = call.next::<When>()?; call.reply(methods::job_spec::begin(this, time)) }),
     ("model.JobSpec.hold", |call| { let this = call.owned::<model::JobSpec>()?; call.reply(this.hold()) }),
     ("model.JobSpec.working_directory", |call| { let this = call.owned::<model::JobSpec>()?; let path = call.next::<String>()?; call.reply(this.working_directory(path)) }),
     ("model.JobSpec.output", |call| { let this = call.owned::<model::JobSpec>()?; let pattern = call.next::<String>()?; call.reply(this.output(pattern)) }),

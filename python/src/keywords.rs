@@ -1,6 +1,7 @@
 //! Keyword arguments, which stand for the crate's builders.
 
 use pyo3::{exceptions::PyTypeError, prelude::*, types::PyDict};
+use slurmrest::redact;
 
 use crate::{
     convert::{FromPython, pairs},
@@ -49,13 +50,15 @@ impl<'py> Keywords<'py> {
         Ok(self.read(key, pairs)?.unwrap_or_default())
     }
 
-    /// All that have not been taken.
-    pub fn take_rest<T: FromPython>(&mut self) -> Result<Vec<(String, T)>> {
+    /// All that have not been taken. `convert` gets each name and value.
+    pub fn take_rest<T>(
+        &mut self,
+        convert: fn(&str, &Bound<'_, PyAny>) -> Result<T>,
+    ) -> Result<Vec<T>> {
         let mut rest = Vec::new();
         for (key, value) in &self.unread {
             let key: String = key.extract()?;
-            let value = T::from_python(&value).map_err(|error| self.naming(&key, error))?;
-            rest.push((key, value));
+            rest.push(convert(&key, &value).map_err(|error| self.naming(&key, error))?);
         }
         self.unread.clear();
         Ok(rest)
@@ -68,7 +71,7 @@ impl<'py> Keywords<'py> {
         };
         let known = self.known.join(", ");
         let message = format!("unexpected keyword argument '{key}'; the keywords are {known}");
-        Err(PyTypeError::new_err(message).into())
+        Err(PyTypeError::new_err(redact(&message).into_owned()).into())
     }
 
     fn read<T>(
@@ -87,7 +90,7 @@ impl<'py> Keywords<'py> {
     }
 
     fn naming(&self, key: &str, error: Error) -> Error {
-        let py = self.unread.py();
+        let (py, key) = (self.unread.py(), redact(key));
         match error {
             Error::Slurm(error) => invalid_input(format!("{key}: {error}")),
             Error::Python(error) if error.is_instance_of::<PyTypeError>(py) => {

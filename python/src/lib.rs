@@ -7,6 +7,7 @@ mod call;
 mod callback;
 mod convert;
 mod error;
+mod gate;
 #[rustfmt::skip]
 mod generated;
 mod handle;
@@ -36,7 +37,7 @@ mod prelude {
     pub(crate) use crate::{
         call::NativeFunction,
         callback::{Callback, Function},
-        convert::{FromPython, IntoPython, collect_bounded, macros::*},
+        convert::{FromPython, IntoPython, When, collect_bounded, macros::*},
         error::Result,
         handle::Class,
         items::Items,
@@ -50,7 +51,11 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     logging::install();
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_class::<handle::Handle>()?;
+    module.add_class::<callback::Reply>()?;
     module.add_class::<task::Task>()?;
     module.add_function(wrap_pyfunction!(call::call, module)?)?;
-    module.add_function(wrap_pyfunction!(callback::close, module)?)
+    module.add_function(wrap_pyfunction!(gate::before_fork, module)?)?;
+    module.add_function(wrap_pyfunction!(gate::after_fork_in_parent, module)?)?;
+    module.add_function(wrap_pyfunction!(gate::after_fork_in_child, module)?)?;
+    module.add_function(wrap_pyfunction!(gate::before_exit, module)?)
 }

@@ -12,6 +12,7 @@ use tracing_subscriber::{filter::dynamic_filter_fn, fmt, prelude::*};
 use crate::{callback, convert::Import};
 
 static LOGGER: Import = Import::new("slurmrest._tasks.logger");
+static LOG: Import = Import::new("slurmrest._tasks.log");
 /// The logger's level when the last call began, so that an unwanted event does not need the GIL.
 static LEVEL: AtomicI64 = AtomicI64::new(i64::MAX);
 
@@ -65,7 +66,7 @@ impl io::Write for Record {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
         let message = String::from_utf8_lossy(text);
         let arguments = (number(&self.0), message.trim());
-        callback::attach_or_report(|py| LOGGER.get(py)?.call_method1("log", arguments).map(drop));
+        callback::notify(&LOG, arguments);
         Ok(text.len())
     }
 

@@ -13,7 +13,8 @@ use slurmrest::{
     clusters::{Answers, Clusters},
     mock::Server,
     model::{
-        HistoryFilter, JobFilter, JobId, JobRecord, Node, PartitionSummary, Steps, Timestamp, Usage,
+        HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit, Node,
+        PartitionSummary, ReservationSettings, Steps, TimeSpan, Timestamp, Usage,
     },
     provision::{Plan, Report},
     watch::{Status, Watcher},
@@ -103,6 +104,46 @@ pub mod watcher {
     }
 }
 
+pub mod job_spec {
+    use super::*;
+
+    /// `UNLIMITED` asks for no limit too.
+    pub fn time_limit(this: JobSpec, limit: Limit<TimeSpan>) -> JobSpec {
+        match limit {
+            Limit::At(limit) => this.time_limit(limit),
+            Limit::Unlimited => this.option("time", limit),
+        }
+    }
+
+    /// A `timedelta` counts from now.
+    pub fn begin(this: JobSpec, time: When) -> JobSpec {
+        this.begin(time.0)
+    }
+}
+
+pub mod job_settings {
+    use super::*;
+
+    /// A `timedelta` counts from now.
+    pub fn begin(this: JobSettings, time: When) -> JobSettings {
+        this.begin(time.0)
+    }
+}
+
+pub mod reservation_settings {
+    use super::*;
+
+    /// A `timedelta` counts from now.
+    pub fn start_time(this: ReservationSettings, time: When) -> ReservationSettings {
+        this.start_time(time.0)
+    }
+
+    /// A `timedelta` counts from now.
+    pub fn end_time(this: ReservationSettings, time: When) -> ReservationSettings {
+        this.end_time(time.0)
+    }
+}
+
 pub mod job_filter {
     use super::*;
 
@@ -170,8 +211,7 @@ pub mod token_source {
         TokenSource::custom(move || fetch.clone().fetch_token())
     }
 
-    /// Without `look_up`, the ids are those that this host has for the user.
-    pub fn signing_key_with_ids(path: PathBuf, look_up: Option<Function>) -> TokenSource {
+    pub fn _signing_key_with_ids(path: PathBuf, look_up: Option<Function>) -> TokenSource {
         TokenSource::signing_key_with_ids(path, move |user: &str| match &look_up {
             Some(look_up) => look_up.look_up(user),
             None => UserIds::from_host(user),

@@ -9,7 +9,7 @@ use pyo3::Python;
 use slurmrest::ErrorKind;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{callback, error::Result};
+use crate::{error::Result, gate};
 
 /// One can wait for the GIL while the other serves the connections.
 const WORKERS: usize = 2;
@@ -29,13 +29,14 @@ pub fn get(_: Python<'_>) -> Result<&'static Runtime> {
     let runtime = Builder::new_multi_thread()
         .worker_threads(WORKERS)
         .thread_name("slurmrest")
+        .on_thread_unpark(gate::worker_wakes)
+        .on_thread_park(gate::worker_sleeps)
         .enable_all()
         .build()
         .map_err(|error| {
             slurmrest::Error::new(ErrorKind::Unavailable, "cannot start the client's threads")
                 .with_source(error)
         })?;
-    callback::forget_running();
     let runtime = &*Box::leak(Box::new(runtime));
     *current = Some((process::id(), runtime));
     Ok(runtime)

@@ -55,6 +55,38 @@ def test_keywords_are_sbatchs_options(slurm_mock, slurm, tmp_path):
     assert (job.memory.kind, job.memory.memory.mib) == ("node", 1500)
 
 
+@pytest.mark.parametrize(
+    ("keywords", "field", "value"),
+    [
+        ({"time": "0"}, "time_limit", {"set": False, "infinite": True}),
+        ({"time_limit": UNLIMITED}, "time_limit", {"set": False, "infinite": True}),
+        ({"time": timedelta(milliseconds=5)}, "time_limit", {"set": True, "number": 1}),
+        ({"requeue": False}, "requeue", False),
+        ({"wait_all_nodes": True}, "wait_all_nodes", True),
+    ],
+)
+def test_a_typed_value_keeps_its_meaning(slurm_mock, slurm, keywords, field, value):
+    slurm.submit(SCRIPT, partition="open", **keywords)
+    assert slurm_mock.requests()[-1].body["job"][field] == value
+
+
+def test_a_timedelta_counts_from_now(slurm_mock, admin):
+    def is_from_now(time, **length):
+        return before <= time - timedelta(**length) <= datetime.now(timezone.utc)
+
+    before = datetime.now(timezone.utc).replace(microsecond=0)
+    job = admin.submit(SCRIPT, begin=timedelta(minutes=10), deadline=timedelta(days=2))
+    sent = slurm_mock.requests()[-1].body["job"]
+    assert is_from_now(datetime.fromtimestamp(sent["begin_time"], timezone.utc), minutes=10)
+    assert is_from_now(datetime.fromtimestamp(sent["deadline"], timezone.utc), days=2)
+    admin.change_job(job, begin=timedelta(hours=1))
+    assert is_from_now(admin.job(job)[0].eligible_time, hours=1)
+    period = {"start_time": timedelta(days=30), "end_time": timedelta(days=31)}
+    admin.create_reservation("course", nodes="cn003", users="student", **period)
+    course = next(found for found in admin.reservations() if found.name == "course")
+    assert is_from_now(course.start_time, days=30) and is_from_now(course.end_time, days=31)
+
+
 def test_changing_and_cancelling_jobs(slurm_mock, slurm):
     job = slurm.submit(JobSpec.command("true").name("sweep"))
     slurm.change_job(job, comment="note", time_limit="5")
@@ -158,8 +190,27 @@ def test_a_setting_is_set_left_or_cleared(admin):
 
     admin.create_account("optics", description="lasers", max_jobs=4, grp_tres={"cpu": 8, "mem": 64})
     assert (limits().max_jobs, limits().grp_tres) == (4, {"cpu": 8, "mem": 64})
-    admin.change_association(AssociationKey("optics"), max_jobs=None, grp_tres={"mem": None})
-    assert (limits().max_jobs, limits().grp_tres) == (UNLIMITED, {"cpu": 8})
+    key = AssociationKey("optics")
+    for clear in [UNLIMITED, ""]:
+        admin.change_association(key, max_jobs=4, grp_tres={"mem": slurmrest.Memory.from_mib(32)})
+        assert (limits().max_jobs, limits().grp_tres) == (4, {"cpu": 8, "mem": 32})
+        admin.change_association(key, max_jobs=clear, grp_tres={"mem": clear})
+        assert (limits().max_jobs, limits().grp_tres) == (UNLIMITED, {"cpu": 8})
+
+
+def test_no_setting_takes_none(slurm_mock, admin):
+    calls = {
+        "AccountSettings": lambda **setting: admin.change_account("physics", **setting),
+        "AssociationSettings": lambda **setting: admin.create_account("optics", **setting),
+        "QosSettings": lambda **setting: admin.change_qos("normal", **setting),
+        "UserSettings": lambda **setting: admin.change_user("chemist", **setting),
+        "JobSettings": lambda **setting: admin.change_job(5, **setting),
+        "ReservationSettings": lambda **setting: admin.change_reservation("maint", **setting),
+    }
+    for name, call in calls.items():
+        for keyword in getattr(slurmrest.model, name).__annotations__:
+            with pytest.raises(TypeError, match=f"^{keyword}: "):
+                call(**{keyword: None})
 
 
 def test_plan_and_apply(admin):

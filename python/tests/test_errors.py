@@ -1,17 +1,25 @@
+import json
 import logging
 import pickle
 import traceback
+from datetime import timedelta
 
 import pytest
 
 import slurmrest
-from slurmrest import InvalidInputError, TokenCommand, TokenSource
+from slurmrest import AssociationKey, InvalidInputError, Memory, TokenCommand, TokenSource
 
 SCRIPT = "#!/bin/sh\ntrue"
+KEY = AssociationKey("physics")
 
 
 def test_each_kind_has_an_exception():
     assert {it.kind for it in slurmrest.Error.__subclasses__()} == set(slurmrest.ErrorKind)
+
+
+def test_a_panic_is_an_internal_error():
+    with pytest.raises(slurmrest.InternalError, match="bug"):
+        slurmrest._native.call("panic")
 
 
 def test_an_error_keeps_its_details_when_pickled(slurm):
@@ -59,6 +67,18 @@ def test_a_stream_raises_its_error(slurm_mock):
             "time_limit: expected a timedelta",
         ),
         (lambda it: it.submit(SCRIPT, memory=4000), TypeError, "memory: expected a Memory"),
+        (lambda it: it.submit(SCRIPT, time=0), InvalidInputError, "time: it must be more"),
+        (lambda it: it.submit(SCRIPT, time=-1), InvalidInputError, "time: it must be more"),
+        (lambda it: it.submit(SCRIPT, time_m=timedelta()), InvalidInputError, "must be more"),
+        (lambda it: it.submit(SCRIPT, mem=Memory(0)), InvalidInputError, "mem: it must be more"),
+        (lambda it: it.submit(SCRIPT, time_limit=timedelta()), InvalidInputError, "is zero"),
+        (lambda it: it.submit(SCRIPT, begin=timedelta(-1)), InvalidInputError, "negative"),
+        (lambda it: it.submit(SCRIPT, begin=1201), TypeError, "begin: expected a datetime"),
+        (lambda it: it.submit(SCRIPT, partition=True), TypeError, "partition: expected a value"),
+        (lambda it: it.history(since=timedelta(7)), TypeError, "since: expected a datetime"),
+        (lambda it: it.change_association(KEY, max_jobs=False), TypeError, "not bool"),
+        (lambda it: it.change_association(KEY, grp_tres={"cpu": None}), TypeError, "UNLIMITED"),
+        (lambda it: it.change_association(KEY, parent=""), InvalidInputError, "is empty"),
         (lambda it: it.submit(SCRIPT, partiton="open"), InvalidInputError, "partiton"),
         (lambda it: it.watcher(interval=float("nan")), InvalidInputError, "interval: "),
         (lambda it: it.apply(it), TypeError, "Plan, not Client"),
@@ -122,6 +142,30 @@ def test_no_token_reaches_a_traceback_or_a_log(slurm_mock, caplog):
         shown += "".join(report.format())
     assert "KeyError" in shown and "cannot get a token" in caplog.text
     assert secret not in shown + caplog.text + repr(TokenSource.fixed(secret))
+
+
+def test_a_token_in_the_wrong_place_is_never_shown(slurm_mock, admin, caplog):
+    caplog.set_level(logging.DEBUG, "slurmrest")
+    token = slurm_mock.token("root", 600)
+    calls = [
+        (slurmrest.model.JobFilter, admin.jobs),
+        (slurmrest.model.HistoryFilter, lambda **keywords: list(admin.history(**keywords))),
+        (slurmrest.model.JobSettings, lambda **keywords: admin.change_job(5, **keywords)),
+        (slurmrest.model.QosSettings, lambda **keywords: admin.change_qos("normal", **keywords)),
+        (slurmrest.ClientOptions, lambda **options: slurm_mock.client("root", **options).jobs()),
+    ]
+    shown = []
+    for keywords, call in calls:
+        for keyword in [*keywords.__annotations__, token]:
+            try:
+                shown.append(repr(call(**{keyword: token})))
+            except (slurmrest.Error, TypeError) as error:
+                shown.append(repr((error, vars(error))))
+    shown += [repr(TokenSource.file(token)), repr(TokenCommand(token, [])), caplog.text]
+    record = {"comment": token, "submit_line": "sbatch --export=PASSWORD=horse"}
+    shown.append(repr(slurmrest.JobRecord.from_json(json.dumps(record))))
+    for text in shown:
+        assert token[-20:].lower() not in text.lower() and "horse" not in text
 
 
 def test_requests_are_logged_and_observed(slurm_mock, caplog):

@@ -10,7 +10,7 @@ use slurmrest::{
     model::{Hostlist, JobSpec},
 };
 
-use super::{FromPython, Import, macros::from_object_or_text};
+use super::{FromPython, macros::from_object_or_text};
 use crate::{
     error::Result,
     handle::{Class, Handle},
@@ -22,17 +22,13 @@ fn instance<T: Class + Clone>(value: &Bound<'_, PyAny>) -> Result<T> {
     Handle::value_of(value).map(Arc::unwrap_or_clone)
 }
 
-/// A token, or a function that returns one.
+/// A token.
 impl FromPython for TokenSource {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
-        static CLASS: Import = Import::new("slurmrest.auth.TokenSource");
         if value.is_instance_of::<PyString>() {
-            String::from_python(value).map(Self::fixed)
-        } else if value.is_callable() {
-            instance(&CLASS.get(value.py())?.call_method1("custom", (value,))?)
-        } else {
-            instance(value)
+            return String::from_python(value).map(Self::fixed);
         }
+        instance(value)
     }
 }
 

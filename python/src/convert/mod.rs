@@ -7,7 +7,7 @@ pub mod macros;
 mod model;
 mod standard;
 
-pub use model::is_memory;
+pub use model::{When, is_memory};
 use pyo3::{prelude::*, sync::PyOnceLock};
 pub use standard::{collect_bounded, number_or_text, pairs};
 
@@ -57,5 +57,11 @@ impl Import {
             py.import(module)?.getattr(name).map(Bound::unbind)
         })?;
         Ok(value.bind(py))
+    }
+}
+
+impl IntoPython for &Import {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        Ok(self.get(py)?.clone().unbind())
     }
 }

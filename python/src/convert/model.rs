@@ -1,6 +1,9 @@
 //! The model's small types, which become Python's own values or those in `_values.py`.
 
+use std::any::TypeId;
+
 use pyo3::{
+    exceptions::PyTypeError,
     prelude::*,
     types::{PyDateTime, PyDelta, PyString, PyTzInfo},
 };
@@ -76,6 +79,24 @@ impl FromPython for Timestamp {
     }
 }
 
+/// A time that is to come: a `datetime`, or a `timedelta` from now.
+pub struct When(pub Timestamp);
+
+impl FromPython for When {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if value.is_instance_of::<PyDateTime>() {
+            return Timestamp::from_python(value).map(Self);
+        }
+        if !value.is_instance_of::<PyDelta>() {
+            return Err(wrong_type(value, "a datetime, or a timedelta from now"));
+        }
+        let seconds = TimeSpan::from_python(value)?.as_secs();
+        let time = Timestamp::from_unix(Timestamp::now().unix().saturating_add_unsigned(seconds));
+        time.map(Self)
+            .ok_or_else(|| invalid_input(format!("{value} is out of range")))
+    }
+}
+
 impl IntoPython for TimeSpan {
     fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
         std::time::Duration::from(self).into_python(py)
@@ -86,7 +107,9 @@ impl IntoPython for TimeSpan {
 impl FromPython for TimeSpan {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
         if value.is_instance_of::<PyDelta>() {
-            return Ok(std::time::Duration::from_python(value)?.into());
+            // Slurm counts whole seconds, and zero often means no limit.
+            let seconds = std::time::Duration::from_python(value)?.as_secs_f64();
+            return Ok(Self::from_secs(seconds.ceil() as u64));
         }
         Ok(text(value, "a timedelta, or text such as \"2:00:00\"")?.parse()?)
     }
@@ -126,10 +149,19 @@ impl<T: FromPython> FromPython for Limit<T> {
     }
 }
 
-/// `None` clears a setting. So does `UNLIMITED`, which is how a limit that is not set reads.
-impl<T: FromPython> FromPython for Change<T> {
+/// `UNLIMITED` clears a setting, and so does an empty text. `None` is refused, since that is what
+/// a missing key or a forgotten `return` gives.
+impl<T: FromPython + 'static> FromPython for Change<T> {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
-        if value.is_none() || value.is(UNLIMITED.get(value.py())?) {
+        if value.is_none() {
+            let message = "None is not a value; leave it out to keep the setting, or give \
+                           slurmrest.UNLIMITED or \"\" to clear it";
+            return Err(PyTypeError::new_err(message).into());
+        }
+        let is_empty_text = value.is_instance_of::<PyString>() && value.is_empty()?;
+        // The crate judges a text itself: it refuses an empty `parent`, which would mean root.
+        let takes_text = TypeId::of::<T>() == TypeId::of::<String>();
+        if is_empty_text && !takes_text || value.is(UNLIMITED.get(value.py())?) {
             return Ok(Self::Clear);
         }
         T::from_python(value).map(Self::Set)
@@ -157,13 +189,26 @@ impl FromPython for TresChange {
         if value.is_instance_of::<PyString>() {
             return Ok(String::from_python(value)?.parse()?);
         }
-        let counts = pairs::<String, Option<u64>>(value)?.into_iter();
+        let counts = pairs::<String, Change<TresCount>>(value)?.into_iter();
         Ok(
             counts.fold(Self::default(), |change, (resource, count)| match count {
-                Some(count) => change.set(&resource, count),
-                None => change.clear(&resource),
+                Change::Set(TresCount(count)) => change.set(&resource, count),
+                Change::Clear => change.clear(&resource),
+                Change::Leave => change,
             }),
         )
+    }
+}
+
+/// A TRES counts memory in MiB, whereas a `Memory` is a number of bytes.
+struct TresCount(u64);
+
+impl FromPython for TresCount {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if is_memory(value)? {
+            return Ok(Self(Memory::from_python(value)?.mib()));
+        }
+        u64::from_python(value).map(Self)
     }
 }
 

@@ -29,6 +29,10 @@ macro_rules! as_pyo3 {
 
         impl FromPython for $type {
             fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+                // To Python, `False` is the number 0.
+                if value.is_instance_of::<PyBool>() && stringify!($type) != "bool" {
+                    return Err(wrong_type(value, "a number or text"));
+                }
                 value.extract().map_err(|error: PyErr| {
                     if error.is_instance_of::<PyOverflowError>(value.py()) {
                         invalid_input(format!("{value} is out of range"))
@@ -196,7 +200,7 @@ impl FromPython for Duration {
         let seconds = if value.is_instance_of::<PyDelta>() {
             value.call_method0("total_seconds")?.extract()?
         } else {
-            (value.extract()).map_err(|_: PyErr| wrong_type(value, "a timedelta or seconds"))?
+            f64::from_python(value).map_err(|_| wrong_type(value, "a timedelta or seconds"))?
         };
         Self::try_from_secs_f64(seconds)
             .map_err(|_| invalid_input(format!("{seconds} s is negative or too long")))

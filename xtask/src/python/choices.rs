@@ -32,6 +32,7 @@ pub const CONVERTED: &[(&str, &str, &str)] = &[
     ("T", "_T", "_T"),
     ("Duration", "datetime.timedelta", "datetime.timedelta | float"),
     ("Instant model::Timestamp", "datetime.datetime", "datetime.datetime"),
+    ("When", "", "datetime.datetime | datetime.timedelta"),
     ("Error", "slurmrest.Error", "slurmrest.Error"),
     ("Option", "{} | None", "{} | None"),
     ("Vec", "list[{}]", "{} | abc.Iterable[{}]"),
@@ -41,7 +42,7 @@ pub const CONVERTED: &[(&str, &str, &str)] = &[
     ("Function", "", "abc.Callable[..., object]"),
     ("PythonResult", "typing.Any", ""),
     ("model::AssociationKey", "slurmrest.AssociationKey", "slurmrest.AssociationKey"),
-    ("model::Change", "", "{} | None"),
+    ("model::Change", "", "{} | slurmrest.Clear"),
     ("model::Fairshare", "int | typing.Literal[\"parent\"]", "int | typing.Literal[\"parent\"]"),
     ("model::JobId", "str", "int | str"),
     ("model::Limit", "{} | slurmrest.Unlimited", "{} | slurmrest.Unlimited"),
@@ -49,7 +50,7 @@ pub const CONVERTED: &[(&str, &str, &str)] = &[
     ("model::Signal", "", "int | str"),
     ("model::TimeSpan", "datetime.timedelta", "datetime.timedelta | str"),
     ("model::Tres model::Gres", "dict[str, int]", ""),
-    ("model::TresChange", "", "abc.Mapping[str, int | None] | str"),
+    ("model::TresChange", "", "abc.Mapping[str, int | slurmrest.Clear] | str"),
 ];
 
 /// Items and methods that Python lacks. A method of the same name in `python/src/methods.rs`
@@ -68,6 +69,7 @@ const LEFT_OUT: &[&str] = &[
     // The classes in `python/slurmrest/_bases.py` have them.
     "Client::from_env",
     "auth::TokenSource::custom",
+    "auth::TokenSource::signing_key_with_ids",
     "clusters::Clusters::ask",
     "mock::Server::client",
     "model::Outcomes::into_result",
@@ -84,7 +86,7 @@ const LEFT_OUT: &[&str] = &[
     "model::LimitReason",
 ];
 
-/// What `python/src/convert/classes.rs` accepts in place of an instance of these types.
+/// What `python/src/convert/classes.rs` or `_bases.py` accepts in place of an instance of these types.
 #[rustfmt::skip]
 pub const ALSO_ACCEPTED: &[(&str, &str)] = &[
     ("auth::TokenSource", "str | abc.Callable[[], str | abc.Awaitable[str]]"),

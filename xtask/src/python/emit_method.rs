@@ -25,17 +25,20 @@ pub fn method(api: &Api, item: &Item, method: &Method, prefix: &str) -> Result<O
         (parameters, call) = (keywords, format!("{filtered} if keywords else {call}"));
     }
 
+    // Closing a client ends its calls, and closes what it has made.
+    let is_closable = item.role() == Role::Connected && method.receiver.is_some();
+    let owner = if is_closable { ", self" } else { "" };
     let is_async = method.is_async && !prefix.is_empty();
     let mut value = if is_async {
-        format!("await _tasks.wait_async({call})")
+        format!("await _tasks.wait_async({call}{owner})")
     } else if method.is_async {
-        format!("_tasks.wait({call})")
+        format!("_tasks.wait({call}{owner})")
     } else {
         call
     };
     let mut annotation = match (output.name.as_str(), &output.arguments[..]) {
         ("Stream", [element]) => {
-            value = format!("_tasks.{prefix}Stream({value})");
+            value = format!("_tasks.{prefix}Stream({value}{owner})");
             format!(
                 "_tasks.{prefix}Stream[{}]",
                 result(api, element.without("Result"))?
@@ -53,7 +56,7 @@ pub fn method(api: &Api, item: &Item, method: &Method, prefix: &str) -> Result<O
             value = format!("_call({:?}, {value}, options)", made.key("configure"));
         }
         annotation = annotations::class(made, prefix);
-        statement = format!("return {annotation}._made_by(lambda: {value})");
+        statement = format!("return {annotation}._made_by(lambda: {value}{owner})");
     }
 
     let mut name = identifier(&method.name);

@@ -79,7 +79,7 @@ fn settings(input: ParseStream, file: &str) -> syn::Result<Item> {
         }
         rows.parse::<Token![,]>()?;
         let mut setter = syntax::method(&parse_quote!(fn #key(self) -> Self), &[]);
-        setter.docs = format!("The {model}'s `{key}`. `None` clears it.");
+        setter.docs = format!("The {model}'s `{key}`. `UNLIMITED` clears it.");
         setter.parameters.push(Field {
             name: "change".into(),
             docs: String::new(),
