@@ -72,8 +72,9 @@ impl Transport {
         let (sent, mut early_rows) = (Instant::now(), None);
         let reply = async {
             let connections = &self.shared.connections;
+            let release = self.identity().map(|identity| identity.release);
             let mut response =
-                (connections.send(&call.request, &login, self.bypasses_cache)).await?;
+                (connections.send(&call.request, &login, self.bypasses_cache, release)).await?;
             // Followers decode for themselves, so they need the whole text.
             let is_shared = leader.as_ref().is_some_and(Leader::has_followers);
             let body = match &call.list {

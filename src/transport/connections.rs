@@ -17,10 +17,12 @@ use reqwest::{
 use secrecy::ExposeSecret;
 use tokio::runtime;
 
-use super::{Address, Cause, Failure, Login, Request, Settings, headers, reply::Reply, tls};
-use crate::{Error, ErrorKind, Result, text};
+use super::{
+    Address, Cause, Failure, Login, Request, Settings, headers, padding, reply::Reply, tls,
+};
+use crate::{Error, ErrorKind, Result, compat, model::Release, text};
 
-const AGENT: &str = concat!("slurmrest/", env!("CARGO_PKG_VERSION"));
+pub(super) const AGENT: &str = concat!("slurmrest/", env!("CARGO_PKG_VERSION"));
 /// About 124 open connections, idle or not, stop slurmrestd from answering anyone.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -59,12 +61,13 @@ impl Connections {
         Ok(connections)
     }
 
-    /// Sends a request once, and waits for the head of its reply.
+    /// Sends a request once, and waits for the head of its reply. `release` is the server's, if known.
     pub async fn send(
         &self,
         request: &Request,
         login: &Login,
         bypasses_cache: bool,
+        release: Option<Release>,
     ) -> Result<Response<'_>, Failure> {
         let target = request.target()?;
         refuse_misplaced_token(&target, request, login)?;
@@ -82,7 +85,12 @@ impl Connections {
                 .body(body.clone());
         }
         let limit = self.settings.max_reply_size.min(request.largest_reply);
-        let http = http.send().await.map_err(|error| self.no_reply(error))?;
+        let (pool, http) = http.build_split();
+        let mut http = http.map_err(|error| self.no_reply(error))?;
+        if release.is_some_and(|release| release.has(compat::BODY_OVERRUNS_BUFFER)) {
+            padding::make_lengths_odd(&mut http);
+        }
+        let http = (pool.execute(http).await).map_err(|error| self.no_reply(error))?;
         check_size(http.content_length().unwrap_or(0), limit)?;
         Ok(Response {
             http,

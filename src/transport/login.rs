@@ -116,7 +116,7 @@ impl Transport {
         };
         // slurmrestd checks credentials before it looks for a route, and 404 is its cheapest reply.
         let request = Request::new(Method::GET, "slurmrest-auth-check");
-        let response = self.shared.connections.send(&request, &login, true);
+        let response = self.shared.connections.send(&request, &login, true, None);
         let response = tokio::time::timeout(self.time_limit(), response).await;
         let answer = response.map_err(|_| self.timed_out(false))??.status() == 404;
         *lock(&self.shared.local_auth) = Some((Instant::now(), answer));

@@ -10,6 +10,7 @@ mod failure;
 mod headers;
 mod json;
 mod login;
+mod padding;
 mod permits;
 mod record;
 mod reply;
@@ -46,7 +47,6 @@ pub(crate) use untyped::{AnyValue, UntypedCall, downcast};
 use crate::{
     Error, ErrorKind, Result,
     auth::{SecretSources, Token, TokenManager, TokenSource},
-    compat,
 };
 
 /// One user's handle on a server.
@@ -204,11 +204,7 @@ impl Transport {
         Box::pin(self.send_and_report(call))
     }
 
-    async fn send_and_report(&self, mut call: UntypedCall) -> Result<AnyValue, Failure> {
-        if (self.identity()).is_some_and(|server| server.release.has(compat::BODY_OVERRUNS_BUFFER))
-        {
-            call.pad_body();
-        }
+    async fn send_and_report(&self, call: UntypedCall) -> Result<AnyValue, Failure> {
         let (call, started) = (Arc::new(call), Instant::now());
         let (record, span) = RequestRecord::start(&call.request);
         let mut progress = Progress {

@@ -49,14 +49,6 @@ impl UntypedCall {
         self.request.path().contains('%')
     }
 
-    /// Makes the body's length odd with a trailing space. An allocator rounds an odd size up, so a
-    /// byte that the server writes just past the body then lands in unused room.
-    pub(super) fn pad_body(&mut self) {
-        if let Some(body) = (self.request.body.as_mut()).filter(|body| body.len() % 2 == 0) {
-            body.push(b' ');
-        }
-    }
-
     pub fn changes_state(&self) -> bool {
         self.request.changes_state
     }

@@ -368,15 +368,22 @@ async fn arguments_never_reach_the_versions_that_they_crash() {
     );
 }
 
-/// Only an even length can end where the memory that slurmrestd has for the body does.
+/// On 21.08.8, a piece of a body that ends at 6 modulo 16 crashes slurmrestd.
 #[tokio::test]
-async fn a_body_has_an_odd_length_for_the_releases_that_write_past_it() {
-    let server = Server::start("21.08", 37).await;
-    for command in ["true", "true "] {
-        let sent = server.sent(JobSpec::command(command)).await;
-        assert_eq!(sent["script"], format!("#!/bin/sh\n{command}\n"));
-        let requests = server.0.server.received_requests().await.unwrap();
-        assert_eq!(requests.last().unwrap().body.len() % 2, 1);
+async fn head_and_body_have_odd_lengths_for_the_releases_that_write_past_a_body() {
+    let Server(replay, slurm) = Server::start("21.08", 37).await;
+    for (user, command) in [("ada", "true"), ("root", "true"), ("ada", "true ")] {
+        let spec = JobSpec::command(command);
+        slurm.as_user(user).submit(spec).await.unwrap();
+        let requests = replay.server.received_requests().await.unwrap();
+        let sent = requests.last().unwrap();
+        let mut head = format!("POST {} HTTP/1.1\r\n\r\n", sent.url.path());
+        for (name, value) in &sent.headers {
+            head += &format!("{name}: {}\r\n", value.to_str().unwrap());
+        }
+        assert_eq!((head.len() % 2, sent.body.len() % 2), (1, 1));
+        let script = &sent.body_json::<Value>().unwrap()["script"];
+        assert_eq!(*script, format!("#!/bin/sh\n{command}\n"));
     }
 }
 
