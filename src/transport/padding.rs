@@ -18,7 +18,7 @@ pub(super) fn make_lengths_odd(request: &mut Request) {
     else {
         return;
     };
-    if body.len() % 2 == 0 {
+    if body.len().is_multiple_of(2) {
         body.push(b' ');
     }
     // These would be added later, where they cannot be counted.
@@ -29,7 +29,7 @@ pub(super) fn make_lengths_odd(request: &mut Request) {
     headers.insert(USER_AGENT, HeaderValue::from_static(AGENT));
     *request.body_mut() = Some(body.into());
 
-    if head_length(request) % 2 == 0 {
+    if head_length(request).is_multiple_of(2) {
         (request.headers_mut()).insert("x-pad", HeaderValue::from_static("00"));
     }
 }

@@ -97,7 +97,7 @@ fn parse(words: &[OsString]) -> Result<Arguments, clap::Error> {
         .is_ok_and(|parsed| matches!(parsed.command, Command::Jobs(jobs::Command::Submit(_))));
     let mut texts = words.iter().map(|word| word.to_string_lossy());
     if !is_submit && texts.any(|text| redact(&text) != text) {
-        let message = "an argument holds a token; give a token in SLURM_JWT instead\n";
+        let message = "an argument holds a Slurm token; give it in SLURM_JWT instead\n";
         return Err(clap::Error::raw(ErrorKind::InvalidValue, message));
     }
     parsed
