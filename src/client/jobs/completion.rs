@@ -11,9 +11,10 @@ use std::{
 use futures_util::future::BoxFuture;
 
 use crate::{
-    Client, Result,
+    Client, Result, compat,
     dialect::{
-        jobs::{association_user, update_output_paths},
+        accounting,
+        jobs::{self, association_user, has_unclear_path, set_user_in_output_paths},
         polling,
     },
     model::{ArrayTasks, Job, JobFlag, JobId, JobRecord, JobState, RunState, Steps, Timestamp},
@@ -24,6 +25,9 @@ const RECORDING_DELAY_SECONDS: u64 = 8;
 
 /// How many owners one call looks up by their association, which takes a request for each.
 const MAX_ASSOCIATION_LOOKUPS: usize = 20;
+
+/// How many kinds of output path one call looks up. They fit one request.
+const MAX_PATH_LOOKUPS: usize = 100;
 
 /// The indices of pending tasks, by the number of their array.
 type TaskLists = HashMap<u32, BTreeSet<u32>>;
@@ -42,6 +46,7 @@ impl Client {
         Box::pin(async {
             let outcomes = [
                 self.name_owners(jobs).await,
+                self.settle_output_paths(jobs).await,
                 self.list_all_tasks(jobs, others).await,
                 self.copy_runs_from_siblings(jobs).await,
             ];
@@ -81,9 +86,51 @@ impl Client {
         }
         for job in jobs.iter_mut().filter(|job| job.user.is_none()) {
             job.user = job.user_id.and_then(|id| names.get(&id).cloned());
-            update_output_paths(job);
+            set_user_in_output_paths(job);
         }
         Ok(())
+    }
+
+    /// A `%` in a path may be a pattern that slurmrestd left, or plain text. Accounting can tell.
+    async fn settle_output_paths(&self, jobs: &mut [Job]) -> Result<()> {
+        let mut unclear = Vec::from_iter(jobs.iter_mut().filter(|job| has_unclear_path(job)));
+        if unclear.is_empty() {
+            return Ok(());
+        }
+        let server = self.server().await?;
+        if !jobs::sends_unclear_paths(server.release, jobs::listing_route(&server)?.0) {
+            return Ok(());
+        }
+        // Paths that differ only in their numbers mostly come from one pattern. The oldest job is the
+        // likeliest to be recorded already.
+        unclear.sort_by_key(|job| job.submit_time);
+        let mut kinds = HashMap::<_, Vec<&mut Job>>::new();
+        for job in unclear {
+            let paths = [&job.standard_output, &job.standard_error];
+            let mut kind = String::from_iter(paths.into_iter().flatten().map(String::as_str));
+            kind.retain(|letter| !letter.is_ascii_digit());
+            kinds.entry((job.user_id, kind)).or_default().push(job);
+        }
+        let ids = BTreeSet::from_iter(kinds.values().map(|kind| kind[0].id));
+        let ids = Vec::from_iter(ids.into_iter().take(MAX_PATH_LOOKUPS));
+        let recorded = async {
+            if !server.database_has(compat::RECORD_OUTPUT_PATHS) {
+                return Ok(Vec::new());
+            }
+            let cluster = self.cluster_name().await?;
+            self.call(|server| accounting::typed_output_names(server, &cluster, &ids))
+                .await
+        };
+        let recorded = recorded.await;
+        for kind in kinds.into_values() {
+            let run = (kind[0].raw_id, kind[0].submit_time);
+            let mut runs = recorded.iter().flatten();
+            let typed = runs.find(|(number, submitted, _)| (*number, Some(*submitted)) == run);
+            for job in kind {
+                jobs::settle_paths(job, server.release, typed.map(|(.., names)| names));
+            }
+        }
+        recorded.map(drop)
     }
 
     /// slurmrestd cuts the list of an array's pending tasks off after 64 characters.
@@ -177,7 +224,7 @@ impl Client {
 
 /// Whether the controller's reply has told all about a job.
 pub(super) fn is_complete(job: &Job) -> bool {
-    job.user.is_some() && !is_cut(job) && job.siblings.is_empty()
+    job.user.is_some() && !is_cut(job) && job.siblings.is_empty() && !has_unclear_path(job)
 }
 
 fn is_cut(job: &Job) -> bool {

@@ -5,7 +5,7 @@ mod record;
 mod shares;
 mod usage;
 
-pub(crate) use query::{Refusal, Search, by_ids, id_batches, search};
+pub(crate) use query::{Refusal, Search, by_ids, id_batches, search, typed_output_names};
 pub(crate) use shares::shares;
 pub(crate) use usage::{Rollup, rollups, split_for_daily_sums};
 

@@ -75,9 +75,12 @@ pub(crate) fn search(
     let is_preferred = |it: ApiVersion| !misreads_states || !it.has(compat::SEARCH_BY_NAMES);
     let (version, request) = server.route_preferring(is_preferred, Method::GET, JOBS)?;
     let repeats_keys = repeats_keys(server, version);
+    // A job that ends in the last second counts for its state, even if it was not eligible before.
+    let extra_second = !filter.is_searched_by_state && !filter.states.is_empty();
+    let end = Timestamp::from_unix(period.end.unix() + i64::from(extra_second));
     let mut request = with_switches(request, server, version, cluster, filter.steps)
         .query("start_time", instant(period.start))
-        .query("end_time", instant(period.end))
+        .query("end_time", instant(end.unwrap_or(period.end)))
         .largest_reply(largest_reply);
     let mut lists = vec![
         ("account", &filter.accounts),
@@ -131,6 +134,18 @@ pub(crate) fn by_ids(
         }
     };
     Ok(read(request, server, version, cluster, steps))
+}
+
+/// The names that were typed for the output and error of these runs, by number and submit time.
+pub(crate) fn typed_output_names(
+    server: &Server,
+    cluster: &str,
+    ids: &[JobId],
+) -> Result<Call<Vec<(u32, Timestamp, [String; 2])>>> {
+    let (version, request) = server.route_with(compat::RECORD_OUTPUT_PATHS, Method::GET, JOBS)?;
+    let request = with_switches(request, server, version, cluster, Steps::Skip);
+    let request = with_list(request, repeats_keys(server, version), "step", ids);
+    Ok(Call::list(request, "jobs", RecordRow::into_output_names))
 }
 
 /// Splits ids into lists that each fit one request.

@@ -141,11 +141,21 @@ impl RecordRow {
             host: host.as_deref(),
             directory: record.working_directory.as_deref(),
         };
-        let path = |sent: Text, expanded: Text| Some(names.path(&sent.non_empty()?, &expanded.0));
+        let path =
+            |sent: Text, expanded: Text| names.path(release, &sent.non_empty()?, &expanded.0);
         let output = path(self.output, self.expanded_output);
-        let error = path(self.error, self.expanded_error).or(output.clone());
+        let error = if self.error.0.is_empty() {
+            output.clone()
+        } else {
+            path(self.error, self.expanded_error)
+        };
         (record.standard_output, record.standard_error) = (output, error);
         Some(record)
+    }
+
+    pub(super) fn into_output_names(self) -> Option<(u32, Timestamp, [String; 2])> {
+        let names = [self.output.0, self.error.0];
+        Some((self.raw_id.u32()?, self.submit.timestamp()?, names))
     }
 
     /// Old versions send the eligible time in its place, but it follows from the end and the length.

@@ -8,7 +8,10 @@ mod status;
 pub(crate) mod submit;
 pub(crate) mod update;
 
-pub(crate) use output::{OutputNames, set_task_in_output_paths, update_output_paths};
+pub(crate) use output::{
+    OutputNames, has_unclear_path, sends_unclear_paths, set_task_in_output_paths,
+    set_user_in_output_paths, settle_paths,
+};
 pub(crate) use owners::association_user;
 pub(crate) use read::{JobRow, by_number, list, listing_route};
 pub(crate) use status::{WireExit, WireState, job_id};

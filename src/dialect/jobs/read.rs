@@ -12,7 +12,9 @@ use crate::{
         database_outage::only_unused_lookups_failed,
         wire::{Names, Number, Text, gres_in, gres_requested_in, record, tres_in},
     },
-    model::{ApiVersion, ExitStatus, Gres, Job, JobFlag, JobId, JobState, Limit, MemoryPer},
+    model::{
+        ApiVersion, ExitStatus, Gres, Job, JobFlag, JobId, JobState, Limit, MemoryPer, Release,
+    },
     server::Server,
     transport::{Call, Request},
 };
@@ -31,7 +33,8 @@ pub(crate) fn by_number(server: &Server, number: u32) -> Result<Call<Vec<Job>>> 
     }
     // Otherwise slurmrestd asks every cluster of a federation, without passing the token on.
     let (version, request) = route_with_flag(server, "slurm/job/{}", "LOCAL")?;
-    let convert = move |row: JobRow| row.into_model(version);
+    let release = server.release;
+    let convert = move |row: JobRow| row.into_model(release, version);
     let call = Call::list(request.segment(number), "jobs", convert);
     Ok(call.accept_errors_if(only_unused_lookups_failed))
 }
@@ -41,7 +44,8 @@ fn list_where(
     is_wanted: impl Fn(&Job) -> bool + Send + Sync + 'static,
 ) -> Result<Call<Vec<Job>>> {
     let (version, request) = listing_route(server)?;
-    let convert = move |row: JobRow| row.into_model(version).filter(&is_wanted);
+    let release = server.release;
+    let convert = move |row: JobRow| row.into_model(release, version).filter(&is_wanted);
     let call = Call::list(request, "jobs", convert);
     Ok(call.accept_errors_if(only_unused_lookups_failed))
 }
@@ -88,6 +92,7 @@ record! {
         partition: Text = "partition",
         qos: Text = "qos",
         wckey: Text = "wckey",
+        mcs_label: Text = "mcs_label",
         reservation: Text = "resv_name",
         priority: Number = "priority",
         nice: Number = "nice",
@@ -138,7 +143,7 @@ record! {
 
 impl JobRow {
     /// The job, unless the entry has no id.
-    pub(crate) fn into_model(self, version: ApiVersion) -> Option<Job> {
+    pub(crate) fn into_model(self, release: Release, version: ApiVersion) -> Option<Job> {
         let raw_id = self.raw_id.u32()?;
         let gres_requested = self.gres_requested();
         let is_on_sibling = self.state.flags.contains(&JobFlag::Revoked);
@@ -206,6 +211,7 @@ impl JobRow {
             partition: self.partition.0,
             qos: self.qos.non_empty(),
             wckey: self.wckey.non_empty().filter(|it| it != "*"),
+            mcs_label: self.mcs_label.non_empty(),
             reservation: self.reservation.non_empty(),
             priority: self.priority.u32(),
             nice: nice(self.nice),
@@ -251,9 +257,9 @@ impl JobRow {
         let names = OutputNames::of(&job);
         let path = |sent: Text, expanded: Text| {
             if version.has(compat::EXPANDED_OUTPUT_PATHS) {
-                names.finish_path(&sent.0, job.user_id)
+                names.finish_path(release, &sent.0, job.user_id)
             } else {
-                Some(names.path(&sent.0, &expanded.0))
+                names.path(release, &sent.0, &expanded.0)
             }
         };
         let output = if self.standard_output.0.is_empty() {

@@ -29,11 +29,12 @@ pub(crate) fn jobs_changed_since<T: From<Job> + Send + 'static>(
         };
         request = request.query("update_time", format_args!("{prefix}{}", since.unix()));
     }
+    let release = server.release;
     let read = move |listing: Listing, envelope: &Envelope| {
         // From v0.0.39 only this warning tells "no change" from an empty queue.
         let says_unchanged = |warning: &String| warning.starts_with("No job changes");
         let rows = listing.jobs.into_iter();
-        let jobs = rows.filter_map(|row| row.into_model(version));
+        let jobs = rows.filter_map(|row| row.into_model(release, version));
         (!envelope.warnings.iter().any(says_unchanged)).then(|| jobs.map(Into::into).collect())
     };
     let call = Call::object(request, read).if_unchanged(|| None);

@@ -59,6 +59,8 @@ pub struct Job {
     pub qos: Option<String>,
     /// The workload characterisation key. A default one starts with `*`.
     pub wckey: Option<String>,
+    /// Its label at a site with multi-category security, which can decide who sees the job.
+    pub mcs_label: Option<String>,
     /// The reservation that it runs in.
     pub reservation: Option<String>,
     /// Its place in the queue: higher goes first, and 0 is held.
