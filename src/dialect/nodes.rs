@@ -94,6 +94,10 @@ impl Row {
         };
         let reason = self.reason.non_empty();
         let (gres_configured, gres_allocated) = (gres_in(&self.gres.0), gres_in(&self.gres_used.0));
+        let allocated_gpus = match shared_gpus_in(&self.gres_used.0) {
+            0 => gres_allocated.gpus(),
+            shared => (gres_allocated.gpus().saturating_add(shared)).min(gres_configured.gpus()),
+        };
         let gres = self.gres.non_empty();
         Some(Node {
             name: self.name.non_empty()?,
@@ -118,7 +122,7 @@ impl Row {
             allocated_memory: self.allocated_memory.memory().unwrap_or_default(),
             free_memory: self.free_memory.u64().map(Memory::from_mib),
             gpus: gres_configured.gpus(),
-            allocated_gpus: gres_allocated.gpus(),
+            allocated_gpus,
             gres_configured,
             gres_allocated,
             gres_used: self.gres_used.non_empty().filter(|_| gres.is_some()),
@@ -136,4 +140,27 @@ impl Row {
             comment: self.comment.non_empty(),
         })
     }
+}
+
+/// How many GPUs have shards or MPS in use. Slurm counts none of them as a GPU in use.
+///
+/// From 23.11 an entry has each GPU's shares, as in `shard:5(3/4,2/4,0/4)`. Before, its count is
+/// that of the GPUs, as in `shard:2(IDX:0-1)`.
+fn shared_gpus_in(gres_used: &str) -> u64 {
+    let gpus_in = |entry: &str| {
+        let (before, details) = entry.split_once('(')?;
+        let counted = before.rsplit(',').next()?;
+        if !matches!(counted.split(':').next()?, "shard" | "mps") {
+            return None;
+        }
+        if details.starts_with("IDX:") {
+            return counted.rsplit(':').next()?.parse().ok();
+        }
+        let held = details.split(',').filter_map(|gpu| gpu.split_once('/'));
+        let is_used = |(held, _): &(&str, &str)| held.parse::<u64>().is_ok_and(|held| held > 0);
+        Some(held.filter(is_used).count() as u64)
+    };
+    let gres_used = gres_used.replace("(null)", "");
+    let counts = gres_used.split(')').filter_map(gpus_in);
+    counts.fold(0, u64::saturating_add)
 }

@@ -45,7 +45,7 @@ pub struct Node {
     pub free_memory: Option<Memory>,
     /// How many GPUs it has, whether or not the site tracks them as TRES.
     pub gpus: u64,
-    /// How many of them jobs hold.
+    /// How many of them jobs hold, whole or in part: as shards, or through MPS.
     pub allocated_gpus: u64,
     /// Its GPUs and other generic resources, by model.
     pub gres_configured: Gres,

@@ -1,12 +1,16 @@
 //! `nodes`.
 
+mod states;
+
 use std::collections::HashSet;
 
 use anyhow::{Result, bail};
 use slurmrest::{
     Client,
-    model::{Gres, Hostlist, Memory, Node, NodeFlag, NodeState, PartitionSummary},
+    model::{Gres, Hostlist, Memory, Node, NodeFlag, PartitionSummary},
 };
+
+use states::States;
 
 use crate::{
     context::Context,
@@ -17,37 +21,29 @@ use crate::{
 pub struct Arguments {
     /// Only these, such as cn[001-004],head
     names: Option<Hostlist>,
-    /// Only those of this partition
-    #[arg(short, long)]
-    partition: Option<String>,
-    /// Only those in these states, such as idle, mixed, allocated, down, draining, drained or future
-    #[arg(short = 't', long, alias = "states", value_name = "STATES", value_delimiter = ',', value_parser = condition)]
-    state: Vec<Condition>,
+    /// Only those of these partitions
+    #[arg(short, long, value_name = "PARTITIONS", value_delimiter = ',')]
+    partition: Vec<String>,
+    /// Only those in these states, as in sinfo: idle, mixed, alloc (which includes mixed), down,
+    /// drain, future and so on. idle+cloud needs both, and ~drain is the opposite of drain
+    #[arg(short = 't', long, alias = "states", value_name = "STATES")]
+    state: Vec<States>,
     /// Count the allocated, idle, other and total nodes of each partition, as sinfo -s does
     #[arg(short, long, alias = "summarize")]
     summary: bool,
 }
 
-#[derive(Debug, Clone)]
-enum Condition {
-    State(NodeState),
-    Flag(NodeFlag),
-    Draining,
-    Drained,
-}
-
 impl Arguments {
     pub async fn run(self, context: &Context, slurm: &Client) -> Result<()> {
         let mut nodes = slurm.nodes().await?;
-        let is_future = |it: &Condition| matches!(it, Condition::State(NodeState::Future));
-        if self.state.iter().any(is_future) {
+        if self.state.iter().any(States::asks_for_future_nodes) {
             nodes.extend(slurm.future_nodes().await?);
         }
         let nodes = self.select(nodes)?;
         if !self.summary {
             return context.show(&nodes[..], table);
         }
-        let mut partitions = Vec::from_iter(self.partition);
+        let mut partitions = self.partition;
         if partitions.is_empty() {
             partitions.extend(slurm.partitions().await?.into_iter().map(|it| it.name));
         }
@@ -56,17 +52,21 @@ impl Arguments {
     }
 
     fn select(&self, mut nodes: Vec<Node>) -> Result<Vec<Node>> {
-        if let Some(partition) = &self.partition {
-            nodes.retain(|node| node.partitions.contains(partition));
+        let partitions = self.partition.join(" or ");
+        if !self.partition.is_empty() {
+            let is_wanted = |name: &String| self.partition.contains(name);
+            nodes.retain(|node| node.partitions.iter().any(is_wanted));
             if nodes.is_empty() {
-                bail!("no node is in a partition named {partition:?}");
+                bail!("no node is in a partition named {partitions:?}");
             }
         }
         if let Some(names) = &self.names {
             nodes.retain(|node| names.contains(&node.name));
             if nodes.is_empty() {
-                let partition = self.partition.as_ref();
-                let place = partition.map_or("the cluster".into(), |it| format!("partition {it}"));
+                let place = match &*partitions {
+                    "" => "the cluster".into(),
+                    _ => format!("partition {partitions}"),
+                };
                 bail!("{place} has none of the nodes \"{names}\"");
             }
             let found: HashSet<&str> = nodes.iter().map(|node| node.name.as_str()).collect();
@@ -76,45 +76,11 @@ impl Arguments {
                 ));
             }
         }
-        nodes
-            .retain(|node| self.state.is_empty() || self.state.iter().any(|it| it.holds_for(node)));
+        if !self.state.is_empty() {
+            nodes.retain(|node| self.state.iter().any(|states| states.matches(node)));
+        }
         Ok(nodes)
     }
-}
-
-impl Condition {
-    fn holds_for(&self, node: &Node) -> bool {
-        match self {
-            Self::State(state) => node.state == *state,
-            Self::Flag(flag) => node.state_flags.contains(flag),
-            Self::Draining => node.is_draining(),
-            Self::Drained => node.is_drained(),
-        }
-    }
-}
-
-/// Takes sinfo's names and abbreviations.
-fn condition(text: &str) -> Result<Condition> {
-    let word = text.trim().to_uppercase().replace('-', "_");
-    let name = match &*word {
-        "DRAINING" | "DRNG" => return Ok(Condition::Draining),
-        "DRAINED" => return Ok(Condition::Drained),
-        "ALLOC" => "ALLOCATED",
-        "FUTR" => "FUTURE",
-        "UNK" => "UNKNOWN",
-        "MIX" => "MIXED",
-        "COMP" => "COMPLETING",
-        "RESV" => "RESERVED",
-        name => name,
-    };
-    Ok(match (name.into(), name.into()) {
-        (NodeState::Other(_), NodeFlag::Other(_)) => bail!(
-            "not a node state; write idle, mixed, allocated, down, drain, draining, drained, or \
-             another that the STATE column shows"
-        ),
-        (NodeState::Other(_), flag) => Condition::Flag(flag),
-        (state, _) => Condition::State(state),
-    })
 }
 
 fn table(nodes: &[Node]) -> Table {
