@@ -3,6 +3,7 @@
 mod answer;
 mod exporter;
 mod options;
+mod secret;
 mod sidecar;
 mod signals;
 mod status;

@@ -3,30 +3,45 @@
 mod jobs;
 mod nodes;
 mod page;
+mod privacy;
 mod scheduler;
 mod site;
 mod sources;
 
-use std::{net::Ipv4Addr, process::ExitCode, sync::Arc, time::Duration};
+use std::{
+    fs,
+    net::Ipv4Addr,
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use axum::{
     Router,
     extract::State,
-    http::{StatusCode, header::CONTENT_TYPE},
+    http::{
+        HeaderMap, StatusCode,
+        header::{AUTHORIZATION, CONTENT_TYPE},
+    },
     response::{IntoResponse, Response},
     routing::get,
 };
 use page::Page;
+use privacy::Privacy;
 use serde_json::json;
 use sources::{Readings, Sources};
 use tokio::net::TcpListener;
 
-use super::signals::stop_signal;
+use super::{secret, signals::stop_signal};
 use crate::{
     context::{Context, duration},
     output,
 };
+
+/// A shorter secret could be guessed, since nothing limits the attempts.
+const SHORTEST_SECRET: usize = 16;
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {
@@ -40,10 +55,25 @@ pub struct Arguments {
     /// [default: 30s for each 1,000 jobs, and at least 30s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     listing_interval: Option<Duration>,
+    /// Show what PrivateData hides to a scrape that has this file's text as its bearer token
+    #[arg(long, value_name = "FILE")]
+    secret_file: Option<PathBuf>,
+    /// Show everyone who can connect all that the exporter's token may see
+    #[arg(long, conflicts_with = "secret_file")]
+    ignore_private_data: bool,
+}
+
+/// It holds a secret, and so has no `Debug`.
+struct Exporter {
+    sources: Sources,
+    /// `None` if everyone may see everything.
+    privacy: Option<Privacy>,
+    secret: Option<String>,
 }
 
 impl Arguments {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
+        let secret = self.secret_file.as_deref().map(read_secret).transpose()?;
         let slurm = context.client().await?;
         let listener = listen(&self.listen).await?;
         let address = listener.local_addr()?;
@@ -53,9 +83,14 @@ impl Arguments {
             ));
         }
         let sources = Sources::start(&slurm, self.interval, self.listing_interval);
+        let exporter = Exporter {
+            privacy: (!self.ignore_private_data).then(|| Privacy::start(&slurm, sources.store())),
+            sources,
+            secret,
+        };
         let routes = Router::new()
             .route("/metrics", get(metrics))
-            .with_state(Arc::new(sources));
+            .with_state(Arc::new(exporter));
 
         // Whoever has read the first line may signal at once.
         let stop = stop_signal()?;
@@ -79,8 +114,39 @@ async fn listen(address: &str) -> Result<TcpListener> {
     })
 }
 
-async fn metrics(State(sources): State<Arc<Sources>>) -> Response {
-    let readings = sources.read().await;
+/// The path is not repeated in errors, in case it is the secret itself.
+fn read_secret(path: &Path) -> Result<String> {
+    let cannot_read = "cannot read the file that --secret-file names";
+    #[cfg(unix)]
+    ensure!(
+        std::os::unix::fs::MetadataExt::mode(&fs::metadata(path).context(cannot_read)?) & 0o006
+            == 0,
+        "every user may read or change the file that --secret-file names; run chmod o-rw on it"
+    );
+    let text = fs::read_to_string(path).context(cannot_read)?;
+    let secret = text.trim();
+    ensure!(
+        secret.len() >= SHORTEST_SECRET && secret.bytes().all(|byte| byte.is_ascii_graphic()),
+        "the file that --secret-file names must hold one word of at least {SHORTEST_SECRET} \
+         characters; make one with `openssl rand -hex 32`"
+    );
+    Ok(secret.to_owned())
+}
+
+async fn metrics(State(exporter): State<Arc<Exporter>>, headers: HeaderMap) -> Response {
+    let has_secret = match &exporter.secret {
+        Some(secret) if secret::is_given(secret, &headers) => true,
+        // A wrong secret must not pass for a cluster with fewer metrics.
+        Some(_) if headers.contains_key(AUTHORIZATION) => {
+            return StatusCode::UNAUTHORIZED.into_response();
+        }
+        _ => false,
+    };
+    let mut readings = exporter.sources.read().await;
+    if let Some(privacy) = exporter.privacy.as_ref().filter(|_| !has_secret) {
+        let public = privacy.read(readings.jobs.value()).await;
+        readings.keep_only(public);
+    }
     // On a large site this takes long enough to hold up the polls.
     match tokio::task::spawn_blocking(move || page(&readings).encode()).await {
         Ok(Ok(text)) => ([(CONTENT_TYPE, page::CONTENT_TYPE)], text).into_response(),

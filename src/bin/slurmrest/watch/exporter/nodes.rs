@@ -61,7 +61,7 @@ const OF_A_NODE: [Sum; 9] = [
     ("cpus_effective", "CPUs that jobs may have", |it| it.effective_cpus.into()),
     ("cpus_idle", "CPUs that no job holds", idle_cpus),
     ("gpus", "GPUs", |it| it.gpus),
-    ("gpus_alloc", "GPUs that jobs hold", |it| it.allocated_gpus),
+    ("gpus_alloc", "GPUs that jobs hold, whole or in part", |it| it.allocated_gpus),
     ("memory_bytes", "Memory", |it| it.memory.bytes()),
     ("memory_alloc_bytes", "Memory that jobs hold", |it| it.allocated_memory.bytes()),
     ("memory_effective_bytes", "Memory that jobs may have", |it| effective_memory(it).bytes()),

@@ -13,11 +13,11 @@ use tokio::{
     time::{Instant, sleep, timeout},
 };
 
-use super::page::Page;
+use super::{page::Page, privacy::Public};
 use crate::{output, watch::answer::with_sources};
 
 /// How long a scrape waits for a source that has not yet answered or failed even once.
-const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(3);
+pub const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(3);
 /// The same as the store's.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
 /// For fair share and future nodes, which cost much to read and change rarely.
@@ -50,6 +50,8 @@ pub struct Reading<T> {
     last: Option<(Arc<T>, Instant)>,
     /// How the last attempt went. `None` until one has ended.
     outcome: Option<Result<(), ErrorKind>>,
+    /// Whether the answer is kept from this scrape.
+    is_withheld: bool,
 }
 
 struct Source<T>(watch::Receiver<Reading<T>>);
@@ -92,6 +94,10 @@ impl Sources {
         }
     }
 
+    pub fn store(&self) -> Store {
+        self.store.clone()
+    }
+
     /// Sends no request.
     pub async fn read(&self) -> Readings {
         let (jobs, nodes, future_nodes, partitions, scheduler, licenses, shares) = tokio::join!(
@@ -116,6 +122,15 @@ impl Sources {
 }
 
 impl Readings {
+    pub fn keep_only(&mut self, public: Public) {
+        let jobs = self.jobs.value().and_then(|jobs| public.shows(jobs));
+        self.jobs.keep_if(jobs);
+        self.nodes.keep_if(public.nodes);
+        self.future_nodes.keep_if(public.nodes);
+        self.partitions.keep_if(public.partitions);
+        self.shares.keep_if(public.shares);
+    }
+
     pub fn add_health(&self, page: &mut Page) {
         self.jobs.add_health(page, "jobs");
         self.nodes.add_health(page, "nodes");
@@ -136,11 +151,22 @@ impl<T> Reading<T> {
     const NONE: Self = Self {
         last: None,
         outcome: None,
+        is_withheld: false,
     };
 
     /// The last good answer, however old.
     pub fn value(&self) -> Option<&T> {
-        self.last.as_ref().map(|(value, _)| &**value)
+        let (value, _) = self.last.as_ref().filter(|_| !self.is_withheld)?;
+        Some(value)
+    }
+
+    /// Without a verdict, the source counts as one that has not answered.
+    fn keep_if(&mut self, is_public: Option<bool>) {
+        match is_public {
+            Some(is_public) => self.is_withheld = !is_public,
+            None if self.last.is_some() => *self = Self::NONE,
+            None => {}
+        }
     }
 
     fn update(&mut self, name: &str, answer: Result<T>, asked: Instant) {
@@ -163,6 +189,10 @@ impl<T> Reading<T> {
         let is_up = self.outcome == Some(Ok(()));
         let help = "Whether the last poll of this source succeeded";
         page.set("slurmrest_source_up", help, labels.clone(), is_up.into());
+        if self.is_withheld {
+            let help = "Set if Slurm is not known to show this source to every user";
+            page.set("slurmrest_source_withheld", help, labels.clone(), 1.0);
+        }
         if let Some((_, asked)) = &self.last {
             let help = "The time since the last good poll of this source began";
             let age = asked.elapsed().as_secs_f64();
@@ -224,6 +254,7 @@ async fn read_store<T>(
             Reading {
                 outcome: Some(snapshot.error.as_ref().map_or(Ok(()), |it| Err(it.kind()))),
                 last: Some((Arc::new(snapshot), asked)),
+                is_withheld: false,
             }
         }
         Ok(Err(_)) | Err(_) => Reading::NONE,

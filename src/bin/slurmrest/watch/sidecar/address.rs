@@ -3,14 +3,19 @@
 use std::{env, net::SocketAddr, time::Duration};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use aws_lc_rs::{constant_time::verify_slices_are_equal, rand};
+use aws_lc_rs::rand;
+use axum::http::HeaderMap;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use reqwest::{Response, StatusCode, redirect::Policy};
 use serde::{Deserialize, Serialize};
 use slurmrest::model::JobId;
 
 use super::cache::LONGEST_WAIT;
-use crate::{context::Options, output, watch::answer::Answer};
+use crate::{
+    context::Options,
+    output,
+    watch::{answer::Answer, secret},
+};
 
 const VARIABLE: &str = "SNAKEMAKE_CLUSTER_SIDECAR_VARS";
 
@@ -50,10 +55,8 @@ impl SidecarAddress {
         (site.is_empty() || site == sidecar.site).then_some(sidecar)
     }
 
-    /// Whether this value of the `Authorization` header holds the secret.
-    pub fn accepts(&self, header: &[u8]) -> bool {
-        let is_secret = |given| verify_slices_are_equal(given, self.server_secret.as_bytes());
-        (header.strip_prefix(b"Bearer ")).is_some_and(|given| is_secret(given).is_ok())
+    pub fn accepts(&self, headers: &HeaderMap) -> bool {
+        secret::is_given(&self.server_secret, headers)
     }
 
     /// The sidecar's answer, or `None` if there is no such sidecar any more.

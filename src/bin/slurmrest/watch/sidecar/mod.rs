@@ -10,7 +10,7 @@ use anyhow::{Context as _, Result};
 use axum::{
     Json, Router,
     extract::{Path, Request, State},
-    http::{StatusCode, header::AUTHORIZATION},
+    http::StatusCode,
     middleware::{self, Next},
     response::{IntoResponse, Response},
     routing::get,
@@ -55,8 +55,7 @@ async fn authenticate(
     request: Request,
     next: Next,
 ) -> Response {
-    let given = request.headers().get(AUTHORIZATION);
-    if given.is_some_and(|given| sidecar.accepts(given.as_bytes())) {
+    if sidecar.accepts(request.headers()) {
         next.run(request).await
     } else {
         StatusCode::UNAUTHORIZED.into_response()

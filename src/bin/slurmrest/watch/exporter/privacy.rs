@@ -1,0 +1,313 @@
+//! Finds out what Slurm shows to every user, which is all that the open page may show.
+//!
+//! From 26.05 the controller tells its `PrivateData`. Before, a topic counts as public only once a
+//! user without rights has been shown what belongs to others.
+
+use std::time::Duration;
+
+use slurmrest::{
+    Client, ErrorKind, Result,
+    model::{AdminLevel, Job, JobId, Share},
+    store::{Snapshot, Store},
+};
+use tokio::{
+    sync::watch,
+    time::{sleep, timeout},
+};
+
+use super::sources::FIRST_ANSWER_WAIT;
+use crate::{output, watch::answer::with_sources};
+
+/// How soon a new `PrivateData` is noticed.
+const CHECK_INTERVAL: Duration = Duration::from_secs(60);
+/// The pause after a failure, which doubles up to the longest.
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// Users without rights that every Linux has. Slurm refuses the first if its id is 99.
+const OUTSIDERS: [&str; 2] = ["nobody", "daemon"];
+/// No Unix user has such a name, so it is accepted only where a gateway ignores names.
+const NO_USER: &str = "slurmrest:no-user";
+
+/// Whether each topic is shown to every user. `None` until that is known.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Public {
+    pub jobs: Option<bool>,
+    pub nodes: Option<bool>,
+    pub partitions: Option<bool>,
+    pub shares: Option<bool>,
+    /// Whether the verdicts come from the settings, rather than from samples.
+    is_told: bool,
+}
+
+/// The latest verdicts.
+pub struct Privacy(watch::Receiver<Check>);
+
+#[derive(Clone, Default)]
+struct Check {
+    public: Public,
+    has_tried: bool,
+}
+
+/// A user who is neither an operator nor an administrator.
+#[derive(Clone)]
+struct Outsider {
+    slurm: Client,
+    name: String,
+    /// The accounts whose jobs and usage the user sees as their coordinator.
+    coordinates: Vec<String>,
+}
+
+struct Checker {
+    slurm: Client,
+    store: Store,
+    /// The token's user, and the outsider that it can act as, if any.
+    acts_as: Option<(String, Option<Outsider>)>,
+    has_no_accounting: bool,
+}
+
+impl Public {
+    const NOTHING: Self = Self {
+        jobs: Some(false),
+        nodes: Some(false),
+        partitions: Some(false),
+        shares: Some(false),
+        is_told: false,
+    };
+
+    /// The verdict on these very jobs.
+    pub fn shows(&self, jobs: &Snapshot<Job>) -> Option<bool> {
+        // A label can hide some jobs and not others, so one job proves nothing.
+        if !self.is_told && jobs.iter().any(|job| job.mcs_label.is_some()) {
+            return Some(false);
+        }
+        // `sdiag` tells everyone that the queue is empty.
+        self.jobs.or(jobs.items.is_empty().then_some(true))
+    }
+}
+
+impl Privacy {
+    /// Starts checking, which goes on until the runtime ends.
+    pub fn start(slurm: &Client, store: Store) -> Self {
+        let (sender, receiver) = watch::channel(Check::default());
+        let checker = Checker {
+            slurm: slurm.uncached(),
+            store,
+            acts_as: None,
+            has_no_accounting: false,
+        };
+        tokio::spawn(checker.run(sender));
+        Self(receiver)
+    }
+
+    /// Waits a moment for a verdict that is due. Sends no request.
+    pub async fn read(&self, jobs: Option<&Snapshot<Job>>) -> Public {
+        let is_settled = |check: &Check| {
+            check.has_tried && jobs.is_none_or(|jobs| check.public.shows(jobs).is_some())
+        };
+        let mut receiver = self.0.clone();
+        _ = timeout(FIRST_ANSWER_WAIT, receiver.wait_for(is_settled)).await;
+        receiver.borrow().public
+    }
+}
+
+impl Checker {
+    async fn run(mut self, sender: watch::Sender<Check>) {
+        let (mut public, mut retry) = (Public::default(), None);
+        loop {
+            // An outage leaves the verdicts as they were, as it does the metrics.
+            let before = public;
+            let outcome = self.check(&mut public).await;
+            let has_tried = true;
+            sender.send_replace(Check { public, has_tried });
+            report(before, public);
+            if let Err(error) = outcome {
+                if retry.is_none() {
+                    output::note(format_args!("privacy: {}", with_sources(&error)));
+                }
+                let pause = retry.map_or(FIRST_RETRY, |last| LONGEST_RETRY.min(2 * last));
+                sleep(*retry.insert(pause)).await;
+                continue;
+            }
+            retry = None;
+            // The first job allows the verdict on jobs.
+            let first_job = async {
+                while public.jobs.is_some() || !self.has_jobs().await {
+                    sleep(FIRST_RETRY).await;
+                }
+            };
+            _ = timeout(CHECK_INTERVAL, first_job).await;
+        }
+    }
+
+    async fn has_jobs(&self) -> bool {
+        (self.store.jobs().await).is_ok_and(|jobs| !jobs.items.is_empty())
+    }
+
+    async fn check(&mut self, public: &mut Public) -> Result<()> {
+        if let Some(settings) = if_allowed(self.slurm.controller_settings().await)? {
+            let shows = |topic: &str| {
+                let mut hidden = settings.private_data.iter();
+                !hidden.any(|word| word.eq_ignore_ascii_case(topic))
+            };
+            *public = Public {
+                jobs: Some(shows("jobs")),
+                // Slurm's commands cannot list nodes without the partitions.
+                nodes: Some(shows("nodes") && shows("partitions")),
+                partitions: Some(shows("partitions")),
+                shares: Some(shows("usage")),
+                is_told: true,
+            };
+            return Ok(());
+        }
+        // This also tells a refused token from a refused name below.
+        let diagnostics = self.slurm.diagnostics().await?;
+        let Some(outsider) = self.outsider().await? else {
+            *public = Public::NOTHING;
+            return Ok(());
+        };
+        public.is_told = false;
+        let slurm = &outsider.slurm;
+        public.partitions = Some(if_allowed(slurm.partitions().await)?.is_some());
+        public.nodes = Some(if_allowed(slurm.nodes().await)?.is_some());
+        let jobs = self.store.jobs().await?;
+        // A list that lacks others' jobs must not pass for an empty queue.
+        let is_counted = diagnostics.jobs_pending > 0 || diagnostics.jobs_running > 0;
+        let has_jobs = !jobs.items.is_empty() || is_counted && outsider.is_tokens_user();
+        let verdict = self.is_shown_others_job(&outsider, &jobs).await?;
+        public.jobs = verdict.or(public.jobs).or(has_jobs.then_some(false));
+        let shares = if_allowed(slurm.shares().await)?;
+        let is_of_other = |row: &Share| {
+            (row.user.as_deref()).is_some_and(|user| outsider.has_no_claim(user, &row.account))
+        };
+        public.shares = shares.map(|shares| shares.iter().any(is_of_other));
+        Ok(())
+    }
+
+    /// `None` if there is no job to try it on.
+    async fn is_shown_others_job(
+        &self,
+        outsider: &Outsider,
+        jobs: &Snapshot<Job>,
+    ) -> Result<Option<bool>> {
+        let is_of_other = |job: &&Job| match &job.user {
+            Some(user) => outsider.has_no_claim(user, job.account.as_deref().unwrap_or_default()),
+            None => !outsider.is_tokens_user(),
+        };
+        // One that has ended may have been purged, and an array makes a long reply.
+        let rank = |job: &&Job| (job.is_finished(), !matches!(job.id, JobId::Plain(_)));
+        let Some(job) = jobs.iter().filter(is_of_other).min_by_key(rank) else {
+            return Ok(None);
+        };
+        if if_allowed(outsider.slurm.job(job.raw_id).await)?.is_some() {
+            return Ok(Some(true));
+        }
+        let still_exists = if_allowed(self.slurm.job(job.raw_id).await)?.is_some();
+        Ok(still_exists.then_some(false))
+    }
+
+    /// A user without rights that the token can act as. There is none for an operator's token.
+    async fn outsider(&mut self) -> Result<Option<Outsider>> {
+        let name = self.slurm.user_name().await?;
+        if self.acts_as.as_ref().is_none_or(|(user, _)| *user != name) {
+            let outsider = self.other_user().await?;
+            if outsider.is_some() && is_accepted(&self.slurm.as_user(NO_USER)).await? {
+                return Ok(None);
+            }
+            // An outage can look like a refusal.
+            self.slurm.diagnostics().await?;
+            self.acts_as = Some((name.clone(), outsider));
+        }
+        match self.acts_as.as_ref().and_then(|(_, other)| other.clone()) {
+            Some(outsider) => Ok(Some(outsider)),
+            None => self.own_user(name).await,
+        }
+    }
+
+    async fn other_user(&self) -> Result<Option<Outsider>> {
+        for name in OUTSIDERS {
+            let slurm = self.slurm.as_user(name);
+            if is_accepted(&slurm).await? {
+                return Ok(Some(Outsider {
+                    slurm,
+                    name: name.into(),
+                    coordinates: Vec::new(),
+                }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The token's own user, who may be made an operator at any time.
+    async fn own_user(&mut self, name: String) -> Result<Option<Outsider>> {
+        // A gateway may keep even these from acting as others.
+        if ["root", "slurm"].contains(&name.as_str()) {
+            return Ok(None);
+        }
+        let users = if_allowed(self.slurm.users().await)?;
+        if users.is_none() {
+            // Only a site without accounting has jobs without a QOS, and it has no operators.
+            let jobs = self.store.jobs().await?;
+            self.has_no_accounting |= !jobs.items.is_empty();
+            self.has_no_accounting &= jobs.iter().all(|job| job.qos.is_none());
+            if !self.has_no_accounting {
+                return Ok(None);
+            }
+        }
+        let mut users = users.into_iter().flatten();
+        let user = users.find(|user| user.name.eq_ignore_ascii_case(&name));
+        let user = user.unwrap_or_default();
+        Ok((user.admin_level == AdminLevel::None).then(|| Outsider {
+            slurm: self.slurm.clone(),
+            name,
+            coordinates: user.coordinates,
+        }))
+    }
+}
+
+impl Outsider {
+    fn is_tokens_user(&self) -> bool {
+        !OUTSIDERS.contains(&self.name.as_str())
+    }
+
+    fn has_no_claim(&self, user: &str, account: &str) -> bool {
+        let is_same = |name: &String| name.eq_ignore_ascii_case(account);
+        !self.name.eq_ignore_ascii_case(user) && !self.coordinates.iter().any(is_same)
+    }
+}
+
+/// Whether Slurm takes requests in this client's name.
+async fn is_accepted(slurm: &Client) -> Result<bool> {
+    match slurm.diagnostics().await {
+        Err(error) if error.kind() == ErrorKind::Authentication => Ok(false),
+        answer => Ok(if_allowed(answer)?.is_some()),
+    }
+}
+
+/// `None` for an answer that is hidden or not offered.
+fn if_allowed<T>(answer: Result<T>) -> Result<Option<T>> {
+    use ErrorKind::{NotFound, Permission, Unsupported};
+    match answer {
+        Err(error) if matches!(error.kind(), NotFound | Permission | Unsupported) => Ok(None),
+        answer => answer.map(Some),
+    }
+}
+
+fn report(before: Public, now: Public) {
+    let hidden = |public: Public| {
+        let topics = [
+            ("jobs", public.jobs),
+            ("nodes", public.nodes),
+            ("partitions", public.partitions),
+            ("fair share", public.shares),
+        ];
+        let hidden = topics.into_iter().filter(|topic| topic.1 == Some(false));
+        Vec::from_iter(hidden.map(|(name, _)| name)).join(", ")
+    };
+    if hidden(now) != hidden(before) && !hidden(now).is_empty() {
+        output::note(format_args!(
+            "the open page leaves out what Slurm is not known to show to every user: {}; give \
+             Prometheus a secret with --secret-file, or use --ignore-private-data",
+            hidden(now)
+        ));
+    }
+}
