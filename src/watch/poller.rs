@@ -1,7 +1,7 @@
 //! One poll of the watcher: it decides what to ask, and passes the answers to the trackers.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     time::{Duration, SystemTime},
 };
 
@@ -17,14 +17,14 @@ use crate::{
     Client, Error, ErrorKind, Result,
     dialect::polling::{self, Observation},
     model::{JobId, Steps},
-    poll::{Backoff, Clock, Poller},
+    poll::{Backoff, Clock, Poller, Skew},
 };
 
 /// How many jobs one poll looks up in slurmdbd. That is four or five requests.
 const MAX_HISTORY_LOOKUPS: usize = 1000;
 /// How many full records one poll asks the controller for, one by one.
 const MAX_DETAIL_LOOKUPS: usize = 4;
-/// With more pending jobs than this, their reasons would cost more than the polls.
+/// With more jobs than this, reading their reasons or identities would cost more than the polls.
 const MAX_REASONS_FOLLOWED: usize = 20;
 /// With more records than this to ask for, one list of all jobs costs less.
 const LONGEST_BACKLOG: usize = 4 * MAX_DETAIL_LOOKUPS;
@@ -98,6 +98,7 @@ impl WatchPoller {
             .await;
         for tracker in self.trackers() {
             if !fetched.skipped.contains(&tracker.number()) {
+                tracker.note_gap(now, numbers.len() <= MAX_REASONS_FOLLOWED);
                 tracker.apply_listing(&fetched.snapshot, now);
             }
             // A mistake in the settings, such as a missing cluster name, will not go away.
@@ -170,6 +171,7 @@ impl WatchPoller {
             Ok(Some(_)) => self.clock.skew(&self.client).await,
             _ => None,
         };
+        let history = history.map(|runs| Some(self.without_later_jobs(runs?, &numbers, skew)));
         match &history {
             Ok(_) => self.database = Backoff::default(),
             Err(error) => self.database.failed(error),
@@ -188,6 +190,35 @@ impl WatchPoller {
         }
     }
 
+    /// Leaves out the runs of jobs that were given a watched job's id after it.
+    fn without_later_jobs(
+        &mut self,
+        mut runs: Vec<Observation>,
+        numbers: &BTreeSet<u32>,
+        skew: Option<Skew>,
+    ) -> Snapshot {
+        let mut by_number = HashMap::<u32, Vec<&Observation>>::new();
+        for run in &runs {
+            by_number.entry(run.id.base()).or_default().push(run);
+        }
+        let replacement = |tracker: &mut Tracker| {
+            let runs = by_number.get(&tracker.number())?;
+            Some((tracker.number(), tracker.find_replacement(runs, skew)?))
+        };
+        let replaced_at: HashMap<_, _> = self.trackers().filter_map(replacement).collect();
+        runs.retain(|run| {
+            (replaced_at.get(&run.id.base())).is_none_or(|&time| run.submitted < Some(time))
+        });
+        Snapshot::of_history(runs, numbers)
+    }
+
+    async fn skew_if_wanted(&mut self) -> Option<Skew> {
+        if !self.trackers().any(|tracker| tracker.wants_skew()) {
+            return None;
+        }
+        self.clock.skew(&self.client).await
+    }
+
     async fn read_details(&mut self, wanted: &BTreeSet<u32>) -> Result<()> {
         for &number in wanted.iter().take(MAX_DETAIL_LOOKUPS) {
             let now = SystemTime::now();
@@ -195,23 +226,28 @@ impl WatchPoller {
                 Err(error) if is_not_offered(&error) => Vec::new(),
                 jobs => jobs?,
             };
-            self.apply_details_to_trackers(&jobs, now, |wanted| wanted == number);
+            self.apply_details_to_trackers(&jobs, now, |wanted| wanted == number)
+                .await;
         }
         Ok(())
     }
 
-    /// A reason is only a courtesy, so a failure to read it is no outage.
+    /// Reads the records of a few jobs in the queue. No outcome depends on that, so a failure is no
+    /// outage.
     async fn read_reasons(&mut self, now: SystemTime) {
-        let pending = self.numbers(|it| it.lacks_reason().then(|| it.number()));
-        if pending.len() > MAX_REASONS_FOLLOWED {
-            return;
-        }
-        let due = self.numbers(|it| it.wants_reason(now).then(|| it.number()));
+        let pending = self.numbers(|tracker| tracker.lacks_reason().then(|| tracker.number()));
+        let follows_reasons = pending.len() <= MAX_REASONS_FOLLOWED;
+        let are_few = self.numbers(|tracker| Some(tracker.number())).len() <= MAX_REASONS_FOLLOWED;
+        let due = self.numbers(|tracker| {
+            let is_wanted =
+                follows_reasons && tracker.lacks_reason() || are_few && tracker.lacks_identity();
+            (is_wanted && tracker.is_read_due(now)).then(|| tracker.number())
+        });
         for &number in due.iter().take(MAX_DETAIL_LOOKUPS) {
             let jobs = fetcher::job(&self.client, number).await.unwrap_or_default();
-            let snapshot = Snapshot::new(&jobs, &due);
+            let (snapshot, skew) = (Snapshot::new(&jobs, &due), self.skew_if_wanted().await);
             for tracker in self.trackers().filter(|it| it.number() == number) {
-                tracker.apply_reasons(&snapshot, now);
+                tracker.apply_reasons(&snapshot, skew, now);
             }
         }
     }
@@ -222,21 +258,22 @@ impl WatchPoller {
         let listing = listing.await;
         self.has_listing_failed = listing.is_err();
         let jobs = listing?.unwrap_or_default();
-        self.apply_details_to_trackers(&jobs, now, |_| true);
+        self.apply_details_to_trackers(&jobs, now, |_| true).await;
         Ok(())
     }
 
-    fn apply_details_to_trackers(
+    async fn apply_details_to_trackers(
         &mut self,
         jobs: &[Observation],
         now: SystemTime,
         covers: impl Fn(u32) -> bool,
     ) {
+        let skew = self.skew_if_wanted().await;
         let is_included = |tracker: &Tracker| tracker.wants_details().is_some_and(&covers);
         let numbers = self.numbers(|tracker| is_included(tracker).then(|| tracker.number()));
         let snapshot = Snapshot::new(jobs, &numbers);
         for tracker in self.trackers().filter(|tracker| is_included(tracker)) {
-            tracker.apply_details(&snapshot, now);
+            tracker.apply_details(&snapshot, skew, now);
         }
     }
 
@@ -276,13 +313,10 @@ impl WatchPoller {
 }
 
 /// slurmdbd's records of these jobs, or `None` if the site offers this user no accounting.
-async fn history(client: &Client, numbers: &BTreeSet<u32>) -> Result<Option<Snapshot>> {
+async fn history(client: &Client, numbers: &BTreeSet<u32>) -> Result<Option<Vec<Observation>>> {
     let ids: Vec<JobId> = numbers.iter().copied().map(JobId::Plain).collect();
     match client.job_records(&ids, Steps::Skip).await {
-        Ok(records) => {
-            let runs = records.into_iter().map(Into::into).collect();
-            Ok(Some(Snapshot::of_history(runs, numbers)))
-        }
+        Ok(records) => Ok(Some(records.into_iter().map(Into::into).collect())),
         Err(error) if is_not_offered(&error) => Ok(None),
         Err(error) => Err(error),
     }

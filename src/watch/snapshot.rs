@@ -114,6 +114,7 @@ fn task(shared: &Observation, index: u32) -> Observation {
         state: shared.state.clone(),
         flags: shared.flags.clone(),
         reason: shared.reason.clone(),
+        owner: shared.owner.clone(),
         ..*shared
     }
 }

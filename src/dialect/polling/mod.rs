@@ -26,6 +26,9 @@ pub(crate) struct Observation {
     pub exit: Option<ExitStatus>,
     /// Why it waits or failed. Only the controller's full record has that.
     pub reason: Option<String>,
+    pub owner: Option<String>,
+    /// How often it was requeued. Only the controller's full record has that.
+    pub restarts: Option<u32>,
     pub submitted: Option<Timestamp>,
     pub ended: Option<Timestamp>,
 }
@@ -68,6 +71,8 @@ impl From<Job> for Observation {
             flags: job.state_flags,
             exit: job.exit,
             reason: job.reason,
+            owner: job.user,
+            restarts: Some(job.restarts),
             submitted: job.submit_time,
             ended: job.end_time,
         }
@@ -85,6 +90,8 @@ impl From<JobRecord> for Observation {
             sibling: None,
             exit: record.exit,
             reason: None,
+            owner: record.user,
+            restarts: None,
             submitted: Some(record.submit_time),
             ended: record.end_time,
         }

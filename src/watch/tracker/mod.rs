@@ -1,6 +1,7 @@
 //! Follows one job through what the controller and slurmdbd say of it. It does no I/O and reads no
 //! clock: the poller tells it what was seen and when, and asks what it still wants to know.
 
+mod identity;
 mod part;
 mod reason_reads;
 #[cfg(test)]
@@ -11,6 +12,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use identity::Identity;
 use part::{Part, Presence};
 use reason_reads::ReasonReads;
 
@@ -22,7 +24,7 @@ use super::{
 use crate::{
     Error, ErrorKind,
     dialect::polling::Observation,
-    model::{ExitStatus, JobId, JobState},
+    model::{ExitStatus, JobId, JobState, Timestamp},
     poll::Skew,
 };
 
@@ -40,6 +42,10 @@ const LONGEST_RETENTION: Duration = Duration::from_secs(24 * 60 * 60);
 const LONGEST_PURGE_CHECK: Duration = Duration::from_secs(90);
 /// The pause between checks during that time. Each takes a list of all jobs.
 const PURGE_CHECK_INTERVAL: Duration = Duration::from_secs(5);
+/// Slurm's default `MinJobAge`. Within it, an id is reused only if the controller loses its state.
+const USUAL_RETENTION: Duration = Duration::from_secs(300);
+/// An array with more tasks takes too long a reply to be read just in case.
+const MOST_PARTS_TO_IDENTIFY: usize = 100;
 
 #[derive(Debug)]
 pub(super) struct Tracker {
@@ -52,6 +58,7 @@ pub(super) struct Tracker {
     first_seen: Option<FirstSeen>,
     /// A time at which some part was surely still pending or running.
     known_active_at: Option<SystemTime>,
+    identity: Identity,
     reason_reads: ReasonReads,
     has_read_details: bool,
     has_read_history: bool,
@@ -75,6 +82,7 @@ impl Tracker {
             last_listed: None,
             first_seen: None,
             known_active_at: None,
+            identity: Identity::default(),
             reason_reads: ReasonReads::default(),
             has_read_details: false,
             has_read_history: false,
@@ -92,6 +100,28 @@ impl Tracker {
         self.name.base()
     }
 
+    /// Notes whether the id may have been reused since the last list. Call it before applying one.
+    ///
+    /// A few jobs can be checked after any gap, and many only after a long one.
+    pub fn note_gap(&mut self, now: SystemTime, is_one_of_few: bool) {
+        let gap = self
+            .last_listed
+            .map_or(Duration::ZERO, |last| since(last, now));
+        let is_cheap = is_one_of_few && self.parts.len() <= MOST_PARTS_TO_IDENTIFY;
+        let was_interrupted = self.error.is_some() && is_cheap;
+        if was_interrupted {
+            self.reason_reads = ReasonReads::default();
+        }
+        let trusted = if is_cheap {
+            TOO_SHORT_TO_RUN
+        } else {
+            USUAL_RETENTION
+        };
+        if was_interrupted || gap > trusted || !self.parts.values().any(Part::is_listed) {
+            self.identity.doubt();
+        }
+    }
+
     /// Applies the controller's list, which was asked for at `now`. Parts that it lacks were purged.
     pub fn apply_listing(&mut self, snapshot: &Snapshot, now: SystemTime) {
         let is_too_short_to_run = (self.last_listed.replace(now))
@@ -103,24 +133,42 @@ impl Tracker {
         };
         let listed = self.parts.values_mut().filter(|it| it.is_listed());
         listed.for_each(|part| part.presence = presence);
-        self.update_parts(snapshot, now);
+        self.update_parts(snapshot, None, now);
     }
 
     /// The number of a record that the controller should be asked for in full.
     pub fn wants_details(&self) -> Option<u32> {
+        if self.identity.is_replaced() {
+            return None;
+        }
         // An id that nobody knows may be a task's own number, which v0.0.40's cheap route omits.
         if self.parts.is_empty() && self.history_unclear_since.is_some() {
             return (!self.has_read_details).then(|| self.number());
         }
         let part = self.outcome_part()?;
-        let is_wanted = part.observed.exit.is_none() && part.is_listed() && !self.has_read_details;
+        let is_unclear = part.observed.exit.is_none() || self.identity.is_in_doubt();
+        let is_wanted = is_unclear && part.is_listed() && !self.has_read_details;
         is_wanted.then(|| part.observed.number.unwrap_or(self.number()))
     }
 
     /// Applies full records from the controller. They need not cover all of the job.
-    pub fn apply_details(&mut self, snapshot: &Snapshot, now: SystemTime) {
+    pub fn apply_details(&mut self, snapshot: &Snapshot, skew: Option<Skew>, now: SystemTime) {
         self.has_read_details = true;
-        self.update_parts(snapshot, now);
+        self.update_parts(snapshot, skew, now);
+    }
+
+    /// Whether a full record can be told from a later job's only by the controller's clock.
+    pub fn wants_skew(&self) -> bool {
+        self.identity.is_in_doubt() && !self.identity.is_known()
+    }
+
+    /// Whether the job is in the queue, and it takes a full record to know it again later, or to
+    /// be sure that it is still the same.
+    pub fn lacks_identity(&self) -> bool {
+        (!self.identity.is_known() || self.identity.is_in_doubt())
+            && self.parts.values().any(Part::is_queued)
+            && self.parts.len() <= MOST_PARTS_TO_IDENTIFY
+            && !self.name.is_federated()
     }
 
     /// Whether the job is pending, and its reason takes a request of its own.
@@ -133,13 +181,16 @@ impl Tracker {
             && !self.name.is_federated()
     }
 
-    pub fn wants_reason(&self, now: SystemTime) -> bool {
-        self.lacks_reason() && self.reason_reads.is_due(now)
+    pub fn is_read_due(&self, now: SystemTime) -> bool {
+        self.reason_reads.is_due(now)
     }
 
-    /// Takes only the reasons from the controller's full records.
-    pub fn apply_reasons(&mut self, snapshot: &Snapshot, now: SystemTime) {
+    /// Takes only the reasons and the job's identity from the controller's full records.
+    pub fn apply_reasons(&mut self, snapshot: &Snapshot, skew: Option<Skew>, now: SystemTime) {
         self.reason_reads.note(now);
+        if self.is_replaced_in(snapshot, skew) {
+            return;
+        }
         for record in snapshot.parts_of(self.name) {
             let part = self
                 .parts
@@ -161,6 +212,20 @@ impl Tracker {
         (self.may_hide_failed_task() || lacks_exit) && !self.has_read_history
     }
 
+    /// When a later job was given this id, going by the controller and these runs of slurmdbd.
+    pub fn find_replacement(
+        &mut self,
+        runs: &[&Observation],
+        skew: Option<Skew>,
+    ) -> Option<Timestamp> {
+        let was_replaced = self.identity.is_replaced();
+        let replaced_at = self.identity.find_replacement(runs, skew);
+        if replaced_at.is_some() && !was_replaced {
+            self.forget_parts();
+        }
+        replaced_at
+    }
+
     /// Applies slurmdbd's records, or that the site has none.
     pub fn apply_history(
         &mut self,
@@ -177,6 +242,10 @@ impl Tracker {
         }
         self.has_read_history = is_recorded || is_overdue || history.is_none() || !self.is_array();
         self.has_all_tasks |= is_recorded;
+        let runs = history.map_or_else(Vec::new, |history| history.parts_of(self.name));
+        if is_recorded && runs.iter().all(Observation::is_final) {
+            self.identity.trust();
+        }
         self.error = None;
         self.finish_if_known();
     }
@@ -236,10 +305,33 @@ impl Tracker {
         }
     }
 
-    fn update_parts(&mut self, snapshot: &Snapshot, now: SystemTime) {
+    /// Whether the controller's job with this id is a later one.
+    fn is_replaced_in(&mut self, snapshot: &Snapshot, skew: Option<Skew>) -> bool {
+        if !self.identity.is_replaced() {
+            let parts = snapshot.parts_of(self.name_in(snapshot));
+            self.identity.check(&parts, skew);
+            if self.identity.is_replaced() {
+                self.forget_parts();
+            }
+        }
+        self.identity.is_replaced()
+    }
+
+    /// The last lists may already have been of the later job.
+    fn forget_parts(&mut self) {
+        self.parts.clear();
+        (self.known_active_at, self.history_unclear_since) = (None, None);
+        (self.has_read_history, self.has_all_tasks) = (false, false);
+    }
+
+    fn update_parts(&mut self, snapshot: &Snapshot, skew: Option<Skew>, now: SystemTime) {
+        if self.is_replaced_in(snapshot, skew) {
+            return;
+        }
         self.update_name(snapshot);
         let parts = self.parts_in(snapshot);
         if self.first_seen.is_none() && !parts.is_empty() {
+            self.identity.note_seen(now);
             self.first_seen = Some(FirstSeen {
                 at: now,
                 was_all_pending: parts.iter().all(|it| it.state == JobState::Pending),
@@ -315,6 +407,10 @@ impl Tracker {
     /// Notes that neither daemon has told how the job ended.
     fn on_missing_outcome(&mut self, has_accounting: bool, is_overdue: bool, now: SystemTime) {
         let (kind, finding) = match (self.parts.is_empty(), has_accounting) {
+            _ if self.identity.is_replaced() => (
+                ErrorKind::NotFound,
+                "has left slurmctld with no record of its end, and its id now names a later job",
+            ),
             (true, true) => (
                 ErrorKind::NotFound,
                 "is known to neither slurmctld nor slurmdbd; check the id, the cluster and the user",

@@ -36,6 +36,8 @@ fn rows(text: &str) -> Vec<Observation> {
             flags: states.map(JobFlag::from).collect(),
             exit: value("exit").map(|code| ExitStatus::exited(code as u8)),
             reason: None,
+            owner: values.get("owner").map(|&owner| owner.into()),
+            restarts: value("restarts").map(|count| count as u32),
             submitted: time("submitted"),
             ended: time("ended"),
         })
@@ -62,18 +64,29 @@ impl Scenario {
         self
     }
 
+    /// A list after a gap, with as many jobs watched as make each check dear.
+    fn listed_after(&mut self, seconds: u64, text: &str) -> &mut Self {
+        self.now += Duration::from_secs(seconds);
+        self.tracker.note_gap(self.now, false);
+        self.listed(text)
+    }
+
     #[track_caller]
     fn detailed(&mut self, number: u32, text: &str) -> &mut Self {
         assert_eq!(self.tracker.wants_details(), Some(number));
         let snapshot = Snapshot::new(&rows(text), &self.numbers());
-        self.tracker.apply_details(&snapshot, self.now);
+        self.tracker
+            .apply_details(&snapshot, Some(Skew(0)), self.now);
         self
     }
 
     #[track_caller]
     fn recorded(&mut self, text: &str) -> &mut Self {
         assert!(self.tracker.wants_history());
-        let history = Snapshot::of_history(rows(text), &self.numbers());
+        let mut runs = rows(text);
+        let replaced_at = (self.tracker).find_replacement(&Vec::from_iter(&runs), Some(Skew(0)));
+        runs.retain(|run| replaced_at.is_none() || run.submitted < replaced_at);
+        let history = Snapshot::of_history(runs, &self.numbers());
         self.tracker
             .apply_history(Some(&history), Some(Skew(0)), self.now);
         self
@@ -182,6 +195,35 @@ fn an_earlier_job_with_the_same_id_is_not_taken_for_this_one() {
     job.recorded(old).reports("stale Unavailable").listed("");
     job.recorded(&format!("{old}; 7 FAILED submitted=-1 ended=5 exit=1"));
     job.reports("finished FAILED 1:0");
+}
+
+#[test]
+fn a_later_job_with_the_same_id_is_not_taken_for_this_one() {
+    let own = "7 FAILED exit=3 owner=ada submitted=-9 ended=20";
+    let later = "7 COMPLETED owner=bob submitted=500 ended=510";
+
+    let mut listed = Scenario::of("7");
+    listed.listed("7 RUNNING").listed_after(600, "7 COMPLETED");
+    listed.detailed(7, &format!("{later} restarts=0"));
+    listed.recorded(own).reports("finished FAILED 3:0");
+
+    let mut purged = Scenario::of("7");
+    purged.listed("7 RUNNING").listed_after(900, "");
+    purged.recorded(&format!("{own}; {later}"));
+    purged.reports("finished FAILED 3:0");
+
+    let mut lost = Scenario::of("7");
+    lost.listed("7 RUNNING owner=ada submitted=-9 restarts=0");
+    lost.listed("7 RUNNING owner=ada submitted=1 restarts=0");
+    lost.without_accounting().after(15).without_accounting();
+    lost.reports("abandoned NotFound");
+
+    let mut requeued = Scenario::of("7");
+    requeued
+        .listed("7 RUNNING")
+        .listed_after(600, "7 COMPLETED");
+    requeued.detailed(7, "7 COMPLETED submitted=500 restarts=1");
+    requeued.reports("finished COMPLETED 0:0");
 }
 
 #[test]
