@@ -60,7 +60,8 @@ impl Client {
     ///
     /// An error is the last item, and means that records are missing. It is
     /// [`Unavailable`](ErrorKind::Unavailable) while slurmdbd is down, and
-    /// [`InvalidInput`](ErrorKind::InvalidInput) if the period ends before it starts. It is
+    /// [`InvalidInput`](ErrorKind::InvalidInput) if the period ends before it starts, or a user
+    /// is given by id. It is
     /// [`Unsupported`](ErrorKind::Unsupported) at a site without accounting, and if the filter names
     /// a user who may be the owner of a record that names none.
     #[doc(alias = "sacct")]
@@ -119,6 +120,7 @@ struct Batch {
 
 async fn by_ids(client: Client, filter: HistoryFilter) -> Result<Batch> {
     require_order(filter.since, filter.until)?;
+    require_names(&client, &filter.users).await?;
     let mut records = client.job_records(&filter.ids, filter.steps).await?;
     if let Some(record) = records.iter().find(|it| filter.matches(it).is_none()) {
         require_associations(&client, &filter.users, record.id).await?;
@@ -137,6 +139,18 @@ async fn require_associations(client: &Client, users: &[String], job: JobId) -> 
             return Err(Error::unsupported(format!(
                 "cannot tell whether job {job} belongs to {user}, because its record names no owner \
                  and {user} has no association; search without a user"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// sacct takes a user's id too, but records name only the user.
+async fn require_names(client: &Client, users: &[String]) -> Result<()> {
+    for user in users.iter().filter(|user| user.parse::<u32>().is_ok()) {
+        if !client.has_association(user).await? {
+            return Err(Error::invalid_input(format!(
+                "no user is named {user}, and job records have no user ids; give the login name"
             )));
         }
     }
@@ -175,6 +189,7 @@ impl Pager {
         let now = Timestamp::now().unix();
         let until = *filter.until.get_or_insert(timestamp(now + 1));
         require_order(filter.since, Some(until))?;
+        require_names(&client, &filter.users).await?;
         let period = dialect::searchable(filter.since).unix()..dialect::searchable(until).unix();
         let qos_ids = qos_ids(&client, &filter.qos).await?;
         Ok(Self {

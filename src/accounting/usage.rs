@@ -13,7 +13,7 @@ use super::{
     tree::{Parents, in_tree_order},
 };
 use crate::{
-    Client, Error, Result,
+    Client, Error, Result, compat,
     dialect::accounting::{self as dialect, Rollup},
     model::{HistoryFilter, JobRecord, JobState, Timestamp, Tres, Usage, UsageRow, UsageSource},
 };
@@ -99,7 +99,10 @@ impl UsageRequest {
     /// The usage in each of these parts of the period.
     async fn send(self, parts: Vec<Range<Timestamp>>) -> Result<Vec<Usage>> {
         require_order(self.period.start, Some(self.period.end))?;
-        let uses_rollups = !self.avoids_rollups && self.client.has_association_switches().await?;
+        let release = self.client.server().await?.release;
+        let uses_rollups = !self.avoids_rollups
+            && !release.has(compat::ROLLUPS_MISS_ASSOCIATIONS)
+            && self.client.has_association_switches().await?;
         let (source, totals) = if uses_rollups {
             (UsageSource::Rollups, self.read_rollups(&parts).await?)
         } else {
@@ -119,7 +122,8 @@ impl UsageRequest {
         let mut all = vec![Totals::default(); parts.len()];
         for (part, totals) in parts.iter().zip(&mut all) {
             for piece in dialect::split_for_daily_sums(part.clone(), Timestamp::now()) {
-                let call = |server: &_| dialect::rollups(server, &cluster, &piece);
+                let is_last = piece.end == self.period.end;
+                let call = |server: &_| dialect::rollups(server, &cluster, &piece, is_last);
                 totals.add_rollups(self.client.call(call).await?);
             }
         }

@@ -105,7 +105,12 @@ impl Server {
 
     /// Whether this version needs slurmdbd, and the site seems to have none.
     fn lacks_database_for(&self, version: ApiVersion) -> bool {
-        !self.has_accounting && version.has(compat::CONTROLLER_ROUTES_NEED_DATABASE)
+        let is_affected = self
+            .release
+            .has(compat::NEW_CONTROLLER_ROUTES_NEED_DATABASE)
+            && version.has(compat::CLUSTER_IN_META);
+        !self.has_accounting
+            && (is_affected || version.has(compat::CONTROLLER_ROUTES_NEED_DATABASE))
     }
 
     /// Every version that has some route.

@@ -64,7 +64,7 @@ record! {
 
 /// Rows arrive in the order of the tree.
 fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
-    // Without Fair Tree every level is zero. Before 26.05 so is every factor, which sshare then
+    // Without Fair Tree every level is zero. Before 25.11 so is every factor, which sshare then
     // works out by itself.
     let has_factors = rows.iter().any(|row| row.factor.f64() > Some(0.0));
     let has_levels =

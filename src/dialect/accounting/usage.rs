@@ -14,9 +14,10 @@ use crate::{
     transport::Call,
 };
 
-/// sreport moves a time to the nearest hour. slurmdbd rounds down to the hour in its own zone,
-/// which gives the same result after this shift.
-const ROUNDING: i64 = 30 * 60 + 30;
+/// slurmdbd rounds a time down to the hour in its own zone. After these shifts, that gives the
+/// nearest hour and the next one.
+const TO_NEAREST_HOUR: i64 = 30 * 60 + 30;
+const TO_NEXT_HOUR: i64 = 60 * 60 - 1;
 
 /// What an association was allocated, together with all below it.
 #[derive(Debug)]
@@ -50,10 +51,14 @@ pub(crate) fn split_for_daily_sums(
 }
 
 /// A row for each association of a cluster, deleted ones included.
+///
+/// The period is rounded as sreport rounds it, except that one which another follows ends where
+/// that one starts.
 pub(crate) fn rollups(
     server: &Server,
     cluster: &str,
     period: &Range<Timestamp>,
+    is_last: bool,
 ) -> Result<Call<Vec<Rollup>>> {
     let (version, request) = server.route_with(
         compat::ASSOCIATION_SWITCHES,
@@ -65,11 +70,17 @@ pub(crate) fn rollups(
     } else {
         ["with_usage", "with_deleted"]
     };
-    let shifted = |time: Timestamp| Timestamp::from_unix(time.unix() + ROUNDING).unwrap_or(time);
+    let (start_shift, end_shift) = if server.release.has(compat::SREPORT_ROUNDS_OUTWARDS) {
+        (0, if is_last { TO_NEXT_HOUR } else { 0 })
+    } else {
+        (TO_NEAREST_HOUR, TO_NEAREST_HOUR)
+    };
+    let shifted =
+        |time: Timestamp, shift| Timestamp::from_unix(time.unix() + shift).unwrap_or(time);
     let mut request = (switches.iter())
         .fold(request, |request, switch| request.switch(switch))
-        .query("usage_start", instant(shifted(period.start)))
-        .query("usage_end", instant(shifted(period.end)));
+        .query("usage_start", instant(shifted(period.start, start_shift)))
+        .query("usage_end", instant(shifted(period.end, end_shift)));
     if is_safe_in_url(cluster) {
         request = request.query("cluster", cluster);
     }

@@ -30,7 +30,7 @@ pub struct Share {
     /// `EffectvUsage`: the fraction that is compared with its normalized shares.
     pub effective_usage: Option<f64>,
     /// `FairShare`: the factor in the priority of its jobs, from 0 to 1. Only users' rows have one.
-    /// Before Slurm 26.05, it is told only under Fair Tree, the default algorithm.
+    /// Before Slurm 25.11, it is told only under Fair Tree, the default algorithm.
     pub factor: Option<f64>,
     /// `LevelFS`: shares over usage among its siblings, under Fair Tree. Below 1 it has had more
     /// than it is due; with no usage it is unlimited.

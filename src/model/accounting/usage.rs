@@ -24,8 +24,8 @@ pub struct Usage {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum UsageSource {
-    /// slurmdbd's hourly sums, which `sreport` reads. The ends of the period move to the nearest
-    /// hour, and the present hour is not counted yet.
+    /// slurmdbd's hourly sums, which `sreport` reads. As there, the period is widened to whole
+    /// hours or, before Slurm 25.05, moved to the nearest ones. The present hour is not counted yet.
     #[default]
     Rollups,
     /// Job records, clipped to the period. They lack idle reservations, purged jobs and jobs that

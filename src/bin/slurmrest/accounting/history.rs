@@ -31,10 +31,10 @@ pub struct Arguments {
     #[arg(short, long, value_name = "ID", value_delimiter = ',', alias = "job")]
     jobs: Vec<JobId>,
     /// Only these users' jobs [default: all that you may see]
-    #[arg(short, long, value_delimiter = ',')]
+    #[arg(short, long, value_delimiter = ',', aliases = ["users", "uid"])]
     user: Vec<String>,
     /// Only the jobs charged to these accounts
-    #[arg(short = 'A', long, value_delimiter = ',')]
+    #[arg(short = 'A', long, value_delimiter = ',', alias = "accounts")]
     account: Vec<String>,
     /// Only the jobs of these partitions
     #[arg(short, short_alias = 'r', long, value_delimiter = ',')]
@@ -46,13 +46,13 @@ pub struct Arguments {
     /// in the period. With just those three, the period is by default this instant
     #[arg(short, long, value_delimiter = ',', value_parser = str::parse::<RunState>)]
     state: Vec<RunState>,
-    /// Only the jobs with this name; repeat it for several
-    #[arg(short, long)]
+    /// Only the jobs with these names
+    #[arg(short, long, value_name = "NAMES")]
     name: Vec<String>,
     /// Show the steps too, with the CPU time and memory that they used
     #[arg(long)]
     steps: bool,
-    /// Print CSV, with times in UTC
+    /// Print CSV, with times in UTC, and with each job's CPU time and memory
     #[arg(long)]
     csv: bool,
 }
@@ -79,12 +79,12 @@ impl Arguments {
         let (mut chunks, mut is_first) = (history.ready_chunks(CHUNK), true);
         while let Some(chunk) = chunks.next().await {
             let records = chunk.into_iter().collect::<Result<Vec<_>, _>>()?;
-            bar.suspend(|| print_part(format, &records, is_first))?;
+            bar.suspend(|| print_part(format, &records, steps, is_first))?;
             is_first = false;
         }
         drop(bar);
         if is_first {
-            print_part(format, &[], true)?;
+            print_part(format, &[], steps, true)?;
         }
         match format {
             Format::Json => output::line("]"),
@@ -101,8 +101,15 @@ impl Arguments {
         filter = (self.partition.into_iter()).fold(filter, HistoryFilter::partition);
         filter = self.qos.into_iter().fold(filter, HistoryFilter::qos);
         filter = self.state.into_iter().fold(filter, HistoryFilter::state);
+        // As in sacct, a comma separates names. But a name may hold one too.
+        let lists = self.name.iter().filter(|name| name.contains(','));
+        let parts = lists
+            .flat_map(|list| list.split(','))
+            .filter(|part| !part.is_empty());
+        filter = parts.fold(filter, HistoryFilter::name);
         filter = self.name.into_iter().fold(filter, HistoryFilter::name);
-        if self.steps {
+        // A job's CPU time and memory are those of its steps.
+        if self.steps || self.csv {
             filter.with_steps()
         } else {
             filter
@@ -121,10 +128,15 @@ impl Arguments {
     }
 }
 
-fn print_part(format: Format, records: &[JobRecord], is_first: bool) -> Result<()> {
+fn print_part(
+    format: Format,
+    records: &[JobRecord],
+    with_steps: bool,
+    is_first: bool,
+) -> Result<()> {
     if format == Format::Csv {
         let header = is_first.then(|| CSV_HEADER.map(String::from));
-        let lines = records.iter().flat_map(Line::all_of);
+        let lines = records.iter().flat_map(|job| Line::all_of(job, with_steps));
         return render::csv(header.into_iter().chain(lines.map(|it| it.csv_cells())));
     }
     output::write(|out| {
@@ -154,7 +166,7 @@ fn table(records: &[JobRecord], with_steps: bool) -> Table {
         &["START", "ACCOUNT", "PARTITION", "CPUS"],
     ]
     .concat();
-    let lines = records.iter().flat_map(Line::all_of);
+    let lines = records.iter().flat_map(|job| Line::all_of(job, with_steps));
     Table::new(header, lines.map(|line| line.table_cells(with_steps)))
 }
 
@@ -189,7 +201,7 @@ struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    fn all_of(job: &'a JobRecord) -> impl Iterator<Item = Self> {
+    fn all_of(job: &'a JobRecord, with_steps: bool) -> impl Iterator<Item = Self> {
         let mut whole = Step::default();
         whole.id = match &job.array_tasks {
             Some(tasks) => format!("{}_[{tasks}]", job.id),
@@ -200,7 +212,8 @@ impl<'a> Line<'a> {
         (whole.start_time, whole.end_time) = (job.start_time, job.end_time);
         (whole.elapsed, whole.tres_allocated) = (job.elapsed, job.tres_allocated.clone());
         (whole.cpu_time, whole.memory) = (job.cpu_time(), job.peak_memory());
-        let steps = job.steps.iter().flatten().cloned().map(|mut step| {
+        let steps = job.steps.iter().filter(move |_| with_steps).flatten();
+        let steps = steps.cloned().map(|mut step| {
             step.id = format!("{}.{}", job.id, step.id);
             step
         });

@@ -16,12 +16,24 @@ use crate::{
 /// A part of the account tree. The accounts above it are always shown.
 #[derive(Debug, clap::Args)]
 pub struct Subtree {
-    /// Only this user
-    #[arg(short, long)]
-    user: Option<String>,
-    /// Only this account and what is below it
-    #[arg(short = 'A', long)]
-    account: Option<String>,
+    /// Only these users
+    #[arg(
+        short,
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        alias = "users"
+    )]
+    user: Vec<String>,
+    /// Only these accounts and what is below them
+    #[arg(
+        short = 'A',
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        alias = "accounts"
+    )]
+    account: Vec<String>,
 }
 
 /// A row's depth, account and user.
@@ -72,9 +84,8 @@ pub async fn accounts(context: &Context, subtree: &Subtree) -> Result<()> {
 
 impl Subtree {
     fn select<Row>(&self, rows: Vec<Row>, place: fn(&Row) -> Place) -> Result<Vec<Row>> {
-        let is = |wanted: &Option<String>, found: Option<&str>| {
-            (wanted.as_deref())
-                .is_none_or(|wanted| found.is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
+        let is = |wanted: &[String], found: Option<&str>| {
+            wanted.is_empty() || found.is_some_and(|name| has_name(wanted, name))
         };
         let mut is_kept = vec![false; rows.len()];
         // The index and account of each row on the way down to the present one.
@@ -87,12 +98,17 @@ impl Subtree {
             }
         }
         ensure!(
-            is_kept.contains(&true) || self.user.is_none() && self.account.is_none(),
+            is_kept.contains(&true) || self.user.is_empty() && self.account.is_empty(),
             "no such user or account is visible to you on this cluster; check its spelling"
         );
         let rows = rows.into_iter().zip(is_kept);
         Ok(rows.filter(|(_, kept)| *kept).map(|(row, _)| row).collect())
     }
+}
+
+/// Slurm's accounting ignores letter case.
+pub fn has_name(names: &[String], name: &str) -> bool {
+    (names.iter()).any(|listed| listed.trim().eq_ignore_ascii_case(name))
 }
 
 fn share(row: &Share) -> [String; 9] {

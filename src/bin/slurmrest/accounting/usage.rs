@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use slurmrest::model::{Timestamp, Tres, Usage, UsageSource, UserUsage};
+use slurmrest::model::{Timestamp, Tres, Usage, UsageRow, UsageSource, UserUsage};
 
 use super::{
     period::{Period, local, month},
     render::{self, Format, bar, indented},
+    tree::has_name,
 };
 use crate::{
     context::Context,
@@ -20,19 +21,31 @@ use crate::{
 pub struct Arguments {
     #[command(flatten)]
     period: Period,
-    /// Only this account and what is below it
-    #[arg(short = 'A', long, value_name = "NAME")]
-    account: Option<String>,
-    /// Only this user
-    #[arg(short, long, value_name = "NAME")]
-    user: Option<String>,
+    /// Only these accounts and what is below them
+    #[arg(
+        short = 'A',
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        alias = "accounts"
+    )]
+    account: Vec<String>,
+    /// Only these users
+    #[arg(
+        short,
+        long,
+        value_name = "NAMES",
+        value_delimiter = ',',
+        alias = "users"
+    )]
+    user: Vec<String>,
     /// What to group by [default: each account, and each user in it]
     #[arg(long, value_name = "WHAT", ignore_case = true)]
     by: Option<Grouping>,
     /// List the users with the highest usage, over all their accounts
     #[arg(long, conflicts_with = "by", value_name = "COUNT", num_args = 0..=1, default_missing_value = "10")]
     top: Option<usize>,
-    /// The resources to show, such as cpu,gres/gpu,mem,billing. Bars and --top go by the first
+    /// The resources to show, such as cpu,gres/gpu,mem,billing, or all. Bars and --top go by the first
     /// [default: cpu, and gres/gpu if any was used; in CSV, all]
     #[arg(short = 'T', long, value_delimiter = ',')]
     tres: Vec<String>,
@@ -129,7 +142,7 @@ impl Arguments {
             output::note("slurmdbd adds up usage after each full hour; for newer, use --from-jobs");
         }
         let parts = Vec::from_iter(parts.into_iter().map(|usage| self.narrow(usage)));
-        let is_narrowed = self.account.is_some() || self.user.is_some();
+        let is_narrowed = !self.account.is_empty() || !self.user.is_empty();
         if is_narrowed && parts.iter().all(|usage| usage.rows.is_empty()) {
             output::note("no usage of that account or user is visible to you; check its spelling");
         }
@@ -137,9 +150,28 @@ impl Arguments {
     }
 
     fn narrow(&self, mut usage: Usage) -> Usage {
-        usage = (self.account.iter()).fold(usage, |usage, name| usage.of_account(name));
-        usage = (self.user.iter()).fold(usage, |usage, name| usage.of_user(name));
-        if self.by == Some(Grouping::Account) && self.user.is_none() {
+        if !self.account.is_empty() {
+            let mut rows = Vec::<UsageRow>::new();
+            // In the order of the tree, so that an account below another one is not added again.
+            for row in usage
+                .rows
+                .iter()
+                .filter(|row| has_name(&self.account, &row.account))
+            {
+                if rows.iter().all(|kept| kept.account != row.account) {
+                    rows.extend(usage.clone().of_account(&row.account).rows);
+                }
+            }
+            usage.rows = rows;
+        }
+        if !self.user.is_empty() {
+            let is_wanted = |user: &String| has_name(&self.user, user);
+            usage
+                .rows
+                .retain(|row| row.user.as_ref().is_some_and(is_wanted));
+            usage.rows.iter_mut().for_each(|row| row.depth = 0);
+        }
+        if self.by == Some(Grouping::Account) && self.user.is_empty() {
             usage.rows.retain(|row| row.user.is_none());
         }
         usage
@@ -150,8 +182,9 @@ impl Arguments {
         let rows = parts.iter().flat_map(|usage| &usage.rows);
         let counts = rows.flat_map(|row| row.tres_seconds.iter());
         let used: BTreeSet<&str> = counts.map(|(name, _)| name).collect();
-        if self.tres.is_empty() {
-            let is_shown = |name: &str| name == "gres/gpu" || format == Format::Csv;
+        let wants_all = has_name(&self.tres, "all");
+        if self.tres.is_empty() || wants_all {
+            let is_shown = |name: &str| name == "gres/gpu" || format == Format::Csv || wants_all;
             let others = used.into_iter().filter(|&it| it != "cpu" && is_shown(it));
             return Ok(["cpu"].into_iter().chain(others).map(Into::into).collect());
         }
@@ -173,7 +206,7 @@ impl Arguments {
 
 fn summary(usage: &Usage, until: Timestamp) -> String {
     let source = match usage.source {
-        UsageSource::Rollups => "slurmdbd's roll-ups, to the nearest hour",
+        UsageSource::Rollups => "slurmdbd's roll-ups, in whole hours",
         _ => "job records",
     };
     let (since, until) = (local(usage.since), local(until));
