@@ -1,11 +1,11 @@
 //! `exporter`, run as a process.
 
-use std::time::Duration;
+use std::{process::Command, time::Duration};
 
 use slurmrest::mock::{Daemon, RELEASES, Server, Site};
 
 use crate::{
-    scrape::{Exporter, up},
+    scrape::{Exporter, up, withheld},
     support::{self, run},
 };
 
@@ -19,6 +19,7 @@ async fn site(release: &str) -> Server {
     let site = site.partition("batch", "Nodes=cn[1-2] Default=YES");
     let site = site.partition("spare", "Nodes=cn2");
     let site = site.account("lab", "").user("alice", "Account=lab");
+    let site = site.user("olga", "Account=lab AdminLevel=Operator");
     let mock = site.start(release).await.unwrap();
     let slurm = mock.client("alice").await.unwrap();
     let job = || slurmrest::model::JobSpec::command("true");
@@ -30,10 +31,44 @@ async fn site(release: &str) -> Server {
 }
 
 fn exporter(mock: &Server, options: &str) -> Exporter {
+    Exporter::start(command(mock, "root"), options)
+}
+
+fn command(mock: &Server, user: &str) -> Command {
     let mut command = support::slurmrest();
     command.env("SLURMRESTD_URL", mock.url());
-    command.env("SLURM_JWT", mock.token("root", Duration::from_secs(3600)));
-    Exporter::start(command, options)
+    command.env("SLURM_JWT", mock.token(user, Duration::from_secs(3600)));
+    command
+}
+
+#[tokio::test]
+async fn what_only_an_operator_is_known_to_see_takes_a_secret() {
+    const SECRET: &str = "0123456789abcdef";
+    let mock = site("24.11").await;
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let option = format!("--secret-file={}", file.path().display());
+    let error = run(command(&mock, "olga").args(["exporter", &option])).failure();
+    assert!(error.contains("at least 16"), "{error}");
+
+    std::fs::write(file.path(), format!("{SECRET}\n")).unwrap();
+    let exporter = Exporter::start(command(&mock, "olga"), &option);
+    let open = exporter.when(&withheld("jobs"), 1.0).await;
+    let is_private = |name: &String| {
+        ["alice", "lab", "cn1", "batch"]
+            .iter()
+            .any(|word| name.contains(&format!("\"{word}\"")))
+    };
+    assert!(!open.keys().any(is_private) && !open.contains_key("slurm_jobs"));
+
+    let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
+    let http = http.build().unwrap();
+    let scrape = async |secret| http.get(&exporter.url).bearer_auth(secret).send().await;
+    assert_eq!(scrape("wrong").await.unwrap().status(), 401);
+    let whole = scrape(SECRET).await.unwrap().text().await.unwrap();
+    assert!(whole.contains(r#"slurm_user_jobs{username="alice"} 2"#));
+
+    let exporter = Exporter::start(command(&mock, "olga"), "--ignore-private-data");
+    exporter.when("slurm_jobs", 6.0).await;
 }
 
 #[tokio::test]

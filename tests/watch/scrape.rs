@@ -71,6 +71,10 @@ pub fn samples(text: &str) -> Samples {
     lines.map(sample).collect()
 }
 
+pub fn withheld(source: &str) -> String {
+    format!("slurmrest_source_withheld{{source=\"{source}\"}}")
+}
+
 pub fn up(source: &str) -> String {
     format!("slurmrest_source_up{{source=\"{source}\"}}")
 }

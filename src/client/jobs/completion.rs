@@ -17,7 +17,9 @@ use crate::{
         jobs::{self, association_user, has_unclear_path, set_user_in_output_paths},
         polling,
     },
-    model::{ArrayTasks, Job, JobFlag, JobId, JobRecord, JobState, RunState, Steps, Timestamp},
+    model::{
+        ArrayTasks, Job, JobFlag, JobId, JobRecord, JobState, Release, RunState, Steps, Timestamp,
+    },
 };
 
 /// How long slurmdbd usually takes to hear of a job that is pending.
@@ -26,8 +28,9 @@ const RECORDING_DELAY_SECONDS: u64 = 8;
 /// How many owners one call looks up by their association, which takes a request for each.
 const MAX_ASSOCIATION_LOOKUPS: usize = 20;
 
-/// How many kinds of output path one call looks up. They fit one request.
+/// How many kinds of output path one request looks up, and how many such requests one call makes.
 const MAX_PATH_LOOKUPS: usize = 100;
+const MAX_PATH_REQUESTS: usize = 3;
 
 /// The indices of pending tasks, by the number of their array.
 type TaskLists = HashMap<u32, BTreeSet<u32>>;
@@ -101,36 +104,62 @@ impl Client {
         if !jobs::sends_unclear_paths(server.release, jobs::listing_route(&server)?.0) {
             return Ok(());
         }
-        // Paths that differ only in their numbers mostly come from one pattern. The oldest job is the
-        // likeliest to be recorded already.
+        // The oldest job is the likeliest to be recorded already.
         unclear.sort_by_key(|job| job.submit_time);
-        let mut kinds = HashMap::<_, Vec<&mut Job>>::new();
-        for job in unclear {
-            let paths = [&job.standard_output, &job.standard_error];
-            let mut kind = String::from_iter(paths.into_iter().flatten().map(String::as_str));
-            kind.retain(|letter| !letter.is_ascii_digit());
-            kinds.entry((job.user_id, kind)).or_default().push(job);
-        }
-        let ids = BTreeSet::from_iter(kinds.values().map(|kind| kind[0].id));
-        let ids = Vec::from_iter(ids.into_iter().take(MAX_PATH_LOOKUPS));
-        let recorded = async {
-            if !server.database_has(compat::RECORD_OUTPUT_PATHS) {
-                return Ok(Vec::new());
+        let mut outcome = Ok(());
+        for _ in 0..MAX_PATH_REQUESTS {
+            if unclear.is_empty() || !server.database_has(compat::RECORD_OUTPUT_PATHS) {
+                break;
             }
-            let cluster = self.cluster_name().await?;
-            self.call(|server| accounting::typed_output_names(server, &cluster, &ids))
+            match self
+                .settle_by_typed_names(&mut unclear, server.release)
                 .await
-        };
-        let recorded = recorded.await;
-        for kind in kinds.into_values() {
-            let run = (kind[0].raw_id, kind[0].submit_time);
-            let mut runs = recorded.iter().flatten();
-            let typed = runs.find(|(number, submitted, _)| (*number, Some(*submitted)) == run);
-            for job in kind {
-                jobs::settle_paths(job, server.release, typed.map(|(.., names)| names));
+            {
+                Ok(true) => continue,
+                last => outcome = last.map(drop),
             }
+            break;
         }
-        recorded.map(drop)
+        for job in unclear {
+            jobs::settle_by_likeliest_names(job, server.release);
+        }
+        outcome
+    }
+
+    /// Takes out the jobs whose paths it could settle, and tells whether there were any.
+    async fn settle_by_typed_names(
+        &self,
+        unclear: &mut Vec<&mut Job>,
+        release: Release,
+    ) -> Result<bool> {
+        // Paths that differ only in their numbers mostly come from one pattern.
+        let kind = |job: &Job| {
+            let paths = [&job.standard_output, &job.standard_error];
+            let mut text = String::from_iter(paths.into_iter().flatten().map(String::as_str));
+            text.retain(|letter| !letter.is_ascii_digit());
+            (job.user_id, text)
+        };
+        let mut kinds = HashSet::new();
+        let samples = unclear.iter().filter(|job| kinds.insert(kind(job)));
+        let samples = Vec::from_iter(samples.take(MAX_PATH_LOOKUPS));
+        let ids = Vec::from_iter(samples.iter().map(|job| job.id));
+        let cluster = self.cluster_name().await?;
+        let runs = self.call(|server| accounting::typed_output_names(server, &cluster, &ids));
+        let runs = runs.await?;
+        let typed_for = |job: &Job| {
+            let mut runs = runs.iter();
+            runs.find(|run| run.raw_id == job.raw_id && Some(run.submit_time) == job.submit_time)
+        };
+        let typed = samples
+            .into_iter()
+            .filter_map(|job| Some((kind(job), &typed_for(job)?.names)));
+        let typed = HashMap::<_, _>::from_iter(typed);
+        let before = unclear.len();
+        unclear.retain_mut(|job| {
+            let names = typed.get(&kind(job));
+            !names.is_some_and(|names| jobs::settle_by_typed_names(job, release, names))
+        });
+        Ok(unclear.len() < before)
     }
 
     /// slurmrestd cuts the list of an array's pending tasks off after 64 characters.

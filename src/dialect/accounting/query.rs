@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use reqwest::Method;
 
-use super::{instant, record::RecordRow};
+use super::{
+    instant,
+    record::{RecordRow, TypedNames},
+};
 use crate::{
     Error, Result, compat,
     dialect::names::is_safe_in_url,
@@ -136,16 +139,16 @@ pub(crate) fn by_ids(
     Ok(read(request, server, version, cluster, steps))
 }
 
-/// The names that were typed for the output and error of these runs, by number and submit time.
+/// The names that were typed for the output and error of these jobs.
 pub(crate) fn typed_output_names(
     server: &Server,
     cluster: &str,
     ids: &[JobId],
-) -> Result<Call<Vec<(u32, Timestamp, [String; 2])>>> {
+) -> Result<Call<Vec<TypedNames>>> {
     let (version, request) = server.route_with(compat::RECORD_OUTPUT_PATHS, Method::GET, JOBS)?;
     let request = with_switches(request, server, version, cluster, Steps::Skip);
     let request = with_list(request, repeats_keys(server, version), "step", ids);
-    Ok(Call::list(request, "jobs", RecordRow::into_output_names))
+    Ok(Call::list(request, "jobs", RecordRow::into_typed_names))
 }
 
 /// Splits ids into lists that each fit one request.

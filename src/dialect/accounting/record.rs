@@ -76,6 +76,13 @@ record! {
     }
 }
 
+/// The names of a run's files for output and error, with their patterns.
+pub(crate) struct TypedNames {
+    pub raw_id: u32,
+    pub submit_time: Timestamp,
+    pub names: [String; 2],
+}
+
 impl RecordRow {
     pub(super) fn into_model(
         self,
@@ -153,9 +160,12 @@ impl RecordRow {
         Some(record)
     }
 
-    pub(super) fn into_output_names(self) -> Option<(u32, Timestamp, [String; 2])> {
-        let names = [self.output.0, self.error.0];
-        Some((self.raw_id.u32()?, self.submit.timestamp()?, names))
+    pub(super) fn into_typed_names(self) -> Option<TypedNames> {
+        Some(TypedNames {
+            raw_id: self.raw_id.u32()?,
+            submit_time: self.submit.timestamp()?,
+            names: [self.output.0, self.error.0],
+        })
     }
 
     /// Old versions send the eligible time in its place, but it follows from the end and the length.

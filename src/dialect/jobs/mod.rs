@@ -10,7 +10,7 @@ pub(crate) mod update;
 
 pub(crate) use output::{
     OutputNames, has_unclear_path, sends_unclear_paths, set_task_in_output_paths,
-    set_user_in_output_paths, settle_paths,
+    set_user_in_output_paths, settle_by_likeliest_names, settle_by_typed_names,
 };
 pub(crate) use owners::association_user;
 pub(crate) use read::{JobRow, by_number, list, listing_route};

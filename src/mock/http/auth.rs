@@ -49,8 +49,6 @@ impl Credentials<'_> {
         let is_live = token.is_valid_at(Timestamp::now().into());
         let owner = token.user.filter(|_| is_live)?;
         match self.name {
-            // Any name will do, except one that no Unix user can have.
-            Some(name) if name.contains(':') => None,
             Some(name) if name != owner => is_superuser(&owner).then(|| name.to_owned()),
             _ => Some(owner),
         }

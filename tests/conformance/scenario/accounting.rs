@@ -131,7 +131,7 @@ pub async fn usage(site: &Site) {
     let slurm = site.client("physicist").await;
     let request = || slurm.usage(time(start)..time(end));
     let usual = request().await.unwrap();
-    let has_rollups = !site.is_before("23.11") && !ignores_switches(site);
+    let has_rollups = !site.is_before("23.11.2") && !ignores_switches(site);
     assert_eq!(usual.source == UsageSource::Rollups, has_rollups);
     // The period is one day, and so has one month in the zone of any host, or parts of two.
     let months = request().by_month().await.unwrap();

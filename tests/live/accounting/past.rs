@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
 use slurmrest::Client;
-use slurmrest::model::{HistoryFilter, JobRecord, RunState, Timestamp, UsageSource};
+use slurmrest::model::{HistoryFilter, JobRecord, Release, RunState, Timestamp, UsageSource};
 
 use super::{clients, sacct};
 use crate::support::{Site, Suite, on_each_release, wait_until};
@@ -70,6 +70,9 @@ async fn days_of_history_equal_sacct_and_sreport(suite: Suite) {
     history_equals_sacct(&site, &clients, zero + DAY / 2, zero + 3 * DAY).await;
     for (first, last) in [(24, 72), (2, 25), (0, 77)] {
         usage_equals_sreport(&site, &clients, zero + first * 3_600, zero + last * 3_600).await;
+    }
+    for (first, last) in [(2_400, 25 * 3_600 + 1), (600, 77 * 3_600 + 2_400)] {
+        usage_equals_sreport(&site, &clients, zero + first, zero + last).await;
     }
 }
 
@@ -148,9 +151,10 @@ async fn usage_equals_sreport(site: &Site, clients: &[(u8, Client)], since: i64,
         let seconds: u64 = line["Used"].parse().unwrap();
         let total = expected.entry(key).or_insert(0);
         // A user has a line for each association. From 23.11 the general one includes the others.
-        *total = match site.suite {
-            Suite::Bookworm => *total + seconds,
-            _ => seconds.max(*total),
+        *total = if site.suite.release() < Release::new(23, 11) {
+            *total + seconds
+        } else {
+            seconds.max(*total)
         };
     }
     expected.retain(|_, seconds| *seconds > 0);
@@ -161,6 +165,10 @@ async fn usage_equals_sreport(site: &Site, clients: &[(u8, Client)], since: i64,
         let usual = request().await.unwrap();
         assert_eq!(usual.source == UsageSource::Rollups, *api >= 40);
         for usage in [usual, request().counting_jobs().await.unwrap()] {
+            // Job records are exact to the second, so they are not rounded as sreport is.
+            if usage.source == UsageSource::Jobs && (since % 3_600 != 0 || until % 3_600 != 0) {
+                continue;
+            }
             let mut found = BTreeMap::new();
             for row in &usage.rows {
                 for name in ["cpu", "mem", "gres/gpu"] {

@@ -7,6 +7,7 @@ use slurmrest::ErrorKind;
 use slurmrest::model::{HistoryFilter, JobId, JobState, Outlook, RunState, Steps, Timestamp};
 
 use super::{clients, sacct, truth};
+use crate::common::run;
 use crate::support::{Daemon, Site, Suite, on_each_release, wait_until};
 use crate::watch::scrape::Exporter;
 
@@ -60,7 +61,43 @@ async fn a_workload_reads_as_in_slurms_commands(suite: Suite) {
             truth::assert_shares(&shares, &lines);
         }
     }
+    commands_take_lists_and_print_what_jobs_used(&site);
     jobs_are_found_wherever_they_are(&site).await;
+}
+
+fn commands_take_lists_and_print_what_jobs_used(site: &Site) {
+    let ours = |arguments: &str| run(site.slurmrest("root").args(arguments.split(' ')));
+    let table = ours("history --csv -S now-1hour --name COMPLETED,failed").success();
+    let rows = Vec::from_iter(
+        table
+            .lines()
+            .skip(1)
+            .map(|row| Vec::from_iter(row.split(','))),
+    );
+    let ids = site.sh("sacct -anPX -S now-1hour --name COMPLETED,failed -o jobid | xargs");
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| row[0])).join(" "), ids);
+    // sacct prints minutes and seconds.
+    let cpu_time = sacct(site, "-j 1")[0]["TotalCPU"].to_owned();
+    let (minutes, seconds) = cpu_time.split_once(':').unwrap();
+    let seconds = 60.0 * minutes.parse::<f64>().unwrap() + seconds.parse::<f64>().unwrap();
+    assert!(
+        (rows[0][19].parse::<f64>().unwrap() - seconds).abs() < 0.01,
+        "{table}"
+    );
+    assert!(rows[0][20].parse::<u64>().unwrap() > 100_000_000, "{table}");
+
+    let by_id = format!("history -u {}", site.sh("id -u chemist"));
+    assert!(ours(&by_id).failure().contains("give the login name"));
+
+    let tree = ours("tree --json -u Chemist,physicist -A CHEMISTRY,teaching").json();
+    let users = tree
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter_map(|row| row["user"].as_str());
+    let theirs = "sacctmgr -nP show association users=Chemist,physicist \
+        accounts=CHEMISTRY,teaching format=user | sort | xargs";
+    assert_eq!(Vec::from_iter(users).join(" "), site.sh(theirs));
 }
 
 async fn jobs_are_found_wherever_they_are(site: &Site) {

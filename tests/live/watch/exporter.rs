@@ -10,7 +10,7 @@ use std::{
 use serde_json::{Value, json};
 
 use super::{
-    scrape::{self, Exporter, Running, Samples, up},
+    scrape::{self, Exporter, Running, Samples, up, withheld},
     side_by_side, site,
 };
 use crate::{
@@ -94,6 +94,45 @@ async fn export(suite: Suite) {
     passes_promtool(&exporter, folder.path()).await;
     drop(exporter);
     is_scraped_across_restarts(&site, folder.path()).await;
+    shows_no_more_than_slurm(&site).await;
+}
+
+async fn shows_no_more_than_slurm(site: &Site) {
+    site.sh("sacctmgr -i modify user engineer set AdminLevel=Operator");
+    for private_data in ["", "jobs,usage", "nodes", "partitions"] {
+        if !private_data.is_empty() {
+            site.sh(&format!(
+                "sed -i /^PrivateData/d $SLURM_CONF; echo PrivateData={private_data} >>$SLURM_CONF"
+            ));
+            site.restart_daemon(Daemon::Slurmctld);
+        }
+        let topics = [
+            ("jobs", "slurm_user_jobs{", "squeue -ho %u | grep physicist"),
+            ("nodes", "slurm_node_cpus{", "sinfo -hN | grep head"),
+            ("partitions", "slurm_partitions", "scontrol show partition"),
+            ("shares", "slurm_fairshare", "sshare -a | grep physicist"),
+        ];
+        let topics = topics.map(|(source, metric, command)| {
+            let is_shown = site.try_sh_as("guest", command).code == Some(0);
+            (source, metric, is_shown)
+        });
+        for user in ["root", "engineer", "chemist"] {
+            let exporter = Exporter::start(site.slurmrest(user), "--interval=1s");
+            exporter.when(&up("scheduler"), 1.0).await;
+            let samples = exporter.when(&up("jobs"), 1.0).await;
+            // Nothing tells an operator what others see, until the settings can be read.
+            let can_tell = user != "engineer" || site.suite.apis().contains(&45);
+            for (source, metric, is_shown) in topics {
+                let is_served = samples.keys().any(|name| name.starts_with(metric));
+                let is_read = samples.get(&up(source)) == Some(&1.0);
+                let is_offered = source != "shares" || site.suite.apis().last() >= Some(&40);
+                let case = format!("{source} for {user} under {private_data:?}");
+                assert_eq!(is_served, is_shown && can_tell && is_offered, "{case}");
+                let is_withheld = samples.contains_key(&withheld(source));
+                assert_eq!(is_withheld, is_read && !is_served, "{case}");
+            }
+        }
+    }
 }
 
 async fn agrees_with_commands(site: &Site, exporter: &Exporter) {

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use slurmrest::{
     auth::TokenSource,
     model::{JobId, JobState},
-    watch::Watch,
+    watch::{Watch, Watcher},
 };
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     common::jwt,
-    support::{Daemon, Suite, wait_until},
+    support::{Daemon, Site, Suite, wait_until},
 };
 
 const TOKEN_LIFE: i64 = 4;
@@ -84,6 +84,28 @@ async fn survive(suite: Suite) {
         assert_eq!(shown(&outcome), expected, "job {record} on {suite:?}");
     }
     assert!(jwt::now() - started > 3 * TOKEN_LIFE);
+    a_later_job_with_the_same_id_is_not_waited_for(&site, &watcher).await;
+}
+
+/// The controller loses its state, and gives the id to another user's job, which succeeds.
+async fn a_later_job_with_the_same_id_is_not_waited_for(site: &Site, watcher: &Watcher) {
+    let id = sbatch(site, "--wrap 'sleep 600'");
+    let watch = watcher.watch(id);
+    all_are_running(std::slice::from_ref(&watch)).await;
+    site.stop_daemon(Daemon::Slurmrestd);
+    site.stop_daemon(Daemon::Slurmctld);
+    site.sh(&format!(
+        "rm /var/spool/slurmctld/job_state*; echo FirstJobId={id} >>$SLURM_CONF"
+    ));
+    site.start_daemon(Daemon::Slurmctld);
+    let later = site.sh_as("chemist", "sbatch --parsable --hold --wrap true");
+    assert_eq!(later, id.to_string());
+    site.start_daemon(Daemon::Slurmrestd);
+    site.sh(&format!("scontrol release {id}"));
+    match soon(watch.finished()).await {
+        Ok(outcome) => assert!(!outcome.succeeded(), "{outcome:?}"),
+        Err(error) => assert!(error.to_string().contains("a later job"), "{error}"),
+    }
 }
 
 fn short_lived_tokens(key_file: &Path) -> TokenSource {

@@ -5,7 +5,9 @@
 
 mod sent;
 
-pub(crate) use sent::{has_unclear_path, sends_unclear_paths, settle_paths};
+pub(crate) use sent::{
+    has_unclear_path, sends_unclear_paths, settle_by_likeliest_names, settle_by_typed_names,
+};
 
 use crate::{
     compat,
@@ -326,7 +328,7 @@ mod tests {
         ] {
             let mut job = job("12_7", 15);
             job.standard_output = Some(sent.into());
-            settle_paths(&mut job, RELEASE, None);
+            settle_by_likeliest_names(&mut job, RELEASE);
             assert_eq!(job.standard_output.as_deref(), expected);
         }
     }

@@ -14,7 +14,7 @@ use crate::{
 /// The patterns that slurmrestd leaves to slurmd.
 const LEFT_TO_SLURMD: &str = "JNnst";
 
-/// Whether jobs come with paths that [`settle_paths`] has yet to finish.
+/// Whether jobs come with paths that have yet to be settled.
 pub(crate) fn sends_unclear_paths(release: Release, version: ApiVersion) -> bool {
     version.has(compat::EXPANDED_OUTPUT_PATHS) && !release.has(compat::ONE_OUTPUT_EXPANSION)
 }
@@ -25,25 +25,36 @@ pub(crate) fn has_unclear_path(job: &Job) -> bool {
     (paths.into_iter().flatten()).any(|path| OutputNames::of(job).is_unclear(path))
 }
 
-/// Finishes the unclear paths. `typed` has the names for output and error that were given for this
-/// job or a similar one, and counts only where it explains what was sent.
-pub(crate) fn settle_paths(job: &mut Job, release: Release, typed: Option<&[String; 2]>) {
+/// Finishes the unclear paths, if these names for output and error explain what was sent. They may
+/// be those of a similar job.
+pub(crate) fn settle_by_typed_names(job: &mut Job, release: Release, typed: &[String; 2]) -> bool {
     let names = OutputNames::of(job);
-    let settle = |path: &Option<String>, stream: usize| {
-        let Some(sent) = path.as_ref().filter(|path| names.is_unclear(path)) else {
-            return path.clone();
-        };
-        // Standard error goes with the output unless it has a name of its own.
-        let mut candidates = typed.into_iter().flat_map(|both| [&both[stream], &both[0]]);
-        match candidates.find(|typed| names.as_sent(release, typed).as_ref() == Some(sent)) {
-            Some(pattern) => names.path(release, pattern, ""),
-            None => names.path(release, &names.likeliest_pattern(release, sent)?, ""),
+    let settle = |path: &Option<String>, pattern: &str| match path {
+        Some(sent) if names.is_unclear(sent) => {
+            let is_explained = names.as_sent(release, pattern).as_ref() == Some(sent);
+            is_explained.then(|| names.path(release, pattern, ""))
         }
+        clear => Some(clear.clone()),
     };
-    (job.standard_output, job.standard_error) = (
-        settle(&job.standard_output, 0),
-        settle(&job.standard_error, 1),
-    );
+    let [output, error] = typed;
+    let error = if error.is_empty() { output } else { error };
+    let paths = settle(&job.standard_output, output).zip(settle(&job.standard_error, error));
+    let Some(paths) = paths else { return false };
+    (job.standard_output, job.standard_error) = paths;
+    true
+}
+
+/// Finishes the unclear paths as well as the text allows, or else leaves them out.
+pub(crate) fn settle_by_likeliest_names(job: &mut Job, release: Release) {
+    let names = OutputNames::of(job);
+    let settle = |path: &Option<String>| match path {
+        Some(sent) if names.is_unclear(sent) => {
+            names.path(release, &names.likeliest_pattern(release, sent)?, "")
+        }
+        clear => clear.clone(),
+    };
+    (job.standard_output, job.standard_error) =
+        (settle(&job.standard_output), settle(&job.standard_error));
 }
 
 impl OutputNames<'_> {

@@ -6,8 +6,8 @@
 use std::time::Duration;
 
 use slurmrest::{
-    Client, ErrorKind, Result,
-    model::{AdminLevel, Job, JobId, Share},
+    Client, Error, ErrorKind, Result,
+    model::{AdminLevel, Job, JobId, Release, Share},
     store::{Snapshot, Store},
 };
 use tokio::{
@@ -23,10 +23,12 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(60);
 /// The pause after a failure, which doubles up to the longest.
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(15);
-/// Users without rights that every Linux has. Slurm refuses the first if its id is 99.
-const OUTSIDERS: [&str; 2] = ["nobody", "daemon"];
-/// No Unix user has such a name, so it is accepted only where a gateway ignores names.
-const NO_USER: &str = "slurmrest:no-user";
+/// A user without rights that every Linux has. Slurm takes an unknown name for its own `nobody`.
+const OUTSIDER: &str = "nobody";
+/// Its names among the counts of requests, where slurmrestd may show only an id.
+const OUTSIDER_IN_COUNTS: [&str; 3] = [OUTSIDER, "65534", "99"];
+/// slurmctld counts the requests of at most this many users.
+const MOST_USERS_COUNTED: usize = 200;
 
 /// Whether each topic is shown to every user. `None` until that is known.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -49,7 +51,6 @@ struct Check {
 }
 
 /// A user who is neither an operator nor an administrator.
-#[derive(Clone)]
 struct Outsider {
     slurm: Client,
     name: String,
@@ -60,8 +61,11 @@ struct Outsider {
 struct Checker {
     slurm: Client,
     store: Store,
-    /// The token's user, and the outsider that it can act as, if any.
-    acts_as: Option<(String, Option<Outsider>)>,
+    /// The token's user, and whether it can act as [`OUTSIDER`].
+    acts_as_outsider: Option<(String, bool)>,
+    /// The last release that lacked each route. Asking again would fetch the list of routes.
+    lacks_settings: Option<Release>,
+    lacks_shares: Option<Release>,
     has_no_accounting: bool,
 }
 
@@ -92,7 +96,9 @@ impl Privacy {
         let checker = Checker {
             slurm: slurm.uncached(),
             store,
-            acts_as: None,
+            acts_as_outsider: None,
+            lacks_settings: None,
+            lacks_shares: None,
             has_no_accounting: false,
         };
         tokio::spawn(checker.run(sender));
@@ -144,7 +150,9 @@ impl Checker {
     }
 
     async fn check(&mut self, public: &mut Public) -> Result<()> {
-        if let Some(settings) = if_allowed(self.slurm.controller_settings().await)? {
+        let release = self.slurm.info().await?.release;
+        let settings = self.slurm.controller_settings();
+        if let Some(settings) = if_offered(release, &mut self.lacks_settings, settings).await? {
             let shows = |topic: &str| {
                 let mut hidden = settings.private_data.iter();
                 !hidden.any(|word| word.eq_ignore_ascii_case(topic))
@@ -160,7 +168,10 @@ impl Checker {
             return Ok(());
         }
         // This also tells a refused token from a refused name below.
-        let diagnostics = self.slurm.diagnostics().await?;
+        let Some(diagnostics) = if_allowed(self.slurm.diagnostics().await)? else {
+            *public = Public::NOTHING;
+            return Ok(());
+        };
         let Some(outsider) = self.outsider().await? else {
             *public = Public::NOTHING;
             return Ok(());
@@ -175,7 +186,7 @@ impl Checker {
         let has_jobs = !jobs.items.is_empty() || is_counted && outsider.is_tokens_user();
         let verdict = self.is_shown_others_job(&outsider, &jobs).await?;
         public.jobs = verdict.or(public.jobs).or(has_jobs.then_some(false));
-        let shares = if_allowed(slurm.shares().await)?;
+        let shares = if_offered(release, &mut self.lacks_shares, slurm.shares()).await?;
         let is_of_other = |row: &Share| {
             (row.user.as_deref()).is_some_and(|user| outsider.has_no_claim(user, &row.account))
         };
@@ -208,33 +219,35 @@ impl Checker {
     /// A user without rights that the token can act as. There is none for an operator's token.
     async fn outsider(&mut self) -> Result<Option<Outsider>> {
         let name = self.slurm.user_name().await?;
-        if self.acts_as.as_ref().is_none_or(|(user, _)| *user != name) {
-            let outsider = self.other_user().await?;
-            if outsider.is_some() && is_accepted(&self.slurm.as_user(NO_USER)).await? {
-                return Ok(None);
-            }
-            // An outage can look like a refusal.
-            self.slurm.diagnostics().await?;
-            self.acts_as = Some((name.clone(), outsider));
+        let slurm = self.slurm.as_user(OUTSIDER);
+        let known = self
+            .acts_as_outsider
+            .as_ref()
+            .filter(|(user, _)| *user == name);
+        let can_act = match known {
+            Some(&(_, can_act)) => can_act,
+            None => match outsider_requests(&slurm).await {
+                Err(error) if is_refusal(&error) => {
+                    // An outage can look like a refusal.
+                    self.slurm.diagnostics().await?;
+                    false
+                }
+                // Then a gateway drops the name, and every answer is for the token's user.
+                Ok(Some(count)) if outsider_requests(&slurm).await? == Some(count) => {
+                    return Ok(None);
+                }
+                count => count.map(|_| true)?,
+            },
+        };
+        self.acts_as_outsider = Some((name.clone(), can_act));
+        if !can_act {
+            return self.own_user(name).await;
         }
-        match self.acts_as.as_ref().and_then(|(_, other)| other.clone()) {
-            Some(outsider) => Ok(Some(outsider)),
-            None => self.own_user(name).await,
-        }
-    }
-
-    async fn other_user(&self) -> Result<Option<Outsider>> {
-        for name in OUTSIDERS {
-            let slurm = self.slurm.as_user(name);
-            if is_accepted(&slurm).await? {
-                return Ok(Some(Outsider {
-                    slurm,
-                    name: name.into(),
-                    coordinates: Vec::new(),
-                }));
-            }
-        }
-        Ok(None)
+        Ok(Some(Outsider {
+            slurm,
+            name: OUTSIDER.into(),
+            coordinates: Vec::new(),
+        }))
     }
 
     /// The token's own user, who may be made an operator at any time.
@@ -266,7 +279,7 @@ impl Checker {
 
 impl Outsider {
     fn is_tokens_user(&self) -> bool {
-        !OUTSIDERS.contains(&self.name.as_str())
+        self.name != OUTSIDER
     }
 
     fn has_no_claim(&self, user: &str, account: &str) -> bool {
@@ -275,12 +288,39 @@ impl Outsider {
     }
 }
 
-/// Whether Slurm takes requests in this client's name.
-async fn is_accepted(slurm: &Client) -> Result<bool> {
-    match slurm.diagnostics().await {
-        Err(error) if error.kind() == ErrorKind::Authentication => Ok(false),
-        answer => Ok(if_allowed(answer)?.is_some()),
+/// Makes requests, and tells how many the controller has counted for the outsider, if it counts them.
+async fn outsider_requests(slurm: &Client) -> Result<Option<u64>> {
+    // A request is counted only after it has been answered.
+    slurm.diagnostics().await?;
+    let users = slurm.diagnostics().await?.rpcs_by_user.unwrap_or_default();
+    let own = users
+        .iter()
+        .filter(|user| OUTSIDER_IN_COUNTS.contains(&user.name.as_str()));
+    let is_counted = (1..MOST_USERS_COUNTED).contains(&users.len());
+    Ok(is_counted.then(|| own.map(|user| user.count).sum()))
+}
+
+fn is_refusal(error: &Error) -> bool {
+    matches!(
+        error.kind(),
+        ErrorKind::Authentication | ErrorKind::Permission
+    )
+}
+
+/// Like [`if_allowed`], but does not ask a release again that lacks the route.
+async fn if_offered<T>(
+    release: Release,
+    lacking: &mut Option<Release>,
+    call: impl Future<Output = Result<T>>,
+) -> Result<Option<T>> {
+    if *lacking == Some(release) {
+        return Ok(None);
     }
+    let answer = call.await;
+    if (answer.as_ref()).is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
+        *lacking = Some(release);
+    }
+    if_allowed(answer)
 }
 
 /// `None` for an answer that is hidden or not offered.

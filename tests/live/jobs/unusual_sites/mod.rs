@@ -1,9 +1,12 @@
 //! Sites that track less, hide more, or are set up otherwise than the default one.
 
+mod node_states;
+mod output_paths;
+
 use slurmrest::{
     ErrorKind,
     accounting::TreeRow,
-    model::{AssociationFilter, JobId, JobSettings, Limit, Outlook},
+    model::{AssociationFilter, JobId, JobSettings, Limit, Outlook, Release},
 };
 
 use crate::support::{Site, Suite, on_each_release};
@@ -16,6 +19,7 @@ on_each_release!(
 const CLOUD_AND_CLASSIC: &str = "
 PriorityFlags=NO_FAIR_TREE
 PrivateData=nodes
+SchedulerParameters=batch_sched_delay=0
 SuspendProgram=/bin/true
 ResumeProgram=/bin/true
 SuspendTime=86400
@@ -24,7 +28,7 @@ NodeName=cloud1 CPUs=8 RealMemory=8000 State=CLOUD
 PartitionName=cloud Nodes=cloud1";
 
 async fn a_site_that_tracks_no_gpus_and_hides_usage(suite: Suite) {
-    let conf = include_str!("../../../xtask/lab/site/slurm.conf")
+    let conf = include_str!("../../../../xtask/lab/site/slurm.conf")
         .replace("AccountingStorageTRES=gres/gpu", "PrivateData=usage")
         .replace("RealMemory=16000", "RealMemory=16000 Gres=gpu:t4:2");
     let site = Site::builder(suite)
@@ -40,7 +44,17 @@ async fn a_site_that_tracks_no_gpus_and_hides_usage(suite: Suite) {
 }
 
 async fn a_site_with_cloud_nodes_and_classic_fair_share(suite: Suite) {
+    let conf = include_str!("../../../../xtask/lab/site/slurm.conf")
+        .replace("GresTypes=gpu", "GresTypes=gpu,shard,mps")
+        .replace(
+            "RealMemory=16000",
+            "RealMemory=16000 Gres=gpu:a:2,gpu:b:2,shard:8,mps:200",
+        )
+        .replace("State=DOWN\nNodeName", "State=DOWN Port=1\nNodeName")
+        .replace("a100:4", "a100:4 Port=1");
     let site = Site::builder(suite)
+        .replace("slurm.conf", &conf)
+        .replace("gres.conf", node_states::GRES)
         .append("slurm.conf", CLOUD_AND_CLASSIC)
         .start();
     let slurm = site.client("chemist").await;
@@ -63,9 +77,12 @@ async fn a_site_with_cloud_nodes_and_classic_fair_share(suite: Suite) {
         let factor = site.sh("sshare -nPU -u engineer -o FairShare").parse().ok();
         assert_eq!(
             own.unwrap().factor,
-            factor.filter(|_| suite == Suite::Forky)
+            factor.filter(|_| suite.release() >= Release::new(25, 11))
         );
     }
+    output_paths::paths_are_the_files_that_jobs_write(&site).await;
+    node_states::a_shared_gpu_is_not_idle(&site).await;
+    node_states::states_select_as_in_sinfo(&site);
 }
 
 async fn hidden_accounts_are_marked_in_the_tree(site: &Site) {
