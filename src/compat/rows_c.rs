@@ -3,6 +3,11 @@
 use super::rows;
 
 rows! { ApiVersion:
+    // Any request.
+
+    /// It is served by the plugins `slurmctld` and `slurmdbd`, rather than by plugins of its own.
+    SHARED_HANDLERS: 40.., "slurmrestd/plugins/openapi";
+
     // Reading the accounting database.
 
     /// A job record has the names of its output files, as they were typed.
@@ -12,15 +17,15 @@ rows! { ApiVersion:
 rows! { Release:
     // Any request.
 
-    /// From v0.0.40, the controller's routes fail on a site without slurmdbd.
-    NEW_CONTROLLER_ROUTES_NEED_DATABASE: "23.11.0".."23.11.2", "Slurm's commit 424972e28c";
+    /// Every route of [`SHARED_HANDLERS`] fails on a site without slurmdbd.
+    SHARED_HANDLERS_NEED_DATABASE: "23.11.0".."23.11.2", "Slurm's commit 424972e28c; seen on 23.11.0";
 
     // The names of output files.
 
     /// `%b` is the last digit of a task's index.
     OUTPUT_PATTERN_B: "24.11.0".., "slurmd/common/fname.c";
     /// `%r` is the number of restarts, and `%S` the SLUID.
-    OUTPUT_PATTERNS_R_AND_S: "26.05.0".., "common/print_fields.c";
+    OUTPUT_PATTERNS_R_AND_S: "25.11.0".., "common/print_fields.c; seen on 25.11.8";
     /// slurmd and slurmrestd fill in patterns with the same code. Before, slurmrestd leaves some
     /// out and misreads others, and slurmd treats backslashes and numbers in ways of its own.
     ONE_OUTPUT_EXPANSION: "25.11.0".., "Slurm's commits b96c2b0e3f and 12a990834d";

@@ -105,12 +105,15 @@ impl Server {
 
     /// Whether this version needs slurmdbd, and the site seems to have none.
     fn lacks_database_for(&self, version: ApiVersion) -> bool {
-        let is_affected = self
-            .release
-            .has(compat::NEW_CONTROLLER_ROUTES_NEED_DATABASE)
-            && version.has(compat::CLUSTER_IN_META);
+        !self.has_accounting && version.has(compat::CONTROLLER_ROUTES_NEED_DATABASE)
+            || self.always_fails(version)
+    }
+
+    /// Whether every route of this version fails, because the site has no slurmdbd.
+    fn always_fails(&self, version: ApiVersion) -> bool {
         !self.has_accounting
-            && (is_affected || version.has(compat::CONTROLLER_ROUTES_NEED_DATABASE))
+            && self.release.has(compat::SHARED_HANDLERS_NEED_DATABASE)
+            && version.has(compat::SHARED_HANDLERS)
     }
 
     /// Every version that has some route.
@@ -160,6 +163,13 @@ impl Server {
         let offered = || suitable().filter(|&it| self.routes.has(&method, route, it));
         let newest_that_works = offered().rfind(|&it| !self.lacks_database_for(it));
         if let Some(version) = newest_that_works.or_else(|| offered().next_back()) {
+            if self.always_fails(version) {
+                return Err(Error::unsupported(format!(
+                    "API {version} of slurmrestd {} fails on a site without accounting; upgrade to \
+                     23.11.2, or have slurmrestd load v0.0.38 too",
+                    self.release
+                )));
+            }
             let request = Request::new(method, format!("{family}/{version}/{rest}"));
             return Ok((version, request));
         }

@@ -4,7 +4,9 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use slurmrest::ErrorKind;
-use slurmrest::model::{HistoryFilter, JobId, JobState, Outlook, RunState, Steps, Timestamp};
+use slurmrest::model::{
+    HistoryFilter, JobId, JobState, Outlook, Release, RunState, Steps, Timestamp,
+};
 
 use super::{clients, sacct, truth};
 use crate::common::run;
@@ -123,6 +125,10 @@ async fn jobs_are_found_wherever_they_are(site: &Site) {
 
     site.stop_daemon(Daemon::Slurmdbd);
     assert_eq!(find("1").await.unwrap_err().kind(), ErrorKind::Unavailable);
+    // On these releases the controller's routes fail too while slurmdbd is down.
+    if (Release::new(23, 11)..Release::new(24, 11)).contains(&site.suite.release()) {
+        return;
+    }
     let running = find("5").await.unwrap().remove(0);
     assert!(running.state == JobState::Running && running.runs.is_none());
 }

@@ -207,7 +207,7 @@ impl Arguments {
 fn summary(usage: &Usage, until: Timestamp) -> String {
     let source = match usage.source {
         UsageSource::Rollups => "slurmdbd's roll-ups, in whole hours",
-        _ => "job records",
+        _ => "the job records that you may see",
     };
     let (since, until) = (local(usage.since), local(until));
     format!("Allocated from {since} to {until}, by {source}")

@@ -18,7 +18,7 @@ NodeName=head Name=mps Count=100 File=/dev/urandom";
 
 const STATES: &str = "alloc ALLOCATED mix idle down drain drained draining drng comp fail maint \
     resv reserved no_respond planned cloud powering_up powered_down power_down reboot boot \
-    reboot_issued unk all a d dr dra i idle,mixed down+drain drain&alloc ~drain !down,cloud \
+    reboot^ unk all a d dr dra i idle,mixed down+drain drain&alloc ~drain !down,cloud \
     down+~drain";
 
 pub async fn a_shared_gpu_is_not_idle(site: &Site) {
@@ -42,11 +42,22 @@ pub async fn a_shared_gpu_is_not_idle(site: &Site) {
 }
 
 pub fn states_select_as_in_sinfo(site: &Site) {
-    site.sh("scontrol update NodeName=head,cn001 State=DRAIN Reason=test
+    site.sh("scontrol update NodeName=cn001 State=DRAIN Reason=test
         scontrol update NodeName=cn002 State=FAIL Reason=test
         scontrol create reservation StartTime=now Duration=9 Users=root Flags=MAINT Nodes=cn003");
+    assert!(compare(site, STATES) > 25);
+    // The sinfo of 22.05 calls no draining node mixed, though scontrol does.
+    site.sh("scontrol update NodeName=head State=DRAIN Reason=test");
+    assert_eq!(
+        compare(site, "alloc drain drained draining drng drain&alloc"),
+        6
+    );
+}
+
+/// Returns how many of the values sinfo took.
+fn compare(site: &Site, values: &str) -> usize {
     let mut compared = 0;
-    for states in STATES.split(' ') {
+    for states in values.split(' ') {
         // An older sinfo lacks some of the spellings.
         let theirs = format!("set -o pipefail; sinfo -ahN -o %N -t '{states}' | sort -u | xargs");
         let theirs = site.try_sh_as("root", &theirs);
@@ -62,5 +73,5 @@ pub fn states_select_as_in_sinfo(site: &Site) {
             compared += 1;
         }
     }
-    assert!(compared > 25, "{compared}");
+    compared
 }

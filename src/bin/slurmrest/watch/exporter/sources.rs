@@ -163,9 +163,9 @@ impl<T> Reading<T> {
     /// Without a verdict, the source counts as one that has not answered.
     fn keep_if(&mut self, is_public: Option<bool>) {
         match is_public {
+            _ if self.last.is_none() => {}
             Some(is_public) => self.is_withheld = !is_public,
-            None if self.last.is_some() => *self = Self::NONE,
-            None => {}
+            None => *self = Self::NONE,
         }
     }
 
