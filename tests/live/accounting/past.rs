@@ -1,12 +1,15 @@
 //! Days of history, made by copying a real job's rows in the database.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::TryStreamExt;
 use slurmrest::Client;
-use slurmrest::model::{HistoryFilter, JobRecord, Release, RunState, Timestamp, UsageSource};
+use slurmrest::model::{
+    HistoryFilter, JobRecord, Release, RunState, Timestamp, Usage, UsageRow, UsageSource,
+};
 
 use super::{clients, sacct};
+use crate::common::{Row, run};
 use crate::support::{Site, Suite, on_each_release, wait_until};
 
 on_each_release!(days_of_history_equal_sacct_and_sreport);
@@ -73,6 +76,32 @@ async fn days_of_history_equal_sacct_and_sreport(suite: Suite) {
     }
     for (first, last) in [(2_400, 25 * 3_600 + 1), (600, 77 * 3_600 + 2_400)] {
         usage_equals_sreport(&site, &clients, zero + first, zero + last).await;
+    }
+    lists_select_as_in_sreport(&site, zero + DAY, zero + 3 * DAY);
+}
+
+fn lists_select_as_in_sreport(site: &Site, since: i64, until: i64) {
+    for (key, names) in [
+        ("accounts", "Science,physics,OPS"),
+        ("users", "chemist,physicist"),
+    ] {
+        let lines = site.table(&format!(
+            "sreport -P cluster AccountUtilizationByUser start=uts{since} end=uts{until} \
+             {key}={names} | grep '|'"
+        ));
+        let label = |line: &Row| format!("{} {}", &line["Account"], &line["Login"]);
+        let theirs = Vec::from_iter(BTreeSet::from_iter(lines.iter().map(label)));
+        let arguments = format!(
+            "usage --json -S {} -E {} --{key} {names}",
+            time(since),
+            time(until)
+        );
+        let usage = run(site.slurmrest("root").args(arguments.split(' '))).json();
+        let usage: Usage = serde_json::from_value(usage).unwrap();
+        let label = |row: UsageRow| format!("{} {}", row.account, row.user.unwrap_or_default());
+        let mut ours = Vec::from_iter(usage.rows.into_iter().map(label));
+        ours.sort();
+        assert_eq!(ours, theirs, "{key}");
     }
 }
 

@@ -44,7 +44,8 @@ pub async fn a_shared_gpu_is_not_idle(site: &Site) {
 pub fn states_select_as_in_sinfo(site: &Site) {
     site.sh("scontrol update NodeName=cn001 State=DRAIN Reason=test
         scontrol update NodeName=cn002 State=FAIL Reason=test
-        scontrol create reservation StartTime=now Duration=9 Users=root Flags=MAINT Nodes=cn003");
+        scontrol create reservation StartTime=now Duration=9 Users=root Flags=MAINT Nodes=cn003
+        until sinfo -ht maint -o %N | grep -q cn003; do ((SECONDS < 90)); sleep 0.3; done");
     assert!(compare(site, STATES) > 25);
     // The sinfo of 22.05 calls no draining node mixed, though scontrol does.
     site.sh("scontrol update NodeName=head State=DRAIN Reason=test");

@@ -44,22 +44,26 @@ pub async fn paths_are_the_files_that_jobs_write(site: &Site) {
 
     let mut faults = Vec::new();
     for &api in site.suite.apis() {
-        // These send paths partly filled in, and have no records with the names as typed.
-        if [39, 40].contains(&api) {
-            continue;
-        }
+        // These send paths partly filled in, and their records lack the names as typed. So only the
+        // first two patterns can be told.
+        let ids = if [39, 40].contains(&api) {
+            &ids[..2]
+        } else {
+            &ids
+        };
         let slurm = client(site, "engineer", api);
         let mut found = Vec::new();
-        for job in slurm.jobs().await.unwrap() {
+        let mut jobs = slurm.jobs().await.unwrap();
+        jobs.retain(|job| ids.contains(&job.id.base().into()));
+        for job in jobs {
             found.push(("job", job.raw_id, [job.standard_output, job.standard_error]));
         }
         if api >= 41 {
-            for run in slurm.job_records(&ids, Steps::Skip).await.unwrap() {
+            for run in slurm.job_records(ids, Steps::Skip).await.unwrap() {
                 found.push(("run", run.raw_id, [run.standard_output, run.standard_error]));
             }
         }
-        found.retain(|(_, number, _)| written.contains_key(number));
-        assert!(found.len() >= written.len());
+        assert!(found.len() > ids.len());
         for (kind, number, paths) in found {
             for (path, file) in paths.iter().zip(written[&number]) {
                 if path.as_deref() != Some(file) {

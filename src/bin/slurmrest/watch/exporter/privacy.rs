@@ -172,6 +172,11 @@ impl Checker {
             *public = Public::NOTHING;
             return Ok(());
         };
+        let jobs = self.store.jobs().await?;
+        if !jobs.items.is_empty() {
+            // With accounting, every job has a QOS.
+            self.has_no_accounting = jobs.iter().all(|job| job.qos.is_none());
+        }
         let Some(outsider) = self.outsider().await? else {
             *public = Public::NOTHING;
             return Ok(());
@@ -180,7 +185,6 @@ impl Checker {
         let slurm = &outsider.slurm;
         public.partitions = Some(if_allowed(slurm.partitions().await)?.is_some());
         public.nodes = Some(if_allowed(slurm.nodes().await)?.is_some());
-        let jobs = self.store.jobs().await?;
         // A list that lacks others' jobs must not pass for an empty queue.
         let is_counted = diagnostics.jobs_pending > 0 || diagnostics.jobs_running > 0;
         let has_jobs = !jobs.items.is_empty() || is_counted && outsider.is_tokens_user();
@@ -190,7 +194,9 @@ impl Checker {
         let is_of_other = |row: &Share| {
             (row.user.as_deref()).is_some_and(|user| outsider.has_no_claim(user, &row.account))
         };
-        public.shares = shares.map(|shares| shares.iter().any(is_of_other));
+        public.shares = shares.map(|shares| {
+            shares.iter().any(is_of_other) || shares.is_empty() && self.has_no_accounting
+        });
         Ok(())
     }
 
@@ -251,20 +257,15 @@ impl Checker {
     }
 
     /// The token's own user, who may be made an operator at any time.
-    async fn own_user(&mut self, name: String) -> Result<Option<Outsider>> {
+    async fn own_user(&self, name: String) -> Result<Option<Outsider>> {
         // A gateway may keep even these from acting as others.
         if ["root", "slurm"].contains(&name.as_str()) {
             return Ok(None);
         }
         let users = if_allowed(self.slurm.users().await)?;
-        if users.is_none() {
-            // Only a site without accounting has jobs without a QOS, and it has no operators.
-            let jobs = self.store.jobs().await?;
-            self.has_no_accounting |= !jobs.items.is_empty();
-            self.has_no_accounting &= jobs.iter().all(|job| job.qos.is_none());
-            if !self.has_no_accounting {
-                return Ok(None);
-            }
+        // A site without accounting has no operators.
+        if users.is_none() && !self.has_no_accounting {
+            return Ok(None);
         }
         let mut users = users.into_iter().flatten();
         let user = users.find(|user| user.name.eq_ignore_ascii_case(&name));
