@@ -150,7 +150,8 @@ impl Checker {
     }
 
     async fn check(&mut self, public: &mut Public) -> Result<()> {
-        let release = self.slurm.info().await?.release;
+        // On old releases this fails while slurmdbd is down, which the rest may not mind.
+        let release = self.slurm.info().await.ok().map(|info| info.release);
         let settings = self.slurm.controller_settings();
         if let Some(settings) = if_offered(release, &mut self.lacks_settings, settings).await? {
             let shows = |topic: &str| {
@@ -185,11 +186,17 @@ impl Checker {
         let slurm = &outsider.slurm;
         public.partitions = Some(if_allowed(slurm.partitions().await)?.is_some());
         public.nodes = Some(if_allowed(slurm.nodes().await)?.is_some());
-        // A list that lacks others' jobs must not pass for an empty queue.
-        let is_counted = diagnostics.jobs_pending > 0 || diagnostics.jobs_running > 0;
-        let has_jobs = !jobs.items.is_empty() || is_counted && outsider.is_tokens_user();
         let verdict = self.is_shown_others_job(&outsider, &jobs).await?;
-        public.jobs = verdict.or(public.jobs).or(has_jobs.then_some(false));
+        let is_counted = diagnostics.jobs_pending > 0 || diagnostics.jobs_running > 0;
+        public.jobs = match verdict {
+            // The list may lack others' jobs, and must not pass for the whole queue.
+            None if outsider.is_tokens_user() && (is_counted || !jobs.items.is_empty()) => {
+                Some(false)
+            }
+            None if jobs.items.is_empty() => public.jobs,
+            None => public.jobs.or(Some(false)),
+            verdict => verdict,
+        };
         let shares = if_offered(release, &mut self.lacks_shares, slurm.shares()).await?;
         let is_of_other = |row: &Share| {
             (row.user.as_deref()).is_some_and(|user| outsider.has_no_claim(user, &row.account))
@@ -224,7 +231,11 @@ impl Checker {
 
     /// A user without rights that the token can act as. There is none for an operator's token.
     async fn outsider(&mut self) -> Result<Option<Outsider>> {
-        let name = self.slurm.user_name().await?;
+        let name = match self.slurm.user_name().await {
+            // Nothing is known of a user whom the token does not name.
+            Err(error) if error.kind() == ErrorKind::InvalidInput => return Ok(None),
+            name => name?,
+        };
         let slurm = self.slurm.as_user(OUTSIDER);
         let known = self
             .acts_as_outsider
@@ -310,16 +321,16 @@ fn is_refusal(error: &Error) -> bool {
 
 /// Like [`if_allowed`], but does not ask a release again that lacks the route.
 async fn if_offered<T>(
-    release: Release,
+    release: Option<Release>,
     lacking: &mut Option<Release>,
     call: impl Future<Output = Result<T>>,
 ) -> Result<Option<T>> {
-    if *lacking == Some(release) {
+    if release.is_some() && *lacking == release {
         return Ok(None);
     }
     let answer = call.await;
     if (answer.as_ref()).is_err_and(|error| error.kind() == ErrorKind::Unsupported) {
-        *lacking = Some(release);
+        *lacking = release;
     }
     if_allowed(answer)
 }
