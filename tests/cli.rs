@@ -1,7 +1,5 @@
 //! The command's listings, settings and diagnoses, against recorded replies.
 
-#![cfg(feature = "cli")]
-
 mod support;
 
 use std::fs;

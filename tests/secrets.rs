@@ -1,7 +1,5 @@
 //! No token, script or job environment reaches a log, `Debug` output or an error.
 
-#![cfg(feature = "mock")]
-
 use std::{
     fs::{self, File},
     time::Duration,

@@ -1,7 +1,5 @@
 //! A client that keeps running while its site is upgraded.
 
-#![cfg(feature = "mock")]
-
 use std::time::Duration;
 
 use slurmrest::{

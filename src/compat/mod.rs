@@ -3,13 +3,10 @@
 //! Code never compares version numbers. It asks whether a release or a version has a row of the
 //! table, as in `server.release.has(compat::SHARES_CRASH)`.
 
-mod rows_c;
 mod table;
 #[cfg(test)]
 mod tests;
 
-#[allow(unused_imports)]
-pub(crate) use rows_c::*;
 pub(crate) use table::*;
 
 use crate::model::{ApiVersion, Release};

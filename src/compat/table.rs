@@ -26,6 +26,8 @@ rows! { ApiVersion:
     REPEATED_QUERY_KEYS: 40.., "serializer/url-encoded";
     /// `update_time` is read as a date, so seconds since 1970 need the prefix `uts`.
     UPDATE_TIME_IS_DATE: 40.., "data_parser/v0.0.40/parsers.c";
+    /// It is served by the plugins `slurmctld` and `slurmdbd`, rather than by plugins of its own.
+    SHARED_HANDLERS: 40.., "slurmrestd/plugins/openapi";
 
     // The controller's settings and statistics.
 
@@ -159,6 +161,8 @@ rows! { ApiVersion:
     WCKEY_DEFAULT_FLAG: ..39, "openapi/dbv0.0.38/parse.c; seen on 22.05.8";
     /// Wckeys can be filtered, for example to the defaults.
     WCKEY_FILTERS: 40.., "data_parser/v0.0.40/parsers.c";
+    /// A job record has the names of its output files, as they were typed.
+    RECORD_OUTPUT_PATHS: 41.., "data_parser/v0.0.41/parsers.c";
 
     // Writing to the accounting database.
 
@@ -190,6 +194,12 @@ rows! { Release:
     QUERY_TYPES_GUESSED: .."23.11.5", "serializer/url-encoded";
     /// An escaped byte in a path is dropped with all before it, so `job/123%2B1` reaches job 1.
     PATH_ESCAPE_DROPS_PREFIX: "26.05.0".."26.05.2", "Slurm's commit 0e91e757d4";
+    /// Beside a token with its user's ids, that user's name is refused, and any other is ignored.
+    IDS_NAME_CHECK_INVERTED: "26.05.0".."26.05.3", "Slurm's commit ecd11992c5; seen on 26.05.0";
+    /// A body that arrives in pieces crashes slurmrestd if a later piece ends at certain lengths.
+    BODY_OVERRUNS_BUFFER: .."22.05.5", "Slurm's commit b892d67a1c; seen on 21.08.8";
+    /// Every route of [`SHARED_HANDLERS`] fails on a site without slurmdbd.
+    SHARED_HANDLERS_NEED_DATABASE: "23.11.0".."23.11.2", "Slurm's commit 424972e28c; seen on 23.11.0";
 
     // The controller's settings and statistics.
 
@@ -223,6 +233,20 @@ rows! { Release:
     NO_HOLD_IN_V39: "23.02.0".."23.02.4", "NEWS of 23.02.2 and 23.02.4";
     /// `jobs/state` is missing, misnames tasks, or fails when no job matches.
     JOB_STATES_UNRELIABLE: .."23.11.7", "NEWS of 23.11.5 to 23.11.7";
+
+    // The names of output files.
+
+    /// `%b` is the last digit of a task's index.
+    OUTPUT_PATTERN_B: "24.11.0".., "slurmd/common/fname.c";
+    /// `%r` is the number of restarts, and `%S` the SLUID.
+    OUTPUT_PATTERNS_R_AND_S: "25.11.0".., "common/print_fields.c; seen on 25.11.8";
+    /// slurmd and slurmrestd fill in patterns with the same code. Before, slurmrestd leaves some
+    /// out and misreads others, and slurmd treats backslashes and numbers in ways of its own.
+    ONE_OUTPUT_EXPANSION: "25.11.0".., "Slurm's commits b96c2b0e3f and 12a990834d";
+    /// A width with a leading zero, as in `%03a`, makes slurmd miss the pattern.
+    OUTPUT_WIDTH_MISREAD: "25.11.0".."25.11.2", "common/print_fields.c";
+    /// slurmd keeps `%20z`, which is no pattern, as it is. Before, it writes `0z`.
+    OUTPUT_KEEPS_UNKNOWN_PATTERNS: "25.11.2".., "common/print_fields.c";
 
     // Submitting.
 
@@ -307,6 +331,10 @@ rows! { Release:
     SEARCH_MISREADS_STATES: .."24.05.2", "NEWS of 24.05.2";
     /// Listing wckeys with `only_defaults` or `usage_start` crashes slurmrestd.
     WCKEY_FILTER_CRASH: "23.11.0".."25.05.3", "NEWS of 25.05.3; seen on 23.11.11 and 24.11.5";
+    /// Roll-ups are added up by columns that slurmdbd no longer fills.
+    ROLLUPS_MISS_ASSOCIATIONS: "23.11.0".."23.11.2", "Slurm's commit 8be46d2404";
+    /// sreport widens a period to whole hours. Before, it moves each end to the nearest hour.
+    SREPORT_ROUNDS_OUTWARDS: "25.05.0".., "Slurm's commit be741e340a";
 
     // Writing to the accounting database.
 

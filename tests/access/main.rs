@@ -1,7 +1,5 @@
 //! What a user may submit to: against recorded verdicts of `sbatch`, and rule by rule.
 
-#![cfg(feature = "cli")]
-
 mod agreement;
 mod command;
 mod recorded;

@@ -1,7 +1,5 @@
 //! Accounting, against the recordings of all nine versions and against a scripted database.
 
-#![cfg(feature = "cli")]
-
 mod command;
 mod database;
 mod recorded;

@@ -1,7 +1,5 @@
 //! Sets of clusters, and the file that describes them.
 
-#![cfg(feature = "cli")]
-
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -3,8 +3,6 @@
 //! `cargo xtask conformance` runs it on real Slurm, and can record it. The ordinary tests replay
 //! the recordings. See docs/lab.md.
 
-#![cfg(feature = "cli")]
-
 #[path = "../behaviour/mod.rs"]
 mod behaviour;
 #[path = "../support/mod.rs"]

@@ -1,7 +1,5 @@
 //! Mixed operations over a network that drops, cuts, stalls and drips replies.
 
-#![cfg(feature = "mock")]
-
 mod relay;
 
 use std::{collections::HashMap, time::Duration};

@@ -1,7 +1,5 @@
 //! Jobs and resources, on the recordings of every release.
 
-#![cfg(feature = "cli")]
-
 #[path = "../support/mod.rs"]
 mod support;
 

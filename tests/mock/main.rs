@@ -1,7 +1,5 @@
 //! The mock, held against the recordings and against the behaviour of real sites.
 
-#![cfg(feature = "cli")]
-
 #[path = "../behaviour/mod.rs"]
 mod behaviour;
 #[path = "../support/mod.rs"]
@@ -28,4 +26,12 @@ const HOUR: Duration = Duration::from_secs(3600);
 async fn send(mock: &Server, user: &str, request: &str, body: Option<&Value>) -> raw::Response {
     let token = mock.token(user, HOUR);
     raw::send(&mock.url(), &raw::credentials(user, &token), request, body).await
+}
+
+/// Its line in the output tells that some tests were left out.
+#[cfg(not(feature = "all-versions"))]
+#[test]
+#[ignore = "the tests of the typed versions need `--all-features`"]
+fn typed_versions() {
+    panic!("run `cargo test --all-features`");
 }

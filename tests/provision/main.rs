@@ -1,7 +1,5 @@
 //! Provisioning files, plans and reports, on the mock. The live suite checks the writes themselves.
 
-#![cfg(feature = "cli")]
-
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -3,7 +3,6 @@
 use std::process::Command;
 
 /// The `slurmrest` command with an empty environment, in UTC, and with no `scontrol` to find.
-#[cfg(feature = "cli")]
 pub fn slurmrest() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_slurmrest"));
     command

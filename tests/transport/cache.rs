@@ -82,7 +82,6 @@ async fn a_damaged_or_unwritable_cache_changes_nothing() {
     assert_eq!(listing(&replay, &file.join("below")).await, listing_on(42));
 }
 
-#[cfg(feature = "cli")]
 #[tokio::test(flavor = "multi_thread")]
 async fn the_command_keeps_routes_in_the_cache_folder_but_no_secret() {
     use crate::support::{jwt, run, slurmrest};

@@ -143,7 +143,6 @@ async fn a_stream_has_jobs_before_the_reply_ends_and_hangs_up_when_dropped() {
     assert!(connection.fill_buf().await.unwrap().is_empty());
 }
 
-#[cfg(feature = "cli")]
 #[tokio::test(flavor = "multi_thread")]
 async fn the_command_prints_no_document_after_a_failure() {
     let body = reply(b"", r#", "errors": [{"error_number": 2002}]"#);

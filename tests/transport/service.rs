@@ -132,7 +132,6 @@ fn one_client_serves_two_runtimes_that_run_in_turn() {
     }
 }
 
-#[cfg(feature = "mock")]
 #[test]
 fn a_renewal_or_a_watch_left_on_an_idle_runtime_holds_up_no_other() {
     use slurmrest::{auth::TokenSource, mock::Site, model::JobState};
@@ -169,7 +168,6 @@ fn a_renewal_or_a_watch_left_on_an_idle_runtime_holds_up_no_other() {
     }
 }
 
-#[cfg(feature = "blocking")]
 #[tokio::test(flavor = "multi_thread")]
 async fn the_blocking_client_works_on_plain_threads_and_inside_a_runtime() {
     let replay = site().await;

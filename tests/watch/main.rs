@@ -1,7 +1,5 @@
 //! The watcher, the store and their commands, against the mock and the recordings.
 
-#![cfg(feature = "cli")]
-
 mod commands;
 mod cost;
 mod exporter;

@@ -10,7 +10,7 @@ use crate::model::{Gres, Limit, MemoryPer, TimeSpan, Timestamp, Tres};
 /// job has its own. The controller forgets a job some minutes after its end (`MinJobAge`).
 ///
 /// To make one for a test, start from [`Job::new`] and set the fields that matter.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Job {
@@ -141,6 +141,13 @@ pub struct Job {
     pub comment: Option<String>,
     /// An administrator's comment.
     pub admin_comment: Option<String>,
+}
+
+/// Leaves out the command, whose arguments may hold a password.
+impl std::fmt::Debug for Job {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        crate::text::debug_without_secrets(f.debug_struct("Job"), self)
+    }
 }
 
 impl Job {
