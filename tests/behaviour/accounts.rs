@@ -10,7 +10,7 @@ use slurmrest::{
     provision::Declaration,
 };
 
-use super::{Stage, assert_kind, client, eventually, send, sleeper, version};
+use super::{Stage, assert_default_qos, assert_kind, client, eventually, send, sleeper, version};
 
 pub async fn a_balance_has_its_limit(site: &impl Stage) {
     let root = client(site, "root").await;
@@ -75,10 +75,7 @@ pub async fn a_declaration_converges(site: &impl Stage) {
         return;
     }
     let id = eventually(site, async || guest.submit(sleeper().hold()).await.ok()).await;
-    assert_eq!(
-        guest.job(id).await.unwrap()[0].qos.as_deref(),
-        Some("burst")
-    );
+    assert_default_qos(&guest, id, "burst").await;
     let too_big = guest.submit(sleeper().cpus_per_task(9)).await;
     assert_eq!(too_big.unwrap_err().slurm_number(), Some(2050));
 

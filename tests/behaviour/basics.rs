@@ -6,7 +6,9 @@ use slurmrest::{
     model::{AssociationFilter, Limit, Memory, TimeSpan},
 };
 
-use super::{Stage, assert_kind, builder, client, confirm, is_before, only, sleeper};
+use super::{
+    Stage, assert_default_qos, assert_kind, builder, client, confirm, is_before, only, sleeper,
+};
 
 /// How a token ends that the site did not sign.
 pub const FORGED_SIGNATURE: &str = ".AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA";
@@ -75,10 +77,8 @@ pub async fn a_submission_gets_the_defaults(site: &impl Stage) {
         (job.name.as_str(), job.user.as_deref()),
         ("plain", Some("engineer"))
     );
-    assert_eq!(
-        (job.account.as_deref(), job.qos.as_deref()),
-        (Some("ops"), Some("preempt"))
-    );
+    assert_eq!(job.account.as_deref(), Some("ops"));
+    assert_default_qos(&slurm, id, "preempt").await;
     assert_eq!(job.partition, "batch");
     assert_eq!(job.time_limit, Some(Limit::At(TimeSpan::from_mins(60))));
     assert_eq!(

@@ -125,7 +125,10 @@ pub async fn a_pending_component_is_not_cancelled_alone(site: &impl Stage) {
     let second = slurm.cancel_matching(JobFilter::default().name("second"));
     assert_kind(second.await.unwrap().into_result(), Rejected);
     assert_queue(site, &slurm, pair, "+0:PD +1:PD").await;
-    slurm.cancel(component(pair, 0)).await.unwrap();
+    // The first component stands for the whole job, but not yet in 21.08.
+    let is_old = is_before(&slurm, "22.05").await;
+    let whole = if is_old { pair } else { component(pair, 0) };
+    slurm.cancel(whole).await.unwrap();
     assert_queue(site, &slurm, pair, "").await;
 }
 

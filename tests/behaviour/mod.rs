@@ -138,6 +138,16 @@ async fn only(slurm: &Client, id: JobId) -> Job {
     slurm.job(id).await.unwrap().remove(0)
 }
 
+/// For a pending job, 24.11.0 does not show the QOS that it takes by default.
+async fn assert_default_qos(slurm: &Client, id: JobId, qos: &str) {
+    let shown = only(slurm, id).await.qos;
+    let may_be_hidden = !is_before(slurm, "24.11").await && is_before(slurm, "24.11.1").await;
+    assert!(
+        shown.as_deref() == Some(qos) || may_be_hidden && shown.is_none(),
+        "{shown:?}"
+    );
+}
+
 /// Whether the server's release is older than one such as `"23.11"` or `"24.05.2"`.
 async fn is_before(slurm: &Client, release: &str) -> bool {
     slurm.info().await.unwrap().release < release.parse::<Release>().unwrap()

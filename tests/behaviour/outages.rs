@@ -2,7 +2,7 @@
 
 use slurmrest::{ErrorKind, mock::Daemon};
 
-use super::{Stage, assert_kind, client, eventually, sleeper};
+use super::{Stage, assert_kind, client, eventually, is_before, sleeper};
 
 pub async fn a_stopped_controller_is_an_outage(site: &impl Stage) {
     let slurm = client(site, "chemist").await;
@@ -22,5 +22,12 @@ pub async fn a_stopped_database_is_an_outage(site: &impl Stage) {
     let slurm = client(site, "chemist").await;
     site.stop_daemon(Daemon::Slurmdbd);
     assert_kind(slurm.qos().await, ErrorKind::Unavailable);
-    assert_eq!(slurm.partitions().await.unwrap().len(), 13);
+    match slurm.partitions().await {
+        Ok(partitions) => assert_eq!(partitions.len(), 13),
+        // These open the database before anything else, and have no older version that does not.
+        failure => {
+            assert!(!is_before(&slurm, "24.05").await && is_before(&slurm, "24.05.3").await);
+            assert_kind(failure, ErrorKind::Unavailable);
+        }
+    }
 }

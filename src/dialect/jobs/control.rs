@@ -53,7 +53,9 @@ pub(crate) fn signal_needs_records(server: &Server, id: JobId) -> bool {
         Ok(SignalRoute::IdInPath(_) | SignalRoute::IdInBody(_)) => {
             !id.is_task() && server.release.has(compat::SIGNAL_TRUSTS_COMPONENTS)
         }
-        Ok(SignalRoute::AsScancel(_)) | Err(_) => false,
+        // Slurm 21.08 says of a component that does not exist that it is already over.
+        Ok(SignalRoute::AsScancel(_)) => matches!(id, JobId::Component { .. }),
+        Err(_) => false,
     }
 }
 

@@ -132,7 +132,7 @@ fn needs_database(route: &Route, wire: &Wire) -> bool {
     match wire.version {
         _ if wire.is_database => true,
         39 => route.path == "slurm/job/{job_id}" || route.path.starts_with("slurm/node"),
-        40.. => !wire.since(24, 5),
+        40.. => !wire.since(24, 5) || wire.build.is_patch(24, 5, 0..3),
         _ => false,
     }
 }
