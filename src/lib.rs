@@ -1,7 +1,8 @@
 //! One client for every slurmrestd, from Slurm 21.08 to 26.05.
 //!
-//! A [`Client`] finds out what the server speaks, keeps its token fresh, and returns the same
-//! [`model`] on every release.
+//! A [`Client`] finds out what the server speaks, renews its token, and returns one [`model`] on
+//! every release. What a release cannot tell is `None` or [`ErrorKind::Unsupported`].
+//! `docs/guide.md` leads from getting a token to a first job and a first test.
 //!
 //! ```no_run
 //! use slurmrest::{Client, model::JobSpec};
@@ -116,6 +117,9 @@ mod manual {
     #[cfg(feature = "blocking")]
     #[doc = include_str!("../docs/deployment.md")]
     mod deployment {}
+    #[cfg(feature = "mock")]
+    #[doc = include_str!("../docs/guide.md")]
+    mod guide {}
     #[doc = include_str!("../docs/jobs.md")]
     mod jobs {}
     #[doc = include_str!("../docs/nodes.md")]

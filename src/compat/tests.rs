@@ -1,4 +1,14 @@
 //! Holds docs/compatibility.md to the table.
+//!
+//! A range on that page is followed by the rule that gives it, such as
+//! `<!-- not SHARES or SHARES_CRASH -->`. A rule joins names of rows with `not`, `and` and `or`,
+//! which bind in that order. Its first word may say what is listed:
+//!
+//! | Prefix | Lists |
+//! |---|---|
+//! | None | The releases on which the rule holds for the newest API version |
+//! | `all:` | The releases on which it holds for every API version, so that the client has no way round |
+//! | `api:` | The API versions for which it holds |
 
 use super::*;
 
@@ -8,50 +18,63 @@ const LAST_PATCH: u16 = 20;
 const LAST_RELEASES: [&str; 5] = ["23.02", "23.11", "24.05", "25.05", "25.11"];
 
 #[test]
-fn the_manual_names_the_releases_that_lack_each_capability() {
-    let any = |row| move |release| served_by(release).any(|version| version.has(row));
-    let any_without = |row| move |release| served_by(release).any(|version| !version.has(row));
-    let capabilities: [(&str, &dyn Fn(Release) -> bool); _] = [
-        (
-            "Partition flags: default, hidden, `RootOnly`, `ReqResv`",
-            &any_without(NO_PARTITION_FLAGS),
-        ),
-        (
-            "A partition's `DefaultTime`",
-            &any_without(RAW_PARTITION_MEMORY),
-        ),
-        ("Licences", &any(LICENSES)),
-        ("What the controller enforces", &any(CONTROLLER_SETTINGS)),
-        (
-            "A QOS's `GrpSubmitJobs` and `GrpTRESMins`",
-            &any(EVERY_QOS_LIMIT),
-        ),
-        ("Cheap polling with `jobs/state`", &|it| {
-            any(JOB_STATES)(it) && !it.has(JOB_STATES_UNRELIABLE)
-        }),
-        (
-            "Exit codes in accounting",
-            &any_without(NO_RECORD_EXIT_CODE),
-        ),
-        ("Fair share and balances", &|it| {
-            any(SHARES)(it) && !it.has(SHARES_CRASH)
-        }),
-        ("Draining and resuming nodes", &any(NODE_UPDATE)),
-        (
-            "Creating, changing and removing reservations",
-            &any(RESERVATION_WRITES),
-        ),
-        ("Creating accounting records", &any(SAFE_CREATES)),
-        ("Changing and removing them", &any(SAFE_CHANGES)),
-        ("A name with special characters in a URL's path", &|it| {
-            !it.has(PATH_ESCAPE_DROPS_PREFIX)
-        }),
-    ];
+fn the_manual_has_the_ranges_of_the_table() {
     let manual = include_str!("../../docs/compatibility.md");
-    for (capability, is_supported) in capabilities {
-        let line = format!("| {capability} | {} |", releases_without(is_supported));
-        assert!(manual.contains(&line), "the manual should say: {line}");
+    let cells = manual.split('|').map(str::trim);
+    let ruled = cells.filter_map(|cell| cell.strip_suffix(" -->")?.split_once(" <!-- "));
+    let ruled = Vec::from_iter(ruled);
+    assert!(!ruled.is_empty());
+    assert_eq!(ruled.len(), manual.matches("<!--").count());
+
+    let mistakes = ruled.into_iter().filter_map(|(written, rule)| {
+        let range = range_of(rule);
+        (written != range).then(|| format!("replace {written:?} with: {range} <!-- {rule} -->\n"))
+    });
+    let mistakes = String::from_iter(mistakes);
+    assert!(mistakes.is_empty(), "in the manual,\n{mistakes}");
+}
+
+/// Such as `Before 23.11; 24.05.0 to 24.05.1`.
+fn range_of(rule: &str) -> String {
+    let patch_levels = |series| {
+        let first = Release::from_table(series);
+        (0..=LAST_PATCH).map(move |micro| Release { micro, ..first })
+    };
+    let releases = Vec::from_iter(FIRST_RELEASES.into_iter().flat_map(patch_levels));
+    match rule.split_once(": ") {
+        None => describe(&releases, name_releases, |release| {
+            holds(rule, release, served_by(release).last().unwrap())
+        }),
+        Some(("all", rule)) => describe(&releases, name_releases, |release| {
+            served_by(release).all(|version| holds(rule, release, version))
+        }),
+        Some(("api", rule)) => describe(
+            &Vec::from_iter(ApiVersion::all()),
+            |first, last| [first.to_string(), last.to_string()],
+            |version| holds(rule, Release::from_table(version.first_release()), version),
+        ),
+        Some((prefix, _)) => panic!("`{prefix}:` should be `all:` or `api:`"),
     }
+}
+
+fn holds(rule: &str, release: Release, version: ApiVersion) -> bool {
+    let term_holds = |term: &str| match term.strip_prefix("not ") {
+        Some(name) => !has_row(name, release, version),
+        None => has_row(term, release, version),
+    };
+    (rule.split(" or ")).any(|terms| terms.split(" and ").all(term_holds))
+}
+
+/// Reads the row from the table's text, which also has the rows of features that are off.
+fn has_row(name: &str, release: Release, version: ApiVersion) -> bool {
+    let row = include_str!("table.rs").split_once(&format!("\n    {name}: "));
+    let (_, rest) = row.unwrap_or_else(|| panic!("the table has no row {name}"));
+    let (since, until) = rest.split_once(',').unwrap().0.split_once("..").unwrap();
+    let has_reached = |end: &str| match end.parse() {
+        Ok(number) => version >= ApiVersion::from_table(number),
+        Err(_) => release >= Release::from_table(end.trim_matches('"')),
+    };
+    (since.is_empty() || has_reached(since)) && (until.is_empty() || !has_reached(until))
 }
 
 fn served_by(release: Release) -> impl Iterator<Item = ApiVersion> {
@@ -65,30 +88,38 @@ fn served_by(release: Release) -> impl Iterator<Item = ApiVersion> {
     })
 }
 
-/// Such as `Before 23.11; 24.05.0 to 24.05.1`.
-fn releases_without(is_supported: &dyn Fn(Release) -> bool) -> String {
-    let patch_levels = |series: &str| {
-        let first = Release::from_table(series);
-        (0..=LAST_PATCH).map(move |micro| Release { micro, ..first })
-    };
-    let all: Vec<Release> = FIRST_RELEASES.into_iter().flat_map(patch_levels).collect();
-    let name = |release: Release, is_whole_series| {
-        if is_whole_series {
+/// Lists each run of affected values. `name` names a run's two ends.
+fn describe<T: Copy + PartialEq>(
+    all: &[T],
+    name: fn(T, T) -> [String; 2],
+    is_affected: impl Fn(T) -> bool,
+) -> String {
+    let newest = all[all.len() - 1];
+    let runs = all.chunk_by(|&a, &b| is_affected(a) == is_affected(b));
+    let ranges = runs.filter(|run| is_affected(run[0])).map(|run| {
+        let (first, last) = (run[0], run[run.len() - 1]);
+        match name(first, last) {
+            [first, last] if first == last => first,
+            [first, _] if last == newest => format!("From {first}"),
+            _ if first == all[0] => format!("Before {}", name(all[run.len()], newest)[0]),
+            [first, last] => format!("{first} to {last}"),
+        }
+    });
+    Vec::from_iter(ranges)
+        .join("; ")
+        .replace("; From", "; from")
+}
+
+/// Leaves out the patch levels if the run is of whole series.
+fn name_releases(first: Release, last: Release) -> [String; 2] {
+    let ends_series = last.micro == LAST_PATCH;
+    [first, last].map(|release| {
+        if ends_series && (release == last || first.micro == 0) {
             series_of(release)
         } else {
             release.to_string()
         }
-    };
-    let runs = all.chunk_by(|&a, &b| is_supported(a) == is_supported(b));
-    let lacking = runs.filter(|run| !is_supported(run[0])).map(|run| {
-        let (first, last) = (run[0], run[run.len() - 1]);
-        if first == all[0] {
-            return format!("Before {}", name(all[run.len()], last.micro == LAST_PATCH));
-        }
-        let is_whole = first.micro == 0 && last.micro == LAST_PATCH;
-        format!("{} to {}", name(first, is_whole), name(last, is_whole))
-    });
-    lacking.collect::<Vec<_>>().join("; ")
+    })
 }
 
 fn series_of(release: Release) -> String {

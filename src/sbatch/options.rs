@@ -150,10 +150,10 @@ mod tests {
             }
         }
         let row = |(versions, options): (String, Vec<String>)| {
-            format!("| {} | {versions} |\n", options.join(", "))
+            format!("| {versions} | {} |\n", options.join(", "))
         };
         let table: String = rows.into_iter().map(row).collect();
-        let manual = include_str!("../../docs/submitting.md");
+        let manual = include_str!("../../docs/compatibility.md");
         assert!(manual.contains(&table), "the table should be:\n{table}");
     }
 }
