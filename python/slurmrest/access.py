@@ -62,7 +62,8 @@ class Access(_core.Connected):
         return _tasks.wait(_call("access.Access.snapshot", self), self)
 
     def user_in(self, snapshot: Snapshot, name: str) -> UserAccess:
-        """Like `Snapshot.user`, and infers the user's groups in at most two requests.
+        """Like `Snapshot.user`, and learns from the partitions that the controller lists to the user,
+        in at most two requests: the user's groups, and which partitions are hidden.
 
         That needs v0.0.40, and a token that may act as the user. If it fails, the partitions with
         `AllowGroups` are `Unknown`.
@@ -97,7 +98,8 @@ class AsyncAccess(_core.Connected):
         return await _tasks.wait_async(_call("access.Access.snapshot", self), self)
 
     async def user_in(self, snapshot: Snapshot, name: str) -> UserAccess:
-        """Like `Snapshot.user`, and infers the user's groups in at most two requests.
+        """Like `Snapshot.user`, and learns from the partitions that the controller lists to the user,
+        in at most two requests: the user's groups, and which partitions are hidden.
 
         That needs v0.0.40, and a token that may act as the user. If it fails, the partitions with
         `AllowGroups` are `Unknown`.
@@ -161,12 +163,13 @@ class Bound(_core.Data, typing.Generic[_T]):
 class Choice(_core.Record):
     """What slurmctld would do with the smallest job that names a combination.
 
-    Its JSON form has the `limits` too.
+    Its text is one line, with the verdict and what that leaves `unchecked`. Its
+    JSON form has the `limits` too.
     """
 
     __slots__ = ()
     _key = "access.Choice."
-    _fields = ("cluster", "account", "partition", "qos", "verdict", "reasons", "given", "is_default", "is_hidden", "limits",)
+    _fields = ("cluster", "account", "partition", "qos", "verdict", "unchecked", "reasons", "given", "is_default", "is_hidden", "limits",)
 
     @property
     def cluster(self) -> str | None:
@@ -194,6 +197,13 @@ class Choice(_core.Record):
         return _call("access.Choice.verdict", self)
 
     @property
+    def unchecked(self) -> list[Unchecked]:
+        """The rules that could overturn the verdict, and that the server does not reveal. From 24.05 to
+        25.11, a partition that is `RootOnly` is allowed with `Unchecked.PartitionFlags` here.
+        """
+        return _call("access.Choice.unchecked", self)
+
+    @property
     def reasons(self) -> list[Reason]:
         """Why, in the order of slurmctld's checks. An allowed choice may have remarks here."""
         return _call("access.Choice.reasons", self)
@@ -214,6 +224,9 @@ class Choice(_core.Record):
     def is_hidden(self) -> bool:
         """Whether the partition is known to be left out of listings. It takes jobs all the same."""
         return _call("access.Choice.is_hidden", self)
+
+    def __str__(self) -> str:
+        return _call("access.Choice.text", self)
 
     def refusal(self) -> Reason | None:
         """The reason for which slurmctld would refuse the job, which decides its error."""
@@ -369,11 +382,14 @@ class Limits(_core.Record):
 
 
 class MenuItem(_core.Record):
-    """A value for one field of a form, with the values that it leaves for the next field."""
+    """A value for one field of a form, with the values that it leaves for the next field.
+
+    Its text is the name, the verdict and what that leaves unchecked.
+    """
 
     __slots__ = ()
     _key = "access.MenuItem."
-    _fields = ("name", "verdict", "is_default", "items",)
+    _fields = ("name", "verdict", "unchecked", "is_default", "items",)
 
     @property
     def name(self) -> str:
@@ -386,6 +402,11 @@ class MenuItem(_core.Record):
         return _call("access.MenuItem.verdict", self)
 
     @property
+    def unchecked(self) -> list[Unchecked]:
+        """The rules that could overturn that verdict: see `Choice.unchecked`."""
+        return _call("access.MenuItem.unchecked", self)
+
+    @property
     def is_default(self) -> bool:
         """Whether Slurm would pick it by itself."""
         return _call("access.MenuItem.is_default", self)
@@ -394,6 +415,9 @@ class MenuItem(_core.Record):
     def items(self) -> list[MenuItem]:
         """The next field's values. Empty for a QOS, and on a site without accounting."""
         return _call("access.MenuItem.items", self)
+
+    def __str__(self) -> str:
+        return _call("access.MenuItem.text", self)
 
 
 class ReachedLimit(_core.Record):
@@ -546,7 +570,7 @@ class SnapshotBuilder(_core.Object):
 
 
 class Unchecked(_core.Word):
-    """A rule that no verdict takes into account. Its text and JSON forms are a sentence for people."""
+    """A rule that a verdict does not take into account. Its text and JSON forms are a sentence for people."""
 
     ENFORCEMENT = "enforcement"
     """What the controller enforces, before v0.0.45 and unless it was stated."""
@@ -577,6 +601,10 @@ class Unchecked(_core.Word):
 
     SUBMIT_PLUGINS = "submit_plugins"
     """The site's `JobSubmitPlugins`, unless it is known to have none."""
+
+    def label(self) -> str:
+        """A word or two for it, such as `RootOnly/ReqResv`."""
+        return _call("access.Unchecked.label", self)
 
     def describe(self) -> str:
         """Its text for a person."""
@@ -636,7 +664,9 @@ class UserAccess(_core.Record):
         return _call("access.UserAccess.qos", self, account, partition)
 
     def unchecked(self) -> list[Unchecked]:
-        """The rules that the verdicts leave out, mostly because the server does not reveal them."""
+        """The rules that some verdicts leave out, mostly because the server does not reveal them. Each
+        `Choice` has those that bear on it.
+        """
         return _call("access.UserAccess.unchecked", self)
 
 

@@ -53,18 +53,6 @@ class Client(_bases.ClientBase):
         """
         return _tasks.wait(_call("Client.controller_settings", self), self)
 
-    def why(self, id: int | str) -> slurmrest.access.Explanation:
-        """Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
-
-        For an array or a heterogeneous job, it tells of the first part that is pending. For a limit,
-        it also reads the owner's access. Of a job that has ended, it tells how.
-
-        Errors:
-
-        As for `find_job`. If the limits cannot be read, the explanation says so.
-        """
-        return _tasks.wait(_call("Client.why", self, id), self)
-
     def balances(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> slurmrest.accounting.Balances:
         """Each `GrpTRESMins` that applies to the filter's users or accounts, with what is used of it.
 
@@ -116,7 +104,8 @@ class Client(_bases.ClientBase):
 
         An error is the last item, and means that records are missing. It is
         `UnavailableError` while slurmdbd is down, and
-        `InvalidInputError` if the period ends before it starts. It is
+        `InvalidInputError` if the period ends before it starts, or a user
+        is given by id. It is
         `UnsupportedError` at a site without accounting, and if the filter names
         a user who may be the owner of a record that names none.
         """
@@ -284,24 +273,16 @@ class Client(_bases.ClientBase):
         """
         return _tasks.wait(_call("Client.job", self, id), self)
 
-    def cancel(self, id: int | str) -> None:
-        """Cancels a job, a whole array or one task: `scancel`.
-
-        A job that is already over counts as cancelled.
-
-        Errors:
-
-        `NotFoundError` for an unknown job and `PermissionError`
-        for somebody else's, on every release. `UnsupportedError` if the server's
-        only routes would reach other tasks too.
-        """
-        _tasks.wait(_call("Client.cancel", self, id), self)
-
     def cancel_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> slurmrest.model.Outcomes[str]:
         """Cancels every unfinished job that matches: `scancel --user`, `--name`, `--state` and so on.
 
-        It lists the jobs first, which costs as much as `jobs`. It is no error if none
-        matches.
+        It is stricter than `jobs_matching`, as scancel is stricter than
+        squeue. The names of jobs and users must match in letter case, and a job that waits for
+        several partitions matches only if the filter has them all.
+
+        It lists the jobs first, which costs as much as `jobs`. A job that has left
+        the filter's states by the time that it is reached is spared, and has no outcome. It is no
+        error if none matches.
 
         Errors:
 
@@ -310,6 +291,20 @@ class Client(_bases.ClientBase):
         `cancel`.
         """
         return _tasks.wait(_call("Client.cancel_matching", self, keywords), self)
+
+    def cancel(self, id: int | str) -> None:
+        """Cancels a job, a whole array or one task: `scancel`.
+
+        A job that is already over counts as cancelled.
+
+        Errors:
+
+        `NotFoundError` for an unknown job and `PermissionError`
+        for somebody else's, on every release. `RejectedError` for a pending
+        component of a heterogeneous job, other than the first, which stands for the whole job.
+        `UnsupportedError` if the server's only routes would reach other tasks too.
+        """
+        _tasks.wait(_call("Client.cancel", self, id), self)
 
     def signal(self, id: int | str, signal: int | str) -> None:
         """Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
@@ -326,8 +321,9 @@ class Client(_bases.ClientBase):
 
         Errors:
 
-        `UnsupportedError` before Slurm 26.05. Otherwise as for
-        `signal`.
+        `UnsupportedError` before Slurm 26.05.
+        `InvalidInputError` for a component, since Slurm requeues a
+        heterogeneous job only as a whole. Otherwise as for `signal`.
         """
         _tasks.wait(_call("Client.requeue", self, id), self)
 
@@ -353,6 +349,8 @@ class Client(_bases.ClientBase):
         operator may do, such as raising a running job's time limit. `RejectedError` for an
         unknown name, or a setting that a running job cannot change. After a refusal, the other
         settings and the other tasks may have changed.
+        `InvalidInputError` for adding to or subtracting from the time limit of
+        a job that has none, or that has several records.
         """
         _tasks.wait(_call("Client.change_job", self, id, keywords), self)
 
@@ -465,7 +463,8 @@ class Client(_bases.ClientBase):
         Errors:
 
         As for `drain_nodes`. As with scontrol, a node that is in service fails
-        by itself, with `RejectedError`.
+        by itself, with `RejectedError`. With `ALL`, only the nodes that stay out of
+        service fail.
         """
         return _tasks.wait(_call("Client.resume_nodes", self, nodes), self)
 
@@ -479,7 +478,9 @@ class Client(_bases.ClientBase):
         `UnsupportedError` before Slurm 25.05, and
         `PermissionError` unless the user is an operator.
         `AlreadyExistsError` if a reservation has the name, in any letter case.
-        `RejectedError` if the nodes are busy or reserved at that time.
+        `InvalidInputError` for an unknown flag.
+        `RejectedError` for an unknown user, account or node, or if the nodes are
+        busy or reserved at that time.
         """
         _tasks.wait(_call("Client.create_reservation", self, name, keywords), self)
 
@@ -573,12 +574,15 @@ class Client(_bases.ClientBase):
 
         `progress` is told how many steps have been sent. If the future is dropped midway, plan and
         apply again: every request leaves the database in a state from which that finishes the job.
+        Other writes to the database through this client wait until it ends, so `progress` must not
+        wait for one.
 
         Errors:
 
         The error is in the `Report`. It is `RejectedError`, with nothing written, if the
-        database has changed so that the declaration needs other steps. After any other failure,
-        `Error.may_have_applied` tells whether any step of the plan may have been stored.
+        database has changed so that the declaration needs other steps. That holds for an empty plan
+        too. After any other failure, `Error.may_have_applied` tells whether any step of the plan
+        may have been stored.
         """
         return _tasks.wait(_call("Client.apply", self, plan, progress), self)
 
@@ -781,6 +785,19 @@ class Client(_bases.ClientBase):
         """A handle for waiting for jobs, as `sbatch --wait` does. All handles share one poll."""
         return slurmrest.watch.Watcher._made_by(lambda: _call("watch.Watcher.configure", _call("Client.watcher", self), options), self)
 
+    def why(self, id: int | str) -> slurmrest.access.Explanation:
+        """Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
+
+        It also looks at the job's limits, partitions and nodes, at its other components, and at the
+        jobs that it depends on. For an array, it tells of the pending task with the worst outlook.
+        Of a job that has ended, it tells how.
+
+        Errors:
+
+        As for `find_job`. If something else cannot be read, the explanation says so.
+        """
+        return _tasks.wait(_call("Client.why", self, id), self)
+
     def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
         """Waits until a job is finished, as `Watcher.wait` does. A job that failed is no error.
 
@@ -818,18 +835,6 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` before Slurm 26.05.
         """
         return await _tasks.wait_async(_call("Client.controller_settings", self), self)
-
-    async def why(self, id: int | str) -> slurmrest.access.Explanation:
-        """Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
-
-        For an array or a heterogeneous job, it tells of the first part that is pending. For a limit,
-        it also reads the owner's access. Of a job that has ended, it tells how.
-
-        Errors:
-
-        As for `find_job`. If the limits cannot be read, the explanation says so.
-        """
-        return await _tasks.wait_async(_call("Client.why", self, id), self)
 
     async def balances(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> slurmrest.accounting.Balances:
         """Each `GrpTRESMins` that applies to the filter's users or accounts, with what is used of it.
@@ -882,7 +887,8 @@ class AsyncClient(_bases.AsyncClientBase):
 
         An error is the last item, and means that records are missing. It is
         `UnavailableError` while slurmdbd is down, and
-        `InvalidInputError` if the period ends before it starts. It is
+        `InvalidInputError` if the period ends before it starts, or a user
+        is given by id. It is
         `UnsupportedError` at a site without accounting, and if the filter names
         a user who may be the owner of a record that names none.
         """
@@ -1050,24 +1056,16 @@ class AsyncClient(_bases.AsyncClientBase):
         """
         return await _tasks.wait_async(_call("Client.job", self, id), self)
 
-    async def cancel(self, id: int | str) -> None:
-        """Cancels a job, a whole array or one task: `scancel`.
-
-        A job that is already over counts as cancelled.
-
-        Errors:
-
-        `NotFoundError` for an unknown job and `PermissionError`
-        for somebody else's, on every release. `UnsupportedError` if the server's
-        only routes would reach other tasks too.
-        """
-        await _tasks.wait_async(_call("Client.cancel", self, id), self)
-
     async def cancel_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> slurmrest.model.Outcomes[str]:
         """Cancels every unfinished job that matches: `scancel --user`, `--name`, `--state` and so on.
 
-        It lists the jobs first, which costs as much as `jobs`. It is no error if none
-        matches.
+        It is stricter than `jobs_matching`, as scancel is stricter than
+        squeue. The names of jobs and users must match in letter case, and a job that waits for
+        several partitions matches only if the filter has them all.
+
+        It lists the jobs first, which costs as much as `jobs`. A job that has left
+        the filter's states by the time that it is reached is spared, and has no outcome. It is no
+        error if none matches.
 
         Errors:
 
@@ -1076,6 +1074,20 @@ class AsyncClient(_bases.AsyncClientBase):
         `cancel`.
         """
         return await _tasks.wait_async(_call("Client.cancel_matching", self, keywords), self)
+
+    async def cancel(self, id: int | str) -> None:
+        """Cancels a job, a whole array or one task: `scancel`.
+
+        A job that is already over counts as cancelled.
+
+        Errors:
+
+        `NotFoundError` for an unknown job and `PermissionError`
+        for somebody else's, on every release. `RejectedError` for a pending
+        component of a heterogeneous job, other than the first, which stands for the whole job.
+        `UnsupportedError` if the server's only routes would reach other tasks too.
+        """
+        await _tasks.wait_async(_call("Client.cancel", self, id), self)
 
     async def signal(self, id: int | str, signal: int | str) -> None:
         """Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
@@ -1092,8 +1104,9 @@ class AsyncClient(_bases.AsyncClientBase):
 
         Errors:
 
-        `UnsupportedError` before Slurm 26.05. Otherwise as for
-        `signal`.
+        `UnsupportedError` before Slurm 26.05.
+        `InvalidInputError` for a component, since Slurm requeues a
+        heterogeneous job only as a whole. Otherwise as for `signal`.
         """
         await _tasks.wait_async(_call("Client.requeue", self, id), self)
 
@@ -1119,6 +1132,8 @@ class AsyncClient(_bases.AsyncClientBase):
         operator may do, such as raising a running job's time limit. `RejectedError` for an
         unknown name, or a setting that a running job cannot change. After a refusal, the other
         settings and the other tasks may have changed.
+        `InvalidInputError` for adding to or subtracting from the time limit of
+        a job that has none, or that has several records.
         """
         await _tasks.wait_async(_call("Client.change_job", self, id, keywords), self)
 
@@ -1231,7 +1246,8 @@ class AsyncClient(_bases.AsyncClientBase):
         Errors:
 
         As for `drain_nodes`. As with scontrol, a node that is in service fails
-        by itself, with `RejectedError`.
+        by itself, with `RejectedError`. With `ALL`, only the nodes that stay out of
+        service fail.
         """
         return await _tasks.wait_async(_call("Client.resume_nodes", self, nodes), self)
 
@@ -1245,7 +1261,9 @@ class AsyncClient(_bases.AsyncClientBase):
         `UnsupportedError` before Slurm 25.05, and
         `PermissionError` unless the user is an operator.
         `AlreadyExistsError` if a reservation has the name, in any letter case.
-        `RejectedError` if the nodes are busy or reserved at that time.
+        `InvalidInputError` for an unknown flag.
+        `RejectedError` for an unknown user, account or node, or if the nodes are
+        busy or reserved at that time.
         """
         await _tasks.wait_async(_call("Client.create_reservation", self, name, keywords), self)
 
@@ -1339,12 +1357,15 @@ class AsyncClient(_bases.AsyncClientBase):
 
         `progress` is told how many steps have been sent. If the future is dropped midway, plan and
         apply again: every request leaves the database in a state from which that finishes the job.
+        Other writes to the database through this client wait until it ends, so `progress` must not
+        wait for one.
 
         Errors:
 
         The error is in the `Report`. It is `RejectedError`, with nothing written, if the
-        database has changed so that the declaration needs other steps. After any other failure,
-        `Error.may_have_applied` tells whether any step of the plan may have been stored.
+        database has changed so that the declaration needs other steps. That holds for an empty plan
+        too. After any other failure, `Error.may_have_applied` tells whether any step of the plan
+        may have been stored.
         """
         return await _tasks.wait_async(_call("Client.apply", self, plan, progress), self)
 
@@ -1546,6 +1567,19 @@ class AsyncClient(_bases.AsyncClientBase):
     def watcher(self, **options: Unpack[slurmrest.watch.WatcherOptions]) -> slurmrest.watch.AsyncWatcher:
         """A handle for waiting for jobs, as `sbatch --wait` does. All handles share one poll."""
         return slurmrest.watch.AsyncWatcher._made_by(lambda: _call("watch.Watcher.configure", _call("Client.watcher", self), options), self)
+
+    async def why(self, id: int | str) -> slurmrest.access.Explanation:
+        """Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
+
+        It also looks at the job's limits, partitions and nodes, at its other components, and at the
+        jobs that it depends on. For an array, it tells of the pending task with the worst outlook.
+        Of a job that has ended, it tells how.
+
+        Errors:
+
+        As for `find_job`. If something else cannot be read, the explanation says so.
+        """
+        return await _tasks.wait_async(_call("Client.why", self, id), self)
 
     async def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
         """Waits until a job is finished, as `Watcher.wait` does. A job that failed is no error.

@@ -562,7 +562,7 @@ class ControllerSettings(_core.Record):
 
     __slots__ = ()
     _key = "model.ControllerSettings."
-    _fields = ("has_accounting", "enforcement", "job_submit_plugins", "private_data", "slurm_user",)
+    _fields = ("has_accounting", "enforcement", "job_submit_plugins", "private_data", "slurm_user", "usage_expires",)
 
     @property
     def has_accounting(self) -> bool:
@@ -588,6 +588,13 @@ class ControllerSettings(_core.Record):
     def slurm_user(self) -> str:
         """`SlurmUser`, who passes the same checks as root."""
         return _call("model.ControllerSettings.slurm_user", self)
+
+    @property
+    def usage_expires(self) -> bool | None:
+        """Whether past usage decays (`PriorityDecayHalfLife`) or is cleared at intervals
+        (`PriorityUsageResetPeriod`), so that a spent allocation comes back.
+        """
+        return _call("model.ControllerSettings.usage_expires", self)
 
 
 class Coordinator(_core.Record):
@@ -896,7 +903,7 @@ class Job(_core.Record):
 
     __slots__ = ()
     _key = "model.Job."
-    _fields = ("id", "raw_id", "array_tasks", "name", "state", "state_flags", "siblings", "queued_on", "reason", "reason_details", "exit", "user", "user_id", "group_id", "group", "account", "association_id", "partition", "qos", "wckey", "reservation", "priority", "nice", "dependency", "requeue", "restarts", "submit_time", "eligible_time", "start_time", "end_time", "expected_start_time", "expected_end_time", "deadline", "suspend_time", "run_time_before_suspend", "time_limit", "nodes", "planned_nodes", "batch_host", "required_nodes", "excluded_nodes", "node_count", "cpus", "tasks", "cpus_per_task", "memory", "tres_requested", "tres_allocated", "gres_requested", "gres_allocated", "constraint", "licenses", "command", "working_directory", "standard_output", "standard_error", "comment", "admin_comment",)
+    _fields = ("id", "raw_id", "array_tasks", "name", "state", "state_flags", "siblings", "queued_on", "reason", "reason_details", "exit", "user", "user_id", "group_id", "group", "account", "association_id", "partition", "qos", "wckey", "mcs_label", "reservation", "priority", "nice", "dependency", "requeue", "restarts", "submit_time", "eligible_time", "start_time", "end_time", "expected_start_time", "expected_end_time", "deadline", "suspend_time", "run_time_before_suspend", "time_limit", "nodes", "planned_nodes", "batch_host", "required_nodes", "excluded_nodes", "node_count", "cpus", "tasks", "cpus_per_task", "memory", "tres_requested", "tres_allocated", "gres_requested", "gres_allocated", "constraint", "licenses", "command", "working_directory", "standard_output", "standard_error", "comment", "admin_comment",)
 
     @property
     def id(self) -> str:
@@ -1005,6 +1012,11 @@ class Job(_core.Record):
     def wckey(self) -> str | None:
         """The workload characterisation key. A default one starts with `*`."""
         return _call("model.Job.wckey", self)
+
+    @property
+    def mcs_label(self) -> str | None:
+        """Its label at a site with multi-category security, which can decide who sees the job."""
+        return _call("model.Job.mcs_label", self)
 
     @property
     def reservation(self) -> str | None:
@@ -1256,10 +1268,10 @@ class JobFilter(typing.TypedDict, total=False):
     """Only the jobs with this QOS."""
 
     name: str | abc.Iterable[str]
-    """Only the jobs with this name."""
+    """Only the jobs with this name, in any letter case."""
 
     state: str | abc.Iterable[str]
-    """Only the jobs in this state.
+    """Only the jobs in this state, whatever their flags.
 
     A flag such as `COMPLETING` counts as a state.
     """
@@ -1523,8 +1535,10 @@ class JobSettings(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    time_limit: datetime.timedelta | str | slurmrest.Unlimited
-    """The time limit, which is rounded up to minutes. Only an operator may raise a running job's."""
+    time_limit: datetime.timedelta | str
+    """The time limit, or an amount to add or subtract. It is rounded up to minutes. Only an
+    operator may raise a running job's.
+    """
 
     partition: str
     """The partition of a pending job, or several with commas between them."""
@@ -1940,7 +1954,7 @@ class Node(_core.Record):
 
     @property
     def allocated_gpus(self) -> int:
-        """How many of them jobs hold."""
+        """How many of them jobs hold, whole or in part: as shards, or through MPS."""
         return _call("model.Node.allocated_gpus", self)
 
     @property
@@ -2152,7 +2166,7 @@ class Outcomes(_bases.OutcomesBase[_T]):
 
 
 class Outlook(_core.Word):
-    """Whether a pending job will start if everybody leaves it alone."""
+    """Whether a pending job will start if everybody leaves it alone, from best to worst."""
 
     WAITING = "waiting"
     """It starts when its turn comes."""
@@ -3108,12 +3122,31 @@ class ReservationFlag(_core.Word):
     WEEKLY = "WEEKLY"
     """It repeats every week."""
 
+    PURGE_COMPLETED = "PURGE_COMP"
+    """It is removed once no job has used it for a while."""
+
+    TIME_FLOAT = "TIME_FLOAT"
+    """Its start stays the same time ahead, and so never comes."""
+
+    REPLACE = "REPLACE"
+    """Its nodes that are busy, down or drained are replaced with idle ones."""
+
+    REPLACE_DOWN = "REPLACE_DOWN"
+    """Its nodes that are down or drained are replaced."""
+
+    NO_HOLD_JOBS_AFTER_END = "NO_HOLD_JOBS_AFTER_END"
+    """Jobs that still wait for it when it ends are not held."""
+
+    FORCE_START = "FORCE_START"
+    """It repeats, and its first start may be in the past."""
+
 
 class ReservationSettings(typing.TypedDict, total=False):
     """What a new reservation has, or what to change in one. All else is left as it is.
 
-    A list of users, groups or accounts replaces the old list. As in scontrol, a name with a leading
-    `+` or `-` is added to the old list or taken out of it, and in a new list `-` bars that name.
+    A list of users, groups or accounts replaces the old list. As in scontrol, names with a leading
+    `+` or `-` are added to the old list or taken out of it, and in a new reservation `-` bars them.
+    Either every name of a list has a sign, or none.
 
     In Python these are keyword arguments.
     """
@@ -3130,11 +3163,15 @@ class ReservationSettings(typing.TypedDict, total=False):
     A `timedelta` counts from now.
     """
 
-    duration: datetime.timedelta | str | slurmrest.Unlimited
-    """How long it lasts, rounded up to minutes. To Slurm, unlimited is a year."""
+    duration: datetime.timedelta | str
+    """How long it lasts, or an amount to add or subtract. It is rounded up to minutes. To Slurm,
+    unlimited is a year.
+    """
 
     nodes: Hostlist | str | abc.Iterable[str]
-    """Its nodes. `ALL` is every node, or every node of the `partition`."""
+    """Its nodes. `ALL` is every node, or every node of the `partition` that is
+    given with it. In a change, `+cn001` adds a node and `-cn001` takes one out.
+    """
 
     node_count: int
     """How many nodes Slurm is to choose."""
@@ -3158,7 +3195,9 @@ class ReservationSettings(typing.TypedDict, total=False):
     """The accounts that may use it."""
 
     flag: ReservationFlag | str | abc.Iterable[ReservationFlag | str]
-    """Adds a flag to those that it has."""
+    """Adds a flag to those that it has. One that is made from a text may have any spelling that
+    scontrol takes, such as `"license_only".into()` or `"purge_comp=15".into()`.
+    """
 
     without_flag: ReservationFlag | str | abc.Iterable[ReservationFlag | str]
     """Takes a flag away."""
@@ -3423,7 +3462,7 @@ class Share(_core.Record):
     @property
     def factor(self) -> float | None:
         """`FairShare`: the factor in the priority of its jobs, from 0 to 1. Only users' rows have one.
-        Before Slurm 26.05, it is told only under Fair Tree, the default algorithm.
+        Before Slurm 25.11, it is told only under Fair Tree, the default algorithm.
         """
         return _call("model.Share.factor", self)
 
@@ -3646,8 +3685,8 @@ class UsageSource(_core.Word):
     """Where the figures of a `Usage` come from."""
 
     ROLLUPS = "rollups"
-    """slurmdbd's hourly sums, which `sreport` reads. The ends of the period move to the nearest
-    hour, and the present hour is not counted yet.
+    """slurmdbd's hourly sums, which `sreport` reads. As there, the period is widened to whole
+    hours or, before Slurm 25.05, moved to the nearest ones. The present hour is not counted yet.
     """
 
     JOBS = "jobs"

@@ -195,7 +195,7 @@ from_object!(model::JobRecord);
 impl Configure for model::JobSettings {
     fn configure(self, keywords: &mut Keywords) -> Result<Self> {
         let mut this = self;
-        if let Some(limit) = keywords.take::<model::Limit<model::TimeSpan>>("time_limit")? { this = this.time_limit(limit); }
+        if let Some(limit) = keywords.take::<model::TimeChange>("time_limit")? { this = this.time_limit(limit); }
         if let Some(name) = keywords.take::<String>("partition")? { this = this.partition(name); }
         if let Some(name) = keywords.take::<String>("qos")? { this = this.qos(name); }
         if let Some(name) = keywords.take::<String>("account")? { this = this.account(name); }
@@ -285,7 +285,7 @@ impl Configure for model::ReservationSettings {
         let mut this = self;
         if let Some(time) = keywords.take::<When>("start_time")? { this = methods::reservation_settings::start_time(this, time); }
         if let Some(time) = keywords.take::<When>("end_time")? { this = methods::reservation_settings::end_time(this, time); }
-        if let Some(duration) = keywords.take::<model::Limit<model::TimeSpan>>("duration")? { this = this.duration(duration); }
+        if let Some(duration) = keywords.take::<model::TimeChange>("duration")? { this = this.duration(duration); }
         if let Some(nodes) = keywords.take::<model::Hostlist>("nodes")? { this = this.nodes(nodes); }
         if let Some(count) = keywords.take::<u32>("node_count")? { this = this.node_count(count); }
         if let Some(name) = keywords.take::<String>("partition")? { this = this.partition(name); }
@@ -387,7 +387,6 @@ impl Configure for watch::Watcher {
 pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("Client.access", |call| { let this = call.shared::<Client>()?; call.run(|| Ok(this.access())) }),
     ("Client.controller_settings", |call| { let this = call.shared::<Client>()?; call.task(async move { Ok(this.controller_settings().await?) }) }),
-    ("Client.why", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.why(id).await?) }) }),
     ("Client.balances", |call| { let this = call.shared::<Client>()?; let mut keywords = call.keywords()?; let filter = model::AssociationFilter::default().configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.balances(filter).await?) }) }),
     ("Client.efficiency", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.efficiency(id).await?) }) }),
     ("Client.find_job", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.find_job(id).await?) }) }),
@@ -408,8 +407,8 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("Client.jobs", |call| { let this = call.shared::<Client>()?; call.task(async move { Ok(this.jobs().await?) }) }),
     ("Client.jobs_matching", |call| { let this = call.shared::<Client>()?; let mut keywords = call.keywords()?; let filter = model::JobFilter::default().configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.jobs_matching(filter).await?) }) }),
     ("Client.job", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.job(id).await?) }) }),
-    ("Client.cancel", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.cancel(id).await?) }) }),
     ("Client.cancel_matching", |call| { let this = call.shared::<Client>()?; let mut keywords = call.keywords()?; let filter = model::JobFilter::default().configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.cancel_matching(filter).await?) }) }),
+    ("Client.cancel", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.cancel(id).await?) }) }),
     ("Client.signal", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; let signal = call.next::<model::Signal>()?; call.task(async move { Ok(this.signal(id, signal).await?) }) }),
     ("Client.requeue", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.requeue(id).await?) }) }),
     ("Client.stream_jobs", |call| { let this = call.shared::<Client>()?; call.run(|| Ok(Items::new(this.stream_jobs()))) }),
@@ -456,6 +455,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("Client.submit_with_messages", |call| { let this = call.shared::<Client>()?; let spec = call.next::<model::JobSpec>()?; let mut keywords = call.keywords()?; let spec = spec.configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.submit_with_messages(spec).await?) }) }),
     ("Client.store", |call| { let this = call.shared::<Client>()?; call.run(|| Ok(this.store())) }),
     ("Client.watcher", |call| { let this = call.shared::<Client>()?; call.run(|| Ok(this.watcher())) }),
+    ("Client.why", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.why(id).await?) }) }),
     ("Client.wait", |call| { let this = call.shared::<Client>()?; let job = call.next::<model::JobId>()?; let timeout = call.next::<Option<Duration>>()?; call.task(async move { Ok(methods::client::wait(&this, job, timeout).await?) }) }),
     ("Client.usage_by_month", |call| { let this = call.shared::<Client>()?; let since = call.next::<model::Timestamp>()?; let until = call.next::<model::Timestamp>()?; let counting_jobs = call.next::<bool>()?; let on_progress = call.next::<Option<Callback<f64>>>()?; call.task(async move { Ok(methods::client::usage_by_month(&this, since, until, counting_jobs, on_progress).await?) }) }),
     ("ClientBuilder.from_env", |call| { call.run(|| Ok(ClientBuilder::from_env())) }),
@@ -488,10 +488,12 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("access.Choice.partition", |call| call.field(|it: &access::Choice| &it.partition)),
     ("access.Choice.qos", |call| call.field(|it: &access::Choice| &it.qos)),
     ("access.Choice.verdict", |call| call.field(|it: &access::Choice| &it.verdict)),
+    ("access.Choice.unchecked", |call| call.field(|it: &access::Choice| &it.unchecked)),
     ("access.Choice.reasons", |call| call.field(|it: &access::Choice| &it.reasons)),
     ("access.Choice.given", |call| call.field(|it: &access::Choice| &it.given)),
     ("access.Choice.is_default", |call| call.field(|it: &access::Choice| &it.is_default)),
     ("access.Choice.is_hidden", |call| call.field(|it: &access::Choice| &it.is_hidden)),
+    ("access.Choice.text", |call| call.text::<access::Choice>()),
     ("access.Choice.serialize", |call| call.serialize::<access::Choice>()),
     ("access.Choice.deserialize", |call| call.deserialize::<access::Choice>()),
     ("access.Explanation.id", |call| call.field(|it: &access::Explanation| &it.id)),
@@ -521,8 +523,10 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("access.Limits.deserialize", |call| call.deserialize::<access::Limits>()),
     ("access.MenuItem.name", |call| call.field(|it: &access::MenuItem| &it.name)),
     ("access.MenuItem.verdict", |call| call.field(|it: &access::MenuItem| &it.verdict)),
+    ("access.MenuItem.unchecked", |call| call.field(|it: &access::MenuItem| &it.unchecked)),
     ("access.MenuItem.is_default", |call| call.field(|it: &access::MenuItem| &it.is_default)),
     ("access.MenuItem.items", |call| call.field(|it: &access::MenuItem| &it.items)),
+    ("access.MenuItem.text", |call| call.text::<access::MenuItem>()),
     ("access.MenuItem.serialize", |call| call.serialize::<access::MenuItem>()),
     ("access.MenuItem.deserialize", |call| call.deserialize::<access::MenuItem>()),
     ("access.ReachedLimit.bound", |call| call.field(|it: &access::ReachedLimit| &it.bound)),
@@ -546,6 +550,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("access.SnapshotBuilder.settings", |call| { let this = call.owned::<access::SnapshotBuilder>()?; let settings = call.next::<model::ControllerSettings>()?; call.run(|| Ok(this.settings(settings))) }),
     ("access.SnapshotBuilder.enforcement", |call| { let this = call.owned::<access::SnapshotBuilder>()?; let enforcement = call.next::<model::Enforcement>()?; call.run(|| Ok(this.enforcement(enforcement))) }),
     ("access.SnapshotBuilder.build", |call| { let this = call.owned::<access::SnapshotBuilder>()?; call.run(|| Ok(this.build())) }),
+    ("access.Unchecked.label", |call| { let this = call.next::<access::Unchecked>()?; call.run(|| Ok(this.label())) }),
     ("access.Unchecked.describe", |call| call.describe::<access::Unchecked>()),
     ("access.UserAccess.with_groups", |call| { let this = call.owned::<access::UserAccess>()?; let groups = call.next::<Vec<String>>()?; call.run(|| Ok(this.with_groups(groups))) }),
     ("access.UserAccess.name", |call| { let this = call.shared::<access::UserAccess>()?; call.run(|| Ok(this.name())) }),
@@ -762,6 +767,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.ControllerSettings.job_submit_plugins", |call| call.field(|it: &model::ControllerSettings| &it.job_submit_plugins)),
     ("model.ControllerSettings.private_data", |call| call.field(|it: &model::ControllerSettings| &it.private_data)),
     ("model.ControllerSettings.slurm_user", |call| call.field(|it: &model::ControllerSettings| &it.slurm_user)),
+    ("model.ControllerSettings.usage_expires", |call| call.field(|it: &model::ControllerSettings| &it.usage_expires)),
     ("model.ControllerSettings.serialize", |call| call.serialize::<model::ControllerSettings>()),
     ("model.ControllerSettings.deserialize", |call| call.deserialize::<model::ControllerSettings>()),
     ("model.Coordinator.user", |call| call.field(|it: &model::Coordinator| &it.user)),
@@ -844,6 +850,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.Job.partition", |call| call.field(|it: &model::Job| &it.partition)),
     ("model.Job.qos", |call| call.field(|it: &model::Job| &it.qos)),
     ("model.Job.wckey", |call| call.field(|it: &model::Job| &it.wckey)),
+    ("model.Job.mcs_label", |call| call.field(|it: &model::Job| &it.mcs_label)),
     ("model.Job.reservation", |call| call.field(|it: &model::Job| &it.reservation)),
     ("model.Job.priority", |call| call.field(|it: &model::Job| &it.priority)),
     ("model.Job.nice", |call| call.field(|it: &model::Job| &it.nice)),

@@ -99,6 +99,46 @@ def test_changing_and_cancelling_jobs(slurm_mock, slurm):
     assert slurm.job(int(job))[0].state == "CANCELLED"
 
 
+@pytest.mark.parametrize(
+    ("change", "minutes"),
+    [("+30", 90), ("+=1:00:00", 120), ("-10", 50), ("45", 45), (timedelta(hours=2), 120)],
+)
+def test_a_length_is_set_added_to_or_subtracted_from(admin, change, minutes):
+    job = admin.submit(SCRIPT, partition="open", time="60")
+    admin.change_job(job, time_limit=change)
+    assert admin.job(job)[0].time_limit == timedelta(minutes=minutes)
+
+    start = timedelta(days=30)
+    admin.create_reservation("talk", start_time=start, duration="60", nodes="cn003", users="root")
+    admin.change_reservation("talk", duration=change)
+    talk = next(found for found in admin.reservations() if found.name == "talk")
+    assert talk.end_time - talk.start_time == timedelta(minutes=minutes)
+
+
+def test_a_time_limit_is_lifted(admin):
+    job = admin.submit(SCRIPT, partition="open", time="60")
+    admin.change_job(job, time_limit=UNLIMITED)
+    assert admin.job(job)[0].time_limit is UNLIMITED
+
+
+@pytest.mark.parametrize("change", [None, True, False, -10, -0.5, 30, timedelta(seconds=-1)])
+def test_only_text_subtracts(admin, change):
+    refusal = slurmrest.InvalidInputError if isinstance(change, timedelta) else TypeError
+    with pytest.raises(refusal, match='^time_limit: .*"-10"'):
+        admin.change_job(5, time_limit=change)
+    with pytest.raises(refusal, match='^duration: .*"-10"'):
+        admin.change_reservation("maint", duration=change)
+
+
+def test_a_reservations_flag_is_spelled_as_for_scontrol(admin):
+    settings = {"start_time": timedelta(days=30), "duration": "60", "nodes": "cn003"}
+    admin.create_reservation("talk", users="root", flag=["purge_comp=15", "license_only"], **settings)
+    talk = next(found for found in admin.reservations() if found.name == "talk")
+    assert {"PURGE_COMP", "ANY_NODES"} <= set(talk.flags)
+    with pytest.raises(slurmrest.InvalidInputError, match="(?i)sometimes"):
+        admin.change_reservation("talk", flag="sometimes")
+
+
 def test_filters_take_one_value_or_several(slurm):
     assert {job.user for job in slurm.jobs(user="chemist")} == {"chemist"}
     states = {job.state for job in slurm.jobs(state=[slurmrest.JobState.RUNNING, "failed"])}

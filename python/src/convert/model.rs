@@ -8,8 +8,8 @@ use pyo3::{
     types::{PyDateTime, PyDelta, PyString, PyTzInfo},
 };
 use slurmrest::model::{
-    ApiVersion, AssociationKey, Change, Fairshare, Gres, JobId, Limit, Memory, Signal, TimeSpan,
-    Timestamp, Tres, TresChange,
+    ApiVersion, AssociationKey, Change, Fairshare, Gres, JobId, Limit, Memory, Signal, TimeChange,
+    TimeSpan, Timestamp, Tres, TresChange,
 };
 
 use super::{FromPython, Import, IntoPython, number_or_text, pairs, standard::dict};
@@ -112,6 +112,24 @@ impl FromPython for TimeSpan {
             return Ok(Self::from_secs(seconds.ceil() as u64));
         }
         Ok(text(value, "a timedelta, or text such as \"2:00:00\"")?.parse()?)
+    }
+}
+
+/// Only text has a sign. A negative `timedelta` is more likely a deadline that has passed.
+impl FromPython for TimeChange {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if !value.is_instance_of::<PyDelta>() {
+            let expected =
+                "a timedelta, UNLIMITED, or text such as \"2:00:00\", \"+30\" or \"-10\"";
+            return Ok(text(value, expected)?.parse()?);
+        }
+        if value.getattr("days")?.lt(0)? {
+            return Err(invalid_input(
+                "a timedelta is the new length, so it cannot be negative; to subtract, give text \
+                 such as \"-10\"",
+            ));
+        }
+        TimeSpan::from_python(value).map(Self::from)
     }
 }
 

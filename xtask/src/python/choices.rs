@@ -48,6 +48,7 @@ pub const CONVERTED: &[(&str, &str, &str)] = &[
     ("model::Limit", "{} | slurmrest.Unlimited", "{} | slurmrest.Unlimited"),
     ("model::Memory", "slurmrest.Memory", "slurmrest.Memory | str"),
     ("model::Signal", "", "int | str"),
+    ("model::TimeChange", "", "datetime.timedelta | str"),
     ("model::TimeSpan", "datetime.timedelta", "datetime.timedelta | str"),
     ("model::Tres model::Gres", "dict[str, int]", ""),
     ("model::TresChange", "", "abc.Mapping[str, int | slurmrest.Clear] | str"),
