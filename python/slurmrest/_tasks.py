@@ -1,4 +1,4 @@
-"""Waiting for the calls that Rust runs in the background."""
+"""Waiting for the calls that Rust runs in the background, and stopping them."""
 
 from __future__ import annotations
 
@@ -8,13 +8,17 @@ import logging
 import os
 import threading
 import time
+import weakref
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import Future
-from typing import Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, cast
 
 from slurmrest import _native
-from slurmrest._core import Closable
 from slurmrest._native import Handle, Reply, Task, call
+from slurmrest.errors import InvalidInputError
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
 
 _T = TypeVar("_T")
 
@@ -129,6 +133,96 @@ def blocking(function: Callable[..., object]) -> Callable[..., object]:
         return asyncio.run(resolve(answer))
 
     return run
+
+
+class Closable:
+    """A Rust value that may be making requests, until it is closed or dropped."""
+
+    _made: Handle | None
+
+    def _open(self, handle: Handle, parent: Closable | None) -> None:
+        self._made = handle
+        # It holds the user's functions, which Rust refers to only weakly.
+        self._parent = parent
+        self._children = weakref.WeakValueDictionary[int, Closable]()
+        self._running: set[Task] = set()
+        if parent is not None:
+            parent._children[id(self)] = self
+            if parent._made is None:
+                self.close()
+
+    @property
+    def _handle(self) -> Handle:
+        if (handle := self._made) is None:
+            raise InvalidInputError(f"this {type(self).__name__} has been closed; make another")
+        return handle
+
+    def close(self) -> None:
+        """Stops its calls and its polling, and closes all that was made from it.
+
+        Leaving a `with` or `async with` block does so too. It does not wait for anything.
+        """
+        self._made = None
+        for task in self._running.copy():
+            task.stop()
+        for reference in self._children.valuerefs():
+            if (child := reference()) is not None:
+                child.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        self.close()
+
+
+class Connected(Closable):
+    """A client, or something that uses one.
+
+    It keeps the function that made its Rust value, and calls that again in a forked process,
+    which must not use its parent's connections.
+    """
+
+    def __init__(self) -> None:
+        raise TypeError(f"{type(self).__name__} comes from a method of the client")
+
+    @classmethod
+    def _made_by(
+        cls,
+        make: Callable[[], Handle],
+        parent: Closable | None = None,
+        handle: Handle | None = None,
+    ) -> Self:
+        self = object.__new__(cls)
+        self._start(make, parent, handle)
+        return self
+
+    def _start(
+        self,
+        make: Callable[[], Handle],
+        parent: Closable | None = None,
+        handle: Handle | None = None,
+    ) -> None:
+        self._make, self._process = make, os.getpid()
+        self._open(handle or make(), parent)
+
+    @property
+    def _handle(self) -> Handle:
+        if self._process != os.getpid() and self._made is not None:
+            self._made, self._process = self._make(), os.getpid()
+        return super()._handle
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"cannot pickle a {type(self).__name__}; make one in each process")
 
 
 class Stream(Closable, Iterator[_T], Generic[_T]):

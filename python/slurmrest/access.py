@@ -7,13 +7,16 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import typing
-from collections import abc
-
-import slurmrest
+import slurmrest.model
 from slurmrest import _core, _tasks
+from collections import abc
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
 
-_T = typing.TypeVar("_T")
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 __all__ = [
     "Access",
@@ -38,7 +41,7 @@ __all__ = [
 ]
 
 
-class Access(_core.Connected):
+class Access(_tasks.Connected):
     """Finds out what users may submit to. Made by `Client.access`."""
 
     def user(self, name: str) -> UserAccess:
@@ -71,11 +74,8 @@ class Access(_core.Connected):
         return _tasks.wait(_call("access.Access.user_in", self, snapshot, name), self)
 
 
-class AsyncAccess(_core.Connected):
-    """`Access` for asyncio.
-
-    Finds out what users may submit to. Made by `Client.access`.
-    """
+class AsyncAccess(_tasks.Connected):
+    """`Access` for asyncio."""
 
     async def user(self, name: str) -> UserAccess:
         """What one user may submit to, in at most eight requests. From v0.0.40 it reads only the
@@ -121,6 +121,40 @@ class AccessOptions(typing.TypedDict, total=False):
     """
 
 
+class SnapshotBuilder(_core.Object):
+    """Makes a `Snapshot` of values that you already have."""
+
+    __slots__ = ()
+    _key = "access.SnapshotBuilder."
+    _fields = ()
+
+    def cluster(self, name: str) -> SnapshotBuilder:
+        """The cluster's name. Associations of other clusters are then left out."""
+        return _call("access.SnapshotBuilder.cluster", self, name)
+
+    def partitions(self, partitions: slurmrest.model.Partition | abc.Iterable[slurmrest.model.Partition]) -> SnapshotBuilder:
+        """Every partition, with its count of nodes. Without this call they count as private."""
+        return _call("access.SnapshotBuilder.partitions", self, partitions)
+
+    def accounting(self, associations: slurmrest.model.Association | abc.Iterable[slurmrest.model.Association], qos: slurmrest.model.Qos | abc.Iterable[slurmrest.model.Qos]) -> SnapshotBuilder:
+        """The associations, of accounts and of users, with what they inherit filled in; and every QOS."""
+        return _call("access.SnapshotBuilder.accounting", self, associations, qos)
+
+    def settings(self, settings: slurmrest.model.ControllerSettings) -> SnapshotBuilder:
+        """The controller's settings."""
+        return _call("access.SnapshotBuilder.settings", self, settings)
+
+    def enforcement(self, enforcement: slurmrest.model.Enforcement | str) -> SnapshotBuilder:
+        """What the controller enforces, if its `settings` are unknown. With neither,
+        `Enforcement.STRICT` is assumed.
+        """
+        return _call("access.SnapshotBuilder.enforcement", self, enforcement)
+
+    def build(self) -> Snapshot:
+        """Indexes the values."""
+        return _call("access.SnapshotBuilder.build", self)
+
+
 class Assignment(_core.Record):
     """The account, partition and QOS that Slurm gives a job. `None` where there is none, or it is not
     known.
@@ -144,98 +178,6 @@ class Assignment(_core.Record):
     def qos(self) -> str | None:
         """The job's QOS."""
         return _call("access.Assignment.qos", self)
-
-
-@dataclasses.dataclass(frozen=True)
-class Bound(_core.Data, typing.Generic[_T]):
-    """A limit's value, and where it comes from."""
-
-    value: _T
-    """The value."""
-
-    limit: str
-    """Its name in sacctmgr or slurm.conf, such as `MaxJobsPerUser`."""
-
-    set_by: Level
-    """The level that set it."""
-
-
-class Choice(_core.Record):
-    """What slurmctld would do with the smallest job that names a combination.
-
-    Its text is one line, with the verdict and what that leaves `unchecked`. Its
-    JSON form has the `limits` too.
-    """
-
-    __slots__ = ()
-    _key = "access.Choice."
-    _fields = ("cluster", "account", "partition", "qos", "verdict", "unchecked", "reasons", "given", "is_default", "is_hidden", "limits",)
-
-    @property
-    def cluster(self) -> str | None:
-        """Slurm's name for the cluster. `None` up to 23.02 on a site without accounting."""
-        return _call("access.Choice.cluster", self)
-
-    @property
-    def account(self) -> str | None:
-        """The account that was named, or else the default, if there is one and it is known."""
-        return _call("access.Choice.account", self)
-
-    @property
-    def partition(self) -> str | None:
-        """The partition that was named, or else the default."""
-        return _call("access.Choice.partition", self)
-
-    @property
-    def qos(self) -> str | None:
-        """The QOS that was named, or else the default."""
-        return _call("access.Choice.qos", self)
-
-    @property
-    def verdict(self) -> Verdict:
-        """The outcome."""
-        return _call("access.Choice.verdict", self)
-
-    @property
-    def unchecked(self) -> list[Unchecked]:
-        """The rules that could overturn the verdict, and that the server does not reveal. From 24.05 to
-        25.11, a partition that is `RootOnly` is allowed with `Unchecked.PartitionFlags` here.
-        """
-        return _call("access.Choice.unchecked", self)
-
-    @property
-    def reasons(self) -> list[Reason]:
-        """Why, in the order of slurmctld's checks. An allowed choice may have remarks here."""
-        return _call("access.Choice.reasons", self)
-
-    @property
-    def given(self) -> Assignment:
-        """What the job ends up with. It differs where a partition hands its jobs to an `Alternate`,
-        and where a site that enforces little replaces an account or drops a QOS.
-        """
-        return _call("access.Choice.given", self)
-
-    @property
-    def is_default(self) -> IsDefault:
-        """Which of the three Slurm would also pick by itself."""
-        return _call("access.Choice.is_default", self)
-
-    @property
-    def is_hidden(self) -> bool:
-        """Whether the partition is known to be left out of listings. It takes jobs all the same."""
-        return _call("access.Choice.is_hidden", self)
-
-    def __str__(self) -> str:
-        return _call("access.Choice.text", self)
-
-    def refusal(self) -> Reason | None:
-        """The reason for which slurmctld would refuse the job, which decides its error."""
-        return _call("access.Choice.refusal", self)
-
-    @property
-    def limits(self) -> Limits:
-        """The limits in effect, each with the level that set it."""
-        return _call("access.Choice.limits", self)
 
 
 class Explanation(_core.Record):
@@ -306,23 +248,6 @@ class IsDefault(_core.Record):
         return _call("access.IsDefault.qos", self)
 
 
-@dataclasses.dataclass(frozen=True)
-class Level(_core.Data):
-    """Where a limit is set. Each variant holds a name."""
-
-    kind: typing.Literal["partition", "partition_qos", "qos", "association", "account"]
-    """Which case it is. Only that case's fields are set.
-
-    partition(name): The partition itself.
-    partition_qos(name): The partition's QOS.
-    qos(name): The job's QOS.
-    association(name): The user's association with this account, or an account above it that is private.
-    account(name): The job's account, or one above it.
-    """
-
-    name: str | None = None
-
-
 class Limits(_core.Record):
     """The tightest bound in effect on each measure of a job. What is absent is not limited.
 
@@ -381,6 +306,108 @@ class Limits(_core.Record):
         return _call("access.Limits.min_tres", self)
 
 
+class ReachedLimit(_core.Record):
+    """A limit that stops a job."""
+
+    __slots__ = ()
+    _key = "access.ReachedLimit."
+    _fields = ("bound", "resource", "is_broken_by_job_alone",)
+
+    @property
+    def bound(self) -> Bound[int]:
+        """Its name, its value and who set it. A time is in minutes, and memory in mebibytes."""
+        return _call("access.ReachedLimit.bound", self)
+
+    @property
+    def resource(self) -> str | None:
+        """The resource that it counts, such as `cpu`. `None` for a limit on jobs or on time."""
+        return _call("access.ReachedLimit.resource", self)
+
+    @property
+    def is_broken_by_job_alone(self) -> bool:
+        """Whether this job would break the limit even if no other job ran."""
+        return _call("access.ReachedLimit.is_broken_by_job_alone", self)
+
+
+class Choice(_core.Record):
+    """What slurmctld would do with the smallest job that names a combination.
+
+    Its text is one line, with the verdict and what that leaves `unchecked`. Its
+    JSON form has the `limits` too.
+    """
+
+    __slots__ = ()
+    _key = "access.Choice."
+    _fields = ("cluster", "account", "partition", "qos", "verdict", "unchecked", "reasons", "given", "is_default", "is_hidden", "limits",)
+
+    @property
+    def cluster(self) -> str | None:
+        """Slurm's name for the cluster. `None` up to 23.02 on a site without accounting."""
+        return _call("access.Choice.cluster", self)
+
+    @property
+    def account(self) -> str | None:
+        """The account that was named, or else the default, if there is one and it is known."""
+        return _call("access.Choice.account", self)
+
+    @property
+    def partition(self) -> str | None:
+        """The partition that was named, or else the default."""
+        return _call("access.Choice.partition", self)
+
+    @property
+    def qos(self) -> str | None:
+        """The QOS that was named, or else the default."""
+        return _call("access.Choice.qos", self)
+
+    @property
+    def verdict(self) -> Verdict:
+        """The outcome."""
+        return _call("access.Choice.verdict", self)
+
+    @property
+    def unchecked(self) -> list[Unchecked]:
+        """The rules that could overturn the verdict, and that the server does not reveal. From 24.05 to
+        25.11, a partition that is `RootOnly` is allowed with `Unchecked.PartitionFlags` here.
+        """
+        return _call("access.Choice.unchecked", self)
+
+    @property
+    def reasons(self) -> list[Reason]:
+        """Why, in the order of slurmctld's checks. An allowed choice may have remarks here."""
+        return _call("access.Choice.reasons", self)
+
+    @property
+    def given(self) -> Assignment:
+        """What the job ends up with. It differs where a partition hands its jobs to an `Alternate`,
+        and where a site that enforces little replaces an account or drops a QOS.
+        """
+        return _call("access.Choice.given", self)
+
+    @property
+    def is_default(self) -> IsDefault:
+        """Which of the three Slurm would also pick by itself."""
+        return _call("access.Choice.is_default", self)
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether the partition is known to be left out of listings. It takes jobs all the same."""
+        return _call("access.Choice.is_hidden", self)
+
+    def __str__(self) -> str:
+        """Its text for a person."""
+        return _call("access.Choice.to_string", self)
+
+    def refusal(self) -> Reason | None:
+        """The reason for which slurmctld would refuse the job, which decides its error."""
+        return _call("access.Choice.refusal", self)
+
+    @property
+    def limits(self) -> Limits:
+        """The limits in effect, each with the level that set it."""
+        return _call("access.Choice.limits", self)
+
+
 class MenuItem(_core.Record):
     """A value for one field of a form, with the values that it leaves for the next field.
 
@@ -417,30 +444,8 @@ class MenuItem(_core.Record):
         return _call("access.MenuItem.items", self)
 
     def __str__(self) -> str:
-        return _call("access.MenuItem.text", self)
-
-
-class ReachedLimit(_core.Record):
-    """A limit that stops a job."""
-
-    __slots__ = ()
-    _key = "access.ReachedLimit."
-    _fields = ("bound", "resource", "is_broken_by_job_alone",)
-
-    @property
-    def bound(self) -> Bound[int]:
-        """Its name, its value and who set it. A time is in minutes, and memory in mebibytes."""
-        return _call("access.ReachedLimit.bound", self)
-
-    @property
-    def resource(self) -> str | None:
-        """The resource that it counts, such as `cpu`. `None` for a limit on jobs or on time."""
-        return _call("access.ReachedLimit.resource", self)
-
-    @property
-    def is_broken_by_job_alone(self) -> bool:
-        """Whether this job would break the limit even if no other job ran."""
-        return _call("access.ReachedLimit.is_broken_by_job_alone", self)
+        """Its text for a person."""
+        return _call("access.MenuItem.to_string", self)
 
 
 class Reason(_core.Record):
@@ -461,7 +466,8 @@ class Reason(_core.Record):
         return _call("access.Reason.verdict", self)
 
     def __str__(self) -> str:
-        return _call("access.Reason.text", self)
+        """Its text for a person."""
+        return _call("access.Reason.to_string", self)
 
     @property
     def message(self) -> str:
@@ -469,54 +475,8 @@ class Reason(_core.Record):
         return _call("access.Reason.message", self)
 
 
-class Rule(_core.Word):
-    """One of slurmctld's checks."""
-
-    PARTITION = "partition"
-    """The partition, or its `Alternate`, must exist."""
-
-    DEFAULT_PARTITION = "default_partition"
-    """A job that names no partition needs a default one."""
-
-    PARTITION_STATE = "partition_state"
-    """The partition's `State`, and its `Alternate`."""
-
-    ASSOCIATION = "association"
-    """The user needs an association for the account and partition."""
-
-    QOS = "qos"
-    """The QOS must exist, be one of the association's, and be fit for a job with no reservation."""
-
-    REQUIRES_RESERVATION = "requires_reservation"
-    """The partition's `ReqResv`."""
-
-    ROOT_ONLY = "root_only"
-    """The partition's `RootOnly`."""
-
-    NO_ROOT = "no_root"
-    """The partition's `DisableRootJobs`."""
-
-    ALLOC_NODES = "alloc_nodes"
-    """The partition's `AllocNodes`."""
-
-    PARTITION_SIZE = "partition_size"
-    """The partition must have room for the smallest job."""
-
-    PARTITION_GROUPS = "partition_groups"
-    """The partition's `AllowGroups`."""
-
-    PARTITION_ACCOUNTS = "partition_accounts"
-    """The partition's `AllowAccounts` and `DenyAccounts`."""
-
-    PARTITION_QOS = "partition_qos"
-    """The partition's `AllowQos` and `DenyQos`."""
-
-    LIMIT = "limit"
-    """A limit of an association or a QOS."""
-
-
 class Snapshot(_core.Record):
-    """What decides admission to one cluster. Asking it makes no request, and clones share the data.
+    """What decides admission to one cluster. Asking it makes no request.
 
     It does not follow the cluster: fetch a new one every few minutes.
     """
@@ -533,82 +493,6 @@ class Snapshot(_core.Record):
     def user(self, name: str) -> UserAccess:
         """What this user may submit to. Add their groups with `UserAccess.with_groups`."""
         return _call("access.Snapshot.user", self, name)
-
-
-class SnapshotBuilder(_core.Object):
-    """Makes a `Snapshot` of values that you already have."""
-
-    __slots__ = ()
-    _key = "access.SnapshotBuilder."
-    _fields = ()
-
-    def cluster(self, name: str) -> SnapshotBuilder:
-        """The cluster's name. Associations of other clusters are then left out."""
-        return _call("access.SnapshotBuilder.cluster", self, name)
-
-    def partitions(self, partitions: slurmrest.model.Partition | abc.Iterable[slurmrest.model.Partition]) -> SnapshotBuilder:
-        """Every partition, with its count of nodes. Without this call they count as private."""
-        return _call("access.SnapshotBuilder.partitions", self, partitions)
-
-    def accounting(self, associations: slurmrest.model.Association | abc.Iterable[slurmrest.model.Association], qos: slurmrest.model.Qos | abc.Iterable[slurmrest.model.Qos]) -> SnapshotBuilder:
-        """The associations, of accounts and of users, with what they inherit filled in; and every QOS."""
-        return _call("access.SnapshotBuilder.accounting", self, associations, qos)
-
-    def settings(self, settings: slurmrest.model.ControllerSettings) -> SnapshotBuilder:
-        """The controller's settings."""
-        return _call("access.SnapshotBuilder.settings", self, settings)
-
-    def enforcement(self, enforcement: slurmrest.model.Enforcement | str) -> SnapshotBuilder:
-        """What the controller enforces, if its `settings` are unknown. With neither,
-        `Enforcement.STRICT` is assumed.
-        """
-        return _call("access.SnapshotBuilder.enforcement", self, enforcement)
-
-    def build(self) -> Snapshot:
-        """Indexes the values."""
-        return _call("access.SnapshotBuilder.build", self)
-
-
-class Unchecked(_core.Word):
-    """A rule that a verdict does not take into account. Its text and JSON forms are a sentence for people."""
-
-    ENFORCEMENT = "enforcement"
-    """What the controller enforces, before v0.0.45 and unless it was stated."""
-
-    PARTITIONS = "partitions"
-    """Everything about partitions, under `PrivateData=partitions`."""
-
-    PARTITION_FLAGS = "partition_flags"
-    """`RootOnly`, `ReqResv`, `DisableRootJobs` and the default partition, on v0.0.39 to v0.0.44."""
-
-    PARTITION_STATE = "partition_state"
-    """The state of partitions, on v0.0.39."""
-
-    ACCOUNTING = "accounting"
-    """Associations and QOS, if slurmrestd serves no accounting routes."""
-
-    PRIVATE_ASSOCIATIONS = "private_associations"
-    """The accounts and users that `PrivateData=users` hides."""
-
-    QOS_GROUP_LIMITS = "qos_group_limits"
-    """A QOS's `GrpSubmitJobs` and `GrpTRESMins`, before v0.0.42."""
-
-    USAGE = "usage"
-    """How much of each limit is used already."""
-
-    WCKEYS = "wckeys"
-    """Workload characterization keys, where they are enforced."""
-
-    SUBMIT_PLUGINS = "submit_plugins"
-    """The site's `JobSubmitPlugins`, unless it is known to have none."""
-
-    def label(self) -> str:
-        """A word or two for it, such as `RootOnly/ReqResv`."""
-        return _call("access.Unchecked.label", self)
-
-    def describe(self) -> str:
-        """Its text for a person."""
-        return _call("access.Unchecked.describe", self)
 
 
 class UserAccess(_core.Record):
@@ -670,6 +554,125 @@ class UserAccess(_core.Record):
         return _call("access.UserAccess.unchecked", self)
 
 
+@dataclasses.dataclass(frozen=True)
+class Bound(_core.Data, typing.Generic[_T]):
+    """A limit's value, and where it comes from."""
+
+    value: _T
+    """The value."""
+
+    limit: str
+    """Its name in sacctmgr or slurm.conf, such as `MaxJobsPerUser`."""
+
+    set_by: Level
+    """The level that set it."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Level(_core.Data):
+    """Where a limit is set. Each variant holds a name."""
+
+    kind: typing.Literal["partition", "partition_qos", "qos", "association", "account"]
+    """Which case it is. Only that case's fields are set.
+
+    partition(name): The partition itself.
+    partition_qos(name): The partition's QOS.
+    qos(name): The job's QOS.
+    association(name): The user's association with this account, or an account above it that is private.
+    account(name): The job's account, or one above it.
+    """
+
+    name: str | None = None
+
+
+class Rule(_core.Word):
+    """One of slurmctld's checks."""
+
+    PARTITION = "partition"
+    """The partition, or its `Alternate`, must exist."""
+
+    DEFAULT_PARTITION = "default_partition"
+    """A job that names no partition needs a default one."""
+
+    PARTITION_STATE = "partition_state"
+    """The partition's `State`, and its `Alternate`."""
+
+    ASSOCIATION = "association"
+    """The user needs an association for the account and partition."""
+
+    QOS = "qos"
+    """The QOS must exist, be one of the association's, and be fit for a job with no reservation."""
+
+    REQUIRES_RESERVATION = "requires_reservation"
+    """The partition's `ReqResv`."""
+
+    ROOT_ONLY = "root_only"
+    """The partition's `RootOnly`."""
+
+    NO_ROOT = "no_root"
+    """The partition's `DisableRootJobs`."""
+
+    ALLOC_NODES = "alloc_nodes"
+    """The partition's `AllocNodes`."""
+
+    PARTITION_SIZE = "partition_size"
+    """The partition must have room for the smallest job."""
+
+    PARTITION_GROUPS = "partition_groups"
+    """The partition's `AllowGroups`."""
+
+    PARTITION_ACCOUNTS = "partition_accounts"
+    """The partition's `AllowAccounts` and `DenyAccounts`."""
+
+    PARTITION_QOS = "partition_qos"
+    """The partition's `AllowQos` and `DenyQos`."""
+
+    LIMIT = "limit"
+    """A limit of an association or a QOS."""
+
+
+class Unchecked(_core.Word):
+    """A rule that a verdict does not take into account. Its text and JSON forms are a sentence for people."""
+
+    ENFORCEMENT = "enforcement"
+    """What the controller enforces, before v0.0.45 and unless it was stated."""
+
+    PARTITIONS = "partitions"
+    """Everything about partitions, under `PrivateData=partitions`."""
+
+    PARTITION_FLAGS = "partition_flags"
+    """`RootOnly`, `ReqResv`, `DisableRootJobs` and the default partition, on v0.0.39 to v0.0.44."""
+
+    PARTITION_STATE = "partition_state"
+    """The state of partitions, on v0.0.39."""
+
+    ACCOUNTING = "accounting"
+    """Associations and QOS, if slurmrestd serves no accounting routes."""
+
+    PRIVATE_ASSOCIATIONS = "private_associations"
+    """The accounts and users that `PrivateData=users` hides."""
+
+    QOS_GROUP_LIMITS = "qos_group_limits"
+    """A QOS's `GrpSubmitJobs` and `GrpTRESMins`, before v0.0.42."""
+
+    USAGE = "usage"
+    """How much of each limit is used already."""
+
+    WCKEYS = "wckeys"
+    """Workload characterization keys, where they are enforced."""
+
+    SUBMIT_PLUGINS = "submit_plugins"
+    """The site's `JobSubmitPlugins`, unless it is known to have none."""
+
+    def describe(self) -> str:
+        """Its text for a person."""
+        return _call("access.Unchecked.to_string", self)
+
+    def label(self) -> str:
+        """A word or two for it, such as `RootOnly/ReqResv`."""
+        return _call("access.Unchecked.label", self)
+
+
 class Verdict(_core.Word):
     """The outcome of a submission, from best to worst."""
 
@@ -687,4 +690,4 @@ class Verdict(_core.Word):
 
     def describe(self) -> str:
         """Its text for a person."""
-        return _call("access.Verdict.describe", self)
+        return _call("access.Verdict.to_string", self)

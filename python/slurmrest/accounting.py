@@ -5,10 +5,16 @@
 from __future__ import annotations
 
 import datetime
-
-import slurmrest
+import slurmrest.model
 from slurmrest import _core
+from collections import abc
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 __all__ = [
     "Balance",
@@ -19,57 +25,6 @@ __all__ = [
     "JobEfficiency",
     "TreeRow",
 ]
-
-
-class Balance(_core.Record):
-    """One resource of an association's `GrpTRESMins`, with the figures of `sshare --long`.
-
-    The controller adds up usage every few minutes (`PriorityCalcPeriod`), and lets it decay unless
-    `PriorityDecayHalfLife` is 0.
-    """
-
-    __slots__ = ()
-    _key = "accounting.Balance."
-    _fields = ("account", "user", "partition", "resource", "limit_minutes", "used_minutes", "running_minutes",)
-
-    @property
-    def account(self) -> str:
-        """The account."""
-        return _call("accounting.Balance.account", self)
-
-    @property
-    def user(self) -> str | None:
-        """The user, or `None` for an allocation that all below the account share."""
-        return _call("accounting.Balance.user", self)
-
-    @property
-    def partition(self) -> str | None:
-        """The one partition that the user's association is for, if it is not for all."""
-        return _call("accounting.Balance.partition", self)
-
-    @property
-    def resource(self) -> str:
-        """The resource, such as `cpu`, `billing` or `gres/gpu`. `mem` counts mebibytes."""
-        return _call("accounting.Balance.resource", self)
-
-    @property
-    def limit_minutes(self) -> int:
-        """`GrpTRESMins`: the allocation."""
-        return _call("accounting.Balance.limit_minutes", self)
-
-    @property
-    def used_minutes(self) -> int:
-        """`GrpTRESRaw`: how much of it is used."""
-        return _call("accounting.Balance.used_minutes", self)
-
-    @property
-    def running_minutes(self) -> int:
-        """`TRESRunMins`: how much more the running jobs would use if they ran to their time limits."""
-        return _call("accounting.Balance.running_minutes", self)
-
-    def available_minutes(self) -> int:
-        """What is neither used nor reserved by running jobs."""
-        return _call("accounting.Balance.available_minutes", self)
 
 
 class Balances(_core.Record):
@@ -90,82 +45,6 @@ class Balances(_core.Record):
         the accounts above them, may have allocations that are not in `rows`.
         """
         return _call("accounting.Balances.hidden_accounts", self)
-
-
-class Efficiency(_core.Record):
-    """What `seff` reports. An efficiency is a fraction, which is 1 if all that was reserved was used.
-
-    What was not measured is `None`, as is all of a run that has not ended.
-    """
-
-    __slots__ = ()
-    _key = "accounting.Efficiency."
-    _fields = ("cpu_time", "cpu_allocated", "cpu_efficiency", "memory", "memory_allocated", "memory_efficiency", "gpus", "gpu_efficiency", "gpu_memory", "elapsed", "time_limit", "time_efficiency",)
-
-    @property
-    def cpu_time(self) -> datetime.timedelta | None:
-        """The CPU time of all steps."""
-        return _call("accounting.Efficiency.cpu_time", self)
-
-    @property
-    def cpu_allocated(self) -> datetime.timedelta | None:
-        """The elapsed time, times the CPUs allocated."""
-        return _call("accounting.Efficiency.cpu_allocated", self)
-
-    @property
-    def cpu_efficiency(self) -> float | None:
-        """CPU time used, divided by CPU time allocated."""
-        return _call("accounting.Efficiency.cpu_efficiency", self)
-
-    @property
-    def memory(self) -> slurmrest.Memory | None:
-        """The memory of the step that used most. Slurm samples it, and may miss a short peak."""
-        return _call("accounting.Efficiency.memory", self)
-
-    @property
-    def memory_allocated(self) -> slurmrest.Memory | None:
-        """The memory allocated, on all nodes together."""
-        return _call("accounting.Efficiency.memory_allocated", self)
-
-    @property
-    def memory_efficiency(self) -> float | None:
-        """Memory used, divided by memory allocated."""
-        return _call("accounting.Efficiency.memory_efficiency", self)
-
-    @property
-    def gpus(self) -> int | None:
-        """How many GPUs it was allocated, if the site tracks them."""
-        return _call("accounting.Efficiency.gpus", self)
-
-    @property
-    def gpu_efficiency(self) -> float | None:
-        """How busy the GPUs were in the step that used them most, where 1 is every GPU fully busy."""
-        return _call("accounting.Efficiency.gpu_efficiency", self)
-
-    @property
-    def gpu_memory(self) -> slurmrest.Memory | None:
-        """The GPU memory of the step that used most, on all its GPUs together."""
-        return _call("accounting.Efficiency.gpu_memory", self)
-
-    @property
-    def elapsed(self) -> datetime.timedelta | None:
-        """How long the run lasted."""
-        return _call("accounting.Efficiency.elapsed", self)
-
-    @property
-    def time_limit(self) -> datetime.timedelta | None:
-        """The time limit, if it had one of its own."""
-        return _call("accounting.Efficiency.time_limit", self)
-
-    @property
-    def time_efficiency(self) -> float | None:
-        """Elapsed time, divided by the time limit."""
-        return _call("accounting.Efficiency.time_efficiency", self)
-
-    @staticmethod
-    def of(record: slurmrest.model.JobRecord) -> Efficiency:
-        """The efficiency of a run. Without its steps, only that of time is known."""
-        return _call("accounting.Efficiency.of", record)
 
 
 class EfficiencyReport(_core.Record):
@@ -301,3 +180,130 @@ class TreeRow(_core.Record):
         hides accounts from this user (`PrivateData=accounts`).
         """
         return _call("accounting.TreeRow.coordinators", self)
+
+
+class Balance(_core.Record):
+    """One resource of an association's `GrpTRESMins`, with the figures of `sshare --long`.
+
+    The controller adds up usage every few minutes (`PriorityCalcPeriod`), and lets it decay unless
+    `PriorityDecayHalfLife` is 0.
+    """
+
+    __slots__ = ()
+    _key = "accounting.Balance."
+    _fields = ("account", "user", "partition", "resource", "limit_minutes", "used_minutes", "running_minutes",)
+
+    @property
+    def account(self) -> str:
+        """The account."""
+        return _call("accounting.Balance.account", self)
+
+    @property
+    def user(self) -> str | None:
+        """The user, or `None` for an allocation that all below the account share."""
+        return _call("accounting.Balance.user", self)
+
+    @property
+    def partition(self) -> str | None:
+        """The one partition that the user's association is for, if it is not for all."""
+        return _call("accounting.Balance.partition", self)
+
+    @property
+    def resource(self) -> str:
+        """The resource, such as `cpu`, `billing` or `gres/gpu`. `mem` counts mebibytes."""
+        return _call("accounting.Balance.resource", self)
+
+    @property
+    def limit_minutes(self) -> int:
+        """`GrpTRESMins`: the allocation."""
+        return _call("accounting.Balance.limit_minutes", self)
+
+    @property
+    def used_minutes(self) -> int:
+        """`GrpTRESRaw`: how much of it is used."""
+        return _call("accounting.Balance.used_minutes", self)
+
+    @property
+    def running_minutes(self) -> int:
+        """`TRESRunMins`: how much more the running jobs would use if they ran to their time limits."""
+        return _call("accounting.Balance.running_minutes", self)
+
+    def available_minutes(self) -> int:
+        """What is neither used nor reserved by running jobs."""
+        return _call("accounting.Balance.available_minutes", self)
+
+
+class Efficiency(_core.Record):
+    """What `seff` reports. An efficiency is a fraction, which is 1 if all that was reserved was used.
+
+    What was not measured is `None`, as is all of a run that has not ended.
+    """
+
+    __slots__ = ()
+    _key = "accounting.Efficiency."
+    _fields = ("cpu_time", "cpu_allocated", "cpu_efficiency", "memory", "memory_allocated", "memory_efficiency", "gpus", "gpu_efficiency", "gpu_memory", "elapsed", "time_limit", "time_efficiency",)
+
+    @property
+    def cpu_time(self) -> datetime.timedelta | None:
+        """The CPU time of all steps."""
+        return _call("accounting.Efficiency.cpu_time", self)
+
+    @property
+    def cpu_allocated(self) -> datetime.timedelta | None:
+        """The elapsed time, times the CPUs allocated."""
+        return _call("accounting.Efficiency.cpu_allocated", self)
+
+    @property
+    def cpu_efficiency(self) -> float | None:
+        """CPU time used, divided by CPU time allocated."""
+        return _call("accounting.Efficiency.cpu_efficiency", self)
+
+    @property
+    def memory(self) -> slurmrest.model.Memory | None:
+        """The memory of the step that used most. Slurm samples it, and may miss a short peak."""
+        return _call("accounting.Efficiency.memory", self)
+
+    @property
+    def memory_allocated(self) -> slurmrest.model.Memory | None:
+        """The memory allocated, on all nodes together."""
+        return _call("accounting.Efficiency.memory_allocated", self)
+
+    @property
+    def memory_efficiency(self) -> float | None:
+        """Memory used, divided by memory allocated."""
+        return _call("accounting.Efficiency.memory_efficiency", self)
+
+    @property
+    def gpus(self) -> int | None:
+        """How many GPUs it was allocated, if the site tracks them."""
+        return _call("accounting.Efficiency.gpus", self)
+
+    @property
+    def gpu_efficiency(self) -> float | None:
+        """How busy the GPUs were in the step that used them most, where 1 is every GPU fully busy."""
+        return _call("accounting.Efficiency.gpu_efficiency", self)
+
+    @property
+    def gpu_memory(self) -> slurmrest.model.Memory | None:
+        """The GPU memory of the step that used most, on all its GPUs together."""
+        return _call("accounting.Efficiency.gpu_memory", self)
+
+    @property
+    def elapsed(self) -> datetime.timedelta | None:
+        """How long the run lasted."""
+        return _call("accounting.Efficiency.elapsed", self)
+
+    @property
+    def time_limit(self) -> datetime.timedelta | None:
+        """The time limit, if it had one of its own."""
+        return _call("accounting.Efficiency.time_limit", self)
+
+    @property
+    def time_efficiency(self) -> float | None:
+        """Elapsed time, divided by the time limit."""
+        return _call("accounting.Efficiency.time_efficiency", self)
+
+    @staticmethod
+    def of(record: slurmrest.model.JobRecord) -> Efficiency:
+        """The efficiency of a run. Without its steps, only that of time is known."""
+        return _call("accounting.Efficiency.of", record)

@@ -5,11 +5,18 @@
 from __future__ import annotations
 
 import datetime
+import functools
 import os
+import weakref
+from slurmrest import _core, _tasks
 from collections import abc
-
-from slurmrest import _bases, _core
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 __all__ = [
     "AuthScheme",
@@ -20,19 +27,6 @@ __all__ = [
 ]
 
 
-class AuthScheme(_core.Word):
-    """How the client logs in. It is read from the words `token`, `bearer` and `local`."""
-
-    TOKEN = "token"
-    """A token in the `X-SLURM-USER-TOKEN` header, which every release reads."""
-
-    BEARER = "bearer"
-    """A token in `Authorization: Bearer`, for a gateway. Slurm itself reads it from 23.02."""
-
-    LOCAL = "local"
-    """No token. On a unix socket, `rest_auth/local` admits the user that slurmrestd runs as."""
-
-
 class TokenCommand(_core.Object):
     """A command that prints a token. It runs without a shell or a terminal."""
 
@@ -41,7 +35,8 @@ class TokenCommand(_core.Object):
     _fields = ()
 
     def __str__(self) -> str:
-        return _call("auth.TokenCommand.text", self)
+        """Its text for a person."""
+        return _call("auth.TokenCommand.to_string", self)
 
     @staticmethod
     def scontrol() -> TokenCommand:
@@ -67,30 +62,7 @@ class TokenCommand(_core.Object):
         return _call("auth.TokenCommand.timeout", self, timeout)
 
 
-class TokenInfo(_core.Record):
-    """What is safe to show about the token in use."""
-
-    __slots__ = ()
-    _key = "auth.TokenInfo."
-    _fields = ("source", "user", "expires",)
-
-    @property
-    def source(self) -> str:
-        """Where it came from, such as `the file /run/slurm/token`."""
-        return _call("auth.TokenInfo.source", self)
-
-    @property
-    def user(self) -> str | None:
-        """The user that it was made for, if it says."""
-        return _call("auth.TokenInfo.user", self)
-
-    @property
-    def expires(self) -> datetime.datetime | None:
-        """When it expires, if it says."""
-        return _call("auth.TokenInfo.expires", self)
-
-
-class TokenSource(_bases.TokenSourceBase):
+class TokenSource(_core.Object):
     """Where a client gets its tokens. The default is `scontrol token`."""
 
     __slots__ = ()
@@ -98,7 +70,8 @@ class TokenSource(_bases.TokenSourceBase):
     _fields = ()
 
     def __str__(self) -> str:
-        return _call("auth.TokenSource.text", self)
+        """Its text for a person."""
+        return _call("auth.TokenSource.to_string", self)
 
     @staticmethod
     def fixed(token: str) -> TokenSource:
@@ -141,6 +114,56 @@ class TokenSource(_bases.TokenSourceBase):
     @staticmethod
     def _signing_key_with_ids(path: str | os.PathLike[str], *, look_up: abc.Callable[..., object] | None = None) -> TokenSource:
         return _call("auth.TokenSource._signing_key_with_ids", path, look_up)
+
+    @staticmethod
+    def custom(fetch: abc.Callable[[], str | abc.Awaitable[str]]) -> TokenSource:
+        """A function of your own, such as one that asks a vault. It has 20 s to answer.
+
+        It is called on another thread. An async one runs on the event loop that is running now.
+        """
+        function = _tasks.blocking(fetch)
+        source = TokenSource._custom(weakref.proxy(function))
+        source._kept = function
+        return source
+
+    @staticmethod
+    def signing_key_with_ids(
+        path: str | os.PathLike[str], *, look_up: abc.Callable[[str], UserIds | str] | None = None
+    ) -> TokenSource:
+        """Like `signing_key`, for a site with `use_jwt_client_ids_only`, whose tokens must carry
+        the user's ids. `look_up` gets the user's name, and may block.
+
+        Without `look_up`, the ids are those that this host has for the user.
+        """
+        if look_up is None:
+            return TokenSource._signing_key_with_ids(path)
+        function = functools.partial(look_up)
+        source = TokenSource._signing_key_with_ids(path, look_up=weakref.proxy(function))
+        source._kept = function
+        return source
+
+
+class TokenInfo(_core.Record):
+    """What is safe to show about the token in use."""
+
+    __slots__ = ()
+    _key = "auth.TokenInfo."
+    _fields = ("source", "user", "expires",)
+
+    @property
+    def source(self) -> str:
+        """Where it came from, such as `the file /run/slurm/token`."""
+        return _call("auth.TokenInfo.source", self)
+
+    @property
+    def user(self) -> str | None:
+        """The user that it was made for, if it says."""
+        return _call("auth.TokenInfo.user", self)
+
+    @property
+    def expires(self) -> datetime.datetime | None:
+        """When it expires, if it says."""
+        return _call("auth.TokenInfo.expires", self)
 
 
 class UserIds(_core.Record):
@@ -187,7 +210,7 @@ class UserIds(_core.Record):
     @staticmethod
     def parse(text: str) -> UserIds:
         """Reads it from its text."""
-        return _call("auth.UserIds.parse", text)
+        return _call("auth.UserIds.from_str", text)
 
     def __init__(self, name: str, uid: int, gid: int, home: str) -> None:
         """A user with no other groups, whose shell is `/bin/sh`."""
@@ -202,3 +225,16 @@ class UserIds(_core.Record):
         Fails if this host does not know the user.
         """
         return _call("auth.UserIds.from_host", name)
+
+
+class AuthScheme(_core.Word):
+    """How the client logs in. It is read from the words `token`, `bearer` and `local`."""
+
+    TOKEN = "token"
+    """A token in the `X-SLURM-USER-TOKEN` header, which every release reads."""
+
+    BEARER = "bearer"
+    """A token in `Authorization: Bearer`, for a gateway. Slurm itself reads it from 23.02."""
+
+    LOCAL = "local"
+    """No token. On a unix socket, `rest_auth/local` admits the user that slurmrestd runs as."""

@@ -4,19 +4,30 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import datetime
+import functools
 import os
 import typing
+import weakref
+import slurmrest.access
+import slurmrest.accounting
+import slurmrest.auth
+import slurmrest.errors
+import slurmrest.model
+import slurmrest.provision
+import slurmrest.store
+import slurmrest.watch
+from slurmrest import _core, _native, _tasks
 from collections import abc
-
-import slurmrest
-from slurmrest import _bases, _core, _tasks
-from slurmrest import model as _model
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
 
-if typing.TYPE_CHECKING:
-    from typing_extensions import Unpack
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 __all__ = [
     "AsyncClient",
@@ -29,16 +40,79 @@ __all__ = [
 ]
 
 
-class Client(_bases.ClientBase):
+# Pickles of 0.2.0 look for these here.
+ErrorKind = slurmrest.errors.ErrorKind
+SlurmError = slurmrest.errors.SlurmError
+
+
+class CreateAccountSettings(slurmrest.model.AccountSettings, slurmrest.model.AssociationSettings):
+    """The keyword arguments of `create_account`."""
+
+
+@dataclasses.dataclass(repr=False)
+class _Builder:
+    """A `ClientBuilder`, with the owners of its functions.
+
+    The garbage collector cannot see into Rust. So Rust gets only weak references to functions, or
+    an object that gave its own method to its own client would never be freed.
+    """
+
+    _handle: _native.Handle
+    kept: list[object]
+
+    def build(self) -> _native.Handle:
+        return _call("ClientBuilder.build", self)
+
+
+def _builder(options: typing.Any, start: str, *arguments: object) -> _Builder:
+    """The `ClientBuilder` that the function `start` returns, with these options."""
+    try:
+        kept: list[object] = []
+        if callable(options.get("token")):
+            options["token"] = slurmrest.auth.TokenSource.custom(options["token"])
+        if isinstance(options.get("token"), slurmrest.auth.TokenSource):
+            kept.append(options["token"])
+        if callable(options.get("on_request")):
+            kept.append(observe := functools.partial(options["on_request"]))
+            options["on_request"] = weakref.proxy(observe)
+        return _Builder(_call("ClientBuilder.configure", _call(start, *arguments), options), kept)
+    finally:
+        # pytest and error trackers show the variables of each frame, and these hold the token.
+        options.clear()
+
+
+class Client(_tasks.Connected):
     """A connection to one slurmrestd, of any release.
 
-    Make one and clone it: clones share connections, tokens and what has been learnt about the
-    server. Every call has a deadline, and dropping its future is safe.
+        slurm = slurmrest.Client.from_env()
+        job = slurm.submit("#!/bin/sh\\nhostname", partition="debug", time="10:00")
+        print(slurm.wait(job).state)
 
-    A read shares the request of an identical one by the same user that is in flight, unless a write
-    through any clone has ended since that began. To be sure of seeing what another program has just
-    written, use `uncached`.
+    Make one with `from_env` or `connect`, and share it among threads. Every call has a deadline,
+    can be interrupted with Ctrl-C, and raises a subclass of `slurmrest.Error` if it fails.
+    `close()`, or the end of a `with` block, stops its requests. For asyncio, use `AsyncClient`.
+
+    Identical reads at the same time share one request. To be sure of seeing what another program
+    has just written, use `uncached`.
     """
+
+    def __init__(self, url: str, /, **options: Unpack[ClientOptions]) -> None:
+        """Makes a client without asking the server anything, so the cluster may be down."""
+        self._start(_builder(options, "Client.builder", url).build)
+
+    @classmethod
+    def connect(cls, url: str, /, **options: Unpack[ClientOptions]) -> Self:
+        """Makes a client, and finds out what the server speaks."""
+        return cls._connect(_builder(options, "Client.builder", url))
+
+    @classmethod
+    def from_env(cls, **options: Unpack[ClientOptions]) -> Self:
+        """Connects as `SLURMRESTD_URL`, `SLURM_JWT` and the like say. Options override them."""
+        return cls._connect(_builder(options, "ClientBuilder.from_env"))
+
+    @classmethod
+    def _connect(cls, builder: _Builder) -> Self:
+        return cls._made_by(builder.build, handle=_tasks.wait(_call("ClientBuilder.connect", builder)))
 
     def access(self, **options: Unpack[slurmrest.access.AccessOptions]) -> slurmrest.access.Access:
         """Finds out what users may submit to, without submitting anything."""
@@ -181,7 +255,7 @@ class Client(_bases.ClientBase):
         """A client whose calls end by `deadline`, however many requests they take. The deadline
         replaces the timeout, so it can also allow more time.
 
-        A call that runs out of time fails as `Unavailable`. Unlike a dropped future, its error
+        A call that runs out of time fails as `UnavailableError`. Unlike a cancelled call, its error
         tells whether a write may have applied.
         """
         return Client._made_by(lambda: _call("Client.with_deadline", self, deadline), self)
@@ -191,7 +265,7 @@ class Client(_bases.ClientBase):
 
         Errors:
 
-        `Unavailable` if slurmrestd does not answer.
+        `UnavailableError` if slurmrestd does not answer.
         """
         return _tasks.wait(_call("Client.info", self), self)
 
@@ -200,7 +274,7 @@ class Client(_bases.ClientBase):
 
         Errors:
 
-        `Authentication` if Slurm refuses the token. A controller that is down is no error.
+        `AuthenticationError` if Slurm refuses the token. A controller that is down is no error.
         """
         return _tasks.wait(_call("Client.ping", self), self)
 
@@ -209,7 +283,7 @@ class Client(_bases.ClientBase):
 
         Errors:
 
-        `Authentication` if the source gives no token, or an expired one.
+        `AuthenticationError` if the source gives no token, or an expired one.
         """
         return _tasks.wait(_call("Client.token_info", self), self)
 
@@ -221,7 +295,7 @@ class Client(_bases.ClientBase):
 
         Errors:
 
-        `Authentication` if there is no usable token, and `InvalidInput` if it does not name its user.
+        `AuthenticationError` if there is no usable token, and `InvalidInputError` if it does not name its user.
         """
         return _tasks.wait(_call("Client.user_name", self), self)
 
@@ -572,7 +646,7 @@ class Client(_bases.ClientBase):
     def apply(self, plan: slurmrest.provision.Plan, *, progress: abc.Callable[[int], object] | None = None) -> slurmrest.provision.Report:
         """Makes a plan's changes in order, stops at the first failure, and reads them back.
 
-        `progress` is told how many steps have been sent. If the future is dropped midway, plan and
+        `progress` is told how many steps have been sent. If the call is cancelled midway, plan and
         apply again: every request leaves the database in a state from which that finishes the job.
         Other writes to the database through this client wait until it ends, so `progress` must not
         wait for one.
@@ -605,9 +679,9 @@ class Client(_bases.ClientBase):
 
         The message lists the problems, each with its line if the declaration came from a file.
 
-        - `InvalidInput`: an entry is wrong or ambiguous.
-        - `Permission`: an entry is about something that `PrivateData` hides from this user.
-        - `Unsupported`: this server cannot make a change safely.
+        - `InvalidInputError`: an entry is wrong or ambiguous.
+        - `PermissionError`: an entry is about something that `PrivateData` hides from this user.
+        - `UnsupportedError`: this server cannot make a change safely.
         """
         return _tasks.wait(_call("Client.plan", self, declaration), self)
 
@@ -720,7 +794,7 @@ class Client(_bases.ClientBase):
         """
         _tasks.wait(_call("Client.remove_coordinator", self, account, user), self)
 
-    def create_association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
+    def create_association(self, key: slurmrest.model.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Adds an association, and the record of its user or account if there is none.
 
         Errors:
@@ -729,7 +803,7 @@ class Client(_bases.ClientBase):
         """
         _tasks.wait(_call("Client.create_association", self, key, keywords), self)
 
-    def change_association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
+    def change_association(self, key: slurmrest.model.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Changes some settings of an association.
 
         Errors:
@@ -739,7 +813,7 @@ class Client(_bases.ClientBase):
         """
         _tasks.wait(_call("Client.change_association", self, key, keywords), self)
 
-    def remove_association(self, key: slurmrest.AssociationKey) -> None:
+    def remove_association(self, key: slurmrest.model.AssociationKey) -> None:
         """Removes one association. The record of the user or account stays.
 
         Errors:
@@ -753,7 +827,7 @@ class Client(_bases.ClientBase):
     def submit(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> str:
         """Submits a batch job, and returns its id: `sbatch`.
 
-        What the site has to tell the user is only logged, as a `tracing` warning. Use
+        What the site has to tell the user is only logged, as a warning. Use
         `submit_with_messages` to show it.
 
         Errors:
@@ -799,10 +873,7 @@ class Client(_bases.ClientBase):
         return _tasks.wait(_call("Client.why", self, id), self)
 
     def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
-        """Waits until a job is finished, as `Watcher.wait` does. A job that failed is no error.
-
-        After `timeout` it raises `TimeoutError`, and the job carries on.
-        """
+        """After `timeout` it raises `TimeoutError`, and the job carries on."""
         return _tasks.wait(_call("Client.wait", self, job, timeout), self)
 
     def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> list[slurmrest.model.Usage]:
@@ -810,18 +881,8 @@ class Client(_bases.ClientBase):
         return _tasks.wait(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress), self)
 
 
-class AsyncClient(_bases.AsyncClientBase):
-    """`Client` for asyncio.
-
-    A connection to one slurmrestd, of any release.
-
-    Make one and clone it: clones share connections, tokens and what has been learnt about the
-    server. Every call has a deadline, and dropping its future is safe.
-
-    A read shares the request of an identical one by the same user that is in flight, unless a write
-    through any clone has ended since that began. To be sure of seeing what another program has just
-    written, use `uncached`.
-    """
+class AsyncClient(_tasks.Connected):
+    """`Client` for asyncio."""
 
     def access(self, **options: Unpack[slurmrest.access.AccessOptions]) -> slurmrest.access.AsyncAccess:
         """Finds out what users may submit to, without submitting anything."""
@@ -964,7 +1025,7 @@ class AsyncClient(_bases.AsyncClientBase):
         """A client whose calls end by `deadline`, however many requests they take. The deadline
         replaces the timeout, so it can also allow more time.
 
-        A call that runs out of time fails as `Unavailable`. Unlike a dropped future, its error
+        A call that runs out of time fails as `UnavailableError`. Unlike a cancelled call, its error
         tells whether a write may have applied.
         """
         return AsyncClient._made_by(lambda: _call("Client.with_deadline", self, deadline), self)
@@ -974,7 +1035,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         Errors:
 
-        `Unavailable` if slurmrestd does not answer.
+        `UnavailableError` if slurmrestd does not answer.
         """
         return await _tasks.wait_async(_call("Client.info", self), self)
 
@@ -983,7 +1044,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         Errors:
 
-        `Authentication` if Slurm refuses the token. A controller that is down is no error.
+        `AuthenticationError` if Slurm refuses the token. A controller that is down is no error.
         """
         return await _tasks.wait_async(_call("Client.ping", self), self)
 
@@ -992,7 +1053,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         Errors:
 
-        `Authentication` if the source gives no token, or an expired one.
+        `AuthenticationError` if the source gives no token, or an expired one.
         """
         return await _tasks.wait_async(_call("Client.token_info", self), self)
 
@@ -1004,7 +1065,7 @@ class AsyncClient(_bases.AsyncClientBase):
 
         Errors:
 
-        `Authentication` if there is no usable token, and `InvalidInput` if it does not name its user.
+        `AuthenticationError` if there is no usable token, and `InvalidInputError` if it does not name its user.
         """
         return await _tasks.wait_async(_call("Client.user_name", self), self)
 
@@ -1355,7 +1416,7 @@ class AsyncClient(_bases.AsyncClientBase):
     async def apply(self, plan: slurmrest.provision.Plan, *, progress: abc.Callable[[int], object] | None = None) -> slurmrest.provision.Report:
         """Makes a plan's changes in order, stops at the first failure, and reads them back.
 
-        `progress` is told how many steps have been sent. If the future is dropped midway, plan and
+        `progress` is told how many steps have been sent. If the call is cancelled midway, plan and
         apply again: every request leaves the database in a state from which that finishes the job.
         Other writes to the database through this client wait until it ends, so `progress` must not
         wait for one.
@@ -1388,9 +1449,9 @@ class AsyncClient(_bases.AsyncClientBase):
 
         The message lists the problems, each with its line if the declaration came from a file.
 
-        - `InvalidInput`: an entry is wrong or ambiguous.
-        - `Permission`: an entry is about something that `PrivateData` hides from this user.
-        - `Unsupported`: this server cannot make a change safely.
+        - `InvalidInputError`: an entry is wrong or ambiguous.
+        - `PermissionError`: an entry is about something that `PrivateData` hides from this user.
+        - `UnsupportedError`: this server cannot make a change safely.
         """
         return await _tasks.wait_async(_call("Client.plan", self, declaration), self)
 
@@ -1503,7 +1564,7 @@ class AsyncClient(_bases.AsyncClientBase):
         """
         await _tasks.wait_async(_call("Client.remove_coordinator", self, account, user), self)
 
-    async def create_association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
+    async def create_association(self, key: slurmrest.model.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Adds an association, and the record of its user or account if there is none.
 
         Errors:
@@ -1512,7 +1573,7 @@ class AsyncClient(_bases.AsyncClientBase):
         """
         await _tasks.wait_async(_call("Client.create_association", self, key, keywords), self)
 
-    async def change_association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
+    async def change_association(self, key: slurmrest.model.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> None:
         """Changes some settings of an association.
 
         Errors:
@@ -1522,7 +1583,7 @@ class AsyncClient(_bases.AsyncClientBase):
         """
         await _tasks.wait_async(_call("Client.change_association", self, key, keywords), self)
 
-    async def remove_association(self, key: slurmrest.AssociationKey) -> None:
+    async def remove_association(self, key: slurmrest.model.AssociationKey) -> None:
         """Removes one association. The record of the user or account stays.
 
         Errors:
@@ -1536,7 +1597,7 @@ class AsyncClient(_bases.AsyncClientBase):
     async def submit(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> str:
         """Submits a batch job, and returns its id: `sbatch`.
 
-        What the site has to tell the user is only logged, as a `tracing` warning. Use
+        What the site has to tell the user is only logged, as a warning. Use
         `submit_with_messages` to show it.
 
         Errors:
@@ -1582,19 +1643,31 @@ class AsyncClient(_bases.AsyncClientBase):
         return await _tasks.wait_async(_call("Client.why", self, id), self)
 
     async def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
-        """Waits until a job is finished, as `Watcher.wait` does. A job that failed is no error.
-
-        After `timeout` it raises `TimeoutError`, and the job carries on.
-        """
+        """After `timeout` it raises `TimeoutError`, and the job carries on."""
         return await _tasks.wait_async(_call("Client.wait", self, job, timeout), self)
 
     async def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""
         return await _tasks.wait_async(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress), self)
 
+    def __init__(self, url: str, /, **options: Unpack[ClientOptions]) -> None:
+        """Makes a client without asking the server anything, so the cluster may be down."""
+        self._start(_builder(options, "Client.builder", url).build)
 
-class CreateAccountSettings(_model.AccountSettings, _model.AssociationSettings):
-    """The keyword arguments of `create_account`."""
+    @classmethod
+    async def connect(cls, url: str, /, **options: Unpack[ClientOptions]) -> Self:
+        """Makes a client, and finds out what the server speaks."""
+        return await cls._connect(_builder(options, "Client.builder", url))
+
+    @classmethod
+    async def from_env(cls, **options: Unpack[ClientOptions]) -> Self:
+        """Connects as `SLURMRESTD_URL`, `SLURM_JWT` and the like say. Options override them."""
+        return await cls._connect(_builder(options, "ClientBuilder.from_env"))
+
+    @classmethod
+    async def _connect(cls, builder: _Builder) -> Self:
+        handle = await _tasks.wait_async(_call("ClientBuilder.connect", builder))
+        return cls._made_by(builder.build, handle=handle)
 
 
 class ClientOptions(typing.TypedDict, total=False):
@@ -1679,40 +1752,6 @@ class ClientOptions(typing.TypedDict, total=False):
     """Calls `observe` as each request ends, for metrics. It must not block."""
 
 
-class ErrorKind(_core.Word):
-    """The kinds of failure that call for different reactions."""
-
-    AUTHENTICATION = "authentication"
-    """There is no token, or Slurm refused it."""
-
-    PERMISSION = "permission"
-    """Slurm knows the user, who may not do this."""
-
-    NOT_FOUND = "not_found"
-    """The job, node or other object does not exist, or is hidden from this user."""
-
-    ALREADY_EXISTS = "already_exists"
-    """The account, user or other record that was to be created exists already."""
-
-    UNAVAILABLE = "unavailable"
-    """A daemon is down, busy or too slow. The same call may work later."""
-
-    UNSUPPORTED = "unsupported"
-    """This server's release or plugins cannot do it."""
-
-    REJECTED = "rejected"
-    """Slurm understood the request and refused it."""
-
-    DECODE = "decode"
-    """The reply was not one that slurmrestd gives to this request."""
-
-    INVALID_INPUT = "invalid_input"
-    """A setting, file or argument is wrong. Nothing was sent because of it."""
-
-    INTERNAL = "internal"
-    """This library has a bug. In Python, a panic becomes this."""
-
-
 class RequestRecord(_core.Record):
     """One finished request with all its attempts, as `on_request`
     reports it. A request that several calls share is reported once.
@@ -1755,20 +1794,6 @@ class RequestRecord(_core.Record):
         return _call("RequestRecord.duration", self)
 
     @property
-    def error(self) -> ErrorKind | None:
+    def error(self) -> slurmrest.errors.ErrorKind | None:
         """How it failed, if it did. The call's own error may be more exact, after further requests."""
         return _call("RequestRecord.error", self)
-
-
-@dataclasses.dataclass(frozen=True)
-class SlurmError(_core.Data):
-    """One entry of the `errors` list in a reply."""
-
-    number: int | None
-    """The number from `slurm_errno.h`, which is the same in every release."""
-
-    text: str
-    """Slurm's text for that number."""
-
-    description: str
-    """What slurmrestd was doing."""

@@ -8,16 +8,19 @@ import dataclasses
 import datetime
 import os
 import typing
+import slurmrest.access
+import slurmrest.client
+import slurmrest.errors
+import slurmrest.model
+from slurmrest import _core, _native, _tasks
 from collections import abc
-
-import slurmrest
-from slurmrest import _bases, _core, _tasks
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
 
-if typing.TYPE_CHECKING:
-    from typing_extensions import Unpack
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
 
-_T = typing.TypeVar("_T")
+_T = TypeVar("_T")
 
 __all__ = [
     "Answers",
@@ -29,25 +32,20 @@ __all__ = [
 ]
 
 
-@dataclasses.dataclass(frozen=True)
-class Answers(_core.Data, typing.Generic[_T]):
-    """The clusters' answers to one question. Both lists are in order of label."""
-
-    answers: list[tuple[str, _T]]
-    """The label and the answer of each cluster that gave one."""
-
-    failures: list[Failure]
-    """The others."""
+def _separate_failures(mixed: Answers[typing.Any]) -> Answers[typing.Any]:
+    answers = [pair for pair in mixed.answers if not isinstance(pair[1], slurmrest.errors.Error)]
+    raised = [Failure(*pair) for pair in mixed.answers if isinstance(pair[1], slurmrest.errors.Error)]
+    return Answers(answers, sorted(mixed.failures + raised, key=lambda failure: failure.label))
 
 
-class Clusters(_bases.ClustersBase):
+class Clusters(_tasks.Connected):
     """A set of clients, each under a label that need not be Slurm's name for the cluster."""
 
     def __init__(self) -> None:
         """An empty set."""
         self._start(lambda: _call("clusters.Clusters.new"))
 
-    def with_(self, label: str, cluster: Member | AsyncMember | slurmrest.Client | slurmrest.AsyncClient) -> Clusters:
+    def with_(self, label: str, cluster: Member | AsyncMember | slurmrest.client.Client | slurmrest.client.AsyncClient) -> Clusters:
         """Adds a `Client` or a `Member`, in place of any that has this label."""
         return Clusters._made_by(lambda: _call("clusters.Clusters.with", self, label, cluster), self)
 
@@ -64,7 +62,7 @@ class Clusters(_bases.ClustersBase):
 
         Errors:
 
-        `InvalidInput` if there is none, or if its settings are unusable.
+        `InvalidInputError` if there is none, or if its settings are unusable.
         """
         return Member._made_by(lambda: _call("clusters.Clusters.get", self, label), self)
 
@@ -75,7 +73,7 @@ class Clusters(_bases.ClustersBase):
 
         Errors:
 
-        `InvalidInput` if the file cannot be read or has the wrong shape. A cluster whose settings
+        `InvalidInputError` if the file cannot be read or has the wrong shape. A cluster whose settings
         are unusable fails by itself, when it is used.
         """
         return Clusters._made_by(lambda: _call("clusters.Clusters.from_file", path))
@@ -83,18 +81,30 @@ class Clusters(_bases.ClustersBase):
     def _ask(self, question: abc.Callable[..., object]) -> Answers[typing.Any]:
         return _tasks.wait(_call("clusters.Clusters._ask", self, question), self)
 
+    def ask(self, question: abc.Callable[[Member], _T]) -> Answers[_T]:
+        """Asks every cluster the same question at once, each on a thread.
 
-class AsyncClusters(_bases.AsyncClustersBase):
-    """`Clusters` for asyncio.
+        A `slurmrest.Error` or a missed deadline is that cluster's failure. A late question is no
+        longer waited for, so use this to read, not to write.
+        """
 
-    A set of clients, each under a label that need not be Slurm's name for the cluster.
-    """
+        def ask_one(member: _native.Handle) -> _T | slurmrest.errors.Error:
+            try:
+                return question(Member._made_by(lambda: member, self))
+            except slurmrest.errors.Error as error:
+                return error
+
+        return _separate_failures(_tasks.wait(_call("clusters.Clusters._ask", self, ask_one), self))
+
+
+class AsyncClusters(_tasks.Connected):
+    """`Clusters` for asyncio."""
 
     def __init__(self) -> None:
         """An empty set."""
         self._start(lambda: _call("clusters.Clusters.new"))
 
-    def with_(self, label: str, cluster: Member | AsyncMember | slurmrest.Client | slurmrest.AsyncClient) -> AsyncClusters:
+    def with_(self, label: str, cluster: Member | AsyncMember | slurmrest.client.Client | slurmrest.client.AsyncClient) -> AsyncClusters:
         """Adds a `Client` or a `Member`, in place of any that has this label."""
         return AsyncClusters._made_by(lambda: _call("clusters.Clusters.with", self, label, cluster), self)
 
@@ -111,7 +121,7 @@ class AsyncClusters(_bases.AsyncClustersBase):
 
         Errors:
 
-        `InvalidInput` if there is none, or if its settings are unusable.
+        `InvalidInputError` if there is none, or if its settings are unusable.
         """
         return AsyncMember._made_by(lambda: _call("clusters.Clusters.get", self, label), self)
 
@@ -122,7 +132,7 @@ class AsyncClusters(_bases.AsyncClustersBase):
 
         Errors:
 
-        `InvalidInput` if the file cannot be read or has the wrong shape. A cluster whose settings
+        `InvalidInputError` if the file cannot be read or has the wrong shape. A cluster whose settings
         are unusable fails by itself, when it is used.
         """
         return AsyncClusters._made_by(lambda: _call("clusters.Clusters.from_file", path))
@@ -130,19 +140,36 @@ class AsyncClusters(_bases.AsyncClustersBase):
     async def _ask(self, question: abc.Callable[..., object]) -> Answers[typing.Any]:
         return await _tasks.wait_async(_call("clusters.Clusters._ask", self, question), self)
 
+    async def ask(self, question: abc.Callable[[AsyncMember], abc.Awaitable[_T]]) -> Answers[_T]:
+        """Asks every cluster the same question at once, each in a task.
 
-@dataclasses.dataclass(frozen=True)
-class Failure(_core.Data):
-    """Why one cluster gave no answer. Its text and JSON forms include the error's sources."""
+        A `slurmrest.Error` or a missed deadline is that cluster's failure. A late question is
+        cancelled, so use this to read, not to write.
+        """
+        import asyncio
 
-    label: str
-    """The cluster's label."""
+        is_over = asyncio.Event()
 
-    error: slurmrest.Error
-    """What went wrong."""
+        async def ask_one(member: _native.Handle) -> _T | slurmrest.errors.Error:
+            answer = question(AsyncMember._made_by(lambda: member, self))
+            asking, ending = asyncio.ensure_future(answer), asyncio.create_task(is_over.wait())
+            ending.add_done_callback(lambda _: asking.cancel())
+            try:
+                return await asking
+            except slurmrest.errors.Error as error:
+                return error
+            finally:
+                ending.cancel()
+
+        try:
+            task = _call("clusters.Clusters._ask", self, _tasks.blocking(ask_one))
+            answers = await _tasks.wait_async(task, self)
+        finally:
+            is_over.set()
+        return _separate_failures(answers)
 
 
-class Member(_core.Connected):
+class Member(_tasks.Connected):
     """One cluster of a set."""
 
     def enforcement(self, enforcement: slurmrest.model.Enforcement | str) -> Member:
@@ -158,11 +185,8 @@ class Member(_core.Connected):
         return slurmrest.access.Access._made_by(lambda: _call("access.Access.configure", _call("clusters.Member.access", self), options), self)
 
 
-class AsyncMember(_core.Connected):
-    """`Member` for asyncio.
-
-    One cluster of a set.
-    """
+class AsyncMember(_tasks.Connected):
+    """`Member` for asyncio."""
 
     def enforcement(self, enforcement: slurmrest.model.Enforcement | str) -> AsyncMember:
         """States what the cluster enforces, as `Access.enforcement` does."""
@@ -175,3 +199,25 @@ class AsyncMember(_core.Connected):
     def access(self, **options: Unpack[slurmrest.access.AccessOptions]) -> slurmrest.access.AsyncAccess:
         """`Client.access`, with the enforcement that was stated for this cluster."""
         return slurmrest.access.AsyncAccess._made_by(lambda: _call("access.Access.configure", _call("clusters.Member.access", self), options), self)
+
+
+@dataclasses.dataclass(frozen=True)
+class Answers(_core.Data, typing.Generic[_T]):
+    """The clusters' answers to one question. Both lists are in order of label."""
+
+    answers: list[tuple[str, _T]]
+    """The label and the answer of each cluster that gave one."""
+
+    failures: list[Failure]
+    """The others."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Failure(_core.Data):
+    """Why one cluster gave no answer. Its text and JSON forms include the error's sources."""
+
+    label: str
+    """The cluster's label."""
+
+    error: slurmrest.errors.Error
+    """What went wrong."""

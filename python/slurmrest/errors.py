@@ -4,78 +4,180 @@
 
 from __future__ import annotations
 
+import dataclasses
+import datetime
+import typing
 from slurmrest import _core
-from slurmrest import client as _client
+from collections import abc
+from typing import TYPE_CHECKING, TypeVar
+from slurmrest._native import call as _call
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 __all__ = [
     "AlreadyExistsError",
     "AuthenticationError",
     "DecodeError",
+    "Error",
+    "ErrorKind",
     "InternalError",
     "InvalidInputError",
     "NotFoundError",
-    "PermissionError",
     "RejectedError",
+    "SlurmError",
     "UnavailableError",
     "UnsupportedError",
 ]
 
 
-class AuthenticationError(_core.Error):
+class Error(Exception):
+    """Why a call failed. Each `ErrorKind` has a subclass."""
+
+    kind: typing.ClassVar[ErrorKind]
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        may_have_applied: bool = False,
+        slurm_errors: abc.Sequence[SlurmError] = (),
+        route: str | None = None,
+        status: int | None = None,
+        json_path: str | None = None,
+        retry_after: datetime.timedelta | None = None,
+    ) -> None:
+        super().__init__(message)
+        self.may_have_applied = may_have_applied
+        """Whether a change may have taken effect all the same. Look before sending it again."""
+        self.slurm_errors = list(slurm_errors)
+        """Every error in Slurm's reply."""
+        self.route = route
+        """The method and path of the request."""
+        self.status = status
+        """The HTTP status. Releases disagree on it, so prefer the exception's class."""
+        self.json_path = json_path
+        """Where in the reply decoding stopped."""
+        self.retry_after = retry_after
+        """How long a proxy asked clients to stay away."""
+
+    @property
+    def slurm_number(self) -> int | None:
+        """The first error number in Slurm's reply."""
+        return next((error.number for error in self.slurm_errors if error.number is not None), None)
+
+
+def _of_kind(kind: ErrorKind, message: str, **details: typing.Any) -> Error:
+    """The exception for an error of the crate."""
+    subclass = next(subclass for subclass in Error.__subclasses__() if subclass.kind is kind)
+    return subclass(message, **details)
+
+
+@dataclasses.dataclass(frozen=True)
+class SlurmError(_core.Data):
+    """One entry of the `errors` list in a reply."""
+
+    number: int | None
+    """The number from `slurm_errno.h`, which is the same in every release."""
+
+    text: str
+    """Slurm's text for that number."""
+
+    description: str
+    """What slurmrestd was doing."""
+
+
+class ErrorKind(_core.Word):
+    """The kinds of failure that call for different reactions."""
+
+    AUTHENTICATION = "authentication"
     """There is no token, or Slurm refused it."""
 
-    kind = _client.ErrorKind.AUTHENTICATION
-
-
-class PermissionError(_core.Error):
+    PERMISSION = "permission"
     """Slurm knows the user, who may not do this."""
 
-    kind = _client.ErrorKind.PERMISSION
-
-
-class NotFoundError(_core.Error):
+    NOT_FOUND = "not_found"
     """The job, node or other object does not exist, or is hidden from this user."""
 
-    kind = _client.ErrorKind.NOT_FOUND
-
-
-class AlreadyExistsError(_core.Error):
+    ALREADY_EXISTS = "already_exists"
     """The account, user or other record that was to be created exists already."""
 
-    kind = _client.ErrorKind.ALREADY_EXISTS
-
-
-class UnavailableError(_core.Error):
+    UNAVAILABLE = "unavailable"
     """A daemon is down, busy or too slow. The same call may work later."""
 
-    kind = _client.ErrorKind.UNAVAILABLE
-
-
-class UnsupportedError(_core.Error):
+    UNSUPPORTED = "unsupported"
     """This server's release or plugins cannot do it."""
 
-    kind = _client.ErrorKind.UNSUPPORTED
-
-
-class RejectedError(_core.Error):
+    REJECTED = "rejected"
     """Slurm understood the request and refused it."""
 
-    kind = _client.ErrorKind.REJECTED
-
-
-class DecodeError(_core.Error):
+    DECODE = "decode"
     """The reply was not one that slurmrestd gives to this request."""
 
-    kind = _client.ErrorKind.DECODE
-
-
-class InvalidInputError(_core.Error, ValueError):
+    INVALID_INPUT = "invalid_input"
     """A setting, file or argument is wrong. Nothing was sent because of it."""
 
-    kind = _client.ErrorKind.INVALID_INPUT
-
-
-class InternalError(_core.Error):
+    INTERNAL = "internal"
     """This library has a bug. In Python, a panic becomes this."""
 
-    kind = _client.ErrorKind.INTERNAL
+
+class AuthenticationError(Error):
+    """There is no token, or Slurm refused it."""
+
+    kind = ErrorKind.AUTHENTICATION
+
+
+class PermissionError(Error):
+    """Slurm knows the user, who may not do this."""
+
+    kind = ErrorKind.PERMISSION
+
+
+class NotFoundError(Error):
+    """The job, node or other object does not exist, or is hidden from this user."""
+
+    kind = ErrorKind.NOT_FOUND
+
+
+class AlreadyExistsError(Error):
+    """The account, user or other record that was to be created exists already."""
+
+    kind = ErrorKind.ALREADY_EXISTS
+
+
+class UnavailableError(Error):
+    """A daemon is down, busy or too slow. The same call may work later."""
+
+    kind = ErrorKind.UNAVAILABLE
+
+
+class UnsupportedError(Error):
+    """This server's release or plugins cannot do it."""
+
+    kind = ErrorKind.UNSUPPORTED
+
+
+class RejectedError(Error):
+    """Slurm understood the request and refused it."""
+
+    kind = ErrorKind.REJECTED
+
+
+class DecodeError(Error):
+    """The reply was not one that slurmrestd gives to this request."""
+
+    kind = ErrorKind.DECODE
+
+
+class InvalidInputError(Error, ValueError):
+    """A setting, file or argument is wrong. Nothing was sent because of it."""
+
+    kind = ErrorKind.INVALID_INPUT
+
+
+class InternalError(Error):
+    """This library has a bug. In Python, a panic becomes this."""
+
+    kind = ErrorKind.INTERNAL

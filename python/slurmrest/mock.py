@@ -4,58 +4,66 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import datetime
 import typing
-
-import slurmrest
-from slurmrest import _bases, _core, _tasks
+import slurmrest.client
+import slurmrest.errors
+import slurmrest.model
+from slurmrest import _core, _tasks
+from collections import abc
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
 
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
+
 __all__ = [
-    "RELEASES",
     "Daemon",
+    "RELEASES",
     "Request",
     "Server",
     "Site",
 ]
 
+
 RELEASES: list[str] = _call("RELEASES")
 """The releases that `Site.start` takes, oldest first."""
 
 
-class Daemon(_core.Word):
-    """A daemon behind slurmrestd."""
+class Server(_core.Object):
+    """A mock slurmrestd on loopback. `Site.start` makes one, which serves until it is closed."""
 
-    SLURMCTLD = "slurmctld"
-    """The controller, which answers the `/slurm` routes."""
+    def client(self, user: str, /, **options: Unpack[slurmrest.client.ClientOptions]) -> slurmrest.client.Client:
+        """A client that acts as `user`."""
+        builder = slurmrest.client._builder(options, "mock.Server.client_builder", self, user)
+        return slurmrest.client.Client._connect(builder)
 
-    SLURMDBD = "slurmdbd"
-    """The accounting daemon, which answers the `/slurmdb` routes."""
+    async def async_client(self, user: str, /, **options: Unpack[slurmrest.client.ClientOptions]) -> slurmrest.client.AsyncClient:
+        """A client for asyncio that acts as `user`."""
+        builder = slurmrest.client._builder(options, "mock.Server.client_builder", self, user)
+        return await slurmrest.client.AsyncClient._connect(builder)
 
+    def close(self) -> None:
+        """Stops serving. Leaving a `with` block does so too."""
+        with contextlib.suppress(AttributeError):
+            del self._handle
 
-@dataclasses.dataclass(frozen=True)
-class Request(_core.Data):
-    """A request that the mock received."""
+    def __enter__(self) -> Self:
+        return self
 
-    method: str
-    """Such as `GET`."""
+    def __exit__(self, *exception: object) -> None:
+        self.close()
 
-    path: str
-    """Such as `/slurm/v0.0.42/jobs`."""
+    if not typing.TYPE_CHECKING:
 
-    query: list[tuple[str, str]]
-    """The query's keys and values, decoded."""
-
-    user: str | None
-    """The `X-SLURM-USER-NAME` header."""
-
-    body: typing.Any | None
-    """The body, if it is JSON."""
-
-
-class Server(_bases.ServerBase):
-    """A mock slurmrestd on loopback. `Site.start` makes one, and it stops when it is dropped."""
+        def __getattr__(self, name: str) -> object:
+            if name == "_handle":
+                raise slurmrest.errors.InvalidInputError("the mock has been closed; start another")
+            return object.__getattribute__(self, name)
 
     __slots__ = ()
     _key = "mock.Server."
@@ -292,3 +300,33 @@ class Site(_core.Object):
         | 14 to 23 | Ended in the past week, in various ways, and known only to the database |
         """
         return _call("mock.Site.sample")
+
+
+@dataclasses.dataclass(frozen=True)
+class Request(_core.Data):
+    """A request that the mock received."""
+
+    method: str
+    """Such as `GET`."""
+
+    path: str
+    """Such as `/slurm/v0.0.42/jobs`."""
+
+    query: list[tuple[str, str]]
+    """The query's keys and values, decoded."""
+
+    user: str | None
+    """The `X-SLURM-USER-NAME` header."""
+
+    body: typing.Any | None
+    """The body, if it is JSON."""
+
+
+class Daemon(_core.Word):
+    """A daemon behind slurmrestd."""
+
+    SLURMCTLD = "slurmctld"
+    """The controller, which answers the `/slurm` routes."""
+
+    SLURMDBD = "slurmdbd"
+    """The accounting daemon, which answers the `/slurmdb` routes."""

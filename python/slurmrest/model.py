@@ -4,17 +4,21 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import datetime
 import os
 import typing
+import slurmrest.errors
+from slurmrest import _core, _values
 from collections import abc
-
-import slurmrest
-from slurmrest import _bases, _core
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
 
-_T = typing.TypeVar("_T")
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 __all__ = [
     "Account",
@@ -23,9 +27,11 @@ __all__ = [
     "ArrayTasks",
     "Association",
     "AssociationFilter",
+    "AssociationKey",
     "AssociationLimits",
     "AssociationSettings",
     "BackfillDetails",
+    "Clear",
     "Cluster",
     "ControllerSettings",
     "Coordinator",
@@ -42,6 +48,7 @@ __all__ = [
     "JobSpec",
     "JobState",
     "License",
+    "Memory",
     "MemoryPer",
     "Node",
     "NodeFlag",
@@ -72,6 +79,8 @@ __all__ = [
     "Share",
     "Step",
     "Submitted",
+    "UNLIMITED",
+    "Unlimited",
     "Usage",
     "UsageRow",
     "UsageSource",
@@ -79,6 +88,599 @@ __all__ = [
     "UserSettings",
     "UserUsage",
 ]
+
+
+AssociationKey = _values.AssociationKey
+Clear = _values.Clear
+Memory = _values.Memory
+Unlimited = _values.Unlimited
+UNLIMITED: typing.Final = _values.UNLIMITED
+
+
+class AccountSettings(typing.TypedDict, total=False):
+    """What to set in an `Account`. Its parent and limits are `AssociationSettings`.
+
+    In Python these are keyword arguments.
+    """
+
+    description: str | Clear
+    """The Account's `description`. `UNLIMITED` clears it."""
+
+    organization: str | Clear
+    """The Account's `organization`. `UNLIMITED` clears it."""
+
+
+class AssociationFilter(typing.TypedDict, total=False):
+    """Which associations to list. By default, all those of the client's own cluster.
+
+    Names match whole, in any letter case, as they do in Slurm.
+
+    In Python these are keyword arguments.
+    """
+
+    user: str | abc.Iterable[str]
+    """Only the rows of this user. Call it again to add another user."""
+
+    account: str | abc.Iterable[str]
+    """Only the rows of this account: its own and its users', not its sub-accounts'. Call it again
+    to add another account.
+    """
+
+    cluster: str | abc.Iterable[str]
+    """The rows of this cluster, instead of the client's own."""
+
+    all_clusters: bool
+    """The rows of every cluster in the database."""
+
+    only_defaults: bool
+    """Only the rows of users' default accounts."""
+
+
+class AssociationSettings(typing.TypedDict, total=False):
+    """What to set or clear in an `Association`. Everything else is left as it is, and what is
+    inherited stays inherited.
+
+    In Python these are keyword arguments.
+    """
+
+    parent: str | Clear
+    """The Association's `parent`. `UNLIMITED` clears it."""
+
+    qos: str | abc.Iterable[str] | Clear
+    """The Association's `qos`. `UNLIMITED` clears it."""
+
+    default_qos: str | Clear
+    """The Association's `default_qos`. `UNLIMITED` clears it."""
+
+    fairshare: int | typing.Literal["parent"] | Clear
+    """The Association's `fairshare`. `UNLIMITED` clears it."""
+
+    priority: int | Clear
+    """The Association's `priority`. `UNLIMITED` clears it."""
+
+    comment: str | Clear
+    """The Association's `comment`. `UNLIMITED` clears it."""
+
+    grp_jobs: int | Clear
+    """The Association's `grp_jobs`. `UNLIMITED` clears it."""
+
+    grp_jobs_accrue: int | Clear
+    """The Association's `grp_jobs_accrue`. `UNLIMITED` clears it."""
+
+    grp_submit_jobs: int | Clear
+    """The Association's `grp_submit_jobs`. `UNLIMITED` clears it."""
+
+    grp_tres: abc.Mapping[str, int | Clear] | str | Clear
+    """The Association's `grp_tres`. `UNLIMITED` clears it."""
+
+    grp_tres_mins: abc.Mapping[str, int | Clear] | str | Clear
+    """The Association's `grp_tres_mins`. `UNLIMITED` clears it."""
+
+    grp_tres_run_mins: abc.Mapping[str, int | Clear] | str | Clear
+    """The Association's `grp_tres_run_mins`. `UNLIMITED` clears it."""
+
+    grp_wall: datetime.timedelta | str | Clear
+    """The Association's `grp_wall`. `UNLIMITED` clears it."""
+
+    max_jobs: int | Clear
+    """The Association's `max_jobs`. `UNLIMITED` clears it."""
+
+    max_jobs_accrue: int | Clear
+    """The Association's `max_jobs_accrue`. `UNLIMITED` clears it."""
+
+    max_submit_jobs: int | Clear
+    """The Association's `max_submit_jobs`. `UNLIMITED` clears it."""
+
+    max_tres: abc.Mapping[str, int | Clear] | str | Clear
+    """The Association's `max_tres`. `UNLIMITED` clears it."""
+
+    max_tres_per_node: abc.Mapping[str, int | Clear] | str | Clear
+    """The Association's `max_tres_per_node`. `UNLIMITED` clears it."""
+
+    max_tres_mins: abc.Mapping[str, int | Clear] | str | Clear
+    """The Association's `max_tres_mins`. `UNLIMITED` clears it."""
+
+    max_tres_run_mins: abc.Mapping[str, int | Clear] | str | Clear
+    """The Association's `max_tres_run_mins`. `UNLIMITED` clears it."""
+
+    max_wall: datetime.timedelta | str | Clear
+    """The Association's `max_wall`. `UNLIMITED` clears it."""
+
+    min_priority_threshold: int | Clear
+    """The Association's `min_priority_threshold`. `UNLIMITED` clears it."""
+
+
+class HistoryFilter(typing.TypedDict, total=False):
+    """Which job records to list, by the rules of `sacct`.
+
+    A job is in the period if it was eligible to run, or running, at some time in it. So one that is
+    held, or was cancelled while held, is found only by its id or its state.
+
+    Call a method again to allow another value. Names match whole, in any letter case.
+
+    In Python these are keyword arguments.
+    """
+
+    since: datetime.datetime
+    """Only from this time on, instead of all that the database has."""
+
+    until: datetime.datetime
+    """Only before this time, instead of up to now."""
+
+    id: int | str | abc.Iterable[int | str]
+    """Only this job, with its tasks or components."""
+
+    user: str | abc.Iterable[str]
+    """Only the jobs of this user."""
+
+    account: str | abc.Iterable[str]
+    """Only the jobs charged to this account, not to its sub-accounts."""
+
+    partition: str | abc.Iterable[str]
+    """Only the jobs of this partition."""
+
+    qos: str | abc.Iterable[str]
+    """Only the jobs with this QOS."""
+
+    name: str | abc.Iterable[str]
+    """Only the jobs with this name."""
+
+    state: str | abc.Iterable[str]
+    """Only the runs that ended in this state during the period. For pending, running and
+    suspended: those that were so at some time in it, whatever they are now.
+    """
+
+    with_steps: bool
+    """Fetches the steps too."""
+
+
+class JobFilter(typing.TypedDict, total=False):
+    """Which jobs `Client.jobs_matching` lists, as with `squeue`.
+
+    A job must match every kind of condition that is set. Call a method again to allow another value.
+
+    In Python these are keyword arguments.
+    """
+
+    user: str | abc.Iterable[str]
+    """Only the jobs of this user, given by name or by Unix id."""
+
+    account: str | abc.Iterable[str]
+    """Only the jobs charged to this account, not to its sub-accounts."""
+
+    partition: str | abc.Iterable[str]
+    """Only the jobs that run in this partition, or wait for it."""
+
+    qos: str | abc.Iterable[str]
+    """Only the jobs with this QOS."""
+
+    name: str | abc.Iterable[str]
+    """Only the jobs with this name, in any letter case."""
+
+    state: str | abc.Iterable[str]
+    """Only the jobs in this state, whatever their flags.
+
+    A flag such as `COMPLETING` counts as a state.
+    """
+
+
+class JobSettings(typing.TypedDict, total=False):
+    """What `Client.change_job` changes. All else is left as it is.
+
+    In Python these are keyword arguments.
+    """
+
+    time_limit: datetime.timedelta | str
+    """The time limit, or an amount to add or subtract. It is rounded up to minutes. Only an
+    operator may raise a running job's.
+    """
+
+    partition: str
+    """The partition of a pending job, or several with commas between them."""
+
+    qos: str
+    """The QOS of a pending job."""
+
+    account: str
+    """The account of a pending job."""
+
+    name: str
+    """The job's name."""
+
+    comment: str
+    """The comment. An empty one removes it."""
+
+    dependency: str
+    """What a pending job waits for, such as `afterok:41`. An empty condition removes the old one."""
+
+    nice: int
+    """What is taken off the priority. Only an operator may give a negative amount."""
+
+    begin: datetime.datetime | datetime.timedelta
+    """The earliest time at which a pending job may start.
+
+    A `timedelta` counts from now.
+    """
+
+    array_throttle: int | Unlimited
+    """How many tasks of an array may run at once: the `%4` of `--array=0-99%4`."""
+
+
+class QosSettings(typing.TypedDict, total=False):
+    """What to set or clear in a `Qos`. Everything else is left as it is.
+
+    In Python these are keyword arguments.
+    """
+
+    description: str | Clear
+    """The Qos's `description`. `UNLIMITED` clears it."""
+
+    priority: int | Clear
+    """The Qos's `priority`. `UNLIMITED` clears it."""
+
+    flags: QosFlag | str | abc.Iterable[QosFlag | str] | Clear
+    """The Qos's `flags`. `UNLIMITED` clears it."""
+
+    preempt: str | abc.Iterable[str] | Clear
+    """The Qos's `preempt`. `UNLIMITED` clears it."""
+
+    preempt_mode: PreemptMode | str | abc.Iterable[PreemptMode | str] | Clear
+    """The Qos's `preempt_mode`. `UNLIMITED` clears it."""
+
+    preempt_exempt_time: datetime.timedelta | str | Clear
+    """The Qos's `preempt_exempt_time`. `UNLIMITED` clears it."""
+
+    grace_time: datetime.timedelta | str | Clear
+    """The Qos's `grace_time`. `UNLIMITED` clears it."""
+
+    usage_factor: float | Clear
+    """The Qos's `usage_factor`. `UNLIMITED` clears it."""
+
+    usage_threshold: float | Clear
+    """The Qos's `usage_threshold`. `UNLIMITED` clears it."""
+
+    limit_factor: float | Clear
+    """The Qos's `limit_factor`. `UNLIMITED` clears it."""
+
+    grp_jobs: int | Clear
+    """The Qos's `grp_jobs`. `UNLIMITED` clears it."""
+
+    grp_jobs_accrue: int | Clear
+    """The Qos's `grp_jobs_accrue`. `UNLIMITED` clears it."""
+
+    grp_submit_jobs: int | Clear
+    """The Qos's `grp_submit_jobs`. `UNLIMITED` clears it."""
+
+    grp_tres: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `grp_tres`. `UNLIMITED` clears it."""
+
+    grp_tres_mins: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `grp_tres_mins`. `UNLIMITED` clears it."""
+
+    grp_tres_run_mins: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `grp_tres_run_mins`. `UNLIMITED` clears it."""
+
+    grp_wall: datetime.timedelta | str | Clear
+    """The Qos's `grp_wall`. `UNLIMITED` clears it."""
+
+    max_jobs_per_account: int | Clear
+    """The Qos's `max_jobs_per_account`. `UNLIMITED` clears it."""
+
+    max_jobs_per_user: int | Clear
+    """The Qos's `max_jobs_per_user`. `UNLIMITED` clears it."""
+
+    max_jobs_accrue_per_account: int | Clear
+    """The Qos's `max_jobs_accrue_per_account`. `UNLIMITED` clears it."""
+
+    max_jobs_accrue_per_user: int | Clear
+    """The Qos's `max_jobs_accrue_per_user`. `UNLIMITED` clears it."""
+
+    max_submit_jobs_per_account: int | Clear
+    """The Qos's `max_submit_jobs_per_account`. `UNLIMITED` clears it."""
+
+    max_submit_jobs_per_user: int | Clear
+    """The Qos's `max_submit_jobs_per_user`. `UNLIMITED` clears it."""
+
+    max_tres: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `max_tres`. `UNLIMITED` clears it."""
+
+    max_tres_per_account: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `max_tres_per_account`. `UNLIMITED` clears it."""
+
+    max_tres_per_node: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `max_tres_per_node`. `UNLIMITED` clears it."""
+
+    max_tres_per_user: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `max_tres_per_user`. `UNLIMITED` clears it."""
+
+    max_tres_mins: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `max_tres_mins`. `UNLIMITED` clears it."""
+
+    max_tres_run_mins_per_account: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `max_tres_run_mins_per_account`. `UNLIMITED` clears it."""
+
+    max_tres_run_mins_per_user: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `max_tres_run_mins_per_user`. `UNLIMITED` clears it."""
+
+    max_wall: datetime.timedelta | str | Clear
+    """The Qos's `max_wall`. `UNLIMITED` clears it."""
+
+    min_tres: abc.Mapping[str, int | Clear] | str | Clear
+    """The Qos's `min_tres`. `UNLIMITED` clears it."""
+
+    min_priority_threshold: int | Clear
+    """The Qos's `min_priority_threshold`. `UNLIMITED` clears it."""
+
+    preempt_mode_is_complete: bool
+    """Confirms that the QOS's preemption mode includes neither `WITHIN` nor `PRIORITY`, or that
+    losing them is intended.
+
+    slurmrestd does not show those two, and drops them on any change. So a QOS whose mode is not
+    the cluster's is changed only with this confirmation. To see the whole mode, run
+    `sacctmgr show qos format=name,preemptmode%30`.
+    """
+
+
+class ReservationSettings(typing.TypedDict, total=False):
+    """What a new reservation has, or what to change in one. All else is left as it is.
+
+    A list of users, groups or accounts replaces the old list. As in scontrol, names with a leading
+    `+` or `-` are added to the old list or taken out of it, and in a new reservation `-` bars them.
+    Either every name of a list has a sign, or none.
+
+    In Python these are keyword arguments.
+    """
+
+    start_time: datetime.datetime | datetime.timedelta
+    """When it starts. If it was given a duration, moving its start moves its end too.
+
+    A `timedelta` counts from now.
+    """
+
+    end_time: datetime.datetime | datetime.timedelta
+    """When it ends. Give this or a `duration`.
+
+    A `timedelta` counts from now.
+    """
+
+    duration: datetime.timedelta | str
+    """How long it lasts, or an amount to add or subtract. It is rounded up to minutes. To Slurm,
+    unlimited is a year.
+    """
+
+    nodes: Hostlist | str | abc.Iterable[str]
+    """Its nodes. `ALL` is every node, or every node of the `partition` that is
+    given with it. In a change, `+cn001` adds a node and `-cn001` takes one out.
+    """
+
+    node_count: int
+    """How many nodes Slurm is to choose."""
+
+    partition: str
+    """The partition to take nodes from. Given nothing else to hold, a new one takes all of them."""
+
+    features: str
+    """The features that the nodes of a new one must have."""
+
+    licenses: str | abc.Iterable[str]
+    """The licences that it holds, such as `matlab:2`."""
+
+    users: str | abc.Iterable[str]
+    """The users who may use it."""
+
+    groups: str | abc.Iterable[str]
+    """The Unix groups that may use it. It cannot have both groups and users."""
+
+    accounts: str | abc.Iterable[str]
+    """The accounts that may use it."""
+
+    flag: ReservationFlag | str | abc.Iterable[ReservationFlag | str]
+    """Adds a flag to those that it has. One that is made from a text may have any spelling that
+    scontrol takes, such as `"license_only".into()` or `"purge_comp=15".into()`.
+    """
+
+    without_flag: ReservationFlag | str | abc.Iterable[ReservationFlag | str]
+    """Takes a flag away."""
+
+
+class UserSettings(typing.TypedDict, total=False):
+    """What to set in a `User`. The user's limits are `AssociationSettings`.
+
+    In Python these are keyword arguments.
+    """
+
+    default_account: str | Clear
+    """The User's `default_account`. `UNLIMITED` clears it."""
+
+    admin_level: AdminLevel | str | Clear
+    """The User's `admin_level`. `UNLIMITED` clears it."""
+
+
+class JobSpec(_core.Object):
+    """A batch job to submit: a script, and the options of `sbatch`.
+
+    slurmrestd ignores a script's `#SBATCH` lines, so they are applied here. As with `sbatch`, what
+    is set on the spec wins over them. An option that the server cannot take, or that has a bad
+    value, makes the submission fail before the job is sent.
+
+    Nothing is taken from this process unless you call `inherit`. The job starts in
+    the node's `/tmp` unless it names a directory, and only its user can read the files that it makes
+    there. It has the user's login environment and a `PATH` of the system's directories.
+    `repr` shows the names of the options, but no values, script or environment.
+    """
+
+    __slots__ = ()
+    _key = "model.JobSpec."
+    _fields = ()
+
+    @staticmethod
+    def script(text: str) -> JobSpec:
+        """A job that runs this script, which starts with a line such as `#!/bin/sh`."""
+        return _call("model.JobSpec.script", text)
+
+    @staticmethod
+    def command(command: str) -> JobSpec:
+        """A job that runs one shell command: `sbatch --wrap`."""
+        return _call("model.JobSpec.command", command)
+
+    def option(self, name: str, value: str) -> JobSpec:
+        """Sets any of the `SbatchOption`s by its long name. Give `""` to one that takes no value."""
+        return _call("model.JobSpec.option", self, name, value)
+
+    def field(self, key: str, value: typing.Any) -> JobSpec:
+        """Sets a key of the request's `job` object, for a field that no option reaches.
+
+        The key and the value are sent as they are, and win over the options. They must suit the
+        server's API version. From v0.0.40 an unknown key gives a warning.
+        """
+        return _call("model.JobSpec.field", self, key, value)
+
+    def next_component(self) -> JobSpec:
+        """Starts the next component of a heterogeneous job: `:` on `sbatch`'s command line.
+
+        The options that follow are for the new component. Those about the job as a whole, such as
+        its account and time limit, carry over.
+        """
+        return _call("model.JobSpec.next_component", self)
+
+    def env(self, name: str, value: str) -> JobSpec:
+        """Sets a variable in the job's environment, whatever `--export` says."""
+        return _call("model.JobSpec.env", self, name, value)
+
+    def args(self, arguments: str | abc.Iterable[str]) -> JobSpec:
+        """Adds arguments for the script. Up to v0.0.38 only a shell script can take them."""
+        return _call("model.JobSpec.args", self, arguments)
+
+    def name(self, name: str) -> JobSpec:
+        """`--job-name`."""
+        return _call("model.JobSpec.name", self, name)
+
+    def partition(self, name: str) -> JobSpec:
+        """`--partition`: one, or several with commas between them."""
+        return _call("model.JobSpec.partition", self, name)
+
+    def account(self, name: str) -> JobSpec:
+        """`--account`."""
+        return _call("model.JobSpec.account", self, name)
+
+    def qos(self, name: str) -> JobSpec:
+        """`--qos`."""
+        return _call("model.JobSpec.qos", self, name)
+
+    def time_limit(self, limit: datetime.timedelta | str | Unlimited) -> JobSpec:
+        """`--time`, rounded up to minutes. Zero is refused, because Slurm would set no limit. To ask
+        for that, set the option `time` to `UNLIMITED`.
+
+        `UNLIMITED` asks for no limit too.
+        """
+        return _call("model.JobSpec.time_limit", self, limit)
+
+    def nodes(self, count: int) -> JobSpec:
+        """`--nodes`."""
+        return _call("model.JobSpec.nodes", self, count)
+
+    def tasks(self, count: int) -> JobSpec:
+        """`--ntasks`."""
+        return _call("model.JobSpec.tasks", self, count)
+
+    def cpus_per_task(self, count: int) -> JobSpec:
+        """`--cpus-per-task`."""
+        return _call("model.JobSpec.cpus_per_task", self, count)
+
+    def memory(self, amount: Memory | str) -> JobSpec:
+        """`--mem`: the memory on each node. Zero is refused, because Slurm would give the job all of
+        it. To ask for that, set the option `mem` to the text `0`.
+        """
+        return _call("model.JobSpec.memory", self, amount)
+
+    def gpus(self, count: int) -> JobSpec:
+        """`--gpus`: how many for the whole job."""
+        return _call("model.JobSpec.gpus", self, count)
+
+    def array(self, tasks: ArrayTasks | str) -> JobSpec:
+        """`--array`."""
+        return _call("model.JobSpec.array", self, tasks)
+
+    def dependency(self, condition: str) -> JobSpec:
+        """`--dependency`, such as `afterok:41:42`."""
+        return _call("model.JobSpec.dependency", self, condition)
+
+    def begin(self, time: datetime.datetime | datetime.timedelta) -> JobSpec:
+        """`--begin`: the job does not start before this.
+
+        A `timedelta` counts from now.
+        """
+        return _call("model.JobSpec.begin", self, time)
+
+    def hold(self) -> JobSpec:
+        """`--hold`: the job waits until it is released."""
+        return _call("model.JobSpec.hold", self)
+
+    def working_directory(self, path: str) -> JobSpec:
+        """`--chdir`: the directory on the cluster that the job starts in."""
+        return _call("model.JobSpec.working_directory", self, path)
+
+    def output(self, pattern: str) -> JobSpec:
+        """`--output`: a file, in which `%j` stands for the job's id. By default `slurm-%j.out`."""
+        return _call("model.JobSpec.output", self, pattern)
+
+    @staticmethod
+    def file(path: str | os.PathLike[str]) -> JobSpec:
+        """A job that runs the script in this file, and is named after it. The file is read now.
+
+        Errors:
+
+        `InvalidInputError` if the file cannot be read, is over
+        4 MiB, or has bytes that are not UTF-8 outside its comments.
+        """
+        return _call("model.JobSpec.file", path)
+
+    def value_of(self, name: str) -> str | None:
+        """The value that an option has once the script, the variables and the spec are put together.
+
+        It is written as `sbatch` would take it, and is `""` for an option without a value. For a
+        heterogeneous job it is the last component's.
+
+        Errors:
+
+        `InvalidInputError` if `name` is not an option of `sbatch`, or
+        if the script or any option cannot be read.
+        """
+        return _call("model.JobSpec.value_of", self, name)
+
+    def inherit(self) -> JobSpec:
+        """Takes from this process what `sbatch` would: its directory, environment, umask and resource
+        limits, and the options in `SBATCH_*` variables. Variables that hold a token are left out.
+
+        It also lets options such as `--nodefile` and `--export-file` read files of this host, so do
+        not call it for other people's scripts.
+
+        Errors:
+
+        `InvalidInputError` if the current directory is gone, or its
+        path is not UTF-8.
+        """
+        return _call("model.JobSpec.inherit", self)
 
 
 class Account(_core.Record):
@@ -109,78 +711,6 @@ class Account(_core.Record):
     def coordinators(self) -> list[Coordinator]:
         """The users who manage it."""
         return _call("model.Account.coordinators", self)
-
-
-class AccountSettings(typing.TypedDict, total=False):
-    """What to set in an `Account`. Its parent and limits are `AssociationSettings`.
-
-    In Python these are keyword arguments.
-    """
-
-    description: str | slurmrest.Clear
-    """The Account's `description`. `UNLIMITED` clears it."""
-
-    organization: str | slurmrest.Clear
-    """The Account's `organization`. `UNLIMITED` clears it."""
-
-
-class AdminLevel(_core.Word):
-    """A user's privileges in Slurm."""
-
-    NONE = "None"
-    """An ordinary user."""
-
-    OPERATOR = "Operator"
-    """May manage accounting records, reservations and others' jobs."""
-
-    ADMINISTRATOR = "Administrator"
-    """May do all that root may."""
-
-
-class ArrayTasks(_core.Text, _core.Record):
-    """Some tasks of a job array, as `sbatch --array` takes them: `0-9`, `1,3,8-20:4%2`.
-
-    It keeps the ranges, so its size does not depend on the number of tasks. In JSON it is its text.
-    """
-
-    __slots__ = ()
-    _key = "model.ArrayTasks."
-    _fields = ("max_running", "is_truncated",)
-
-    @staticmethod
-    def parse(text: str) -> ArrayTasks:
-        """Reads it from its text."""
-        return _call("model.ArrayTasks.parse", text)
-
-    def __str__(self) -> str:
-        return _call("model.ArrayTasks.text", self)
-
-    def contains(self, index: int) -> bool | None:
-        """Whether a task is among these, or `None` if it would be in the part that was cut off."""
-        return _call("model.ArrayTasks.contains", self, index)
-
-    def __iter__(self) -> abc.Iterator[int]:
-        """The indices that are listed."""
-        return iter(_call("model.ArrayTasks.iter", self))
-
-    def count(self) -> int:
-        """How many indices are listed."""
-        return _call("model.ArrayTasks.count", self)
-
-    @property
-    def max_running(self) -> int | None:
-        """How many tasks of the array may run at once: the number after `%`."""
-        return _call("model.ArrayTasks.max_running", self)
-
-    @property
-    def is_truncated(self) -> bool:
-        """Whether there are more tasks after those listed.
-
-        slurmrestd cuts a long list off with `...`, and the client fetches the rest. That is
-        impossible only before Slurm 23.11.7, while accounting cannot be asked, or once the tasks
-        are cancelled.
-        """
-        return _call("model.ArrayTasks.is_truncated", self)
 
 
 class Association(_core.Record):
@@ -260,32 +790,6 @@ class Association(_core.Record):
         return _call("model.Association.limits", self)
 
 
-class AssociationFilter(typing.TypedDict, total=False):
-    """Which associations to list. By default, all those of the client's own cluster.
-
-    Names match whole, in any letter case, as they do in Slurm.
-
-    In Python these are keyword arguments.
-    """
-
-    user: str | abc.Iterable[str]
-    """Only the rows of this user. Call it again to add another user."""
-
-    account: str | abc.Iterable[str]
-    """Only the rows of this account: its own and its users', not its sub-accounts'. Call it again
-    to add another account.
-    """
-
-    cluster: str | abc.Iterable[str]
-    """The rows of this cluster, instead of the client's own."""
-
-    all_clusters: bool
-    """The rows of every cluster in the database."""
-
-    only_defaults: bool
-    """Only the rows of users' default accounts."""
-
-
 class AssociationLimits(_core.Record):
     """The limits of an `Association`, named as in sacctmgr.
 
@@ -297,17 +801,17 @@ class AssociationLimits(_core.Record):
     _fields = ("grp_jobs", "grp_jobs_accrue", "grp_submit_jobs", "grp_tres", "grp_tres_mins", "grp_tres_run_mins", "grp_wall", "max_jobs", "max_jobs_accrue", "max_submit_jobs", "max_tres", "max_tres_per_node", "max_tres_mins", "max_tres_run_mins", "max_wall", "min_priority_threshold",)
 
     @property
-    def grp_jobs(self) -> int | slurmrest.Unlimited:
+    def grp_jobs(self) -> int | Unlimited:
         """`GrpJobs`: running jobs."""
         return _call("model.AssociationLimits.grp_jobs", self)
 
     @property
-    def grp_jobs_accrue(self) -> int | slurmrest.Unlimited:
+    def grp_jobs_accrue(self) -> int | Unlimited:
         """`GrpJobsAccrue`: pending jobs that gain priority with age."""
         return _call("model.AssociationLimits.grp_jobs_accrue", self)
 
     @property
-    def grp_submit_jobs(self) -> int | slurmrest.Unlimited:
+    def grp_submit_jobs(self) -> int | Unlimited:
         """`GrpSubmitJobs`: pending and running jobs."""
         return _call("model.AssociationLimits.grp_submit_jobs", self)
 
@@ -327,22 +831,22 @@ class AssociationLimits(_core.Record):
         return _call("model.AssociationLimits.grp_tres_run_mins", self)
 
     @property
-    def grp_wall(self) -> datetime.timedelta | slurmrest.Unlimited:
+    def grp_wall(self) -> datetime.timedelta | Unlimited:
         """`GrpWall`: run time of past and running jobs."""
         return _call("model.AssociationLimits.grp_wall", self)
 
     @property
-    def max_jobs(self) -> int | slurmrest.Unlimited:
+    def max_jobs(self) -> int | Unlimited:
         """`MaxJobs`: running jobs."""
         return _call("model.AssociationLimits.max_jobs", self)
 
     @property
-    def max_jobs_accrue(self) -> int | slurmrest.Unlimited:
+    def max_jobs_accrue(self) -> int | Unlimited:
         """`MaxJobsAccrue`: pending jobs that gain priority with age."""
         return _call("model.AssociationLimits.max_jobs_accrue", self)
 
     @property
-    def max_submit_jobs(self) -> int | slurmrest.Unlimited:
+    def max_submit_jobs(self) -> int | Unlimited:
         """`MaxSubmitJobs`: pending and running jobs."""
         return _call("model.AssociationLimits.max_submit_jobs", self)
 
@@ -367,7 +871,7 @@ class AssociationLimits(_core.Record):
         return _call("model.AssociationLimits.max_tres_run_mins", self)
 
     @property
-    def max_wall(self) -> datetime.timedelta | slurmrest.Unlimited:
+    def max_wall(self) -> datetime.timedelta | Unlimited:
         """`MaxWall`: the time limit of one job."""
         return _call("model.AssociationLimits.max_wall", self)
 
@@ -375,80 +879,6 @@ class AssociationLimits(_core.Record):
     def min_priority_threshold(self) -> int | None:
         """`MinPrioThreshold`: the priority below which the scheduler reserves nothing for a job."""
         return _call("model.AssociationLimits.min_priority_threshold", self)
-
-
-class AssociationSettings(typing.TypedDict, total=False):
-    """What to set or clear in an `Association`. Everything else is left as it is, and what is
-    inherited stays inherited.
-
-    In Python these are keyword arguments.
-    """
-
-    parent: str | slurmrest.Clear
-    """The Association's `parent`. `UNLIMITED` clears it."""
-
-    qos: str | abc.Iterable[str] | slurmrest.Clear
-    """The Association's `qos`. `UNLIMITED` clears it."""
-
-    default_qos: str | slurmrest.Clear
-    """The Association's `default_qos`. `UNLIMITED` clears it."""
-
-    fairshare: int | typing.Literal["parent"] | slurmrest.Clear
-    """The Association's `fairshare`. `UNLIMITED` clears it."""
-
-    priority: int | slurmrest.Clear
-    """The Association's `priority`. `UNLIMITED` clears it."""
-
-    comment: str | slurmrest.Clear
-    """The Association's `comment`. `UNLIMITED` clears it."""
-
-    grp_jobs: int | slurmrest.Clear
-    """The Association's `grp_jobs`. `UNLIMITED` clears it."""
-
-    grp_jobs_accrue: int | slurmrest.Clear
-    """The Association's `grp_jobs_accrue`. `UNLIMITED` clears it."""
-
-    grp_submit_jobs: int | slurmrest.Clear
-    """The Association's `grp_submit_jobs`. `UNLIMITED` clears it."""
-
-    grp_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Association's `grp_tres`. `UNLIMITED` clears it."""
-
-    grp_tres_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Association's `grp_tres_mins`. `UNLIMITED` clears it."""
-
-    grp_tres_run_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Association's `grp_tres_run_mins`. `UNLIMITED` clears it."""
-
-    grp_wall: datetime.timedelta | str | slurmrest.Clear
-    """The Association's `grp_wall`. `UNLIMITED` clears it."""
-
-    max_jobs: int | slurmrest.Clear
-    """The Association's `max_jobs`. `UNLIMITED` clears it."""
-
-    max_jobs_accrue: int | slurmrest.Clear
-    """The Association's `max_jobs_accrue`. `UNLIMITED` clears it."""
-
-    max_submit_jobs: int | slurmrest.Clear
-    """The Association's `max_submit_jobs`. `UNLIMITED` clears it."""
-
-    max_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Association's `max_tres`. `UNLIMITED` clears it."""
-
-    max_tres_per_node: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Association's `max_tres_per_node`. `UNLIMITED` clears it."""
-
-    max_tres_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Association's `max_tres_mins`. `UNLIMITED` clears it."""
-
-    max_tres_run_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Association's `max_tres_run_mins`. `UNLIMITED` clears it."""
-
-    max_wall: datetime.timedelta | str | slurmrest.Clear
-    """The Association's `max_wall`. `UNLIMITED` clears it."""
-
-    min_priority_threshold: int | slurmrest.Clear
-    """The Association's `min_priority_threshold`. `UNLIMITED` clears it."""
 
 
 class BackfillDetails(_core.Record):
@@ -733,6 +1163,606 @@ class Diagnostics(_core.Record):
         return _call("model.Diagnostics.rpcs_by_user", self)
 
 
+class License(_core.Record):
+    """A pool of software licences: what `scontrol show licenses` tells."""
+
+    __slots__ = ()
+    _key = "model.License."
+    _fields = ("name", "total", "used", "free", "reserved", "is_remote", "nodes",)
+
+    @property
+    def name(self) -> str:
+        """The name, for `--licenses`."""
+        return _call("model.License.name", self)
+
+    @property
+    def total(self) -> int:
+        """How many the cluster has."""
+        return _call("model.License.total", self)
+
+    @property
+    def used(self) -> int:
+        """How many jobs hold."""
+        return _call("model.License.used", self)
+
+    @property
+    def free(self) -> int:
+        """How many no job holds."""
+        return _call("model.License.free", self)
+
+    @property
+    def reserved(self) -> int:
+        """How many are in reservations."""
+        return _call("model.License.reserved", self)
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether the accounting database shares them out among clusters."""
+        return _call("model.License.is_remote", self)
+
+    @property
+    def nodes(self) -> str | None:
+        """The nodes that this pool serves, if it is one layer of a hierarchical resource. Such a
+        resource has an entry for each layer, all with the same name. Slurm 25.05 does not tell.
+        """
+        return _call("model.License.nodes", self)
+
+
+class Ping(_core.Record):
+    """The answer of one controller to `scontrol ping`."""
+
+    __slots__ = ()
+    _key = "model.Ping."
+    _fields = ("host", "primary", "responding", "latency",)
+
+    @property
+    def host(self) -> str:
+        """The controller's host."""
+        return _call("model.Ping.host", self)
+
+    @property
+    def primary(self) -> bool:
+        """Whether it is the primary rather than a backup."""
+        return _call("model.Ping.primary", self)
+
+    @property
+    def responding(self) -> bool:
+        """Whether it answered."""
+        return _call("model.Ping.responding", self)
+
+    @property
+    def latency(self) -> datetime.timedelta | None:
+        """How long slurmrestd waited for it, from v0.0.39."""
+        return _call("model.Ping.latency", self)
+
+
+class Qos(_core.Record):
+    """A quality of service: what `sacctmgr show qos` tells. Every cluster in a database shares it."""
+
+    __slots__ = ()
+    _key = "model.Qos."
+    _fields = ("name", "id", "description", "priority", "flags", "preempt", "preempt_mode", "preempt_mode_is_hidden", "preempt_exempt_time", "grace_time", "usage_factor", "usage_threshold", "limit_factor", "limits",)
+
+    @property
+    def name(self) -> str:
+        """The name."""
+        return _call("model.Qos.name", self)
+
+    @property
+    def id(self) -> int:
+        """The database's number for it."""
+        return _call("model.Qos.id", self)
+
+    @property
+    def description(self) -> str | None:
+        """The description."""
+        return _call("model.Qos.description", self)
+
+    @property
+    def priority(self) -> int | None:
+        """What it adds to the priority of its jobs."""
+        return _call("model.Qos.priority", self)
+
+    @property
+    def flags(self) -> list[QosFlag]:
+        """The switches that are set."""
+        return _call("model.Qos.flags", self)
+
+    @property
+    def preempt(self) -> list[str]:
+        """The QOS whose jobs this one's may preempt, sorted by name."""
+        return _call("model.Qos.preempt", self)
+
+    @property
+    def preempt_mode(self) -> list[PreemptMode]:
+        """How its own jobs are preempted. Empty means as the cluster says, unless the mode is hidden.
+        slurmrestd never shows `WITHIN` or `PRIORITY`, so a list that is not empty may lack them.
+        """
+        return _call("model.Qos.preempt_mode", self)
+
+    @property
+    def preempt_mode_is_hidden(self) -> bool:
+        """Whether `preempt_mode` is empty because slurmrestd did not show it: the mode is only `WITHIN`
+        or `PRIORITY`. This is detected from v0.0.40.
+        """
+        return _call("model.Qos.preempt_mode_is_hidden", self)
+
+    @property
+    def preempt_exempt_time(self) -> datetime.timedelta | None:
+        """How long its jobs run before they can be preempted."""
+        return _call("model.Qos.preempt_exempt_time", self)
+
+    @property
+    def grace_time(self) -> datetime.timedelta:
+        """How long a preempted job may keep running."""
+        return _call("model.Qos.grace_time", self)
+
+    @property
+    def usage_factor(self) -> float | None:
+        """What its jobs' usage is multiplied by."""
+        return _call("model.Qos.usage_factor", self)
+
+    @property
+    def usage_threshold(self) -> float | None:
+        """The fair-share usage above which an association may not start jobs in it."""
+        return _call("model.Qos.usage_threshold", self)
+
+    @property
+    def limit_factor(self) -> float | None:
+        """What an association's TRES limits are multiplied by for its jobs."""
+        return _call("model.Qos.limit_factor", self)
+
+    @property
+    def limits(self) -> QosLimits:
+        """The limits."""
+        return _call("model.Qos.limits", self)
+
+
+class QosLimits(_core.Record):
+    """The limits of a `Qos`, named as in sacctmgr. A `grp_` limit bounds the sum over all its jobs."""
+
+    __slots__ = ()
+    _key = "model.QosLimits."
+    _fields = ("grp_jobs", "grp_jobs_accrue", "grp_submit_jobs", "grp_tres", "grp_tres_mins", "grp_tres_run_mins", "grp_wall", "max_jobs_per_account", "max_jobs_per_user", "max_jobs_accrue_per_account", "max_jobs_accrue_per_user", "max_submit_jobs_per_account", "max_submit_jobs_per_user", "max_tres", "max_tres_per_account", "max_tres_per_node", "max_tres_per_user", "max_tres_mins", "max_tres_run_mins_per_account", "max_tres_run_mins_per_user", "max_wall", "min_tres", "min_priority_threshold",)
+
+    @property
+    def grp_jobs(self) -> int | Unlimited:
+        """`GrpJobs`: running jobs."""
+        return _call("model.QosLimits.grp_jobs", self)
+
+    @property
+    def grp_jobs_accrue(self) -> int | Unlimited:
+        """`GrpJobsAccrue`: pending jobs that gain priority with age."""
+        return _call("model.QosLimits.grp_jobs_accrue", self)
+
+    @property
+    def grp_submit_jobs(self) -> int | Unlimited | None:
+        """`GrpSubmitJobs`: pending and running jobs. `None` before v0.0.42, which do not tell."""
+        return _call("model.QosLimits.grp_submit_jobs", self)
+
+    @property
+    def grp_tres(self) -> dict[str, int]:
+        """`GrpTRES`: resources in use at once."""
+        return _call("model.QosLimits.grp_tres", self)
+
+    @property
+    def grp_tres_mins(self) -> dict[str, int] | None:
+        """`GrpTRESMins`: resource-minutes used. `None` before v0.0.42, which do not tell."""
+        return _call("model.QosLimits.grp_tres_mins", self)
+
+    @property
+    def grp_tres_run_mins(self) -> dict[str, int]:
+        """`GrpTRESRunMins`: resource-minutes that running jobs have yet to use."""
+        return _call("model.QosLimits.grp_tres_run_mins", self)
+
+    @property
+    def grp_wall(self) -> datetime.timedelta | Unlimited:
+        """`GrpWall`: run time of past and running jobs."""
+        return _call("model.QosLimits.grp_wall", self)
+
+    @property
+    def max_jobs_per_account(self) -> int | Unlimited:
+        """`MaxJobsPerAccount`: running jobs."""
+        return _call("model.QosLimits.max_jobs_per_account", self)
+
+    @property
+    def max_jobs_per_user(self) -> int | Unlimited:
+        """`MaxJobsPerUser`: running jobs."""
+        return _call("model.QosLimits.max_jobs_per_user", self)
+
+    @property
+    def max_jobs_accrue_per_account(self) -> int | Unlimited:
+        """`MaxJobsAccruePerAccount`: pending jobs that gain priority with age."""
+        return _call("model.QosLimits.max_jobs_accrue_per_account", self)
+
+    @property
+    def max_jobs_accrue_per_user(self) -> int | Unlimited:
+        """`MaxJobsAccruePerUser`: pending jobs that gain priority with age."""
+        return _call("model.QosLimits.max_jobs_accrue_per_user", self)
+
+    @property
+    def max_submit_jobs_per_account(self) -> int | Unlimited:
+        """`MaxSubmitJobsPerAccount`: pending and running jobs."""
+        return _call("model.QosLimits.max_submit_jobs_per_account", self)
+
+    @property
+    def max_submit_jobs_per_user(self) -> int | Unlimited:
+        """`MaxSubmitJobsPerUser`: pending and running jobs."""
+        return _call("model.QosLimits.max_submit_jobs_per_user", self)
+
+    @property
+    def max_tres(self) -> dict[str, int]:
+        """`MaxTRES`: resources of one job."""
+        return _call("model.QosLimits.max_tres", self)
+
+    @property
+    def max_tres_per_account(self) -> dict[str, int]:
+        """`MaxTRESPerAccount`: resources in use at once."""
+        return _call("model.QosLimits.max_tres_per_account", self)
+
+    @property
+    def max_tres_per_node(self) -> dict[str, int]:
+        """`MaxTRESPerNode`: resources of one job on each node."""
+        return _call("model.QosLimits.max_tres_per_node", self)
+
+    @property
+    def max_tres_per_user(self) -> dict[str, int]:
+        """`MaxTRESPerUser`: resources in use at once."""
+        return _call("model.QosLimits.max_tres_per_user", self)
+
+    @property
+    def max_tres_mins(self) -> dict[str, int]:
+        """`MaxTRESMins`: resource-minutes of one job."""
+        return _call("model.QosLimits.max_tres_mins", self)
+
+    @property
+    def max_tres_run_mins_per_account(self) -> dict[str, int]:
+        """`MaxTRESRunMinsPerAccount`: resource-minutes that running jobs have yet to use."""
+        return _call("model.QosLimits.max_tres_run_mins_per_account", self)
+
+    @property
+    def max_tres_run_mins_per_user(self) -> dict[str, int]:
+        """`MaxTRESRunMinsPerUser`: resource-minutes that running jobs have yet to use."""
+        return _call("model.QosLimits.max_tres_run_mins_per_user", self)
+
+    @property
+    def max_wall(self) -> datetime.timedelta | Unlimited:
+        """`MaxWall`: the time limit of one job."""
+        return _call("model.QosLimits.max_wall", self)
+
+    @property
+    def min_tres(self) -> dict[str, int]:
+        """`MinTRES`: the least that one job must ask for."""
+        return _call("model.QosLimits.min_tres", self)
+
+    @property
+    def min_priority_threshold(self) -> int | None:
+        """`MinPrioThreshold`: the priority below which the scheduler reserves nothing for a job."""
+        return _call("model.QosLimits.min_priority_threshold", self)
+
+
+class RpcCount(_core.Record):
+    """The requests of one type or user, since the controller started or `sdiag --reset`."""
+
+    __slots__ = ()
+    _key = "model.RpcCount."
+    _fields = ("name", "count", "total_time",)
+
+    @property
+    def name(self) -> str:
+        """The type, such as `REQUEST_JOB_INFO`, or the user's name."""
+        return _call("model.RpcCount.name", self)
+
+    @property
+    def count(self) -> int:
+        """How many there were."""
+        return _call("model.RpcCount.count", self)
+
+    @property
+    def total_time(self) -> datetime.timedelta:
+        """How long they took in all."""
+        return _call("model.RpcCount.total_time", self)
+
+
+class SchedulerCycles(_core.Record):
+    """The work of one of the controller's two schedulers."""
+
+    __slots__ = ()
+    _key = "model.SchedulerCycles."
+    _fields = ("count", "last", "mean", "max", "total", "total_depth", "mean_depth", "queue_length", "exits",)
+
+    @property
+    def count(self) -> int:
+        """How often it has run."""
+        return _call("model.SchedulerCycles.count", self)
+
+    @property
+    def last(self) -> datetime.timedelta:
+        """How long its last run took."""
+        return _call("model.SchedulerCycles.last", self)
+
+    @property
+    def mean(self) -> datetime.timedelta:
+        """How long a run takes on average."""
+        return _call("model.SchedulerCycles.mean", self)
+
+    @property
+    def max(self) -> datetime.timedelta | None:
+        """How long its longest run took. `None` for backfill on v0.0.39 and v0.0.40."""
+        return _call("model.SchedulerCycles.max", self)
+
+    @property
+    def total(self) -> datetime.timedelta | None:
+        """How long all its runs took. `None` for backfill before v0.0.39, and else before v0.0.41."""
+        return _call("model.SchedulerCycles.total", self)
+
+    @property
+    def total_depth(self) -> int | None:
+        """How many jobs all its runs looked at. It is told when `total` is."""
+        return _call("model.SchedulerCycles.total_depth", self)
+
+    @property
+    def mean_depth(self) -> int:
+        """How many jobs a run looks at on average."""
+        return _call("model.SchedulerCycles.mean_depth", self)
+
+    @property
+    def queue_length(self) -> int:
+        """How many jobs were waiting at its last run."""
+        return _call("model.SchedulerCycles.queue_length", self)
+
+    @property
+    def exits(self) -> dict[str, int] | None:
+        """How many runs ended for each reason, by Slurm's name for it, such as `end_job_queue` or
+        `bf_max_time`. `None` before v0.0.40.
+        """
+        return _call("model.SchedulerCycles.exits", self)
+
+
+class ServerInfo(_core.Record):
+    """What a slurmrestd is and offers."""
+
+    __slots__ = ()
+    _key = "model.ServerInfo."
+    _fields = ("release", "cluster", "slurm", "slurmdb",)
+
+    @property
+    def release(self) -> Release:
+        """The release of slurmrestd."""
+        return _call("model.ServerInfo.release", self)
+
+    @property
+    def cluster(self) -> str | None:
+        """The cluster's name. `None` if an old release cannot tell and the client was not told."""
+        return _call("model.ServerInfo.cluster", self)
+
+    @property
+    def slurm(self) -> str | None:
+        """The newest usable version of the controller's routes, if they are served."""
+        return _call("model.ServerInfo.slurm", self)
+
+    @property
+    def slurmdb(self) -> str | None:
+        """The newest usable version of the accounting routes, if they are served."""
+        return _call("model.ServerInfo.slurmdb", self)
+
+
+class Share(_core.Record):
+    """An association's fair-share figures: a line of `sshare --all --long`.
+
+    The controller works these out every few minutes (`PriorityCalcPeriod`).
+    """
+
+    __slots__ = ()
+    _key = "model.Share."
+    _fields = ("account", "user", "partition", "parent", "depth", "shares", "normalized_shares", "usage", "normalized_usage", "effective_usage", "factor", "level", "tres_minutes_limit", "tres_minutes_used", "tres_minutes_running",)
+
+    @property
+    def account(self) -> str:
+        """The account."""
+        return _call("model.Share.account", self)
+
+    @property
+    def user(self) -> str | None:
+        """The user, or `None` on the account's own row."""
+        return _call("model.Share.user", self)
+
+    @property
+    def partition(self) -> str | None:
+        """The one partition that this row is for, if it is not for all."""
+        return _call("model.Share.partition", self)
+
+    @property
+    def parent(self) -> str | None:
+        """The account above it, which for a user is `account`. The root has none."""
+        return _call("model.Share.parent", self)
+
+    @property
+    def depth(self) -> int:
+        """How many rows are above this one in the tree."""
+        return _call("model.Share.depth", self)
+
+    @property
+    def shares(self) -> int | typing.Literal["parent"] | None:
+        """`RawShares`: its weight among its siblings. The root has none."""
+        return _call("model.Share.shares", self)
+
+    @property
+    def normalized_shares(self) -> float | None:
+        """`NormShares`: the fraction of the machine, or under Fair Tree of its parent, that it is due."""
+        return _call("model.Share.normalized_shares", self)
+
+    @property
+    def usage(self) -> int:
+        """`RawUsage`: billing units times seconds, which decay with time."""
+        return _call("model.Share.usage", self)
+
+    @property
+    def normalized_usage(self) -> float | None:
+        """`NormUsage`: its fraction of all usage."""
+        return _call("model.Share.normalized_usage", self)
+
+    @property
+    def effective_usage(self) -> float | None:
+        """`EffectvUsage`: the fraction that is compared with its normalized shares."""
+        return _call("model.Share.effective_usage", self)
+
+    @property
+    def factor(self) -> float | None:
+        """`FairShare`: the factor in the priority of its jobs, from 0 to 1. Only users' rows have one.
+        Before Slurm 25.11, it is told only under Fair Tree, the default algorithm.
+        """
+        return _call("model.Share.factor", self)
+
+    @property
+    def level(self) -> float | Unlimited | None:
+        """`LevelFS`: shares over usage among its siblings, under Fair Tree. Below 1 it has had more
+        than it is due; with no usage it is unlimited.
+        """
+        return _call("model.Share.level", self)
+
+    @property
+    def tres_minutes_limit(self) -> dict[str, int]:
+        """`GrpTRESMins`: its allocation, in resources times minutes."""
+        return _call("model.Share.tres_minutes_limit", self)
+
+    @property
+    def tres_minutes_used(self) -> dict[str, int]:
+        """`GrpTRESRaw`: the resource-minutes that it has used, which decay with time."""
+        return _call("model.Share.tres_minutes_used", self)
+
+    @property
+    def tres_minutes_running(self) -> dict[str, int]:
+        """`TRESRunMins`: the resource-minutes that its running jobs have left until their time limits."""
+        return _call("model.Share.tres_minutes_running", self)
+
+
+class UsageRow(_core.Record):
+    """The usage of an account with all that is below it, or of one user in an account."""
+
+    __slots__ = ()
+    _key = "model.UsageRow."
+    _fields = ("account", "user", "depth", "tres_seconds",)
+
+    @property
+    def account(self) -> str:
+        """The account. It is empty for jobs that had none."""
+        return _call("model.UsageRow.account", self)
+
+    @property
+    def user(self) -> str | None:
+        """The user, or `None` on the account's own row."""
+        return _call("model.UsageRow.user", self)
+
+    @property
+    def depth(self) -> int:
+        """How many rows are above this one in the tree."""
+        return _call("model.UsageRow.depth", self)
+
+    @property
+    def tres_seconds(self) -> dict[str, int]:
+        """Each resource times the seconds for which it was allocated. `mem` counts mebibytes."""
+        return _call("model.UsageRow.tres_seconds", self)
+
+
+class User(_core.Record):
+    """A user in the accounting database: what `sacctmgr show user` tells."""
+
+    __slots__ = ()
+    _key = "model.User."
+    _fields = ("name", "default_account", "admin_level", "coordinates",)
+
+    @property
+    def name(self) -> str:
+        """The login name."""
+        return _call("model.User.name", self)
+
+    @property
+    def default_account(self) -> str | None:
+        """The account of a job that names none, on the client's own cluster."""
+        return _call("model.User.default_account", self)
+
+    @property
+    def admin_level(self) -> AdminLevel:
+        """What the user may do beyond running jobs."""
+        return _call("model.User.admin_level", self)
+
+    @property
+    def coordinates(self) -> list[str]:
+        """The accounts that the user coordinates, with those below them."""
+        return _call("model.User.coordinates", self)
+
+
+class UserUsage(_core.Record):
+    """The usage of one user, over all accounts."""
+
+    __slots__ = ()
+    _key = "model.UserUsage."
+    _fields = ("user", "accounts", "tres_seconds",)
+
+    @property
+    def user(self) -> str:
+        """The user."""
+        return _call("model.UserUsage.user", self)
+
+    @property
+    def accounts(self) -> list[str]:
+        """The accounts that were charged."""
+        return _call("model.UserUsage.accounts", self)
+
+    @property
+    def tres_seconds(self) -> dict[str, int]:
+        """Each resource times the seconds for which it was allocated. `mem` counts mebibytes."""
+        return _call("model.UserUsage.tres_seconds", self)
+
+
+class ArrayTasks(_core.Text, _core.Record):
+    """Some tasks of a job array, as `sbatch --array` takes them: `0-9`, `1,3,8-20:4%2`.
+
+    It keeps the ranges, so its size does not depend on the number of tasks. In JSON it is its text.
+    """
+
+    __slots__ = ()
+    _key = "model.ArrayTasks."
+    _fields = ("max_running", "is_truncated",)
+
+    def __str__(self) -> str:
+        """Its text for a person."""
+        return _call("model.ArrayTasks.to_string", self)
+
+    @staticmethod
+    def parse(text: str) -> ArrayTasks:
+        """Reads it from its text."""
+        return _call("model.ArrayTasks.from_str", text)
+
+    def contains(self, index: int) -> bool | None:
+        """Whether a task is among these, or `None` if it would be in the part that was cut off."""
+        return _call("model.ArrayTasks.contains", self, index)
+
+    def __iter__(self) -> abc.Iterator[int]:
+        """The indices that are listed."""
+        return iter(_call("model.ArrayTasks.iter", self))
+
+    def count(self) -> int:
+        """How many indices are listed."""
+        return _call("model.ArrayTasks.count", self)
+
+    @property
+    def max_running(self) -> int | None:
+        """How many tasks of the array may run at once: the number after `%`."""
+        return _call("model.ArrayTasks.max_running", self)
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether there are more tasks after those listed.
+
+        slurmrestd cuts a long list off with `...`, and the client fetches the rest. That is
+        impossible only before Slurm 23.11.7, while accounting cannot be asked, or once the tasks
+        are cancelled.
+        """
+        return _call("model.ArrayTasks.is_truncated", self)
+
+
 class Enforcement(_core.Text, _core.Record):
     """Which rules slurmctld applies when a job is submitted. Its default is none of them.
 
@@ -769,13 +1799,14 @@ class Enforcement(_core.Text, _core.Record):
         """A job that its partition will never start is rejected instead of left pending."""
         return _call("model.Enforcement.partitions", self)
 
+    def __str__(self) -> str:
+        """Its text for a person."""
+        return _call("model.Enforcement.to_string", self)
+
     @staticmethod
     def parse(text: str) -> Enforcement:
         """Reads it from its text."""
-        return _call("model.Enforcement.parse", text)
-
-    def __str__(self) -> str:
-        return _call("model.Enforcement.text", self)
+        return _call("model.Enforcement.from_str", text)
 
 
 class ExitStatus(_core.Record):
@@ -799,7 +1830,8 @@ class ExitStatus(_core.Record):
         return _call("model.ExitStatus.signal", self)
 
     def __str__(self) -> str:
-        return _call("model.ExitStatus.text", self)
+        """Its text for a person."""
+        return _call("model.ExitStatus.to_string", self)
 
     @staticmethod
     def exited(code: int) -> ExitStatus:
@@ -816,50 +1848,6 @@ class ExitStatus(_core.Record):
         return _call("model.ExitStatus.explanation", self)
 
 
-class HistoryFilter(typing.TypedDict, total=False):
-    """Which job records to list, by the rules of `sacct`.
-
-    A job is in the period if it was eligible to run, or running, at some time in it. So one that is
-    held, or was cancelled while held, is found only by its id or its state.
-
-    Call a method again to allow another value. Names match whole, in any letter case.
-
-    In Python these are keyword arguments.
-    """
-
-    since: datetime.datetime
-    """Only from this time on, instead of all that the database has."""
-
-    until: datetime.datetime
-    """Only before this time, instead of up to now."""
-
-    id: int | str | abc.Iterable[int | str]
-    """Only this job, with its tasks or components."""
-
-    user: str | abc.Iterable[str]
-    """Only the jobs of this user."""
-
-    account: str | abc.Iterable[str]
-    """Only the jobs charged to this account, not to its sub-accounts."""
-
-    partition: str | abc.Iterable[str]
-    """Only the jobs of this partition."""
-
-    qos: str | abc.Iterable[str]
-    """Only the jobs with this QOS."""
-
-    name: str | abc.Iterable[str]
-    """Only the jobs with this name."""
-
-    state: str | abc.Iterable[str]
-    """Only the runs that ended in this state during the period. For pending, running and
-    suspended: those that were so at some time in it, whatever they are now.
-    """
-
-    with_steps: bool
-    """Fetches the steps too."""
-
-
 class Hostlist(_core.Text, _core.Record):
     """Node names in Slurm's short form: `cn[001-004,010],head`, `rack[1-2]n[01-16]`.
 
@@ -870,13 +1858,14 @@ class Hostlist(_core.Text, _core.Record):
     _key = "model.Hostlist."
     _fields = ()
 
+    def __str__(self) -> str:
+        """Its text for a person."""
+        return _call("model.Hostlist.to_string", self)
+
     @staticmethod
     def parse(text: str) -> Hostlist:
         """Reads it from its text."""
-        return _call("model.Hostlist.parse", text)
-
-    def __str__(self) -> str:
-        return _call("model.Hostlist.text", self)
+        return _call("model.Hostlist.from_str", text)
 
     def __iter__(self) -> abc.Iterator[str]:
         """The names, in the order of `scontrol show hostnames`."""
@@ -1094,7 +2083,7 @@ class Job(_core.Record):
         return _call("model.Job.run_time_before_suspend", self)
 
     @property
-    def time_limit(self) -> datetime.timedelta | slurmrest.Unlimited | None:
+    def time_limit(self) -> datetime.timedelta | Unlimited | None:
         """The time limit. `None` while it is left to the partition."""
         return _call("model.Job.time_limit", self)
 
@@ -1247,88 +2236,6 @@ class Job(_core.Record):
         return _call("model.Job.run_time", self, now)
 
 
-class JobFilter(typing.TypedDict, total=False):
-    """Which jobs `Client.jobs_matching` lists, as with `squeue`.
-
-    A job must match every kind of condition that is set. Call a method again to allow another value.
-
-    In Python these are keyword arguments.
-    """
-
-    user: str | abc.Iterable[str]
-    """Only the jobs of this user, given by name or by Unix id."""
-
-    account: str | abc.Iterable[str]
-    """Only the jobs charged to this account, not to its sub-accounts."""
-
-    partition: str | abc.Iterable[str]
-    """Only the jobs that run in this partition, or wait for it."""
-
-    qos: str | abc.Iterable[str]
-    """Only the jobs with this QOS."""
-
-    name: str | abc.Iterable[str]
-    """Only the jobs with this name, in any letter case."""
-
-    state: str | abc.Iterable[str]
-    """Only the jobs in this state, whatever their flags.
-
-    A flag such as `COMPLETING` counts as a state.
-    """
-
-
-class JobFlag(_core.Word):
-    """A condition that a job is in, in addition to its `JobState`."""
-
-    COMPLETING = "COMPLETING"
-    """Its processes are being ended, and its epilog runs."""
-
-    STAGE_OUT = "STAGE_OUT"
-    """Its burst buffer is being copied out."""
-
-    CONFIGURING = "CONFIGURING"
-    """Its nodes are being made ready."""
-
-    POWER_UP_NODE = "POWER_UP_NODE"
-    """It waits for nodes to power up."""
-
-    RESIZING = "RESIZING"
-    """Its size is changing."""
-
-    SIGNALING = "SIGNALING"
-    """A signal is on its way to it."""
-
-    STOPPED = "STOPPED"
-    """It got SIGSTOP, and keeps its CPUs."""
-
-    REQUEUED = "REQUEUED"
-    """It goes back to the queue. In accounting: this run was followed by another."""
-
-    REQUEUE_FEDERATION = "REQUEUE_FED"
-    """It goes back to the queue of a federation."""
-
-    REQUEUE_HOLD = "REQUEUE_HOLD"
-    """It went back to the queue, and is held."""
-
-    SPECIAL_EXIT = "SPECIAL_EXIT"
-    """It went back to the queue because of its exit code, and is held."""
-
-    RESERVATION_DELETED = "RESV_DEL_HOLD"
-    """It is held because its reservation was deleted."""
-
-    EXPEDITING = "EXPEDITING"
-    """It went back to the head of the queue."""
-
-    LAUNCH_FAILED = "LAUNCH_FAILED"
-    """Its launch failed."""
-
-    RECONFIG_FAIL = "RECONFIG_FAIL"
-    """Setting up its nodes failed."""
-
-    REVOKED = "REVOKED"
-    """Another cluster of the federation took it."""
-
-
 class JobRecord(_core.Record):
     """One run of a job in the accounting database: a line of `sacct --duplicates`.
 
@@ -1451,7 +2358,7 @@ class JobRecord(_core.Record):
         return _call("model.JobRecord.suspended", self)
 
     @property
-    def time_limit(self) -> datetime.timedelta | slurmrest.Unlimited | None:
+    def time_limit(self) -> datetime.timedelta | Unlimited | None:
         """The time limit. `None` if it is the partition's, not yet recorded or, up to v0.0.38, unlimited."""
         return _call("model.JobRecord.time_limit", self)
 
@@ -1518,7 +2425,7 @@ class JobRecord(_core.Record):
         """`TotalCPU`: the CPU time of the steps that have ended, if any was measured."""
         return _call("model.JobRecord.cpu_time", self)
 
-    def peak_memory(self) -> slurmrest.Memory | None:
+    def peak_memory(self) -> Memory | None:
         """The memory of the step that used most, if any was measured."""
         return _call("model.JobRecord.peak_memory", self)
 
@@ -1527,327 +2434,6 @@ class JobRecord(_core.Record):
         counts only if no call of `srun` failed.
         """
         return _call("model.JobRecord.failed_step", self)
-
-
-class JobSettings(typing.TypedDict, total=False):
-    """What `Client.change_job` changes. All else is left as it is.
-
-    In Python these are keyword arguments.
-    """
-
-    time_limit: datetime.timedelta | str
-    """The time limit, or an amount to add or subtract. It is rounded up to minutes. Only an
-    operator may raise a running job's.
-    """
-
-    partition: str
-    """The partition of a pending job, or several with commas between them."""
-
-    qos: str
-    """The QOS of a pending job."""
-
-    account: str
-    """The account of a pending job."""
-
-    name: str
-    """The job's name."""
-
-    comment: str
-    """The comment. An empty one removes it."""
-
-    dependency: str
-    """What a pending job waits for, such as `afterok:41`. An empty condition removes the old one."""
-
-    nice: int
-    """What is taken off the priority. Only an operator may give a negative amount."""
-
-    begin: datetime.datetime | datetime.timedelta
-    """The earliest time at which a pending job may start.
-
-    A `timedelta` counts from now.
-    """
-
-    array_throttle: int | slurmrest.Unlimited
-    """How many tasks of an array may run at once: the `%4` of `--array=0-99%4`."""
-
-
-class JobSpec(_core.Object):
-    """A batch job to submit: a script, and the options of `sbatch`.
-
-    slurmrestd ignores a script's `#SBATCH` lines, so they are applied here. As with `sbatch`, what
-    is set on the spec wins over them. An option that the server cannot take, or that has a bad
-    value, makes the submission fail before the job is sent.
-
-    Nothing is taken from this process unless you call `inherit`. The job starts in
-    the node's `/tmp` unless it names a directory, and only its user can read the files that it makes
-    there. It has the user's login environment and a `PATH` of the system's directories.
-    `Debug` shows the names of the options, but no values, script or environment.
-    """
-
-    __slots__ = ()
-    _key = "model.JobSpec."
-    _fields = ()
-
-    @staticmethod
-    def script(text: str) -> JobSpec:
-        """A job that runs this script, which starts with a line such as `#!/bin/sh`."""
-        return _call("model.JobSpec.script", text)
-
-    @staticmethod
-    def command(command: str) -> JobSpec:
-        """A job that runs one shell command: `sbatch --wrap`."""
-        return _call("model.JobSpec.command", command)
-
-    def option(self, name: str, value: str) -> JobSpec:
-        """Sets any of the `SbatchOption`s by its long name. Give `""` to one that takes no value."""
-        return _call("model.JobSpec.option", self, name, value)
-
-    def field(self, key: str, value: typing.Any) -> JobSpec:
-        """Sets a key of the request's `job` object, for a field that no option reaches.
-
-        The key and the value are sent as they are, and win over the options. They must suit the
-        server's API version. From v0.0.40 an unknown key gives a warning.
-        """
-        return _call("model.JobSpec.field", self, key, value)
-
-    def next_component(self) -> JobSpec:
-        """Starts the next component of a heterogeneous job: `:` on `sbatch`'s command line.
-
-        The options that follow are for the new component. Those about the job as a whole, such as
-        its account and time limit, carry over.
-        """
-        return _call("model.JobSpec.next_component", self)
-
-    def env(self, name: str, value: str) -> JobSpec:
-        """Sets a variable in the job's environment, whatever `--export` says."""
-        return _call("model.JobSpec.env", self, name, value)
-
-    def args(self, arguments: str | abc.Iterable[str]) -> JobSpec:
-        """Adds arguments for the script. Up to v0.0.38 only a shell script can take them."""
-        return _call("model.JobSpec.args", self, arguments)
-
-    def name(self, name: str) -> JobSpec:
-        """`--job-name`."""
-        return _call("model.JobSpec.name", self, name)
-
-    def partition(self, name: str) -> JobSpec:
-        """`--partition`: one, or several with commas between them."""
-        return _call("model.JobSpec.partition", self, name)
-
-    def account(self, name: str) -> JobSpec:
-        """`--account`."""
-        return _call("model.JobSpec.account", self, name)
-
-    def qos(self, name: str) -> JobSpec:
-        """`--qos`."""
-        return _call("model.JobSpec.qos", self, name)
-
-    def time_limit(self, limit: datetime.timedelta | str | slurmrest.Unlimited) -> JobSpec:
-        """`--time`, rounded up to minutes. Zero is refused, because Slurm would set no limit. To ask
-        for that, set the option `time` to `UNLIMITED`.
-
-        `UNLIMITED` asks for no limit too.
-        """
-        return _call("model.JobSpec.time_limit", self, limit)
-
-    def nodes(self, count: int) -> JobSpec:
-        """`--nodes`."""
-        return _call("model.JobSpec.nodes", self, count)
-
-    def tasks(self, count: int) -> JobSpec:
-        """`--ntasks`."""
-        return _call("model.JobSpec.tasks", self, count)
-
-    def cpus_per_task(self, count: int) -> JobSpec:
-        """`--cpus-per-task`."""
-        return _call("model.JobSpec.cpus_per_task", self, count)
-
-    def memory(self, amount: slurmrest.Memory | str) -> JobSpec:
-        """`--mem`: the memory on each node. Zero is refused, because Slurm would give the job all of
-        it. To ask for that, set the option `mem` to the text `0`.
-        """
-        return _call("model.JobSpec.memory", self, amount)
-
-    def gpus(self, count: int) -> JobSpec:
-        """`--gpus`: how many for the whole job."""
-        return _call("model.JobSpec.gpus", self, count)
-
-    def array(self, tasks: ArrayTasks | str) -> JobSpec:
-        """`--array`."""
-        return _call("model.JobSpec.array", self, tasks)
-
-    def dependency(self, condition: str) -> JobSpec:
-        """`--dependency`, such as `afterok:41:42`."""
-        return _call("model.JobSpec.dependency", self, condition)
-
-    def begin(self, time: datetime.datetime | datetime.timedelta) -> JobSpec:
-        """`--begin`: the job does not start before this.
-
-        A `timedelta` counts from now.
-        """
-        return _call("model.JobSpec.begin", self, time)
-
-    def hold(self) -> JobSpec:
-        """`--hold`: the job waits until it is released."""
-        return _call("model.JobSpec.hold", self)
-
-    def working_directory(self, path: str) -> JobSpec:
-        """`--chdir`: the directory on the cluster that the job starts in."""
-        return _call("model.JobSpec.working_directory", self, path)
-
-    def output(self, pattern: str) -> JobSpec:
-        """`--output`: a file, in which `%j` stands for the job's id. By default `slurm-%j.out`."""
-        return _call("model.JobSpec.output", self, pattern)
-
-    @staticmethod
-    def file(path: str | os.PathLike[str]) -> JobSpec:
-        """A job that runs the script in this file, and is named after it. The file is read now.
-
-        Errors:
-
-        `InvalidInputError` if the file cannot be read, is over
-        4 MiB, or has bytes that are not UTF-8 outside its comments.
-        """
-        return _call("model.JobSpec.file", path)
-
-    def value_of(self, name: str) -> str | None:
-        """The value that an option has once the script, the variables and the spec are put together.
-
-        It is written as `sbatch` would take it, and is `""` for an option without a value. For a
-        heterogeneous job it is the last component's.
-
-        Errors:
-
-        `InvalidInputError` if `name` is not an option of `sbatch`, or
-        if the script or any option cannot be read.
-        """
-        return _call("model.JobSpec.value_of", self, name)
-
-    def inherit(self) -> JobSpec:
-        """Takes from this process what `sbatch` would: its directory, environment, umask and resource
-        limits, and the options in `SBATCH_*` variables. Variables that hold a token are left out.
-
-        It also lets options such as `--nodefile` and `--export-file` read files of this host, so do
-        not call it for other people's scripts.
-
-        Errors:
-
-        `InvalidInputError` if the current directory is gone, or its
-        path is not UTF-8.
-        """
-        return _call("model.JobSpec.inherit", self)
-
-
-class JobState(_core.Word):
-    """A job's base state. `JobFlag`s add to it."""
-
-    PENDING = "PENDING"
-    """Waiting to start."""
-
-    RUNNING = "RUNNING"
-    """Holding its resources."""
-
-    SUSPENDED = "SUSPENDED"
-    """Stopped, with its CPUs lent to other jobs."""
-
-    COMPLETED = "COMPLETED"
-    """Ended with exit code 0."""
-
-    CANCELLED = "CANCELLED"
-    """Cancelled by its owner or an administrator."""
-
-    FAILED = "FAILED"
-    """Ended with another exit code, or by a signal."""
-
-    TIMEOUT = "TIMEOUT"
-    """Reached its time limit."""
-
-    NODE_FAIL = "NODE_FAIL"
-    """Lost a node."""
-
-    PREEMPTED = "PREEMPTED"
-    """Was stopped to make room for another job."""
-
-    BOOT_FAIL = "BOOT_FAIL"
-    """A node did not boot for it."""
-
-    DEADLINE = "DEADLINE"
-    """Could not end before its deadline."""
-
-    OUT_OF_MEMORY = "OUT_OF_MEMORY"
-    """Used more memory than it had."""
-
-    UNKNOWN = "UNKNOWN"
-    """Slurm did not say. Up to v0.0.39 it sends a flag such as COMPLETING in place of the state."""
-
-    def has_ended(self) -> bool:
-        """Whether a run has ended. The job may yet be requeued: see `is_final`."""
-        return _call("model.JobState.has_ended", self)
-
-    def is_final(self, flags: JobFlag | str | abc.Iterable[JobFlag | str]) -> bool:
-        """Whether a job in this state, with these flags, is over for good: it has ended, has been
-        cleaned up and is not on its way back to the queue.
-        """
-        return _call("model.JobState.is_final", self, flags)
-
-
-class License(_core.Record):
-    """A pool of software licences: what `scontrol show licenses` tells."""
-
-    __slots__ = ()
-    _key = "model.License."
-    _fields = ("name", "total", "used", "free", "reserved", "is_remote", "nodes",)
-
-    @property
-    def name(self) -> str:
-        """The name, for `--licenses`."""
-        return _call("model.License.name", self)
-
-    @property
-    def total(self) -> int:
-        """How many the cluster has."""
-        return _call("model.License.total", self)
-
-    @property
-    def used(self) -> int:
-        """How many jobs hold."""
-        return _call("model.License.used", self)
-
-    @property
-    def free(self) -> int:
-        """How many no job holds."""
-        return _call("model.License.free", self)
-
-    @property
-    def reserved(self) -> int:
-        """How many are in reservations."""
-        return _call("model.License.reserved", self)
-
-    @property
-    def is_remote(self) -> bool:
-        """Whether the accounting database shares them out among clusters."""
-        return _call("model.License.is_remote", self)
-
-    @property
-    def nodes(self) -> str | None:
-        """The nodes that this pool serves, if it is one layer of a hierarchical resource. Such a
-        resource has an entry for each layer, all with the same name. Slurm 25.05 does not tell.
-        """
-        return _call("model.License.nodes", self)
-
-
-@dataclasses.dataclass(frozen=True)
-class MemoryPer(_core.Data):
-    """An amount of memory, and what it is counted for."""
-
-    kind: typing.Literal["cpu", "node"]
-    """Which case it is. Only that case's fields are set.
-
-    cpu(memory): For each CPU.
-    node(memory): For each node.
-    """
-
-    memory: slurmrest.Memory | None = None
 
 
 class Node(_core.Record):
@@ -1928,22 +2514,22 @@ class Node(_core.Record):
         return _call("model.Node.load", self)
 
     @property
-    def memory(self) -> slurmrest.Memory:
+    def memory(self) -> Memory:
         """`RealMemory`: what Slurm may hand out."""
         return _call("model.Node.memory", self)
 
     @property
-    def specialized_memory(self) -> slurmrest.Memory:
+    def specialized_memory(self) -> Memory:
         """`MemSpecLimit`: how much of that is kept for the system."""
         return _call("model.Node.specialized_memory", self)
 
     @property
-    def allocated_memory(self) -> slurmrest.Memory:
+    def allocated_memory(self) -> Memory:
         """How much of it jobs hold."""
         return _call("model.Node.allocated_memory", self)
 
     @property
-    def free_memory(self) -> slurmrest.Memory | None:
+    def free_memory(self) -> Memory | None:
         """What its operating system last reported as free."""
         return _call("model.Node.free_memory", self)
 
@@ -2049,80 +2635,6 @@ class Node(_core.Record):
         return _call("model.Node.is_drained", self)
 
 
-class NodeFlag(_core.Word):
-    """A condition that a node is in, in addition to its `NodeState`."""
-
-    DRAIN = "DRAIN"
-    """It takes no new jobs."""
-
-    FAIL = "FAIL"
-    """It takes no new jobs, because it is expected to fail."""
-
-    COMPLETING = "COMPLETING"
-    """A job on it is ending."""
-
-    NOT_RESPONDING = "NOT_RESPONDING"
-    """Its slurmd does not answer."""
-
-    INVALID_REGISTRATION = "INVALID_REG"
-    """It registered with fewer resources than it is configured to have."""
-
-    MAINTENANCE = "MAINTENANCE"
-    """It is in a maintenance reservation."""
-
-    RESERVED = "RESERVED"
-    """It is in a reservation."""
-
-    PLANNED = "PLANNED"
-    """The scheduler keeps it for a waiting job."""
-
-    CLOUD = "CLOUD"
-    """It is created on demand."""
-
-    POWER_DOWN = "POWER_DOWN"
-    """It is to be powered down."""
-
-    POWERING_DOWN = "POWERING_DOWN"
-    """It is being powered down."""
-
-    POWERED_DOWN = "POWERED_DOWN"
-    """It is switched off to save power."""
-
-    POWERING_UP = "POWERING_UP"
-    """It is being powered up."""
-
-    REBOOT_REQUESTED = "REBOOT_REQUESTED"
-    """It is to be rebooted."""
-
-    REBOOT_ISSUED = "REBOOT_ISSUED"
-    """It has been told to reboot."""
-
-
-class NodeState(_core.Word):
-    """How busy a node is. `NodeFlag`s add to it."""
-
-    UNKNOWN = "UNKNOWN"
-    """It has not registered yet."""
-
-    DOWN = "DOWN"
-    """It is out of service."""
-
-    IDLE = "IDLE"
-    """It runs no job."""
-
-    MIXED = "MIXED"
-    """Jobs hold some of its CPUs."""
-
-    ALLOCATED = "ALLOCATED"
-    """Jobs hold all of its CPUs."""
-
-    ERROR = "ERROR"
-    """It is in an error state."""
-
-    FUTURE = "FUTURE"
-    """It is configured for later use."""
-
-
 class Occupancy(_core.Record):
     """The four counts that `sinfo` shows as `A/I/O/T`."""
 
@@ -2151,31 +2663,8 @@ class Occupancy(_core.Record):
         return _call("model.Occupancy.total", self)
 
     def __str__(self) -> str:
-        return _call("model.Occupancy.text", self)
-
-
-@dataclasses.dataclass(frozen=True)
-class Outcomes(_bases.OutcomesBase[_T]):
-    """The result for each job or node of a call that acts on several."""
-
-    succeeded: list[_T]
-    """The jobs or nodes that succeeded."""
-
-    failed: list[tuple[_T, slurmrest.Error]]
-    """The others, each with its error."""
-
-
-class Outlook(_core.Word):
-    """Whether a pending job will start if everybody leaves it alone, from best to worst."""
-
-    WAITING = "waiting"
-    """It starts when its turn comes."""
-
-    NEEDS_ACTION = "needs_action"
-    """It starts once somebody releases it, raises its allocation, or brings a partition or a node back."""
-
-    NEVER = "never"
-    """It can never start, unless the job or the site's rules are changed."""
+        """Its text for a person."""
+        return _call("model.Occupancy.to_string", self)
 
 
 class Partition(_core.Record):
@@ -2264,12 +2753,12 @@ class Partition(_core.Record):
         return _call("model.Partition.qos", self)
 
     @property
-    def max_time(self) -> datetime.timedelta | slurmrest.Unlimited:
+    def max_time(self) -> datetime.timedelta | Unlimited:
         """`MaxTime`."""
         return _call("model.Partition.max_time", self)
 
     @property
-    def default_time(self) -> datetime.timedelta | slurmrest.Unlimited | None:
+    def default_time(self) -> datetime.timedelta | Unlimited | None:
         """`DefaultTime`. `None` if it is not set, and always on v0.0.37, which sends another field."""
         return _call("model.Partition.default_time", self)
 
@@ -2279,12 +2768,12 @@ class Partition(_core.Record):
         return _call("model.Partition.min_nodes", self)
 
     @property
-    def max_nodes(self) -> int | slurmrest.Unlimited:
+    def max_nodes(self) -> int | Unlimited:
         """`MaxNodes` for one job."""
         return _call("model.Partition.max_nodes", self)
 
     @property
-    def max_cpus_per_node(self) -> int | slurmrest.Unlimited:
+    def max_cpus_per_node(self) -> int | Unlimited:
         """`MaxCPUsPerNode`."""
         return _call("model.Partition.max_cpus_per_node", self)
 
@@ -2321,47 +2810,6 @@ class Partition(_core.Record):
     def has_flag(self, flag: PartitionFlag | str) -> bool | None:
         """Whether a flag is set, or `None` if the server does not tell."""
         return _call("model.Partition.has_flag", self, flag)
-
-
-class PartitionFlag(_core.Word):
-    """A switch of a partition."""
-
-    DEFAULT = "DEFAULT"
-    """Takes the jobs that name no partition."""
-
-    HIDDEN = "HIDDEN"
-    """Left out of listings. It takes jobs all the same."""
-
-    ROOT_ONLY = "ROOT_ONLY"
-    """`RootOnly`: only root and SlurmUser may submit."""
-
-    REQUIRES_RESERVATION = "REQ_RESV"
-    """`ReqResv`: a job must name a reservation."""
-
-    NO_ROOT = "NO_ROOT"
-    """`DisableRootJobs`."""
-
-    LEAST_LOADED_NODES = "LLN"
-    """`LLN`: jobs go to the least loaded nodes."""
-
-    EXCLUSIVE_USER = "EXCLUSIVE_USER"
-    """`ExclusiveUser`: a node runs one user's jobs at a time."""
-
-
-class PartitionState(_core.Word):
-    """Whether a partition takes new jobs, and whether it starts them."""
-
-    UP = "UP"
-    """Takes jobs and starts them."""
-
-    DOWN = "DOWN"
-    """Takes jobs but starts none."""
-
-    DRAIN = "DRAIN"
-    """Takes no jobs but starts those that are queued."""
-
-    INACTIVE = "INACTIVE"
-    """Takes no jobs and starts none."""
 
 
 class PartitionSummary(_core.Record):
@@ -2415,6 +2863,748 @@ class PartitionSummary(_core.Record):
     def of(partition: str, nodes: Node | abc.Iterable[Node]) -> PartitionSummary:
         """Adds up those of `nodes` that are in this partition."""
         return _call("model.PartitionSummary.of", partition, nodes)
+
+
+class Release(_core.Text, _core.Record):
+    """A Slurm release, such as 24.11.5. It decides behaviour; the `ApiVersion` decides shapes."""
+
+    __slots__ = ()
+    _key = "model.Release."
+    _fields = ("major", "minor", "micro",)
+
+    @property
+    def major(self) -> int:
+        """The year: 24."""
+        return _call("model.Release.major", self)
+
+    @property
+    def minor(self) -> int:
+        """The month: 11."""
+        return _call("model.Release.minor", self)
+
+    @property
+    def micro(self) -> int:
+        """The patch level: 5."""
+        return _call("model.Release.micro", self)
+
+    def __str__(self) -> str:
+        """Its text for a person."""
+        return _call("model.Release.to_string", self)
+
+    @staticmethod
+    def parse(text: str) -> Release:
+        """Reads it from its text."""
+        return _call("model.Release.from_str", text)
+
+    def __init__(self, major: int, minor: int) -> None:
+        """The first release of a series: `Release.new(23, 2)` is 23.02.0."""
+        self._handle = _call("model.Release.new", major, minor)._handle
+
+
+class Reservation(_core.Record):
+    """Resources set aside for a time: what `scontrol show reservation` tells.
+
+    In the lists of who may use it, a name with a leading `-` is one who may not.
+    """
+
+    __slots__ = ()
+    _key = "model.Reservation."
+    _fields = ("name", "start_time", "end_time", "nodes", "node_count", "tres", "partition", "features", "licenses", "users", "groups", "accounts", "flags",)
+
+    @property
+    def name(self) -> str:
+        """The name, for `--reservation`."""
+        return _call("model.Reservation.name", self)
+
+    @property
+    def start_time(self) -> datetime.datetime:
+        """When it starts."""
+        return _call("model.Reservation.start_time", self)
+
+    @property
+    def end_time(self) -> datetime.datetime:
+        """When it ends."""
+        return _call("model.Reservation.end_time", self)
+
+    @property
+    def nodes(self) -> str | None:
+        """Its nodes, as a hostlist."""
+        return _call("model.Reservation.nodes", self)
+
+    @property
+    def node_count(self) -> int:
+        """How many nodes it has."""
+        return _call("model.Reservation.node_count", self)
+
+    @property
+    def tres(self) -> dict[str, int]:
+        """The resources that it holds."""
+        return _call("model.Reservation.tres", self)
+
+    @property
+    def partition(self) -> str | None:
+        """The partition that its nodes are taken from."""
+        return _call("model.Reservation.partition", self)
+
+    @property
+    def features(self) -> str | None:
+        """The features that its nodes must have."""
+        return _call("model.Reservation.features", self)
+
+    @property
+    def licenses(self) -> str | None:
+        """The licences that it holds, such as `matlab:2`."""
+        return _call("model.Reservation.licenses", self)
+
+    @property
+    def users(self) -> list[str]:
+        """The users who may use it."""
+        return _call("model.Reservation.users", self)
+
+    @property
+    def groups(self) -> list[str]:
+        """The Unix groups that may use it."""
+        return _call("model.Reservation.groups", self)
+
+    @property
+    def accounts(self) -> list[str]:
+        """The accounts that may use it."""
+        return _call("model.Reservation.accounts", self)
+
+    @property
+    def flags(self) -> list[ReservationFlag]:
+        """Maintenance, Daily and the like. Some versions omit PURGE_COMP or REPLACE_DOWN."""
+        return _call("model.Reservation.flags", self)
+
+    def is_active(self, time: datetime.datetime) -> bool:
+        """Whether it is in force at this time."""
+        return _call("model.Reservation.is_active", self, time)
+
+
+class Step(_core.Record):
+    """A part of a job's run: its script, or one call of `srun`.
+
+    What it used is recorded when it ends, and only if the site gathers it (`JobAcctGatherType`).
+    """
+
+    __slots__ = ()
+    _key = "model.Step."
+    _fields = ("id", "name", "state", "exit", "start_time", "end_time", "elapsed", "nodes", "tasks", "tres_allocated", "cpu_time", "max_task_memory", "memory", "gpu_utilization", "gpu_memory",)
+
+    @property
+    def id(self) -> str:
+        """What follows the dot in `42.0`: a number, `batch`, `extern` or `interactive`."""
+        return _call("model.Step.id", self)
+
+    @property
+    def name(self) -> str:
+        """The name, by default that of the program."""
+        return _call("model.Step.name", self)
+
+    @property
+    def state(self) -> RunState:
+        """The state."""
+        return _call("model.Step.state", self)
+
+    @property
+    def exit(self) -> ExitStatus | None:
+        """How it ended, with the same gaps as `JobRecord.exit`."""
+        return _call("model.Step.exit", self)
+
+    @property
+    def start_time(self) -> datetime.datetime | None:
+        """When it started."""
+        return _call("model.Step.start_time", self)
+
+    @property
+    def end_time(self) -> datetime.datetime | None:
+        """When it ended."""
+        return _call("model.Step.end_time", self)
+
+    @property
+    def elapsed(self) -> datetime.timedelta:
+        """How long it has run, without the time it was suspended."""
+        return _call("model.Step.elapsed", self)
+
+    @property
+    def nodes(self) -> str | None:
+        """Its nodes, as a hostlist."""
+        return _call("model.Step.nodes", self)
+
+    @property
+    def tasks(self) -> int | None:
+        """How many tasks it had."""
+        return _call("model.Step.tasks", self)
+
+    @property
+    def tres_allocated(self) -> dict[str, int]:
+        """The resources that it was given."""
+        return _call("model.Step.tres_allocated", self)
+
+    @property
+    def cpu_time(self) -> datetime.timedelta | None:
+        """`TotalCPU`: the user and system time of all its tasks."""
+        return _call("model.Step.cpu_time", self)
+
+    @property
+    def max_task_memory(self) -> Memory | None:
+        """`MaxRSS`: the peak memory of its largest task."""
+        return _call("model.Step.max_task_memory", self)
+
+    @property
+    def memory(self) -> Memory | None:
+        """`mem` in `TRESUsageInTot`: the sum of its tasks' peaks."""
+        return _call("model.Step.memory", self)
+
+    @property
+    def gpu_utilization(self) -> int | None:
+        """`gres/gpuutil` in `TRESUsageInTot`: how busy its GPUs were, where 100 is one busy GPU. Slurm
+        measures this from 23.02, on NVIDIA and AMD GPUs that it detects by itself.
+        """
+        return _call("model.Step.gpu_utilization", self)
+
+    @property
+    def gpu_memory(self) -> Memory | None:
+        """`gres/gpumem` in `TRESUsageInTot`: the sum of its tasks' peaks of GPU memory."""
+        return _call("model.Step.gpu_memory", self)
+
+    def __str__(self) -> str:
+        """Its text for a person."""
+        return _call("model.Step.to_string", self)
+
+
+class Submitted(_core.Record):
+    """A job that Slurm has accepted, and what there is to tell its user."""
+
+    __slots__ = ()
+    _key = "model.Submitted."
+    _fields = ("id", "messages", "warnings",)
+
+    @property
+    def id(self) -> str:
+        """The new job. For an array or a heterogeneous job, this names all of it."""
+        return _call("model.Submitted.id", self)
+
+    @property
+    def messages(self) -> list[str]:
+        """The lines that the site's job_submit plugin wrote, such as "your time limit was lowered"."""
+        return _call("model.Submitted.messages", self)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Where the job is not quite what its spec said, such as fewer nodes because of fewer tasks."""
+        return _call("model.Submitted.warnings", self)
+
+    def __init__(self, id: int | str) -> None:
+        """A job that was accepted without remark, for tests."""
+        self._handle = _call("model.Submitted.new", id)._handle
+
+
+class Usage(_core.Record):
+    """Who was allocated how much in a period: `sreport cluster AccountUtilizationByUser`."""
+
+    __slots__ = ()
+    _key = "model.Usage."
+    _fields = ("since", "until", "source", "rows",)
+
+    @property
+    def since(self) -> datetime.datetime:
+        """The start of the period that was asked for."""
+        return _call("model.Usage.since", self)
+
+    @property
+    def until(self) -> datetime.datetime:
+        """Its end."""
+        return _call("model.Usage.until", self)
+
+    @property
+    def source(self) -> UsageSource:
+        """Where the figures come from."""
+        return _call("model.Usage.source", self)
+
+    @property
+    def rows(self) -> list[UsageRow]:
+        """The accounts and users that used anything, each account followed by what is below it."""
+        return _call("model.Usage.rows", self)
+
+    def of_account(self, name: str) -> Usage:
+        """Only this account's row and what is below it. There are no rows if it used nothing."""
+        return _call("model.Usage.of_account", self, name)
+
+    def of_user(self, name: str) -> Usage:
+        """Only this user's rows, one for each account that was charged."""
+        return _call("model.Usage.of_user", self, name)
+
+    def total(self) -> dict[str, int]:
+        """All the rows together, with nothing counted twice."""
+        return _call("model.Usage.total", self)
+
+    def top_users(self, tres: str) -> list[UserUsage]:
+        """The users, from the one who had most of a resource such as `cpu` or `gres/gpu`:
+        `sreport user TopUsage Group`.
+        """
+        return _call("model.Usage.top_users", self, tres)
+
+
+@dataclasses.dataclass(frozen=True)
+class MemoryPer(_core.Data):
+    """An amount of memory, and what it is counted for."""
+
+    kind: typing.Literal["cpu", "node"]
+    """Which case it is. Only that case's fields are set.
+
+    cpu(memory): For each CPU.
+    node(memory): For each node.
+    """
+
+    memory: Memory | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Outcomes(_core.Data, typing.Generic[_T]):
+    """The result for each job or node of a call that acts on several."""
+
+    succeeded: list[_T]
+    """The jobs or nodes that succeeded."""
+
+    failed: list[tuple[_T, slurmrest.errors.Error]]
+    """The others, each with its error."""
+
+    def into_result(self) -> list[_T]:
+        """Returns `succeeded`, or raises the first error if anything failed."""
+        if self.failed:
+            error = copy.copy(self.failed[0][1])
+            error.may_have_applied = bool(self.succeeded) or any(
+                failure.may_have_applied for _, failure in self.failed
+            )
+            raise error
+        return self.succeeded
+
+
+@dataclasses.dataclass(frozen=True)
+class SbatchOption(_core.Data):
+    """An option of `sbatch` that a `JobSpec` takes, for forms and command lines.
+
+    `SbatchOption.all` lists them.
+    """
+
+    name: str
+    """The long name, without dashes."""
+
+    alias: str | None
+    """Another long name for the same option."""
+
+    short: str | None
+    """The one-letter name."""
+
+    value_name: str | None
+    """What its value is called, if it takes one."""
+
+    is_value_optional: bool
+    """Whether the value may be left out, so that it has to follow an `=`."""
+
+    help: str
+    """What it means, in a line."""
+
+    first_release: str | None
+    """The first release whose slurmrestd takes it, such as `24.05`, unless 21.08 does."""
+
+    @staticmethod
+    def all() -> list[SbatchOption]:
+        """Every option of `sbatch` that some release of slurmrestd can honour."""
+        return _call("model.SbatchOption.all")
+
+
+class Outlook(_core.Word):
+    """Whether a pending job will start if everybody leaves it alone, from best to worst."""
+
+    WAITING = "waiting"
+    """It starts when its turn comes."""
+
+    NEEDS_ACTION = "needs_action"
+    """It starts once somebody releases it, raises its allocation, or brings a partition or a node back."""
+
+    NEVER = "never"
+    """It can never start, unless the job or the site's rules are changed."""
+
+
+class UsageSource(_core.Word):
+    """Where the figures of a `Usage` come from."""
+
+    ROLLUPS = "rollups"
+    """slurmdbd's hourly sums, which `sreport` reads. As there, the period is widened to whole
+    hours or, before Slurm 25.05, moved to the nearest ones. The present hour is not counted yet.
+    """
+
+    JOBS = "jobs"
+    """Job records, clipped to the period. They lack idle reservations, purged jobs and jobs that
+    are hidden from this user.
+    """
+
+
+class AdminLevel(_core.Word):
+    """A user's privileges in Slurm."""
+
+    NONE = "None"
+    """An ordinary user."""
+
+    OPERATOR = "Operator"
+    """May manage accounting records, reservations and others' jobs."""
+
+    ADMINISTRATOR = "Administrator"
+    """May do all that root may."""
+
+
+class JobFlag(_core.Word):
+    """A condition that a job is in, in addition to its `JobState`."""
+
+    COMPLETING = "COMPLETING"
+    """Its processes are being ended, and its epilog runs."""
+
+    STAGE_OUT = "STAGE_OUT"
+    """Its burst buffer is being copied out."""
+
+    CONFIGURING = "CONFIGURING"
+    """Its nodes are being made ready."""
+
+    POWER_UP_NODE = "POWER_UP_NODE"
+    """It waits for nodes to power up."""
+
+    RESIZING = "RESIZING"
+    """Its size is changing."""
+
+    SIGNALING = "SIGNALING"
+    """A signal is on its way to it."""
+
+    STOPPED = "STOPPED"
+    """It got SIGSTOP, and keeps its CPUs."""
+
+    REQUEUED = "REQUEUED"
+    """It goes back to the queue. In accounting: this run was followed by another."""
+
+    REQUEUE_FEDERATION = "REQUEUE_FED"
+    """It goes back to the queue of a federation."""
+
+    REQUEUE_HOLD = "REQUEUE_HOLD"
+    """It went back to the queue, and is held."""
+
+    SPECIAL_EXIT = "SPECIAL_EXIT"
+    """It went back to the queue because of its exit code, and is held."""
+
+    RESERVATION_DELETED = "RESV_DEL_HOLD"
+    """It is held because its reservation was deleted."""
+
+    EXPEDITING = "EXPEDITING"
+    """It went back to the head of the queue."""
+
+    LAUNCH_FAILED = "LAUNCH_FAILED"
+    """Its launch failed."""
+
+    RECONFIG_FAIL = "RECONFIG_FAIL"
+    """Setting up its nodes failed."""
+
+    REVOKED = "REVOKED"
+    """Another cluster of the federation took it."""
+
+
+class NodeFlag(_core.Word):
+    """A condition that a node is in, in addition to its `NodeState`."""
+
+    DRAIN = "DRAIN"
+    """It takes no new jobs."""
+
+    FAIL = "FAIL"
+    """It takes no new jobs, because it is expected to fail."""
+
+    COMPLETING = "COMPLETING"
+    """A job on it is ending."""
+
+    NOT_RESPONDING = "NOT_RESPONDING"
+    """Its slurmd does not answer."""
+
+    INVALID_REGISTRATION = "INVALID_REG"
+    """It registered with fewer resources than it is configured to have."""
+
+    MAINTENANCE = "MAINTENANCE"
+    """It is in a maintenance reservation."""
+
+    RESERVED = "RESERVED"
+    """It is in a reservation."""
+
+    PLANNED = "PLANNED"
+    """The scheduler keeps it for a waiting job."""
+
+    CLOUD = "CLOUD"
+    """It is created on demand."""
+
+    POWER_DOWN = "POWER_DOWN"
+    """It is to be powered down."""
+
+    POWERING_DOWN = "POWERING_DOWN"
+    """It is being powered down."""
+
+    POWERED_DOWN = "POWERED_DOWN"
+    """It is switched off to save power."""
+
+    POWERING_UP = "POWERING_UP"
+    """It is being powered up."""
+
+    REBOOT_REQUESTED = "REBOOT_REQUESTED"
+    """It is to be rebooted."""
+
+    REBOOT_ISSUED = "REBOOT_ISSUED"
+    """It has been told to reboot."""
+
+
+class NodeState(_core.Word):
+    """How busy a node is. `NodeFlag`s add to it."""
+
+    UNKNOWN = "UNKNOWN"
+    """It has not registered yet."""
+
+    DOWN = "DOWN"
+    """It is out of service."""
+
+    IDLE = "IDLE"
+    """It runs no job."""
+
+    MIXED = "MIXED"
+    """Jobs hold some of its CPUs."""
+
+    ALLOCATED = "ALLOCATED"
+    """Jobs hold all of its CPUs."""
+
+    ERROR = "ERROR"
+    """It is in an error state."""
+
+    FUTURE = "FUTURE"
+    """It is configured for later use."""
+
+
+class PartitionFlag(_core.Word):
+    """A switch of a partition."""
+
+    DEFAULT = "DEFAULT"
+    """Takes the jobs that name no partition."""
+
+    HIDDEN = "HIDDEN"
+    """Left out of listings. It takes jobs all the same."""
+
+    ROOT_ONLY = "ROOT_ONLY"
+    """`RootOnly`: only root and SlurmUser may submit."""
+
+    REQUIRES_RESERVATION = "REQ_RESV"
+    """`ReqResv`: a job must name a reservation."""
+
+    NO_ROOT = "NO_ROOT"
+    """`DisableRootJobs`."""
+
+    LEAST_LOADED_NODES = "LLN"
+    """`LLN`: jobs go to the least loaded nodes."""
+
+    EXCLUSIVE_USER = "EXCLUSIVE_USER"
+    """`ExclusiveUser`: a node runs one user's jobs at a time."""
+
+
+class PartitionState(_core.Word):
+    """Whether a partition takes new jobs, and whether it starts them."""
+
+    UP = "UP"
+    """Takes jobs and starts them."""
+
+    DOWN = "DOWN"
+    """Takes jobs but starts none."""
+
+    DRAIN = "DRAIN"
+    """Takes no jobs but starts those that are queued."""
+
+    INACTIVE = "INACTIVE"
+    """Takes no jobs and starts none."""
+
+
+class PreemptMode(_core.Word):
+    """What happens to a preempted job."""
+
+    CANCEL = "CANCEL"
+    """It is cancelled."""
+
+    REQUEUE = "REQUEUE"
+    """It goes back to the queue."""
+
+    SUSPEND = "SUSPEND"
+    """It is suspended."""
+
+    GANG = "GANG"
+    """It takes turns with the other job."""
+
+    WITHIN = "WITHIN"
+    """Jobs of the same QOS may preempt it."""
+
+    PRIORITY = "PRIORITY"
+    """Only a job of higher priority may preempt it."""
+
+
+class QosFlag(_core.Word):
+    """A switch of a QOS, named as in sacctmgr."""
+
+    DENY_ON_LIMIT = "DenyOnLimit"
+    """A job over a limit is rejected instead of left pending."""
+
+    ENFORCE_USAGE_THRESHOLD = "EnforceUsageThreshold"
+    """A job that would be over the usage threshold is rejected."""
+
+    NO_DECAY = "NoDecay"
+    """Usage in this QOS does not decay."""
+
+    NO_RESERVE = "NoReserve"
+    """The backfill scheduler reserves nothing for its jobs."""
+
+    OVER_PART_QOS = "OverPartQOS"
+    """Its limits come before those of the partition's QOS."""
+
+    PARTITION_MAX_NODES = "PartitionMaxNodes"
+    """Its jobs may exceed the partition's `MaxNodes`."""
+
+    PARTITION_MIN_NODES = "PartitionMinNodes"
+    """Its jobs may be under the partition's `MinNodes`."""
+
+    PARTITION_QOS = "PartitionQOS"
+    """Set by Slurm on a relative QOS that is some partition's."""
+
+    PARTITION_TIME_LIMIT = "PartitionTimeLimit"
+    """Its jobs may exceed the partition's `MaxTime`."""
+
+    RELATIVE = "Relative"
+    """Its TRES limits are percentages."""
+
+    REQUIRES_RESERVATION = "RequiresReservation"
+    """Its jobs must name a reservation."""
+
+    USAGE_FACTOR_SAFE = "UsageFactorSafe"
+    """A job starts only if it can finish within the limits once its usage is scaled."""
+
+
+class ReservationFlag(_core.Word):
+    """An option of a reservation."""
+
+    MAINTENANCE = "MAINT"
+    """It is for maintenance, and counts as planned down time."""
+
+    IGNORE_JOBS = "IGNORE_JOBS"
+    """It was made without regard to running jobs."""
+
+    OVERLAP = "OVERLAP"
+    """It may share nodes with other reservations."""
+
+    SPECIFIC_NODES = "SPEC_NODES"
+    """Its nodes were named, not chosen by Slurm."""
+
+    ALL_NODES = "ALL_NODES"
+    """It has every node."""
+
+    FLEX = "FLEX"
+    """Jobs in it may also use resources and time outside it."""
+
+    MAGNETIC = "MAGNETIC"
+    """It takes suitable jobs that did not ask for it."""
+
+    ANY_NODES = "ANY_NODES"
+    """It holds only licences or burst buffers, and its jobs may run on any node."""
+
+    PARTITION_NODES = "PART_NODES"
+    """It has every node of its partition, also those that are added later."""
+
+    STATIC = "STATIC"
+    """It keeps its nodes even if they go down."""
+
+    USER_DELETE = "USER_DELETE"
+    """Its users may remove it."""
+
+    HOURLY = "HOURLY"
+    """It repeats every hour."""
+
+    WEEKDAY = "WEEKDAY"
+    """It repeats from Monday to Friday."""
+
+    WEEKEND = "WEEKEND"
+    """It repeats on Saturday and Sunday."""
+
+    DAILY = "DAILY"
+    """It repeats every day."""
+
+    WEEKLY = "WEEKLY"
+    """It repeats every week."""
+
+    PURGE_COMPLETED = "PURGE_COMP"
+    """It is removed once no job has used it for a while."""
+
+    TIME_FLOAT = "TIME_FLOAT"
+    """Its start stays the same time ahead, and so never comes."""
+
+    REPLACE = "REPLACE"
+    """Its nodes that are busy, down or drained are replaced with idle ones."""
+
+    REPLACE_DOWN = "REPLACE_DOWN"
+    """Its nodes that are down or drained are replaced."""
+
+    NO_HOLD_JOBS_AFTER_END = "NO_HOLD_JOBS_AFTER_END"
+    """Jobs that still wait for it when it ends are not held."""
+
+    FORCE_START = "FORCE_START"
+    """It repeats, and its first start may be in the past."""
+
+
+class JobState(_core.Word):
+    """A job's base state. `JobFlag`s add to it."""
+
+    PENDING = "PENDING"
+    """Waiting to start."""
+
+    RUNNING = "RUNNING"
+    """Holding its resources."""
+
+    SUSPENDED = "SUSPENDED"
+    """Stopped, with its CPUs lent to other jobs."""
+
+    COMPLETED = "COMPLETED"
+    """Ended with exit code 0."""
+
+    CANCELLED = "CANCELLED"
+    """Cancelled by its owner or an administrator."""
+
+    FAILED = "FAILED"
+    """Ended with another exit code, or by a signal."""
+
+    TIMEOUT = "TIMEOUT"
+    """Reached its time limit."""
+
+    NODE_FAIL = "NODE_FAIL"
+    """Lost a node."""
+
+    PREEMPTED = "PREEMPTED"
+    """Was stopped to make room for another job."""
+
+    BOOT_FAIL = "BOOT_FAIL"
+    """A node did not boot for it."""
+
+    DEADLINE = "DEADLINE"
+    """Could not end before its deadline."""
+
+    OUT_OF_MEMORY = "OUT_OF_MEMORY"
+    """Used more memory than it had."""
+
+    UNKNOWN = "UNKNOWN"
+    """Slurm did not say. Up to v0.0.39 it sends a flag such as COMPLETING in place of the state."""
+
+    def has_ended(self) -> bool:
+        """Whether a run has ended. The job may yet be requeued: see `is_final`."""
+        return _call("model.JobState.has_ended", self)
+
+    def is_final(self, flags: JobFlag | str | abc.Iterable[JobFlag | str]) -> bool:
+        """Whether a job in this state, with these flags, is over for good: it has ended, has been
+        cleaned up and is not on its way back to the queue.
+        """
+        return _call("model.JobState.is_final", self, flags)
 
 
 class PendingReason(_core.Word):
@@ -2546,686 +3736,6 @@ class PendingReason(_core.Word):
         return _call("model.PendingReason.sentence", self)
 
 
-class Ping(_core.Record):
-    """The answer of one controller to `scontrol ping`."""
-
-    __slots__ = ()
-    _key = "model.Ping."
-    _fields = ("host", "primary", "responding", "latency",)
-
-    @property
-    def host(self) -> str:
-        """The controller's host."""
-        return _call("model.Ping.host", self)
-
-    @property
-    def primary(self) -> bool:
-        """Whether it is the primary rather than a backup."""
-        return _call("model.Ping.primary", self)
-
-    @property
-    def responding(self) -> bool:
-        """Whether it answered."""
-        return _call("model.Ping.responding", self)
-
-    @property
-    def latency(self) -> datetime.timedelta | None:
-        """How long slurmrestd waited for it, from v0.0.39."""
-        return _call("model.Ping.latency", self)
-
-
-class PreemptMode(_core.Word):
-    """What happens to a preempted job."""
-
-    CANCEL = "CANCEL"
-    """It is cancelled."""
-
-    REQUEUE = "REQUEUE"
-    """It goes back to the queue."""
-
-    SUSPEND = "SUSPEND"
-    """It is suspended."""
-
-    GANG = "GANG"
-    """It takes turns with the other job."""
-
-    WITHIN = "WITHIN"
-    """Jobs of the same QOS may preempt it."""
-
-    PRIORITY = "PRIORITY"
-    """Only a job of higher priority may preempt it."""
-
-
-class Qos(_core.Record):
-    """A quality of service: what `sacctmgr show qos` tells. Every cluster in a database shares it."""
-
-    __slots__ = ()
-    _key = "model.Qos."
-    _fields = ("name", "id", "description", "priority", "flags", "preempt", "preempt_mode", "preempt_mode_is_hidden", "preempt_exempt_time", "grace_time", "usage_factor", "usage_threshold", "limit_factor", "limits",)
-
-    @property
-    def name(self) -> str:
-        """The name."""
-        return _call("model.Qos.name", self)
-
-    @property
-    def id(self) -> int:
-        """The database's number for it."""
-        return _call("model.Qos.id", self)
-
-    @property
-    def description(self) -> str | None:
-        """The description."""
-        return _call("model.Qos.description", self)
-
-    @property
-    def priority(self) -> int | None:
-        """What it adds to the priority of its jobs."""
-        return _call("model.Qos.priority", self)
-
-    @property
-    def flags(self) -> list[QosFlag]:
-        """The switches that are set."""
-        return _call("model.Qos.flags", self)
-
-    @property
-    def preempt(self) -> list[str]:
-        """The QOS whose jobs this one's may preempt, sorted by name."""
-        return _call("model.Qos.preempt", self)
-
-    @property
-    def preempt_mode(self) -> list[PreemptMode]:
-        """How its own jobs are preempted. Empty means as the cluster says, unless the mode is hidden.
-        slurmrestd never shows `WITHIN` or `PRIORITY`, so a list that is not empty may lack them.
-        """
-        return _call("model.Qos.preempt_mode", self)
-
-    @property
-    def preempt_mode_is_hidden(self) -> bool:
-        """Whether `preempt_mode` is empty because slurmrestd did not show it: the mode is only `WITHIN`
-        or `PRIORITY`. This is detected from v0.0.40.
-        """
-        return _call("model.Qos.preempt_mode_is_hidden", self)
-
-    @property
-    def preempt_exempt_time(self) -> datetime.timedelta | None:
-        """How long its jobs run before they can be preempted."""
-        return _call("model.Qos.preempt_exempt_time", self)
-
-    @property
-    def grace_time(self) -> datetime.timedelta:
-        """How long a preempted job may keep running."""
-        return _call("model.Qos.grace_time", self)
-
-    @property
-    def usage_factor(self) -> float | None:
-        """What its jobs' usage is multiplied by."""
-        return _call("model.Qos.usage_factor", self)
-
-    @property
-    def usage_threshold(self) -> float | None:
-        """The fair-share usage above which an association may not start jobs in it."""
-        return _call("model.Qos.usage_threshold", self)
-
-    @property
-    def limit_factor(self) -> float | None:
-        """What an association's TRES limits are multiplied by for its jobs."""
-        return _call("model.Qos.limit_factor", self)
-
-    @property
-    def limits(self) -> QosLimits:
-        """The limits."""
-        return _call("model.Qos.limits", self)
-
-
-class QosFlag(_core.Word):
-    """A switch of a QOS, named as in sacctmgr."""
-
-    DENY_ON_LIMIT = "DenyOnLimit"
-    """A job over a limit is rejected instead of left pending."""
-
-    ENFORCE_USAGE_THRESHOLD = "EnforceUsageThreshold"
-    """A job that would be over the usage threshold is rejected."""
-
-    NO_DECAY = "NoDecay"
-    """Usage in this QOS does not decay."""
-
-    NO_RESERVE = "NoReserve"
-    """The backfill scheduler reserves nothing for its jobs."""
-
-    OVER_PART_QOS = "OverPartQOS"
-    """Its limits come before those of the partition's QOS."""
-
-    PARTITION_MAX_NODES = "PartitionMaxNodes"
-    """Its jobs may exceed the partition's `MaxNodes`."""
-
-    PARTITION_MIN_NODES = "PartitionMinNodes"
-    """Its jobs may be under the partition's `MinNodes`."""
-
-    PARTITION_QOS = "PartitionQOS"
-    """Set by Slurm on a relative QOS that is some partition's."""
-
-    PARTITION_TIME_LIMIT = "PartitionTimeLimit"
-    """Its jobs may exceed the partition's `MaxTime`."""
-
-    RELATIVE = "Relative"
-    """Its TRES limits are percentages."""
-
-    REQUIRES_RESERVATION = "RequiresReservation"
-    """Its jobs must name a reservation."""
-
-    USAGE_FACTOR_SAFE = "UsageFactorSafe"
-    """A job starts only if it can finish within the limits once its usage is scaled."""
-
-
-class QosLimits(_core.Record):
-    """The limits of a `Qos`, named as in sacctmgr. A `grp_` limit bounds the sum over all its jobs."""
-
-    __slots__ = ()
-    _key = "model.QosLimits."
-    _fields = ("grp_jobs", "grp_jobs_accrue", "grp_submit_jobs", "grp_tres", "grp_tres_mins", "grp_tres_run_mins", "grp_wall", "max_jobs_per_account", "max_jobs_per_user", "max_jobs_accrue_per_account", "max_jobs_accrue_per_user", "max_submit_jobs_per_account", "max_submit_jobs_per_user", "max_tres", "max_tres_per_account", "max_tres_per_node", "max_tres_per_user", "max_tres_mins", "max_tres_run_mins_per_account", "max_tres_run_mins_per_user", "max_wall", "min_tres", "min_priority_threshold",)
-
-    @property
-    def grp_jobs(self) -> int | slurmrest.Unlimited:
-        """`GrpJobs`: running jobs."""
-        return _call("model.QosLimits.grp_jobs", self)
-
-    @property
-    def grp_jobs_accrue(self) -> int | slurmrest.Unlimited:
-        """`GrpJobsAccrue`: pending jobs that gain priority with age."""
-        return _call("model.QosLimits.grp_jobs_accrue", self)
-
-    @property
-    def grp_submit_jobs(self) -> int | slurmrest.Unlimited | None:
-        """`GrpSubmitJobs`: pending and running jobs. `None` before v0.0.42, which do not tell."""
-        return _call("model.QosLimits.grp_submit_jobs", self)
-
-    @property
-    def grp_tres(self) -> dict[str, int]:
-        """`GrpTRES`: resources in use at once."""
-        return _call("model.QosLimits.grp_tres", self)
-
-    @property
-    def grp_tres_mins(self) -> dict[str, int] | None:
-        """`GrpTRESMins`: resource-minutes used. `None` before v0.0.42, which do not tell."""
-        return _call("model.QosLimits.grp_tres_mins", self)
-
-    @property
-    def grp_tres_run_mins(self) -> dict[str, int]:
-        """`GrpTRESRunMins`: resource-minutes that running jobs have yet to use."""
-        return _call("model.QosLimits.grp_tres_run_mins", self)
-
-    @property
-    def grp_wall(self) -> datetime.timedelta | slurmrest.Unlimited:
-        """`GrpWall`: run time of past and running jobs."""
-        return _call("model.QosLimits.grp_wall", self)
-
-    @property
-    def max_jobs_per_account(self) -> int | slurmrest.Unlimited:
-        """`MaxJobsPerAccount`: running jobs."""
-        return _call("model.QosLimits.max_jobs_per_account", self)
-
-    @property
-    def max_jobs_per_user(self) -> int | slurmrest.Unlimited:
-        """`MaxJobsPerUser`: running jobs."""
-        return _call("model.QosLimits.max_jobs_per_user", self)
-
-    @property
-    def max_jobs_accrue_per_account(self) -> int | slurmrest.Unlimited:
-        """`MaxJobsAccruePerAccount`: pending jobs that gain priority with age."""
-        return _call("model.QosLimits.max_jobs_accrue_per_account", self)
-
-    @property
-    def max_jobs_accrue_per_user(self) -> int | slurmrest.Unlimited:
-        """`MaxJobsAccruePerUser`: pending jobs that gain priority with age."""
-        return _call("model.QosLimits.max_jobs_accrue_per_user", self)
-
-    @property
-    def max_submit_jobs_per_account(self) -> int | slurmrest.Unlimited:
-        """`MaxSubmitJobsPerAccount`: pending and running jobs."""
-        return _call("model.QosLimits.max_submit_jobs_per_account", self)
-
-    @property
-    def max_submit_jobs_per_user(self) -> int | slurmrest.Unlimited:
-        """`MaxSubmitJobsPerUser`: pending and running jobs."""
-        return _call("model.QosLimits.max_submit_jobs_per_user", self)
-
-    @property
-    def max_tres(self) -> dict[str, int]:
-        """`MaxTRES`: resources of one job."""
-        return _call("model.QosLimits.max_tres", self)
-
-    @property
-    def max_tres_per_account(self) -> dict[str, int]:
-        """`MaxTRESPerAccount`: resources in use at once."""
-        return _call("model.QosLimits.max_tres_per_account", self)
-
-    @property
-    def max_tres_per_node(self) -> dict[str, int]:
-        """`MaxTRESPerNode`: resources of one job on each node."""
-        return _call("model.QosLimits.max_tres_per_node", self)
-
-    @property
-    def max_tres_per_user(self) -> dict[str, int]:
-        """`MaxTRESPerUser`: resources in use at once."""
-        return _call("model.QosLimits.max_tres_per_user", self)
-
-    @property
-    def max_tres_mins(self) -> dict[str, int]:
-        """`MaxTRESMins`: resource-minutes of one job."""
-        return _call("model.QosLimits.max_tres_mins", self)
-
-    @property
-    def max_tres_run_mins_per_account(self) -> dict[str, int]:
-        """`MaxTRESRunMinsPerAccount`: resource-minutes that running jobs have yet to use."""
-        return _call("model.QosLimits.max_tres_run_mins_per_account", self)
-
-    @property
-    def max_tres_run_mins_per_user(self) -> dict[str, int]:
-        """`MaxTRESRunMinsPerUser`: resource-minutes that running jobs have yet to use."""
-        return _call("model.QosLimits.max_tres_run_mins_per_user", self)
-
-    @property
-    def max_wall(self) -> datetime.timedelta | slurmrest.Unlimited:
-        """`MaxWall`: the time limit of one job."""
-        return _call("model.QosLimits.max_wall", self)
-
-    @property
-    def min_tres(self) -> dict[str, int]:
-        """`MinTRES`: the least that one job must ask for."""
-        return _call("model.QosLimits.min_tres", self)
-
-    @property
-    def min_priority_threshold(self) -> int | None:
-        """`MinPrioThreshold`: the priority below which the scheduler reserves nothing for a job."""
-        return _call("model.QosLimits.min_priority_threshold", self)
-
-
-class QosSettings(typing.TypedDict, total=False):
-    """What to set or clear in a `Qos`. Everything else is left as it is.
-
-    In Python these are keyword arguments.
-    """
-
-    description: str | slurmrest.Clear
-    """The Qos's `description`. `UNLIMITED` clears it."""
-
-    priority: int | slurmrest.Clear
-    """The Qos's `priority`. `UNLIMITED` clears it."""
-
-    flags: QosFlag | str | abc.Iterable[QosFlag | str] | slurmrest.Clear
-    """The Qos's `flags`. `UNLIMITED` clears it."""
-
-    preempt: str | abc.Iterable[str] | slurmrest.Clear
-    """The Qos's `preempt`. `UNLIMITED` clears it."""
-
-    preempt_mode: PreemptMode | str | abc.Iterable[PreemptMode | str] | slurmrest.Clear
-    """The Qos's `preempt_mode`. `UNLIMITED` clears it."""
-
-    preempt_exempt_time: datetime.timedelta | str | slurmrest.Clear
-    """The Qos's `preempt_exempt_time`. `UNLIMITED` clears it."""
-
-    grace_time: datetime.timedelta | str | slurmrest.Clear
-    """The Qos's `grace_time`. `UNLIMITED` clears it."""
-
-    usage_factor: float | slurmrest.Clear
-    """The Qos's `usage_factor`. `UNLIMITED` clears it."""
-
-    usage_threshold: float | slurmrest.Clear
-    """The Qos's `usage_threshold`. `UNLIMITED` clears it."""
-
-    limit_factor: float | slurmrest.Clear
-    """The Qos's `limit_factor`. `UNLIMITED` clears it."""
-
-    grp_jobs: int | slurmrest.Clear
-    """The Qos's `grp_jobs`. `UNLIMITED` clears it."""
-
-    grp_jobs_accrue: int | slurmrest.Clear
-    """The Qos's `grp_jobs_accrue`. `UNLIMITED` clears it."""
-
-    grp_submit_jobs: int | slurmrest.Clear
-    """The Qos's `grp_submit_jobs`. `UNLIMITED` clears it."""
-
-    grp_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `grp_tres`. `UNLIMITED` clears it."""
-
-    grp_tres_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `grp_tres_mins`. `UNLIMITED` clears it."""
-
-    grp_tres_run_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `grp_tres_run_mins`. `UNLIMITED` clears it."""
-
-    grp_wall: datetime.timedelta | str | slurmrest.Clear
-    """The Qos's `grp_wall`. `UNLIMITED` clears it."""
-
-    max_jobs_per_account: int | slurmrest.Clear
-    """The Qos's `max_jobs_per_account`. `UNLIMITED` clears it."""
-
-    max_jobs_per_user: int | slurmrest.Clear
-    """The Qos's `max_jobs_per_user`. `UNLIMITED` clears it."""
-
-    max_jobs_accrue_per_account: int | slurmrest.Clear
-    """The Qos's `max_jobs_accrue_per_account`. `UNLIMITED` clears it."""
-
-    max_jobs_accrue_per_user: int | slurmrest.Clear
-    """The Qos's `max_jobs_accrue_per_user`. `UNLIMITED` clears it."""
-
-    max_submit_jobs_per_account: int | slurmrest.Clear
-    """The Qos's `max_submit_jobs_per_account`. `UNLIMITED` clears it."""
-
-    max_submit_jobs_per_user: int | slurmrest.Clear
-    """The Qos's `max_submit_jobs_per_user`. `UNLIMITED` clears it."""
-
-    max_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `max_tres`. `UNLIMITED` clears it."""
-
-    max_tres_per_account: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `max_tres_per_account`. `UNLIMITED` clears it."""
-
-    max_tres_per_node: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `max_tres_per_node`. `UNLIMITED` clears it."""
-
-    max_tres_per_user: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `max_tres_per_user`. `UNLIMITED` clears it."""
-
-    max_tres_mins: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `max_tres_mins`. `UNLIMITED` clears it."""
-
-    max_tres_run_mins_per_account: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `max_tres_run_mins_per_account`. `UNLIMITED` clears it."""
-
-    max_tres_run_mins_per_user: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `max_tres_run_mins_per_user`. `UNLIMITED` clears it."""
-
-    max_wall: datetime.timedelta | str | slurmrest.Clear
-    """The Qos's `max_wall`. `UNLIMITED` clears it."""
-
-    min_tres: abc.Mapping[str, int | slurmrest.Clear] | str | slurmrest.Clear
-    """The Qos's `min_tres`. `UNLIMITED` clears it."""
-
-    min_priority_threshold: int | slurmrest.Clear
-    """The Qos's `min_priority_threshold`. `UNLIMITED` clears it."""
-
-    preempt_mode_is_complete: bool
-    """Confirms that the QOS's preemption mode includes neither `WITHIN` nor `PRIORITY`, or that
-    losing them is intended.
-
-    slurmrestd does not show those two, and drops them on any change. So a QOS whose mode is not
-    the cluster's is changed only with this confirmation. To see the whole mode, run
-    `sacctmgr show qos format=name,preemptmode%30`.
-    """
-
-
-class Release(_core.Text, _core.Record):
-    """A Slurm release, such as 24.11.5. It decides behaviour; the `ApiVersion` decides shapes."""
-
-    __slots__ = ()
-    _key = "model.Release."
-    _fields = ("major", "minor", "micro",)
-
-    @property
-    def major(self) -> int:
-        """The year: 24."""
-        return _call("model.Release.major", self)
-
-    @property
-    def minor(self) -> int:
-        """The month: 11."""
-        return _call("model.Release.minor", self)
-
-    @property
-    def micro(self) -> int:
-        """The patch level: 5."""
-        return _call("model.Release.micro", self)
-
-    @staticmethod
-    def parse(text: str) -> Release:
-        """Reads it from its text."""
-        return _call("model.Release.parse", text)
-
-    def __str__(self) -> str:
-        return _call("model.Release.text", self)
-
-    def __init__(self, major: int, minor: int) -> None:
-        """The first release of a series: `Release.new(23, 2)` is 23.02.0."""
-        self._handle = _call("model.Release.new", major, minor)._handle
-
-
-class Reservation(_core.Record):
-    """Resources set aside for a time: what `scontrol show reservation` tells.
-
-    In the lists of who may use it, a name with a leading `-` is one who may not.
-    """
-
-    __slots__ = ()
-    _key = "model.Reservation."
-    _fields = ("name", "start_time", "end_time", "nodes", "node_count", "tres", "partition", "features", "licenses", "users", "groups", "accounts", "flags",)
-
-    @property
-    def name(self) -> str:
-        """The name, for `--reservation`."""
-        return _call("model.Reservation.name", self)
-
-    @property
-    def start_time(self) -> datetime.datetime:
-        """When it starts."""
-        return _call("model.Reservation.start_time", self)
-
-    @property
-    def end_time(self) -> datetime.datetime:
-        """When it ends."""
-        return _call("model.Reservation.end_time", self)
-
-    @property
-    def nodes(self) -> str | None:
-        """Its nodes, as a hostlist."""
-        return _call("model.Reservation.nodes", self)
-
-    @property
-    def node_count(self) -> int:
-        """How many nodes it has."""
-        return _call("model.Reservation.node_count", self)
-
-    @property
-    def tres(self) -> dict[str, int]:
-        """The resources that it holds."""
-        return _call("model.Reservation.tres", self)
-
-    @property
-    def partition(self) -> str | None:
-        """The partition that its nodes are taken from."""
-        return _call("model.Reservation.partition", self)
-
-    @property
-    def features(self) -> str | None:
-        """The features that its nodes must have."""
-        return _call("model.Reservation.features", self)
-
-    @property
-    def licenses(self) -> str | None:
-        """The licences that it holds, such as `matlab:2`."""
-        return _call("model.Reservation.licenses", self)
-
-    @property
-    def users(self) -> list[str]:
-        """The users who may use it."""
-        return _call("model.Reservation.users", self)
-
-    @property
-    def groups(self) -> list[str]:
-        """The Unix groups that may use it."""
-        return _call("model.Reservation.groups", self)
-
-    @property
-    def accounts(self) -> list[str]:
-        """The accounts that may use it."""
-        return _call("model.Reservation.accounts", self)
-
-    @property
-    def flags(self) -> list[ReservationFlag]:
-        """Maintenance, Daily and the like. Some versions omit PURGE_COMP or REPLACE_DOWN."""
-        return _call("model.Reservation.flags", self)
-
-    def is_active(self, time: datetime.datetime) -> bool:
-        """Whether it is in force at this time."""
-        return _call("model.Reservation.is_active", self, time)
-
-
-class ReservationFlag(_core.Word):
-    """An option of a reservation."""
-
-    MAINTENANCE = "MAINT"
-    """It is for maintenance, and counts as planned down time."""
-
-    IGNORE_JOBS = "IGNORE_JOBS"
-    """It was made without regard to running jobs."""
-
-    OVERLAP = "OVERLAP"
-    """It may share nodes with other reservations."""
-
-    SPECIFIC_NODES = "SPEC_NODES"
-    """Its nodes were named, not chosen by Slurm."""
-
-    ALL_NODES = "ALL_NODES"
-    """It has every node."""
-
-    FLEX = "FLEX"
-    """Jobs in it may also use resources and time outside it."""
-
-    MAGNETIC = "MAGNETIC"
-    """It takes suitable jobs that did not ask for it."""
-
-    ANY_NODES = "ANY_NODES"
-    """It holds only licences or burst buffers, and its jobs may run on any node."""
-
-    PARTITION_NODES = "PART_NODES"
-    """It has every node of its partition, also those that are added later."""
-
-    STATIC = "STATIC"
-    """It keeps its nodes even if they go down."""
-
-    USER_DELETE = "USER_DELETE"
-    """Its users may remove it."""
-
-    HOURLY = "HOURLY"
-    """It repeats every hour."""
-
-    WEEKDAY = "WEEKDAY"
-    """It repeats from Monday to Friday."""
-
-    WEEKEND = "WEEKEND"
-    """It repeats on Saturday and Sunday."""
-
-    DAILY = "DAILY"
-    """It repeats every day."""
-
-    WEEKLY = "WEEKLY"
-    """It repeats every week."""
-
-    PURGE_COMPLETED = "PURGE_COMP"
-    """It is removed once no job has used it for a while."""
-
-    TIME_FLOAT = "TIME_FLOAT"
-    """Its start stays the same time ahead, and so never comes."""
-
-    REPLACE = "REPLACE"
-    """Its nodes that are busy, down or drained are replaced with idle ones."""
-
-    REPLACE_DOWN = "REPLACE_DOWN"
-    """Its nodes that are down or drained are replaced."""
-
-    NO_HOLD_JOBS_AFTER_END = "NO_HOLD_JOBS_AFTER_END"
-    """Jobs that still wait for it when it ends are not held."""
-
-    FORCE_START = "FORCE_START"
-    """It repeats, and its first start may be in the past."""
-
-
-class ReservationSettings(typing.TypedDict, total=False):
-    """What a new reservation has, or what to change in one. All else is left as it is.
-
-    A list of users, groups or accounts replaces the old list. As in scontrol, names with a leading
-    `+` or `-` are added to the old list or taken out of it, and in a new reservation `-` bars them.
-    Either every name of a list has a sign, or none.
-
-    In Python these are keyword arguments.
-    """
-
-    start_time: datetime.datetime | datetime.timedelta
-    """When it starts. If it was given a duration, moving its start moves its end too.
-
-    A `timedelta` counts from now.
-    """
-
-    end_time: datetime.datetime | datetime.timedelta
-    """When it ends. Give this or a `duration`.
-
-    A `timedelta` counts from now.
-    """
-
-    duration: datetime.timedelta | str
-    """How long it lasts, or an amount to add or subtract. It is rounded up to minutes. To Slurm,
-    unlimited is a year.
-    """
-
-    nodes: Hostlist | str | abc.Iterable[str]
-    """Its nodes. `ALL` is every node, or every node of the `partition` that is
-    given with it. In a change, `+cn001` adds a node and `-cn001` takes one out.
-    """
-
-    node_count: int
-    """How many nodes Slurm is to choose."""
-
-    partition: str
-    """The partition to take nodes from. Given nothing else to hold, a new one takes all of them."""
-
-    features: str
-    """The features that the nodes of a new one must have."""
-
-    licenses: str | abc.Iterable[str]
-    """The licences that it holds, such as `matlab:2`."""
-
-    users: str | abc.Iterable[str]
-    """The users who may use it."""
-
-    groups: str | abc.Iterable[str]
-    """The Unix groups that may use it. It cannot have both groups and users."""
-
-    accounts: str | abc.Iterable[str]
-    """The accounts that may use it."""
-
-    flag: ReservationFlag | str | abc.Iterable[ReservationFlag | str]
-    """Adds a flag to those that it has. One that is made from a text may have any spelling that
-    scontrol takes, such as `"license_only".into()` or `"purge_comp=15".into()`.
-    """
-
-    without_flag: ReservationFlag | str | abc.Iterable[ReservationFlag | str]
-    """Takes a flag away."""
-
-
-class RpcCount(_core.Record):
-    """The requests of one type or user, since the controller started or `sdiag --reset`."""
-
-    __slots__ = ()
-    _key = "model.RpcCount."
-    _fields = ("name", "count", "total_time",)
-
-    @property
-    def name(self) -> str:
-        """The type, such as `REQUEST_JOB_INFO`, or the user's name."""
-        return _call("model.RpcCount.name", self)
-
-    @property
-    def count(self) -> int:
-        """How many there were."""
-        return _call("model.RpcCount.count", self)
-
-    @property
-    def total_time(self) -> datetime.timedelta:
-        """How long they took in all."""
-        return _call("model.RpcCount.total_time", self)
-
-
 class RunState(_core.Word):
     """The state of one run of a job, as `sacct` shows it. In JSON it is that word."""
 
@@ -3280,480 +3790,3 @@ class RunState(_core.Word):
     def has_ended(self) -> bool:
         """Whether this run is over. The job may have gone on in another."""
         return _call("model.RunState.has_ended", self)
-
-
-@dataclasses.dataclass(frozen=True)
-class SbatchOption(_core.Data):
-    """An option of `sbatch` that a `JobSpec` takes, for forms and command lines.
-
-    `SbatchOption.all` lists them.
-    """
-
-    name: str
-    """The long name, without dashes."""
-
-    alias: str | None
-    """Another long name for the same option."""
-
-    short: str | None
-    """The one-letter name."""
-
-    value_name: str | None
-    """What its value is called, if it takes one."""
-
-    is_value_optional: bool
-    """Whether the value may be left out, so that it has to follow an `=`."""
-
-    help: str
-    """What it means, in a line."""
-
-    first_release: str | None
-    """The first release whose slurmrestd takes it, such as `24.05`, unless 21.08 does."""
-
-    @staticmethod
-    def all() -> list[SbatchOption]:
-        """Every option of `sbatch` that some release of slurmrestd can honour."""
-        return _call("model.SbatchOption.all")
-
-
-class SchedulerCycles(_core.Record):
-    """The work of one of the controller's two schedulers."""
-
-    __slots__ = ()
-    _key = "model.SchedulerCycles."
-    _fields = ("count", "last", "mean", "max", "total", "total_depth", "mean_depth", "queue_length", "exits",)
-
-    @property
-    def count(self) -> int:
-        """How often it has run."""
-        return _call("model.SchedulerCycles.count", self)
-
-    @property
-    def last(self) -> datetime.timedelta:
-        """How long its last run took."""
-        return _call("model.SchedulerCycles.last", self)
-
-    @property
-    def mean(self) -> datetime.timedelta:
-        """How long a run takes on average."""
-        return _call("model.SchedulerCycles.mean", self)
-
-    @property
-    def max(self) -> datetime.timedelta | None:
-        """How long its longest run took. `None` for backfill on v0.0.39 and v0.0.40."""
-        return _call("model.SchedulerCycles.max", self)
-
-    @property
-    def total(self) -> datetime.timedelta | None:
-        """How long all its runs took. `None` for backfill before v0.0.39, and else before v0.0.41."""
-        return _call("model.SchedulerCycles.total", self)
-
-    @property
-    def total_depth(self) -> int | None:
-        """How many jobs all its runs looked at. It is told when `total` is."""
-        return _call("model.SchedulerCycles.total_depth", self)
-
-    @property
-    def mean_depth(self) -> int:
-        """How many jobs a run looks at on average."""
-        return _call("model.SchedulerCycles.mean_depth", self)
-
-    @property
-    def queue_length(self) -> int:
-        """How many jobs were waiting at its last run."""
-        return _call("model.SchedulerCycles.queue_length", self)
-
-    @property
-    def exits(self) -> dict[str, int] | None:
-        """How many runs ended for each reason, by Slurm's name for it, such as `end_job_queue` or
-        `bf_max_time`. `None` before v0.0.40.
-        """
-        return _call("model.SchedulerCycles.exits", self)
-
-
-class ServerInfo(_core.Record):
-    """What a slurmrestd is and offers."""
-
-    __slots__ = ()
-    _key = "model.ServerInfo."
-    _fields = ("release", "cluster", "slurm", "slurmdb",)
-
-    @property
-    def release(self) -> Release:
-        """The release of slurmrestd."""
-        return _call("model.ServerInfo.release", self)
-
-    @property
-    def cluster(self) -> str | None:
-        """The cluster's name. `None` if an old release cannot tell and the client was not told."""
-        return _call("model.ServerInfo.cluster", self)
-
-    @property
-    def slurm(self) -> str | None:
-        """The newest usable version of the controller's routes, if they are served."""
-        return _call("model.ServerInfo.slurm", self)
-
-    @property
-    def slurmdb(self) -> str | None:
-        """The newest usable version of the accounting routes, if they are served."""
-        return _call("model.ServerInfo.slurmdb", self)
-
-
-class Share(_core.Record):
-    """An association's fair-share figures: a line of `sshare --all --long`.
-
-    The controller works these out every few minutes (`PriorityCalcPeriod`).
-    """
-
-    __slots__ = ()
-    _key = "model.Share."
-    _fields = ("account", "user", "partition", "parent", "depth", "shares", "normalized_shares", "usage", "normalized_usage", "effective_usage", "factor", "level", "tres_minutes_limit", "tres_minutes_used", "tres_minutes_running",)
-
-    @property
-    def account(self) -> str:
-        """The account."""
-        return _call("model.Share.account", self)
-
-    @property
-    def user(self) -> str | None:
-        """The user, or `None` on the account's own row."""
-        return _call("model.Share.user", self)
-
-    @property
-    def partition(self) -> str | None:
-        """The one partition that this row is for, if it is not for all."""
-        return _call("model.Share.partition", self)
-
-    @property
-    def parent(self) -> str | None:
-        """The account above it, which for a user is `account`. The root has none."""
-        return _call("model.Share.parent", self)
-
-    @property
-    def depth(self) -> int:
-        """How many rows are above this one in the tree."""
-        return _call("model.Share.depth", self)
-
-    @property
-    def shares(self) -> int | typing.Literal["parent"] | None:
-        """`RawShares`: its weight among its siblings. The root has none."""
-        return _call("model.Share.shares", self)
-
-    @property
-    def normalized_shares(self) -> float | None:
-        """`NormShares`: the fraction of the machine, or under Fair Tree of its parent, that it is due."""
-        return _call("model.Share.normalized_shares", self)
-
-    @property
-    def usage(self) -> int:
-        """`RawUsage`: billing units times seconds, which decay with time."""
-        return _call("model.Share.usage", self)
-
-    @property
-    def normalized_usage(self) -> float | None:
-        """`NormUsage`: its fraction of all usage."""
-        return _call("model.Share.normalized_usage", self)
-
-    @property
-    def effective_usage(self) -> float | None:
-        """`EffectvUsage`: the fraction that is compared with its normalized shares."""
-        return _call("model.Share.effective_usage", self)
-
-    @property
-    def factor(self) -> float | None:
-        """`FairShare`: the factor in the priority of its jobs, from 0 to 1. Only users' rows have one.
-        Before Slurm 25.11, it is told only under Fair Tree, the default algorithm.
-        """
-        return _call("model.Share.factor", self)
-
-    @property
-    def level(self) -> float | slurmrest.Unlimited | None:
-        """`LevelFS`: shares over usage among its siblings, under Fair Tree. Below 1 it has had more
-        than it is due; with no usage it is unlimited.
-        """
-        return _call("model.Share.level", self)
-
-    @property
-    def tres_minutes_limit(self) -> dict[str, int]:
-        """`GrpTRESMins`: its allocation, in resources times minutes."""
-        return _call("model.Share.tres_minutes_limit", self)
-
-    @property
-    def tres_minutes_used(self) -> dict[str, int]:
-        """`GrpTRESRaw`: the resource-minutes that it has used, which decay with time."""
-        return _call("model.Share.tres_minutes_used", self)
-
-    @property
-    def tres_minutes_running(self) -> dict[str, int]:
-        """`TRESRunMins`: the resource-minutes that its running jobs have left until their time limits."""
-        return _call("model.Share.tres_minutes_running", self)
-
-
-class Step(_core.Record):
-    """A part of a job's run: its script, or one call of `srun`.
-
-    What it used is recorded when it ends, and only if the site gathers it (`JobAcctGatherType`).
-    """
-
-    __slots__ = ()
-    _key = "model.Step."
-    _fields = ("id", "name", "state", "exit", "start_time", "end_time", "elapsed", "nodes", "tasks", "tres_allocated", "cpu_time", "max_task_memory", "memory", "gpu_utilization", "gpu_memory",)
-
-    @property
-    def id(self) -> str:
-        """What follows the dot in `42.0`: a number, `batch`, `extern` or `interactive`."""
-        return _call("model.Step.id", self)
-
-    @property
-    def name(self) -> str:
-        """The name, by default that of the program."""
-        return _call("model.Step.name", self)
-
-    @property
-    def state(self) -> RunState:
-        """The state."""
-        return _call("model.Step.state", self)
-
-    @property
-    def exit(self) -> ExitStatus | None:
-        """How it ended, with the same gaps as `JobRecord.exit`."""
-        return _call("model.Step.exit", self)
-
-    @property
-    def start_time(self) -> datetime.datetime | None:
-        """When it started."""
-        return _call("model.Step.start_time", self)
-
-    @property
-    def end_time(self) -> datetime.datetime | None:
-        """When it ended."""
-        return _call("model.Step.end_time", self)
-
-    @property
-    def elapsed(self) -> datetime.timedelta:
-        """How long it has run, without the time it was suspended."""
-        return _call("model.Step.elapsed", self)
-
-    @property
-    def nodes(self) -> str | None:
-        """Its nodes, as a hostlist."""
-        return _call("model.Step.nodes", self)
-
-    @property
-    def tasks(self) -> int | None:
-        """How many tasks it had."""
-        return _call("model.Step.tasks", self)
-
-    @property
-    def tres_allocated(self) -> dict[str, int]:
-        """The resources that it was given."""
-        return _call("model.Step.tres_allocated", self)
-
-    @property
-    def cpu_time(self) -> datetime.timedelta | None:
-        """`TotalCPU`: the user and system time of all its tasks."""
-        return _call("model.Step.cpu_time", self)
-
-    @property
-    def max_task_memory(self) -> slurmrest.Memory | None:
-        """`MaxRSS`: the peak memory of its largest task."""
-        return _call("model.Step.max_task_memory", self)
-
-    @property
-    def memory(self) -> slurmrest.Memory | None:
-        """`mem` in `TRESUsageInTot`: the sum of its tasks' peaks."""
-        return _call("model.Step.memory", self)
-
-    @property
-    def gpu_utilization(self) -> int | None:
-        """`gres/gpuutil` in `TRESUsageInTot`: how busy its GPUs were, where 100 is one busy GPU. Slurm
-        measures this from 23.02, on NVIDIA and AMD GPUs that it detects by itself.
-        """
-        return _call("model.Step.gpu_utilization", self)
-
-    @property
-    def gpu_memory(self) -> slurmrest.Memory | None:
-        """`gres/gpumem` in `TRESUsageInTot`: the sum of its tasks' peaks of GPU memory."""
-        return _call("model.Step.gpu_memory", self)
-
-    def __str__(self) -> str:
-        return _call("model.Step.text", self)
-
-
-class Submitted(_core.Record):
-    """A job that Slurm has accepted, and what there is to tell its user."""
-
-    __slots__ = ()
-    _key = "model.Submitted."
-    _fields = ("id", "messages", "warnings",)
-
-    @property
-    def id(self) -> str:
-        """The new job. For an array or a heterogeneous job, this names all of it."""
-        return _call("model.Submitted.id", self)
-
-    @property
-    def messages(self) -> list[str]:
-        """The lines that the site's job_submit plugin wrote, such as "your time limit was lowered"."""
-        return _call("model.Submitted.messages", self)
-
-    @property
-    def warnings(self) -> list[str]:
-        """Where the job is not quite what its spec said, such as fewer nodes because of fewer tasks."""
-        return _call("model.Submitted.warnings", self)
-
-    def __init__(self, id: int | str) -> None:
-        """A job that was accepted without remark, for tests."""
-        self._handle = _call("model.Submitted.new", id)._handle
-
-
-class Usage(_core.Record):
-    """Who was allocated how much in a period: `sreport cluster AccountUtilizationByUser`."""
-
-    __slots__ = ()
-    _key = "model.Usage."
-    _fields = ("since", "until", "source", "rows",)
-
-    @property
-    def since(self) -> datetime.datetime:
-        """The start of the period that was asked for."""
-        return _call("model.Usage.since", self)
-
-    @property
-    def until(self) -> datetime.datetime:
-        """Its end."""
-        return _call("model.Usage.until", self)
-
-    @property
-    def source(self) -> UsageSource:
-        """Where the figures come from."""
-        return _call("model.Usage.source", self)
-
-    @property
-    def rows(self) -> list[UsageRow]:
-        """The accounts and users that used anything, each account followed by what is below it."""
-        return _call("model.Usage.rows", self)
-
-    def of_account(self, name: str) -> Usage:
-        """Only this account's row and what is below it. There are no rows if it used nothing."""
-        return _call("model.Usage.of_account", self, name)
-
-    def of_user(self, name: str) -> Usage:
-        """Only this user's rows, one for each account that was charged."""
-        return _call("model.Usage.of_user", self, name)
-
-    def total(self) -> dict[str, int]:
-        """All the rows together, with nothing counted twice."""
-        return _call("model.Usage.total", self)
-
-    def top_users(self, tres: str) -> list[UserUsage]:
-        """The users, from the one who had most of a resource such as `cpu` or `gres/gpu`:
-        `sreport user TopUsage Group`.
-        """
-        return _call("model.Usage.top_users", self, tres)
-
-
-class UsageRow(_core.Record):
-    """The usage of an account with all that is below it, or of one user in an account."""
-
-    __slots__ = ()
-    _key = "model.UsageRow."
-    _fields = ("account", "user", "depth", "tres_seconds",)
-
-    @property
-    def account(self) -> str:
-        """The account. It is empty for jobs that had none."""
-        return _call("model.UsageRow.account", self)
-
-    @property
-    def user(self) -> str | None:
-        """The user, or `None` on the account's own row."""
-        return _call("model.UsageRow.user", self)
-
-    @property
-    def depth(self) -> int:
-        """How many rows are above this one in the tree."""
-        return _call("model.UsageRow.depth", self)
-
-    @property
-    def tres_seconds(self) -> dict[str, int]:
-        """Each resource times the seconds for which it was allocated. `mem` counts mebibytes."""
-        return _call("model.UsageRow.tres_seconds", self)
-
-
-class UsageSource(_core.Word):
-    """Where the figures of a `Usage` come from."""
-
-    ROLLUPS = "rollups"
-    """slurmdbd's hourly sums, which `sreport` reads. As there, the period is widened to whole
-    hours or, before Slurm 25.05, moved to the nearest ones. The present hour is not counted yet.
-    """
-
-    JOBS = "jobs"
-    """Job records, clipped to the period. They lack idle reservations, purged jobs and jobs that
-    are hidden from this user.
-    """
-
-
-class User(_core.Record):
-    """A user in the accounting database: what `sacctmgr show user` tells."""
-
-    __slots__ = ()
-    _key = "model.User."
-    _fields = ("name", "default_account", "admin_level", "coordinates",)
-
-    @property
-    def name(self) -> str:
-        """The login name."""
-        return _call("model.User.name", self)
-
-    @property
-    def default_account(self) -> str | None:
-        """The account of a job that names none, on the client's own cluster."""
-        return _call("model.User.default_account", self)
-
-    @property
-    def admin_level(self) -> AdminLevel:
-        """What the user may do beyond running jobs."""
-        return _call("model.User.admin_level", self)
-
-    @property
-    def coordinates(self) -> list[str]:
-        """The accounts that the user coordinates, with those below them."""
-        return _call("model.User.coordinates", self)
-
-
-class UserSettings(typing.TypedDict, total=False):
-    """What to set in a `User`. The user's limits are `AssociationSettings`.
-
-    In Python these are keyword arguments.
-    """
-
-    default_account: str | slurmrest.Clear
-    """The User's `default_account`. `UNLIMITED` clears it."""
-
-    admin_level: AdminLevel | str | slurmrest.Clear
-    """The User's `admin_level`. `UNLIMITED` clears it."""
-
-
-class UserUsage(_core.Record):
-    """The usage of one user, over all accounts."""
-
-    __slots__ = ()
-    _key = "model.UserUsage."
-    _fields = ("user", "accounts", "tres_seconds",)
-
-    @property
-    def user(self) -> str:
-        """The user."""
-        return _call("model.UserUsage.user", self)
-
-    @property
-    def accounts(self) -> list[str]:
-        """The accounts that were charged."""
-        return _call("model.UserUsage.accounts", self)
-
-    @property
-    def tres_seconds(self) -> dict[str, int]:
-        """Each resource times the seconds for which it was allocated. `mem` counts mebibytes."""
-        return _call("model.UserUsage.tres_seconds", self)

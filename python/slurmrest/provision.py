@@ -7,13 +7,17 @@ from __future__ import annotations
 import dataclasses
 import os
 import typing
-
-import slurmrest
+import slurmrest.errors
+import slurmrest.model
 from slurmrest import _core
+from collections import abc
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
 
-if typing.TYPE_CHECKING:
-    from typing_extensions import Unpack
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 __all__ = [
     "Action",
@@ -28,19 +32,6 @@ __all__ = [
 ]
 
 
-class Action(_core.Word):
-    """What a `Step` does to its record."""
-
-    CREATE = "create"
-    """Adds it."""
-
-    CHANGE = "change"
-    """Changes some of its settings."""
-
-    REMOVE = "remove"
-    """Removes it."""
-
-
 class Declaration(_core.Object):
     """What the accounting database should hold. Whatever it does not name is left as it is.
 
@@ -53,12 +44,12 @@ class Declaration(_core.Object):
     _fields = ()
 
     def __init__(self) -> None:
-        self._handle = _call("provision.Declaration.new")._handle
+        self._handle = _call("provision.Declaration.default")._handle
 
     @staticmethod
     def parse(text: str) -> Declaration:
         """Reads it from its text."""
-        return _call("provision.Declaration.parse", text)
+        return _call("provision.Declaration.from_str", text)
 
     def cluster(self, name: str) -> Declaration:
         """Makes planning fail on any other cluster."""
@@ -82,7 +73,7 @@ class Declaration(_core.Object):
         """
         return _call("provision.Declaration.user", self, name, keywords)
 
-    def association(self, key: slurmrest.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> Declaration:
+    def association(self, key: slurmrest.model.AssociationKey, **keywords: Unpack[slurmrest.model.AssociationSettings]) -> Declaration:
         """Declares an association, and with it the account or user whose association it is."""
         return _call("provision.Declaration.association", self, key, keywords)
 
@@ -120,6 +111,29 @@ class Declaration(_core.Object):
         return _call("provision.Declaration.from_file", path)
 
 
+class SettingChange(_core.Record):
+    """The old and new value of one setting, written as in a provisioning file."""
+
+    __slots__ = ()
+    _key = "provision.SettingChange."
+    _fields = ("key", "from_", "to",)
+
+    @property
+    def key(self) -> str:
+        """The setting, such as `max_wall`. A TRES limit has one change for each resource."""
+        return _call("provision.SettingChange.key", self)
+
+    @property
+    def from_(self) -> str | None:
+        """The old value, or `None` if it is not set."""
+        return _call("provision.SettingChange.from", self)
+
+    @property
+    def to(self) -> str | None:
+        """The new value, or `None` if it is cleared."""
+        return _call("provision.SettingChange.to", self)
+
+
 class Export(_core.Record):
     """A cluster's accounts and users, and every QOS, as a provisioning file.
 
@@ -132,27 +146,12 @@ class Export(_core.Record):
     _fields = ()
 
     def __str__(self) -> str:
-        return _call("provision.Export.text", self)
+        """Its text for a person."""
+        return _call("provision.Export.to_string", self)
 
     def is_partial(self) -> bool:
         """Whether `PrivateData` hid some of the database from the user who made it."""
         return _call("provision.Export.is_partial", self)
-
-
-class Outcome(_core.Word):
-    """What came of one `Step`."""
-
-    DONE = "done"
-    """It was read back from the database."""
-
-    FAILED = "failed"
-    """Slurm refused it, or reported success but did not store all of it."""
-
-    SKIPPED = "skipped"
-    """It was not sent, because something before it failed."""
-
-    UNCONFIRMED = "unconfirmed"
-    """It was sent, and may have been stored: the reply was lost, or reading back failed."""
 
 
 class Plan(_core.Record):
@@ -167,7 +166,8 @@ class Plan(_core.Record):
     _fields = ("cluster", "steps", "notes",)
 
     def __str__(self) -> str:
-        return _call("provision.Plan.text", self)
+        """Its text for a person."""
+        return _call("provision.Plan.to_string", self)
 
     @property
     def cluster(self) -> str:
@@ -196,36 +196,6 @@ class Plan(_core.Record):
         return _call("provision.Plan.with_declaration", self, declaration)
 
 
-@dataclasses.dataclass(frozen=True)
-class Record(_core.Data):
-    """One record of the accounting database.
-
-    Its JSON is `{kind, qos, account, user, partition}`, with null for a name that it lacks. A
-    wckey has `wckey` too.
-    """
-
-    kind: typing.Literal["qos", "account", "user", "coordinator", "association", "wckey"]
-    """Which case it is. Only that case's fields are set.
-
-    qos(name): The QOS of this name.
-    account(name): The account of this name.
-    user(name): The user of this name.
-    coordinator(account, user): A user's right to manage an account.
-    association(association_key): An association on the client's cluster.
-    wckey(user, name): A user's right to label jobs with a wckey, on the client's cluster.
-    """
-
-    name: str | None = None
-
-    account: str | None = None
-    """The account."""
-
-    user: str | None = None
-    """The user."""
-
-    association_key: slurmrest.AssociationKey | None = None
-
-
 class Report(_core.Record):
     """What came of applying a `Plan`.
 
@@ -238,7 +208,8 @@ class Report(_core.Record):
     _fields = ("outcomes", "error",)
 
     def __str__(self) -> str:
-        return _call("provision.Report.text", self)
+        """Its text for a person."""
+        return _call("provision.Report.to_string", self)
 
     @property
     def outcomes(self) -> list[tuple[Step, Outcome]]:
@@ -250,36 +221,13 @@ class Report(_core.Record):
         return _call("provision.Report.changed", self)
 
     @property
-    def error(self) -> slurmrest.Error | None:
+    def error(self) -> slurmrest.errors.Error | None:
         """Why the database does not match the declaration, if it does not."""
         return _call("provision.Report.error", self)
 
     def into_result(self) -> None:
         """Fails unless the database now matches the declaration."""
         _call("provision.Report.into_result", self)
-
-
-class SettingChange(_core.Record):
-    """The old and new value of one setting, written as in a provisioning file."""
-
-    __slots__ = ()
-    _key = "provision.SettingChange."
-    _fields = ("key", "from_", "to",)
-
-    @property
-    def key(self) -> str:
-        """The setting, such as `max_wall`. A TRES limit has one change for each resource."""
-        return _call("provision.SettingChange.key", self)
-
-    @property
-    def from_(self) -> str | None:
-        """The old value, or `None` if it is not set."""
-        return _call("provision.SettingChange.from", self)
-
-    @property
-    def to(self) -> str | None:
-        """The new value, or `None` if it is cleared."""
-        return _call("provision.SettingChange.to", self)
 
 
 class Step(_core.Record):
@@ -290,7 +238,8 @@ class Step(_core.Record):
     _fields = ("action", "record", "settings", "notes", "blocking_jobs", "is_implied",)
 
     def __str__(self) -> str:
-        return _call("provision.Step.text", self)
+        """Its text for a person."""
+        return _call("provision.Step.to_string", self)
 
     @property
     def action(self) -> Action:
@@ -327,3 +276,62 @@ class Step(_core.Record):
     def title(self) -> str:
         """What it does to which record, such as `create association user=guest account=optics`."""
         return _call("provision.Step.title", self)
+
+
+@dataclasses.dataclass(frozen=True)
+class Record(_core.Data):
+    """One record of the accounting database.
+
+    Its JSON is `{kind, qos, account, user, partition}`, with null for a name that it lacks. A
+    wckey has `wckey` too.
+    """
+
+    kind: typing.Literal["qos", "account", "user", "coordinator", "association", "wckey"]
+    """Which case it is. Only that case's fields are set.
+
+    qos(name): The QOS of this name.
+    account(name): The account of this name.
+    user(name): The user of this name.
+    coordinator(account, user): A user's right to manage an account.
+    association(association_key): An association on the client's cluster.
+    wckey(user, name): A user's right to label jobs with a wckey, on the client's cluster.
+    """
+
+    name: str | None = None
+
+    account: str | None = None
+    """The account."""
+
+    user: str | None = None
+    """The user."""
+
+    association_key: slurmrest.model.AssociationKey | None = None
+
+
+class Action(_core.Word):
+    """What a `Step` does to its record."""
+
+    CREATE = "create"
+    """Adds it."""
+
+    CHANGE = "change"
+    """Changes some of its settings."""
+
+    REMOVE = "remove"
+    """Removes it."""
+
+
+class Outcome(_core.Word):
+    """What came of one `Step`."""
+
+    DONE = "done"
+    """It was read back from the database."""
+
+    FAILED = "failed"
+    """Slurm refused it, or reported success but did not store all of it."""
+
+    SKIPPED = "skipped"
+    """It was not sent, because something before it failed."""
+
+    UNCONFIRMED = "unconfirmed"
+    """It was sent, and may have been stored: the reply was lost, or reading back failed."""

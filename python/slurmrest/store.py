@@ -7,15 +7,17 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import typing
-
-import slurmrest
-from slurmrest import _bases, _core, _tasks
+import slurmrest.errors
+import slurmrest.model
+from slurmrest import _core, _tasks
+from collections import abc
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
 
-if typing.TYPE_CHECKING:
-    from typing_extensions import Unpack
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
 
-_T = typing.TypeVar("_T")
+_T = TypeVar("_T")
 
 __all__ = [
     "AsyncStore",
@@ -26,55 +28,11 @@ __all__ = [
 ]
 
 
-@dataclasses.dataclass(frozen=True)
-class Event(_core.Data, typing.Generic[_T]):
-    """A change in the store's jobs or nodes.
+class Store(_tasks.Connected):
+    """A user's jobs and nodes in memory, from `Client.store`. Reading them is cheap.
 
-    A job's record is identified by its `raw_id`, and a node by its name.
-    """
-
-    kind: typing.Literal["added", "changed", "removed", "synced", "stale"]
-    """Which case it is. Only that case's fields are set.
-
-    added(item): It is new to this stream.
-    changed(before, after): Some field of it has changed.
-    removed(item): The controller no longer lists it. A job stays for some minutes after its end.
-    synced(): The events so far add up to the present. It follows the first list, and each outage.
-    stale(error): Polls are failing, so changes may be missing until the next `Synced`.
-    """
-
-    item: _T | None = None
-
-    before: _T | None = None
-    """As this stream last reported it."""
-
-    after: _T | None = None
-    """As it is now."""
-
-    error: slurmrest.Error | None = None
-
-
-@dataclasses.dataclass(frozen=True)
-class Snapshot(_bases.SnapshotBase[_T]):
-    """Jobs or nodes as one poll left them, with their age when they were asked for."""
-
-    items: list[_T]
-    """The jobs or nodes, which are shared with the store and not copied."""
-
-    age: datetime.timedelta
-    """How long ago the last good poll began. Which items exist, and their states, are this old."""
-
-    listing_age: datetime.timedelta
-    """How long ago all items were last read whole. No field is older than this."""
-
-    error: slurmrest.Error | None
-    """Why the last poll failed, if it did. The items are then stale."""
-
-
-class Store(_core.Connected):
-    """A handle on the jobs and nodes that a `Client` and its clones keep in memory.
-
-    Jobs and nodes are each polled from the first time they are asked for, by a background task, until the last handle and stream are dropped. Cloning and reading are cheap.
+    Each is polled in the background from the first time it is asked for, until every store of this
+    client, and every stream from one, is closed or freed. They all share one poll.
     """
 
     def jobs(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> Snapshot[slurmrest.model.Job]:
@@ -139,13 +97,8 @@ class Store(_core.Connected):
         return _tasks.Stream(_call("store.Store.node_events", self), self)
 
 
-class AsyncStore(_core.Connected):
-    """`Store` for asyncio.
-
-    A handle on the jobs and nodes that a `Client` and its clones keep in memory.
-
-    Jobs and nodes are each polled from the first time they are asked for, by a background task, until the last handle and stream are dropped. Cloning and reading are cheap.
-    """
+class AsyncStore(_tasks.Connected):
+    """`Store` for asyncio."""
 
     async def jobs(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> Snapshot[slurmrest.model.Job]:
         """Every job, as `Client.jobs` lists them. Only the first call waits for the server.
@@ -224,3 +177,54 @@ class StoreOptions(typing.TypedDict, total=False):
 
     By default it is 30 s for each 1,000 jobs, and at least 30 s.
     """
+
+
+@dataclasses.dataclass(frozen=True)
+class Event(_core.Data, typing.Generic[_T]):
+    """A change in the store's jobs or nodes.
+
+    A job's record is identified by its `raw_id`, and a node by its name.
+    """
+
+    kind: typing.Literal["added", "changed", "removed", "synced", "stale"]
+    """Which case it is. Only that case's fields are set.
+
+    added(item): It is new to this stream.
+    changed(before, after): Some field of it has changed.
+    removed(item): The controller no longer lists it. A job stays for some minutes after its end.
+    synced(): The events so far add up to the present. It follows the first list, and each outage.
+    stale(error): Polls are failing, so changes may be missing until the next `Synced`.
+    """
+
+    item: _T | None = None
+
+    before: _T | None = None
+    """As this stream last reported it."""
+
+    after: _T | None = None
+    """As it is now."""
+
+    error: slurmrest.errors.Error | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Snapshot(_core.Data, typing.Generic[_T]):
+    """Jobs or nodes as one poll left them, with their age when they were asked for."""
+
+    items: list[_T]
+    """The jobs or nodes, which are shared with the store and not copied."""
+
+    age: datetime.timedelta
+    """How long ago the last good poll began. Which items exist, and their states, are this old."""
+
+    listing_age: datetime.timedelta
+    """How long ago all items were last read whole. No field is older than this."""
+
+    error: slurmrest.errors.Error | None
+    """Why the last poll failed, if it did. The items are then stale."""
+
+    def __iter__(self) -> abc.Iterator[_T]:
+        return iter(self.items)
+
+    def __len__(self) -> int:
+        return len(self.items)

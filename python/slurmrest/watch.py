@@ -7,11 +7,17 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import typing
-from collections import abc
-
-import slurmrest
+import slurmrest.errors
+import slurmrest.model
 from slurmrest import _core, _tasks
+from collections import abc
+from typing import TYPE_CHECKING, TypeVar
 from slurmrest._native import call as _call
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar("_T")
 
 __all__ = [
     "AsyncWatch",
@@ -24,25 +30,138 @@ __all__ = [
 ]
 
 
-@dataclasses.dataclass(frozen=True)
-class Event(_core.Data):
-    """A change in what is known of a watched job."""
+class Watch(_tasks.Connected):
+    """One job's status, which is kept up to date. It comes from `Watcher.watch`."""
 
-    kind: typing.Literal["changed", "stale", "abandoned"]
-    """Which case it is. Only that case's fields are set.
+    def id(self) -> str:
+        """The job that is watched."""
+        return _call("watch.Watch.id", self)
 
-    changed(status): The job has this status now. It is also sent when a stale status is confirmed again.
-    stale(id, cause): Nothing can be learnt of the job for now. The watcher keeps trying.
-    abandoned(id, cause): The watcher has given up. This says nothing about the job, which may still be running.
+    def status(self) -> Status | None:
+        """The status as last learnt, without a request. There is none before the first poll."""
+        return _call("watch.Watch.status", self)
+
+    def staleness(self) -> slurmrest.errors.Error | None:
+        """Why `status` may be out of date, if it may."""
+        return _call("watch.Watch.staleness", self)
+
+    def finished(self) -> Status:
+        """Waits until the job is finished, as `Watcher.wait` does."""
+        return _tasks.wait(_call("watch.Watch.finished", self), self)
+
+
+class AsyncWatch(_tasks.Connected):
+    """`Watch` for asyncio."""
+
+    def id(self) -> str:
+        """The job that is watched."""
+        return _call("watch.Watch.id", self)
+
+    def status(self) -> Status | None:
+        """The status as last learnt, without a request. There is none before the first poll."""
+        return _call("watch.Watch.status", self)
+
+    def staleness(self) -> slurmrest.errors.Error | None:
+        """Why `status` may be out of date, if it may."""
+        return _call("watch.Watch.staleness", self)
+
+    async def finished(self) -> Status:
+        """Waits until the job is finished, as `Watcher.wait` does."""
+        return await _tasks.wait_async(_call("watch.Watch.finished", self), self)
+
+
+class Watcher(_tasks.Connected):
+    """Waits for jobs, from `Client.watcher`. All watchers of a client and user share one poll.
+
+    The poll runs in the background while some job is watched. Its requests do not grow with the
+    number of jobs or waiters. While that user's store polls as often, the watcher reads it instead.
     """
 
-    status: Status | None = None
+    def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> Status:
+        """Waits until a job is finished. One that failed is no error: see `Status.succeeded`.
 
-    id: str | None = None
-    """The job."""
+        The answer comes with a poll, so awaiting jobs one after another takes an interval for
+        each. `wait_all` does not.
 
-    cause: slurmrest.Error | None = None
-    """An outage, a lag of the accounting, or that no such job has been found yet."""
+        After `timeout` it raises `TimeoutError`, and the job carries on.
+
+        Errors:
+
+        `NotFoundError` if Slurm does not know the job, or cannot tell how
+        all of it ended. `UnavailableError` if an outage lasts longer than
+        the `patience`. `AuthenticationError` if the
+        token is refused and cannot be renewed. After an error the job may still be running.
+        """
+        return _tasks.wait(_call("watch.Watcher.wait", self, job, timeout), self)
+
+    def wait_all(self, jobs: int | str | abc.Iterable[int | str]) -> list[Status | slurmrest.errors.Error]:
+        """Waits until all these jobs are finished, and returns an outcome for each, in their order."""
+        return _tasks.wait(_call("watch.Watcher.wait_all", self, jobs), self)
+
+    def events(self, jobs: int | str | abc.Iterable[int | str]) -> _tasks.Stream[Event]:
+        """What happens to these jobs. The stream ends when each is finished or abandoned.
+
+        A job's first event is its present state. States that come and go between two polls, or
+        while the stream is not read, are missed; the last one never is.
+        """
+        return _tasks.Stream(_call("watch.Watcher.events", self, jobs), self)
+
+    def watch(self, job: int | str) -> Watch:
+        """Keeps a job's status up to date, until the job is finished or the `Watch` is dropped."""
+        return Watch._made_by(lambda: _call("watch.Watcher.watch", self, job), self)
+
+
+class AsyncWatcher(_tasks.Connected):
+    """`Watcher` for asyncio."""
+
+    async def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> Status:
+        """Waits until a job is finished. One that failed is no error: see `Status.succeeded`.
+
+        The answer comes with a poll, so awaiting jobs one after another takes an interval for
+        each. `wait_all` does not.
+
+        After `timeout` it raises `TimeoutError`, and the job carries on.
+
+        Errors:
+
+        `NotFoundError` if Slurm does not know the job, or cannot tell how
+        all of it ended. `UnavailableError` if an outage lasts longer than
+        the `patience`. `AuthenticationError` if the
+        token is refused and cannot be renewed. After an error the job may still be running.
+        """
+        return await _tasks.wait_async(_call("watch.Watcher.wait", self, job, timeout), self)
+
+    async def wait_all(self, jobs: int | str | abc.Iterable[int | str]) -> list[Status | slurmrest.errors.Error]:
+        """Waits until all these jobs are finished, and returns an outcome for each, in their order."""
+        return await _tasks.wait_async(_call("watch.Watcher.wait_all", self, jobs), self)
+
+    def events(self, jobs: int | str | abc.Iterable[int | str]) -> _tasks.AsyncStream[Event]:
+        """What happens to these jobs. The stream ends when each is finished or abandoned.
+
+        A job's first event is its present state. States that come and go between two polls, or
+        while the stream is not read, are missed; the last one never is.
+        """
+        return _tasks.AsyncStream(_call("watch.Watcher.events", self, jobs), self)
+
+    def watch(self, job: int | str) -> AsyncWatch:
+        """Keeps a job's status up to date, until the job is finished or the `Watch` is dropped."""
+        return AsyncWatch._made_by(lambda: _call("watch.Watcher.watch", self, job), self)
+
+
+class WatcherOptions(typing.TypedDict, total=False):
+    """The keyword arguments that make a `Watcher`."""
+
+    interval: datetime.timedelta | float
+    """The pause between polls: 2 s by default, and at least 100 ms.
+
+    The shared poll follows the shortest interval among the jobs being watched, and slows down
+    for a server that is slow or failing.
+    """
+
+    patience: datetime.timedelta | float
+    """How long an outage, or a lag of the accounting, may last before a wait fails: 10 minutes by
+    default.
+    """
 
 
 class Status(_core.Record):
@@ -112,148 +231,22 @@ class Status(_core.Record):
         return _call("watch.Status.succeeded", self)
 
 
-class Watch(_core.Connected):
-    """A subscription to one job, from `Watcher.watch`. Clones share it."""
+@dataclasses.dataclass(frozen=True)
+class Event(_core.Data):
+    """A change in what is known of a watched job."""
 
-    def id(self) -> str:
-        """The job that is watched."""
-        return _call("watch.Watch.id", self)
+    kind: typing.Literal["changed", "stale", "abandoned"]
+    """Which case it is. Only that case's fields are set.
 
-    def status(self) -> Status | None:
-        """The status as last learnt, without a request. There is none before the first poll."""
-        return _call("watch.Watch.status", self)
-
-    def staleness(self) -> slurmrest.Error | None:
-        """Why `status` may be out of date, if it may."""
-        return _call("watch.Watch.staleness", self)
-
-    def finished(self) -> Status:
-        """Waits until the job is finished, as `Watcher.wait` does."""
-        return _tasks.wait(_call("watch.Watch.finished", self), self)
-
-
-class AsyncWatch(_core.Connected):
-    """`Watch` for asyncio.
-
-    A subscription to one job, from `Watcher.watch`. Clones share it.
+    changed(status): The job has this status now. It is also sent when a stale status is confirmed again.
+    stale(id, cause): Nothing can be learnt of the job for now. The watcher keeps trying.
+    abandoned(id, cause): The watcher has given up. This says nothing about the job, which may still be running.
     """
 
-    def id(self) -> str:
-        """The job that is watched."""
-        return _call("watch.Watch.id", self)
+    status: Status | None = None
 
-    def status(self) -> Status | None:
-        """The status as last learnt, without a request. There is none before the first poll."""
-        return _call("watch.Watch.status", self)
+    id: str | None = None
+    """The job."""
 
-    def staleness(self) -> slurmrest.Error | None:
-        """Why `status` may be out of date, if it may."""
-        return _call("watch.Watch.staleness", self)
-
-    async def finished(self) -> Status:
-        """Waits until the job is finished, as `Watcher.wait` does."""
-        return await _tasks.wait_async(_call("watch.Watch.finished", self), self)
-
-
-class Watcher(_core.Connected):
-    """A handle on the poll that a `Client` and its clones share.
-
-    The poll is a background task, and runs only while some job is watched. Its
-    requests do not grow with the number of jobs or waiters. Each user that a client
-    acts as has a poll of their own, since Slurm may show them different jobs.
-    While that user's store polls the jobs as often, the watcher reads it instead.
-    """
-
-    def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> Status:
-        """Waits until a job is finished. One that failed is no error: see `Status.succeeded`.
-
-        The answer comes with a poll, so awaiting jobs one after another takes an interval for
-        each. `wait_all` does not.
-
-        After `timeout` it raises `TimeoutError`, and the job carries on.
-
-        Errors:
-
-        `NotFoundError` if Slurm does not know the job, or cannot tell how
-        all of it ended. `UnavailableError` if an outage lasts longer than
-        the `patience`. `AuthenticationError` if the
-        token is refused and cannot be renewed. After an error the job may still be running.
-        """
-        return _tasks.wait(_call("watch.Watcher.wait", self, job, timeout), self)
-
-    def wait_all(self, jobs: int | str | abc.Iterable[int | str]) -> list[Status | slurmrest.Error]:
-        """Waits until all these jobs are finished, and returns an outcome for each, in their order."""
-        return _tasks.wait(_call("watch.Watcher.wait_all", self, jobs), self)
-
-    def events(self, jobs: int | str | abc.Iterable[int | str]) -> _tasks.Stream[Event]:
-        """What happens to these jobs. The stream ends when each is finished or abandoned.
-
-        A job's first event is its present state. States that come and go between two polls, or
-        while the stream is not read, are missed; the last one never is.
-        """
-        return _tasks.Stream(_call("watch.Watcher.events", self, jobs), self)
-
-    def watch(self, job: int | str) -> Watch:
-        """Keeps a job's status up to date, until the job is finished or the `Watch` is dropped."""
-        return Watch._made_by(lambda: _call("watch.Watcher.watch", self, job), self)
-
-
-class AsyncWatcher(_core.Connected):
-    """`Watcher` for asyncio.
-
-    A handle on the poll that a `Client` and its clones share.
-
-    The poll is a background task, and runs only while some job is watched. Its
-    requests do not grow with the number of jobs or waiters. Each user that a client
-    acts as has a poll of their own, since Slurm may show them different jobs.
-    While that user's store polls the jobs as often, the watcher reads it instead.
-    """
-
-    async def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> Status:
-        """Waits until a job is finished. One that failed is no error: see `Status.succeeded`.
-
-        The answer comes with a poll, so awaiting jobs one after another takes an interval for
-        each. `wait_all` does not.
-
-        After `timeout` it raises `TimeoutError`, and the job carries on.
-
-        Errors:
-
-        `NotFoundError` if Slurm does not know the job, or cannot tell how
-        all of it ended. `UnavailableError` if an outage lasts longer than
-        the `patience`. `AuthenticationError` if the
-        token is refused and cannot be renewed. After an error the job may still be running.
-        """
-        return await _tasks.wait_async(_call("watch.Watcher.wait", self, job, timeout), self)
-
-    async def wait_all(self, jobs: int | str | abc.Iterable[int | str]) -> list[Status | slurmrest.Error]:
-        """Waits until all these jobs are finished, and returns an outcome for each, in their order."""
-        return await _tasks.wait_async(_call("watch.Watcher.wait_all", self, jobs), self)
-
-    def events(self, jobs: int | str | abc.Iterable[int | str]) -> _tasks.AsyncStream[Event]:
-        """What happens to these jobs. The stream ends when each is finished or abandoned.
-
-        A job's first event is its present state. States that come and go between two polls, or
-        while the stream is not read, are missed; the last one never is.
-        """
-        return _tasks.AsyncStream(_call("watch.Watcher.events", self, jobs), self)
-
-    def watch(self, job: int | str) -> AsyncWatch:
-        """Keeps a job's status up to date, until the job is finished or the `Watch` is dropped."""
-        return AsyncWatch._made_by(lambda: _call("watch.Watcher.watch", self, job), self)
-
-
-class WatcherOptions(typing.TypedDict, total=False):
-    """The keyword arguments that make a `Watcher`."""
-
-    interval: datetime.timedelta | float
-    """The pause between polls: 2 s by default, and at least 100 ms.
-
-    The shared poll follows the shortest interval among the jobs being watched, and slows down
-    for a server that is slow or failing.
-    """
-
-    patience: datetime.timedelta | float
-    """How long an outage, or a lag of the accounting, may last before a wait fails: 10 minutes by
-    default.
-    """
+    cause: slurmrest.errors.Error | None = None
+    """An outage, a lag of the accounting, or that no such job has been found yet."""

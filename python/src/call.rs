@@ -2,8 +2,6 @@
 
 use std::{
     collections::HashMap,
-    fmt::Display,
-    str::FromStr,
     sync::{Arc, LazyLock},
 };
 
@@ -24,6 +22,7 @@ use crate::{
 pub type NativeFunction = fn(&mut Call<'_>) -> Result<Py<PyAny>>;
 
 const HANDWRITTEN: &[(&str, NativeFunction)] = &[
+    ("RELEASES", |call| call.reply(slurmrest::mock::RELEASES)),
     ("redact", |call| {
         let text = call.next::<String>()?;
         call.reply(&*slurmrest::redact(&text))
@@ -118,21 +117,6 @@ impl Call<'_> {
         let mut keywords = self.keywords()?;
         let this = this.configure(&mut keywords)?;
         keywords.finish()?;
-        self.reply(Arc::new(this))
-    }
-
-    pub fn describe<T: FromPython + Display>(&mut self) -> Result<Py<PyAny>> {
-        let this: T = self.next()?;
-        self.reply(this.to_string())
-    }
-
-    pub fn text<T: Class + Display>(&mut self) -> Result<Py<PyAny>> {
-        let this = self.shared::<T>()?;
-        self.reply(this.to_string())
-    }
-
-    pub fn parse<T: Class + FromStr<Err = slurmrest::Error>>(&mut self) -> Result<Py<PyAny>> {
-        let this: T = self.next::<String>()?.parse()?;
         self.reply(Arc::new(this))
     }
 

@@ -67,7 +67,7 @@ impl Error {
 
 impl IntoPython for slurmrest::Error {
     fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
-        static MAKE: Import = Import::new("slurmrest._core.error_of_kind");
+        static MAKE: Import = Import::new("slurmrest.errors._of_kind");
         let causes = iter::successors(self.source(), |&cause| cause.source());
         let message = causes.fold(self.to_string(), |text, cause| format!("{text}: {cause}"));
         let details = PyDict::new(py);

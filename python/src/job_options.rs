@@ -23,7 +23,7 @@ impl Configure for JobSpec {
         self = apply::<String>(self, keywords, "name", Self::name)?;
         self = apply(self, keywords, "time_limit", methods::job_spec::time_limit)?;
         self = apply(self, keywords, "tasks", Self::tasks)?;
-        self = apply(self, keywords, "memory", Self::memory)?;
+        self = apply::<Memory>(self, keywords, "memory", Self::memory)?;
         self = apply::<PathBuf>(self, keywords, "working_directory", |spec, path| {
             spec.working_directory(path.display())
         })?;

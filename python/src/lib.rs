@@ -26,6 +26,7 @@ mod prelude {
     pub use std::{
         ffi::OsString,
         path::PathBuf,
+        str::FromStr,
         time::{Duration, Instant},
     };
 

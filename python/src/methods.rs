@@ -1,6 +1,6 @@
 //! Methods that Python has in another shape than the crate.
 //!
-//! `cargo xtask python` reads this file. Each module adds to the type that it is named after, and
+//! `cargo xtask python` reads those that `surface.txt` lists. Each module adds to the type that it is named after, and
 //! `this` stands for `self`. An `Option` or a `bool` becomes an optional keyword argument. A method
 //! with the name of one in the crate replaces it, and adds to its docs.
 
@@ -25,8 +25,6 @@ use crate::{callback::PythonResult, error::invalid_input, prelude::*};
 pub mod client {
     use super::*;
 
-    /// Waits until a job is finished, as `Watcher.wait` does. A job that failed is no error.
-    ///
     /// After `timeout` it raises `TimeoutError`, and the job carries on.
     pub async fn wait(this: &Client, job: JobId, timeout: Option<Duration>) -> Result<Status> {
         watcher::wait(&this.watcher(), job, timeout).await

@@ -8,11 +8,12 @@ use slurmrest::{
     auth::{TokenSource, UserIds},
     clusters::Member,
     model::{Hostlist, JobSpec},
+    provision::Record,
 };
 
 use super::{FromPython, macros::from_object_or_text};
 use crate::{
-    error::Result,
+    error::{Result, not_one_of, wrong_type},
     handle::{Class, Handle},
 };
 
@@ -43,6 +44,32 @@ impl FromPython for Member {
 impl FromPython for Hostlist {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
         instance(value).or_else(|_| Ok(Vec::<String>::from_python(value)?.join(",").parse()?))
+    }
+}
+
+/// Its dataclass.
+impl FromPython for Record {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        const KINDS: &str = "qos, account, user, coordinator, association, wckey";
+        let kind = (value.getattr_opt("kind")?).ok_or_else(|| wrong_type(value, "a Record"))?;
+        let text = |field| String::from_python(&value.getattr(field)?);
+        let [name, account, user] = ["name", "account", "user"].map(text);
+        let key = || FromPython::from_python(&value.getattr("association_key")?);
+        Ok(match &*String::from_python(&kind)? {
+            "qos" => Self::Qos(name?),
+            "account" => Self::Account(name?),
+            "user" => Self::User(name?),
+            "coordinator" => Self::Coordinator {
+                account: account?,
+                user: user?,
+            },
+            "association" => Self::Association(key()?),
+            "wckey" => Self::Wckey {
+                user: user?,
+                name: name?,
+            },
+            other => return Err(not_one_of(other, &[KINDS])),
+        })
     }
 }
 

@@ -114,24 +114,4 @@ macro_rules! dataclass {
     };
 }
 
-/// An enum that is read from its dataclass.
-macro_rules! from_dataclass {
-    ($type:ty, $($kind:literal => $variant:ident { $($field:tt: $name:literal),* };)*) => {
-        impl FromPython for $type {
-            fn from_python(value: &pyo3::Bound<'_, PyAny>) -> Result<Self> {
-                let kind = (value.getattr_opt("kind")?)
-                    .ok_or_else(|| $crate::error::wrong_type(value, stringify!($type)))?;
-                match String::from_python(&kind)?.as_str() {
-                    $($kind => Ok(Self::$variant {
-                        $($field: FromPython::from_python(&value.getattr($name)?)?),*
-                    }),)*
-                    other => Err($crate::error::not_one_of(other, &[$($kind),*])),
-                }
-            }
-        }
-    };
-}
-
-pub(crate) use {
-    dataclass, from_dataclass, from_object, from_object_or_text, handle, open_words, words,
-};
+pub(crate) use {dataclass, from_object, from_object_or_text, handle, open_words, words};

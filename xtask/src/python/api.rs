@@ -1,6 +1,4 @@
-//! The crate's public types and methods, as far as Python needs to know them.
-
-use std::{collections::BTreeSet, path::PathBuf};
+//! The listed types and methods, as far as Python needs to know them.
 
 use heck::ToSnakeCase;
 
@@ -9,20 +7,40 @@ pub struct Api {
     pub items: Vec<Item>,
 }
 
-/// A public struct or enum.
+/// A listed struct or enum.
 #[derive(Debug, Default)]
 pub struct Item {
-    /// The public module that exports it, or nothing for the crate's root.
+    /// Its module in Python.
     pub module: String,
     pub name: String,
-    pub file: PathBuf,
+    pub role: Role,
     pub docs: String,
     pub is_generic: bool,
     pub fields: Vec<Field>,
-    pub private_fields: Vec<String>,
     pub variants: Vec<Variant>,
     pub methods: Vec<Method>,
-    pub traits: BTreeSet<String>,
+}
+
+/// What an item becomes in Python. The top of `python/surface.txt` describes each.
+#[derive(Debug, Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Role {
+    #[default]
+    Record,
+    Object,
+    Connected,
+    Dataclass,
+    Words,
+    OpenWords,
+    Keywords,
+}
+
+/// What a method becomes in Python.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Form {
+    Call,
+    Attribute,
+    Keyword,
+    RepeatedKeyword,
 }
 
 /// A public field, or a parameter.
@@ -46,6 +64,7 @@ pub struct Variant {
 pub struct Method {
     pub name: String,
     pub docs: String,
+    pub form: Form,
     pub receiver: Option<Receiver>,
     pub parameters: Vec<Field>,
     pub output: Type,
@@ -60,7 +79,8 @@ pub enum Receiver {
     Owned,
 }
 
-/// A type, with an item named by its [path](Item::path). A reference is `&`, and a tuple is `()`.
+/// A type. An item has its [path](Item::path) as its name, and a type that Python lacks has that of
+/// its definition. A reference is `&`, and a tuple is `()`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Type {
     pub name: String,
@@ -72,11 +92,16 @@ impl Api {
         self.items.iter().find(|item| item.path() == ty.name)
     }
 
+    /// The item whose setters Python takes as keyword arguments in place of this parameter.
+    pub fn keywords(&self, parameter: &Field) -> Option<&Item> {
+        (self.item(parameter.ty.without("&"))).filter(|item| item.role == Role::Keywords)
+    }
+
     /// The variants of an enum of words, with those of an enum that it wraps.
     pub fn words<'a>(&'a self, item: &'a Item) -> Vec<&'a Variant> {
         let words_of = |variant: &'a Variant| match &variant.fields[..] {
             [] => vec![variant],
-            [inner, ..] => (self.item(&inner.ty)).map_or_else(Vec::new, |it| self.words(it)),
+            [inner, ..] => (self.item(&inner.ty)).map_or_else(Vec::new, |inner| self.words(inner)),
         };
         item.variants.iter().flat_map(words_of).collect()
     }
@@ -85,26 +110,32 @@ impl Api {
     pub fn is_parameter(&self, item: &Item) -> bool {
         let methods = self.items.iter().flat_map(|item| &item.methods);
         let mut parameters = methods.flat_map(|method| &method.parameters);
-        parameters.any(|parameter| parameter.ty.mentions(&item.path()))
+        parameters.any(|parameter| parameter.ty.mentions(&|name| name == item.path()))
     }
 }
 
 impl Item {
     /// Its path below the crate's root, such as `model::Job`.
     pub fn path(&self) -> String {
-        if self.module.is_empty() {
+        if matches!(&*self.module, "client" | "errors") {
             self.name.clone()
         } else {
             format!("{}::{}", self.module, self.name)
         }
     }
 
-    pub fn implements(&self, name: &str) -> bool {
-        self.traits.contains(name)
-    }
-
     pub fn method(&self, name: &str) -> Option<&Method> {
         self.methods.iter().find(|method| method.name == name)
+    }
+
+    pub fn setters(&self) -> impl Iterator<Item = &Method> {
+        (self.methods.iter())
+            .filter(|method| matches!(method.form, Form::Keyword | Form::RepeatedKeyword))
+    }
+
+    /// The methods that stay methods, or become attributes.
+    pub fn calls(&self) -> impl Iterator<Item = &Method> {
+        (self.methods.iter()).filter(|method| matches!(method.form, Form::Call | Form::Attribute))
     }
 
     /// The name by which Python calls a member, such as `model.Job.id`.
@@ -136,15 +167,15 @@ impl Type {
         }
     }
 
-    /// `T` if this is `wrapper<T>`, and else itself.
+    /// `T` if this is `wrapper<T, ..>`, and else itself.
     pub fn without(&self, wrapper: &str) -> &Self {
         match &self.arguments[..] {
-            [inner] if self.name == wrapper => inner,
+            [inner, ..] if self.name == wrapper => inner,
             _ => self,
         }
     }
 
-    pub fn mentions(&self, name: &str) -> bool {
-        self.name == name || self.arguments.iter().any(|it| it.mentions(name))
+    pub fn mentions(&self, is_meant: &dyn Fn(&str) -> bool) -> bool {
+        is_meant(&self.name) || self.arguments.iter().any(|ty| ty.mentions(is_meant))
     }
 }

@@ -6,8 +6,15 @@ const REWORDED: &[(&str, &str)] = &[
     ("crate::", ""),
     ("::", "."),
     ("`Ok` too", "no error"),
-    ("a task on the current Tokio runtime", "a background task"),
-    ("a task on the current\nTokio runtime", "a background task"),
+    ("Unlike a dropped future", "Unlike a cancelled call"),
+    ("the future is dropped", "the call is cancelled"),
+    ("a `tracing` warning", "a warning"),
+    ("`Debug` shows", "`repr` shows"),
+    ("`Authentication`", "`AuthenticationError`"),
+    ("`InvalidInput`", "`InvalidInputError`"),
+    ("`Permission`", "`PermissionError`"),
+    ("`Unavailable`", "`UnavailableError`"),
+    ("`Unsupported`", "`UnsupportedError`"),
     ("Panics:", "Errors:"),
     ("serde form", "JSON form"),
     ("`true`", "`True`"),
@@ -45,14 +52,14 @@ fn translate(docs: &str) -> String {
     let lines = prose.lines().filter(|line| !is_link_target(line));
     let lines = lines.map(|line| {
         line.strip_prefix("# ")
-            .map_or(line.into(), |it| format!("{it}:"))
+            .map_or(line.into(), |heading| format!("{heading}:"))
     });
     let text = without_links(&lines.collect::<Vec<_>>().join("\n"));
     let text = (REWORDED.iter()).fold(text, |text, (rust, python)| text.replace(rust, python));
     let paragraphs = text
         .split("\n\n")
         .map(str::trim)
-        .filter(|it| !it.is_empty());
+        .filter(|paragraph| !paragraph.is_empty());
     paragraphs.collect::<Vec<_>>().join("\n\n")
 }
 
@@ -61,8 +68,10 @@ fn without_links(mut text: &str) -> String {
     while let Some((before, rest)) = text.split_once('[')
         && let Some((label, after)) = rest.split_once(']')
     {
-        let after_target = after.strip_prefix('(').and_then(|it| it.split_once(')'));
-        let target = after_target.map_or(label, |it| it.0);
+        let after_target = after
+            .strip_prefix('(')
+            .and_then(|rest| rest.split_once(')'));
+        let target = after_target.map_or(label, |parts| parts.0);
         if let Some((_, kind)) = target.split_once("ErrorKind::") {
             plain.extend([before, "`", kind.trim_end_matches('`'), "Error`"]);
         } else if after_target.is_some() || label.starts_with('`') {
@@ -70,18 +79,7 @@ fn without_links(mut text: &str) -> String {
         } else {
             plain.extend([before, "[", label, "]"]);
         }
-        text = after_target.map_or(after, |it| it.1);
+        text = after_target.map_or(after, |parts| parts.1);
     }
     plain + text
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn examples_and_link_targets_are_left_out() {
-        let docs =
-            "As [`Client::jobs`] on `cn[1-2]`.\n\n```\n# run();\n```\n\n# Errors\n\n[None](x).";
-        let expected = "As `Client.jobs` on `cn[1-2]`.\n\nErrors:\n\nNone.";
-        assert_eq!(super::translate(docs), expected);
-    }
 }

@@ -1,4 +1,4 @@
-//! Prints a Python module for each of the crate's, with annotations and docstrings.
+//! Prints a Python module for each of the list's, with annotations and docstrings.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,272 +8,211 @@ use heck::ToShoutySnakeCase;
 use super::{
     HEADER,
     annotations::{self, argument, result},
-    api::{Api, Field, Item, Method},
-    choices::{self, BASES, Role},
+    api::{Api, Field, Form, Item, Role, Variant},
     docstrings::{docstring, indented},
     emit_method::{self, identifier},
-    emit_rust::{has_default_constructor, has_description},
 };
 
 const INDENT: &str = "    ";
 
-/// The path and the text of each module.
-pub fn files(api: &Api) -> Result<Vec<(String, String)>> {
-    let mut modules: BTreeMap<&str, Vec<Class>> = BTreeMap::new();
-    for item in &api.items {
-        let classes = classes(api, item).with_context(|| format!("in {}", item.path()))?;
-        (modules.entry(annotations::module(item)).or_default()).extend(classes);
-        if item.path() == "ErrorKind" {
-            modules.insert("errors", exceptions(item));
-        }
-    }
-    let files = modules.into_iter().map(|(name, classes)| {
-        (
-            format!("python/slurmrest/{name}.py"),
-            module(name, &classes),
-        )
-    });
-    Ok(files.collect())
-}
+/// A module imports those of these that it names.
+const STANDARD: &str = "contextlib copy dataclasses datetime functools os typing weakref";
+const PRIVATE: &str = "_core _native _tasks _values";
 
-#[derive(Default)]
+const PREAMBLE: &str = "from collections import abc
+from typing import TYPE_CHECKING, TypeVar
+from slurmrest._native import call as _call
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+_T = TypeVar(\"_T\")";
+
 struct Class {
     name: String,
-    decorator: &'static str,
-    bases: String,
+    bases: &'static str,
     docs: String,
     /// Attributes and methods, not yet indented.
     members: Vec<String>,
 }
 
-fn module(name: &str, classes: &[Class]) -> String {
-    let mut names: Vec<_> = classes.iter().map(|class| class.name.as_str()).collect();
-    let mut body = String::new();
-    for [_, constant, annotation, docs] in choices::CONSTANTS.iter().filter(|it| it[0] == name) {
-        let value = format!("{annotation} = _call({constant:?})");
-        body += &format!("\n{}", attribute(constant, &value, docs));
-        names.push(constant);
+/// The path and the text of each module. `handwritten` gives the part of one that is not generated.
+pub fn files(api: &Api, handwritten: impl Fn(&str) -> String) -> Result<Vec<(String, String)>> {
+    let mut modules: BTreeMap<&str, Vec<Class>> = BTreeMap::new();
+    for item in &api.items {
+        let classes = classes(api, item).with_context(|| format!("in {}", item.path()))?;
+        modules.entry(&item.module).or_default().extend(classes);
     }
-    for class in classes {
-        let docs = docstring(&class.docs, INDENT);
-        let members = class.members.iter().map(|it| indented(it, INDENT));
-        let parts: Vec<_> = [docs].into_iter().chain(members).collect();
-        let Class {
-            decorator,
-            name,
-            bases,
-            ..
-        } = class;
-        body += &format!(
-            "\n\n{decorator}class {name}({bases}):\n{}",
-            parts.join("\n")
-        );
-    }
+    let all: Vec<_> = modules
+        .keys()
+        .map(|name| format!("slurmrest.{name}"))
+        .collect();
+    let files = modules.into_iter().map(|(name, classes)| {
+        let text = module(name, &body(classes, &handwritten(name)), &all);
+        (format!("python/slurmrest/{name}.py"), text)
+    });
+    Ok(files.collect())
+}
+
+fn module(name: &str, body: &str, modules: &[String]) -> String {
     // Within a module, its own classes need no prefix.
     let body = body.replace(&format!("slurmrest.{name}."), "");
-    let used = |imports: &[(&str, &str)]| -> String {
-        let imports = imports.iter().filter(|(sign, _)| body.contains(sign));
-        imports.map(|(_, line)| format!("{line}\n")).collect()
-    };
-    let mut private = vec!["_bases", "_core", "_tasks"];
-    private.retain(|module| body.contains(&format!("{module}.")));
-    let imports = used(&[
-        ("dataclasses.", "import dataclasses"),
-        ("datetime.", "import datetime"),
-        ("os.PathLike", "import os"),
-        ("typing.", "import typing"),
-        ("abc.", "from collections import abc"),
-        ("", ""),
-        ("slurmrest.", "import slurmrest"),
-        ("", &format!("from slurmrest import {}", private.join(", "))),
-        (
-            "_client.ErrorKind",
-            "from slurmrest import client as _client",
-        ),
-        ("_model.", "from slurmrest import model as _model"),
-        ("_call(", "from slurmrest._native import call as _call"),
-        (
-            "Unpack[",
-            "\nif typing.TYPE_CHECKING:\n    from typing_extensions import Unpack",
-        ),
-        ("[_T]", "\n_T = typing.TypeVar(\"_T\")"),
-    ]);
-    let imports = imports.trim_start();
-    names.sort_by_key(|name| (name.contains(char::is_lowercase), *name));
-    let names: String = names.iter().map(|it| format!("    {it:?},\n")).collect();
+    let is_used = |module: &&str| body.contains(&format!("{module}."));
+    let whole = (STANDARD
+        .split(' ')
+        .chain(modules.iter().map(String::as_str)))
+    .filter(is_used);
+    let imports: String = whole.map(|name| format!("import {name}\n")).collect();
+    let private = Vec::from_iter(PRIVATE.split(' ').filter(is_used)).join(", ");
+    let lines = body.lines().map(|line| line.trim_start_matches("class "));
+    let names = lines.filter_map(|line| line.split([' ', ':', '(']).next());
+    // `import *` must not hide Python's own PermissionError.
+    let is_exported =
+        |name: &&str| name.starts_with(char::is_uppercase) && *name != "PermissionError";
+    let names = Vec::from_iter(names.filter(is_exported).collect::<BTreeSet<_>>());
     format!(
         "# {HEADER}\n# mypy: warn-return-any=False\n\
          \"\"\"The `{name}` part of slurmrest.\"\"\"\n\nfrom __future__ import annotations\n\n\
-         {imports}\n__all__ = [\n{names}]\n{body}"
+         {imports}from slurmrest import {private}\n{PREAMBLE}\n\n__all__ = {names:#?}\n{body}"
     )
 }
 
+/// A handwritten `class Name:` joins the class of that name. The rest comes before the classes.
+fn body(mut classes: Vec<Class>, handwritten: &str) -> String {
+    let mut body = String::new();
+    for block in handwritten.split_terminator("\n\n\n") {
+        let (head, members) = block.split_once(":\n").unwrap_or_default();
+        let members = members.replace("\n    ", "\n").trim().to_owned();
+        let is_extended = |class: &&mut Class| head == format!("class {}", class.name);
+        match classes.iter_mut().find(is_extended) {
+            Some(class) if members.starts_with("\"\"\"") => {
+                class.docs.clear();
+                class.members.insert(0, members);
+            }
+            Some(class) => class.members.push(members),
+            None => body += &format!("\n\n{}\n", block.trim_end()),
+        }
+    }
+    for class in classes {
+        let mut parts = vec![docstring(&class.docs, INDENT)];
+        parts.extend(class.members.iter().map(|text| indented(text, INDENT)));
+        parts.retain(|part| !part.is_empty());
+        body += "\n\n";
+        if class.bases.starts_with("_core.Data") {
+            body += "@dataclasses.dataclass(frozen=True)\n";
+        }
+        let Class { name, bases, .. } = class;
+        body += &format!("class {name}({bases}):\n{}", parts.join("\n"));
+    }
+    body
+}
+
 fn classes(api: &Api, item: &Item) -> Result<Vec<Class>> {
-    let mut classes = match item.role() {
-        Role::Absent | Role::Keywords => Vec::new(),
-        Role::Object => vec![object(api, item)?],
-        Role::Connected => vec![connected(api, item, "")?, connected(api, item, "Async")?],
-        Role::Dataclass => vec![dataclass(api, item)?],
-        Role::Words => vec![words(api, item)?],
-    };
+    let mut classes = Vec::new();
+    if item.role != Role::Keywords {
+        classes.push(class(api, item, "")?);
+    }
+    if item.role == Role::Connected {
+        let docs = format!("`{}` for asyncio.", item.name);
+        let class = class(api, item, "Async")?;
+        classes.push(Class { docs, ..class });
+    }
     if item.setters().next().is_some() {
         classes.push(typed_dict(api, item)?);
     }
-    classes.extend(item.calls().filter_map(|it| merged_typed_dict(api, it)));
+    if item.path() == "ErrorKind" {
+        classes.extend(item.variants.iter().map(exception));
+    }
     Ok(classes)
 }
 
-/// An item's class with its methods. It inherits from `base`, unless [`BASES`] has another.
-fn class(api: &Api, item: &Item, prefix: &str, base: &str) -> Result<Class> {
-    let mut members = Vec::new();
+fn class(api: &Api, item: &Item, prefix: &str) -> Result<Class> {
+    let is_text = item.method("to_string").is_some() && item.method("from_str").is_some();
+    let (bases, mut members) = match item.role {
+        Role::Record if is_text => ("_core.Text, _core.Record", properties(api, item)?),
+        Role::Record => ("_core.Record", properties(api, item)?),
+        Role::Object => ("_core.Object", properties(api, item)?),
+        Role::Dataclass if item.is_generic => {
+            ("_core.Data, typing.Generic[_T]", fields(api, item)?)
+        }
+        Role::Dataclass => ("_core.Data", fields(api, item)?),
+        Role::Words | Role::OpenWords => ("_core.Word", api.words(item).iter().map(word).collect()),
+        Role::Connected | Role::Keywords => ("_tasks.Connected", Vec::new()),
+    };
     for method in item.calls() {
         let text = emit_method::method(api, item, method, prefix);
         members.extend(text.with_context(|| format!("in {}", method.name))?);
     }
-    let by_hand = choices::look_up(BASES, item).map(|it| format!("_bases.{prefix}{it}"));
     Ok(Class {
         name: format!("{prefix}{}", item.name),
-        bases: by_hand.unwrap_or_else(|| base.into()),
+        bases,
         docs: item.docs.clone(),
         members,
-        ..Class::default()
     })
 }
 
-fn object(api: &Api, item: &Item) -> Result<Class> {
-    let is_record = item.implements("Serialize");
-    let base = if is_record {
-        "_core.Record"
-    } else {
-        "_core.Object"
-    };
-    let mut class = class(api, item, "", base)?;
-    if item.implements("Display") && item.implements("FromStr") {
-        class.bases = format!("_core.Text, {}", class.bases);
-    }
-    let getters = item
-        .calls()
-        .filter(|it| item.is_getter(it))
-        .map(|it| &it.name);
-    let names = item.fields.iter().map(|it| &it.name).chain(getters);
-    let names: String = names.map(|it| format!("{:?}, ", identifier(it))).collect();
+fn properties(api: &Api, item: &Item) -> Result<Vec<String>> {
+    let getters = item.calls().filter(|call| call.form == Form::Attribute);
+    let names = (item.fields.iter().map(|field| &field.name)).chain(getters.map(|call| &call.name));
+    let names = String::from_iter(names.map(|name| format!("{:?}, ", identifier(name))));
+    let (key, names) = (item.key(""), names.trim_end());
     let mut members = vec![format!(
-        "__slots__ = ()\n_key = {:?}\n_fields = ({})",
-        item.key(""),
-        names.trim_end()
+        "__slots__ = ()\n_key = {key:?}\n_fields = ({names})"
     )];
-    if has_default_constructor(item) {
-        let key = item.key("new");
-        members.push(format!(
-            "def __init__(self) -> None:\n    self._handle = _call({key:?})._handle"
-        ));
-    }
     for field in &item.fields {
         members.push(format!(
             "@property\ndef {}(self) -> {}:\n{}    return _call({:?}, self)",
             identifier(&field.name),
-            result(api, &field.ty).with_context(|| format!("in {}", field.name))?,
+            annotation(api, field)?,
             docstring(&field.docs, INDENT),
             item.key(&field.name)
         ));
     }
-    if item.implements("FromStr") {
-        members.push(format!(
-            "@staticmethod\ndef parse(text: str) -> {}:\n    \
-             \"\"\"Reads it from its text.\"\"\"\n    return _call({:?}, text)",
-            item.name,
-            item.key("parse")
-        ));
-    }
-    if item.implements("Display") {
-        let key = item.key("text");
-        members.push(format!(
-            "def __str__(self) -> str:\n    return _call({key:?}, self)"
-        ));
-    }
-    class.members.splice(..0, members);
-    Ok(class)
+    Ok(members)
 }
 
-fn connected(api: &Api, item: &Item, prefix: &str) -> Result<Class> {
-    let mut class = class(api, item, prefix, "_core.Connected")?;
-    if !prefix.is_empty() {
-        class.docs = format!("`{}` for asyncio.\n\n{}", item.name, class.docs);
-    }
-    Ok(class)
-}
-
-fn dataclass(api: &Api, item: &Item) -> Result<Class> {
-    let base = if item.is_generic {
-        "_core.Data, typing.Generic[_T]"
-    } else {
-        "_core.Data"
-    };
-    let mut class = class(api, item, "", base)?;
-    class.decorator = "@dataclasses.dataclass(frozen=True)\n";
+/// The fields of a dataclass. That of an enum has `kind`, and the fields of every variant.
+fn fields(api: &Api, item: &Item) -> Result<Vec<String>> {
     let mut members = Vec::new();
-    for Field { name, docs, ty } in &item.fields {
-        members.push(attribute(name, &result(api, ty)?, docs));
+    for field @ Field { name, docs, .. } in &item.fields {
+        members.push(attribute(name, &annotation(api, field)?, docs));
     }
     if !item.variants.is_empty() {
-        let kinds: Vec<_> = item
-            .variants
-            .iter()
-            .map(|it| format!("{:?}", it.word))
-            .collect();
-        let meanings = item.variants.iter().map(|variant| {
-            let names: Vec<_> = variant.named_fields().map(|it| it.0).collect();
-            format!("{}({}): {}\n", variant.word, names.join(", "), variant.docs)
-        });
-        let meanings: String = meanings.collect();
-        let docs = format!("Which case it is. Only that case's fields are set.\n\n{meanings}");
+        let mut docs = "Which case it is. Only that case's fields are set.\n\n".to_owned();
+        for variant in &item.variants {
+            let names: Vec<_> = variant.named_fields().map(|field| field.0).collect();
+            docs += &format!("{}({}): {}\n", variant.word, names.join(", "), variant.docs);
+        }
+        let kinds: Vec<_> = item.variants.iter().map(|variant| &variant.word).collect();
         members.push(attribute(
             "kind",
-            &format!("typing.Literal[{}]", kinds.join(", ")),
+            &format!("typing.Literal{kinds:?}"),
             &docs,
         ));
     }
     let mut seen = BTreeSet::new();
-    for (name, field) in item.variants.iter().flat_map(|it| it.named_fields()) {
+    for (name, field) in item.variants.iter().flat_map(Variant::named_fields) {
         if seen.insert(name.clone()) {
-            let annotation = format!("{} | None = None", result(api, &field.ty)?);
+            let annotation = format!("{} | None = None", annotation(api, field)?);
             members.push(attribute(&name, &annotation, &field.docs));
         }
     }
-    class.members.splice(..0, members);
-    Ok(class)
+    Ok(members)
 }
 
-fn words(api: &Api, item: &Item) -> Result<Class> {
-    let mut class = class(api, item, "", "_core.Word")?;
-    let members = api.words(item).into_iter().map(|variant| {
-        let name = variant.name.to_shouty_snake_case();
-        format!(
-            "{name} = {:?}\n{}",
-            variant.word,
-            docstring(&variant.docs, "")
-        )
-    });
-    class.members.splice(..0, members);
-    if has_description(item) {
-        class.members.push(format!(
-            "def describe(self) -> str:\n    \"\"\"Its text for a person.\"\"\"\n    \
-             return _call({:?}, self)",
-            item.key("describe")
-        ));
-    }
-    Ok(class)
+fn word(variant: &&Variant) -> String {
+    let name = variant.name.to_shouty_snake_case();
+    let docs = docstring(&variant.docs, "");
+    format!("{name} = {:?}\n{docs}", variant.word)
 }
 
 fn typed_dict(api: &Api, item: &Item) -> Result<Class> {
     let members = item.setters().map(|setter| {
-        let types = setter.parameters.iter().map(|it| argument(api, &it.ty));
-        let types = types
-            .collect::<Result<Vec<_>>>()
-            .with_context(|| format!("in {}", setter.name))?;
-        let annotation = match &types[..] {
+        let types = (setter.parameters.iter()).map(|parameter| argument(api, &parameter.ty));
+        let types: Result<Vec<_>> = types.collect();
+        let annotation = match &types.with_context(|| format!("in {}", setter.name))?[..] {
             [] => "bool".into(),
-            [one] if choices::is_repeatable(item, setter) => format!("{one} | abc.Iterable[{one}]"),
+            [one] if setter.form == Form::RepeatedKeyword => format!("{one} | abc.Iterable[{one}]"),
             [one] => one.clone(),
             pair => format!("abc.Mapping[{}]", pair.join(", ")),
         };
@@ -281,50 +220,33 @@ fn typed_dict(api: &Api, item: &Item) -> Result<Class> {
     });
     Ok(Class {
         name: annotations::keywords_name(item),
-        bases: "typing.TypedDict, total=False".into(),
-        docs: if choices::has_options(item) {
-            format!("The keyword arguments that make a `{}`.", item.name)
-        } else {
-            format!("{}\n\nIn Python these are keyword arguments.", item.docs)
+        bases: "typing.TypedDict, total=False",
+        docs: match item.role {
+            Role::Keywords => format!("{}\n\nIn Python these are keyword arguments.", item.docs),
+            _ => format!("The keyword arguments that make a `{}`.", item.name),
         },
         members: members.collect::<Result<_>>()?,
-        ..Class::default()
     })
 }
 
-/// The keywords of a method that takes two kinds of settings.
-fn merged_typed_dict(api: &Api, method: &Method) -> Option<Class> {
-    let kinds = emit_method::keyword_items(api, method);
-    let bases: Vec<_> = kinds.iter().map(|it| annotations::keywords(it)).collect();
-    (bases.len() > 1).then(|| Class {
-        name: emit_method::merged_keywords_name(method),
-        bases: bases.join(", ").replace("slurmrest.model.", "_model."),
-        docs: format!("The keyword arguments of `{}`.", method.name),
-        ..Class::default()
-    })
-}
-
-fn exceptions(kinds: &Item) -> Vec<Class> {
-    let classes = kinds.variants.iter().map(|kind| Class {
+fn exception(kind: &Variant) -> Class {
+    let member = kind.name.to_shouty_snake_case();
+    Class {
         name: format!("{}Error", kind.name),
         bases: match kind.name.as_str() {
-            "InvalidInput" => "_core.Error, ValueError".into(),
-            _ => "_core.Error".into(),
+            "InvalidInput" => "Error, ValueError",
+            _ => "Error",
         },
         docs: kind.docs.clone(),
-        members: vec![format!(
-            "kind = _client.ErrorKind.{}",
-            kind.name.to_shouty_snake_case()
-        )],
-        ..Class::default()
-    });
-    classes.collect()
+        members: vec![format!("kind = ErrorKind.{member}")],
+    }
+}
+
+fn annotation(api: &Api, field: &Field) -> Result<String> {
+    result(api, &field.ty).with_context(|| format!("in {}", field.name))
 }
 
 fn attribute(name: &str, annotation: &str, docs: &str) -> String {
-    format!(
-        "{}: {annotation}\n{}",
-        identifier(name),
-        docstring(docs, "")
-    )
+    let docs = docstring(docs, "");
+    format!("{}: {annotation}\n{docs}", identifier(name))
 }

@@ -4,17 +4,14 @@ use heck::ToSnakeCase;
 
 use super::{
     HEADER, annotations,
-    api::{Api, Field, Item, Method, Receiver, Type, Variant},
-    choices::{self, ALSO_ACCEPTED, Role},
+    api::{Api, Field, Form, Item, Method, Receiver, Role, Type, Variant},
+    choices,
 };
 
 pub fn file(api: &Api) -> String {
-    let conversions: String = api.items.iter().map(|it| conversion(api, it)).collect();
-    let constants = (choices::CONSTANTS.iter())
-        .map(|[module, name, ..]| (name.to_string(), format!("call.reply({module}::{name})")));
+    let conversions: String = api.items.iter().map(|item| conversion(api, item)).collect();
     let functions: String = (api.items.iter())
         .flat_map(|item| functions(api, item))
-        .chain(constants)
         .map(|(key, body)| format!("    ({key:?}, |call| {body}),\n"))
         .collect();
     format!(
@@ -26,32 +23,33 @@ pub fn file(api: &Api) -> String {
 
 fn conversion(api: &Api, item: &Item) -> String {
     let path = item.path();
-    let is_bound = choices::is_bound_to_process(item);
+    // A forked process must not touch its parent's sockets and tasks.
+    let is_bound = item.role == Role::Connected || path == "mock::Server";
     let class = format!("{:?}", annotations::class(item, ""));
-    let mut text = match item.role() {
-        Role::Absent => String::new(),
+    let mut text = match item.role {
         Role::Keywords if item.calls().next().is_none() => String::new(),
         Role::Keywords | Role::Connected => format!("handle!({path}, {is_bound});\n"),
-        Role::Object => format!("handle!({path}, {is_bound}, {class});\n"),
-        Role::Words if item.implements("Open") => format!("open_words!({path}, {class});\n"),
+        Role::Record | Role::Object => format!("handle!({path}, {is_bound}, {class});\n"),
+        Role::OpenWords => format!("open_words!({path}, {class});\n"),
         Role::Words => {
-            let words = joined(&item.variants, |it| format!("{} = {:?}", it.name, it.word));
+            let words = joined(&item.variants, |case| {
+                format!("{} = {:?}", case.name, case.word)
+            });
             format!("words!({path}, {class}, {words});\n")
         }
         Role::Dataclass => dataclass(item, &class),
     };
-    if api.is_parameter(item) && choices::look_up(ALSO_ACCEPTED, item).is_none() {
-        text += &match item.role() {
-            Role::Object if item.implements("FromStr") => {
+    if api.is_parameter(item) && choices::also_accepted(item).is_none() {
+        text += &match item.role {
+            Role::Record | Role::Object if item.method("from_str").is_some() => {
                 format!("from_object_or_text!({path});\n")
             }
-            Role::Object | Role::Connected => format!("from_object!({path});\n"),
-            Role::Dataclass if !item.variants.is_empty() => from_dataclass(item),
+            Role::Record | Role::Object | Role::Connected => format!("from_object!({path});\n"),
             _ => String::new(),
         };
     }
     if item.setters().next().is_some() {
-        let setters: String = item.setters().map(|it| setter(item, it)).collect();
+        let setters: String = item.setters().map(|method| setter(item, method)).collect();
         text += &format!(
             "impl Configure for {path} {{\n    \
              fn configure(self, keywords: &mut Keywords) -> Result<Self> {{\n        \
@@ -62,61 +60,38 @@ fn conversion(api: &Api, item: &Item) -> String {
 }
 
 fn dataclass(item: &Item, class: &str) -> String {
-    let mut arms: String = (item.variants.iter())
-        .map(|variant| {
-            let pattern = joined(variant.named_fields(), |(name, field)| {
-                if field.name == name {
-                    name
-                } else {
-                    format!("0: {name}")
-                }
-            });
-            let names = joined(variant.named_fields(), |it| it.0);
-            let Variant { name, word, .. } = variant;
-            format!("    Self::{name} {{ {pattern} }} => {word:?} [{names}];\n")
-        })
-        .collect();
+    let mut arms = String::new();
+    for variant @ Variant { name, word, .. } in &item.variants {
+        let pattern = joined(variant.named_fields(), |(name, field)| match &*field.name {
+            "0" => format!("0: {name}"),
+            _ => name,
+        });
+        let names = joined(variant.named_fields(), |field| field.0);
+        arms += &format!("    Self::{name} {{ {pattern} }} => {word:?} [{names}];\n");
+    }
     if item.variants.is_empty() {
         let names = joined(&item.fields, |field| field.name.clone());
         arms = format!("    Self {{ {names}, .. }} => [{names}];\n");
     }
     let of_variants = item.variants.iter().flat_map(|variant| &variant.fields);
-    let is_shared = item
-        .fields
-        .iter()
-        .chain(of_variants)
-        .any(|it| it.ty.mentions("Arc"));
+    let mut fields = item.fields.iter().chain(of_variants);
+    let is_shared = fields.any(|field| field.ty.mentions(&|name| name == "Arc"));
     let bound = if is_shared { "Class" } else { "IntoPython" };
-    let path = item.path();
-    if item.is_generic {
-        format!("dataclass! {{ [T: {bound}] {path}<T>, {class},\n{arms}}}\n")
-    } else {
-        format!("dataclass! {{ [] {path}, {class},\n{arms}}}\n")
-    }
-}
-
-fn from_dataclass(item: &Item) -> String {
-    let arms = item.variants.iter().map(|variant| {
-        let fields = joined(variant.named_fields(), |(name, field)| {
-            format!("{}: {name:?}", field.name)
-        });
-        format!(
-            "    {:?} => {} {{ {fields} }};\n",
-            variant.word, variant.name
-        )
-    });
-    let arms: String = arms.collect();
-    format!("from_dataclass! {{ {},\n{arms}}}\n", item.path())
+    let head = match item.is_generic {
+        true => format!("[T: {bound}] {}<T>", item.path()),
+        false => format!("[] {}", item.path()),
+    };
+    format!("dataclass! {{ {head}, {class},\n{arms}}}\n")
 }
 
 /// The statement that hands one keyword argument to its builder method.
 fn setter(item: &Item, method: &Method) -> String {
-    let names = joined(&method.parameters, |it| it.name.clone());
-    let types = joined(&method.parameters, |it| owned(&it.ty));
+    let names = joined(&method.parameters, |field| field.name.clone());
+    let types = joined(&method.parameters, |field| owned(&field.ty));
     let key = &method.name;
     let head = match method.parameters.len() {
         0 => format!("if keywords.take({key:?})? == Some(true)"),
-        1 if choices::is_repeatable(item, method) => {
+        1 if method.form == Form::RepeatedKeyword => {
             format!("for {names} in keywords.take_each::<{types}>({key:?})?")
         }
         1 => format!("if let Some({names}) = keywords.take::<{types}>({key:?})?"),
@@ -139,49 +114,23 @@ fn functions(api: &Api, item: &Item) -> Vec<(String, String)> {
     if item.calls().next().is_some() && item.setters().next().is_some() {
         add("configure", format!("call.configure::<{path}>()"));
     }
-    if has_default_constructor(item) {
-        add("new", format!("call.reply({path}::default())"));
-    }
-    if item.role() == Role::Object {
+    if matches!(item.role, Role::Record | Role::Object) {
         for Field { name, .. } in &item.fields {
-            add(name, format!("call.field(|it: &{path}| &it.{name})"));
-        }
-        for (needed, member) in [
-            ("Display", "text"),
-            ("FromStr", "parse"),
-            ("Serialize", "serialize"),
-            ("Serialize", "deserialize"),
-        ] {
-            if item.implements(needed) {
-                add(member, format!("call.{member}::<{path}>()"));
-            }
+            add(name, format!("call.field(|this: &{path}| &this.{name})"));
         }
     }
-    if has_description(item) {
-        add("describe", format!("call.describe::<{path}>()"));
+    if item.role == Role::Record {
+        add("serialize", format!("call.serialize::<{path}>()"));
+        add("deserialize", format!("call.deserialize::<{path}>()"));
     }
     functions
-}
-
-/// Whether it is a builder that starts from `default()`.
-pub fn has_default_constructor(item: &Item) -> bool {
-    let is_builder = item.calls().any(|it| it.receiver == Some(Receiver::Owned));
-    is_builder
-        && item.fields.is_empty()
-        && item.implements("Default")
-        && item.method("new").is_none()
-}
-
-/// Whether it is an enum of words whose `Display` may say more than the word.
-pub fn has_description(item: &Item) -> bool {
-    item.role() == Role::Words && !item.implements("Open") && item.implements("Display")
 }
 
 fn function(api: &Api, item: &Item, method: &Method) -> String {
     let path = item.path();
     let mut steps = Vec::new();
     match method.receiver {
-        Some(_) if item.role() == Role::Words => {
+        Some(_) if matches!(item.role, Role::Words | Role::OpenWords) => {
             steps.push(format!("let this = call.next::<{path}>()?"))
         }
         Some(Receiver::Borrowed) => steps.push(format!("let this = call.shared::<{path}>()?")),
@@ -189,20 +138,17 @@ fn function(api: &Api, item: &Item, method: &Method) -> String {
         None => {}
     }
     let (mut keywords, positional): (Vec<_>, Vec<_>) =
-        (method.parameters.iter()).partition(|parameter| api.is_keywords(parameter));
+        (method.parameters.iter()).partition(|parameter| api.keywords(parameter).is_some());
     for Field { name, ty, .. } in &positional {
         steps.push(format!("let {name} = call.next::<{}>()?", owned(ty)));
     }
-    keywords.extend(
-        positional
-            .iter()
-            .filter(|it| it.ty.name == "model::JobSpec"),
-    );
+    let is_job = |parameter: &&Field| parameter.ty.name == "model::JobSpec";
+    keywords.extend(positional.into_iter().filter(is_job));
     if !keywords.is_empty() {
         steps.push("let mut keywords = call.keywords()?".into());
         for parameter @ Field { name, ty, .. } in keywords {
             let default = format!("{}::default()", owned(ty));
-            let start = if api.is_keywords(parameter) {
+            let start = if api.keywords(parameter).is_some() {
                 &default
             } else {
                 name
@@ -221,7 +167,8 @@ fn function(api: &Api, item: &Item, method: &Method) -> String {
         _ => value,
     };
     // Releasing the GIL would cost more than these take.
-    let is_quick = item.module == "model" && method.receiver.is_some();
+    let is_quick = item.module == "model" && method.receiver.is_some()
+        || ["default", "from_str", "to_string"].contains(&&*method.name);
     steps.push(if method.is_async {
         format!("call.task(async move {{ Ok({value}) }})")
     } else if is_quick {
@@ -235,7 +182,7 @@ fn function(api: &Api, item: &Item, method: &Method) -> String {
 fn invocation(item: &Item, method: &Method) -> String {
     let Method { name, receiver, .. } = method;
     let mut arguments: Vec<_> = (method.parameters.iter())
-        .map(|it| format!("{}{}", if it.ty.name == "&" { "&" } else { "" }, it.name))
+        .map(|Field { name, ty, .. }| format!("{}{name}", if ty.name == "&" { "&" } else { "" }))
         .collect();
     let callee = if method.is_added {
         match receiver {
@@ -250,11 +197,8 @@ fn invocation(item: &Item, method: &Method) -> String {
         format!("{}::{name}", item.path())
     };
     let wait = if method.is_async { ".await" } else { "" };
-    let check = if method.output.name == "Result" {
-        "?"
-    } else {
-        ""
-    };
+    let is_fallible = method.output.name == "Result";
+    let check = if is_fallible { "?" } else { "" };
     format!("{callee}({}){wait}{check}", arguments.join(", "))
 }
 

@@ -1,65 +1,63 @@
-//! Reads the items that the crate declares through macros of its own.
+//! Writes out the items that the crate declares through macros of its own.
 
-use syn::{Attribute, Ident, LitStr, Token, braced, parse::ParseStream, parse_quote};
+use std::collections::BTreeMap;
 
-use super::{
-    api::{Field, Item, Type},
-    syntax,
+use syn::{
+    Attribute, Ident, Item, LitStr, Token, braced, buffer::Cursor, parenthesized,
+    parse::ParseStream, parse_quote,
 };
 
-/// The item that this call declares, if any. `file` is the text around it.
-pub fn expand(call: &syn::Macro, file: &str) -> syn::Result<Option<Item>> {
-    let name = call.path.get_ident().map(ToString::to_string);
-    Ok(Some(match name.as_deref() {
-        Some("named_enum") => open_enum(&call.parse_body()?),
-        Some("reasons") => call.parse_body_with(reasons)?,
-        Some("settings") => call.parse_body_with(|input: ParseStream| settings(input, file))?,
-        _ => return Ok(None),
-    }))
-}
-
-/// An enum of Slurm's words that keeps those it does not know.
-fn open_enum(source: &syn::ItemEnum) -> Item {
-    let mut item = syntax::of_enum(source);
-    item.traits.insert("Open".into());
-    item
+/// The items of a module, with what each known macro declares in place of its call.
+pub fn expand(items: Vec<Item>) -> syn::Result<Vec<Item>> {
+    let mut kinds = BTreeMap::new();
+    let mut expanded = Vec::new();
+    for item in items {
+        let Item::Macro(syn::ItemMacro { ident, mac, .. }) = item else {
+            expanded.push(item);
+            continue;
+        };
+        if ident.is_some_and(|defined| defined == "settings") {
+            kinds = mac.parse_body_with(types_of_kinds)?;
+        } else if mac.path.is_ident("named_enum") {
+            expanded.push(mac.parse_body()?);
+        } else if mac.path.is_ident("reasons") {
+            expanded.extend(mac.parse_body_with(reasons)?.items);
+        } else if mac.path.is_ident("settings") {
+            let settings = |input: ParseStream| settings(input, &kinds);
+            expanded.extend(mac.parse_body_with(settings)?.items);
+        }
+    }
+    Ok(expanded)
 }
 
 /// Rows of `Variant = "code", Outlook, "sentence";`.
-fn reasons(input: ParseStream) -> syn::Result<Item> {
-    let mut source: syn::ItemEnum = parse_quote! {
-        /// Why a job waits, by Slurm's code. The code of a limit is kept as Slurm sent it.
-        enum PendingReason {}
-    };
+fn reasons(input: ParseStream) -> syn::Result<syn::File> {
+    let mut variants = Vec::<syn::Variant>::new();
     while !input.is_empty() {
-        let mut variant: syn::Variant = input.parse()?;
+        let variant: syn::Variant = input.parse()?;
         input.parse::<Token![,]>()?;
         input.parse::<Ident>()?;
         input.parse::<Token![,]>()?;
         let sentence: LitStr = input.parse()?;
         input.parse::<Token![;]>()?;
-        variant.attrs.push(parse_quote!(#[doc = #sentence]));
-        source.variants.push(variant);
+        variants.push(parse_quote!(#[doc = #sentence] #variant));
     }
-    let methods: [syn::TraitItemFn; 2] = [
-        parse_quote! {
+    Ok(parse_quote! {
+        /// Why a job waits, by Slurm's code. The code of a limit is kept as Slurm sent it.
+        pub enum PendingReason { #(#variants),* }
+
+        impl PendingReason {
             /// Whether waiting is enough.
-            fn outlook(&self) -> Outlook;
-        },
-        parse_quote! {
+            pub fn outlook(&self) -> Outlook {}
             /// What it means, in a sentence.
-            fn sentence(&self) -> String;
-        },
-    ];
-    Ok(Item {
-        methods: methods.map(|it| syntax::method(&it.sig, &it.attrs)).into(),
-        ..open_enum(&source)
+            pub fn sentence(&self) -> String {}
+        }
     })
 }
 
 /// `pub struct Name for Model { key: Kind in part, } and switch`.
-fn settings(input: ParseStream, file: &str) -> syn::Result<Item> {
-    let docs = syntax::docs(&input.call(Attribute::parse_outer)?);
+fn settings(input: ParseStream, kinds: &BTreeMap<Ident, syn::Type>) -> syn::Result<syn::File> {
+    let attributes = input.call(Attribute::parse_outer)?;
     input.parse::<Token![pub]>()?;
     input.parse::<Token![struct]>()?;
     let name: Ident = input.parse()?;
@@ -67,38 +65,44 @@ fn settings(input: ParseStream, file: &str) -> syn::Result<Item> {
     let model: Ident = input.parse()?;
     let rows;
     braced!(rows in input);
-    while input.parse::<Option<Ident>>()?.is_some() {}
+    skip(input)?;
 
-    let mut methods = Vec::new();
+    let mut setters = Vec::<syn::ImplItem>::new();
     while !rows.is_empty() {
         let key: Ident = rows.parse()?;
         rows.parse::<Token![:]>()?;
-        let value = type_of_kind(&rows.parse()?, file)?;
+        let kind: Ident = rows.parse()?;
+        let value = (kinds.get(&kind))
+            .ok_or_else(|| rows.error(format!("no rule `(@rust {kind})` gives {key} a type")))?;
         if rows.parse::<Option<Token![in]>>()?.is_some() {
             rows.parse::<Ident>()?;
         }
         rows.parse::<Token![,]>()?;
-        let mut setter = syntax::method(&parse_quote!(fn #key(self) -> Self), &[]);
-        setter.docs = format!("The {model}'s `{key}`. `UNLIMITED` clears it.");
-        setter.parameters.push(Field {
-            name: "change".into(),
-            docs: String::new(),
-            ty: Type::new("Change", [value]),
-        });
-        methods.push(setter);
+        let docs = format!("The {model}'s `{key}`. `UNLIMITED` clears it.");
+        setters.push(
+            parse_quote!(#[doc = #docs] pub fn #key(self, change: Change<#value>) -> Self {}),
+        );
     }
-    Ok(Item {
-        name: name.to_string(),
-        docs,
-        methods,
-        ..Item::default()
-    })
+    Ok(parse_quote!(#(#attributes)* pub struct #name; impl #name { #(#setters)* }))
 }
 
-/// The right side of the macro's own rule `(@rust Kind) => { Type };`.
-fn type_of_kind(kind: &Ident, file: &str) -> syn::Result<Type> {
-    let rule = file.split_once(&format!("(@rust {kind}) => {{"));
-    let (source, _) = (rule.and_then(|(_, rest)| rest.split_once('}')))
-        .ok_or_else(|| syn::Error::new(kind.span(), format!("no rule gives {kind} a type")))?;
-    Ok(syntax::ty(&syn::parse_str(source)?))
+/// The rules `(@rust Kind) => { Type };` in the definition of `settings!`.
+fn types_of_kinds(rules: ParseStream) -> syn::Result<BTreeMap<Ident, syn::Type>> {
+    let mut kinds = BTreeMap::new();
+    while !rules.is_empty() {
+        let (pattern, body);
+        parenthesized!(pattern in rules);
+        rules.parse::<Token![=>]>()?;
+        braced!(body in rules);
+        rules.parse::<Option<Token![;]>>()?;
+        if pattern.parse::<Token![@]>().is_ok() && pattern.parse::<Ident>()? == "rust" {
+            kinds.insert(pattern.parse()?, body.parse()?);
+        }
+        skip(&pattern).and(skip(&body))?;
+    }
+    Ok(kinds)
+}
+
+fn skip(rest: ParseStream) -> syn::Result<()> {
+    rest.step(|_| Ok(((), Cursor::empty())))
 }

@@ -1,8 +1,7 @@
-//! Turns the crate's public API into the Python package's classes, and the Rust that they call.
+//! Writes the Python package's classes, and the Rust that they call.
 //!
-//! The source is read ([`load`]) into items ([`api`]). Each gets a role ([`choices`]), and
-//! is printed in both languages ([`emit_rust`], [`emit_python`]). A public method that cannot be
-//! translated is an error, so nothing is left out by accident.
+//! Each type in the list ([`surface`]) is looked up in the source ([`modules`], [`load`]), and printed
+//! in both languages ([`emit_rust`], [`emit_python`]). What is listed and cannot be translated is an error.
 
 mod annotations;
 mod api;
@@ -13,7 +12,11 @@ mod emit_python;
 mod emit_rust;
 mod load;
 mod macros;
+mod modules;
+mod surface;
 mod syntax;
+#[cfg(test)]
+mod tests;
 
 use std::fs;
 
@@ -32,8 +35,16 @@ pub struct Python {
 
 impl Python {
     pub fn run(self) -> Result<()> {
-        let api = load::api()?;
-        let mut files = emit_python::files(&api)?;
+        let mut modules = modules::Modules::default();
+        for (name, directory) in [("slurmrest", "src"), ("binding", "python/src")] {
+            let directory = root().join(directory);
+            modules.read(name, &directory.join("lib.rs"), &directory)?;
+        }
+        let read = |path: &str| fs::read_to_string(root().join("python").join(path));
+        let list = read("surface.txt").context("cannot read python/surface.txt")?;
+        let api = load::api(&modules, &list).context("in python/surface.txt")?;
+        let handwritten = |name: &str| read(&format!("handwritten/{name}.py")).unwrap_or_default();
+        let mut files = emit_python::files(&api, handwritten)?;
         files.push(("python/src/generated.rs".into(), emit_rust::file(&api)));
         files.retain(|(path, text)| {
             !fs::read_to_string(root().join(path)).is_ok_and(|committed| committed == *text)
