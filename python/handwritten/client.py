@@ -18,6 +18,8 @@ class Client:
     can be interrupted with Ctrl-C, and raises a subclass of `slurmrest.Error` if it fails.
     `close()`, or the end of a `with` block, stops its requests. For asyncio, use `AsyncClient`.
 
+    To look up a job, `job` asks the controller, `job_records` asks accounting, and `find_job` both.
+
     Identical reads at the same time share one request. To be sure of seeing what another program
     has just written, use `uncached`.
     """

@@ -5,6 +5,20 @@ Unlimited = _values.Unlimited
 UNLIMITED: typing.Final = _values.UNLIMITED
 
 
+class JobFilter:
+    """The keyword arguments that choose jobs. A job must match each, in any one of its values."""
+
+
+class JobSpec:
+    """A batch job for `Client.submit`: a script, and the options of `sbatch`.
+
+    Each method returns a new spec. What it sets wins over the script's `#SBATCH` lines.
+
+    Nothing is taken from this process unless you call `inherit`. The job starts in the node's
+    `/tmp` unless it names a directory, and has the user's login environment.
+    """
+
+
 class Outcomes:
     def into_result(self) -> list[_T]:
         """Returns `succeeded`, or raises the first error if anything failed."""

@@ -255,12 +255,7 @@ class HistoryFilter(typing.TypedDict, total=False):
 
 
 class JobFilter(typing.TypedDict, total=False):
-    """Which jobs `Client.jobs_matching` lists, as with `squeue`.
-
-    A job must match every kind of condition that is set. Call a method again to allow another value.
-
-    In Python these are keyword arguments.
-    """
+    """The keyword arguments that choose jobs. A job must match each, in any one of its values."""
 
     user: str | abc.Iterable[str]
     """Only the jobs of this user, given by name or by Unix id."""
@@ -517,16 +512,12 @@ class UserSettings(typing.TypedDict, total=False):
 
 
 class JobSpec(_core.Object):
-    """A batch job to submit: a script, and the options of `sbatch`.
+    """A batch job for `Client.submit`: a script, and the options of `sbatch`.
 
-    slurmrestd ignores a script's `#SBATCH` lines, so they are applied here. As with `sbatch`, what
-    is set on the spec wins over them. An option that the server cannot take, or that has a bad
-    value, makes the submission fail before the job is sent.
+    Each method returns a new spec. What it sets wins over the script's `#SBATCH` lines.
 
-    Nothing is taken from this process unless you call `inherit`. The job starts in
-    the node's `/tmp` unless it names a directory, and only its user can read the files that it makes
-    there. It has the user's login environment and a `PATH` of the system's directories.
-    `repr` shows the names of the options, but no values, script or environment.
+    Nothing is taken from this process unless you call `inherit`. The job starts in the node's
+    `/tmp` unless it names a directory, and has the user's login environment.
     """
 
     __slots__ = ()

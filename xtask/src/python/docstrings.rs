@@ -1,6 +1,7 @@
 //! Turns rustdoc into docstrings.
 
 /// Rust's words, and Python's for the same.
+#[rustfmt::skip]
 const REWORDED: &[(&str, &str)] = &[
     ("Self::", ""),
     ("crate::", ""),
@@ -9,7 +10,9 @@ const REWORDED: &[(&str, &str)] = &[
     ("Unlike a dropped future", "Unlike a cancelled call"),
     ("the future is dropped", "the call is cancelled"),
     ("a `tracing` warning", "a warning"),
-    ("`Debug` shows", "`repr` shows"),
+    ("a range such as `0..4` or `0..=3`, ", ""),
+    ("a `TimeSpan` or a `Duration`", "or a `timedelta`"),
+    (" A list is a program and its arguments, which arrive as they are.", ""),
     ("`Authentication`", "`AuthenticationError`"),
     ("`InvalidInput`", "`InvalidInputError`"),
     ("`Permission`", "`PermissionError`"),
