@@ -47,3 +47,33 @@ fn a_value_loads_without_any_one_of_its_fields() {
     check(Share::default());
     check(User::default());
 }
+
+#[test]
+fn a_job_filter_is_stored_whole_and_no_mistake_widens_it() {
+    let filter = (JobFilter::default().user("ada").account("physics"))
+        .partition("gpu")
+        .qos("long")
+        .name("run")
+        .state(JobState::Pending);
+    let named = |filter: JobFilter, name| filter.state_named(name).unwrap();
+    let filter = ["R", "CG", "all"].into_iter().fold(filter, named);
+    let form = json!({
+        "users": ["ada"], "accounts": ["physics"], "partitions": ["gpu"], "qos": ["long"],
+        "names": ["run"], "states": ["PENDING"], "states_without_flags": ["RUNNING"],
+        "state_flags": ["COMPLETING"], "any_state": true,
+    });
+    assert_eq!(json!(filter), form);
+    assert_eq!(serde_json::from_value::<JobFilter>(form).unwrap(), filter);
+    assert_eq!(json!(JobFilter::default()), json!({}));
+
+    for mistake in [
+        json!({"user": ["ada"]}),
+        json!({"users": []}),
+        json!({"users": null}),
+        json!({"states": ["PENDNIG"]}),
+        json!({"state_flags": ["PENDING"]}),
+    ] {
+        let loaded = serde_json::from_value::<JobFilter>(mistake.clone());
+        assert!(loaded.is_err(), "{mistake}");
+    }
+}

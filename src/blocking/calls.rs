@@ -1,9 +1,13 @@
 //! Each call of the async client, forwarded.
 
-use super::Client;
+use std::{iter, ops::Range, sync::Arc};
+
+use futures_util::{Stream, StreamExt};
+
+use super::{Client, Runtime};
 use crate::{
     Result,
-    access::Explanation,
+    access::{self, Explanation, Snapshot, UserAccess},
     accounting::*,
     auth::TokenInfo,
     model::*,
@@ -46,6 +50,7 @@ forward! {
 
     fn submit(spec: JobSpec) -> Result<JobId>;
     fn submit_with_messages(spec: JobSpec) -> Result<Submitted>;
+    fn wait(job: impl Into<JobId>) -> Result<Status>;
     fn jobs() -> Result<Vec<Job>>;
     fn jobs_matching(filter: JobFilter) -> Result<Vec<Job>>;
     fn job(id: impl Into<JobId>) -> Result<Vec<Job>>;
@@ -61,6 +66,7 @@ forward! {
     fn find_job(id: impl Into<JobId>) -> Result<Vec<FoundJob>>;
     fn job_records(ids: &[JobId], steps: Steps) -> Result<Vec<JobRecord>>;
     fn efficiency(id: impl Into<JobId>) -> Result<EfficiencyReport>;
+    fn usage(period: Range<Timestamp>) -> Result<Usage>;
     fn shares() -> Result<Vec<Share>>;
     fn balances(filter: AssociationFilter) -> Result<Balances>;
     fn account_tree() -> Result<Vec<TreeRow>>;
@@ -92,8 +98,66 @@ forward! {
 }
 
 impl Client {
-    /// Waits until a job has ended, as [`Watcher::wait`](crate::watch::Watcher::wait) does.
-    pub fn wait(&self, job: impl Into<JobId>) -> Result<Status> {
-        self.run(async |slurm| slurm.watcher().wait(job).await)
+    /// As [`crate::Client::stream_jobs`].
+    pub fn stream_jobs(&self) -> impl Iterator<Item = Result<Job>> + Send + use<> {
+        self.iterate(self.inner.stream_jobs())
+    }
+
+    /// As [`crate::Client::history`].
+    pub fn history(
+        &self,
+        filter: HistoryFilter,
+    ) -> impl Iterator<Item = Result<JobRecord>> + Send + use<> {
+        self.iterate(self.inner.history(filter))
+    }
+
+    /// As [`crate::Client::access`].
+    pub fn access(&self) -> Access {
+        Access {
+            inner: self.inner.access(),
+            runtime: Arc::clone(&self.runtime),
+        }
+    }
+
+    fn iterate<S: Stream + Unpin>(&self, mut stream: S) -> impl Iterator<Item = S::Item> + use<S> {
+        let runtime = Arc::clone(&self.runtime);
+        iter::from_fn(move || runtime.block_on(stream.next())).fuse()
+    }
+}
+
+/// An [`access::Access`] whose calls block the calling thread. Made by [`Client::access`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Access {
+    inner: access::Access,
+    runtime: Arc<Runtime>,
+}
+
+impl Access {
+    /// As [`access::Access::enforcement`].
+    pub fn enforcement(mut self, enforcement: Enforcement) -> Self {
+        self.inner = self.inner.enforcement(enforcement);
+        self
+    }
+
+    /// As [`access::Access::groups`].
+    pub fn groups(mut self, groups: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.inner = self.inner.groups(groups);
+        self
+    }
+
+    /// As [`access::Access::user`].
+    pub fn user(&self, name: &str) -> Result<UserAccess> {
+        self.runtime.block_on(self.inner.user(name))
+    }
+
+    /// As [`access::Access::snapshot`].
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.runtime.block_on(self.inner.snapshot())
+    }
+
+    /// As [`access::Access::user_in`].
+    pub fn user_in(&self, snapshot: &Snapshot, name: &str) -> UserAccess {
+        self.runtime.block_on(self.inner.user_in(snapshot, name))
     }
 }

@@ -7,16 +7,26 @@
 //! let slurm = Client::from_env()?;
 //! let job = slurm.submit(JobSpec::script("#!/bin/sh\nhostname"))?;
 //! println!("job {job} ended as {}", slurm.wait(job)?.state);
-//!
-//! // Whatever has no method here is reached through `run`.
-//! let access = slurm.run(async |slurm| slurm.access().user("chemist").await)?;
 //! # Ok(()) }
+//! ```
+//!
+//! A stream is an iterator here. The [watcher](crate::watch), the [store](crate::store), the typed
+//! versions, and the settings of [`usage`](crate::Client::usage) and
+//! [`history`](crate::Client::history) are reached through [`Client::run`]:
+//!
+//! ```no_run
+//! # use slurmrest::{blocking::Client, model::{JobId, Timestamp}};
+//! # fn run(slurm: Client, jobs: Vec<JobId>, year: std::ops::Range<Timestamp>) {
+//! let outcomes = slurm.run(async |slurm| slurm.watcher().wait_all(jobs).await);
+//! let months = slurm.run(async |slurm| slurm.usage(year).by_month().await);
+//! # }
 //! ```
 
 mod calls;
 
 use std::{sync::Arc, time::Instant};
 
+pub use calls::Access;
 use tokio::{runtime, task::coop};
 
 use crate::{ClientBuilder, Error, ErrorKind, Result};

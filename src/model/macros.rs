@@ -79,4 +79,20 @@ macro_rules! serde_as_text {
     };
 }
 
-pub(crate) use {named_enum, serde_as_text};
+/// Gives a type `TryFrom` for each kind of text, so that a method can take either it or its text.
+macro_rules! try_from_text {
+    ($name:ty) => {
+        try_from_text!($name: &str, String, &String);
+    };
+    ($name:ty: $($text:ty),*) => {$(
+        impl TryFrom<$text> for $name {
+            type Error = crate::Error;
+
+            fn try_from(text: $text) -> crate::Result<Self> {
+                text.parse()
+            }
+        }
+    )*};
+}
+
+pub(crate) use {named_enum, serde_as_text, try_from_text};

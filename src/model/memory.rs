@@ -2,6 +2,7 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use super::macros::try_from_text;
 use crate::Error;
 
 const MIB: u64 = 1 << 20;
@@ -60,6 +61,8 @@ impl FromStr for Memory {
         })
     }
 }
+
+try_from_text!(Memory);
 
 /// Reads a number with an optional binary unit; a bare one counts in `bare_unit`.
 pub(super) fn scaled(text: &str, bare_unit: u64) -> Option<u64> {

@@ -60,7 +60,7 @@ impl JobSpec {
 
 /// The options of each component. Later sources win: the script, the variables, the spec.
 pub(super) fn options_of(spec: &JobSpec, script: &str) -> Result<Vec<Options>> {
-    if let Some(problem) = spec.problem {
+    if let Some(problem) = &spec.problem {
         return Err(Error::invalid_input(problem));
     }
     // What looks like a directive in a command is part of the command.

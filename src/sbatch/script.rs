@@ -3,7 +3,7 @@
 //! Errors name the line and the option but never quote the line, which may hold a secret.
 
 use super::table::Entry;
-use crate::{Error, Result, model::JobSpec};
+use crate::{Error, Result, model::JobSpec, text::shell_quoted};
 
 /// An option on an `#SBATCH` line.
 pub(super) struct Directive {
@@ -69,7 +69,7 @@ pub(super) fn with_arguments(script: &str, arguments: &[String]) -> Option<Strin
     }
     let quoted = arguments
         .iter()
-        .map(|it| format!(" '{}'", it.replace('\'', r"'\''")));
+        .map(|argument| format!(" {}", shell_quoted(argument)));
     Some(format!(
         "{header}set --{}; {commands}",
         quoted.collect::<String>()

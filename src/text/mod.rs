@@ -22,6 +22,13 @@ pub(crate) fn jwt_claims(text: &str) -> Option<serde_json::Value> {
     serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(payload).ok()?).ok()
 }
 
+/// One word for `sh`, which expands nothing in it.
+pub(crate) fn shell_quoted(word: &str) -> String {
+    // A script's Windows line ends are converted, so this pair must not look like one.
+    let escaped = word.replace('\'', r"'\''").replace("\r\n", "\r''\n");
+    format!("'{escaped}'")
+}
+
 /// Reads a program's output or a server's reply as UTF-8, replacing any byte that is not.
 pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0

@@ -2,7 +2,7 @@
 //!
 //! ```no_run
 //! # async fn run(slurm: slurmrest::Client, job: slurmrest::model::JobId) -> slurmrest::Result<()> {
-//! let outcome = slurm.watcher().wait(job).await?;
+//! let outcome = slurm.wait(job).await?;
 //! if !outcome.succeeded() {
 //!     eprintln!("job {} ended as {}", outcome.id, outcome.state);
 //! }
@@ -56,7 +56,19 @@ pub struct Watcher {
 }
 
 impl Client {
-    /// A handle for waiting for jobs, as `sbatch --wait` does. All handles share one poll.
+    /// Waits until a job is finished: `sbatch --wait`. One that failed is `Ok` too: see
+    /// [`Status::succeeded`].
+    ///
+    /// To wait for many jobs, or to see each change, use the [`watcher`](Self::watcher).
+    ///
+    /// # Errors
+    ///
+    /// As for [`Watcher::wait`].
+    pub async fn wait(&self, job: impl Into<JobId>) -> Result<Status> {
+        self.watcher().wait(job).await
+    }
+
+    /// A handle for waiting for jobs and following them. All handles share one poll.
     pub fn watcher(&self) -> Watcher {
         Watcher {
             client: self.uncached(),

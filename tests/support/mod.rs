@@ -15,5 +15,5 @@ pub mod truth;
 pub use command::*;
 pub use recordings::{Exchange, Pair, Release, pair, pairs, release, releases};
 pub use replay::{Replay, empty_server};
-pub use sources::sources;
+pub use sources::{methods_of_client, sources};
 pub use truth::Row;

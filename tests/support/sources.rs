@@ -2,6 +2,8 @@
 
 use std::{fs, path::Path};
 
+use syn::{ImplItem, Item, Type, Visibility};
+
 /// The text of every Rust file below a folder.
 pub fn sources(folder: &Path) -> Vec<String> {
     let mut texts = Vec::new();
@@ -14,4 +16,21 @@ pub fn sources(folder: &Path) -> Vec<String> {
         }
     }
     texts
+}
+
+/// The public methods in `impl Client` that take `self`, whether they are async or not.
+pub fn methods_of_client(source: &str) -> Vec<String> {
+    let is_client = |ty: &Type| matches!(ty, Type::Path(ty) if ty.path.is_ident("Client"));
+    let items = syn::parse_file(source).unwrap().items.into_iter();
+    let members = items.flat_map(|item| match item {
+        Item::Impl(block) if is_client(&block.self_ty) => block.items,
+        _ => Vec::new(),
+    });
+    let name = |member| match member {
+        ImplItem::Fn(method) if matches!(method.vis, Visibility::Public(_)) => {
+            (method.sig.receiver()).map(|_| method.sig.ident.to_string())
+        }
+        _ => None,
+    };
+    members.filter_map(name).collect()
 }

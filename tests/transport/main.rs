@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod blocking;
 mod cache;
 mod connections;
 mod long_lists;

@@ -1,7 +1,10 @@
-use std::{fmt, str::FromStr};
+use std::{fmt, ops, str::FromStr};
 
 use super::id::{JobId, number};
-use crate::{Error, model::macros::serde_as_text};
+use crate::{
+    Error,
+    model::macros::{serde_as_text, try_from_text},
+};
 
 /// How many ids one text may stand for. Acting on them takes a request for each.
 const MAX_LISTED_IDS: u64 = 10_000;
@@ -187,6 +190,41 @@ impl FromStr for ArrayTasks {
 }
 
 serde_as_text!(ArrayTasks);
+try_from_text!(ArrayTasks);
+
+impl From<&ArrayTasks> for ArrayTasks {
+    fn from(tasks: &ArrayTasks) -> Self {
+        tasks.clone()
+    }
+}
+
+/// `0..4` is the tasks 0 to 3.
+impl<T: TryInto<u32>> TryFrom<ops::Range<T>> for ArrayTasks {
+    type Error = Error;
+
+    fn try_from(range: ops::Range<T>) -> Result<Self, Error> {
+        let last = range.end.try_into().ok().and_then(|end| end.checked_sub(1));
+        between(range.start.try_into().ok(), last)
+    }
+}
+
+impl<T: TryInto<u32>> TryFrom<ops::RangeInclusive<T>> for ArrayTasks {
+    type Error = Error;
+
+    fn try_from(range: ops::RangeInclusive<T>) -> Result<Self, Error> {
+        let (first, last) = range.into_inner();
+        between(first.try_into().ok(), last.try_into().ok())
+    }
+}
+
+fn between(first: Option<u32>, last: Option<u32>) -> Result<ArrayTasks, Error> {
+    match first.zip(last) {
+        Some((first, last)) if first <= last => format!("{first}-{last}").parse(),
+        _ => Err(Error::invalid_input(
+            "the range of array tasks is empty, negative or too large; give one like 0..4",
+        )),
+    }
+}
 
 fn parse(text: &str) -> Option<ArrayTasks> {
     let bracketed = text.strip_prefix('[').and_then(|it| it.strip_suffix(']'));

@@ -1,5 +1,7 @@
 //! Which of the controller's jobs to list.
 
+use serde::{Deserialize, Deserializer, Serialize, de};
+
 use super::{Job, JobFlag, JobState};
 use crate::{Error, Result};
 
@@ -42,18 +44,34 @@ const STATE_NAMES: [(&str, &str); 24] = [
 /// assert_eq!(active.matches(&Job::new(7, JobState::Running)), Some(true));
 /// assert_eq!(active.user("ada").matches(&Job::new(7, JobState::Running)), None);
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+///
+/// Its serde form has a list for each kind of condition that is set, as in
+/// `{"users": ["ada"], "states": ["PENDING"]}`. An unknown key or state is an error, and so is an
+/// empty list, so that a mistake never widens a filter.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct JobFilter {
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
     users: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
     accounts: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
     partitions: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
     qos: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
     names: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "states")]
     states: Vec<JobState>,
     /// States that match only a job without a flag.
+    #[serde(rename = "states_without_flags")]
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "states")]
     bare_states: Vec<JobState>,
+    #[serde(rename = "state_flags")]
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "flags")]
     flags: Vec<JobFlag>,
+    #[serde(rename = "any_state", skip_serializing_if = "std::ops::Not::not")]
     allows_any_state: bool,
 }
 
@@ -237,4 +255,33 @@ fn is_same(name: &str, found: Option<&str>) -> bool {
 
 fn has_user_id(job: &Job, user: &str) -> bool {
     user.parse().is_ok_and(|id| job.user_id == Some(id))
+}
+
+fn non_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    let names = Vec::deserialize(deserializer)?;
+    if names.is_empty() {
+        let message = "a list in the job filter is empty; to allow any value, leave out its key";
+        return Err(de::Error::custom(message));
+    }
+    Ok(names)
+}
+
+fn states<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<JobState>, D::Error> {
+    let known = |name: String| match name.into() {
+        JobState::Other(name) => Err(de::Error::custom(format!(
+            "{name:?} is not a job state like PENDING; a flag like COMPLETING goes in `state_flags`"
+        ))),
+        state => Ok(state),
+    };
+    non_empty(deserializer)?.into_iter().map(known).collect()
+}
+
+fn flags<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<JobFlag>, D::Error> {
+    let known = |name: String| match name.into() {
+        JobFlag::Other(name) => Err(de::Error::custom(format!(
+            "{name:?} is not a job's flag like COMPLETING; a state like PENDING goes in `states`"
+        ))),
+        flag => Ok(flag),
+    };
+    non_empty(deserializer)?.into_iter().map(known).collect()
 }

@@ -1,5 +1,6 @@
 //! Jobs: their names, states and records, and descriptions of new ones.
 
+mod arguments;
 mod array;
 mod filter;
 mod id;
@@ -9,7 +10,9 @@ mod settings;
 mod signal;
 mod spec;
 mod state;
+mod stored_spec;
 
+pub use arguments::{CommandLine, PathOrText};
 pub use array::*;
 pub use filter::*;
 pub use id::*;

@@ -8,11 +8,14 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{ArrayTasks, JobId};
+use super::{ArrayTasks, CommandLine, JobId, PathOrText};
 use crate::{
     model::{Memory, TimeSpan, Timestamp},
     text::Redacted,
 };
+
+/// What comes before the command in the script of [`JobSpec::command`].
+pub(super) const WRAP_START: &str = "#!/bin/sh\n";
 
 /// A batch job to [submit](crate::Client::submit): a script, and the options of `sbatch`.
 ///
@@ -26,14 +29,31 @@ use crate::{
 /// `Debug` shows the names of the options, but no values, script or environment.
 ///
 /// ```
-/// use slurmrest::model::{JobSpec, Memory, TimeSpan};
+/// use slurmrest::model::JobSpec;
 ///
 /// let spec = JobSpec::script("#!/bin/sh\n#SBATCH --cpus-per-task=4\n./simulate \"$SEED\"")
 ///     .working_directory("/home/ada/run")
-///     .time_limit(TimeSpan::from_mins(90))
-///     .memory(Memory::from_mib(2048))
+///     .time_limit("1:30:00")
+///     .memory("2G")
+///     .array(0..4)
 ///     .option("mail-type", "END,FAIL")
 ///     .env("SEED", "7");
+/// ```
+///
+/// # Storing a spec
+///
+/// Its serde form has a `script` or a `command`, and may have `args`, `env`, `options`, `fields`
+/// and `next_components`, each of which has `options` and `fields`. An unknown key is an error.
+/// Unlike `Debug`, this form holds the script and the environment. A spec that
+/// [inherits](Self::inherit) cannot be stored, because this process's variables may hold tokens.
+///
+/// ```
+/// let spec: slurmrest::model::JobSpec = serde_json::from_str(r#"{
+///     "command": "./simulate",
+///     "options": ["--time=1:30:00", "--mem=2G", "--hold"],
+///     "env": {"SEED": "7"}
+/// }"#)?;
+/// # Ok::<(), serde_json::Error>(())
 /// ```
 #[derive(Clone)]
 #[must_use]
@@ -47,7 +67,7 @@ pub struct JobSpec {
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) inherited: Option<Inherited>,
     /// Why it cannot be submitted, if a method was given a bad value.
-    pub(crate) problem: Option<&'static str>,
+    pub(crate) problem: Option<String>,
 }
 
 /// An option of `sbatch` that a [`JobSpec`] takes, for forms and command lines.
@@ -122,10 +142,22 @@ impl JobSpec {
         Self::new(text.into(), ScriptSource::Text)
     }
 
-    /// A job that runs one shell command: `sbatch --wrap`.
+    /// A job that runs one command: `sbatch --wrap`.
+    ///
+    /// A text is read by the shell. A list is a program and its arguments, which arrive as they are.
+    ///
+    /// ```
+    /// # use slurmrest::model::JobSpec;
+    /// let by_shell = JobSpec::command("sort *.csv > all.txt");
+    /// let as_given = JobSpec::command(["python3", "train.py", "--title", "Ada's $5 run"]);
+    /// ```
     #[doc(alias = "wrap")]
-    pub fn command(command: &str) -> Self {
-        Self::new(format!("#!/bin/sh\n{command}\n"), ScriptSource::Command)
+    pub fn command<Kind>(command: impl CommandLine<Kind>) -> Self {
+        let wrap = |line| Self::new(format!("{WRAP_START}{line}\n"), ScriptSource::Command);
+        match command.into_line() {
+            Some(line) => wrap(line),
+            None => wrap(String::new()).invalid("the command is an empty list; name a program"),
+        }
     }
 
     /// Sets any of the [`SbatchOption`]s by its long name. Give `""` to one that takes no value.
@@ -203,17 +235,21 @@ impl JobSpec {
         self.option("qos", name)
     }
 
-    /// `--time`, rounded up to minutes. Zero is refused, because Slurm would set no limit. To ask
-    /// for that, set the option `time` to `UNLIMITED`.
-    pub fn time_limit(mut self, limit: impl Into<TimeSpan>) -> Self {
-        let minutes = limit.into().as_secs_f64() / 60.0;
-        if minutes == 0.0 {
-            self.problem = Some(
+    /// `--time`: a text such as `"1:30:00"`, a [`TimeSpan`] or a `Duration`, rounded up to minutes.
+    ///
+    /// Zero is refused, because Slurm would set no limit. To ask for that, set the option `time` to
+    /// `UNLIMITED`.
+    pub fn time_limit(self, limit: impl TryInto<TimeSpan, Error: Display>) -> Self {
+        match limit.try_into() {
+            Ok(limit) if limit == TimeSpan::default() => self.invalid(
                 "the time limit is zero, which Slurm would read as no limit; give a longer one, \
                  or set the option `time` to UNLIMITED",
-            );
+            ),
+            limit => {
+                let minutes = limit.map(|limit| (limit.as_secs_f64() / 60.0).ceil());
+                self.checked_option("time", minutes)
+            }
         }
-        self.option("time", minutes.ceil())
     }
 
     /// `--nodes`.
@@ -231,16 +267,18 @@ impl JobSpec {
         self.option("cpus-per-task", count)
     }
 
-    /// `--mem`: the memory on each node. Zero is refused, because Slurm would give the job all of
-    /// it. To ask for that, set the option `mem` to the text `0`.
-    pub fn memory(mut self, amount: Memory) -> Self {
-        if amount.bytes() == 0 {
-            self.problem = Some(
+    /// `--mem`: the memory on each node, as a text such as `"16G"` or as [`Memory`].
+    ///
+    /// Zero is refused, because Slurm would give the job all of it. To ask for that, set the option
+    /// `mem` to the text `0`.
+    pub fn memory(self, amount: impl TryInto<Memory, Error: Display>) -> Self {
+        match amount.try_into() {
+            Ok(amount) if amount.bytes() == 0 => self.invalid(
                 "the memory is zero, which Slurm would read as all of a node's; give an amount, \
                  or set the option `mem` to the text \"0\"",
-            );
+            ),
+            amount => self.checked_option("mem", amount),
         }
-        self.option("mem", amount)
     }
 
     /// `--gpus`: how many for the whole job.
@@ -248,9 +286,9 @@ impl JobSpec {
         self.option("gpus", count)
     }
 
-    /// `--array`.
-    pub fn array(self, tasks: &ArrayTasks) -> Self {
-        self.option("array", tasks)
+    /// `--array`: a range such as `0..4` or `0..=3`, a text such as `"0-99%10"`, or [`ArrayTasks`].
+    pub fn array(self, tasks: impl TryInto<ArrayTasks, Error: Display>) -> Self {
+        self.checked_option("array", tasks.try_into())
     }
 
     /// `--dependency`, such as `afterok:41:42`.
@@ -269,13 +307,36 @@ impl JobSpec {
     }
 
     /// `--chdir`: the directory on the cluster that the job starts in.
-    pub fn working_directory(self, path: impl Display) -> Self {
-        self.option("chdir", path)
+    pub fn working_directory<Kind>(self, path: impl PathOrText<Kind>) -> Self {
+        self.path_option("chdir", path.to_text())
     }
 
     /// `--output`: a file, in which `%j` stands for the job's id. By default `slurm-%j.out`.
-    pub fn output(self, pattern: impl Display) -> Self {
-        self.option("output", pattern)
+    pub fn output<Kind>(self, pattern: impl PathOrText<Kind>) -> Self {
+        self.path_option("output", pattern.to_text())
+    }
+
+    /// `--error`: a file for standard error, which otherwise goes to the [`output`](Self::output).
+    #[doc(alias = "stderr")]
+    pub fn error<Kind>(self, pattern: impl PathOrText<Kind>) -> Self {
+        self.path_option("error", pattern.to_text())
+    }
+
+    fn path_option(self, name: &str, path: Option<String>) -> Self {
+        let path = path.ok_or("the path is not UTF-8, which slurmrestd needs; rename it");
+        self.checked_option(name, path)
+    }
+
+    fn checked_option(self, name: &str, value: Result<impl Display, impl Display>) -> Self {
+        match value {
+            Ok(value) => self.option(name, value),
+            Err(problem) => self.invalid(format_args!("--{name}: {problem}")),
+        }
+    }
+
+    fn invalid(mut self, problem: impl Display) -> Self {
+        self.problem.get_or_insert(problem.to_string());
+        self
     }
 
     pub(crate) fn new(script: String, source: ScriptSource) -> Self {
@@ -305,8 +366,8 @@ impl Submitted {
 /// Leaves out all that may hold a secret: the script, its arguments, and every value.
 impl fmt::Debug for JobSpec {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let options = self.components.iter().flat_map(|it| &it.options);
-        let names: Vec<_> = options.filter_map(|it| it.0.split('=').next()).collect();
+        let options = self.components.iter().flat_map(|part| &part.options);
+        let names = Vec::from_iter(options.filter_map(|(name, _)| name.split(['=', ' ']).next()));
         f.debug_struct("JobSpec")
             .field("source", &Redacted(&self.source))
             .field("options", &Redacted(names))

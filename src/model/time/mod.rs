@@ -13,7 +13,7 @@ pub use change::TimeChange;
 use chrono::{DateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Serialize};
 
-use super::macros::serde_as_text;
+use super::macros::{serde_as_text, try_from_text};
 use crate::Error;
 
 /// An instant, to the second, as Slurm keeps time. Its text and JSON forms are RFC 3339 in UTC.
@@ -157,6 +157,8 @@ impl FromStr for TimeSpan {
         })
     }
 }
+
+try_from_text!(TimeSpan);
 
 fn seconds_in(text: &str) -> Option<u64> {
     // Rust's parser takes a plus sign, and Slurm's does not.

@@ -1,6 +1,7 @@
 //! What a submission sends, and what is refused before anything is.
 
 mod command;
+mod spec;
 
 use std::time::Duration;
 
