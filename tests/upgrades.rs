@@ -76,6 +76,13 @@ async fn a_fault_set_on_the_mock_meets_the_write_rather_than_the_release_check()
     mock.lose_replies(1);
     let error = slurm.submit(JobSpec::command("true")).await.unwrap_err();
     assert!(error.may_have_applied());
+
+    // The program's own reads of the same routes are not spared.
+    let slurm = mock.client_builder("physicist").retries(0);
+    let slurm = slurm.connect().await.unwrap();
+    mock.fail_requests(2, 429);
+    assert_eq!(slurm.ping().await.unwrap_err().status(), Some(429));
+    assert_eq!(slurm.clusters().await.unwrap_err().status(), Some(429));
 }
 
 #[tokio::test]

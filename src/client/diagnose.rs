@@ -8,7 +8,7 @@ use crate::{
     Error, ErrorKind, Result,
     auth::Token,
     dialect,
-    transport::{Call, Cause, Daemon, Failure, errno},
+    transport::{Call, Cause, Daemon, Failure, Subject, errno},
 };
 
 /// How a daemon reacted to the token.
@@ -44,7 +44,7 @@ impl Client {
                 failure.error.context("slurmctld is not answering")
             }
             Cause::TokenOrOutage(Daemon::Controller) => {
-                self.explain_controller_failure(failure.error).await
+                self.explain_controller_failure(failure).await
             }
             _ => failure.error,
         }
@@ -77,7 +77,8 @@ impl Client {
         }
     }
 
-    async fn explain_controller_failure(&self, error: Error) -> Error {
+    async fn explain_controller_failure(&self, failure: Failure) -> Error {
+        let Failure { error, subject, .. } = failure;
         // A job_submit plugin refuses a job with the same unspecified error.
         if error.may_have_applied()
             && self.probe_daemon(Daemon::Controller).await == ProbeResult::Accepts
@@ -86,10 +87,8 @@ impl Client {
                 return error;
             }
             // A refused job does not exist, whereas a refused update may be stored in part.
-            let route = error.route().unwrap_or_default();
-            let is_submission = route.ends_with("/job/submit") || route.ends_with("/job/allocate");
             let error = error.with_kind(ErrorKind::Rejected);
-            return error.with_may_have_applied(!is_submission);
+            return error.with_may_have_applied(subject != Some(Subject::NewJob));
         }
         match self.probe_daemon(Daemon::Database).await {
             ProbeResult::Accepts => {

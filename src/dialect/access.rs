@@ -24,13 +24,14 @@ pub(crate) fn rows_of_accounts(
     cluster: &str,
     accounts: &[&str],
 ) -> Result<Call<Vec<Association>>> {
-    let (_, mut request) = server.route(Method::GET, "slurmdb/associations")?;
+    let (_, request) = server.route(Method::GET, "slurmdb/associations")?;
+    let mut request = request.large_listing();
     if is_safe_in_url(cluster) {
         request = request.query("cluster", cluster);
     }
     let encoded_length: usize = accounts.iter().map(|name| name.len() + "%2C".len()).sum();
     if encoded_length <= LONGEST_FILTER && accounts.iter().all(|name| is_safe_in_url(name)) {
-        request = request.query("account", accounts.join(","));
+        request = request.narrowed_by("account", accounts.join(","));
     }
     Ok(Call::list(request, "associations", Row::into_model))
 }

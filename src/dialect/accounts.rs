@@ -7,7 +7,7 @@ use crate::{
     Result, compat,
     model::{Account, Coordinator, User},
     server::Server,
-    transport::Call,
+    transport::{Call, Subject},
 };
 
 pub(crate) fn accounts(server: &Server) -> Result<Call<Vec<Account>>> {
@@ -17,6 +17,7 @@ pub(crate) fn accounts(server: &Server) -> Result<Call<Vec<Account>>> {
     } else if version.has(compat::COORDINATORS_ON_REQUEST) {
         request = request.switch("with_coords");
     }
+    let request = request.about(Subject::AccountList).large_listing();
     Ok(Call::list(request, "accounts", AccountRow::into_model))
 }
 
@@ -26,7 +27,11 @@ pub(crate) fn users(server: &Server) -> Result<Call<Vec<User>>> {
     if version.has(compat::COORDINATORS_ON_REQUEST) {
         request = request.switch("with_coords");
     }
-    Ok(Call::list(request, "users", UserRow::into_model))
+    Ok(Call::list(
+        request.large_listing(),
+        "users",
+        UserRow::into_model,
+    ))
 }
 
 record! {

@@ -20,7 +20,7 @@ const LONGEST_FILTER: usize = 900;
 /// The live rows that match a filter, whose cluster must have been settled.
 pub(crate) fn list(server: &Server, filter: &AssociationFilter) -> Result<Call<Vec<Association>>> {
     let (version, request) = server.route(Method::GET, "slurmdb/associations")?;
-    Ok(filtered(version, request, filter))
+    Ok(filtered(version, request.large_listing(), filter))
 }
 
 /// What to ask the server to leave out.
@@ -43,6 +43,7 @@ pub(crate) fn list_without(
         Method::GET,
         "slurmdb/associations",
     )?;
+    request = request.large_listing();
     if omit.inherited && version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
         request = request.switch("Exclude limits from parents");
     } else if omit.inherited {
@@ -51,7 +52,7 @@ pub(crate) fn list_without(
     if omit.users {
         // An account's row has the user "", which slurmrestd keeps only as an item of a list. Where
         // the last key wins, the space does as well, since MariaDB ignores it when comparing.
-        request = request.query("user", "").query("user", " ");
+        request = request.narrowed_by("user", "").query("user", " ");
     }
     Ok(filtered(version, request, filter))
 }
@@ -72,7 +73,10 @@ fn filtered(
         let fits = !names.is_empty() && list.len() <= LONGEST_FILTER;
         // The rows are filtered here too, so a filter that the server would misread is left out.
         if fits && names.iter().all(|name| is_safe_in_url(name)) {
-            request = request.query(key, list);
+            request = match key {
+                "cluster" => request.query(key, list),
+                _ => request.narrowed_by(key, list),
+            };
         }
     }
     if filter.only_defaults && version.has(compat::ASSOCIATION_SWITCHES) {

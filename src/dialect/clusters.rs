@@ -9,7 +9,7 @@ use crate::{
     Result, compat,
     model::{ApiVersion, Cluster, Ping},
     server::Server,
-    transport::{Call, errno},
+    transport::{Call, Subject, errno},
 };
 
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Cluster>>> {
@@ -22,6 +22,7 @@ pub(crate) fn ping(server: &Server) -> Result<Call<Vec<Ping>>> {
         !server.release.has(compat::PING_NEEDS_DATABASE) || it.has(compat::PING_IGNORES_DATABASE)
     };
     let (_, request) = server.route_preferring(is_preferred, Method::GET, "slurm/ping")?;
+    let request = request.about(Subject::Ping);
     let call = Call::list(request, "pings", |row: PingRow| Some(row.into_model()));
     // v0.0.39 complains of a missing slurmdbd, which has no part in this.
     Ok(call.accept_errors_if(|pings, errors| {

@@ -4,7 +4,11 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::names::survives_in_path;
-use crate::{Error, Result, compat, server::Server, transport::Call};
+use crate::{
+    Error, Result, compat,
+    server::Server,
+    transport::{Call, Subject},
+};
 
 /// A state to put nodes in, with the reason for it.
 #[derive(Debug, Clone, Copy)]
@@ -23,7 +27,8 @@ pub(crate) fn set(server: &Server, node: &str, state: NewState) -> Result<Call<(
                 "slurmrestd would read the name {node:?} as another; use scontrol, or Slurm 24.11"
             )));
         }
-        Ok(Call::acknowledged(request.segment(node).json(&body(state))))
+        let request = request.about(Subject::Node).segment(node);
+        Ok(Call::acknowledged(request.json(&body(state))))
     })
 }
 
@@ -36,7 +41,7 @@ pub(crate) fn set_many(
     let (_, request) = server.route_with(compat::BULK_NODE_UPDATE, Method::POST, "slurm/nodes")?;
     let mut body = body(state);
     body["name"] = nodes.iter().map(AsRef::as_ref).collect();
-    Ok(Call::acknowledged(request.json(&body)))
+    Ok(Call::acknowledged(request.about(Subject::Node).json(&body)))
 }
 
 fn body(state: NewState) -> Value {

@@ -5,7 +5,7 @@ use crate::{
     Error, Result, compat,
     model::{Memory, Node, NodeState},
     server::Server,
-    transport::Call,
+    transport::{Call, Subject},
 };
 
 /// Every node but the [`future`] ones. Without flags, every version includes those of hidden
@@ -14,6 +14,7 @@ use crate::{
 /// The route for one node would not do: it tells what was allocated when all were last listed.
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Node>>> {
     let (_, request) = server.route(Method::GET, "slurm/nodes")?;
+    let request = request.about(Subject::NodeList).large_listing();
     Ok(Call::list(request, "nodes", Row::into_model))
 }
 
@@ -31,6 +32,7 @@ pub(crate) fn future(server: &Server) -> Result<Call<Vec<Node>>> {
         ));
     }
     let (_, request) = server.route_with(compat::SHOW_FLAGS, Method::GET, "slurm/nodes")?;
+    let request = request.about(Subject::NodeList).large_listing();
     let request = request.query("flags", "ALL").query("flags", "FUTURE");
     let convert = |row: Row| row.into_model().filter(|it| it.state == NodeState::Future);
     Ok(Call::list(request, "nodes", convert))

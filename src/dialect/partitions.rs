@@ -10,7 +10,7 @@ use crate::{
     Result, SlurmError, compat,
     model::{ApiVersion, MemoryPer, Partition, PartitionFlag},
     server::Server,
-    transport::{Call, Request, errno},
+    transport::{Call, Request, Subject, errno},
 };
 
 /// Every partition, hidden ones included.
@@ -37,6 +37,7 @@ fn sends_flags(version: ApiVersion) -> bool {
 }
 
 fn call(version: ApiVersion, request: Request) -> Call<Vec<Partition>> {
+    let request = request.about(Subject::PartitionList);
     Call::list(request, "partitions", move |row: Row| {
         Some(row.into_model(version))
     })

@@ -1,6 +1,6 @@
 //! How a listing fails when the site's `PrivateData` hides it from the user.
 
-use crate::transport::{Cause, Failure, errno};
+use crate::transport::{Cause, Failure, Subject, errno};
 
 /// Who may read the list, if this failure looks like a denial.
 ///
@@ -8,16 +8,15 @@ use crate::transport::{Cause, Failure, errno};
 pub(crate) fn who_may_list(failure: &Failure) -> Option<&'static str> {
     let is_denied = failure.error.slurm_number() == Some(errno::ACCESS_DENIED);
     let may_be_denied = is_denied || has_no_reason(failure);
-    let path = failure.error.route()?.strip_prefix("GET ")?;
-    match path.rsplit('/').next()? {
-        "partitions" if may_be_denied => {
+    match failure.subject? {
+        Subject::PartitionList if may_be_denied => {
             Some("under PrivateData=partitions only operators may list the partitions")
         }
         // slurmrestd asks for the partitions too.
-        "nodes" if may_be_denied => Some(
+        Subject::NodeList if may_be_denied => Some(
             "under PrivateData=nodes or PrivateData=partitions only operators may list the nodes",
         ),
-        "accounts" if is_denied => {
+        Subject::AccountList if is_denied => {
             Some("under PrivateData=accounts only coordinators and operators may list accounts")
         }
         _ => None,

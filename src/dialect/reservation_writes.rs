@@ -11,7 +11,7 @@ use crate::{
         TimeChange, TimeSpan, Timestamp,
     },
     server::Server,
-    transport::{Call, Request},
+    transport::{Call, Request, Subject},
 };
 
 /// Of each pair, one update adds only the second flag.
@@ -150,15 +150,14 @@ pub(crate) fn remove(server: &Server, name: &str) -> Result<Call<()>> {
             "slurmrestd would read that name as another; use scontrol",
         ));
     }
+    let request = request.about(Subject::Reservation);
     Ok(Call::acknowledged(request.segment(name)))
 }
 
 fn route(server: &Server) -> Result<(ApiVersion, Request)> {
-    server.route_with(
-        compat::RESERVATION_WRITES,
-        Method::POST,
-        "slurm/reservation",
-    )
+    let route = "slurm/reservation";
+    let (version, request) = server.route_with(compat::RESERVATION_WRITES, Method::POST, route)?;
+    Ok((version, request.about(Subject::Reservation)))
 }
 
 /// A flag is taken away by its name with `NO_` in front, which only some flags have. slurmrestd

@@ -198,6 +198,10 @@ impl Server {
 
     /// Answers the next `count` requests with this HTTP status and ignores them, as a proxy might.
     ///
+    /// An [uncached](crate::Client::uncached) ping or list of clusters is spared, here and in
+    /// [`lose_replies`](Self::lose_replies). A client may send one before a write, to check the
+    /// release, and the fault should meet the write.
+    ///
     /// # Panics
     ///
     /// If `status` is not from 400 to 599.

@@ -4,6 +4,8 @@ mod cache;
 mod probe;
 mod routes;
 
+use std::fmt::Display;
+
 pub(crate) use cache::RouteCache;
 use probe::probe;
 use reqwest::Method;
@@ -13,7 +15,7 @@ use crate::{
     Error, ErrorKind, Result,
     compat::{self, Row},
     model::{ApiVersion, Release},
-    transport::{Identity, Request, Transport},
+    transport::{Daemon, Identity, Request, Transport},
 };
 
 /// A server's routes, release and cluster. Every dialect function takes this.
@@ -170,8 +172,7 @@ impl Server {
                     self.release
                 )));
             }
-            let request = Request::new(method, format!("{family}/{version}/{rest}"));
-            return Ok((version, request));
+            return Ok((version, request(method, family, version, rest)));
         }
         let message = match (self.newest(family), suitable().next()) {
             (None, _) => format!(
@@ -187,5 +188,15 @@ impl Server {
             _ => format!("slurmrestd {} has no {method} /{route}", self.release),
         };
         Err(Error::unsupported(message))
+    }
+}
+
+/// Starts a request on one version of a family of routes, such as `slurmdb`.
+pub(crate) fn request(method: Method, family: &str, version: impl Display, rest: &str) -> Request {
+    let request = Request::new(method, format!("{family}/{version}/{rest}"));
+    match family {
+        "slurm" => request.answered_by(Daemon::Controller),
+        "slurmdb" => request.answered_by(Daemon::Database),
+        _ => request,
     }
 }

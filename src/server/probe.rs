@@ -6,7 +6,7 @@ use super::routes::Routes;
 use crate::{
     Error, ErrorKind, Result, compat,
     model::{ApiVersion, Release},
-    transport::{Call, Cause, Failure, Identity, Request, Transport},
+    transport::{Call, Cause, Failure, Identity, Transport},
 };
 
 /// A route of each family that every version has. The database comes first, because a ping takes
@@ -60,10 +60,8 @@ struct Probe {
 
 impl Probe {
     async fn send(&self, transport: &Transport) -> Result<Identity, Failure> {
-        let path = format!("{}/{}/{}", self.family, self.version, self.route);
-        transport
-            .send(Call::identity(Request::new(Method::GET, path)))
-            .await
+        let request = super::request(Method::GET, self.family, self.version, self.route);
+        transport.send(Call::identity(request)).await
     }
 }
 

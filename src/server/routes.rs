@@ -8,7 +8,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use crate::{
     Error, ErrorKind, Result, compat,
     model::{ApiVersion, Release},
-    transport::{Call, Envelope, Request, Transport},
+    transport::{Call, Envelope, Request, Subject, Transport},
 };
 
 /// A route is named without its version, as in `slurm/job/{}`.
@@ -37,7 +37,7 @@ struct Info {
 impl Routes {
     /// Also returns the release, which `/openapi` names from 23.11.
     pub async fn fetch(transport: &Transport) -> Result<(Self, Option<Release>)> {
-        let request = Request::new(Method::GET, "openapi");
+        let request = Request::new(Method::GET, "openapi").about(Subject::Routes);
         let call = Call::object(request, |spec: Spec, _: &Envelope| spec);
         let spec = transport
             .send(call)

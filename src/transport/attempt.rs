@@ -25,7 +25,7 @@ impl Transport {
         call: &Arc<UntypedCall>,
         progress: &mut Progress,
     ) -> Result<AnyValue, Failure> {
-        let may_share = !self.bypasses_cache && call.take_rows.is_none();
+        let may_share = !self.bypasses_cache && call.take_rows.is_none() && !call.ignores_failure;
         let key = Key::of(&call.request, self.user.as_ref()).filter(|_| may_share);
         let (exchange, early_rows) = match key {
             None => self.exchange(call, None, progress).await?,

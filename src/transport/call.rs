@@ -103,8 +103,7 @@ impl Call<()> {
 
 impl Call<Identity> {
     /// Reads only what the server says about itself, which a failure says too.
-    pub fn identity(mut request: Request) -> Self {
-        request.is_release_check = true;
+    pub fn identity(request: Request) -> Self {
         let read = |text: &str| {
             let envelope = Envelope::read(text)?;
             let identity = envelope.identity.clone();

@@ -11,7 +11,7 @@ use std::{
 
 use reqwest::{
     Proxy,
-    header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER, USER_AGENT},
+    header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER},
     redirect,
 };
 use secrecy::ExposeSecret;
@@ -76,9 +76,6 @@ impl Connections {
         let mut http = (self.pool()?.request(request.method.clone(), url))
             .headers(self.extra_headers.clone())
             .headers(headers::own(login, self.settings.auth, bypasses_cache)?);
-        if request.is_release_check {
-            http = http.header(USER_AGENT, format!("{AGENT} (release check)"));
-        }
         if let Some(body) = &request.body {
             http = http
                 .header(CONTENT_TYPE, "application/json")

@@ -3,7 +3,7 @@
 
 use reqwest::Method;
 
-use super::Request;
+use super::{Request, Subject};
 use crate::{Error, ErrorKind, SlurmError};
 
 /// Numbers from `slurm_errno.h`, and the system's that Slurm passes on.
@@ -73,6 +73,8 @@ pub(crate) struct Failure {
     pub cause: Cause,
     /// Whether slurmrestd spent seconds on it, as it does on a controller that is down.
     pub was_slow: bool,
+    /// What the request was about, once it has been tried.
+    pub subject: Option<Subject>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -104,6 +106,7 @@ impl Failure {
             error,
             cause,
             was_slow: false,
+            subject: None,
         }
     }
 
@@ -115,7 +118,7 @@ impl Failure {
             Some(errno::PARSE_FAILURE | errno::INVALID_JOB_DESCRIPTION) => 0,
             Some(errno::INVALID_QUERY) if error.description.contains(LOST_CAUSE) => 0,
             // v0.0.39 submits a job without slurmdbd, and then also gives the controller's answer.
-            Some(errno::DATABASE_CONNECTION) if request.is_submission() => 2,
+            Some(errno::DATABASE_CONNECTION) if request.is_about(Subject::NewJob) => 2,
             // A listing that failed has also found nothing.
             Some(errno::EMPTY_RESULT) => 2,
             Some(_) => 1,
@@ -135,11 +138,7 @@ impl Failure {
 
     /// A reply of slurmrestd's with a failing status and no errors, as `partitions` gives.
     pub(super) fn unexplained(request: &Request, status: u16) -> Self {
-        let daemon = if request.is_for_database() {
-            Daemon::Database
-        } else {
-            Daemon::Controller
-        };
+        let daemon = request.daemon.unwrap_or(Daemon::Controller);
         let mut failure = Self::from_status(status, "Slurm gave no reason");
         if matches!(status, 500 | 502) {
             failure.cause = Cause::TokenOrOutage(daemon);
@@ -228,11 +227,10 @@ impl Failure {
     fn came_midway(&self, request: &Request) -> bool {
         use errno::*;
 
-        let names_one = !request.subject().ends_with('s');
         self.cause == Cause::Permanent
             && match self.error.slurm_number() {
                 None | Some(INVALID_USER | INVALID_QUERY..) => false,
-                Some(INVALID_JOB_ID) => !names_one,
+                Some(INVALID_JOB_ID) => !request.is_about(Subject::Job),
                 Some(_) => true,
             }
     }
@@ -255,7 +253,7 @@ fn meaning(request: &Request, error: &SlurmError) -> (ErrorKind, Cause) {
     use {Cause::*, Daemon::*, ErrorKind::*, errno::*};
 
     let says = |words| error.description.contains(words);
-    let (is_read, subject) = (!request.changes_state, request.subject());
+    let is_read = !request.changes_state;
     match error.number.unwrap_or(0) {
         AUTHENTICATION | CREDENTIAL_INVALID | CREDENTIAL_EXPIRED => (Authentication, TokenRefused),
         DATABASE_CONNECTION if says("authentication error") => (Authentication, TokenRefused),
@@ -289,11 +287,13 @@ fn meaning(request: &Request, error: &SlurmError) -> (ErrorKind, Cause) {
         NOT_SUPPORTED => (Unsupported, Permanent),
         INVALID_JOB_ID | EMPTY_RESULT => (NotFound, Permanent),
         // In a job or a new reservation, an unknown name is a bad value instead.
-        INVALID_PARTITION if is_read || subject == "partition" => (NotFound, Permanent),
-        INVALID_NODE if is_read || matches!(subject, "node" | "nodes") => (NotFound, Permanent),
+        INVALID_PARTITION if is_read || request.is_about(Subject::Partition) => {
+            (NotFound, Permanent)
+        }
+        INVALID_NODE if is_read || request.is_about(Subject::Node) => (NotFound, Permanent),
         INVALID_RESERVATION if is_read || request.method == Method::DELETE => (NotFound, Permanent),
         // This comes without a number on a site that has no reservation at all.
-        0 if subject == "reservation" && says("Unable to query reservations") => {
+        0 if request.is_about(Subject::Reservation) && says("Unable to query reservations") => {
             (NotFound, Permanent)
         }
         _ if is_read && (says("Unable to find") || says("Failure to query node")) => {

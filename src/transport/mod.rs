@@ -36,7 +36,7 @@ use futures_util::future::BoxFuture;
 pub(crate) use headers::Login;
 use permits::Permits;
 pub use record::RequestRecord;
-pub(crate) use request::{LONGEST_TARGET, Request};
+pub(crate) use request::{LONGEST_TARGET, Request, Subject};
 use retry::Retries;
 pub(crate) use settings::Settings;
 use sharing::SharedReads;
@@ -238,6 +238,7 @@ impl Transport {
                     failure.error = failure.error.context(self.explain_unauthorized(login));
                 }
                 failure.error = failure.error.with_route(call.request.to_string());
+                failure.subject = call.request.subject;
             }
             failure
         })

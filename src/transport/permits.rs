@@ -22,7 +22,7 @@ impl Permits {
     /// Listings wait in a queue of their own first, so that a small request passes them all.
     pub async fn acquire(&self, request: &Request) -> [Option<SemaphorePermit<'_>>; 2] {
         // The semaphores are never closed.
-        let listing = if request.is_large_listing() {
+        let listing = if request.is_large_listing {
             self.listings.acquire().await.ok()
         } else {
             None

@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::Method;
 use serde::Serialize;
 
+use super::Daemon;
 use crate::{Error, Result};
 
 /// slurmrestd refuses every other character raw, commas and colons included.
@@ -17,17 +18,28 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
 /// slurmrestd loses the start of a URL that does not fit its first read of 4 KiB.
 pub(crate) const LONGEST_TARGET: usize = 3_900;
 const LARGEST_BODY: usize = 50 << 20;
-/// The listings that grow with the site, and the query keys that narrow them to a few records.
-const LARGE_LISTINGS: [&str; 7] = [
-    "accounts",
-    "associations",
-    "jobs",
-    "nodes",
-    "shares",
-    "users",
-    "wckeys",
-];
-const NARROWING_KEYS: [&str; 5] = ["account=", "id=", "job_id=", "step=", "user="];
+
+/// What a request is about, where that changes what its reply means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subject {
+    /// The server's routes, which the client must learn before anything else.
+    Routes,
+    /// It succeeds even with a bad token.
+    Ping,
+    /// A job that does not exist if it is refused.
+    NewJob,
+    /// A single job, so that nothing was changed if its id is unknown.
+    Job,
+    /// Named nodes. An unknown one is not found, whereas in a job it would be a bad value.
+    Node,
+    /// A named partition, likewise. Only the typed versions write one.
+    Partition,
+    Reservation,
+    // The lists that `PrivateData` may deny.
+    AccountList,
+    NodeList,
+    PartitionList,
+}
 
 /// An error made while building a request is reported when it is sent.
 #[derive(Clone)]
@@ -40,8 +52,10 @@ pub(crate) struct Request {
     pub(super) body: Option<Vec<u8>>,
     pub(super) changes_state: bool,
     pub(super) may_apply_in_part: bool,
-    /// Whether it is sent only to learn the release, which its `User-Agent` then says.
-    pub(super) is_release_check: bool,
+    /// `None` where slurmrestd answers by itself.
+    pub(super) daemon: Option<Daemon>,
+    pub(super) subject: Option<Subject>,
+    pub(super) is_large_listing: bool,
     pub(super) largest_reply: u64,
     error: Option<Error>,
 }
@@ -53,7 +67,9 @@ impl Request {
         Self {
             changes_state: method != Method::GET,
             may_apply_in_part: false,
-            is_release_check: false,
+            daemon: None,
+            subject: None,
+            is_large_listing: false,
             method,
             template: path.clone(),
             path,
@@ -101,6 +117,29 @@ impl Request {
             Err(error) => return self.invalid(format!("the request is not valid JSON: {error}")),
         }
         self
+    }
+
+    /// Names the daemon that slurmrestd passes the request on to.
+    pub fn answered_by(mut self, daemon: Daemon) -> Self {
+        self.daemon = Some(daemon);
+        self
+    }
+
+    pub fn about(mut self, subject: Subject) -> Self {
+        self.subject = Some(subject);
+        self
+    }
+
+    /// Marks a listing that grows with the site, so that it may be many megabytes and take seconds.
+    pub fn large_listing(mut self) -> Self {
+        self.is_large_listing = true;
+        self
+    }
+
+    /// Adds a query parameter that cuts a large listing down to a few records.
+    pub fn narrowed_by(mut self, key: &str, value: impl Display) -> Self {
+        self.is_large_listing = false;
+        self.query(key, value)
     }
 
     /// Marks a GET that has an effect, so that it is never repeated or cached.
@@ -152,30 +191,17 @@ impl Request {
         format!("{} /{}", self.method, self.template)
     }
 
-    /// What the route is about: the `node` of `slurm/v0.0.42/node/{}`.
-    pub(super) fn subject(&self) -> &str {
-        self.template.split('/').nth(2).unwrap_or_default()
-    }
-
-    /// Whether the reply may be many megabytes, and take the server seconds.
-    pub(super) fn is_large_listing(&self) -> bool {
-        let narrows = |pair: &str| NARROWING_KEYS.iter().any(|key| pair.starts_with(key));
-        // A search of one account's jobs still covers a whole period.
-        let is_narrow = self.query.split(['?', '&']).any(narrows) && !self.query.contains("_time=");
-        self.method == Method::GET && LARGE_LISTINGS.contains(&self.subject()) && !is_narrow
-    }
-
-    pub(super) fn is_submission(&self) -> bool {
-        self.template.ends_with("/job/submit")
+    pub(super) fn is_about(&self, subject: Subject) -> bool {
+        self.subject == Some(subject)
     }
 
     pub(super) fn is_for_database(&self) -> bool {
-        self.path.starts_with("slurmdb/")
+        self.daemon == Some(Daemon::Database)
     }
 
     /// Whether success shows that a daemon accepted the token. slurmrestd never verifies it.
     pub(super) fn verifies_token(&self) -> bool {
-        self.path.starts_with("slurm") && !self.path.trim_end_matches('/').ends_with("/ping")
+        self.daemon.is_some() && !self.is_about(Subject::Ping)
     }
 
     fn encode(&mut self, text: &str) -> String {

@@ -50,7 +50,7 @@ pub(super) struct WriteGuard<'a>(&'a SharedReads);
 impl Key {
     /// `None` for a request that must not be shared.
     pub fn of(request: &Request, user: Option<&Arc<str>>) -> Option<Self> {
-        if request.changes_state || request.is_release_check || request.body.is_some() {
+        if request.changes_state || request.body.is_some() {
             return None;
         }
         Some(Self {

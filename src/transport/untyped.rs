@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use super::{Envelope, Request, rows::ListFormat};
+use super::{Envelope, Request, Subject, rows::ListFormat};
 use crate::SlurmError;
 
 /// The `T` of a [`Call<T>`](super::Call).
@@ -55,7 +55,7 @@ impl UntypedCall {
 
     /// Whether this is one of the requests by which the client learns what the server is.
     pub(super) fn is_discovery(&self) -> bool {
-        self.ignores_failure || self.request.path() == "openapi"
+        self.ignores_failure || self.request.is_about(Subject::Routes)
     }
 }
 

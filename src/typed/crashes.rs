@@ -10,6 +10,7 @@ use crate::{
     Client, Error, ErrorKind, Result,
     compat::{self, Row},
     model::{JobId, Release},
+    transport::Subject,
 };
 
 pub(super) async fn check(client: &Client, draft: &Draft) -> Result<()> {
@@ -106,7 +107,7 @@ pub(super) fn would_crash(release: Release, what: &str) -> Error {
 fn known_crashes(draft: &Draft) -> Result<Vec<(Row<Release>, &'static str)>> {
     let (route, version, body) = (draft.route(), draft.version()?, draft.body());
     let is = |routes: &[&str]| routes.contains(&route.as_str());
-    let is_submission = is(&["POST slurm/job/submit", "POST slurm/job/allocate"]);
+    let is_submission = draft.subject() == Some(Subject::NewJob);
     let has_job_field = |field: &str| {
         let mut jobs = [body, &body["job"]].into_iter().chain(items(&body["jobs"]));
         (is_submission || is(&["POST slurm/job/{}"])) && jobs.any(|job| !is_empty(&job[field]))

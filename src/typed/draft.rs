@@ -3,7 +3,12 @@
 use reqwest::Method;
 use serde_json::Value;
 
-use crate::{Result, model::ApiVersion, transport::Request};
+use crate::{
+    Result,
+    model::ApiVersion,
+    server,
+    transport::{Request, Subject},
+};
 
 #[derive(Clone)]
 pub(super) struct Draft {
@@ -20,14 +25,44 @@ pub(super) struct Draft {
 
 impl Draft {
     pub fn version(&self) -> Result<ApiVersion> {
-        self.path.split('/').nth(1).unwrap_or_default().parse()
+        self.parts().1.parse()
     }
 
     /// The method and path without the version, such as `POST slurm/job/{}`.
     pub fn route(&self) -> String {
-        let (family, rest) = self.path.split_once('/').unwrap_or_default();
-        let (_version, rest) = rest.split_once('/').unwrap_or_default();
+        let (family, _, rest) = self.parts();
         format!("{} {family}/{rest}", self.method)
+    }
+
+    /// The path's family, its version and the rest.
+    fn parts(&self) -> (&str, &str, &str) {
+        let (family, rest) = self.path.split_once('/').unwrap_or_default();
+        let (version, rest) = rest.split_once('/').unwrap_or_default();
+        (family, version, rest)
+    }
+
+    /// What a dialect would say the request is about.
+    pub fn subject(&self) -> Option<Subject> {
+        let is_read = self.method == Method::GET;
+        Some(match self.parts() {
+            (_, _, "ping") => Subject::Ping,
+            ("slurm", _, "job/submit" | "job/allocate") => Subject::NewJob,
+            ("slurm", _, "job/{}" | "job/{}/requeue") => Subject::Job,
+            ("slurm", _, "nodes") if is_read => Subject::NodeList,
+            ("slurm", _, "node/{}" | "nodes") => Subject::Node,
+            ("slurm", _, "partitions") if is_read => Subject::PartitionList,
+            ("slurm", _, "partition/{}") => Subject::Partition,
+            ("slurm", _, "reservation" | "reservation/{}") => Subject::Reservation,
+            ("slurmdb", _, "accounts") if is_read => Subject::AccountList,
+            _ => return None,
+        })
+    }
+
+    fn is_large_listing(&self) -> bool {
+        // A search of one account's jobs still covers a whole period.
+        let has_period = self.query.iter().any(|(key, _)| key.ends_with("_time"));
+        let is_narrow = NARROWING_KEYS.iter().any(|key| self.has(key)) && !has_period;
+        self.method == Method::GET && LARGE_LISTINGS.contains(&self.parts().2) && !is_narrow
     }
 
     pub fn values<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a String> {
@@ -44,7 +79,14 @@ impl Draft {
     }
 
     pub fn request(&self) -> Request {
-        let mut request = Request::new(self.method.clone(), self.path);
+        let (family, version, rest) = self.parts();
+        let mut request = server::request(self.method.clone(), family, version, rest);
+        if let Some(subject) = self.subject() {
+            request = request.about(subject);
+        }
+        if self.is_large_listing() {
+            request = request.large_listing();
+        }
         if let Some(segment) = &self.segment {
             request = request.segment(segment);
         }
@@ -63,6 +105,19 @@ impl Draft {
         request
     }
 }
+
+/// The listings that grow with the site, and the query keys that narrow them to a few records.
+const LARGE_LISTINGS: [&str; 8] = [
+    "accounts",
+    "associations",
+    "jobs",
+    "jobs/state",
+    "nodes",
+    "shares",
+    "users",
+    "wckeys",
+];
+const NARROWING_KEYS: [&str; 5] = ["account", "id", "job_id", "step", "user"];
 
 /// Writes that Slurm does not undo when it refuses a later field, task or record. Those to slurmdbd
 /// are otherwise one transaction, but adding a cluster creates tables, which commits it.

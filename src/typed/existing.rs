@@ -7,7 +7,8 @@ use super::draft::items;
 use crate::{
     Client, Result, compat,
     model::ApiVersion,
-    transport::{Call, Request},
+    server,
+    transport::{Call, Request, Subject},
 };
 
 pub(super) async fn has_qos(client: &Client, version: ApiVersion, name: &str) -> Result<bool> {
@@ -22,6 +23,7 @@ pub(super) async fn qos(client: &Client, version: ApiVersion) -> Result<Vec<Valu
 /// Every account, with its coordinators.
 pub(super) async fn accounts(client: &Client, version: ApiVersion) -> Result<Vec<Value>> {
     list(client, version, "accounts", |request| {
+        let request = request.about(Subject::AccountList).large_listing();
         if version.has(compat::ACCOUNT_SWITCHES_RENAMED) {
             request.query("WithCoordinators", true)
         } else if version.has(compat::COORDINATORS_ON_REQUEST) {
@@ -39,9 +41,10 @@ pub(super) async fn associations(
     version: ApiVersion,
     account: Option<&str>,
 ) -> Result<Vec<Value>> {
-    list(client, version, "associations", |mut request| {
+    list(client, version, "associations", |request| {
+        let mut request = request.large_listing();
         if let Some(account) = account {
-            request = request.query("account", account);
+            request = request.narrowed_by("account", account);
         }
         if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
             request.query("Exclude limits from parents", true)
@@ -66,7 +69,7 @@ async fn list(
     route: &'static str,
     add_query: impl FnOnce(Request) -> Request,
 ) -> Result<Vec<Value>> {
-    let request = Request::new(Method::GET, format!("slurmdb/{version}/{route}"));
+    let request = server::request(Method::GET, "slurmdb", version, route);
     let is_deleted = |record: &Value| items(&record["flags"]).iter().any(|it| it == "DELETED");
     let call = Call::list(add_query(request), route, move |record: Value| {
         (!is_deleted(&record)).then_some(record)

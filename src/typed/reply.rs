@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::{draft::Draft, queries};
 use crate::{
     SlurmError,
-    transport::{Call, Envelope, errno},
+    transport::{Call, Envelope, Subject, errno},
 };
 
 /// A longer reply to a read has content, so it need not be searched for signs of having none.
@@ -80,7 +80,9 @@ fn read(
         Value::Null
     };
     // Up to 24.05 the list is left out both when nothing changed and when slurmctld is silent.
-    let lists_partitions = draft.method == Method::GET && draft.path.contains("/partition");
+    let subject = draft.subject();
+    let lists_partitions = draft.method == Method::GET
+        && matches!(subject, Some(Subject::Partition | Subject::PartitionList));
     let lacks_partitions = lists_partitions && is_short && body["partitions"].is_null();
     let says_unchanged = envelope
         .warnings
@@ -98,11 +100,10 @@ fn read(
             "no partitions were sent",
         ));
     }
-    if draft.method == Method::DELETE && draft.path.ends_with("/job/{}") {
+    if draft.method == Method::DELETE && subject == Some(Subject::Job) {
         envelope.errors.extend(refused_signal(&body));
     }
-    let submits = draft.path.ends_with("/job/submit") || draft.path.ends_with("/job/allocate");
-    let made_job = submits
+    let made_job = subject == Some(Subject::NewJob)
         && body["job_id"]
             .as_i64()
             .is_some_and(|id| JOB_IDS.contains(&id));

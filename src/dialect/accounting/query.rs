@@ -84,6 +84,7 @@ pub(crate) fn search(
     let mut request = with_switches(request, server, version, cluster, filter.steps)
         .query("start_time", instant(period.start))
         .query("end_time", instant(end.unwrap_or(period.end)))
+        .large_listing()
         .largest_reply(largest_reply);
     let mut lists = vec![
         ("account", &filter.accounts),

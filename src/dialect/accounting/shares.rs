@@ -23,7 +23,7 @@ pub(crate) fn shares(server: &Server) -> Result<Call<Vec<Share>>> {
         )));
     }
     let (_, request) = server.route_with(compat::SHARES, Method::GET, "slurm/shares")?;
-    Ok(Call::object(request, |reply: Reply, _| {
+    Ok(Call::object(request.large_listing(), |reply: Reply, _| {
         into_model(reply.rows.unwrap_or_default())
     }))
 }

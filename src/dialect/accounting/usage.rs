@@ -79,6 +79,7 @@ pub(crate) fn rollups(
         |time: Timestamp, shift| Timestamp::from_unix(time.unix() + shift).unwrap_or(time);
     let mut request = (switches.iter())
         .fold(request, |request, switch| request.switch(switch))
+        .large_listing()
         .query("usage_start", instant(shifted(period.start, start_shift)))
         .query("usage_end", instant(shifted(period.end, end_shift)));
     if is_safe_in_url(cluster) {

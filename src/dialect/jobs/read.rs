@@ -52,7 +52,8 @@ fn list_where(
 
 /// The request for every job, those in hidden partitions included.
 pub(crate) fn listing_route(server: &Server) -> Result<(ApiVersion, Request)> {
-    route_with_flag(server, "slurm/jobs", "ALL")
+    let (version, request) = route_with_flag(server, "slurm/jobs", "ALL")?;
+    Ok((version, request.large_listing()))
 }
 
 /// Also asks for `DETAIL`, without which a job does not tell the GPUs that it was given.

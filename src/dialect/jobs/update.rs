@@ -16,7 +16,7 @@ use crate::{
     Error, Result, SlurmError, compat,
     model::{ApiVersion, Job, JobId, JobSettings, Limit, Release, TimeSpan},
     server::Server,
-    transport::{Call, Request, errno},
+    transport::{Call, Request, Subject, errno},
 };
 
 /// What one request does to a record.
@@ -62,7 +62,7 @@ pub(crate) fn send(
     };
     // The controller stores the settings one by one, and keeps those before one that it refuses.
     if body.len() > 1 {
-        request = request.may_apply_in_part();
+        request = request.about(Subject::Job).may_apply_in_part();
     }
     if let (Update::Change(settings), Some(reservation)) = (update, &record.reservation)
         && settings.moves_job()

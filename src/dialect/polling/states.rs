@@ -99,7 +99,9 @@ pub(crate) fn states_of(
     let times = |place| 1 + usize::from(misnames_tasks && place + 1 < numbers.len());
     let request = (numbers.iter().enumerate())
         .flat_map(|(place, number)| std::iter::repeat_n(number, times(place)))
-        .fold(request, |request, number| request.query("job_id", number));
+        .fold(request, |request, number| {
+            request.narrowed_by("job_id", number)
+        });
     let numbers = numbers.to_vec();
     Ok(Call::object(request, move |reply: Reply, _| {
         let rows = reply.rows();
@@ -117,7 +119,9 @@ fn route(server: &Server) -> Result<(ApiVersion, Request)> {
             "jobs/state needs Slurm 23.11.7 or later",
         ));
     }
-    server.route_with(compat::JOB_STATES, Method::GET, "slurm/jobs/state")
+    let route = "slurm/jobs/state";
+    let (version, request) = server.route_with(compat::JOB_STATES, Method::GET, route)?;
+    Ok((version, request.large_listing()))
 }
 
 fn rename_tasks(mut rows: &[Row], mut numbers: &[u32]) -> Option<Vec<Observation>> {

@@ -29,6 +29,7 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<Wckey>>> {
         // This changes nothing, while early 24.05 reads an empty query as a null pointer.
         request = request.query("with_deleted", false);
     }
+    let request = request.large_listing();
     Ok(Call::list(request, "wckeys", Row::into_model))
 }
 
@@ -43,6 +44,7 @@ pub(crate) fn defaults(server: &Server) -> Result<Call<Vec<Wckey>>> {
     if is_filtered {
         request = request.switch("only_defaults");
     }
+    let request = request.large_listing();
     Ok(Call::list(request, "wckeys", move |row: Row| {
         let is_default = is_filtered || row.flags.has("DEFAULT");
         row.into_model().filter(|_| is_default)
@@ -55,6 +57,7 @@ pub(crate) fn defaults_by_user(server: &Server) -> Result<Call<Vec<(Name, Name)>
     if version.has(compat::WCKEY_FILTERS) {
         request = request.switch("with_wckeys");
     }
+    let request = request.large_listing();
     Ok(Call::list(request, "users", |row: UserRow| {
         Some((row.name.0.into(), row.default.non_empty()?.into()))
     }))

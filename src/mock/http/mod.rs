@@ -94,7 +94,7 @@ impl Slurmrestd {
 
     fn answer_with_faults(&mut self, request: &wiremock::Request) -> Answer {
         // Whether the client checks the release depends on timing, so that must use up no fault.
-        if header(request, "User-Agent").is_some_and(|it| it.ends_with("(release check)")) {
+        if is_release_check(request) {
             return self.answer(request);
         }
         if count_down(&mut self.faults.failures.0) {
@@ -142,6 +142,14 @@ impl Slurmrestd {
 }
 
 type Answer = std::result::Result<ResponseTemplate, HttpError>;
+
+/// A client checks the release with one of the two smallest reads, past any cache.
+fn is_release_check(request: &wiremock::Request) -> bool {
+    let mut segments = request.url.path().split('/');
+    request.method == "GET"
+        && matches!(segments.nth(3), Some("clusters" | "ping"))
+        && header(request, "Cache-Control") == Some("no-cache")
+}
 
 fn count_down(count: &mut usize) -> bool {
     let is_due = *count > 0;

@@ -15,7 +15,7 @@ use crate::{
     dialect::wire::{Number, record},
     model::{ApiVersion, JobId, Submitted},
     server::Server,
-    transport::{Call, Envelope, errno},
+    transport::{Call, Envelope, Subject, errno},
 };
 
 const ROUTE: &str = "slurm/job/submit";
@@ -42,7 +42,8 @@ pub(crate) fn submit(server: &Server, submission: &Submission) -> Result<Call<Op
              of the site's setting"
         ));
     }
-    let request = request.json(&body::body(submission, version, server.release));
+    let body = body::body(submission, version, server.release);
+    let request = request.about(Subject::NewJob).json(&body);
     let read = move |reply: Reply, envelope: &Envelope| {
         let id = reply.id.u32().filter(|&id| id != 0)?;
         let message = reply.message.unwrap_or_default();
