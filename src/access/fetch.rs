@@ -11,10 +11,7 @@ use super::{
 };
 use crate::{
     Client, Error, ErrorKind, Result, compat, dialect,
-    model::{
-        AdminLevel, Association, AssociationFilter, ControllerSettings, Enforcement, Partition,
-        Release,
-    },
+    model::{AdminLevel, Association, AssociationFilter, Enforcement, Partition, Release},
 };
 
 /// Finds out what users may submit to. Made by [`Client::access`].
@@ -26,6 +23,7 @@ pub struct Access {
     groups: Option<Vec<String>>,
 }
 
+/// # What users may submit to
 impl Client {
     /// Finds out what users may submit to, without submitting anything.
     ///
@@ -43,15 +41,6 @@ impl Client {
             enforcement: None,
             groups: None,
         }
-    }
-
-    /// The controller's settings that bear on submission: `scontrol show config`.
-    ///
-    /// # Errors
-    ///
-    /// [`Unsupported`](ErrorKind::Unsupported) before Slurm 26.05.
-    pub async fn controller_settings(&self) -> Result<ControllerSettings> {
-        self.call(dialect::settings::get).await
     }
 }
 

@@ -5,11 +5,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Client, Error, ErrorKind, Result,
+    Error, ErrorKind, Result,
     model::{AssociationFilter, Share},
 };
 
-/// The allocations that apply to some users or accounts. Made by [`Client::balances`].
+/// The allocations that apply to some users or accounts. Made by [`balances`](crate::Client::balances).
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -53,46 +53,8 @@ impl Balance {
     }
 }
 
-impl Client {
-    /// Each `GrpTRESMins` that applies to the filter's users or accounts, with what is used of it.
-    ///
-    /// That is their own, and those of the accounts above them. The default filter gives every one.
-    /// A QOS can have a `GrpTRESMins` too, but slurmrestd does not tell how much of it is used.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// use slurmrest::model::AssociationFilter;
-    ///
-    /// for it in slurm.balances(AssociationFilter::default().user("ada")).await?.rows {
-    ///     println!("{} has {} {} minutes left", it.account, it.available_minutes(), it.resource);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for [`shares`](Self::shares). [`NotFound`](ErrorKind::NotFound) if no visible association
-    /// matches the filter, and [`InvalidInput`](ErrorKind::InvalidInput) if the filter has conditions
-    /// other than users and accounts.
-    #[doc(alias = "sshare")]
-    #[doc(alias = "GrpTRESMins")]
-    pub async fn balances(&self, filter: AssociationFilter) -> Result<Balances> {
-        let by_names = AssociationFilter {
-            users: filter.users.clone(),
-            accounts: filter.accounts.clone(),
-            ..AssociationFilter::default()
-        };
-        if filter != by_names {
-            return Err(Error::invalid_input(
-                "balances can be filtered only by user and account, on the client's own cluster",
-            ));
-        }
-        Balances::of(&self.shares().await?, &filter)
-    }
-}
-
 impl Balances {
-    fn of(shares: &[Share], filter: &AssociationFilter) -> Result<Self> {
+    pub(super) fn of(shares: &[Share], filter: &AssociationFilter) -> Result<Self> {
         let has =
             |names: &[String], name: &str| names.iter().any(|it| it.eq_ignore_ascii_case(name));
         let is_asked_for = |row: &Share| {

@@ -4,14 +4,11 @@ use std::{collections::HashSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Client, Result,
-    model::{JobId, JobRecord, Limit, Memory, RunState, TimeSpan},
-};
+use crate::model::{JobId, JobRecord, Limit, Memory, RunState, TimeSpan};
 
 /// The efficiency of some runs, together and one by one.
 ///
-/// Get one from [`Client::efficiency`], or collect a [`History`](super::History) that has steps.
+/// Get one from [`Client::efficiency`](crate::Client::efficiency), or collect a [`History`](super::History) that has steps.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -78,52 +75,6 @@ pub struct Efficiency {
     pub time_limit: Option<TimeSpan>,
     /// Elapsed time, divided by the time limit.
     pub time_efficiency: Option<f64>,
-}
-
-impl Client {
-    /// The efficiency of a job's last run, or of that of each of its tasks or components: `seff`.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// let report = slurm.efficiency(42).await?;
-    /// if let Some(fraction) = report.total.cpu_efficiency {
-    ///     println!("{:.0}% of the CPU time was used", fraction * 100.0);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`NotFound`](crate::ErrorKind::NotFound) if neither the controller nor accounting has the job.
-    /// [`Unsupported`](crate::ErrorKind::Unsupported) at a site without accounting, and
-    /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
-    #[doc(alias = "seff")]
-    pub async fn efficiency(&self, id: impl Into<JobId>) -> Result<EfficiencyReport> {
-        let id = id.into();
-        let (live, past) = self.ask_both_daemons(id).await;
-        let mut report = EfficiencyReport::default();
-        for job in self.combine(id, live, Ok(past?)).await? {
-            let last_run = job.runs.and_then(|mut runs| runs.pop());
-            // Accounting may not have heard of the controller's run yet, or of its end.
-            let is_current = |run: &JobRecord| {
-                job.controller.as_ref().is_none_or(|live| {
-                    job.state.has_ended()
-                        && run.state.has_ended()
-                        && Some(run.submit_time) >= live.submit_time
-                })
-            };
-            match last_run.filter(is_current) {
-                Some(run) => report.extend([run]),
-                None => report.jobs.push(JobEfficiency {
-                    id: job.id,
-                    name: job.name,
-                    state: job.state,
-                    efficiency: Efficiency::default(),
-                }),
-            }
-        }
-        Ok(report)
-    }
 }
 
 impl Extend<JobRecord> for EfficiencyReport {

@@ -32,31 +32,6 @@ pub struct FoundJob {
 }
 
 impl Client {
-    /// A job, whether it waits, runs or ended long ago: `scontrol show job` and `sacct --jobs`.
-    ///
-    /// That is one entry, unless `id` is a whole array or heterogeneous job. While slurmdbd is
-    /// down, the controller's jobs are still found; while the controller is, those that have ended.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// for found in slurm.find_job(42).await? {
-    ///     println!("{} is {}", found.id, found.state);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`NotFound`](ErrorKind::NotFound) if neither daemon has the job.
-    /// [`Unavailable`](ErrorKind::Unavailable) if one is down and the other cannot answer alone.
-    #[doc(alias = "scontrol")]
-    #[doc(alias = "sacct")]
-    pub async fn find_job(&self, id: impl Into<JobId>) -> Result<Vec<FoundJob>> {
-        let id = id.into();
-        let (live, past) = self.ask_both_daemons(id).await;
-        self.combine(id, live, past).await
-    }
-
     pub(super) async fn ask_both_daemons(
         &self,
         id: JobId,

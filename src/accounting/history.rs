@@ -39,34 +39,8 @@ pub struct History {
     on_progress: Box<dyn FnMut(f64) + Send>,
 }
 
-impl Client {
-    /// The job records of this cluster that match a filter: `sacct --allusers --duplicates`.
-    ///
-    /// slurmrestd has no paging, so a long period is fetched in windows, which shrink when the site
-    /// is busy or refuses them. Memory follows the window, not the period. Each run of each job
-    /// comes exactly once, as it was when its first window was read, and roughly oldest first.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// use futures_util::TryStreamExt;
-    /// use slurmrest::model::{HistoryFilter, Timestamp};
-    ///
-    /// let filter = HistoryFilter::default().user("ada").since(Timestamp::parse_past("now-7days")?);
-    /// let records: Vec<_> = slurm.history(filter).try_collect().await?;
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// An error is the last item, and means that records are missing. It is
-    /// [`Unavailable`](ErrorKind::Unavailable) while slurmdbd is down, and
-    /// [`InvalidInput`](ErrorKind::InvalidInput) if the period ends before it starts, or a user
-    /// is given by id. It is
-    /// [`Unsupported`](ErrorKind::Unsupported) at a site without accounting, and if the filter names
-    /// a user who may be the owner of a record that names none.
-    #[doc(alias = "sacct")]
-    pub fn history(&self, filter: HistoryFilter) -> History {
-        let client = self.clone();
+impl History {
+    pub(super) fn new(client: Client, filter: HistoryFilter) -> Self {
         let batches = if filter.ids.is_empty() {
             let pager = stream::once(Pager::start(client, filter));
             let steps = pager.map_ok(|pager| stream::try_unfold(pager, Pager::next));
@@ -74,15 +48,13 @@ impl Client {
         } else {
             stream::once(by_ids(client, filter)).boxed()
         };
-        History {
+        Self {
             batches,
             records: Vec::new().into_iter(),
             on_progress: Box::new(drop),
         }
     }
-}
 
-impl History {
     /// Reports after each window how much of the period is done, from 0 to 1.
     pub fn on_progress(mut self, report: impl FnMut(f64) + Send + 'static) -> Self {
         self.on_progress = Box::new(report);

@@ -18,6 +18,7 @@
 //! [`balances`](crate::Client::balances) or [`account_tree`](crate::Client::account_tree).
 
 mod balance;
+mod calls;
 mod efficiency;
 mod find;
 mod history;

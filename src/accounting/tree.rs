@@ -4,10 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    Client, ErrorKind, Result,
-    model::{Account, Association, AssociationLimits, Coordinator, Tres},
-};
+use crate::model::{Account, Association, AssociationLimits, Coordinator, Tres};
 
 /// An account or a user in the account tree: a line of `sacctmgr show association tree`.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -30,34 +27,6 @@ pub struct TreeRow {
     pub coordinators: Option<Vec<Coordinator>>,
 }
 
-impl Client {
-    /// The associations of this cluster, each account followed by its users and then its
-    /// sub-accounts. If the site hides some (`PrivateData`), the tree has several roots.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// for row in slurm.account_tree().await? {
-    ///     println!("{}{}", " ".repeat(row.depth), row.association.account);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Unsupported`](crate::ErrorKind::Unsupported) at a site without accounting, and
-    /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
-    #[doc(alias = "sacctmgr")]
-    pub async fn account_tree(&self) -> Result<Vec<TreeRow>> {
-        let (associations, accounts) = tokio::join!(self.associations(), self.accounts());
-        let associations = associations?;
-        let accounts = match accounts {
-            Err(error) if error.kind() == ErrorKind::Permission => None,
-            accounts => Some(accounts?),
-        };
-        Ok(arrange(associations, accounts.as_deref()))
-    }
-}
-
 /// What an account hands to those below it.
 #[derive(Clone, Default)]
 struct Inherited {
@@ -66,7 +35,10 @@ struct Inherited {
     is_partly_hidden: bool,
 }
 
-fn arrange(associations: Vec<Association>, accounts: Option<&[Account]>) -> Vec<TreeRow> {
+pub(super) fn arrange(
+    associations: Vec<Association>,
+    accounts: Option<&[Account]>,
+) -> Vec<TreeRow> {
     let mut parents = Parents::new();
     let mut members = HashMap::<String, Vec<Association>>::new();
     for row in associations {

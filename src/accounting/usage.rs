@@ -30,39 +30,16 @@ pub struct UsageRequest {
     on_progress: Box<dyn FnMut(f64) + Send>,
 }
 
-impl Client {
-    /// What each account and user was allocated: `sreport cluster AccountUtilizationByUser`.
-    ///
-    /// The figures are slurmdbd's roll-ups where the server sends them, and otherwise job records.
-    /// [`Usage::source`] says which.
-    ///
-    /// ```no_run
-    /// # use slurmrest::model::Timestamp;
-    /// # async fn run(slurm: slurmrest::Client, first: Timestamp) -> slurmrest::Result<()> {
-    /// let usage = slurm.usage(first..Timestamp::now()).await?;
-    /// for top in usage.top_users("gres/gpu").iter().take(10) {
-    ///     println!("{}: {} GPU-hours", top.user, top.tres_seconds.gpus().unwrap_or(0) / 3600);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the period ends before it starts.
-    /// [`Unsupported`](crate::ErrorKind::Unsupported) at a site without accounting, and
-    /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
-    #[doc(alias = "sreport")]
-    pub fn usage(&self, period: Range<Timestamp>) -> UsageRequest {
-        UsageRequest {
-            client: self.clone(),
+impl UsageRequest {
+    pub(super) fn new(client: Client, period: Range<Timestamp>) -> Self {
+        Self {
+            client,
             period,
             avoids_rollups: false,
             on_progress: Box::new(drop),
         }
     }
-}
 
-impl UsageRequest {
     /// Adds up job records on every release. That costs more, but is exact to the second and
     /// includes the present hour.
     pub fn counting_jobs(mut self) -> Self {

@@ -1,4 +1,4 @@
-//! Job records by id, and the fair-share table.
+//! Job records by id.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -6,33 +6,12 @@ use super::Client;
 use crate::{
     Error, Result,
     dialect::accounting as dialect,
-    model::{AssociationFilter, JobId, JobRecord, RunState, Share, Steps},
+    model::{AssociationFilter, JobId, JobRecord, RunState, Steps},
 };
 
 impl Client {
-    /// Every run of some jobs of this cluster, however old: `sacct --duplicates --jobs`.
-    ///
-    /// An array or a heterogeneous job brings all its parts. Records are in order of id, with each
-    /// job's earliest run first. A job that the database lacks, or hides from this user, has none.
-    /// For a job that a sibling in a federation has taken, the runs are the sibling's. There is no
-    /// limit on the number of ids.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// use slurmrest::model::Steps;
-    ///
-    /// for run in slurm.job_records(&[42.into()], Steps::Include).await? {
-    ///     println!("{} used {:?} of CPU time", run.id, run.cpu_time());
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Unsupported`](crate::ErrorKind::Unsupported) at a site without accounting, and
-    /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
-    #[doc(alias = "sacct")]
-    pub async fn job_records(&self, ids: &[JobId], steps: Steps) -> Result<Vec<JobRecord>> {
+    /// The work of [`job_records`](Self::job_records), which this layer needs too.
+    pub(crate) async fn runs_of(&self, ids: &[JobId], steps: Steps) -> Result<Vec<JobRecord>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
@@ -62,25 +41,6 @@ impl Client {
             self.confirm_cluster().await?;
         }
         Ok(in_order.into_values().collect())
-    }
-
-    /// The fair-share table, in the order of the account tree: `sshare --all --long`.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// for share in slurm.shares().await? {
-    ///     println!("{} {:?}: {:?}", share.account, share.user, share.factor);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Unsupported`](crate::ErrorKind::Unsupported) before Slurm 23.11, and on 24.05.0 and 24.05.1,
-    /// where the request would crash slurmrestd.
-    #[doc(alias = "sshare")]
-    pub async fn shares(&self) -> Result<Vec<Share>> {
-        self.call(dialect::shares).await
     }
 
     /// Fails if the configured cluster does not exist, so that a typo is not taken for "no jobs".

@@ -1,9 +1,4 @@
-use std::{
-    env, fmt,
-    path::PathBuf,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{env, fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use secrecy::SecretString;
 
@@ -318,32 +313,6 @@ impl ClientBuilder {
             return Err(Error::invalid_input(message));
         }
         Ok(())
-    }
-}
-
-/// The one setting that can differ from call to call.
-impl Client {
-    /// A client whose calls end by `deadline`, however many requests they take. The deadline
-    /// replaces [the timeout](ClientBuilder::timeout), so it can also allow more time.
-    ///
-    /// A call that runs out of time fails as `Unavailable`. Unlike a dropped future, its error
-    /// tells whether a write [may have applied](Error::may_have_applied).
-    ///
-    /// ```no_run
-    /// use std::time::{Duration, Instant};
-    ///
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// let deadline = Instant::now() + Duration::from_secs(2);
-    /// let partitions = slurm.with_deadline(deadline).partitions().await?;
-    /// # Ok(()) }
-    /// ```
-    pub fn with_deadline(&self, deadline: Instant) -> Self {
-        self.with_transport(self.transport.with_deadline(Some(deadline.into())))
-    }
-
-    /// A client for work that outlives its caller or serves others too, such as a shared poll.
-    pub(crate) fn without_deadline(&self) -> Self {
-        self.with_transport(self.transport.with_deadline(None))
     }
 }
 

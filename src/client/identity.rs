@@ -9,7 +9,7 @@ use crate::{
     Error, ErrorKind, Result,
     auth::{SecretSources, Secrets, Token, TokenInfo},
     dialect,
-    model::{Cluster, Ping, ServerInfo},
+    model::{Cluster, Diagnostics, Ping, ServerInfo},
     server::Server,
     transport::Daemon,
 };
@@ -20,6 +20,7 @@ const MAX_CLAIMS_TRIED: usize = 8;
 #[derive(Default)]
 struct DatabaseClusters(OnceCell<Vec<Cluster>>);
 
+/// # Asking about the server
 impl Client {
     /// The server's release, cluster and API versions. To test the token, use [`ping`](Self::ping).
     ///
@@ -74,6 +75,22 @@ impl Client {
             // That renewed the token, or the controller is back.
             Ok(_) => self.call(dialect::clusters::ping).await,
         }
+    }
+
+    /// The controller's statistics: `sdiag`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// println!("{} jobs were submitted", slurm.diagnostics().await?.jobs_submitted);
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down.
+    #[doc(alias = "sdiag")]
+    pub async fn diagnostics(&self) -> Result<Diagnostics> {
+        self.call(dialect::diagnostics::read).await
     }
 
     /// The source, user and expiry of the token in use.

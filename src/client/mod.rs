@@ -1,17 +1,23 @@
 //! Calls that work on every release and return the model.
 
+// Rustdoc shows the calls in this order, which the blank lines keep from being sorted.
+mod connect;
+mod identity;
+mod site;
+
+mod nodes;
+mod reservations;
+
+mod jobs;
+
 mod accounting;
 mod builder;
 mod call;
 mod diagnose;
 mod discovery;
-mod identity;
-mod jobs;
 mod memo;
 #[cfg(feature = "__typed")]
 mod raw;
-mod resources;
-mod site;
 mod switches;
 mod write_lock;
 
@@ -37,6 +43,24 @@ use crate::{Result, model::Release, server::Server, text::Redacted, transport::T
 /// A read shares the request of an identical one by the same user that is in flight, unless a write
 /// through any clone has ended since that began. To be sure of seeing what another program has just
 /// written, use [`uncached`](Self::uncached).
+///
+/// # Tasks
+///
+/// | For | See |
+/// |---|---|
+/// | The connection | [Connecting](#connecting), [asking about the server](#asking-about-the-server) |
+/// | The cluster | [Its setup](#reading-how-the-site-is-set-up), [nodes](#nodes), [reservations](#reservations) |
+/// | Running jobs | [Submitting](#submitting-jobs), [waiting](#waiting-for-jobs), [cancelling](#cancelling-signalling-and-requeueing-a-job), [changing](#changing-a-job) |
+/// | Reading jobs | [The queue](#reading-the-queue), [why one waits](#explaining-a-waiting-job), [a copy in memory](#keeping-jobs-and-nodes-in-memory), [past jobs](#past-jobs) |
+/// | Accounts | [What users may submit to](#what-users-may-submit-to), [usage](#usage-and-shares), [provisioning](#provisioning-from-a-file) |
+///
+/// # Looking up a job
+///
+/// | Call | Asks | Use it for |
+/// |---|---|---|
+/// | [`find_job`](Self::find_job) | Both daemons | A job that may be waiting, running or long over. If in doubt, use this |
+/// | [`job`](Self::job) | The controller | A job in the queue, in full detail. It is `NotFound` some minutes after it ends |
+/// | [`job_records`](Self::job_records) | The accounting database | Every run of many jobs, with what each used. It may lag by some seconds |
 #[derive(Clone)]
 pub struct Client {
     transport: Transport,
@@ -53,43 +77,6 @@ struct Shared {
 }
 
 impl Client {
-    /// Connects as the environment says, and learns the server's API versions.
-    ///
-    /// See [`ClientBuilder::from_env`] for the variables.
-    ///
-    /// ```no_run
-    /// # async fn run() -> slurmrest::Result<()> {
-    /// let slurm = slurmrest::Client::from_env().await?;
-    /// println!("Slurm {}", slurm.info().await?.release);
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// The same as for [`ClientBuilder::connect`].
-    pub async fn from_env() -> Result<Self> {
-        ClientBuilder::from_env().connect().await
-    }
-
-    /// Starts building a client for `http://host:port`, `https://host/prefix` or `unix:/path`.
-    pub fn builder(url: impl Into<String>) -> ClientBuilder {
-        ClientBuilder::default().url(url)
-    }
-
-    /// A client that acts as `user`, on the same connections.
-    ///
-    /// Slurm allows this to a token of root or SlurmUser. A
-    /// [signing key](crate::auth::TokenSource::signing_key) signs for the user instead.
-    pub fn as_user(&self, user: &str) -> Self {
-        self.with_transport(self.transport.as_user(user))
-    }
-
-    /// A client whose reads see the present state. They share no request that is already in flight,
-    /// and ask a caching proxy not to use its copy.
-    pub fn uncached(&self) -> Self {
-        self.with_transport(self.transport.uncached())
-    }
-
     /// What is known of the server, which usually takes no request.
     pub(crate) async fn server(&self) -> Result<Arc<Server>> {
         self.shared.discovery.server(&self.transport).await

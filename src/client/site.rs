@@ -6,9 +6,13 @@ use super::Client;
 use crate::{
     Error, ErrorKind, Result, compat,
     dialect::{self, associations::Omit},
-    model::{Account, Association, AssociationFilter, Cluster, ClusterScope, Partition, Qos, User},
+    model::{
+        Account, Association, AssociationFilter, Cluster, ClusterScope, ControllerSettings,
+        License, Partition, Qos, User,
+    },
 };
 
+/// # Reading how the site is set up
 impl Client {
     /// Every partition, hidden ones included: `scontrol --all show partition`.
     ///
@@ -195,6 +199,33 @@ impl Client {
             }
         }
         Ok(clusters)
+    }
+
+    /// Every licence: `scontrol show licenses`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for license in slurm.licenses().await? {
+    ///     println!("{}: {} free", license.name, license.free);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) on Slurm 21.08, which has no route for them.
+    #[doc(alias = "scontrol")]
+    pub async fn licenses(&self) -> Result<Vec<License>> {
+        self.call(dialect::licenses::list).await
+    }
+
+    /// The controller's settings that bear on submission: `scontrol show config`.
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](ErrorKind::Unsupported) before Slurm 26.05.
+    pub async fn controller_settings(&self) -> Result<ControllerSettings> {
+        self.call(dialect::settings::get).await
     }
 
     /// A misspelt cluster has no associations either, and must not be taken for an empty one.

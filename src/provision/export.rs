@@ -31,26 +31,10 @@ pub struct Export {
     users: Vec<Item>,
 }
 
-impl Client {
-    /// The present state, which plans to no change: like `sacctmgr dump`.
-    ///
-    /// What an association inherits is not written on it. Wckeys are left out unless the user is an
-    /// operator, since slurmdbd lists them to nobody else.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> Result<(), Box<dyn std::error::Error>> {
-    /// let export = slurm.export().await?;
-    /// std::fs::write("site.json", serde_json::to_string_pretty(&export)?)?;
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// The same as for [`associations`](Self::associations) and [`qos`](Self::qos).
-    #[doc(alias = "sacctmgr")]
-    pub async fn export(&self) -> Result<Export> {
-        let mut state = State::read(self, Scope::all_associations()).await?;
-        state.wckeys = match Wckeys::read(&self.uncached(), &state.cluster).await {
+impl Export {
+    pub(super) async fn read(client: &Client) -> Result<Self> {
+        let mut state = State::read(client, Scope::all_associations()).await?;
+        state.wckeys = match Wckeys::read(&client.uncached(), &state.cluster).await {
             Err(error) if error.kind() == ErrorKind::Permission => Wckeys::default(),
             wckeys => wckeys?,
         };
@@ -58,7 +42,7 @@ impl Client {
             Item::named(name).with(QosSettings::FIELDS, &QosSettings::values_of(qos))
         });
         let mut names = state.tree.iter().filter_map(|(key, _)| key.user.as_ref());
-        Ok(Export {
+        Ok(Self {
             cluster: state.cluster.to_string(),
             preserve_case_user: names.any(|name| name.contains(char::is_uppercase)),
             partial: state.caller.users_are_hidden || state.caller.accounts_are_hidden,
@@ -67,9 +51,7 @@ impl Client {
             users: users(&state),
         })
     }
-}
 
-impl Export {
     /// Whether `PrivateData` hid some of the database from the user who made it.
     pub fn is_partial(&self) -> bool {
         self.partial

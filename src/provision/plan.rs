@@ -3,13 +3,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize, Serializer, ser::SerializeStruct};
 
 use super::{
-    active_jobs::ActiveJobs,
     declaration::Declaration,
-    execution::Execution,
-    logins,
     step::{Action, Step},
 };
-use crate::{Client, Result, printable};
+use crate::printable;
 
 /// The changes that would make the database match a [`Declaration`], in the order they are made.
 ///
@@ -24,59 +21,6 @@ pub struct Plan {
     pub(super) notes: Vec<String>,
     #[serde(skip)]
     pub(super) declaration: Option<Declaration>,
-}
-
-impl Client {
-    /// Compares a declaration with the database, in a bounded number of requests that only read.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// use slurmrest::provision::{Action, Declaration, Record};
-    ///
-    /// let declaration = Declaration::default().absent(&Record::Account("optics".into()));
-    /// for step in slurm.plan(&declaration).await?.steps() {
-    ///     if let (Action::Remove, Record::Association(key)) = (step.action(), step.record()) {
-    ///         println!("{key} goes, once {:?} have ended", step.blocking_jobs());
-    ///     }
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// The message lists the problems, each with its line if the declaration came from a file.
-    ///
-    /// - [`InvalidInput`]: an entry is wrong or ambiguous.
-    /// - [`Permission`]: an entry is about something that `PrivateData` hides from this user.
-    /// - [`Unsupported`]: this server cannot make a change safely.
-    ///
-    /// [`InvalidInput`]: crate::ErrorKind::InvalidInput
-    /// [`Permission`]: crate::ErrorKind::Permission
-    /// [`Unsupported`]: crate::ErrorKind::Unsupported
-    #[doc(alias = "sacctmgr")]
-    pub async fn plan(&self, declaration: &Declaration) -> Result<Plan> {
-        let execution = Execution::prepare(self, declaration).await?;
-        let (state, operations) = (execution.state, execution.operations);
-        let mut notes = execution.notes;
-        notes.extend(logins::notes(self, &state, &operations).await);
-        let active = ActiveJobs::read(self, &state.tree, &operations).await;
-        let active = active.unwrap_or_else(|error| {
-            notes.push(format!(
-                "jobs that would block a removal are unchecked: {error}"
-            ));
-            ActiveJobs::default()
-        });
-        let steps = operations.iter().map(|operation| Step {
-            blocking_jobs: active.blocking(operation).to_vec(),
-            ..operation.to_step()
-        });
-        Ok(Plan {
-            cluster: state.cluster.to_string(),
-            steps: steps.collect(),
-            notes,
-            declaration: Some(declaration.clone()),
-        })
-    }
 }
 
 impl Plan {

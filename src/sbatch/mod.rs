@@ -33,6 +33,7 @@ use crate::{
     transport::errno,
 };
 
+/// # Submitting jobs
 impl Client {
     /// Submits a batch job, and returns its id: `sbatch`.
     ///

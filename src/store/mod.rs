@@ -74,6 +74,7 @@ pub struct Store {
     nodes: Arc<OnceLock<Reader<NodeCache>>>,
 }
 
+/// # Keeping jobs and nodes in memory
 impl Client {
     /// A handle on this user's jobs and nodes in memory. All handles share one copy and one poll.
     #[doc(alias = "cache", alias = "reflector")]

@@ -55,6 +55,7 @@ pub struct Watcher {
     patience: Duration,
 }
 
+/// # Waiting for jobs
 impl Client {
     /// Waits until a job is finished: `sbatch --wait`. One that failed is `Ok` too: see
     /// [`Status::succeeded`].

@@ -45,6 +45,7 @@ pub struct Explanation {
     pub expected_start_time: Option<Timestamp>,
 }
 
+/// # Explaining a waiting job
 impl Client {
     /// Why a job has not started, and whether it ever will: the reason of `squeue`, explained.
     ///

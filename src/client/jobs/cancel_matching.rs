@@ -29,6 +29,7 @@ struct Progress {
     outage: Option<Error>,
 }
 
+/// # Cancelling many jobs
 impl Client {
     /// Cancels every unfinished job that matches: `scancel --user`, `--name`, `--state` and so on.
     ///

@@ -73,7 +73,7 @@ impl Client {
             return Ok(());
         }
         let ids: Vec<JobId> = oldest.values().map(|job| job.id).collect();
-        let records = self.job_records(&ids, Steps::Skip).await?;
+        let records = self.runs_of(&ids, Steps::Skip).await?;
         let mut names = HashMap::new();
         let mut lookups = 0..MAX_ASSOCIATION_LOOKUPS;
         for (user_id, job) in oldest {
@@ -214,7 +214,7 @@ impl Client {
         let ids: Vec<JobId> = shared.iter().map(|job| job.id).collect();
         let mut lists = TaskLists::new();
         for _ in 0..RECORDING_DELAY_SECONDS {
-            for record in self.uncached().job_records(&ids, Steps::Skip).await? {
+            for record in self.uncached().runs_of(&ids, Steps::Skip).await? {
                 if shared.iter().any(|job| is_present_run(&record, job)) {
                     let indices = indices_in(record.array_tasks.as_ref());
                     lists.insert(record.raw_id, indices.collect());
@@ -236,7 +236,7 @@ impl Client {
     async fn copy_runs_from_siblings(&self, jobs: &mut [Job]) -> Result<()> {
         let on_siblings = jobs.iter().filter(|job| !job.siblings.is_empty());
         let ids: Vec<JobId> = on_siblings.map(|job| job.id).collect();
-        let records = self.job_records(&ids, Steps::Skip).await?;
+        let records = self.runs_of(&ids, Steps::Skip).await?;
         let last_runs: HashMap<JobId, JobRecord> =
             records.into_iter().map(|run| (run.id, run)).collect();
         for job in jobs {

@@ -8,6 +8,7 @@ use crate::{
     transport::errno,
 };
 
+/// # Cancelling, signalling and requeueing a job
 impl Client {
     /// Cancels a job, a whole array or one task: `scancel`.
     ///

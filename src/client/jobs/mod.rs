@@ -1,10 +1,13 @@
 //! The controller's jobs.
 
+// Rustdoc shows the calls in this order, which the blank lines keep from being sorted.
+mod read;
+
+mod control;
+
 mod cancel_matching;
 mod completion;
-mod control;
 mod signal_rights;
-mod stream;
 mod update;
 
 use std::collections::HashSet;
@@ -16,89 +19,6 @@ use crate::{
 };
 
 impl Client {
-    /// Every job that the controller holds, in order of id: `squeue --all --states=all`.
-    ///
-    /// On a large site this is many megabytes. To follow jobs, use the [watcher](Self::watcher).
-    /// To go through them without keeping them all, use [`stream_jobs`](Self::stream_jobs).
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// for job in slurm.jobs().await? {
-    ///     println!("{} is {}", job.id, job.state);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`Unavailable`](ErrorKind::Unavailable) while the controller is down. Jobs that the site hides
-    /// from this user are left out, with no error.
-    #[doc(alias = "squeue")]
-    pub async fn jobs(&self) -> Result<Vec<Job>> {
-        let mut jobs = self.call(dialect::jobs::list).await?;
-        self.complete(&mut jobs).await;
-        sort(&mut jobs);
-        Ok(jobs)
-    }
-
-    /// Some of the [`jobs`](Self::jobs). slurmrestd has no filters, so this costs as much as all.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// use slurmrest::model::{JobFilter, JobState};
-    ///
-    /// let filter = JobFilter::default().user("ada").state(JobState::Pending);
-    /// let waiting = slurm.jobs_matching(filter).await?;
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for [`jobs`](Self::jobs). [`Unsupported`](ErrorKind::Unsupported) if the filter names a
-    /// user, and neither slurmrestd's host nor accounting can tell whether some job is theirs.
-    #[doc(alias = "squeue")]
-    pub async fn jobs_matching(&self, filter: JobFilter) -> Result<Vec<Job>> {
-        let mut jobs = self.jobs().await?;
-        self.require_decided_owners(&filter, &jobs).await?;
-        jobs.retain(|job| filter.matches(job) == Some(true));
-        Ok(jobs)
-    }
-
-    /// The controller's records of one job, in order of id: `scontrol show job ID`.
-    ///
-    /// That is one record, unless `id` is a whole array or heterogeneous job.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// for record in slurm.job(42).await? {
-    ///     println!("{} writes to {:?}", record.id, record.standard_output);
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// [`NotFound`](ErrorKind::NotFound), also for a job that ended some minutes ago.
-    /// [`find_job`](Self::find_job) finds those too.
-    #[doc(alias = "scontrol")]
-    pub async fn job(&self, id: impl Into<JobId>) -> Result<Vec<Job>> {
-        let id = id.into();
-        let mut records = self.records_numbered_as(id).await?;
-        self.complete(&mut records).await;
-        let mut records = those_covering(id, records)?;
-        if let (JobId::Task { index, .. }, [shared]) = (id, &mut records[..])
-            && shared
-                .array_tasks
-                .take_if(|tasks| tasks.contains(index) == Some(true))
-                .is_some()
-        {
-            shared.id = id;
-            dialect::jobs::set_task_in_output_paths(shared);
-        }
-        sort(&mut records);
-        Ok(records)
-    }
-
     /// All records of the job, array or heterogeneous job that `id` belongs to.
     async fn records_numbered_as(&self, id: JobId) -> Result<Vec<Job>> {
         let records = self.call(|server| dialect::jobs::by_number(server, id.base()));

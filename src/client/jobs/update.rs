@@ -11,6 +11,7 @@ use crate::{
 /// How many of the records that refused an update its error names.
 const MAX_NAMED: usize = 5;
 
+/// # Changing a job
 impl Client {
     /// Changes a job, or every part of it that has not ended: `scontrol update JobId=...`.
     ///

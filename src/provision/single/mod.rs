@@ -10,13 +10,13 @@ use crate::{
 #[cfg(doc)]
 use crate::{Error, ErrorKind};
 
-/// Changing the accounting database, one record at a time.
+/// # Changing one accounting record
 ///
 /// Each call changes nothing but what it names, on no cluster but the client's, and reads it back.
 /// Calls on one client and its clones take turns. For many records, a [plan](Self::plan)
 /// takes far fewer requests.
 ///
-/// # Errors
+/// ## Errors
 ///
 /// These come before anything is written:
 ///

@@ -1,4 +1,4 @@
-//! Creating, changing and removing reservations.
+//! Listing, creating, changing and removing reservations.
 //!
 //! One route both creates and changes, so each write first looks at which reservations exist.
 
@@ -10,7 +10,26 @@ use crate::{
     transport::errno,
 };
 
+/// # Reservations
 impl Client {
+    /// Every reservation: `scontrol show reservation`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for reservation in slurm.reservations().await? {
+    ///     println!("{} starts at {}", reservation.name, reservation.start_time);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down.
+    #[doc(alias = "scontrol")]
+    pub async fn reservations(&self) -> Result<Vec<Reservation>> {
+        self.call(crate::dialect::reservations::list).await
+    }
+
     /// Sets nodes or licences aside: `scontrol create reservation`.
     ///
     /// The settings must say when it starts and ends, what it holds, and who may use it.

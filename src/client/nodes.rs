@@ -1,4 +1,4 @@
-//! Taking nodes out of service, and bringing them back.
+//! Listing nodes, taking them out of service, and bringing them back.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use crate::{
         node_states::{self, NewState},
         nodes,
     },
-    model::{Hostlist, Node, NodeFlag, NodeState, Outcomes},
+    model::{Hostlist, Node, NodeFlag, NodeState, Outcomes, PartitionSummary},
     transport::errno,
 };
 
@@ -17,7 +17,65 @@ const MAX_NODES: u64 = 10_000;
 const WHO_MAY: &str = "only an administrator may change the state of a node";
 const TOO_FEW_RESOURCES: &str = "it has registered with fewer resources than slurm.conf gives it";
 
+/// # Nodes
 impl Client {
+    /// Every node, those of hidden partitions included: `scontrol --all show node`. As there,
+    /// [future nodes](Self::future_nodes) are left out.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// let nodes = slurm.nodes().await?;
+    /// let usable = nodes.iter().filter(|node| node.is_usable());
+    /// println!("{} CPUs are in service", usable.map(|node| node.cpus).sum::<u32>());
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down, and
+    /// [`Permission`](crate::ErrorKind::Permission) if `PrivateData` hides the nodes or the partitions
+    /// from this user.
+    #[doc(alias = "sinfo")]
+    #[doc(alias = "scontrol")]
+    pub async fn nodes(&self) -> Result<Vec<Node>> {
+        self.call(nodes::list).await
+    }
+
+    /// The nodes that are configured for later use: `sinfo --all --future --states=future`.
+    ///
+    /// It costs the server as much as [`nodes`](Self::nodes).
+    ///
+    /// # Errors
+    ///
+    /// As for [`nodes`](Self::nodes). [`Unsupported`](crate::ErrorKind::Unsupported) before Slurm
+    /// 23.11.5.
+    #[doc(alias = "sinfo")]
+    pub async fn future_nodes(&self) -> Result<Vec<Node>> {
+        self.call(nodes::future).await
+    }
+
+    /// How many nodes, CPUs and GPUs of each partition are in use: `sinfo --all --summarize`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for summary in slurm.partition_summaries().await? {
+    ///     println!("{}: {} GPUs are idle", summary.partition, summary.gpus.idle);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`nodes`](Self::nodes) and [`partitions`](Self::partitions).
+    #[doc(alias = "sinfo")]
+    pub async fn partition_summaries(&self) -> Result<Vec<PartitionSummary>> {
+        let (partitions, nodes) = tokio::try_join!(self.partitions(), self.nodes())?;
+        let names = partitions.iter().map(|partition| &partition.name);
+        Ok(names
+            .map(|name| PartitionSummary::of(name, &nodes))
+            .collect())
+    }
+
     /// Lets nodes finish their jobs, but start no more: `scontrol update State=DRAIN`.
     ///
     /// ```no_run
