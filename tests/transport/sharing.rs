@@ -38,6 +38,11 @@ fn with_meta(key: &str, value: Value) -> String {
 async fn start() -> (Client, mpsc::UnboundedReceiver<Listing>) {
     let serve =
         async |State(test): State<mpsc::UnboundedSender<Listing>>, uri: Uri, headers: HeaderMap| {
+            // A cancel looks at its job first.
+            if uri.path().ends_with("/job/7") {
+                let job = json!({"job_id": 7, "user_name": "bo", "job_state": ["RUNNING"]});
+                return (StatusCode::OK, with_meta("jobs", json!([job])));
+            }
             let lists_all = uri.query().is_some_and(|it| it.contains("flags=ALL"));
             if !lists_all || !uri.path().ends_with("/jobs") {
                 return (StatusCode::OK, with_meta("licenses", json!([])));
