@@ -44,7 +44,7 @@ impl Plan {
         self.steps.is_empty()
     }
 
-    /// Makes a plan that was loaded from JSON ready to [apply](Client::apply).
+    /// Makes a plan that was loaded from JSON ready to [apply](crate::Client::apply).
     ///
     /// Applying it writes nothing unless `declaration` still needs exactly these steps.
     pub fn with_declaration(mut self, declaration: &Declaration) -> Self {

@@ -25,6 +25,7 @@ impl Transport {
         call: &Arc<UntypedCall>,
         progress: &mut Progress,
     ) -> Result<AnyValue, Failure> {
+        // A check of the release needs a reply from after it began.
         let may_share = !self.bypasses_cache && call.take_rows.is_none() && !call.ignores_failure;
         let key = Key::of(&call.request, self.user.as_ref()).filter(|_| may_share);
         let (exchange, early_rows) = match key {

@@ -210,6 +210,8 @@ impl JobSpec {
     }
 
     /// Adds arguments for the script. Up to v0.0.38 only a shell script can take them.
+    ///
+    /// A [`command`](Self::command) sees them only as `"$@"`. Give it a list instead.
     pub fn args(mut self, arguments: impl IntoIterator<Item: Into<String>>) -> Self {
         self.arguments.extend(arguments.into_iter().map(Into::into));
         self

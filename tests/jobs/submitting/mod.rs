@@ -152,7 +152,7 @@ async fn what_cannot_be_honoured_is_refused_by_name() {
         (JobSpec::script("hostname"), "#!/bin/sh"),
         (JobSpec::script("#!/bin/sh\n\0"), "NUL"),
         (
-            JobSpec::command(&"x".repeat(JobSpec::LARGEST_SCRIPT)),
+            JobSpec::command("x".repeat(JobSpec::LARGEST_SCRIPT)),
             "4 MiB",
         ),
     ];
