@@ -13,7 +13,7 @@
 //!     println!("{}: jobs of up to {}", partition.name, partition.max_time);
 //! }
 //! let job = slurm.submit(JobSpec::script("#!/bin/sh\nhostname")).await?;
-//! let outcome = slurm.watcher().wait(job).await?;
+//! let outcome = slurm.wait(job).await?;
 //! println!("job {job} ended as {}", outcome.state);
 //! # Ok(()) }
 //! ```
@@ -56,12 +56,21 @@
 
 #![warn(missing_docs)]
 
+// Rustdoc shows the calls of `Client` in this order, which the blank lines keep from being sorted.
+mod client;
+mod sbatch;
+pub mod watch;
+mod why;
+
+pub mod store;
+
 pub mod access;
 pub mod accounting;
+pub mod provision;
+
 pub mod auth;
 #[cfg(feature = "blocking")]
 pub mod blocking;
-mod client;
 pub mod clusters;
 mod compat;
 mod dialect;
@@ -70,10 +79,7 @@ mod error;
 pub mod mock;
 pub mod model;
 mod poll;
-pub mod provision;
-mod sbatch;
 mod server;
-pub mod store;
 mod text;
 mod transport;
 #[cfg(feature = "__typed")]
@@ -96,8 +102,6 @@ pub mod v0_0_43;
 pub mod v0_0_44;
 #[cfg(feature = "v0_0_45")]
 pub mod v0_0_45;
-pub mod watch;
-mod why;
 
 pub use client::{Client, ClientBuilder};
 pub use error::{Error, ErrorKind, Result, SlurmError};

@@ -28,7 +28,7 @@ __all__ = [
 
 
 class Balances(_core.Record):
-    """The allocations that apply to some users or accounts. Made by `Client.balances`."""
+    """The allocations that apply to some users or accounts. Made by `balances`."""
 
     __slots__ = ()
     _key = "accounting.Balances."

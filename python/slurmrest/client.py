@@ -159,6 +159,7 @@ class Client(_tasks.Connected):
 
         That is one entry, unless `id` is a whole array or heterogeneous job. While slurmdbd is
         down, the controller's jobs are still found; while the controller is, those that have ended.
+        See also the other ways to look up a job.
 
         Errors:
 
@@ -234,7 +235,8 @@ class Client(_tasks.Connected):
         An array or a heterogeneous job brings all its parts. Records are in order of id, with each
         job's earliest run first. A job that the database lacks, or hides from this user, has none.
         For a job that a sibling in a federation has taken, the runs are the sibling's. There is no
-        limit on the number of ids.
+        limit on the number of ids. See also
+        the other ways to look up a job.
 
         Errors:
 
@@ -340,7 +342,8 @@ class Client(_tasks.Connected):
     def job(self, id: int | str) -> list[slurmrest.model.Job]:
         """The controller's records of one job, in order of id: `scontrol show job ID`.
 
-        That is one record, unless `id` is a whole array or heterogeneous job.
+        That is one record, unless `id` is a whole array or heterogeneous job. See also
+        the other ways to look up a job.
 
         Errors:
 
@@ -858,7 +861,7 @@ class Client(_tasks.Connected):
         return slurmrest.store.Store._made_by(lambda: _call("store.Store.configure", _call("Client.store", self), options), self)
 
     def watcher(self, **options: Unpack[slurmrest.watch.WatcherOptions]) -> slurmrest.watch.Watcher:
-        """A handle for waiting for jobs, as `sbatch --wait` does. All handles share one poll."""
+        """A handle for waiting for jobs and following them. All handles share one poll."""
         return slurmrest.watch.Watcher._made_by(lambda: _call("watch.Watcher.configure", _call("Client.watcher", self), options), self)
 
     def why(self, id: int | str) -> slurmrest.access.Explanation:
@@ -875,7 +878,17 @@ class Client(_tasks.Connected):
         return _tasks.wait(_call("Client.why", self, id), self)
 
     def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
-        """After `timeout` it raises `TimeoutError`, and the job carries on."""
+        """Waits until a job is finished: `sbatch --wait`. One that failed is no error: see
+        `Status.succeeded`.
+
+        To wait for many jobs, or to see each change, use the `watcher`.
+
+        After `timeout` it raises `TimeoutError`, and the job carries on.
+
+        Errors:
+
+        As for `Watcher.wait`.
+        """
         return _tasks.wait(_call("Client.wait", self, job, timeout), self)
 
     def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> list[slurmrest.model.Usage]:
@@ -929,6 +942,7 @@ class AsyncClient(_tasks.Connected):
 
         That is one entry, unless `id` is a whole array or heterogeneous job. While slurmdbd is
         down, the controller's jobs are still found; while the controller is, those that have ended.
+        See also the other ways to look up a job.
 
         Errors:
 
@@ -1004,7 +1018,8 @@ class AsyncClient(_tasks.Connected):
         An array or a heterogeneous job brings all its parts. Records are in order of id, with each
         job's earliest run first. A job that the database lacks, or hides from this user, has none.
         For a job that a sibling in a federation has taken, the runs are the sibling's. There is no
-        limit on the number of ids.
+        limit on the number of ids. See also
+        the other ways to look up a job.
 
         Errors:
 
@@ -1110,7 +1125,8 @@ class AsyncClient(_tasks.Connected):
     async def job(self, id: int | str) -> list[slurmrest.model.Job]:
         """The controller's records of one job, in order of id: `scontrol show job ID`.
 
-        That is one record, unless `id` is a whole array or heterogeneous job.
+        That is one record, unless `id` is a whole array or heterogeneous job. See also
+        the other ways to look up a job.
 
         Errors:
 
@@ -1628,7 +1644,7 @@ class AsyncClient(_tasks.Connected):
         return slurmrest.store.AsyncStore._made_by(lambda: _call("store.Store.configure", _call("Client.store", self), options), self)
 
     def watcher(self, **options: Unpack[slurmrest.watch.WatcherOptions]) -> slurmrest.watch.AsyncWatcher:
-        """A handle for waiting for jobs, as `sbatch --wait` does. All handles share one poll."""
+        """A handle for waiting for jobs and following them. All handles share one poll."""
         return slurmrest.watch.AsyncWatcher._made_by(lambda: _call("watch.Watcher.configure", _call("Client.watcher", self), options), self)
 
     async def why(self, id: int | str) -> slurmrest.access.Explanation:
@@ -1645,7 +1661,17 @@ class AsyncClient(_tasks.Connected):
         return await _tasks.wait_async(_call("Client.why", self, id), self)
 
     async def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
-        """After `timeout` it raises `TimeoutError`, and the job carries on."""
+        """Waits until a job is finished: `sbatch --wait`. One that failed is no error: see
+        `Status.succeeded`.
+
+        To wait for many jobs, or to see each change, use the `watcher`.
+
+        After `timeout` it raises `TimeoutError`, and the job carries on.
+
+        Errors:
+
+        As for `Watcher.wait`.
+        """
         return await _tasks.wait_async(_call("Client.wait", self, job, timeout), self)
 
     async def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> list[slurmrest.model.Usage]:

@@ -151,6 +151,10 @@ class Server(_core.Object):
     def fail_requests(self, count: int, status: int) -> None:
         """Answers the next `count` requests with this HTTP status and ignores them, as a proxy might.
 
+        An uncached ping or list of clusters is spared, here and in
+        `lose_replies`. A client may send one before a write, to check the
+        release, and the fault should meet the write.
+
         Errors:
 
         If `status` is not from 400 to 599.

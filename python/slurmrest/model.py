@@ -531,7 +531,10 @@ class JobSpec(_core.Object):
 
     @staticmethod
     def command(command: str) -> JobSpec:
-        """A job that runs one shell command: `sbatch --wrap`."""
+        """A job that runs one command: `sbatch --wrap`.
+
+        A text is read by the shell.
+        """
         return _call("model.JobSpec.command", command)
 
     def option(self, name: str, value: str) -> JobSpec:
@@ -559,7 +562,10 @@ class JobSpec(_core.Object):
         return _call("model.JobSpec.env", self, name, value)
 
     def args(self, arguments: str | abc.Iterable[str]) -> JobSpec:
-        """Adds arguments for the script. Up to v0.0.38 only a shell script can take them."""
+        """Adds arguments for the script. Up to v0.0.38 only a shell script can take them.
+
+        A `command` sees them only as `"$@"`. Give it a list instead.
+        """
         return _call("model.JobSpec.args", self, arguments)
 
     def name(self, name: str) -> JobSpec:
@@ -579,8 +585,10 @@ class JobSpec(_core.Object):
         return _call("model.JobSpec.qos", self, name)
 
     def time_limit(self, limit: datetime.timedelta | str | Unlimited) -> JobSpec:
-        """`--time`, rounded up to minutes. Zero is refused, because Slurm would set no limit. To ask
-        for that, set the option `time` to `UNLIMITED`.
+        """`--time`: a text such as `"1:30:00"`, or a `timedelta`, rounded up to minutes.
+
+        Zero is refused, because Slurm would set no limit. To ask for that, set the option `time` to
+        `UNLIMITED`.
 
         `UNLIMITED` asks for no limit too.
         """
@@ -599,8 +607,10 @@ class JobSpec(_core.Object):
         return _call("model.JobSpec.cpus_per_task", self, count)
 
     def memory(self, amount: Memory | str) -> JobSpec:
-        """`--mem`: the memory on each node. Zero is refused, because Slurm would give the job all of
-        it. To ask for that, set the option `mem` to the text `0`.
+        """`--mem`: the memory on each node, as a text such as `"16G"` or as `Memory`.
+
+        Zero is refused, because Slurm would give the job all of it. To ask for that, set the option
+        `mem` to the text `0`.
         """
         return _call("model.JobSpec.memory", self, amount)
 
@@ -609,7 +619,7 @@ class JobSpec(_core.Object):
         return _call("model.JobSpec.gpus", self, count)
 
     def array(self, tasks: ArrayTasks | str) -> JobSpec:
-        """`--array`."""
+        """`--array`: a text such as `"0-99%10"`, or `ArrayTasks`."""
         return _call("model.JobSpec.array", self, tasks)
 
     def dependency(self, condition: str) -> JobSpec:
@@ -627,13 +637,17 @@ class JobSpec(_core.Object):
         """`--hold`: the job waits until it is released."""
         return _call("model.JobSpec.hold", self)
 
-    def working_directory(self, path: str) -> JobSpec:
+    def working_directory(self, path: str | os.PathLike[str]) -> JobSpec:
         """`--chdir`: the directory on the cluster that the job starts in."""
         return _call("model.JobSpec.working_directory", self, path)
 
-    def output(self, pattern: str) -> JobSpec:
+    def output(self, pattern: str | os.PathLike[str]) -> JobSpec:
         """`--output`: a file, in which `%j` stands for the job's id. By default `slurm-%j.out`."""
         return _call("model.JobSpec.output", self, pattern)
+
+    def error(self, pattern: str | os.PathLike[str]) -> JobSpec:
+        """`--error`: a file for standard error, which otherwise goes to the `output`."""
+        return _call("model.JobSpec.error", self, pattern)
 
     @staticmethod
     def file(path: str | os.PathLike[str]) -> JobSpec:

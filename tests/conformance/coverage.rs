@@ -3,7 +3,6 @@
 use std::{collections::BTreeSet, path::Path};
 
 use proc_macro2::{TokenStream, TokenTree};
-use syn::{ImplItem, Item, Type, Visibility};
 
 use crate::common;
 
@@ -18,7 +17,11 @@ fn the_scenario_makes_every_call() {
     let blocking = common::sources(&root.join("src/blocking"));
     sources.retain(|source| source.contains("impl Client") && !blocking.contains(source));
     sources.retain(|source| !source.starts_with("// @generated"));
-    let offered = BTreeSet::from_iter(sources.iter().flat_map(|source| methods_of_client(source)));
+    let offered = BTreeSet::from_iter(
+        sources
+            .iter()
+            .flat_map(|source| common::methods_of_client(source)),
+    );
     assert!(
         offered.contains("history") && offered.contains("cancel"),
         "{offered:?}"
@@ -37,23 +40,6 @@ fn the_scenario_makes_every_call() {
         missing.is_empty(),
         "the scenario never calls {missing:?} on {CLIENT_NAMES:?}"
     );
-}
-
-/// The public methods in `impl Client` that take `self`, whether they are async or not.
-fn methods_of_client(source: &str) -> Vec<String> {
-    let is_client = |ty: &Type| matches!(ty, Type::Path(ty) if ty.path.is_ident("Client"));
-    let items = syn::parse_file(source).unwrap().items.into_iter();
-    let members = items.flat_map(|item| match item {
-        Item::Impl(block) if is_client(&block.self_ty) => block.items,
-        _ => Vec::new(),
-    });
-    let name = |member| match member {
-        ImplItem::Fn(method) if matches!(method.vis, Visibility::Public(_)) => {
-            (method.sig.receiver()).map(|_| method.sig.ident.to_string())
-        }
-        _ => None,
-    };
-    members.filter_map(name).collect()
 }
 
 /// It reads tokens, and so sees into macros, but not into comments or texts.

@@ -31,7 +31,7 @@ pub async fn running_jobs(site: &Site) {
     let states: Vec<_> = outcomes.into_iter().map(|it| it.unwrap().state).collect();
     use JobState::{Completed, Failed};
     assert_eq!(states, [Completed, Failed, Failed, Completed]);
-    let failed = slurm.watcher().wait(ids[1]).await.unwrap();
+    let failed = slurm.wait(ids[1]).await.unwrap();
     assert_eq!(failed.exit.unwrap().to_string(), "3:0");
     assert_ne!(watcher(site, &slurm).events([ids[0]]).count().await, 0);
 

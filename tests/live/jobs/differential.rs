@@ -115,7 +115,7 @@ pub async fn compare_with_sbatch(site: &Site, folder: &Path) -> f64 {
     1.0 - f64::from(tally["unsupported"]) / accepted as f64
 }
 
-/// Allows the differences that no request to an API version can avoid, as docs/submitting.md has them.
+/// Allows the differences that no request to an API version can avoid, as docs/submitting.md and docs/compatibility.md have them.
 fn compare(
     pinned: Option<ApiVersion>,
     case: &Case,

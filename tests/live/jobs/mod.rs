@@ -13,24 +13,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 use slurmrest::Client;
 use tempfile::TempDir;
 
-use crate::support::{Site, Suite};
-
-/// Nothing listens on the port of these nodes, so they never register without their GPUs.
-const CONF: &str = "
-Licenses=matlab:5
-SchedulerParameters=batch_sched_delay=0
-NodeName=card[1-2] NodeAddr=127.0.0.[41-42] Port=1 CPUs=32 RealMemory=64000 Gres=gpu:a100:4 State=DOWN
-PartitionName=cards Nodes=card[1-2]";
-
-/// The default site with licences and GPUs, and a folder that its jobs share with this process.
-fn start(suite: Suite) -> (Site, TempDir) {
-    let folder = shared_folder();
-    let site = Site::builder(suite)
-        .append("slurm.conf", CONF)
-        .share(folder.path())
-        .start();
-    (site, folder)
-}
+use crate::support::Site;
 
 /// A folder in which every user of a site may write.
 fn shared_folder() -> TempDir {
