@@ -227,6 +227,9 @@ rows! { Release:
     /// slurmctld frees a job's reservation twice if it refuses an ordinary user's change of the
     /// partition, QOS or account, unless the update names the reservation. 25.11.8 has the fix too.
     REFUSED_MOVE_CRASH: .."26.05.4", "Slurm's commit 77907d1d93; seen on 24.11.5";
+    /// A new QOS replaces the job's time limit with its `MaxWall`, unless the update gives a limit.
+    /// 25.11.0 does not do that.
+    QOS_REPLACES_TIME_LIMIT: "25.05.6".."25.11.5", "Slurm's commits 93cf06a373 and 72768616dc; seen on 25.05.9";
     /// v0.0.40 ignores a job's `hold`, but takes `priority`.
     NO_HOLD_IN_V40: "23.11.0".."23.11.2", "NEWS of 23.11.2";
     /// v0.0.39 ignores a job's `hold`, and before 23.02.2 wants an update in another shape.

@@ -57,7 +57,7 @@ pub(crate) fn send(
     let mut body = match update {
         Update::Hold => hold(true, version, server.release),
         Update::Release => hold(false, version, server.release),
-        Update::Change(settings) => changes(settings, record, version)?,
+        Update::Change(settings) => changes(settings, record, version, server.release)?,
         Update::Throttle(tasks) => object("array", tasks.value().unwrap_or(0).to_string()),
     };
     // The controller stores the settings one by one, and keeps those before one that it refuses.
@@ -106,12 +106,13 @@ fn changes(
     settings: &JobSettings,
     record: &Job,
     version: ApiVersion,
+    release: Release,
 ) -> Result<Map<String, Value>> {
     let texts = settings.texts();
     let mut body: Map<_, _> = texts.map(|(key, text)| (key.into(), text.into())).collect();
     let takes_sbatch_values = version.has(compat::SBATCH_KEYS);
-    if let Some(change) = settings.time_limit {
-        let minutes = change.applied_to(record.time_limit)?.map(TimeSpan::as_mins);
+    if let Some(limit) = time_limit(settings, record, release)? {
+        let minutes = limit.map(TimeSpan::as_mins);
         let value = if takes_sbatch_values {
             minutes.to_string().into()
         } else {
@@ -129,6 +130,25 @@ fn changes(
     }
     body.extend(settings.nice.map(|amount| ("nice".into(), amount.into())));
     Ok(body)
+}
+
+/// The time limit to send, which is the job's own where Slurm would otherwise replace it.
+fn time_limit(
+    settings: &JobSettings,
+    record: &Job,
+    release: Release,
+) -> Result<Option<Limit<TimeSpan>>> {
+    if let Some(change) = settings.time_limit {
+        return change.applied_to(record.time_limit).map(Some);
+    }
+    if settings.qos.is_none() || !release.has(compat::QOS_REPLACES_TIME_LIMIT) {
+        return Ok(None);
+    }
+    record.time_limit.map(Some).ok_or_else(|| {
+        Error::unsupported(format!(
+            "Slurm {release} would give the job the new QOS's longest time; give a time limit too"
+        ))
+    })
 }
 
 fn object(key: &str, value: impl Into<Value>) -> Map<String, Value> {

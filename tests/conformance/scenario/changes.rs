@@ -15,6 +15,9 @@ pub async fn settings(site: &Site) {
     let [theirs, ours, other] = [(); 3].map(|()| sbatch(site, "physicist", arguments));
     let new = JobSettings::default;
     let begin = Timestamp::from_unix(4_000_000_000).unwrap();
+    // Some releases replace the time limit together with the QOS, and the client must not.
+    let replaces_limit = !site.is_before("25.05.6") && site.is_before("25.11.5");
+    let same_limit = if replaces_limit { " TimeLimit=36" } else { "" };
     let mut found = Vec::new();
     for (words, settings) in [
         ("TimeLimit=7", new().time_limit(TimeSpan::from_secs(390))),
@@ -30,9 +33,9 @@ pub async fn settings(site: &Site) {
         ("Comment=", new().comment("")),
         ("Nice=30", new().nice(30)),
         ("StartTime=uts4000000000", new().begin(begin)),
-        ("QOS=long", new().qos("long")),
+        (&format!("QOS=long{same_limit}"), new().qos("long")),
         (
-            "Account=teaching QOS=debug Partition=debug",
+            &format!("Account=teaching QOS=debug Partition=debug{same_limit}"),
             new().account("teaching").qos("debug").partition("debug"),
         ),
         (

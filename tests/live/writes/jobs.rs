@@ -230,7 +230,8 @@ impl Queue {
                     "",
                 ],
             ),
-            5 => ("qos", "QOS", &["long", "LONG", "normal", "debug", "nosuch"]),
+            // There is no `LONG`, because `scancel -q` never finds a job that was given that spelling.
+            5 => ("qos", "QOS", &["long", "normal", "debug", "nosuch"]),
             6 => (
                 "account",
                 "Account",
