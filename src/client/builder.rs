@@ -224,7 +224,7 @@ impl ClientBuilder {
     /// Calls `observe` as each request ends, for metrics. It must not block.
     ///
     /// ```
-    /// let builder = slurmrest::Client::builder("http://head:6820").on_request(|request| {
+    /// let builder = slurmrest::Client::builder("https://slurm.example.org").on_request(|request| {
     ///     println!("{} took {:?} in {} attempts", request.route, request.duration, request.attempts);
     /// });
     /// ```
