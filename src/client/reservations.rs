@@ -103,7 +103,7 @@ impl Client {
         }
         let write = Write::creating(name, settings)?;
         match self.call(|server| write.call(server)).await {
-            // The controller has no error number for this, or for a list that bars only some users.
+            // The controller has no error number for this.
             Err(error)
                 if error.kind() == ErrorKind::Rejected
                     && error.slurm_number() == Some(errno::UNSPECIFIED)

@@ -18,12 +18,11 @@ use crate::{
     Client, Error, ErrorKind, Result,
     dialect::writes::Write,
     model::{Difference, Field, Kind},
+    transport::errno,
 };
 
 /// `ESLURM_JOBS_RUNNING_ON_ASSOC`, which pending jobs cause too.
 const JOBS_ON_ASSOCIATION: i32 = 7001;
-/// `ESLURM_NO_REMOVE_DEFAULT_QOS`.
-const DEFAULT_QOS_NOT_ALLOWED: i32 = 7011;
 /// How often a change is sent, if another program keeps overwriting it.
 const MAX_SENDS: usize = 4;
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
@@ -197,7 +196,9 @@ impl<'a> Execution<'a> {
                 error.context(step::blocked_by(&jobs))
             };
         }
-        if error.slurm_number() == Some(DEFAULT_QOS_NOT_ALLOWED) && !self.state.knows_own_limits {
+        if error.slurm_number() == Some(errno::DEFAULT_QOS_NOT_ALLOWED)
+            && !self.state.knows_own_limits
+        {
             error = error.context(
                 "an association below it sets a `qos` or `default_qos` of its own, which this \
                  slurmrestd shows as inherited; give that association both keys too",

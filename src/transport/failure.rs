@@ -32,6 +32,7 @@ pub(crate) mod errno {
     pub const INVALID_JOB_ID: i32 = 2017;
     pub const INVALID_NODE: i32 = 2018;
     pub const JOB_IN_TRANSITION: i32 = 2020;
+    pub const ALREADY_DONE: i32 = 2021;
     pub const STANDBY: i32 = 2027;
     pub const INVALID_NODE_STATE: i32 = 2028;
     pub const NOT_SUPPORTED: i32 = 2036;
@@ -40,6 +41,8 @@ pub(crate) mod errno {
     pub const JOB_FINISHED: i32 = 2084;
     pub const SUBMISSIONS_DISABLED: i32 = 2105;
     pub const STANDBY_USE_BACKUP: i32 = 2131;
+    /// A job does not meet the conditions that came with a signal.
+    pub const SIGNAL_FAILED: i32 = 2172;
     /// From 25.11, in place of [`INVALID_NODE_STATE`].
     pub const INVALID_NODE_TRANSITION: i32 = 2180;
     pub const SOCKET_NOT_ALL_DATA_SENT: i32 = 5003;
@@ -48,6 +51,7 @@ pub(crate) mod errno {
     pub const CREDENTIAL_INVALID: i32 = 6000;
     pub const CREDENTIAL_EXPIRED: i32 = 6001;
     pub const DATABASE_CONNECTION: i32 = 7000;
+    pub const DEFAULT_QOS_NOT_ALLOWED: i32 = 7011;
     pub const FEDERATED_JOB_LOCKED: i32 = 7105;
     /// The first of slurmrestd's own errors, which it finds before it asks a daemon.
     pub const INVALID_QUERY: i32 = 9000;

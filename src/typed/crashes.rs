@@ -82,7 +82,7 @@ async fn check_signal(client: &Client, draft: &Draft) -> Result<()> {
     let in_body = items(&draft.body()["jobs"]).iter();
     let in_body = Vec::from_iter(in_body.filter_map(|id| id.as_str()?.parse().ok()));
     for id in job_in_path(draft).into_iter().chain(in_body) {
-        if matches!(id, JobId::Component { .. }) || may_hang && draft.segment.is_some() {
+        if id.is_component() || may_hang && draft.segment.is_some() {
             client.checked_signal_target(id).await?;
         }
     }

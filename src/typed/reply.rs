@@ -14,8 +14,6 @@ use crate::{
 
 /// A longer reply to a read has content, so it need not be searched for signs of having none.
 const SHORT: usize = 16 << 10;
-/// Slurm's error for a job that has ended, which is no failure of a cancellation.
-const ALREADY_DONE: i64 = 2021;
 /// Job ids lie between 0 and Slurm's mark for an unset number.
 const JOB_IDS: std::ops::Range<i64> = 1..0xffff_fffe;
 
@@ -122,7 +120,7 @@ fn refused_signal(body: &Value) -> Option<SlurmError> {
     let refusal = |result: &Value| {
         let code = result["error"]["code"]
             .as_i64()
-            .filter(|code| ![0, ALREADY_DONE].contains(code));
+            .filter(|code| ![0, errno::ALREADY_DONE.into()].contains(code));
         Some(slurm_error(
             code?,
             result["error"]["message"].as_str().unwrap_or_default(),

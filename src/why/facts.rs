@@ -66,12 +66,8 @@ impl<'a> Facts<'a> {
             };
             (self.jobs).insert(number, records.into_iter().map(Arc::new).collect());
         }
-        let records = self.jobs.get(&number).into_iter().flatten();
-        let mut parts = Vec::from_iter(records.filter(|job| job.covers(id)).cloned());
-        // A task with a record of its own is not also in the part of a list that was cut off.
-        if id.is_task() && parts.len() > 1 {
-            parts.retain(|job| job.id == id);
-        }
+        let mut parts = self.jobs.get(&number).cloned().unwrap_or_default();
+        Job::retain_covering(&mut parts, id);
         parts.retain(|job| is_stalled(job));
         Ok(parts)
     }

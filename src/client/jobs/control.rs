@@ -101,8 +101,7 @@ impl Client {
     async fn may_be_component(&self, id: JobId) -> Result<bool> {
         let (slurm, numbers) = (self.uncached(), [id.base()]);
         let rows = slurm.call_if_supported(|server| polling::states_of(server, &numbers));
-        let is_component = |id| matches!(id, JobId::Component { .. });
-        Ok((rows.await?.flatten()).is_none_or(|rows| rows.iter().any(|row| is_component(row.id))))
+        Ok((rows.await?.flatten()).is_none_or(|rows| rows.iter().any(|row| row.id.is_component())))
     }
 
     pub(super) async fn current_records(&self, id: JobId) -> Result<Vec<Job>> {

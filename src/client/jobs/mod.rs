@@ -58,11 +58,7 @@ impl Client {
 
 /// The records that are about `id`. It fails if there are none.
 fn those_covering(id: JobId, mut records: Vec<Job>) -> Result<Vec<Job>> {
-    records.retain(|record| record.covers(id));
-    // A task with a record of its own is not also in the part of a list that was cut off.
-    if id.is_task() && records.len() > 1 {
-        records.retain(|record| record.id == id);
-    }
+    Job::retain_covering(&mut records, id);
     if records.is_empty() {
         return Err(Error::new(ErrorKind::NotFound, no_such_job(id)));
     }

@@ -13,13 +13,13 @@ use crate::{
     dialect::wire::{Number, Text, record},
     model::{ApiVersion, Job, JobId, JobState, Signal},
     server::Server,
-    transport::{Call, Envelope, Request, errno},
+    transport::{
+        Call, Envelope, Request,
+        errno::{ALREADY_DONE, INVALID_JOB_ID, SIGNAL_FAILED},
+    },
 };
 
 pub(super) const JOB: &str = "slurm/job/{}";
-const ALREADY_DONE: i32 = 2021;
-/// A job does not meet the conditions that came with the signal.
-const SIGNAL_FAILED: i32 = 2172;
 
 /// What became of one of the ids in [`cancel_many`].
 pub(crate) struct CancelReport {
@@ -54,7 +54,7 @@ pub(crate) fn signal_needs_records(server: &Server, id: JobId) -> bool {
             !id.is_task() && server.release.has(compat::SIGNAL_TRUSTS_COMPONENTS)
         }
         // Slurm 21.08 says of a component that does not exist that it is already over.
-        Ok(SignalRoute::AsScancel(_)) => matches!(id, JobId::Component { .. }),
+        Ok(SignalRoute::AsScancel(_)) => id.is_component(),
         Err(_) => false,
     }
 }
@@ -161,7 +161,7 @@ fn cancel_report(
     let has_number = |row: &Option<SlurmError>, number| {
         (row.as_ref()).is_some_and(|error| error.number == Some(number))
     };
-    rows.retain(|row| !has_number(row, ALREADY_DONE) && !has_number(row, errno::INVALID_JOB_ID));
+    rows.retain(|row| !has_number(row, ALREADY_DONE) && !has_number(row, INVALID_JOB_ID));
     let is_spared = |row: &mut Option<SlurmError>| tests_state && has_number(row, SIGNAL_FAILED);
     let has_other_state = rows.extract_if(.., is_spared).count() > 0;
     let is_partly_cancelled = rows.contains(&None);

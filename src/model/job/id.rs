@@ -64,6 +64,10 @@ impl JobId {
         matches!(self, Self::Task { .. })
     }
 
+    pub(crate) const fn is_component(self) -> bool {
+        matches!(self, Self::Component { .. })
+    }
+
     fn sort_key(self) -> (u32, u8, u32) {
         match self {
             Self::Plain(number) => (number, 0, 0),

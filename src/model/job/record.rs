@@ -1,3 +1,5 @@
+use std::borrow::Borrow;
+
 use serde::{Deserialize, Serialize};
 
 use super::{ArrayTasks, ExitStatus, JobFlag, JobId, JobState, PendingReason};
@@ -224,6 +226,15 @@ impl Job {
                 array == self.id.base() && tasks.contains(index) != Some(false)
             }
             _ => id == self.id,
+        }
+    }
+
+    /// Keeps the records that are about `id`.
+    pub(crate) fn retain_covering(records: &mut Vec<impl Borrow<Self>>, id: JobId) {
+        records.retain(|record| record.borrow().covers(id));
+        // A task with a record of its own is not also in the part of a list that was cut off.
+        if id.is_task() && records.len() > 1 {
+            records.retain(|record| record.borrow().id == id);
         }
     }
 
