@@ -3,7 +3,7 @@
 use serde_json::json;
 use slurmrest::{
     ErrorKind,
-    model::{JobId, JobSpec},
+    model::{JobFilter, JobId, JobSpec},
 };
 use wiremock::ResponseTemplate;
 
@@ -115,6 +115,24 @@ async fn a_proxys_page_does_not_pass_for_a_cancel() {
     replay.answer("DELETE", "/slurm/v0.0.42/job/7_1", page);
     let error = replay.client().await.cancel(id("7_1")).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Decode, "{error}");
+}
+
+#[tokio::test]
+async fn a_refusal_that_names_no_job_is_not_taken_for_success() {
+    let replay = Replay::start(pair("24.11", 42)).await;
+    let denied = json!({"error": {"code": 2002, "string": "Access/permission denied"}});
+    let reply = ResponseTemplate::new(200).set_body_json(json!({"status": [denied], "errors": []}));
+    replay.answer("DELETE", "/slurm/v0.0.42/jobs", reply);
+    let slurm = replay.client().await;
+    let own = JobFilter::default().user("physicist");
+    let outcomes = slurm.cancel_matching(own).await.unwrap();
+    assert_eq!(outcomes.succeeded, []);
+    let error = outcomes.into_result().unwrap_err();
+    assert_eq!(
+        (error.kind(), error.may_have_applied()),
+        (ErrorKind::Permission, true),
+        "{error}"
+    );
 }
 
 #[tokio::test]

@@ -130,13 +130,20 @@ pub(crate) fn cancel_many(
     }
     let route = bulk_route(server)?;
     let (request, ids, tests_state) = (route.clone().json(&body), ids.to_vec(), state.is_some());
+    // When Slurm refuses some of the jobs, it still cancels the others.
+    let request = request.may_apply_in_part();
     Ok(Call::new(request, move |text| {
         Envelope::required(text)?;
-        let (envelope, reply) = Envelope::split(text, PhantomData::<Reply>)?;
+        let (mut envelope, reply) = Envelope::split(text, PhantomData::<Reply>)?;
         let mut rows = BTreeMap::from_iter(ids.iter().map(|&id| (id, Vec::new())));
         for row in reply.outcomes.into_iter().flatten() {
+            let Ok(named) = JobId::parse_list(&row.id.0) else {
+                // It is not known which job was refused, so none may count as cancelled.
+                envelope.errors.extend(row.failure());
+                continue;
+            };
             // A row names a task where the request named its array, and writes one task as `7_[3]`.
-            for id in JobId::parse_list(&row.id.0).unwrap_or_default() {
+            for id in named {
                 let asked = if rows.contains_key(&id) {
                     id
                 } else {
