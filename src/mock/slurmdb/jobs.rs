@@ -32,17 +32,20 @@ const STATES: [&str; 12] = [
     "OUT_OF_MEMORY",
 ];
 
-const SWITCHES: [&str; 3] = [
+const SWITCHES: [&str; 5] = [
     "skip_steps",
     "show_duplicates",
     "disable_truncate_usage_time",
+    "usage_time_as_submit_time",
+    "show_batch_script",
 ];
 
 struct Search<'a> {
     call: &'a Call,
     ids: Vec<JobId>,
     start: Timestamp,
-    end: Timestamp,
+    /// Without one, slurmdbd does not ask whether a job was eligible.
+    end: Option<Timestamp>,
 }
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -76,9 +79,10 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         let mut run = run.clone();
         if !is_on("disable_truncate_usage_time") && !run.hosts.is_empty() {
             run.job.start_time = run.job.start_time.max(Some(search.start));
-            run.job.end_time = Some(run.job.end_time.unwrap_or(search.end).min(search.end));
+            let end = search.end.unwrap_or_else(Timestamp::now);
+            run.job.end_time = Some(run.job.end_time.unwrap_or(end).min(end));
         }
-        let has_step = !run.hosts.is_empty() && !call.is_on("skip_steps");
+        let has_step = !run.hosts.is_empty() && !call.is_on("skip_steps") && search.end.is_some();
         let steps = Vec::from_iter(has_step.then(|| step(&run, wire)));
         constants
             .clone()
@@ -99,18 +103,22 @@ impl<'a> Search<'a> {
             .chain(Some(&*call.name).filter(|it| !it.is_empty()));
         let ids = named.map(str::parse).collect::<Result<Vec<JobId>, _>>();
         let ids = ids.map_err(|error| errno::INVALID_QUERY.because(error))?;
-        let (start, end, now) = (
-            call.time("start_time")?,
+        let submitted = call.time("submit_time")?;
+        let (start, end) = (
+            submitted.or(call.time("start_time")?),
             call.time("end_time")?,
-            Timestamp::now(),
         );
+        let has_no_defaults =
+            submitted.is_some() || call.wire.is(40..) && call.is_on("usage_time_as_submit_time");
+        let now = Timestamp::now();
         // By id it searches all time, by state one instant, and otherwise from midnight (in UTC).
         let (start, end) = match (ids.is_empty(), call.value("state")) {
-            (false, _) => (start.unwrap_or_default(), end.unwrap_or(now)),
-            (true, Some(_)) => (start.unwrap_or(now), end.or(start).unwrap_or(now)),
+            _ if has_no_defaults => (start.unwrap_or_default(), end),
+            (false, _) => (start.unwrap_or_default(), end.or(Some(now))),
+            (true, Some(_)) => (start.unwrap_or(now), end.or(start).or(Some(now))),
             (true, None) => (
                 start.unwrap_or(shifted(now, -(now.unix() % 86_400))),
-                end.unwrap_or(now),
+                end.or(Some(now)),
             ),
         };
         Ok(Self {
@@ -128,27 +136,26 @@ impl<'a> Search<'a> {
             .as_ref()
             .and_then(|name| state.database.find_qos(name));
         // v0.0.39 compares the names that it is given with user ids.
-        let user = if call.wire.is(..40) {
-            job.user_id.unwrap_or(0).to_string()
-        } else {
-            run.user().to_owned()
-        };
+        let is_owned = call.passes_filter("users", Some(&job.user_id.unwrap_or(0).to_string()))
+            || call.wire.is(40..) && call.passes_filter("users", Some(run.user()));
         let is_named = |id: &JobId| id.includes(job.id) || *id == job.raw_id.into();
         (self.ids.is_empty() || self.ids.iter().any(is_named))
             && call.passes_filter("cluster", Some(&state.database.cluster))
             && call.passes_filter("account", job.account.as_deref())
             && call.passes_filter("partition", Some(&job.partition))
             && call.passes_filter("job_name", Some(&job.name))
-            && call.passes_filter("users", Some(&user))
-            && (call.passes_filter("qos", job.qos.as_deref())
-                || call.passes_filter("qos", qos.map(|it| it.id.to_string()).as_deref()))
+            && is_owned
+            // A QOS is found only by its number.
+            && call.passes_filter("qos", qos.map(|qos| qos.id.to_string()).as_deref())
             && self.is_in_period(run)
     }
 
     fn is_in_period(&self, run: &Run) -> bool {
         let job = &run.job;
         let overlaps = |from: Option<Timestamp>, to: Option<Timestamp>| {
-            from.is_some_and(|from| from <= self.end) && to.is_none_or(|to| to >= self.start)
+            self.end
+                .is_none_or(|end| from.is_some_and(|from| from <= end))
+                && to.is_none_or(|to| to >= self.start)
         };
         let was_in = |wanted: &str| {
             let numbered = wanted
@@ -165,7 +172,7 @@ impl<'a> Search<'a> {
             }
         };
         match &self.call.names("state")[..] {
-            [] if self.ids.is_empty() => overlaps(job.eligible_time, job.end_time),
+            [] if self.ids.is_empty() => overlaps(eligible_time(run), job.end_time),
             [] => overlaps(job.submit_time, job.end_time),
             states => states.iter().any(|wanted| was_in(wanted)),
         }
@@ -177,6 +184,12 @@ fn state_name(run: &Run) -> &str {
         .state_flags
         .first()
         .map_or(run.job.state.as_str(), JobFlag::as_str)
+}
+
+/// A job that waits for another is not eligible.
+fn eligible_time(run: &Run) -> Option<Timestamp> {
+    let waits = run.job.dependency.is_some() && run.hosts.is_empty();
+    run.job.eligible_time.filter(|_| !waits)
 }
 
 fn seconds(time: Option<Timestamp>) -> i64 {
@@ -225,7 +238,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         [42..] "restart_cnt" => job.restarts;
         "time.submission" => seconds(job.submit_time);
         // v0.0.37 sends the eligible time in place of the start.
-        "time.eligible", [..38] "time.start" => seconds(job.eligible_time);
+        "time.eligible", [..38] "time.start" => seconds(eligible_time(run));
         [38..] "time.start" => seconds(job.start_time);
         "time.end" => seconds(job.end_time);
         "time.elapsed" => job.run_time(Timestamp::now()).as_secs();
