@@ -56,6 +56,16 @@ impl Client {
         })
     }
 
+    /// The release of slurmrestd. Unlike [`info`](Self::info), it takes no request once the client
+    /// has connected.
+    ///
+    /// # Errors
+    ///
+    /// `Unavailable` if slurmrestd does not answer.
+    pub async fn release(&self) -> Result<crate::model::Release> {
+        Ok(self.server().await?.release)
+    }
+
     /// Whether each controller answers, as `scontrol ping` shows.
     ///
     /// # Errors

@@ -13,6 +13,7 @@ mod jobs;
 mod login;
 mod provision;
 mod proxy;
+mod stand_ins;
 #[cfg(feature = "all-versions")]
 mod typed;
 mod upgrade;

@@ -1,7 +1,7 @@
 //! The options that every subcommand takes, and the client that they describe.
 
 use std::{
-    env, io,
+    io,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -16,7 +16,7 @@ use slurmrest::{
 };
 use tokio::sync::OnceCell;
 
-use crate::output;
+use crate::{defaults, output};
 
 /// The user of the sample site that `--demo` acts as.
 const DEMO_USER: &str = "physicist";
@@ -152,7 +152,7 @@ impl Context {
             builder = builder.timeout(timeout);
         }
         // The sample site is gone after this run.
-        if let Some(folder) = cache_home().filter(|_| !self.options.demo) {
+        if let Some(folder) = defaults::cache_home().filter(|_| !self.options.demo) {
             builder = builder.cache_dir(folder.join("slurmrest"));
         }
         builder
@@ -170,13 +170,6 @@ impl Context {
             output::line(readable(answer))
         }
     }
-}
-
-/// Only the environment counts, so that a run without one leaves no file behind.
-fn cache_home() -> Option<PathBuf> {
-    let folder = |name| Some(PathBuf::from(env::var_os(name)?)).filter(|it| it.is_absolute());
-    (folder("XDG_CACHE_HOME").or(folder("LOCALAPPDATA")))
-        .or(folder("HOME").map(|it| it.join(".cache")))
 }
 
 async fn start_demo() -> slurmrest::Result<Server> {

@@ -2,6 +2,7 @@
 
 mod accounting;
 mod context;
+mod defaults;
 mod jobs;
 mod mock;
 mod nodes;
@@ -11,16 +12,25 @@ mod provision;
 mod queues;
 mod sbatch_syntax;
 mod site;
+mod stand_ins;
 mod values;
 mod watch;
 
-use std::{env, ffi::OsString, future::ready, io::Write, process::ExitCode};
+use std::{
+    env,
+    ffi::OsString,
+    future::ready,
+    io::Write,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 use context::{Context, Options};
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use slurmrest::redact;
+use stand_ins::StandIn;
 
 const ENVIRONMENT: &str = "\
 Environment:
@@ -67,6 +77,12 @@ enum Command {
     Provision(provision::Command),
     #[command(flatten)]
     Mock(mock::Command),
+    /// Make stand-ins for sbatch, squeue, sacct and Slurm's other commands, as links to this program
+    LinkCommands {
+        /// The folder for the links, to put on the PATH
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
     /// Print a script that completes this command in a shell
     Completions {
         /// The shell that will load the script
@@ -76,7 +92,13 @@ enum Command {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let words = sbatch_syntax::spelt_out(Arguments::command(), env::args_os().collect());
+    let words: Vec<OsString> = env::args_os().collect();
+    if let Some((program, rest)) = words.split_first()
+        && let Some(stand_in) = StandIn::named(Path::new(program))
+    {
+        return stand_in.run(rest.to_vec()).await;
+    }
+    let words = sbatch_syntax::spelt_out(Arguments::command(), words);
     let Arguments { command, options } = parse(&words).unwrap_or_else(|error| error.exit());
     match command.run(&Context::new(options)).await {
         Ok(status) => status,
@@ -120,6 +142,9 @@ impl Command {
             Self::Accounting(command) => command.run(context).boxed_local(),
             Self::Provision(command) => command.run(context).boxed_local(),
             Self::Mock(command) => command.run(context).boxed_local(),
+            Self::LinkCommands { folder } => {
+                ready(stand_ins::links::make(&folder).map(|()| ExitCode::SUCCESS)).boxed_local()
+            }
             Self::Completions { shell } => ready(print_completions(shell)).boxed_local(),
         }
     }

@@ -67,8 +67,12 @@ pub fn even_if_closed(printed: Result<()>) -> Result<()> {
 
 /// Tells the user something on standard error.
 pub fn note(message: impl Display) {
-    let message = format!("slurmrest: {message}");
-    for line in redact(&message).lines() {
+    to_stderr(format_args!("slurmrest: {message}"));
+}
+
+/// Like [`note`], without the program's name.
+pub fn to_stderr(message: impl Display) {
+    for line in redact(&message.to_string()).lines() {
         let _ = writeln!(io::stderr(), "{}", printable(line));
     }
 }

@@ -1,0 +1,1 @@
+//! Columns, times and sizes as Slurm's commands print them.

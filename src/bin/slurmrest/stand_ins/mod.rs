@@ -1,0 +1,115 @@
+//! Stand-ins for Slurm's commands. The program acts as one when it is run under that name.
+
+#![allow(dead_code, unused_imports)]
+
+mod cluster;
+mod format;
+pub mod links;
+mod options;
+mod real;
+mod report;
+mod sacct;
+mod sacctmgr;
+mod scancel;
+mod scontrol;
+mod sinfo;
+mod squeue;
+mod sshare;
+
+use std::{ffi::OsString, path::Path, process::ExitCode};
+
+use anyhow::Result;
+use cluster::Cluster;
+use futures_util::{FutureExt, future::LocalBoxFuture};
+use options::{CommandLine, Opt};
+
+use crate::output;
+
+type Running = LocalBoxFuture<'static, Result<ExitCode>>;
+
+pub struct StandIn {
+    name: &'static str,
+    /// How the real command starts to say that it cannot reach its daemon. Programs look for this.
+    outage: &'static str,
+    start: fn(Vec<OsString>) -> Running,
+}
+
+/// A stand-in whose module has a table of `OPTIONS`, and a `run` that takes what they matched.
+macro_rules! stand_in {
+    ($module:ident, $outage:expr) => {
+        StandIn {
+            name: stringify!($module),
+            outage: $outage,
+            start: |words| with_options($module::OPTIONS, words, $module::run).boxed_local(),
+        }
+    };
+}
+
+static STAND_INS: &[StandIn] = &[
+    stand_in!(
+        sacct,
+        "sacct: error: Problem talking to the database: Connection refused"
+    ),
+    stand_in!(
+        sacctmgr,
+        "sacctmgr: error: Problem talking to the database: Connection refused"
+    ),
+    stand_in!(
+        scancel,
+        "scancel: error: Unable to contact slurm controller (connect failure)"
+    ),
+    stand_in!(
+        scontrol,
+        "scontrol: error: Unable to contact slurm controller (connect failure)"
+    ),
+    stand_in!(
+        sinfo,
+        "slurm_load_partitions: Unable to contact slurm controller (connect failure)"
+    ),
+    stand_in!(
+        squeue,
+        "slurm_load_jobs error: Unable to contact slurm controller (connect failure)"
+    ),
+    stand_in!(
+        sshare,
+        "sshare: error: Unable to contact slurm controller (connect failure)"
+    ),
+];
+
+impl StandIn {
+    /// The stand-in that a program's path names, if any.
+    pub fn named(program: &Path) -> Option<&'static Self> {
+        let name = program.file_stem()?;
+        STAND_INS.iter().find(|stand_in| name == stand_in.name)
+    }
+
+    pub async fn run(&'static self, words: Vec<OsString>) -> ExitCode {
+        report::speak_as(self);
+        let outcome = match real::hand_over(self.name, &words) {
+            Ok(()) => (self.start)(words).await,
+            Err(error) => Err(error),
+        };
+        outcome.unwrap_or_else(|error| report::failure(&error))
+    }
+}
+
+/// Answers `--help`, `--usage` and `--version` for every command, and leaves the rest to `run`.
+async fn with_options(
+    table: &'static [Opt],
+    words: Vec<OsString>,
+    run: impl AsyncFnOnce(CommandLine) -> Result<ExitCode>,
+) -> Result<ExitCode> {
+    let line = CommandLine::parse(table, words)?;
+    if line.has("help") || line.has("usage") {
+        output::line(options::help(table))?;
+    } else if line.has("version") {
+        print_version().await?;
+    } else {
+        return run(line).await;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn print_version() -> Result<()> {
+    output::line(format_args!("slurm {}", Cluster::any()?.release().await?))
+}

@@ -1,0 +1,1 @@
+//! The stand-ins beside Slurm's own commands.
