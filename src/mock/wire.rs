@@ -40,6 +40,8 @@ pub(super) struct Wire {
     pub build: Build,
     pub version: u8,
     pub is_database: bool,
+    /// The time on the mock's clock, which a test may have advanced.
+    pub now: Timestamp,
     /// The resources that the database tracks, with their ids.
     pub tres: Vec<(String, u32)>,
 }

@@ -129,6 +129,7 @@ impl Slurmrestd {
             build: self.build.clone(),
             version,
             is_database: route.is_for_database(),
+            now: self.state.now(),
             tres: self.state.database.tres.clone(),
         };
         let outage = outage::Outage::new(user.is_some(), &self.faults.stopped)

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 use super::{
@@ -29,6 +29,8 @@ pub(in crate::mock) struct State {
     pub(super) ignores_partition_limits: bool,
     /// When the controller read its configuration.
     pub started: Timestamp,
+    /// How far a test has advanced the clock.
+    pub(super) clock_ahead: Duration,
 
     pub(super) user_ids: BTreeMap<String, u32>,
     /// The Unix groups of each user, besides the one of their own name.
@@ -58,6 +60,14 @@ pub(in crate::mock) fn shifted(time: Timestamp, seconds: i64) -> Timestamp {
 }
 
 impl State {
+    pub fn now(&self) -> Timestamp {
+        self.exact_now().into()
+    }
+
+    pub(super) fn exact_now(&self) -> SystemTime {
+        SystemTime::now() + self.clock_ahead
+    }
+
     pub fn is_operator(&self, user: &str) -> bool {
         let record = self.database.users.get(user);
         is_superuser(user) || record.is_some_and(|it| it.admin_level != AdminLevel::None)
@@ -139,7 +149,7 @@ impl State {
     pub fn reserved_by_running_jobs(&self) -> BTreeMap<Key, Tres> {
         self.resource_seconds(|job| {
             let limit = job.time_limit?.value()?.as_secs();
-            let left = limit.saturating_sub(job.run_time(Timestamp::now()).as_secs());
+            let left = limit.saturating_sub(job.run_time(self.now()).as_secs());
             (job.state == JobState::Running).then_some(left)
         })
     }
