@@ -63,6 +63,8 @@ rows! { ApiVersion:
 
     /// A job that has no time limit is sent with null for it.
     NULL_TIME_LIMIT: ..39, "replies";
+    /// A job does not tell whether it has its nodes to itself, or may share CPUs.
+    NO_JOB_SHARING: 45.., "JOB_INFO in data_parser/v0.0.45/parsers.c; seen on 26.05.5";
     /// `jobs/state` gives the states of jobs cheaply.
     JOB_STATES: 40.., "the served /openapi";
     /// `jobs/state` names a started task by its own number, not by its array's.
@@ -151,6 +153,8 @@ rows! { ApiVersion:
     NO_RECORD_START_TIME: ..38, "openapi/dbv0.0.37/parse.c";
     /// A job record says `SUCCESS` of every exit that no signal caused, whatever its code.
     NO_RECORD_EXIT_CODE: ..40, "replies";
+    /// A search for job records can ask for their scripts.
+    RECORD_SCRIPTS: 40.., "data_parser/v0.0.40/parsers.c";
     /// Job records can be searched by user name and by state name. Before, states are numbers.
     SEARCH_BY_NAMES: 40.., "openapi/slurmdbd/jobs.c";
     /// Any switch in a search for job records turns off the default ones.

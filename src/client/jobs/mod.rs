@@ -2,6 +2,7 @@
 
 // Rustdoc shows the calls in this order, which the blank lines keep from being sorted.
 mod read;
+mod stream;
 
 mod control;
 

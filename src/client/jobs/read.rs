@@ -1,19 +1,9 @@
-//! Reading the controller's jobs: all at once, or one at a time as they arrive.
+//! Reading the controller's jobs.
 
-use std::{
-    collections::HashSet,
-    mem,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-};
-
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use tokio::sync::mpsc::{self, UnboundedSender};
-
-use super::{completion::is_complete, sort, those_covering};
+use super::{sort, those_covering};
 use crate::{
-    Client, Error, ErrorKind, Result, dialect,
+    Client, Result, dialect,
     model::{Job, JobFilter, JobId},
-    server::Server,
 };
 
 /// # Reading the queue
@@ -33,7 +23,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// [`Unavailable`](ErrorKind::Unavailable) while the controller is down. Jobs that the site hides
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) while the controller is down. Jobs that the site hides
     /// from this user are left out, with no error.
     #[doc(alias = "squeue")]
     pub async fn jobs(&self) -> Result<Vec<Job>> {
@@ -56,7 +46,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// As for [`jobs`](Self::jobs). [`Unsupported`](ErrorKind::Unsupported) if the filter names a
+    /// As for [`jobs`](Self::jobs). [`Unsupported`](crate::ErrorKind::Unsupported) if the filter names a
     /// user, and neither slurmrestd's host nor accounting can tell whether some job is theirs.
     #[doc(alias = "squeue")]
     pub async fn jobs_matching(&self, filter: JobFilter) -> Result<Vec<Job>> {
@@ -81,7 +71,7 @@ impl Client {
     ///
     /// # Errors
     ///
-    /// [`NotFound`](ErrorKind::NotFound), also for a job that ended some minutes ago.
+    /// [`NotFound`](crate::ErrorKind::NotFound), also for a job that ended some minutes ago.
     /// [`find_job`](Self::find_job) finds those too.
     #[doc(alias = "scontrol")]
     pub async fn job(&self, id: impl Into<JobId>) -> Result<Vec<Job>> {
@@ -101,93 +91,4 @@ impl Client {
         sort(&mut records);
         Ok(records)
     }
-
-    /// The same [`jobs`](Self::jobs) in no particular order, each as soon as it has arrived.
-    ///
-    /// The reply is read at the server's pace, so a slow consumer holds no connection. Jobs that it
-    /// has not yet taken wait in memory. Dropping the stream ends the request.
-    ///
-    /// ```no_run
-    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
-    /// use futures_util::TryStreamExt;
-    ///
-    /// let (mut jobs, mut cpus) = (slurm.stream_jobs(), 0);
-    /// while let Some(job) = jobs.try_next().await? {
-    ///     cpus += job.cpus;
-    /// }
-    /// # Ok(()) }
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// As for [`jobs`](Self::jobs). An error is the last item, and means that jobs may be missing.
-    /// Once a job has arrived, the request is not retried.
-    #[doc(alias = "squeue")]
-    pub fn stream_jobs(&self) -> impl Stream<Item = Result<Job>> + Send + Unpin + use<> {
-        let client = self.clone();
-        let start = async move {
-            let (sender, mut receiver) = mpsc::unbounded_channel();
-            let task = tokio::spawn(async move {
-                tokio::select! {
-                    () = sender.closed() => Ok(Vec::new()),
-                    last_jobs = client.send_jobs(&sender) => last_jobs,
-                }
-            });
-            let last_jobs = async {
-                task.await.map_err(|error| {
-                    let message = "the listing of jobs was interrupted";
-                    Error::new(ErrorKind::Unavailable, message).with_source(error)
-                })?
-            };
-            let early_jobs = stream::poll_fn(move |context| receiver.poll_recv(context));
-            early_jobs.map(Ok).chain(stream::once(last_jobs))
-        };
-        let batches = stream::once(start).flatten();
-        let jobs = batches.map_ok(|batch| stream::iter(batch).map(Ok));
-        jobs.try_flatten().boxed()
-    }
-
-    /// Sends on the jobs that are complete as they arrive, and returns the others.
-    async fn send_jobs(&self, sender: &UnboundedSender<Vec<Job>>) -> Result<Vec<Job>> {
-        let arrived = Arc::new(Mutex::new(Arrived::default()));
-        let describe = |server: &Server| {
-            if !lock(&arrived).is_empty() {
-                let message = "slurmrestd was upgraded while jobs were listed; list them again";
-                return Err(Error::new(ErrorKind::Unavailable, message));
-            }
-            let (arrived, sender) = (Arc::clone(&arrived), sender.clone());
-            let take_rows = move |jobs| _ = sender.send(lock(&arrived).keep_incomplete(jobs));
-            Ok(dialect::jobs::list(server)?.take_rows(take_rows))
-        };
-        let last_jobs = self.call(describe).await?;
-        let mut arrived = mem::take(&mut *lock(&arrived));
-        arrived.kept.extend(last_jobs);
-        self.complete_beside(&mut arrived.kept, &arrived.sent).await;
-        Ok(arrived.kept)
-    }
-}
-
-#[derive(Default)]
-struct Arrived {
-    /// The jobs that need another request, which is made once for them all.
-    kept: Vec<Job>,
-    sent: HashSet<JobId>,
-}
-
-impl Arrived {
-    fn is_empty(&self) -> bool {
-        self.kept.is_empty() && self.sent.is_empty()
-    }
-
-    /// Returns the complete ones.
-    fn keep_incomplete(&mut self, mut jobs: Vec<Job>) -> Vec<Job> {
-        self.kept
-            .extend(jobs.extract_if(.., |job| !is_complete(job)));
-        self.sent.extend(jobs.iter().map(|job| job.id));
-        jobs
-    }
-}
-
-fn lock(arrived: &Mutex<Arrived>) -> MutexGuard<'_, Arrived> {
-    arrived.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Deserializer, Serialize, de};
 
-use super::{Job, JobFlag, JobState};
-use crate::{Error, Result};
+use super::{Job, JobFlag, JobId, JobState};
+use crate::{Error, Result, model::Hostlist};
 
 /// The states and flags that `squeue --states` takes, with their abbreviations.
 const STATE_NAMES: [(&str, &str); 24] = [
@@ -53,6 +53,8 @@ const STATE_NAMES: [(&str, &str); 24] = [
 #[must_use]
 pub struct JobFilter {
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
+    ids: Vec<JobId>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
     users: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
     accounts: Vec<String>,
@@ -62,6 +64,8 @@ pub struct JobFilter {
     qos: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
     names: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "non_empty")]
+    nodes: Vec<Hostlist>,
     #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "states")]
     states: Vec<JobState>,
     /// States that match only a job without a flag.
@@ -76,6 +80,15 @@ pub struct JobFilter {
 }
 
 impl JobFilter {
+    /// Only the records of this job, task or component, or of this whole array.
+    ///
+    /// A task that has not started matches by the record that it shares, with all of that record's
+    /// tasks. It is no error if the controller has no such job.
+    pub fn id(mut self, id: impl Into<JobId>) -> Self {
+        self.ids.push(id.into());
+        self
+    }
+
     /// Only the jobs of this user, given by name or by Unix id.
     pub fn user(mut self, user: impl Into<String>) -> Self {
         self.users.push(user.into());
@@ -103,6 +116,12 @@ impl JobFilter {
     /// Only the jobs with this name, in any letter case.
     pub fn name(mut self, name: impl Into<String>) -> Self {
         self.names.push(name.into());
+        self
+    }
+
+    /// Only the jobs that were given at least one of these nodes.
+    pub fn nodes(mut self, nodes: Hostlist) -> Self {
+        self.nodes.push(nodes);
         self
     }
 
@@ -151,7 +170,7 @@ impl JobFilter {
     /// Whether a job matches. `None` if that depends on its owner's name, which is not known.
     pub fn matches(&self, job: &Job) -> Option<bool> {
         let is_in_partition = |name: &String| job.partition.split(',').any(|own| own == name);
-        let matches_others = self.allows_account_and_qos_of(job)
+        let matches_others = self.allows_id_account_qos_and_nodes_of(job)
             && allows(&self.partitions, is_in_partition)
             && allows(&self.names, |name| name.eq_ignore_ascii_case(&job.name))
             && (self.allows_state_of(job)
@@ -166,7 +185,7 @@ impl JobFilter {
     /// Whether scancel would cancel the job. Its rules are not squeue's.
     pub(crate) fn cancels(&self, job: &Job) -> bool {
         let is_named = |partition: &str| allows(&self.partitions, |name| name == partition);
-        self.allows_account_and_qos_of(job)
+        self.allows_id_account_qos_and_nodes_of(job)
             && job.partition.split(',').all(is_named)
             && allows(&self.names, |name| *name == job.name)
             && (self.allows_state_of(job) || self.bare_states.contains(&job.state))
@@ -210,7 +229,10 @@ impl JobFilter {
             &self.qos,
             &self.names,
         ];
-        names.iter().all(|it| it.is_empty()) && self.allows_every_state()
+        names.iter().all(|list| list.is_empty())
+            && self.ids.is_empty()
+            && self.nodes.is_empty()
+            && self.allows_every_state()
     }
 
     /// The users that were given by name.
@@ -223,9 +245,11 @@ impl JobFilter {
             || self.states.is_empty() && self.bare_states.is_empty() && self.flags.is_empty()
     }
 
-    fn allows_account_and_qos_of(&self, job: &Job) -> bool {
-        allows(&self.accounts, |name| is_same(name, job.account.as_deref()))
+    fn allows_id_account_qos_and_nodes_of(&self, job: &Job) -> bool {
+        allows(&self.ids, |&id| job.covers(id))
+            && allows(&self.accounts, |name| is_same(name, job.account.as_deref()))
             && allows(&self.qos, |name| is_same(name, job.qos.as_deref()))
+            && allows(&self.nodes, |nodes| has_any_of(job, nodes))
     }
 
     fn allows_owner_of(&self, job: &Job) -> Option<bool> {
@@ -244,7 +268,7 @@ impl JobFilter {
     }
 }
 
-fn allows(wanted: &[String], is_match: impl Fn(&String) -> bool) -> bool {
+fn allows<T>(wanted: &[T], is_match: impl Fn(&T) -> bool) -> bool {
     wanted.is_empty() || wanted.iter().any(is_match)
 }
 
@@ -253,11 +277,20 @@ fn is_same(name: &str, found: Option<&str>) -> bool {
     found.is_some_and(|found| found.eq_ignore_ascii_case(name))
 }
 
+fn has_any_of(job: &Job, nodes: &Hostlist) -> bool {
+    let own = job.nodes.as_deref().map(str::parse::<Hostlist>);
+    own.is_some_and(|own| own.is_ok_and(|own| own.iter().any(|name| nodes.contains(&name))))
+}
+
 fn has_user_id(job: &Job, user: &str) -> bool {
     user.parse().is_ok_and(|id| job.user_id == Some(id))
 }
 
-fn non_empty<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+fn non_empty<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de>,
+{
     let names = Vec::deserialize(deserializer)?;
     if names.is_empty() {
         let message = "a list in the job filter is empty; to allow any value, leave out its key";
