@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::subtree::{Subtree, has_name};
 use crate::{
-    Error, ErrorKind, Result,
-    model::{AssociationFilter, Share},
+    Client, Error, ErrorKind, Result,
+    model::{Association, AssociationFilter, Share},
 };
 
 /// The allocations that apply to some users or accounts. Made by [`balances`](crate::Client::balances).
@@ -54,15 +55,13 @@ impl Balance {
 }
 
 impl Balances {
-    pub(super) fn of(shares: &[Share], filter: &AssociationFilter) -> Result<Self> {
-        let has =
-            |names: &[String], name: &str| names.iter().any(|it| it.eq_ignore_ascii_case(name));
+    pub(super) fn of(shares: &[Share], asked: &Subtree) -> Result<Self> {
         let is_asked_for = |row: &Share| {
             let is_its_kind = match &row.user {
-                Some(user) => has(&filter.users, user) || *filter == AssociationFilter::default(),
-                None => filter.users.is_empty(),
+                Some(user) => has_name(&asked.users, user) || asked.is_whole(),
+                None => asked.users.is_empty(),
             };
-            is_its_kind && (filter.accounts.is_empty() || has(&filter.accounts, &row.account))
+            is_its_kind && asked.starts_at(&row.account)
         };
         if !shares.iter().any(is_asked_for) {
             return Err(Error::new(
@@ -93,6 +92,40 @@ impl Balances {
                 .collect(),
             hidden_accounts: hidden.into_iter().collect(),
         })
+    }
+}
+
+impl Client {
+    /// Whether the database shows that these users or accounts exist, and that no allocation applies
+    /// to them. That spares the fair-share table, which slurmrestd sends only whole.
+    pub(super) async fn has_no_allocation(&self, asked: &Subtree) -> Result<bool> {
+        let have_none = |rows: &[Association]| {
+            !rows.is_empty() && rows.iter().all(|row| row.limits.grp_tres_mins.is_empty())
+        };
+        // Whoever may see the root's usage may see every association.
+        if !self.has_association_switches().await?
+            || self
+                .accounts_in_rollups(vec!["root".into()])
+                .await?
+                .is_empty()
+        {
+            return Ok(false);
+        }
+        if asked.is_whole() {
+            // Accounts are few, and most allocations are theirs.
+            return Ok(have_none(&self.own_rows_of(Vec::new()).await?)
+                && have_none(&self.associations().await?));
+        }
+        let rows = if asked.users.is_empty() {
+            self.own_rows_of(asked.accounts.clone()).await?
+        } else {
+            let filter = AssociationFilter {
+                accounts: asked.accounts.clone(),
+                ..asked.filter()
+            };
+            self.associations_matching(filter).await?
+        };
+        Ok(have_none(&self.with_accounts_above(rows).await?))
     }
 }
 

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use super::{
     Balances, Efficiency, EfficiencyReport, FoundJob, History, JobEfficiency, TreeRow,
-    UsageRequest, tree::arrange,
+    UsageRequest, subtree::Subtree, tree::arrange,
 };
+#[cfg(doc)]
+use crate::ErrorKind;
 use crate::{
-    Client, Error, ErrorKind, Result, dialect,
+    Client, Result, dialect,
     model::{AssociationFilter, HistoryFilter, JobId, JobRecord, Share, Steps, Timestamp},
 };
 
@@ -186,10 +188,25 @@ impl Client {
         self.call(dialect::accounting::shares).await
     }
 
+    /// The same part of [`shares`](Self::shares) as [`account_subtree`](Self::account_subtree) gives
+    /// of the tree. It costs as much as the whole table, because slurmrestd ignores its filters.
+    ///
+    /// # Errors
+    ///
+    /// As for [`balances`](Self::balances).
+    #[doc(alias = "sshare")]
+    pub async fn share_subtree(&self, filter: AssociationFilter) -> Result<Vec<Share>> {
+        let subtree = Subtree::of(filter)?;
+        subtree.select(self.shares().await?, |row| {
+            (row.depth, &row.account, row.user.as_deref())
+        })
+    }
+
     /// Each `GrpTRESMins` that applies to the filter's users or accounts, with what is used of it.
     ///
     /// That is their own, and those of the accounts above them. The default filter gives every one.
     /// A QOS can have a `GrpTRESMins` too, but slurmrestd does not tell how much of it is used.
+    /// If any applies, this reads the whole of [`shares`](Self::shares).
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
@@ -209,17 +226,15 @@ impl Client {
     #[doc(alias = "sshare")]
     #[doc(alias = "GrpTRESMins")]
     pub async fn balances(&self, filter: AssociationFilter) -> Result<Balances> {
-        let by_names = AssociationFilter {
-            users: filter.users.clone(),
-            accounts: filter.accounts.clone(),
-            ..AssociationFilter::default()
-        };
-        if filter != by_names {
-            return Err(Error::invalid_input(
-                "balances can be filtered only by user and account, on the client's own cluster",
-            ));
+        let asked = Subtree::of(filter)?;
+        // The controller can answer alone, as while slurmdbd is down.
+        if Box::pin(self.has_no_allocation(&asked))
+            .await
+            .unwrap_or(false)
+        {
+            return Ok(Balances::default());
         }
-        Balances::of(&self.shares().await?, &filter)
+        Balances::of(&self.shares().await?, &asked)
     }
 
     /// The associations of this cluster, each account followed by its users and then its
@@ -239,12 +254,36 @@ impl Client {
     /// [`Unavailable`](crate::ErrorKind::Unavailable) while slurmdbd is down.
     #[doc(alias = "sacctmgr")]
     pub async fn account_tree(&self) -> Result<Vec<TreeRow>> {
-        let (associations, accounts) = tokio::join!(self.associations(), self.accounts());
-        let associations = associations?;
-        let accounts = match accounts {
-            Err(error) if error.kind() == ErrorKind::Permission => None,
-            accounts => Some(accounts?),
-        };
-        Ok(arrange(associations, accounts.as_deref()))
+        let (associations, accounts) = tokio::join!(self.associations(), self.visible_accounts());
+        Ok(arrange(associations?, accounts?.as_deref()))
+    }
+
+    /// A part of the [`account_tree`](Self::account_tree): the filter's accounts with all below them,
+    /// or only the filter's users there, and the accounts above those.
+    ///
+    /// From Slurm 23.11 it fetches only that part.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::AssociationFilter;
+    ///
+    /// let rows = slurm.account_subtree(AssociationFilter::default().account("physics")).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`account_tree`](Self::account_tree). [`NotFound`](ErrorKind::NotFound) if no visible
+    /// association matches the filter, and [`InvalidInput`](ErrorKind::InvalidInput) if the filter has
+    /// conditions other than users and accounts.
+    #[doc(alias = "sacctmgr")]
+    pub async fn account_subtree(&self, filter: AssociationFilter) -> Result<Vec<TreeRow>> {
+        let subtree = Subtree::of(filter)?;
+        if subtree.is_whole() {
+            return self.account_tree().await;
+        }
+        let associations = self.associations_around(&subtree).await?;
+        let accounts = self.accounts_of(&associations).await?;
+        subtree.select(arrange(associations, accounts.as_deref()), TreeRow::place)
     }
 }

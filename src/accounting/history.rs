@@ -93,7 +93,7 @@ struct Batch {
 async fn by_ids(client: Client, filter: HistoryFilter) -> Result<Batch> {
     require_order(filter.since, filter.until)?;
     require_names(&client, &filter.users).await?;
-    let mut records = client.job_records(&filter.ids, filter.steps).await?;
+    let mut records = client.runs_as_in(&filter, &filter.ids).await?;
     if let Some(record) = records.iter().find(|it| filter.matches(it).is_none()) {
         require_associations(&client, &filter.users, record.id).await?;
     }
@@ -145,7 +145,7 @@ struct Pager {
     searches: Vec<Search>,
     /// The filter's users, until [`require_associations`] has passed them.
     unchecked_users: Vec<String>,
-    steps: Steps,
+    filter: HistoryFilter,
     windows: Windows,
     /// The runs that were returned and that a later window may bring again, with their end times.
     returned: HashMap<RunKey, Option<Timestamp>>,
@@ -164,13 +164,19 @@ impl Pager {
         require_names(&client, &filter.users).await?;
         let period = dialect::searchable(filter.since).unix()..dialect::searchable(until).unix();
         let qos_ids = qos_ids(&client, &filter.qos).await?;
+        let server = client.server().await?;
+        let searches = Search::covering(&server, &filter, &qos_ids);
+        let mut windows = Windows::new(period, now);
+        if searches.iter().all(|search| search.is_narrow(&server)) {
+            windows.start_wide();
+        }
         Ok(Self {
-            cluster: client.cluster_name().await?,
-            searches: Search::covering(&*client.server().await?, &filter, &qos_ids),
+            cluster: client.cluster_of(&filter).await?,
+            searches,
             client,
-            unchecked_users: filter.users,
-            steps: filter.steps,
-            windows: Windows::new(period, now),
+            unchecked_users: filter.users.clone(),
+            filter,
+            windows,
             returned: HashMap::new(),
             long_running: 0,
             short_running: 0,
@@ -200,7 +206,7 @@ impl Pager {
             }
         }
         if !self.has_found_any {
-            self.client.confirm_cluster().await?;
+            self.client.confirm_cluster(&self.filter).await?;
         }
         Ok(None)
     }
@@ -261,6 +267,7 @@ impl Pager {
             Some(Refusal::UnknownUser) => {
                 let sent_users = self.searches.iter().any(|search| search.sends_users);
                 (self.searches.iter_mut()).for_each(|search| search.sends_users = false);
+                self.windows.start_narrow();
                 sent_users
             }
             None => {
@@ -316,7 +323,7 @@ impl Pager {
         records: &mut [JobRecord],
         window: &Range<Timestamp>,
     ) -> Result<()> {
-        if self.steps == Steps::Skip {
+        if self.filter.steps == Steps::Skip {
             return Ok(());
         }
         let now = Timestamp::now();
@@ -330,7 +337,7 @@ impl Pager {
             .map(|record| (record.key(), record))
             .collect();
         let ids: Vec<JobId> = partial.values().map(|record| record.id).collect();
-        for whole in self.client.job_records(&ids, Steps::Include).await? {
+        for whole in self.client.runs_as_in(&self.filter, &ids).await? {
             if let Some(record) = partial.remove(&whole.key()) {
                 *record = whole;
             }
@@ -340,7 +347,7 @@ impl Pager {
 
     /// How many records make a reply of about 10 MB.
     fn wanted(&self) -> usize {
-        match self.steps {
+        match self.filter.steps {
             Steps::Skip => 2_000,
             Steps::Include => 500,
         }

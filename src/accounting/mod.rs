@@ -22,6 +22,7 @@ mod calls;
 mod efficiency;
 mod find;
 mod history;
+mod subtree;
 mod tree;
 mod usage;
 mod windows;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::subtree::Place;
 use crate::model::{Account, Association, AssociationLimits, Coordinator, Tres};
 
 /// An account or a user in the account tree: a line of `sacctmgr show association tree`.
@@ -25,6 +26,16 @@ pub struct TreeRow {
     /// On an account's row: its coordinators, including those of the accounts above. `None` if the site
     /// hides accounts from this user (`PrivateData=accounts`).
     pub coordinators: Option<Vec<Coordinator>>,
+}
+
+impl TreeRow {
+    pub(super) fn place(&self) -> Place<'_> {
+        (
+            self.depth,
+            &self.association.account,
+            self.association.user.as_deref(),
+        )
+    }
 }
 
 /// What an account hands to those below it.

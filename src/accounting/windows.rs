@@ -6,6 +6,8 @@ const HOUR: i64 = 3_600;
 const DAY: i64 = 24 * HOUR;
 /// Nothing is known yet about how busy the site is.
 const FIRST_WIDTH: i64 = HOUR / 4;
+/// For the jobs of one user or name. It covers the few days that programs poll for.
+const WIDE_FIRST_WIDTH: i64 = 3 * DAY;
 /// The most by which one window's width differs from the next.
 const LARGEST_STEP: i64 = 4;
 /// A quiet stretch says little about what follows it, so growth stops here.
@@ -38,6 +40,16 @@ impl Windows {
             allowed: i64::MAX,
             crowded: (i64::MIN, 0),
         }
+    }
+
+    /// Expects few records.
+    pub fn start_wide(&mut self) {
+        self.width = WIDE_FIRST_WIDTH;
+    }
+
+    /// Expects everyone's records after all.
+    pub fn start_narrow(&mut self) {
+        self.width = self.width.min(FIRST_WIDTH);
     }
 
     /// The window to ask for. It overlaps the last by a second, because a search by state misses a

@@ -2,9 +2,12 @@
 
 use reqwest::Method;
 
-use super::wire::{Names, Number, Text, record};
+use super::{
+    names::is_safe_in_url,
+    wire::{Names, Number, Text, record},
+};
 use crate::{
-    Result, compat,
+    Error, Result, compat,
     model::{Account, Coordinator, User},
     server::Server,
     transport::{Call, Subject},
@@ -19,6 +22,24 @@ pub(crate) fn accounts(server: &Server) -> Result<Call<Vec<Account>>> {
     }
     let request = request.about(Subject::AccountList).large_listing();
     Ok(Call::list(request, "accounts", AccountRow::into_model))
+}
+
+/// One account, or none. On this route the switch has kept its first name.
+pub(crate) fn account(server: &Server, name: &str) -> Result<Call<Vec<Account>>> {
+    let (version, mut request) = server.route(Method::GET, "slurmdb/account/{}")?;
+    if !is_safe_in_url(name) {
+        return Err(Error::unsupported(format!(
+            "slurmrestd cannot look up the account {name:?}"
+        )));
+    }
+    if version.has(compat::COORDINATORS_ON_REQUEST) {
+        request = request.switch("with_coords");
+    }
+    Ok(Call::list(
+        request.segment(name),
+        "accounts",
+        AccountRow::into_model,
+    ))
 }
 
 /// Users without their default accounts, which the server picks from any cluster.

@@ -50,18 +50,58 @@ pub(crate) fn list_without(
         request = request.switch("without_parent_limits");
     }
     if omit.users {
-        // An account's row has the user "", which slurmrestd keeps only as an item of a list. Where
-        // the last key wins, the space does as well, since MariaDB ignores it when comparing.
-        request = request.narrowed_by("user", "").query("user", " ");
+        request = without_users(request);
     }
     Ok(filtered(version, request, filter))
 }
 
+/// Like [`list`], where an account stands for all below it too. The reply may have other accounts.
+pub(crate) fn list_below(
+    server: &Server,
+    filter: &AssociationFilter,
+) -> Result<Call<Vec<Association>>> {
+    let (version, request) = server.route_with(
+        compat::ASSOCIATION_SWITCHES,
+        Method::GET,
+        "slurmdb/associations",
+    )?;
+    let request = with_sub_accounts(version, narrowed(version, request.large_listing(), filter));
+    Ok(read(
+        request,
+        AssociationFilter {
+            accounts: Vec::new(),
+            ..filter.clone()
+        },
+    ))
+}
+
+pub(super) fn with_sub_accounts(version: ApiVersion, request: Request) -> Request {
+    if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
+        request.switch("Include sub acct information")
+    } else {
+        request.switch("with_sub_accts")
+    }
+}
+
+/// An account's row has the user "", which slurmrestd keeps only as an item of a list. Where the
+/// last key wins, the space does as well, since MariaDB ignores it when comparing.
+pub(super) fn without_users(request: Request) -> Request {
+    request.narrowed_by("user", "").query("user", " ")
+}
+
 fn filtered(
+    version: ApiVersion,
+    request: Request,
+    filter: &AssociationFilter,
+) -> Call<Vec<Association>> {
+    read(narrowed(version, request, filter), filter.clone())
+}
+
+pub(super) fn narrowed(
     version: ApiVersion,
     mut request: Request,
     filter: &AssociationFilter,
-) -> Call<Vec<Association>> {
+) -> Request {
     let cluster = Vec::from_iter(filter.cluster_name().map(str::to_owned));
     for (key, names) in [
         ("cluster", &cluster),
@@ -87,7 +127,10 @@ fn filtered(
         };
         request = request.switch(key);
     }
-    let filter = filter.clone();
+    request
+}
+
+fn read(request: Request, filter: AssociationFilter) -> Call<Vec<Association>> {
     Call::list(request, "associations", move |row: Row| {
         row.into_model().filter(|row| filter.matches(row))
     })
@@ -186,7 +229,7 @@ impl Row {
 }
 
 /// Reads a lineage such as `/science/physics/0-alice/gpu/`, in which `root` is implied.
-fn ancestors(lineage: &str, account: &str, user: &str) -> Option<Vec<String>> {
+pub(super) fn ancestors(lineage: &str, account: &str, user: &str) -> Option<Vec<String>> {
     let path = lineage.strip_prefix('/')?;
     let user_segment = format!("0-{user}");
     let below_root = path

@@ -3,11 +3,14 @@
 mod query;
 mod record;
 mod shares;
+mod step;
 mod usage;
 
-pub(crate) use query::{Refusal, Search, by_ids, id_batches, search, typed_output_names};
+pub(crate) use query::{
+    Refusal, Search, by_ids, by_ids_with_scripts, id_batches, search, typed_output_names,
+};
 pub(crate) use shares::shares;
-pub(crate) use usage::{Rollup, rollups, split_for_daily_sums};
+pub(crate) use usage::{Rollup, accounts_in_rollups, rollups, split_for_daily_sums};
 
 use crate::model::Timestamp;
 

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const JOBS: &str = "slurmdb/jobs";
-/// The bytes of a URL that one list of names may take. Five such lists fit beside the rest.
+/// The bytes of a URL that one list of names may take. Six such lists fit beside the rest.
 const ROOM_FOR_NAMES: usize = LONGEST_TARGET / 7;
 /// The bytes of a URL that ids may take.
 const ROOM_FOR_IDS: usize = LONGEST_TARGET - 400;
@@ -91,17 +91,19 @@ pub(crate) fn search(
         ("partition", &filter.partitions),
         ("job_name", &filter.names),
     ];
-    // v0.0.39 has the key too, but compares the names with user ids. Later ones take no commas.
-    let takes_users =
-        version.has(compat::SEARCH_BY_NAMES) && (repeats_keys || filter.users.len() == 1);
-    if takes_users && search.sends_users {
+    if search.sends_users && takes_users(server, version, &filter.users) {
         lists.push(("users", &filter.users));
     }
     for (key, names) in lists {
-        let length: usize = names.iter().map(|name| key.len() + name.len() + 2).sum();
-        if length <= ROOM_FOR_NAMES && names.iter().all(|name| is_safe_in_url(name)) {
+        if can_send(key, names) {
             request = with_list(request, repeats_keys, key, names);
         }
+    }
+    if can_send("", &filter.nodes) {
+        request = with_list(request, false, "node", &filter.nodes);
+    }
+    if filter.wants_script {
+        request = with_scripts(request, version)?;
     }
     request = with_list(request, repeats_keys, "qos", &search.qos_ids);
     if filter.is_searched_by_state {
@@ -138,6 +140,25 @@ pub(crate) fn by_ids(
         }
     };
     Ok(read(request, server, version, cluster, steps))
+}
+
+/// Like [`by_ids`], with each job's script.
+pub(crate) fn by_ids_with_scripts(
+    server: &Server,
+    cluster: &str,
+    ids: &[JobId],
+    steps: Steps,
+) -> Result<Call<Vec<JobRecord>>> {
+    let (version, request) = server.route(Method::GET, JOBS)?;
+    let request = with_switches(request, server, version, cluster, steps);
+    let request = with_list(request, repeats_keys(server, version), "step", ids);
+    Ok(read(
+        with_scripts(request, version)?,
+        server,
+        version,
+        cluster,
+        steps,
+    ))
 }
 
 /// The names that were typed for the output and error of these jobs.
@@ -234,10 +255,23 @@ impl Search {
         self.filter.matches(record)
     }
 
-    /// Whether the reply has no steps even if they are wanted, as for pending jobs alone.
+    /// Whether the reply lacks steps that are wanted: all for pending jobs alone, and for some nodes
+    /// those that ran on others.
     pub fn omits_steps(&self) -> bool {
         let is_pending = |state: &RunState| *state == JobState::Pending;
         self.filter.is_searched_by_state && self.filter.states.iter().all(is_pending)
+            || !self.filter.nodes.is_empty()
+    }
+
+    /// Whether the server leaves out all but the jobs of some users, or those with some names.
+    pub fn is_narrow(&self, server: &Server) -> bool {
+        let (users, names) = (&self.filter.users, &self.filter.names);
+        let misreads_states =
+            self.filter.is_searched_by_state && server.release.has(compat::SEARCH_MISREADS_STATES);
+        let version = server.newest("slurmdb").filter(|_| !misreads_states);
+        can_send("job_name", names)
+            || can_send("users", users)
+                && version.is_some_and(|version| takes_users(server, version, users))
     }
 }
 
@@ -252,6 +286,26 @@ impl Refusal {
         let by_slurm = error.slurm_errors().iter().find_map(refusal);
         by_slurm.or(error.is_oversized().then_some(Self::TooLarge))
     }
+}
+
+/// Whether a list has names, and they reach slurmdbd as they are.
+fn can_send(key: &str, names: &[String]) -> bool {
+    let length: usize = names.iter().map(|name| key.len() + name.len() + 3).sum();
+    (1..=ROOM_FOR_NAMES).contains(&length) && names.iter().all(|name| is_safe_in_url(name))
+}
+
+/// v0.0.39 has the key too, but compares the names with user ids. Later ones take no commas.
+fn takes_users(server: &Server, version: ApiVersion, users: &[String]) -> bool {
+    version.has(compat::SEARCH_BY_NAMES) && (repeats_keys(server, version) || users.len() == 1)
+}
+
+fn with_scripts(request: Request, version: ApiVersion) -> Result<Request> {
+    if !version.has(compat::RECORD_SCRIPTS) {
+        return Err(Error::unsupported(
+            "slurmrestd gives the scripts of past jobs only from Slurm 23.11",
+        ));
+    }
+    Ok(request.query("show_batch_script", true))
 }
 
 fn repeats_keys(server: &Server, version: ApiVersion) -> bool {

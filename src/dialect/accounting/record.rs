@@ -1,16 +1,15 @@
-//! A job record and its steps, as slurmdbd's routes send them.
+//! A job record, as slurmdbd's routes send it.
 
-use std::time::Duration;
-
+use super::step::StepRow;
 use crate::{
     compat,
     dialect::{
         jobs::{OutputNames, WireExit, WireState, job_id},
-        wire::{Number, Text, TresList, record},
+        wire::{Names, Number, Text, TresList, record},
     },
     model::{
-        ApiVersion, ArrayTasks, ExitStatus, Hostlist, JobFlag, JobId, JobRecord, JobState, Memory,
-        Release, RunState, Step, Steps, TimeSpan, Timestamp,
+        ApiVersion, ArrayTasks, ExitStatus, Hostlist, JobFlag, JobId, JobRecord, JobState, Release,
+        RunState, Steps, Timestamp,
     },
 };
 
@@ -52,27 +51,35 @@ record! {
         expanded_error: Text = "stderr_expanded",
         submit_line: Text = "submit_line",
         comment: Text = "comment.job",
+        admin_comment: Text = "comment.administrator",
+        system_comment: Text = "comment.system",
+        extra: Text = "extra",
+        script: Text = "script",
+        derived_exit: WireExit = "derived_exit_code",
+        failed_node: Text = "failed_node",
+        restarts: Number = "restart_cnt",
+        flags: Names = "flags",
+        association_id: Number = "association.id",
+        wckey: Text = "wckey.wckey",
+        wckey_flags: Names = "wckey.flags",
+        /// Up to v0.0.38 this is a number that means nothing.
+        reservation: serde_json::Value = "reservation.name",
+        reservation_id: Number = "reservation.id",
+        reservation_requested: Text = "reservation.requested",
+        qos_requested: Text = "qosreq",
+        cpus_requested: Number = "required.CPUs",
+        constraint: Text = "constraints",
+        licenses: Text = "licenses",
+        container: Text = "container",
+        mcs_label: Text = "mcs.label",
+        segment_size: Number = "segment_size",
+        exclusive: Text = "exclusive",
+        oversubscribe: Text = "oversubscribe",
+        sluid: Text = "sluid",
+        original_sluid: Text = "original_sluid",
+        input: Text = "stdin",
+        expanded_input: Text = "stdin_expanded",
         steps: Option<Vec<StepRow>> = "steps",
-    }
-}
-
-record! {
-    pub(super) struct StepRow {
-        id: Text = "step.id" | "step.id.step_id",
-        name: Text = "step.name",
-        state: WireState = "state",
-        exit: WireExit = "exit_code",
-        start: Number = "time.start",
-        end: Number = "time.end",
-        elapsed: Number = "time.elapsed",
-        cpu_seconds: Number = "time.total.seconds",
-        cpu_microseconds: Number = "time.total.microseconds",
-        nodes: Text = "nodes.range",
-        tasks: Number = "tasks.count",
-        allocated: TresList = "tres.allocated",
-        /// Despite their name these two are measurements, with memory in bytes.
-        used_by_largest: TresList = "tres.requested.max",
-        used_by_all: TresList = "tres.requested.total",
     }
 }
 
@@ -106,6 +113,7 @@ impl RecordRow {
                 .filter(|_| nodes.is_some()),
             end_time: end_time(self.end, &state),
             exit: exit(&self.exit, &state, version),
+            derived_exit: exit(&self.derived_exit, &state, version),
             cluster: self.cluster.0,
             name: self.name.0,
             state,
@@ -131,6 +139,40 @@ impl RecordRow {
             standard_error: None,
             submit_line: self.submit_line.non_empty(),
             comment: self.comment.non_empty(),
+            admin_comment: self.admin_comment.non_empty(),
+            system_comment: self.system_comment.non_empty(),
+            extra: self.extra.non_empty(),
+            script: self.script.non_empty(),
+            failed_node: self.failed_node.non_empty(),
+            restarts: self.restarts.u32(),
+            flags: self.flags.values(&["NONE"]),
+            association_id: positive(self.association_id),
+            // Some versions leave in the star that marks a default.
+            has_default_wckey: self.wckey_flags.has("ASSIGNED_DEFAULT")
+                || self.wckey.0.starts_with('*'),
+            wckey: Text(self.wckey.0.trim_start_matches('*').to_owned()).non_empty(),
+            reservation: self
+                .reservation
+                .as_str()
+                .filter(|name| !name.is_empty())
+                .map(str::to_owned),
+            reservation_id: positive(self.reservation_id),
+            reservation_requested: self.reservation_requested.non_empty(),
+            qos_requested: self.qos_requested.non_empty(),
+            cpus_requested: self.cpus_requested.u32(),
+            constraint: self.constraint.non_empty(),
+            licenses: self.licenses.non_empty(),
+            container: self.container.non_empty(),
+            mcs_label: self.mcs_label.non_empty(),
+            segment_size: positive(self.segment_size),
+            exclusive: self.exclusive.non_empty(),
+            oversubscribe: self.oversubscribe.non_empty(),
+            sluid: self.sluid.non_empty(),
+            original_sluid: self.original_sluid.non_empty(),
+            standard_input: None,
+            input_pattern: self.input.clone().non_empty(),
+            output_pattern: self.output.clone().non_empty(),
+            error_pattern: self.error.clone().non_empty(),
             steps: (steps == Steps::Include).then(|| {
                 let rows = self.steps.into_iter().flatten();
                 rows.map(|row| row.into_model(version)).collect()
@@ -156,6 +198,7 @@ impl RecordRow {
         } else {
             path(self.error, self.expanded_error)
         };
+        record.standard_input = path(self.input, self.expanded_input);
         (record.standard_output, record.standard_error) = (output, error);
         Some(record)
     }
@@ -180,37 +223,8 @@ impl RecordRow {
     }
 }
 
-impl StepRow {
-    fn into_model(self, version: ApiVersion) -> Step {
-        let state = run_state(self.state);
-        // The microseconds may add up to more than a second.
-        let cpu_time = Duration::from_secs(self.cpu_seconds.u64().unwrap_or(0)).saturating_add(
-            Duration::from_micros(self.cpu_microseconds.u64().unwrap_or(0)),
-        );
-        // Nothing runs in no time or no memory, so a zero means that nothing was measured.
-        let memory = |used: TresList| used.0.get("mem").filter(|&bytes| bytes > 0);
-        Step {
-            gpu_utilization: self.used_by_all.0.get("gres/gpuutil"),
-            gpu_memory: (self.used_by_all.0.get("gres/gpumem")).map(Memory::from_bytes),
-            id: self.id.0.rsplit('.').next().unwrap_or_default().to_owned(),
-            name: self.name.0,
-            exit: exit(&self.exit, &state, version),
-            end_time: end_time(self.end, &state),
-            state,
-            start_time: self.start.timestamp(),
-            elapsed: self.elapsed.seconds().unwrap_or_default(),
-            nodes: assigned(self.nodes),
-            tasks: self.tasks.u32(),
-            tres_allocated: self.allocated.0,
-            cpu_time: (!cpu_time.is_zero()).then(|| TimeSpan::from(cpu_time)),
-            max_task_memory: memory(self.used_by_largest).map(Memory::from_bytes),
-            memory: memory(self.used_by_all).map(Memory::from_bytes),
-        }
-    }
-}
-
 /// The database stores three flags as states, which from v0.0.40 come with a spurious PENDING.
-fn run_state(WireState { state, flags }: WireState) -> RunState {
+pub(super) fn run_state(WireState { state, flags }: WireState) -> RunState {
     let as_state = |flag: &JobFlag| match flag {
         JobFlag::Requeued => Some(RunState::Requeued),
         JobFlag::Resizing => Some(RunState::Resizing),
@@ -221,19 +235,23 @@ fn run_state(WireState { state, flags }: WireState) -> RunState {
 }
 
 /// A reply with truncated times ends whatever still runs at the present.
-fn end_time(end: Number, state: &RunState) -> Option<Timestamp> {
+pub(super) fn end_time(end: Number, state: &RunState) -> Option<Timestamp> {
     let is_active = *state == JobState::Running || *state == JobState::Suspended;
     end.timestamp().filter(|_| !is_active)
 }
 
-fn exit(wire: &WireExit, state: &RunState, version: ApiVersion) -> Option<ExitStatus> {
+pub(super) fn exit(wire: &WireExit, state: &RunState, version: ApiVersion) -> Option<ExitStatus> {
     let implied = (*state == JobState::Completed).then_some(ExitStatus::exited(0));
     let status = wire.status(version).or(implied);
     // A revoked record has code 0 while the job still runs on a sibling.
     status.filter(|_| state.has_ended() && *state != RunState::Revoked)
 }
 
-fn assigned(nodes: Text) -> Option<String> {
+fn positive(number: Number) -> Option<u32> {
+    number.u32().filter(|&number| number > 0)
+}
+
+pub(super) fn assigned(nodes: Text) -> Option<String> {
     let is_placeholder = |nodes: &str| matches!(nodes, "None assigned" | "(unknown)");
     nodes.non_empty().filter(|nodes| !is_placeholder(nodes))
 }
@@ -248,7 +266,7 @@ fn tasks_in(mask: &str, max_running: Number) -> Option<ArrayTasks> {
         let set = (0..4).filter(move |bit| bits & (1 << bit) != 0);
         set.map(move |bit| place * 4 + bit)
     });
-    ArrayTasks::from_indices(indices, max_running.u32().filter(|&limit| limit > 0))
+    ArrayTasks::from_indices(indices, positive(max_running))
 }
 
 #[cfg(test)]

@@ -37,6 +37,7 @@ record! {
 record! {
     /// On a user's row, the parent is the account.
     struct ShareRow {
+        id: Number = "id",
         kind: Names = "type",
         name: Text = "name",
         parent: Text = "parent",
@@ -84,7 +85,10 @@ fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
             shares => Fairshare::Shares(shares),
         });
         let is_ranked = has_levels && matches!(shares, Some(Fairshare::Shares(_)));
+        let tracked = row.running_seconds.iter().flatten();
         Share {
+            tracked_resources: tracked.map(|amount| amount.resource.0.clone()).collect(),
+            id: row.id.u32(),
             factor: row.factor.f64().filter(|_| has_factors && user.is_some()),
             level: level(row.level).filter(|_| is_ranked),
             account,

@@ -7,11 +7,11 @@ use reqwest::Method;
 use super::instant;
 use crate::{
     Result, compat,
-    dialect::names::is_safe_in_url,
+    dialect::associations::{ancestors, narrowed, with_sub_accounts, without_users},
     dialect::wire::{Number, Text, record},
-    model::{Timestamp, Tres},
+    model::{ApiVersion, AssociationFilter, Timestamp, Tres},
     server::Server,
-    transport::Call,
+    transport::{Call, Request},
 };
 
 /// slurmdbd rounds a time down to the hour in its own zone. After these shifts, that gives the
@@ -24,6 +24,7 @@ const TO_NEXT_HOUR: i64 = 60 * 60 - 1;
 pub(crate) struct Rollup {
     pub account: String,
     pub parent: Option<String>,
+    pub ancestors: Vec<String>,
     pub user: Option<String>,
     pub partition: Option<String>,
     pub tres_seconds: Tres,
@@ -50,16 +51,56 @@ pub(crate) fn split_for_daily_sums(
     }
 }
 
-/// A row for each association of a cluster, deleted ones included.
+/// A row for each association that matches a filter, deleted ones included, and maybe for others.
+/// The filter must name its cluster, and an account in it stands for all below it too.
 ///
 /// The period is rounded as sreport rounds it, except that one which another follows ends where
 /// that one starts.
 pub(crate) fn rollups(
     server: &Server,
-    cluster: &str,
+    filter: &AssociationFilter,
     period: &Range<Timestamp>,
     is_last: bool,
 ) -> Result<Call<Vec<Rollup>>> {
+    let (start_shift, end_shift) = if server.release.has(compat::SREPORT_ROUNDS_OUTWARDS) {
+        (0, if is_last { TO_NEXT_HOUR } else { 0 })
+    } else {
+        (TO_NEAREST_HOUR, TO_NEAREST_HOUR)
+    };
+    let shifted =
+        |time: Timestamp, shift| Timestamp::from_unix(time.unix() + shift).unwrap_or(time);
+    let period = shifted(period.start, start_shift)..shifted(period.end, end_shift);
+    let (version, mut request) = with_usage(server, filter, period)?;
+    if !filter.accounts.is_empty() {
+        request = with_sub_accounts(version, request);
+    }
+    Ok(read(request, filter))
+}
+
+/// The own rows that [`rollups`] would have for the filter's accounts, with no usage in them.
+///
+/// They differ from plain associations: deleted ones are there, and `PrivateData=usage` hides some.
+/// `may_list_users` is for a server that misreads the request to leave them out.
+pub(crate) fn accounts_in_rollups(
+    server: &Server,
+    filter: &AssociationFilter,
+    may_list_users: bool,
+) -> Result<Call<Vec<Rollup>>> {
+    let long_ago = Timestamp::default();
+    let (_, request) = with_usage(server, filter, long_ago..long_ago)?;
+    let request = if may_list_users {
+        request
+    } else {
+        without_users(request)
+    };
+    Ok(read(request, filter))
+}
+
+fn with_usage(
+    server: &Server,
+    filter: &AssociationFilter,
+    period: Range<Timestamp>,
+) -> Result<(ApiVersion, Request)> {
     let (version, request) = server.route_with(
         compat::ASSOCIATION_SWITCHES,
         Method::GET,
@@ -70,25 +111,19 @@ pub(crate) fn rollups(
     } else {
         ["with_usage", "with_deleted"]
     };
-    let (start_shift, end_shift) = if server.release.has(compat::SREPORT_ROUNDS_OUTWARDS) {
-        (0, if is_last { TO_NEXT_HOUR } else { 0 })
-    } else {
-        (TO_NEAREST_HOUR, TO_NEAREST_HOUR)
-    };
-    let shifted =
-        |time: Timestamp, shift| Timestamp::from_unix(time.unix() + shift).unwrap_or(time);
-    let mut request = (switches.iter())
+    let request = (switches.iter())
         .fold(request, |request, switch| request.switch(switch))
         .large_listing()
-        .query("usage_start", instant(shifted(period.start, start_shift)))
-        .query("usage_end", instant(shifted(period.end, end_shift)));
-    if is_safe_in_url(cluster) {
-        request = request.query("cluster", cluster);
-    }
-    let cluster = cluster.to_owned();
-    Ok(Call::list(request, "associations", move |row: Row| {
+        .query("usage_start", instant(period.start))
+        .query("usage_end", instant(period.end));
+    Ok((version, narrowed(version, request, filter)))
+}
+
+fn read(request: Request, filter: &AssociationFilter) -> Call<Vec<Rollup>> {
+    let cluster = filter.cluster_name().unwrap_or_default().to_owned();
+    Call::list(request, "associations", move |row: Row| {
         (row.cluster.0.eq_ignore_ascii_case(&cluster)).then(|| row.into_rollup())
-    }))
+    })
 }
 
 record! {
@@ -96,6 +131,7 @@ record! {
         cluster: Text = "cluster",
         account: Text = "account",
         parent: Text = "parent_account",
+        lineage: Text = "lineage",
         user: Text = "user",
         partition: Text = "partition",
         entries: Option<Vec<Entry>> = "accounting",
@@ -123,6 +159,8 @@ impl Row {
         let mut tres_seconds = Tres::default();
         tres_seconds.add_all(self.entries.into_iter().flatten().filter_map(named));
         Rollup {
+            ancestors: ancestors(&self.lineage.0, &self.account.0, &self.user.0)
+                .unwrap_or_default(),
             account: self.account.0,
             parent: self.parent.non_empty(),
             user: self.user.non_empty(),

@@ -30,7 +30,7 @@ struct Tree<'a> {
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
-    let usage = state.usage_between(Timestamp::default(), Timestamp::now());
+    let usage = state.usage_between(Timestamp::default(), state.now());
     let reserved = state.reserved_by_running_jobs();
     let tree = Tree::new(state, &usage);
     let mut ranked = Vec::new();

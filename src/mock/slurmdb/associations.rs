@@ -32,9 +32,25 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     } else {
         BTreeMap::new()
     };
+    let with_sub_accounts = is_on("with_sub_accts", "Include sub acct information");
+    let is_below = |own: &Association| {
+        // Slurm's lineages leave out the root.
+        let mut above = database.lineage(&own.account).into_iter().skip(1);
+        above.any(|name| {
+            matches(
+                &Association {
+                    account: name.to_owned(),
+                    ..own.clone()
+                },
+                call,
+            )
+        })
+    };
     // v0.0.37 ignores every filter.
     let is_wanted = |own: &Association| {
-        wire.is(..38) || matches(own, call) && (own.is_default || !only_defaults)
+        wire.is(..38)
+            || (matches(own, call) || with_sub_accounts && is_below(own))
+                && (own.is_default || !only_defaults)
     };
     let rows = database.rows.iter().filter(|(_, (_, own))| is_wanted(own));
     let rows = rows.map(|(key, (id, own))| {
@@ -105,10 +121,7 @@ pub(super) fn matches(row: &Association, call: &Call) -> bool {
 
 /// Usage is rolled up by the hour, once the hour is over.
 fn whole_hour(call: &Call, key: &str) -> Result<Timestamp, Problem> {
-    let time = call
-        .time(key)?
-        .unwrap_or(Timestamp::now())
-        .min(Timestamp::now());
+    let time = call.time(key)?.unwrap_or(call.wire.now).min(call.wire.now);
     Ok(shifted(time, -(time.unix() % 3600)))
 }
 

@@ -79,7 +79,7 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         let mut run = run.clone();
         if !is_on("disable_truncate_usage_time") && !run.hosts.is_empty() {
             run.job.start_time = run.job.start_time.max(Some(search.start));
-            let end = search.end.unwrap_or_else(Timestamp::now);
+            let end = search.end.unwrap_or(wire.now);
             run.job.end_time = Some(run.job.end_time.unwrap_or(end).min(end));
         }
         let has_step = !run.hosts.is_empty() && !call.is_on("skip_steps") && search.end.is_some();
@@ -110,7 +110,7 @@ impl<'a> Search<'a> {
         );
         let has_no_defaults =
             submitted.is_some() || call.wire.is(40..) && call.is_on("usage_time_as_submit_time");
-        let now = Timestamp::now();
+        let now = call.wire.now;
         // By id it searches all time, by state one instant, and otherwise from midnight (in UTC).
         let (start, end) = match (ids.is_empty(), call.value("state")) {
             _ if has_no_defaults => (start.unwrap_or_default(), end),
@@ -241,7 +241,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "time.eligible", [..38] "time.start" => seconds(eligible_time(run));
         [38..] "time.start" => seconds(job.start_time);
         "time.end" => seconds(job.end_time);
-        "time.elapsed" => job.run_time(Timestamp::now()).as_secs();
+        "time.elapsed" => job.run_time(wire.now).as_secs();
         "time.limit" => job.time_limit;
         [41..] "time.planned" => waited;
         "nodes" => job.nodes.as_deref().unwrap_or("None assigned");
@@ -253,6 +253,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "tres.requested" => job.tres_requested;
         "tres.allocated" => job.tres_allocated;
         "constraints" => job.constraint.as_deref().unwrap_or_default();
+        "wckey.wckey" => job.wckey.as_deref().unwrap_or_default();
         "working_directory" => job.working_directory;
         [39..] "licenses" => job.licenses;
         [39..] "reservation.name", [43..] "reservation.requested" => job.reservation;
@@ -277,7 +278,7 @@ fn constants(wire: &Wire) -> Row {
         [..39] "reservation.name",
         [43..] "segment_size" => 0;
 
-        "mcs.label" "wckey.wckey" => "";
+        "mcs.label" => "";
         "flags" "wckey.flags" => EMPTY;
         "state.reason" => "None";
         "derived_exit_code" => exit_status(None, wire);
@@ -317,7 +318,7 @@ fn step(run: &Run, wire: &Wire) -> Row {
         "exit_code" => exit_status(job.exit, wire);
         "time.start" => job.start_time;
         "time.end" => job.end_time;
-        "time.elapsed" => job.run_time(Timestamp::now()).as_secs();
+        "time.elapsed" => job.run_time(wire.now).as_secs();
         "time.total.seconds" "time.user.seconds" => run.cpu_time.as_secs();
         "nodes.range" => host;
         "nodes.list" => [host];

@@ -1,5 +1,5 @@
 use super::{JobRecord, RunState, Steps};
-use crate::model::{JobId, JobState, Timestamp};
+use crate::model::{Hostlist, JobId, JobState, Timestamp};
 
 /// Which job records to list, by the rules of `sacct`.
 ///
@@ -18,6 +18,9 @@ pub struct HistoryFilter {
     pub(crate) partitions: Vec<String>,
     pub(crate) qos: Vec<String>,
     pub(crate) names: Vec<String>,
+    pub(crate) nodes: Vec<String>,
+    pub(crate) cluster: Option<String>,
+    pub(crate) wants_script: bool,
     pub(crate) states: Vec<RunState>,
     pub(crate) steps: Steps,
     /// Whether slurmdbd has already selected by state. Up to 22.05 it counts a job that was
@@ -74,6 +77,19 @@ impl HistoryFilter {
         self
     }
 
+    /// Only the runs that had this node.
+    pub fn node(mut self, name: impl Into<String>) -> Self {
+        self.nodes.push(name.into());
+        self
+    }
+
+    /// The records that this cluster of the same database has, instead of the client's own. A job
+    /// that a sibling in a federation has taken is then `REVOKED`, even if it is looked up by id.
+    pub fn cluster(mut self, name: impl Into<String>) -> Self {
+        self.cluster = Some(name.into());
+        self
+    }
+
     /// Only the runs that ended in this state during the period. For pending, running and
     /// suspended: those that were so at some time in it, whatever they are now.
     pub fn state(mut self, state: impl Into<RunState>) -> Self {
@@ -84,6 +100,13 @@ impl HistoryFilter {
     /// Fetches the steps too.
     pub fn with_steps(mut self) -> Self {
         self.steps = Steps::Include;
+        self
+    }
+
+    /// Fetches the batch scripts too, from Slurm 23.11. Unless the user is an operator, slurmdbd then
+    /// lists only their own jobs and those of the accounts that they coordinate.
+    pub fn with_script(mut self) -> Self {
+        self.wants_script = true;
         self
     }
 
@@ -100,11 +123,17 @@ impl HistoryFilter {
             && allows(&self.accounts, record.account.as_deref())
             && allows(&self.partitions, Some(&record.partition))
             && allows(&self.qos, record.qos.as_deref())
-            && allows(&self.names, Some(&record.name));
+            && allows(&self.names, Some(&record.name))
+            && (self.nodes.is_empty() || self.had_node(record));
         if !matches_others || allows(&self.users, record.user.as_deref()) {
             return Some(matches_others);
         }
         record.user.is_some().then_some(false)
+    }
+
+    fn had_node(&self, record: &JobRecord) -> bool {
+        let hosts = (record.nodes.as_ref()).and_then(|nodes| nodes.parse::<Hostlist>().ok());
+        hosts.is_some_and(|hosts| self.nodes.iter().any(|name| hosts.contains(name)))
     }
 
     fn overlaps(&self, record: &JobRecord) -> bool {

@@ -4,10 +4,12 @@ mod filter;
 mod record;
 mod share;
 mod state;
+mod step;
 mod usage;
 
 pub use filter::*;
 pub use record::*;
 pub use share::*;
 pub use state::*;
+pub use step::*;
 pub use usage::*;

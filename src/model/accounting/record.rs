@@ -2,7 +2,7 @@ use std::{fmt, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::RunState;
+use super::{RunState, Step};
 use crate::model::{
     ArrayTasks, ExitStatus, JobId, JobState, Limit, Memory, TimeSpan, Timestamp, Tres,
 };
@@ -78,76 +78,74 @@ pub struct JobRecord {
     pub submit_line: Option<String>,
     /// The owner's comment, if the site stores them.
     pub comment: Option<String>,
+    /// The administrators' comment.
+    pub admin_comment: Option<String>,
+    /// A comment by Slurm itself, such as a burst buffer's error.
+    pub system_comment: Option<String>,
+    /// The text of `--extra`, if the site stores it. From v0.0.39.
+    pub extra: Option<String>,
+    /// The batch script, if it was [asked for](super::HistoryFilter::with_script) and the site
+    /// stores scripts (`AccountingStoreFlags=job_script`).
+    pub script: Option<String>,
+    /// `DerivedExitCode`: the worst exit of its steps, with the same gaps as [`exit`](Self::exit).
+    pub derived_exit: Option<ExitStatus>,
+    /// The node whose failure ended the run. From v0.0.39.
+    pub failed_node: Option<String>,
+    /// How often the job was requeued before this run. From v0.0.42.
+    pub restarts: Option<u32>,
+    /// How it was scheduled, in the API's words, such as `STARTED_ON_BACKFILL`.
+    pub flags: Vec<String>,
+    /// The number of the association that is charged. From v0.0.40.
+    pub association_id: Option<u32>,
+    /// The wckey.
+    pub wckey: Option<String>,
+    /// Whether the job named no wckey, and so got its owner's default one.
+    pub has_default_wckey: bool,
+    /// The reservation that it ran in. From v0.0.39.
+    pub reservation: Option<String>,
+    /// The number of that reservation.
+    pub reservation_id: Option<u32>,
+    /// The reservations that it asked for, with commas between them. From v0.0.43.
+    pub reservation_requested: Option<String>,
+    /// The QOS that it asked for, with commas between them. From v0.0.42.
+    pub qos_requested: Option<String>,
+    /// `ReqCPUS`: the CPUs that it asked for.
+    pub cpus_requested: Option<u32>,
+    /// The features that its nodes had to have: `--constraint`.
+    pub constraint: Option<String>,
+    /// The licences that it asked for. From v0.0.39.
+    pub licenses: Option<String>,
+    /// The path of its OCI container.
+    pub container: Option<String>,
+    /// Its label for multi-category security.
+    pub mcs_label: Option<String>,
+    /// The nodes in each segment of a block topology: `--segment`. From v0.0.43.
+    pub segment_size: Option<u32>,
+    /// Whom it kept off its nodes, such as `NO`, `NODE` or `USER`. From v0.0.45.
+    pub exclusive: Option<String>,
+    /// Whether it could share its CPUs, such as `NO` or `OK`. From v0.0.45.
+    pub oversubscribe: Option<String>,
+    /// The id of this run that Slurm never hands out again. From v0.0.45.
+    pub sluid: Option<String>,
+    /// The same for the job as it was before it was resized.
+    pub original_sluid: Option<String>,
+    /// The full path of the file for standard input. Accounting has it from Slurm 24.05.
+    pub standard_input: Option<String>,
+    /// The file for standard input as sacct shows it, with patterns such as `%j` left in.
+    pub input_pattern: Option<String>,
+    /// The same for standard output.
+    pub output_pattern: Option<String>,
+    /// The same for standard error, if it has a file of its own.
+    pub error_pattern: Option<String>,
     /// Every step of the run. `None` if they were not asked for.
     pub steps: Option<Vec<Step>>,
 }
 
-/// A part of a job's run: its script, or one call of `srun`.
-///
-/// What it used is recorded when it ends, and only if the site gathers it (`JobAcctGatherType`).
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-#[non_exhaustive]
-pub struct Step {
-    /// What follows the dot in `42.0`: a number, `batch`, `extern` or `interactive`.
-    pub id: String,
-    /// The name, by default that of the program.
-    pub name: String,
-    /// The state.
-    pub state: RunState,
-    /// How it ended, with the same gaps as [`JobRecord::exit`].
-    pub exit: Option<ExitStatus>,
-    /// When it started.
-    pub start_time: Option<Timestamp>,
-    /// When it ended.
-    pub end_time: Option<Timestamp>,
-    /// How long it has run, without the time it was suspended.
-    pub elapsed: TimeSpan,
-    /// Its nodes, as a hostlist.
-    pub nodes: Option<String>,
-    /// How many tasks it had.
-    pub tasks: Option<u32>,
-    /// The resources that it was given.
-    pub tres_allocated: Tres,
-    /// `TotalCPU`: the user and system time of all its tasks.
-    pub cpu_time: Option<TimeSpan>,
-    /// `MaxRSS`: the peak memory of its largest task.
-    pub max_task_memory: Option<Memory>,
-    /// `mem` in `TRESUsageInTot`: the sum of its tasks' peaks.
-    pub memory: Option<Memory>,
-    /// `gres/gpuutil` in `TRESUsageInTot`: how busy its GPUs were, where 100 is one busy GPU. Slurm
-    /// measures this from 23.02, on NVIDIA and AMD GPUs that it detects by itself.
-    pub gpu_utilization: Option<u64>,
-    /// `gres/gpumem` in `TRESUsageInTot`: the sum of its tasks' peaks of GPU memory.
-    pub gpu_memory: Option<Memory>,
-}
-
-/// Such as `1 (solver), with 3:0`.
-/// Leaves out the submit line, which may hold a password.
+/// Leaves out the submit line and the script, which may hold a password.
 impl fmt::Debug for JobRecord {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         crate::text::debug_without_secrets(f.debug_struct("JobRecord"), self)
     }
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.id)?;
-        if self.name != self.id {
-            write!(f, " ({})", self.name)?;
-        }
-        self.exit.map_or(Ok(()), |exit| write!(f, ", with {exit}"))
-    }
-}
-
-/// Whether to fetch the steps of jobs. They make a reply several times larger.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub enum Steps {
-    /// Only the jobs: `sacct --allocations`.
-    #[default]
-    Skip,
-    /// The jobs with their steps.
-    Include,
 }
 
 /// A job's own number and its submit time, which identify a record within a cluster.

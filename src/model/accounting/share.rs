@@ -41,4 +41,8 @@ pub struct Share {
     pub tres_minutes_used: Tres,
     /// `TRESRunMins`: the resource-minutes that its running jobs have left until their time limits.
     pub tres_minutes_running: Tres,
+    /// Every resource that the controller tracks, in its order. The counts above leave out zeros.
+    pub tracked_resources: Vec<String>,
+    /// `ID`: the association's number.
+    pub id: Option<u32>,
 }

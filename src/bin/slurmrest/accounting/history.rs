@@ -5,16 +5,17 @@ use std::io::Write;
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt};
 use slurmrest::model::{
-    HistoryFilter, JobId, JobRecord, JobState, Limit, Memory, RunState, Step, TimeSpan, Timestamp,
+    HistoryFilter, JobId, JobRecord, Limit, Memory, RunState, Step, TimeSpan, Timestamp,
 };
 
 use super::{
+    columns::Column,
     period::{Period, local},
     render::{self, Format},
 };
 use crate::{
     context::Context,
-    output::{self, Table, optional},
+    output::{self, Table},
 };
 
 /// How many records are printed with one write.
@@ -33,6 +34,9 @@ pub struct Arguments {
     /// Only these users' jobs [default: all that you may see]
     #[arg(short, long, value_delimiter = ',', aliases = ["users", "uid"])]
     user: Vec<String>,
+    /// Only your own
+    #[arg(long, conflicts_with = "user")]
+    me: bool,
     /// Only the jobs charged to these accounts
     #[arg(short = 'A', long, value_delimiter = ',', alias = "accounts")]
     account: Vec<String>,
@@ -49,6 +53,16 @@ pub struct Arguments {
     /// Only the jobs with these names
     #[arg(short, long, value_name = "NAMES")]
     name: Vec<String>,
+    /// The columns to show
+    /// [default: id,name,user,state,exit,elapsed,start,account,partition,cpus]
+    #[arg(
+        short = 'o',
+        long,
+        value_delimiter = ',',
+        ignore_case = true,
+        conflicts_with = "csv"
+    )]
+    columns: Vec<Column>,
     /// Show the steps too, with the CPU time and memory that they used
     #[arg(long)]
     steps: bool,
@@ -58,12 +72,20 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub async fn run(self, context: &Context) -> Result<()> {
+    pub async fn run(mut self, context: &Context) -> Result<()> {
         let format = Format::chosen(context, self.csv)?;
+        let slurm = context.client().await?;
+        if self.me {
+            self.user.push(slurm.user_name().await?);
+        }
+        let columns = match self.columns[..] {
+            [] => Column::defaults(self.steps),
+            _ => self.columns.clone(),
+        };
         let (steps, since) = (self.steps, self.since());
         let filter = self.into_filter().since(since.unwrap_or_default());
         let (bar, report) = render::progress_bar();
-        let history = context.client().await?.history(filter).on_progress(report);
+        let history = slurm.history(filter).on_progress(report);
         if format == Format::Table {
             let mut records: Vec<JobRecord> = history.try_collect().await?;
             drop(bar);
@@ -72,7 +94,7 @@ impl Arguments {
                 let period = since.map(|since| format!(" since {}", local(since)));
                 output::note(format_args!("no job matches{}", period.unwrap_or_default()));
             }
-            return output::line(table(&records, steps));
+            return output::line(table(&records, &columns, steps));
         }
 
         // Nothing is printed before the first answer, so that a failure leaves no empty list.
@@ -109,7 +131,7 @@ impl Arguments {
         filter = parts.fold(filter, HistoryFilter::name);
         filter = self.name.into_iter().fold(filter, HistoryFilter::name);
         // A job's CPU time and memory are those of its steps.
-        if self.steps || self.csv {
+        if self.steps || self.csv || self.columns.iter().any(|column| column.needs_steps()) {
             filter.with_steps()
         } else {
             filter
@@ -153,21 +175,16 @@ fn print_part(
     })
 }
 
-fn table(records: &[JobRecord], with_steps: bool) -> Table {
-    let measured: &[_] = if with_steps {
-        &["CPU TIME", "MEMORY"]
-    } else {
-        &[]
-    };
-    let outcome = ["ID", "NAME", "USER", "STATE", "EXIT", "ELAPSED"];
-    let header = [
-        &outcome,
-        measured,
-        &["START", "ACCOUNT", "PARTITION", "CPUS"],
-    ]
-    .concat();
+fn table(records: &[JobRecord], columns: &[Column], with_steps: bool) -> Table {
     let lines = records.iter().flat_map(|job| Line::all_of(job, with_steps));
-    Table::new(header, lines.map(|line| line.table_cells(with_steps)))
+    let row = |line: Line| {
+        Vec::from_iter(
+            columns
+                .iter()
+                .map(|column| column.cell(line.job, &line.part)),
+        )
+    };
+    Table::new(columns.iter().map(|column| column.title()), lines.map(row))
 }
 
 const CSV_HEADER: [&str; 21] = [
@@ -219,33 +236,6 @@ impl<'a> Line<'a> {
         });
         let parts = std::iter::once(whole).chain(steps);
         parts.map(move |part| Self { job, part })
-    }
-
-    fn table_cells(self, with_steps: bool) -> Vec<String> {
-        let Self { job, part } = self;
-        let state = match &job.reason {
-            Some(reason) if part.state == JobState::Pending => format!("PENDING ({reason})"),
-            _ => part.state.to_string(),
-        };
-        let mut cells = vec![
-            part.id,
-            part.name,
-            optional(job.user.as_ref()),
-            state,
-            optional(part.exit),
-            part.elapsed.to_string(),
-        ];
-        if with_steps {
-            cells.push(optional(part.cpu_time));
-            cells.push(optional(part.memory.map(render::rounded)));
-        }
-        cells.extend([
-            optional(part.start_time.map(local)),
-            optional(job.account.as_ref()),
-            job.partition.clone(),
-            optional(part.tres_allocated.cpus()),
-        ]);
-        cells
     }
 
     fn csv_cells(self) -> [String; 21] {

@@ -1,6 +1,7 @@
 //! `history`, `eff`, `usage`, `balance`, `shares` and `tree`.
 
 mod balance;
+mod columns;
 mod eff;
 mod history;
 mod period;

@@ -1,10 +1,10 @@
 //! `shares` and `tree`.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result};
 use slurmrest::{
     ErrorKind,
     accounting::TreeRow,
-    model::{AssociationLimits, Limit, Share, Tres},
+    model::{AssociationFilter, AssociationLimits, Limit, Share, Tres},
 };
 
 use super::render::indented;
@@ -36,16 +36,17 @@ pub struct Subtree {
     account: Vec<String>,
 }
 
-/// A row's depth, account and user.
-type Place<'a> = (usize, &'a str, Option<&'a str>);
-
 pub async fn shares(context: &Context, subtree: &Subtree) -> Result<()> {
-    let rows = match context.client().await?.shares().await {
+    let rows = match context
+        .client()
+        .await?
+        .share_subtree(subtree.filter())
+        .await
+    {
         Err(error) if error.kind() == ErrorKind::Unsupported => Err(error)
             .context("this server does not tell fair share; `tree` and `usage` show its inputs")?,
         rows => rows?,
     };
-    let rows = subtree.select(rows, |it| (it.depth, &it.account, it.user.as_deref()))?;
     if rows.iter().all(|row| row.factor.is_none()) {
         output::note("only users have a factor, and slurmrestd may not tell it without Fair Tree");
     }
@@ -64,11 +65,11 @@ pub async fn shares(context: &Context, subtree: &Subtree) -> Result<()> {
 }
 
 pub async fn accounts(context: &Context, subtree: &Subtree) -> Result<()> {
-    let rows = context.client().await?.account_tree().await?;
-    let rows = subtree.select(rows, |row| {
-        let it = &row.association;
-        (row.depth, &it.account, it.user.as_deref())
-    })?;
+    let rows = context
+        .client()
+        .await?
+        .account_subtree(subtree.filter())
+        .await?;
     let header = [
         "ACCOUNT",
         "USER",
@@ -83,32 +84,11 @@ pub async fn accounts(context: &Context, subtree: &Subtree) -> Result<()> {
 }
 
 impl Subtree {
-    fn select<Row>(&self, rows: Vec<Row>, place: fn(&Row) -> Place) -> Result<Vec<Row>> {
-        let is = |wanted: &[String], found: Option<&str>| {
-            wanted.is_empty() || found.is_some_and(|name| has_name(wanted, name))
-        };
-        let mut is_kept = vec![false; rows.len()];
-        // The index and account of each row on the way down to the present one.
-        let mut path: Vec<(usize, &str)> = Vec::new();
-        for (index, (depth, account, user)) in rows.iter().map(place).enumerate() {
-            path.truncate(depth);
-            path.push((index, account));
-            if is(&self.user, user) && path.iter().any(|(_, it)| is(&self.account, Some(it))) {
-                path.iter().for_each(|&(index, _)| is_kept[index] = true);
-            }
-        }
-        ensure!(
-            is_kept.contains(&true) || self.user.is_empty() && self.account.is_empty(),
-            "no such user or account is visible to you on this cluster; check its spelling"
-        );
-        let rows = rows.into_iter().zip(is_kept);
-        Ok(rows.filter(|(_, kept)| *kept).map(|(row, _)| row).collect())
+    fn filter(&self) -> AssociationFilter {
+        let filter = AssociationFilter::default();
+        let filter = self.account.iter().fold(filter, AssociationFilter::account);
+        self.user.iter().fold(filter, AssociationFilter::user)
     }
-}
-
-/// Slurm's accounting ignores letter case.
-pub fn has_name(names: &[String], name: &str) -> bool {
-    (names.iter()).any(|listed| listed.trim().eq_ignore_ascii_case(name))
 }
 
 fn share(row: &Share) -> [String; 9] {

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
+use slurmrest::accounting::UsageRequest;
 use slurmrest::model::{Timestamp, Tres, Usage, UsageRow, UsageSource, UserUsage};
 
 use super::{
     period::{Period, local, month},
     render::{self, Format, bar, indented},
-    tree::has_name,
 };
 use crate::{
     context::Context,
@@ -129,11 +129,16 @@ impl Arguments {
         };
         let (_bar, report) = render::progress_bar();
         let mut request = context.client().await?.usage(since..until);
-        request = request.on_progress(report);
+        request = self.account.iter().fold(request, UsageRequest::account);
+        request = self
+            .user
+            .iter()
+            .fold(request, UsageRequest::user)
+            .on_progress(report);
         if self.from_jobs {
             request = request.counting_jobs();
         }
-        let parts = if is_monthly {
+        let mut parts = if is_monthly {
             request.by_month().await?
         } else {
             vec![request.await?]
@@ -141,7 +146,9 @@ impl Arguments {
         if (parts.iter()).all(|it| it.rows.is_empty() && it.source == UsageSource::Rollups) {
             output::note("slurmdbd adds up usage after each full hour; for newer, use --from-jobs");
         }
-        let parts = Vec::from_iter(parts.into_iter().map(|usage| self.narrow(usage)));
+        if self.by == Some(Grouping::Account) && self.user.is_empty() {
+            (parts.iter_mut()).for_each(|usage| usage.rows.retain(|row| row.user.is_none()));
+        }
         let is_narrowed = !self.account.is_empty() || !self.user.is_empty();
         if is_narrowed && parts.iter().all(|usage| usage.rows.is_empty()) {
             output::note("no usage of that account or user is visible to you; check its spelling");
@@ -149,40 +156,15 @@ impl Arguments {
         Ok(parts)
     }
 
-    fn narrow(&self, mut usage: Usage) -> Usage {
-        if !self.account.is_empty() {
-            let mut rows = Vec::<UsageRow>::new();
-            // In the order of the tree, so that an account below another one is not added again.
-            for row in usage
-                .rows
-                .iter()
-                .filter(|row| has_name(&self.account, &row.account))
-            {
-                if rows.iter().all(|kept| kept.account != row.account) {
-                    rows.extend(usage.clone().of_account(&row.account).rows);
-                }
-            }
-            usage.rows = rows;
-        }
-        if !self.user.is_empty() {
-            let is_wanted = |user: &String| has_name(&self.user, user);
-            usage
-                .rows
-                .retain(|row| row.user.as_ref().is_some_and(is_wanted));
-            usage.rows.iter_mut().for_each(|row| row.depth = 0);
-        }
-        if self.by == Some(Grouping::Account) && self.user.is_empty() {
-            usage.rows.retain(|row| row.user.is_none());
-        }
-        usage
-    }
-
     /// The resources to show. There is always at least one.
     fn resources(&self, parts: &[Usage], format: Format) -> Result<Vec<String>> {
         let rows = parts.iter().flat_map(|usage| &usage.rows);
         let counts = rows.flat_map(|row| row.tres_seconds.iter());
         let used: BTreeSet<&str> = counts.map(|(name, _)| name).collect();
-        let wants_all = has_name(&self.tres, "all");
+        let wants_all = self
+            .tres
+            .iter()
+            .any(|name| name.eq_ignore_ascii_case("all"));
         if self.tres.is_empty() || wants_all {
             let is_shown = |name: &str| name == "gres/gpu" || format == Format::Csv || wants_all;
             let others = used.into_iter().filter(|&it| it != "cpu" && is_shown(it));
