@@ -9,7 +9,7 @@ use crate::{
     Error, ErrorKind, Result,
     auth::{SecretSources, Secrets, Token, TokenInfo},
     dialect,
-    model::{Cluster, Diagnostics, Ping, ServerInfo},
+    model::{Cluster, Diagnostics, Ping, Release, ServerInfo},
     server::Server,
     transport::Daemon,
 };
@@ -62,7 +62,7 @@ impl Client {
     /// # Errors
     ///
     /// `Unavailable` if slurmrestd does not answer.
-    pub async fn release(&self) -> Result<crate::model::Release> {
+    pub async fn release(&self) -> Result<Release> {
         Ok(self.server().await?.release)
     }
 

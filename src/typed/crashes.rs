@@ -83,7 +83,8 @@ async fn check_signal(client: &Client, draft: &Draft) -> Result<()> {
     let in_body = Vec::from_iter(in_body.filter_map(|id| id.as_str()?.parse().ok()));
     for id in job_in_path(draft).into_iter().chain(in_body) {
         if id.is_component() || may_hang && draft.segment.is_some() {
-            client.checked_signal_target(id).await?;
+            let recipients = crate::dialect::jobs::control::Recipients::All;
+            client.checked_signal_target(id, recipients).await?;
         }
     }
     let is_own_name = |name: String| draft.body()["user_name"] == name;

@@ -3,7 +3,10 @@
 use super::those_covering;
 use crate::{
     Client, Error, ErrorKind, Result,
-    dialect::{jobs::control, polling},
+    dialect::{
+        jobs::control::{self, Recipients},
+        polling::{self, Observation},
+    },
     model::{Job, JobId, JobState, Signal},
     transport::errno,
 };
@@ -32,11 +35,14 @@ impl Client {
     #[doc(alias = "scancel")]
     pub async fn cancel(&self, id: impl Into<JobId>) -> Result<()> {
         let id = id.into();
-        let outcome = self.send_signal(id, Signal::KILL).await;
+        let outcome = self.send_signal(id, Signal::KILL, Recipients::All).await;
         self.explain_failure(outcome, "cancel", id).await
     }
 
     /// Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
+    ///
+    /// A script that does not trap the signal usually dies of it, and the job ends. To spare the
+    /// script, use [`signal_steps`](Self::signal_steps).
     ///
     /// # Errors
     ///
@@ -45,7 +51,44 @@ impl Client {
     #[doc(alias = "scancel")]
     pub async fn signal(&self, id: impl Into<JobId>, signal: Signal) -> Result<()> {
         let id = id.into();
-        let outcome = self.send_signal(id, signal).await;
+        let outcome = self.send_signal(id, signal, Recipients::All).await;
+        self.explain_failure(outcome, "signal", id).await
+    }
+
+    /// Sends a signal to a running job's steps, and spares its script: `scancel --signal`.
+    ///
+    /// The steps are what `srun` has started. Unlike in scancel, [`Signal::KILL`] ends only them,
+    /// and the script goes on.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::Signal;
+    ///
+    /// slurm.signal_steps(42, Signal::USR2).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`signal`](Self::signal), and [`Unsupported`](ErrorKind::Unsupported) before Slurm
+    /// 23.11.7.
+    #[doc(alias = "scancel")]
+    pub async fn signal_steps(&self, id: impl Into<JobId>, signal: Signal) -> Result<()> {
+        let id = id.into();
+        let outcome = self.send_signal(id, signal, Recipients::Steps).await;
+        self.explain_failure(outcome, "signal", id).await
+    }
+
+    /// Sends a signal to the shell that runs a job's script, and to nothing that the shell has
+    /// started: `scancel --batch --signal`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`signal_steps`](Self::signal_steps).
+    #[doc(alias = "scancel")]
+    pub async fn signal_script(&self, id: impl Into<JobId>, signal: Signal) -> Result<()> {
+        let id = id.into();
+        let outcome = self.send_signal(id, signal, Recipients::Script).await;
         self.explain_failure(outcome, "signal", id).await
     }
 
@@ -64,21 +107,25 @@ impl Client {
         self.explain_failure(outcome, "requeue", id).await
     }
 
-    async fn send_signal(&self, id: JobId, signal: Signal) -> Result<()> {
-        let target = Box::pin(self.checked_signal_target(id)).await?;
-        let outcome = self.call(|server| control::signal(server, target, signal));
+    async fn send_signal(&self, id: JobId, signal: Signal, recipients: Recipients) -> Result<()> {
+        let target = Box::pin(self.checked_signal_target(id, recipients)).await?;
+        let outcome = self.call(|server| control::signal(server, target, signal, recipients));
         self.mark_if_partial(outcome.await, target).await
     }
 
     /// The id by which a signal reaches what `id` names and nothing else. It fails where scancel
     /// would refuse, but slurmrestd would do harm.
-    pub(crate) async fn checked_signal_target(&self, id: JobId) -> Result<JobId> {
+    pub(crate) async fn checked_signal_target(
+        &self,
+        id: JobId,
+        recipients: Recipients,
+    ) -> Result<JobId> {
         let may_hang = self.denied_signal_may_hang().await?;
         let server = self.server().await?;
-        if !may_hang && !control::signal_needs_records(&server, id) {
+        if !may_hang && !control::signal_needs_records(&server, id, recipients) {
             return Ok(id);
         }
-        if !may_hang && id.is_plain() && id.is_federated() && !self.may_be_component(id).await? {
+        if !may_hang && id.is_plain() && !self.may_be_component(id).await? {
             return Ok(id);
         }
         let records = match self.current_records(id).await {
@@ -94,14 +141,27 @@ impl Client {
         if let [job] = &records[..] {
             require_cancellable_alone(job)?;
         }
-        control::signal_target(&server, id, &records)
+        control::signal_target(&server, id, recipients, &records)
     }
 
-    /// Asks the cheap route, because reading one job of a federation costs a list of all jobs.
     async fn may_be_component(&self, id: JobId) -> Result<bool> {
+        let rows = self.current_states(id).await?;
+        Ok(rows.is_none_or(|rows| rows.iter().any(|row| row.id.is_component())))
+    }
+
+    async fn count_records(&self, id: JobId) -> Result<usize> {
+        match self.current_states(id).await? {
+            Some(rows) => Ok(rows.len()),
+            None => Ok(self.current_records(id).await?.len()),
+        }
+    }
+
+    /// A row for each record of a job, if the server can tell. That is a hundredth of the bytes of
+    /// an array's records, and spares the list of all jobs that reading one of a federation costs.
+    async fn current_states(&self, id: JobId) -> Result<Option<Vec<Observation>>> {
         let (slurm, numbers) = (self.uncached(), [id.base()]);
         let rows = slurm.call_if_supported(|server| polling::states_of(server, &numbers));
-        Ok((rows.await?.flatten()).is_none_or(|rows| rows.iter().any(|row| row.id.is_component())))
+        Ok(rows.await?.flatten())
     }
 
     pub(super) async fn current_records(&self, id: JobId) -> Result<Vec<Job>> {
@@ -112,8 +172,8 @@ impl Client {
     async fn mark_if_partial(&self, outcome: Result<()>, id: JobId) -> Result<()> {
         match outcome {
             Err(error) if error.kind() == ErrorKind::Rejected && id.is_plain() => {
-                let may_have_parts = match Box::pin(self.current_records(id)).await {
-                    Ok(records) => records.len() > 1,
+                let may_have_parts = match Box::pin(self.count_records(id)).await {
+                    Ok(count) => count > 1,
                     Err(lookup) => lookup.kind() != ErrorKind::NotFound,
                 };
                 let may_have_applied = may_have_parts || error.may_have_applied();

@@ -30,6 +30,14 @@ pub(crate) struct CancelReport {
     pub has_other_state: bool,
 }
 
+/// Which of a job's processes get a signal.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Recipients {
+    All,
+    Steps,
+    Script,
+}
+
 /// The ways to send a signal.
 enum SignalRoute {
     /// `DELETE job/{id}`, where the controller treats the id as it treats scancel's.
@@ -43,8 +51,8 @@ enum SignalRoute {
 }
 
 /// Whether the job must be read, and go through [`signal_target`], before [`signal`] can take its id.
-pub(crate) fn signal_needs_records(server: &Server, id: JobId) -> bool {
-    match signal_route(server, id) {
+pub(crate) fn signal_needs_records(server: &Server, id: JobId, recipients: Recipients) -> bool {
+    match signal_route(server, id, recipients) {
         Ok(SignalRoute::NumberInPath(_)) => !id.is_plain(),
         Ok(SignalRoute::IdInBody(_)) if id.is_task() => {
             server.release.has(compat::BULK_SIGNAL_SKIPS_LAST_TASK)
@@ -66,23 +74,37 @@ pub(crate) fn denial_may_hang(server: &Server) -> bool {
         && !server.has_accounting
 }
 
-/// Sends a signal to the script and every step. Signalling a job that is over succeeds.
-pub(crate) fn signal(server: &Server, id: JobId, signal: Signal) -> Result<Call<()>> {
-    let request = match signal_route(server, id)? {
+/// Sends a signal. Signalling a job that is over succeeds.
+pub(crate) fn signal(
+    server: &Server,
+    id: JobId,
+    signal: Signal,
+    recipients: Recipients,
+) -> Result<Call<()>> {
+    let request = match signal_route(server, id, recipients)? {
         SignalRoute::NumberInPath(_) if !id.is_plain() => return Err(cannot_reach_alone(id)),
         SignalRoute::AsScancel(request)
         | SignalRoute::IdInPath(request)
         | SignalRoute::NumberInPath(request) => {
-            request.segment(id).query("signal", signal.number())
+            let request = request.segment(id).query("signal", signal.number());
+            match recipients {
+                Recipients::All => request,
+                some => request.query("flags", some.flag()),
+            }
         }
-        SignalRoute::IdInBody(request) => request.json(&signal_body(&[id], signal)),
+        SignalRoute::IdInBody(request) => request.json(&signal_body(&[id], signal, recipients)),
     };
     Ok(unless_already_done(request))
 }
 
 /// The id by which a signal reaches this job, task or component, and nothing else. `records` are
 /// those that cover it.
-pub(crate) fn signal_target(server: &Server, id: JobId, records: &[Job]) -> Result<JobId> {
+pub(crate) fn signal_target(
+    server: &Server,
+    id: JobId,
+    recipients: Recipients,
+    records: &[Job],
+) -> Result<JobId> {
     if id.is_plain() {
         return Ok(id);
     }
@@ -91,7 +113,7 @@ pub(crate) fn signal_target(server: &Server, id: JobId, records: &[Job]) -> Resu
     };
     let has_arrays_number = record.raw_id == id.base();
     let is_last_pending = has_arrays_number && record.id == id && record.state == JobState::Pending;
-    match signal_route(server, id)? {
+    match signal_route(server, id, recipients)? {
         SignalRoute::AsScancel(_) => Ok(id),
         // Its own number needs no `+`, which some releases misread in a path. That of the first
         // component stands for the whole job, as `+0` does.
@@ -122,7 +144,7 @@ pub(crate) fn cancel_many(
             "these jobs must be cancelled one by one",
         ));
     }
-    let mut body = signal_body(ids, Signal::KILL);
+    let mut body = signal_body(ids, Signal::KILL, Recipients::All);
     if let Some(state) = state {
         body["job_state"] = json!([state]);
         // It lists the successes too, which tells an array that was spared only in part.
@@ -197,20 +219,28 @@ pub(crate) fn requeue(server: &Server, id: JobId) -> Result<Call<()>> {
 }
 
 /// Prefers the routes that are right on every release that has them.
-fn signal_route(server: &Server, id: JobId) -> Result<SignalRoute> {
+fn signal_route(server: &Server, id: JobId, recipients: Recipients) -> Result<SignalRoute> {
     let newer = server.route_with(compat::SIGNAL_REPORTS_BY_JOB, Method::DELETE, JOB);
     if let Ok((_, request)) = newer
         && !id.is_federated()
     {
         return Ok(SignalRoute::IdInPath(request));
     }
-    if let Ok((_, request)) = server.route_where(takes_any_id, Method::DELETE, JOB) {
+    if recipients == Recipients::All
+        && let Ok((_, request)) = server.route_where(takes_any_id, Method::DELETE, JOB)
+    {
         return Ok(SignalRoute::AsScancel(request));
     }
     if let Ok(request) = bulk_route(server)
         && !server.release.has(compat::BULK_SIGNAL_UNRELIABLE)
     {
         return Ok(SignalRoute::IdInBody(request));
+    }
+    if recipients != Recipients::All {
+        return Err(Error::unsupported(
+            "this server's API signals a job's script and steps only together, as scancel --full \
+             does; one without the other needs Slurm 23.11.7 and v0.0.40",
+        ));
     }
     let (_, request) = server.route(Method::DELETE, JOB)?;
     if id.is_federated() {
@@ -229,8 +259,18 @@ fn bulk_route(server: &Server) -> Result<Request> {
     Ok(request)
 }
 
-fn signal_body(ids: &[JobId], signal: Signal) -> Value {
-    json!({"jobs": ids, "signal": signal.number().to_string(), "flags": ["FULL_JOB"]})
+impl Recipients {
+    fn flag(self) -> &'static str {
+        match self {
+            Self::All => "FULL_JOB",
+            Self::Steps => "FULL_STEPS_ONLY",
+            Self::Script => "BATCH_JOB",
+        }
+    }
+}
+
+fn signal_body(ids: &[JobId], signal: Signal, recipients: Recipients) -> Value {
+    json!({"jobs": ids, "signal": signal.number().to_string(), "flags": [recipients.flag()]})
 }
 
 /// Like [`with_failures_by_job`], but a job that is already over is no failure.

@@ -5,7 +5,7 @@ mod control;
 mod filter;
 mod list;
 mod show;
-mod submit;
+pub mod submit;
 mod why;
 
 use std::process::ExitCode;

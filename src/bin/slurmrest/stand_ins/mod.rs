@@ -6,14 +6,16 @@ mod cluster;
 mod format;
 pub mod links;
 mod options;
-mod real;
+pub mod real;
 mod report;
 mod sacct;
 mod sacctmgr;
+mod sbatch;
 mod scancel;
 mod scontrol;
 mod sinfo;
 mod squeue;
+mod srun;
 mod sshare;
 
 use std::{ffi::OsString, path::Path, process::ExitCode};
@@ -46,6 +48,17 @@ macro_rules! stand_in {
 }
 
 static STAND_INS: &[StandIn] = &[
+    StandIn {
+        name: "sbatch",
+        outage: "sbatch: error: Batch job submission failed: Unable to contact slurm controller \
+                 (connect failure)",
+        start: |words| sbatch::run(words).boxed_local(),
+    },
+    StandIn {
+        name: "srun",
+        outage: "srun: error: Unable to contact slurm controller (connect failure)",
+        start: |words| srun::run(words).boxed_local(),
+    },
     stand_in!(
         sacct,
         "sacct: error: Problem talking to the database: Connection refused"
@@ -93,23 +106,27 @@ impl StandIn {
     }
 }
 
-/// Answers `--help`, `--usage` and `--version` for every command, and leaves the rest to `run`.
 async fn with_options(
     table: &'static [Opt],
     words: Vec<OsString>,
     run: impl AsyncFnOnce(CommandLine) -> Result<ExitCode>,
 ) -> Result<ExitCode> {
     let line = CommandLine::parse(table, words)?;
-    if line.has("help") || line.has("usage") {
-        output::line(options::help(table))?;
-    } else if line.has("version") {
-        print_version().await?;
-    } else {
-        return run(line).await;
+    if answer_common_options(&line).await? {
+        return Ok(ExitCode::SUCCESS);
     }
-    Ok(ExitCode::SUCCESS)
+    run(line).await
 }
 
-async fn print_version() -> Result<()> {
-    output::line(format_args!("slurm {}", Cluster::any()?.release().await?))
+/// Answers `--help`, `--usage` or `--version`. Returns false if none was given.
+async fn answer_common_options(line: &CommandLine) -> Result<bool> {
+    if line.has("help") || line.has("usage") {
+        output::line(options::help(line))?;
+    } else if line.has("version") {
+        let release = Cluster::any()?.release().await?;
+        output::line(format_args!("slurm {release}"))?;
+    } else {
+        return Ok(false);
+    }
+    Ok(true)
 }

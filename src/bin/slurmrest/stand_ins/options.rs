@@ -3,16 +3,18 @@
 use std::{ffi::OsString, fmt::Write, iter};
 
 use anyhow::{Error, Result, anyhow, bail};
-use slurmrest::redact;
+use slurmrest::{model::SbatchOption, redact};
 
 use super::report;
+
+type Words = std::vec::IntoIter<OsString>;
 
 /// A row of a command's table.
 ///
 /// Its syntax is written as in a manual page: `-h, --noheader`, `-u, --user, --users=NAMES`, or
 /// `-j, --jobs[=IDS]` for a value that counts only if it is attached. The first long name, or else
 /// the letter, is the name that [`CommandLine`] knows it by.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Opt {
     syntax: &'static str,
     /// What it does, or why we lack it.
@@ -55,6 +57,23 @@ impl Opt {
         }
     }
 
+    /// The row for an option in the library's table of `sbatch`.
+    pub fn of_sbatch(option: &SbatchOption) -> Self {
+        let short = option.short.map(|letter| format!("-{letter}"));
+        let long = iter::once(option.name).chain(option.alias);
+        let names = Vec::from_iter(
+            short
+                .into_iter()
+                .chain(long.map(|name| format!("--{name}"))),
+        );
+        let value = match option.value_name {
+            Some(name) if option.is_value_optional => format!("[={name}]"),
+            Some(name) => format!("={name}"),
+            None => String::new(),
+        };
+        Self::new((names.join(", ") + &value).leak(), option.help)
+    }
+
     fn spellings(&self) -> impl Iterator<Item = &'static str> + use<> {
         let names = self.syntax.split(['=', '[']).next().unwrap_or_default();
         names.split(", ")
@@ -64,7 +83,7 @@ impl Opt {
         (self.spellings()).filter_map(|spelling| spelling.strip_prefix("--"))
     }
 
-    fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         let first = self.long_names().chain(self.spellings()).next();
         first.unwrap_or_default().trim_start_matches('-')
     }
@@ -74,31 +93,38 @@ impl Opt {
     }
 
     fn needs_value(&self) -> bool {
-        self.takes_value() && !self.syntax.contains("[=")
+        let before_value = self.syntax.split_once('=');
+        before_value.is_some_and(|(names, _)| !names.ends_with('['))
     }
 }
 
 impl CommandLine {
+    /// Options and operands may come in any order.
     pub fn parse(table: &'static [Opt], words: Vec<OsString>) -> Result<Self> {
-        let words: Result<Vec<String>> = words.into_iter().map(checked).collect();
-        let mut words = words?.into_iter();
-        let mut line = Self {
-            table,
-            options: Vec::new(),
-            operands: Vec::new(),
-        };
-        while let Some(word) = words.next() {
-            if word == "--" {
-                line.operands.extend(&mut words);
-            } else if let Some(long) = word.strip_prefix("--") {
-                line.read_long(long, &mut words)?;
-            } else if let Some(letters) = word.strip_prefix('-').filter(|rest| !rest.is_empty()) {
-                line.read_letters(letters, &mut words)?;
+        let mut texts = words.iter().map(|word| word.to_string_lossy());
+        if texts.any(|text| redact(&text) != text) {
+            bail!("an argument holds a Slurm token; give it in SLURM_JWT instead");
+        }
+        let (mut line, mut words) = (Self::new(table), words.into_iter());
+        while let Some(operand) = line.read_options(&mut words)? {
+            if operand == "--" {
+                line.operands
+                    .extend(words.by_ref().map(text).collect::<Result<Vec<_>>>()?);
             } else {
-                line.operands.push(word);
+                line.operands.push(text(operand)?);
             }
         }
         Ok(line)
+    }
+
+    /// Stops at the first operand, a script or a program, and also returns all from there on.
+    pub fn parse_up_to_program(
+        table: &'static [Opt],
+        words: Vec<OsString>,
+    ) -> Result<(Self, Vec<OsString>)> {
+        let (mut line, mut words) = (Self::new(table), words.into_iter());
+        let program = line.read_options(&mut words)?.filter(|word| word != "--");
+        Ok((line, program.into_iter().chain(words).collect()))
     }
 
     pub fn has(&self, name: &str) -> bool {
@@ -121,7 +147,30 @@ impl CommandLine {
         given.map(|(_, value)| value.as_deref())
     }
 
-    fn read_long(&mut self, word: &str, rest: &mut impl Iterator<Item = String>) -> Result<()> {
+    fn new(table: &'static [Opt]) -> Self {
+        Self {
+            table,
+            options: Vec::new(),
+            operands: Vec::new(),
+        }
+    }
+
+    /// Returns the first word that is not an option, which may be `--`.
+    fn read_options(&mut self, words: &mut Words) -> Result<Option<OsString>> {
+        while let Some(word) = words.next() {
+            if word == "-" || word == "--" || !word.as_encoded_bytes().starts_with(b"-") {
+                return Ok(Some(word));
+            }
+            let word = text(word)?;
+            match word.strip_prefix("--") {
+                Some(long) => self.read_long(long, words)?,
+                None => self.read_letters(&word[1..], words)?,
+            }
+        }
+        Ok(None)
+    }
+
+    fn read_long(&mut self, word: &str, rest: &mut Words) -> Result<()> {
         let (prefix, attached) = match word.split_once('=') {
             Some((prefix, value)) => (prefix, Some(value.to_owned())),
             None => (word, None),
@@ -135,7 +184,7 @@ impl CommandLine {
             }
             None if row.needs_value() => {
                 let missing = || misuse(format!("option '--{name}' requires an argument"));
-                Some(rest.next().ok_or_else(missing)?)
+                Some(text(rest.next().ok_or_else(missing)?)?)
             }
             attached => attached,
         };
@@ -165,7 +214,7 @@ impl CommandLine {
         }
     }
 
-    fn read_letters(&mut self, word: &str, rest: &mut impl Iterator<Item = String>) -> Result<()> {
+    fn read_letters(&mut self, word: &str, rest: &mut Words) -> Result<()> {
         let mut letters = word.chars();
         while let Some(letter) = letters.next() {
             let spelling = format!("-{letter}");
@@ -175,7 +224,9 @@ impl CommandLine {
                 return self.push(row, &spelling, Some(letters.collect()));
             }
             let missing = || misuse(format!("option requires an argument -- '{letter}'"));
-            let value = row.needs_value().then(|| rest.next().ok_or_else(missing));
+            let value = row
+                .needs_value()
+                .then(|| text(rest.next().ok_or_else(missing)?));
             self.push(row, &spelling, value.transpose()?)?;
         }
         Ok(())
@@ -190,7 +241,8 @@ impl CommandLine {
     }
 }
 
-pub fn help(table: &'static [Opt]) -> String {
+pub fn help(line: &CommandLine) -> String {
+    let table = line.table;
     let name = report::command();
     let mut text = format!(
         "Usage: {name} [OPTIONS]\nslurmrest's stand-in for Slurm's {name}, over slurmrestd.\n"
@@ -207,13 +259,8 @@ fn rows(table: &'static [Opt]) -> impl Iterator<Item = &'static Opt> {
     table.iter().chain(COMMON)
 }
 
-/// Refuses a token, which a message might quote or a URL carry.
-fn checked(word: OsString) -> Result<String> {
-    let word = (word.into_string()).map_err(|_| anyhow!("an argument is not UTF-8"))?;
-    if redact(&word) != word {
-        bail!("an argument holds a Slurm token; give it in SLURM_JWT instead");
-    }
-    Ok(word)
+fn text(word: OsString) -> Result<String> {
+    (word.into_string()).map_err(|_| anyhow!("an argument is not UTF-8"))
 }
 
 fn misuse(problem: String) -> Error {

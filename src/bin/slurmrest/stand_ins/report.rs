@@ -86,6 +86,12 @@ pub fn failure(failure: &Error) -> ExitCode {
     ExitCode::FAILURE
 }
 
+/// Slurm's own text for the error, which is what the real commands print and programs look for.
+pub fn slurm_text(error: &slurmrest::Error) -> Option<&str> {
+    let numbered = (error.slurm_errors().iter()).find(|entry| entry.number.is_some())?;
+    Some(numbered.text.as_str()).filter(|text| !text.is_empty())
+}
+
 /// A refused token counts too: a program must not take it for an answer about its job.
 pub fn is_outage(failure: &Error) -> bool {
     use ErrorKind::{Authentication, Decode, Unavailable};

@@ -88,38 +88,51 @@ impl Submit {
             components.push(next.options.0);
             (self.wrap, self.rest) = (next.wrap.or(self.wrap), next.rest);
         }
-        let is_given = |wanted| components.iter().flatten().any(|(name, _)| *name == wanted);
-        let (is_quiet, is_external) = (is_given("quiet"), is_given("external"));
-        let mut given = components.iter().flatten();
-        let directory = given.rfind(|(name, _)| *name == "chdir").map(|it| &*it.1);
-
-        let mut rest = self.rest.into_iter();
-        let spec = match (self.wrap, rest.next()) {
-            (Some(command), script) => {
-                ensure!(script.is_none(), "give either --wrap or a script");
-                JobSpec::command(&command)
-            }
-            (None, Some(path)) if path != "-" => {
-                JobSpec::file(find_script(path.into(), directory)?)?
-            }
-            (None, None) if is_external => JobSpec::command(""),
-            (None, _) => {
-                let advice = "name a script, pipe one in, or give a command with --wrap";
-                ensure!(!io::stdin().is_terminal(), advice);
-                JobSpec::from_reader(io::stdin())?
-            }
-        };
-        let mut spec = spec.args(script_arguments(rest)?).inherit()?;
-        for (index, options) in components.into_iter().enumerate() {
-            if index > 0 {
-                spec = spec.next_component();
-            }
-            for (name, value) in options {
-                spec = spec.option(name, value);
-            }
-        }
-        Ok((spec, is_quiet))
+        let is_quiet = components
+            .iter()
+            .flatten()
+            .any(|(name, _)| *name == "quiet");
+        Ok((job_spec(components, self.wrap, self.rest)?, is_quiet))
     }
+}
+
+/// The job that a command line of `sbatch` describes. `rest` is the script and its arguments.
+pub fn job_spec(
+    components: Vec<Vec<(&'static str, String)>>,
+    wrap: Option<String>,
+    rest: Vec<OsString>,
+) -> Result<JobSpec> {
+    let is_external = components
+        .iter()
+        .flatten()
+        .any(|(name, _)| *name == "external");
+    let mut given = components.iter().flatten();
+    let directory = given.rfind(|(name, _)| *name == "chdir").map(|it| &*it.1);
+
+    let mut rest = rest.into_iter();
+    let spec = match (wrap, rest.next()) {
+        (Some(command), script) => {
+            ensure!(script.is_none(), "give either --wrap or a script");
+            JobSpec::command(&command)
+        }
+        (None, Some(path)) if path != "-" => JobSpec::file(find_script(path.into(), directory)?)?,
+        (None, None) if is_external => JobSpec::command(""),
+        (None, _) => {
+            let advice = "name a script, pipe one in, or give a command with --wrap";
+            ensure!(!io::stdin().is_terminal(), advice);
+            JobSpec::from_reader(io::stdin())?
+        }
+    };
+    let mut spec = spec.args(script_arguments(rest)?).inherit()?;
+    for (index, options) in components.into_iter().enumerate() {
+        if index > 0 {
+            spec = spec.next_component();
+        }
+        for (name, value) in options {
+            spec = spec.option(name, value);
+        }
+    }
+    Ok(spec)
 }
 
 /// As `sbatch` does, looks in the command line's `--chdir` or else here, and then along `PATH`.
@@ -171,7 +184,7 @@ fn cluster_in_file(context: &Context, clusters: Option<&str>) -> Result<Option<S
 
 /// As for `sbatch --wait`, this is the script's code, or 1 if something else ended the job.
 /// Of an array or a heterogeneous job, the highest code counts.
-async fn exit_code_of(client: &Client, id: JobId) -> Result<ExitCode> {
+pub async fn exit_code_of(client: &Client, id: JobId) -> Result<ExitCode> {
     let waited = client.watcher().wait(id).await;
     let status = waited.with_context(|| format!("job {id} was submitted, but waiting failed"))?;
     if status.succeeded() {
