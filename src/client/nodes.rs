@@ -2,19 +2,26 @@
 
 use std::collections::HashSet;
 
+use futures_util::{StreamExt, TryStreamExt, stream};
+
 use crate::{
-    Client, Error, ErrorKind, Result,
-    dialect::{
-        node_states::{self, NewState},
-        nodes,
+    Client, Error, ErrorKind, Result, compat,
+    dialect::{names::is_safe_in_url, node_states, nodes},
+    model::{
+        Hostlist, NewNodeState, Node, NodeFlag, NodeSettings, NodeState, Outcomes, Partition,
+        PartitionSummary,
     },
-    model::{Hostlist, Node, NodeFlag, NodeState, Outcomes, PartitionSummary},
     transport::errno,
 };
 
 /// Each node may take a request, so a mistyped range must not flood the controller.
 const MAX_NODES: u64 = 10_000;
-const WHO_MAY: &str = "only an administrator may change the state of a node";
+/// A request for one node costs the daemons as much as this many nodes in a listing.
+const COST_OF_REQUEST: u64 = 12;
+/// This few nodes cost less than finding out how large the cluster is.
+const FEW_NODES: u64 = 4;
+const REQUESTS_AT_ONCE: usize = 4;
+const WHO_MAY: &str = "only an administrator may change a node";
 const TOO_FEW_RESOURCES: &str = "it has registered with fewer resources than slurm.conf gives it";
 
 /// # Nodes
@@ -39,6 +46,65 @@ impl Client {
     #[doc(alias = "scontrol")]
     pub async fn nodes(&self) -> Result<Vec<Node>> {
         self.call(nodes::list).await
+    }
+
+    /// Those of [`nodes`](Self::nodes) that have these names, in order of name:
+    /// `scontrol --all show node cn[001-004]`. A name that matches no node is left out.
+    ///
+    /// A few nodes cost a few kilobytes, however large the cluster is. For many, it lists them all.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// for node in slurm.nodes_named(&"gpu[01-02]".parse()?).await? {
+    ///     println!("{}: {} of {} GPUs are in use", node.name, node.allocated_gpus, node.gpus);
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`nodes`](Self::nodes).
+    #[doc(alias = "sinfo")]
+    #[doc(alias = "scontrol")]
+    pub async fn nodes_named(&self, names: &Hostlist) -> Result<Vec<Node>> {
+        let mut nodes = match Box::pin(self.nodes_one_by_one(names)).await? {
+            Some(nodes) => nodes,
+            None => self.nodes().await?,
+        };
+        // The controller also finds a node by its host name.
+        nodes.retain(|node| names.contains(&node.name));
+        nodes.sort_by(|one, other| Hostlist::compare(&one.name, &other.name));
+        nodes.dedup_by(|one, other| one.name == other.name);
+        Ok(nodes)
+    }
+
+    /// `None` if a listing is cheaper, or the only way.
+    async fn nodes_one_by_one(&self, names: &Hostlist) -> Result<Option<Vec<Node>>> {
+        if names.count() > MAX_NODES || !names.iter().all(|name| is_plain(&name)) {
+            return Ok(None);
+        }
+        let release = self.server().await?.release;
+        let has_wrong_partitions = release.has(compat::NAMED_NODE_HAS_WRONG_PARTITIONS);
+        let mut partitions = Vec::new();
+        if names.count() > FEW_NODES || has_wrong_partitions {
+            partitions = self.partitions().await?;
+            let sizes = partitions.iter().map(|partition| partition.total_nodes);
+            let fewest_in_cluster = u64::from(sizes.max().unwrap_or(0));
+            if names.count() > FEW_NODES.max(fewest_in_cluster / COST_OF_REQUEST) {
+                return Ok(None);
+            }
+        }
+        self.call(nodes::recount).await?;
+        let ask = async |name: String| match self.call(|server| nodes::named(server, &name)).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            found => found,
+        };
+        let asked = stream::iter(Vec::from_iter(names.iter().map(ask)));
+        let mut nodes: Vec<Node> = asked.buffered(REQUESTS_AT_ONCE).try_concat().await?;
+        if has_wrong_partitions {
+            set_partitions(&mut nodes, &partitions)?;
+        }
+        Ok(Some(nodes))
     }
 
     /// The nodes that are configured for later use: `sinfo --all --future --states=future`.
@@ -95,8 +161,8 @@ impl Client {
     /// unknown node fails by itself, with [`NotFound`](ErrorKind::NotFound).
     #[doc(alias = "scontrol")]
     pub async fn drain_nodes(&self, nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>> {
-        let state = NewState::Drain(checked_reason(reason)?);
-        Box::pin(self.set_states(nodes, state)).await
+        let settings = in_state(NewNodeState::Drain).reason(reason);
+        self.change_nodes(nodes, &settings).await
     }
 
     /// Takes nodes out of service now, which ends their jobs: `scontrol update State=DOWN`.
@@ -106,8 +172,8 @@ impl Client {
     /// As for [`drain_nodes`](Self::drain_nodes).
     #[doc(alias = "scontrol")]
     pub async fn set_nodes_down(&self, nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>> {
-        let state = NewState::Down(checked_reason(reason)?);
-        Box::pin(self.set_states(nodes, state)).await
+        let settings = in_state(NewNodeState::Down).reason(reason);
+        self.change_nodes(nodes, &settings).await
     }
 
     /// Brings drained or down nodes back into service: `scontrol update State=RESUME`.
@@ -119,17 +185,74 @@ impl Client {
     /// service fail.
     #[doc(alias = "scontrol")]
     pub async fn resume_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
-        Box::pin(self.set_states(nodes, NewState::Resume)).await
+        self.change_nodes(nodes, &in_state(NewNodeState::Resume)).await
     }
 
-    async fn set_states(&self, nodes: &Hostlist, state: NewState<'_>) -> Result<Outcomes<String>> {
+    /// Lets drained nodes take jobs again, but leaves down ones down: `scontrol update State=UNDRAIN`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`drain_nodes`](Self::drain_nodes).
+    #[doc(alias = "scontrol")]
+    pub async fn undrain_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
+        self.change_nodes(nodes, &in_state(NewNodeState::Undrain)).await
+    }
+
+    /// Has the site's `SuspendProgram` power nodes down once they are idle:
+    /// `scontrol update State=POWER_DOWN`. [`NewNodeState`] has two sooner ways.
+    ///
+    /// # Errors
+    ///
+    /// As for [`drain_nodes`](Self::drain_nodes).
+    #[doc(alias = "scontrol")]
+    pub async fn power_down_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
+        self.change_nodes(nodes, &in_state(NewNodeState::PowerDown)).await
+    }
+
+    /// Has the site's `ResumeProgram` power nodes up: `scontrol update State=POWER_UP`.
+    ///
+    /// # Errors
+    ///
+    /// As for [`drain_nodes`](Self::drain_nodes).
+    #[doc(alias = "scontrol")]
+    pub async fn power_up_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
+        self.change_nodes(nodes, &in_state(NewNodeState::PowerUp)).await
+    }
+
+    /// Changes the state, comment, weight or features of nodes: `scontrol update NodeName=...`.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::NodeSettings;
+    ///
+    /// let settings = NodeSettings::default().comment("slow fan").weight(100);
+    /// let outcomes = slurm.change_nodes(&"cn003".parse()?, &settings).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`drain_nodes`](Self::drain_nodes). A node that cannot go from its state to the new
+    /// one fails by itself, with [`Rejected`](ErrorKind::Rejected).
+    #[doc(alias = "scontrol")]
+    pub async fn change_nodes(
+        &self,
+        nodes: &Hostlist,
+        settings: &NodeSettings,
+    ) -> Result<Outcomes<String>> {
+        settings.check()?;
+        Box::pin(self.change_each(nodes, settings)).await
+    }
+
+    async fn change_each(&self, nodes: &Hostlist, settings: &NodeSettings) -> Result<Outcomes<String>> {
+        let is_resume = settings.state == Some(NewNodeState::Resume);
         let names = distinct_names(nodes)?;
         let mut outcomes = Outcomes::default();
         let mut may_be_set = false;
         // If the request for all nodes fails, each is tried alone. RESUME is sent only that way,
         // because a node that the first request had resumed would refuse the second.
-        if names.len() > 1 && !matches!(state, NewState::Resume) {
-            let all = self.call_if_supported(|server| node_states::set_many(server, &names, state));
+        if names.len() > 1 && !is_resume {
+            let all = self.call_if_supported(|server| node_states::set_many(server, &names, settings));
             match all.await {
                 Ok(Some(())) => {
                     outcomes.succeeded = names;
@@ -143,16 +266,16 @@ impl Client {
         }
         let mut names = names.into_iter();
         while let Some(name) = names.next() {
-            let sent = self.call(|server| node_states::set(server, &name, state));
+            let sent = self.call(|server| node_states::set(server, &name, settings));
             match sent.await {
                 Err(error) if error.kind() == ErrorKind::NotFound => {
                     let error = error.context(format!("the cluster has no node {name}"));
                     outcomes.failed.push((name, error));
                 }
-                Err(error) if is_about_one_node(&error) => match state {
-                    NewState::Resume => self.explain_resume(name, error, &mut outcomes).await,
-                    _ => outcomes.failed.push((name, error)),
-                },
+                Err(error) if is_about_one_node(&error) && is_resume => {
+                    self.explain_resume(name, error, &mut outcomes).await;
+                }
+                Err(error) if is_about_one_node(&error) => outcomes.failed.push((name, error)),
                 Err(error) => {
                     let may_have_applied = may_be_set || error.may_have_applied();
                     let error = error
@@ -210,13 +333,25 @@ fn is_out_of_service(node: &Node) -> bool {
     node.state == NodeState::Down || node.state_flags.contains(&NodeFlag::Drain)
 }
 
-fn checked_reason(reason: &str) -> Result<&str> {
-    if reason.trim().is_empty() || reason.contains(char::is_control) {
-        return Err(Error::invalid_input(
-            "give a reason, in one line: it tells others why the nodes are out of service",
-        ));
+fn in_state(state: NewNodeState) -> NodeSettings {
+    NodeSettings::default().state(state)
+}
+
+/// Whether every release reads this name in a path as it is written.
+fn is_plain(name: &str) -> bool {
+    let is_usual = |byte: u8| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte);
+    name.bytes().all(is_usual) && is_safe_in_url(name)
+}
+
+fn set_partitions(nodes: &mut [Node], partitions: &[Partition]) -> Result<()> {
+    nodes.iter_mut().for_each(|node| node.partitions.clear());
+    for partition in partitions {
+        let members: Hostlist = partition.nodes.parse()?;
+        for node in nodes.iter_mut().filter(|node| members.contains(&node.name)) {
+            node.partitions.push(partition.name.clone());
+        }
     }
-    Ok(reason)
+    Ok(())
 }
 
 fn distinct_names(nodes: &Hostlist) -> Result<Vec<String>> {

@@ -1,6 +1,6 @@
 //! How a site is set up: its partitions, and the records of its accounting database.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Client;
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
     dialect::{self, associations::Omit},
     model::{
         Account, Association, AssociationFilter, Cluster, ClusterScope, ControllerSettings,
-        License, Partition, Qos, User,
+        License, Partition, Qos, TrackedResource, User, Wckey,
     },
 };
 
@@ -30,6 +30,23 @@ impl Client {
     #[doc(alias = "sinfo", alias = "scontrol")]
     pub async fn partitions(&self) -> Result<Vec<Partition>> {
         self.call(dialect::partitions::list).await
+    }
+
+    /// The partitions that `sinfo` shows this user: neither hidden nor closed by `AllowGroups`.
+    /// An operator is shown all.
+    ///
+    /// # Errors
+    ///
+    /// As for [`partitions`](Self::partitions). [`ErrorKind::Unsupported`] before Slurm 23.11.
+    #[doc(alias = "sinfo", alias = "scontrol")]
+    pub async fn visible_partitions(&self) -> Result<Vec<Partition>> {
+        let visible = self.call(dialect::partitions::list_visible).await?;
+        if !dialect::partitions::only_full_list_has_flags(&*self.server().await?) {
+            return Ok(visible);
+        }
+        let mut all = self.partitions().await?;
+        all.retain(|partition| visible.iter().any(|shown| shown.name == partition.name));
+        Ok(all)
     }
 
     /// The associations of this client's cluster: `sacctmgr show association cluster=...`.
@@ -201,6 +218,27 @@ impl Client {
         Ok(clusters)
     }
 
+    /// The kinds of resource that the database counts: `sacctmgr show tres`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] on a site without accounting.
+    #[doc(alias = "sacctmgr")]
+    pub async fn tracked_resources(&self) -> Result<Vec<TrackedResource>> {
+        self.call(dialect::clusters::tracked_resources).await
+    }
+
+    /// The wckeys of every user and cluster: `sacctmgr show wckey`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] on a site without accounting. [`ErrorKind::Permission`] unless the
+    /// user is an operator.
+    #[doc(alias = "sacctmgr")]
+    pub async fn wckeys(&self) -> Result<Vec<Wckey>> {
+        self.call(dialect::writes::wckeys::list).await
+    }
+
     /// Every licence: `scontrol show licenses`.
     ///
     /// ```no_run
@@ -226,6 +264,25 @@ impl Client {
     /// [`Unsupported`](ErrorKind::Unsupported) before Slurm 26.05.
     pub async fn controller_settings(&self) -> Result<ControllerSettings> {
         self.call(dialect::settings::get).await
+    }
+
+    /// All of the controller's settings, as text: `scontrol show config`.
+    ///
+    /// The names are slurmrestd's, which are mostly those of slurm.conf. A list has commas, a switch
+    /// is `yes` or `no`, and a setting that is not set is empty.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// println!("{:?}", slurm.configuration().await?.get("MaxArraySize"));
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// [`Unsupported`](ErrorKind::Unsupported) before Slurm 26.05.
+    #[doc(alias = "scontrol")]
+    pub async fn configuration(&self) -> Result<BTreeMap<String, String>> {
+        self.call(dialect::settings::all).await
     }
 
     /// A misspelt cluster has no associations either, and must not be taken for an empty one.

@@ -7,7 +7,7 @@ use reqwest::Method;
 use super::wire::{Names, Number, Text, TresList, record};
 use crate::{
     Result, compat,
-    model::{ApiVersion, Cluster, Ping},
+    model::{ApiVersion, Cluster, Ping, TrackedResource},
     server::Server,
     transport::{Call, Subject, errno},
 };
@@ -15,6 +15,19 @@ use crate::{
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Cluster>>> {
     let (_, request) = server.route(Method::GET, "slurmdb/clusters")?;
     Ok(Call::list(request, "clusters", ClusterRow::into_model))
+}
+
+/// The resources that the database tracks. A limit on another is silently dropped.
+pub(crate) fn tracked_resources(server: &Server) -> Result<Call<Vec<TrackedResource>>> {
+    let (_, request) = server.route(Method::GET, "slurmdb/tres")?;
+    Ok(Call::list(request, "TRES", |row: ResourceRow| {
+        let name = match row.name.non_empty() {
+            Some(name) => format!("{}/{name}", row.kind.0),
+            None => row.kind.0,
+        };
+        let id = row.id.u32()?;
+        Some(TrackedResource { name, id })
+    }))
 }
 
 pub(crate) fn ping(server: &Server) -> Result<Call<Vec<Ping>>> {
@@ -40,7 +53,16 @@ record! {
         port: Number = "controller.port",
         nodes: Text = "nodes",
         tres: TresList = "tres",
+        rpc_version: Number = "rpc_version",
         flags: Names = "flags",
+    }
+}
+
+record! {
+    struct ResourceRow {
+        kind: Text = "type",
+        name: Text = "name",
+        id: Number = "id",
     }
 }
 
@@ -64,6 +86,8 @@ impl ClusterRow {
             controller_port: self.port.u16().filter(|&port| port != 0),
             nodes: self.nodes.0,
             tres: self.tres.0,
+            rpc_version: self.rpc_version.u16(),
+            flags: self.flags.0,
         })
     }
 }

@@ -17,20 +17,27 @@ record! {
         reserved: Number = "Reserved",
         is_remote: Number = "Remote",
         nodes: Text = "Nodes",
+        last_consumed: Number = "LastConsumed",
+        last_deficit: Number = "LastDeficit",
+        last_update: Number = "LastUpdate",
     }
 }
 
 impl Row {
     fn into_model(self) -> Option<License> {
         let count = |number: Number| number.u32().unwrap_or(0);
+        let is_remote = self.is_remote.is_true();
         Some(License {
             name: self.name.non_empty()?,
             total: count(self.total),
             used: count(self.used),
             free: count(self.free),
             reserved: count(self.reserved),
-            is_remote: self.is_remote.is_true(),
+            is_remote,
             nodes: self.nodes.non_empty(),
+            last_consumed: self.last_consumed.u32().filter(|_| is_remote),
+            last_deficit: self.last_deficit.u32().filter(|_| is_remote),
+            last_update: self.last_update.timestamp(),
         })
     }
 }

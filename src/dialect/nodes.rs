@@ -3,22 +3,32 @@ use reqwest::Method;
 use super::wire::{Names, Number, Text, gres_in, record, tres_in};
 use crate::{
     Error, Result, compat,
-    model::{Memory, Node, NodeState},
+    model::{Memory, NewNodeState, Node, NodeState},
     server::Server,
     transport::{Call, Subject},
 };
 
 /// Every node but the [`future`] ones. Without flags, every version includes those of hidden
 /// partitions.
-///
-/// The route for one node would not do: it tells what was allocated when all were last listed.
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Node>>> {
     let (_, request) = server.route(Method::GET, "slurm/nodes")?;
     let request = request.about(Subject::NodeList).large_listing();
     Ok(Call::list(request, "nodes", Row::into_model))
 }
 
-/// One node, with its state but with an outdated count of what is allocated.
+/// Makes the controller count what is allocated on each node, which it does only for a listing.
+///
+/// It counts first, and then finds that nothing has changed since a time in the far future.
+pub(crate) fn recount(server: &Server) -> Result<Call<()>> {
+    const FAR_FUTURE: u32 = 4_000_000_000;
+    let (version, request) = server.route(Method::GET, "slurm/nodes")?;
+    let is_date = version.has(compat::UPDATE_TIME_IS_DATE);
+    let prefix = if is_date { "uts" } else { "" };
+    let request = request.query("update_time", format_args!("{prefix}{FAR_FUTURE}"));
+    Ok(Call::acknowledged(request.about(Subject::NodeList)).if_unchanged(|| ()))
+}
+
+/// One node. What is allocated on it is as of the last listing or [`recount`].
 pub(crate) fn named(server: &Server, name: &str) -> Result<Call<Vec<Node>>> {
     let (_, request) = server.route(Method::GET, "slurm/node/{}")?;
     Ok(Call::list(request.segment(name), "nodes", Row::into_model))
@@ -73,6 +83,31 @@ record! {
         slurmd_version: Text = "version" | "slurmd_version",
         boot_time: Number = "boot_time",
         comment: Text = "comment",
+        extra: Text = "extra",
+        hostname: Text = "hostname",
+        port: Number = "port",
+        broadcast_address: Text = "burstbuffer_network_address",
+        boards: Number = "boards",
+        temporary_disk: Number = "temporary_disk",
+        specialized_cores: Number = "specialized_cores",
+        specialized_cpus: Text = "specialized_cpus",
+        restricted_cores_per_gpu: Number = "res_cores_per_gpu",
+        restricted_cores: Text = "gpu_spec",
+        cpu_binding: Text = "cpu_binding",
+        gres_drained: Text = "gres_drained",
+        owner: Text = "owner",
+        mcs_label: Text = "mcs_label",
+        reservation: Text = "reservation",
+        next_state: Names = "next_state_after_reboot",
+        slurmd_start_time: Number = "slurmd_start_time",
+        last_busy_time: Number = "last_busy",
+        resume_time: Number = "resume_after",
+        suspend_time: Number = "suspend_time",
+        current_watts: Number = "energy.current_watts",
+        average_watts: Number = "energy.average_watts",
+        instance_id: Text = "instance_id",
+        instance_type: Text = "instance_type",
+        topology: Text = "topology",
     }
 }
 
@@ -140,8 +175,52 @@ impl Row {
             slurmd_version: self.slurmd_version.non_empty(),
             boot_time: self.boot_time.timestamp(),
             comment: self.comment.non_empty(),
+            extra: self.extra.non_empty(),
+            hostname: self.hostname.non_empty(),
+            port: self.port.u16(),
+            broadcast_address: self.broadcast_address.non_empty(),
+            boards: count(self.boards),
+            temporary_disk: self.temporary_disk.memory().unwrap_or_default(),
+            specialized_cores: count(self.specialized_cores),
+            specialized_cpus: self.specialized_cpus.non_empty(),
+            restricted_cores_per_gpu: count(self.restricted_cores_per_gpu),
+            restricted_cores: self.restricted_cores.non_empty(),
+            cpu_binding: cpu_binding(&self.cpu_binding),
+            gres_drained: self.gres_drained.non_empty().filter(|gres| gres != "N/A"),
+            owner: self.owner.non_empty(),
+            mcs_label: self.mcs_label.non_empty(),
+            reservation: self.reservation.non_empty(),
+            next_state: [NewNodeState::Resume, NewNodeState::Down]
+                .into_iter()
+                .find(|state| !self.next_state.has("INVALID") && self.next_state.has(state.as_str())),
+            slurmd_start_time: self.slurmd_start_time.timestamp(),
+            last_busy_time: self.last_busy_time.timestamp(),
+            resume_time: self.resume_time.timestamp(),
+            suspend_time: super::partitions::seconds(self.suspend_time),
+            current_watts: self.current_watts.u32(),
+            average_watts: self.current_watts.u32().and(self.average_watts.u32()),
+            instance_id: self.instance_id.non_empty(),
+            instance_type: self.instance_type.non_empty(),
+            topology: self.topology.non_empty(),
         })
     }
+}
+
+/// Reads `CpuBind`, which comes as bits or, for a partition from v0.0.45, as their names.
+pub(super) fn cpu_binding(sent: &Text) -> Option<String> {
+    const BINDINGS: [(u32, &str); 7] = [
+        (0x1, "verbose"),
+        (0x2, "threads"),
+        (0x4, "cores"),
+        (0x8, "sockets"),
+        (0x10, "ldoms"),
+        (0x20, "none"),
+        (0x8_0000, "off"),
+    ];
+    let (bits, names) = (sent.0.parse().unwrap_or(0), sent.0.to_lowercase());
+    let is_set = |(bit, name): &&(u32, &str)| bits & bit != 0 || names.contains(name);
+    let set = Vec::from_iter(BINDINGS.iter().filter(is_set).map(|&(_, name)| name));
+    (!set.is_empty()).then(|| set.join(","))
 }
 
 /// How many GPUs have shards or MPS in use. Slurm counts none of them as a GPU in use.

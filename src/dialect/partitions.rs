@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Result, SlurmError, compat,
-    model::{ApiVersion, MemoryPer, Partition, PartitionFlag},
+    model::{ApiVersion, Limit, MemoryPer, Partition, PartitionFlag, TimeSpan},
     server::Server,
     transport::{Call, Request, Subject, errno},
 };
@@ -30,6 +30,14 @@ pub(crate) fn list_visible(server: &Server) -> Result<Call<Vec<Partition>>> {
     let (version, request) =
         server.route_with(compat::SHOW_FLAGS, Method::GET, "slurm/partitions")?;
     Ok(call(version, request))
+}
+
+/// Whether [`list`] tells the flags and [`list_visible`] does not.
+pub(crate) fn only_full_list_has_flags(server: &Server) -> bool {
+    let route = "slurm/partitions";
+    let visible = server.route_with(compat::SHOW_FLAGS, Method::GET, route);
+    visible.is_ok_and(|(version, _)| !sends_flags(version))
+        && server.route_where(sends_flags, Method::GET, route).is_ok()
 }
 
 fn sends_flags(version: ApiVersion) -> bool {
@@ -85,6 +93,19 @@ record! {
         priority_tier: Number = "priority.tier" | "priority_tier",
         priority_job_factor: Number = "priority.job_factor" | "priority_job_factor",
         billing_weights: Text = "tres.billing_weights" | "billing_weights",
+        max_cpus_per_socket: Number = "maximums.cpus_per_socket",
+        node_sets: Text = "node_sets",
+        over_time_limit: Number = "maximums.over_time_limit" | "over_time_limit",
+        oversubscribe: Text = "partition.oversubscribe",
+        /// Until the field above replaces it: a count of jobs, with the top bit for `FORCE`.
+        raw_oversubscribe: Number = "maximums.shares",
+        preempt_mode: Option<Names> = "preempt_mode",
+        select_type: Option<Names> = "select_type",
+        cpu_binding: Text = "cpus.task_binding",
+        suspend_time: Number = "suspend_time",
+        suspend_timeout: Number = "timeouts.suspend",
+        resume_timeout: Number = "timeouts.resume",
+        topology: Text = "topology",
     }
 }
 
@@ -96,9 +117,12 @@ impl Row {
             self.raw_max_memory = take(&mut self.max_memory_per_node);
             self.default_time = Number::Unset;
         }
-        // v0.0.45 has moved this one out of the flags.
-        if self.exclusive.0 == "USER" {
-            self.flags.0.push(PartitionFlag::ExclusiveUser.into());
+        // v0.0.45 has moved these out of the flags and of `OverSubscribe`.
+        match &*self.exclusive.0 {
+            "USER" => self.flags.0.push(PartitionFlag::ExclusiveUser.into()),
+            "TOPO" => self.flags.0.push(PartitionFlag::ExclusiveTopology.into()),
+            "NODE" => self.oversubscribe.0 = "EXCLUSIVE".into(),
+            _ => {}
         }
         Partition {
             name: self.name.0,
@@ -135,7 +159,42 @@ impl Row {
             priority_tier: self.priority_tier.u32().unwrap_or(0),
             priority_job_factor: self.priority_job_factor.u32().unwrap_or(0),
             billing_weights: self.billing_weights.non_empty(),
+            max_cpus_per_socket: self.max_cpus_per_socket.limit(),
+            node_sets: self.node_sets.non_empty(),
+            over_time_limit: match self.over_time_limit {
+                Number::Infinite | Number::Integer(-1 | 0xffff) => Some(Limit::Unlimited),
+                minutes => minutes.u16().and(minutes.minutes()),
+            },
+            oversubscribe: (self.oversubscribe.non_empty())
+                .or_else(|| self.raw_oversubscribe.u16().map(oversubscribe)),
+            preempt_mode: self.preempt_mode.map(|modes| {
+                let mode = |name: String| if name == "DISABLED" { "OFF".into() } else { name.into() };
+                modes.values(&["CLUSTER_GLOBAL"]).into_iter().map(mode).collect()
+            }),
+            // Older versions send `SOCKET` for `CR_SOCKET_MEMORY` too.
+            select_type_parameters: (self.select_type.map(|names| names.values(&["NONE"])))
+                .filter(|names: &Vec<String>| names.iter().all(|name| name.starts_with("CR_"))),
+            cpu_binding: super::nodes::cpu_binding(&self.cpu_binding),
+            suspend_time: seconds(self.suspend_time),
+            suspend_timeout: seconds(self.suspend_timeout),
+            resume_timeout: seconds(self.resume_timeout),
+            topology: self.topology.non_empty(),
         }
+    }
+}
+
+/// A time in which unset and unlimited differ.
+pub(super) fn seconds(number: Number) -> Option<Limit<TimeSpan>> {
+    Some((number.setting()?).map(|seconds| TimeSpan::from_secs(seconds.into())))
+}
+
+fn oversubscribe(raw: u16) -> String {
+    const FORCE: u16 = 0x8000;
+    match raw & !FORCE {
+        0 => "EXCLUSIVE".to_owned(),
+        jobs if raw & FORCE != 0 => format!("FORCE:{jobs}"),
+        1 => "NO".to_owned(),
+        jobs => format!("YES:{jobs}"),
     }
 }
 

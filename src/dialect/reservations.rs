@@ -1,7 +1,7 @@
 use reqwest::Method;
 
 use super::wire::{Names, Number, Text, record, tres_in};
-use crate::{Result, model::Reservation, server::Server, transport::Call};
+use crate::{Result, model::{Reservation, ReservedCores}, server::Server, transport::Call};
 
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Reservation>>> {
     let (_, request) = server.route(Method::GET, "slurm/reservations")?;
@@ -23,11 +23,27 @@ record! {
         groups: Names = "groups",
         accounts: Names = "accounts",
         flags: Names = "flags",
+        core_count: Number = "core_count",
+        cores: Option<Vec<CoresRow>> = "core_specializations",
+        burst_buffer: Text = "burst_buffer",
+        max_start_delay: Number = "max_start_delay",
+        purge_after: Number = "purge_completed.time",
+    }
+}
+
+record! {
+    struct CoresRow {
+        node: Text = "node",
+        cores: Text = "core",
     }
 }
 
 impl Row {
     fn into_model(self) -> Option<Reservation> {
+        let cores = |row: CoresRow| ReservedCores {
+            node: row.node.0,
+            cores: row.cores.0,
+        };
         Some(Reservation {
             name: self.name.non_empty()?,
             start_time: self.start_time.timestamp().unwrap_or_default(),
@@ -41,6 +57,11 @@ impl Row {
             users: self.users.0,
             groups: self.groups.0,
             accounts: self.accounts.0,
+            core_count: self.core_count.u32().unwrap_or(0),
+            cores: self.cores.into_iter().flatten().map(cores).collect(),
+            burst_buffer: self.burst_buffer.non_empty(),
+            max_start_delay: (self.max_start_delay.seconds()).filter(|delay| delay.as_secs() > 0),
+            purge_after: (self.purge_after.seconds()).filter(|_| self.flags.has("PURGE_COMP")),
             flags: self.flags.values(&[]),
         })
     }

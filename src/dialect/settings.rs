@@ -1,4 +1,7 @@
+use std::collections::BTreeMap;
+
 use reqwest::Method;
+use serde_json::{Map, Value};
 
 use super::wire::{Names, Text, record};
 use crate::{
@@ -13,6 +16,47 @@ pub(crate) fn get(server: &Server) -> Result<Call<ControllerSettings>> {
     Ok(Call::object(request, |reply: Reply, _| {
         reply.slurm_conf.into_model()
     }))
+}
+
+/// Every setting as text, by its name in the reply.
+pub(crate) fn all(server: &Server) -> Result<Call<BTreeMap<String, String>>> {
+    let (_, request) = server.route_with(compat::CONTROLLER_SETTINGS, Method::GET, "slurm/conf")?;
+    Ok(Call::object(request, |reply: WholeReply, _| {
+        let settings = reply.slurm_conf.into_iter().chain(reply.slurm_conf_meta);
+        settings.map(|(name, value)| (name, text_of(&value))).collect()
+    }))
+}
+
+fn text_of(value: &Value) -> String {
+    let part = |key: &str| text_of(&value[key]);
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Bool(is_on) => if *is_on { "yes" } else { "no" }.to_owned(),
+        Value::Number(number) => number.to_string(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(text_of)).join(","),
+        Value::Object(_) if value["infinite"] == true => "INFINITE".to_owned(),
+        Value::Object(_) if value["set"] == false => String::new(),
+        Value::Object(keys) if keys.contains_key("number") => part("number"),
+        Value::Object(keys) if keys.contains_key("minimum") => {
+            format!("{}-{}", part("minimum"), part("maximum"))
+        }
+        Value::Object(keys) if keys.contains_key("machine") => match part("address") {
+            address if address == part("machine") => address,
+            address => format!("{}({address})", part("machine")),
+        },
+        Value::Object(keys) if keys.contains_key("type") => {
+            format!("{}={}", part("type"), part("value"))
+        }
+        Value::Object(_) => value.to_string(),
+    }
+}
+
+#[derive(serde::Deserialize)]
+struct WholeReply {
+    slurm_conf: Map<String, Value>,
+    #[serde(default)]
+    slurm_conf_meta: Map<String, Value>,
 }
 
 /// A reply without the settings must not read as a site that enforces nothing.

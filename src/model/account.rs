@@ -44,6 +44,21 @@ pub struct User {
     pub coordinates: Vec<String>,
 }
 
+/// A user's right to label jobs with a wckey on one cluster: what `sacctmgr show wckey` tells.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct Wckey {
+    /// The label. The controller records jobs that name none under `*` and the user's default.
+    pub name: String,
+    /// The cluster.
+    pub cluster: String,
+    /// The user.
+    pub user: String,
+    /// The database's number for it.
+    pub id: u32,
+}
+
 named_enum! {
     /// A user's privileges in Slurm.
     #[derive(Default)]

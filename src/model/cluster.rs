@@ -17,6 +17,21 @@ pub struct Cluster {
     pub nodes: String,
     /// All the resources of those nodes.
     pub tres: Tres,
+    /// The version of Slurm's protocol that its controller last spoke.
+    pub rpc_version: Option<u16>,
+    /// How its Slurm was built or is run, such as `MULTIPLE_SLURMD` or `EXTERNAL`.
+    pub flags: Vec<String>,
+}
+
+/// A kind of resource that the database counts: what `sacctmgr show tres` tells.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct TrackedResource {
+    /// Its name in a [`Tres`], such as `cpu` or `gres/gpu`.
+    pub name: String,
+    /// The database's number for it.
+    pub id: u32,
 }
 
 /// The answer of one controller to `scontrol ping`.

@@ -1,4 +1,4 @@
-use std::{fmt, str::FromStr};
+use std::{cmp::Ordering, fmt, str::FromStr};
 
 use super::macros::serde_as_text;
 use crate::Error;
@@ -64,6 +64,62 @@ impl Hostlist {
             .iter()
             .any(|pattern| matches(&pattern.brackets, &pattern.suffix, name))
     }
+
+    /// Writes names in the short form, keeping their order: `scontrol show hostlist`.
+    ///
+    /// ```
+    /// use slurmrest::model::Hostlist;
+    ///
+    /// let mut names = ["cn10", "head", "cn9", "cn2"];
+    /// names.sort_by(|one, other| Hostlist::compare(one, other));
+    /// assert_eq!(Hostlist::compress(&names), "cn[2,9-10],head");
+    /// ```
+    pub fn compress(names: &[impl AsRef<str>]) -> String {
+        type Parts<'a> = (&'a str, &'a str);
+        let is_next = |(_, one): &Parts, (_, other): &Parts| {
+            let next = number(one).map(|number| format!("{:01$}", number + 1, one.len()));
+            next.is_some_and(|next| next == *other)
+        };
+        let range = |run: &[Parts]| match run {
+            [(_, first), .., (_, last)] => format!("{first}-{last}"),
+            _ => run.iter().map(|&(_, digits)| digits).collect(),
+        };
+        let pattern = |group: &[Parts]| match group {
+            [(prefix, digits)] => format!("{prefix}{digits}"),
+            _ => {
+                let ranges = Vec::from_iter(group.chunk_by(is_next).map(range));
+                format!("{}[{}]", group[0].0, ranges.join(","))
+            }
+        };
+        let shares_brackets = |one: &Parts, other: &Parts| {
+            one.0 == other.0 && !one.1.is_empty() && !other.1.is_empty()
+        };
+        let parts = Vec::from_iter(names.iter().map(|name| split_number(name.as_ref())));
+        Vec::from_iter(parts.chunk_by(shares_brackets).map(pattern)).join(",")
+    }
+
+    /// The order that Slurm lists names in, in which `cn9` comes before `cn10`.
+    pub fn compare(one: &str, other: &str) -> Ordering {
+        let ((one_prefix, one), (other_prefix, other)) = (split_number(one), split_number(other));
+        (pieces(one_prefix).cmp(pieces(other_prefix)))
+            .then_with(|| (one.len(), one).cmp(&(other.len(), other)))
+    }
+}
+
+/// A name's prefix, and the digits that it ends in.
+fn split_number(name: &str) -> (&str, &str) {
+    let prefix = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    name.split_at(prefix.len())
+}
+
+/// Each letter and each run of digits, in a form that sorts numbers by their value.
+fn pieces(prefix: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
+    let are_digits = |one: &u8, other: &u8| one.is_ascii_digit() && other.is_ascii_digit();
+    let pieces = prefix.as_bytes().chunk_by(are_digits);
+    pieces.map(|piece| match piece[0] {
+        b'1'..=b'9' => (b'1', piece.len(), piece),
+        first => (first, 0, piece),
+    })
 }
 
 impl Pattern {

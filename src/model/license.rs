@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+use super::Timestamp;
+
 /// A pool of software licences: what `scontrol show licenses` tells.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,4 +22,10 @@ pub struct License {
     /// The nodes that this pool serves, if it is one layer of a hierarchical resource. Such a
     /// resource has an entry for each layer, all with the same name. Slurm 25.05 does not tell.
     pub nodes: Option<String>,
+    /// How many the licence server last reported in use, on any cluster or none. From v0.0.39.
+    pub last_consumed: Option<u32>,
+    /// How many of those the controller keeps back, because they are used outside Slurm.
+    pub last_deficit: Option<u32>,
+    /// When the database's record of a remote licence last changed.
+    pub last_update: Option<Timestamp>,
 }

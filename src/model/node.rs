@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Gres, Memory, Timestamp, Tres, macros::named_enum};
+use super::{Gres, Limit, Memory, NewNodeState, TimeSpan, Timestamp, Tres, macros::named_enum};
 
 /// A compute node: what `scontrol show node` tells.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -77,6 +77,56 @@ pub struct Node {
     pub boot_time: Option<Timestamp>,
     /// An administrator's comment.
     pub comment: Option<String>,
+    /// `Extra`: any text, which jobs can select nodes by.
+    pub extra: Option<String>,
+    /// `NodeHostname`.
+    pub hostname: Option<String>,
+    /// The port of its slurmd.
+    pub port: Option<u16>,
+    /// `BcastAddr`: the address that sbcast sends files to.
+    pub broadcast_address: Option<String>,
+    /// How many boards it has.
+    pub boards: u32,
+    /// `TmpDisk`: the size of its temporary file system.
+    pub temporary_disk: Memory,
+    /// `CoreSpecCount`: how many cores are kept for the system.
+    pub specialized_cores: u32,
+    /// `CpuSpecList`: which CPUs are kept for the system, such as `0-1`.
+    pub specialized_cpus: Option<String>,
+    /// `RestrictedCoresPerGPU`: how many cores only a job with that GPU may have.
+    pub restricted_cores_per_gpu: u32,
+    /// Which cores those are, such as `0-3`.
+    pub restricted_cores: Option<String>,
+    /// `CpuBind`: how tasks are bound by default, such as `cores`.
+    pub cpu_binding: Option<String>,
+    /// Its generic resources that are out of service, in Slurm's words.
+    pub gres_drained: Option<String>,
+    /// The one user whose jobs it may run for now.
+    pub owner: Option<String>,
+    /// The security category of the jobs that it may run for now.
+    pub mcs_label: Option<String>,
+    /// The reservation that it is in now. From v0.0.39.
+    pub reservation: Option<String>,
+    /// The state that it gets after a reboot.
+    pub next_state: Option<NewNodeState>,
+    /// When its slurmd started.
+    pub slurmd_start_time: Option<Timestamp>,
+    /// When it last ran a job.
+    pub last_busy_time: Option<Timestamp>,
+    /// When the controller will resume it. From v0.0.39.
+    pub resume_time: Option<Timestamp>,
+    /// `SuspendTime`: how long it idles before it is powered down. From v0.0.45.
+    pub suspend_time: Option<Limit<TimeSpan>>,
+    /// The power that it draws. From v0.0.39.
+    pub current_watts: Option<u32>,
+    /// The mean of that. From v0.0.39.
+    pub average_watts: Option<u32>,
+    /// A cloud's id for it. From v0.0.40.
+    pub instance_id: Option<String>,
+    /// A cloud's name for its kind of machine. From v0.0.40.
+    pub instance_type: Option<String>,
+    /// Its place in each topology, such as `tree:switch1`. From v0.0.43.
+    pub topology: Option<String>,
 }
 
 impl Node {

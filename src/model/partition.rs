@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Limit, Memory, TimeSpan, Tres, macros::named_enum};
+use super::{Limit, Memory, PreemptMode, TimeSpan, Tres, macros::named_enum};
 
 /// A queue of jobs and the nodes that serve it: what `scontrol show partition` tells.
 ///
@@ -61,6 +61,30 @@ pub struct Partition {
     pub priority_job_factor: u32,
     /// `TRESBillingWeights`, as written in slurm.conf.
     pub billing_weights: Option<String>,
+    /// `MaxCPUsPerSocket`.
+    pub max_cpus_per_socket: Limit<u32>,
+    /// The `NodeSet`s that its nodes were named by. From v0.0.39.
+    pub node_sets: Option<String>,
+    /// `OverTimeLimit`: how long a job may outlast its limit, if the partition sets its own.
+    pub over_time_limit: Option<Limit<TimeSpan>>,
+    /// `OverSubscribe`: `NO`, `EXCLUSIVE`, `YES:4` or `FORCE:4`. From v0.0.39.
+    pub oversubscribe: Option<String>,
+    /// `PreemptMode`. Empty means as the cluster says. From v0.0.45.
+    pub preempt_mode: Option<Vec<PreemptMode>>,
+    /// `SelectTypeParameters`, such as `CR_SOCKET`. Empty means as the cluster says. v0.0.41 to
+    /// v0.0.44 tell only that much, and older versions nothing.
+    pub select_type_parameters: Option<Vec<String>>,
+    /// `CpuBind`: how tasks are bound by default, such as `cores`. From v0.0.39.
+    pub cpu_binding: Option<String>,
+    /// `SuspendTime`: how long a node idles before it is powered down, if the partition sets its
+    /// own. From v0.0.39, as are the next two.
+    pub suspend_time: Option<Limit<TimeSpan>>,
+    /// `SuspendTimeout`, if the partition sets its own.
+    pub suspend_timeout: Option<Limit<TimeSpan>>,
+    /// `ResumeTimeout`, if the partition sets its own.
+    pub resume_timeout: Option<Limit<TimeSpan>>,
+    /// The name of its topology. From v0.0.43.
+    pub topology: Option<String>,
 }
 
 impl Partition {
@@ -112,5 +136,9 @@ named_enum! {
         LeastLoadedNodes = "LLN" | "least_loaded_nodes",
         /// `ExclusiveUser`: a node runs one user's jobs at a time.
         ExclusiveUser = "EXCLUSIVE_USER",
+        /// `ExclusiveTopo`: a segment of the topology runs one job at a time.
+        ExclusiveTopology = "EXCLUSIVE_TOPO",
+        /// `PowerDownOnIdle`: a node is powered down as soon as its jobs have ended.
+        PowerDownOnIdle = "PDOI",
     }
 }

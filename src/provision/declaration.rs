@@ -77,6 +77,12 @@ impl Declaration {
         self
     }
 
+    /// Makes an absent user or account lose only its associations, and keep its record.
+    pub fn keep_records(mut self, keep: bool) -> Self {
+        self.keeps_records = keep;
+        self
+    }
+
     /// Declares a QOS.
     pub fn qos(mut self, name: &str, settings: &QosSettings) -> Self {
         let entry = add_required(&mut self.qos, name);

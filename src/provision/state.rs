@@ -79,7 +79,9 @@ impl State {
         };
         Ok(Self {
             scope,
-            resources: client.call(writes::tracked_resources).await?,
+            resources: (client.tracked_resources().await?.into_iter())
+                .map(|resource| resource.name.into())
+                .collect(),
             server: client.current_server().await?,
             knows_own_limits: client.has_association_switches().await?,
             cluster: cluster.into(),

@@ -22,7 +22,7 @@ pub(super) struct Wckeys {
 impl Wckeys {
     pub async fn read(client: &Client, cluster: &str) -> Result<Self> {
         let (mut wckeys, mut used_elsewhere) = (Self::default(), NameSet::new());
-        for row in client.call(dialect::list).await? {
+        for row in client.wckeys().await?.into_iter().map(Wckey::from) {
             // The controller records a job that names no wckey under `*` and the user's default.
             let name = row.name.trim_start_matches('*');
             if !name.is_empty() && name == &*row.name {

@@ -43,11 +43,11 @@ pub(super) fn read_files(spec: &JobSpec, options: &mut Options) -> Result<()> {
             }
             names.truncate(tasks.0 as usize);
         }
-        options.required_nodes = Some(Hosts(in_ranges(&names)));
+        options.required_nodes = Some(Hosts(Hostlist::compress(&names)));
     }
     if let Some(path) = options.excluded_nodes.as_ref().filter(is_path) {
         let names = names_in(&option_file(spec, "exclude", &path.0)?)?;
-        options.excluded_nodes = Some(Hosts(in_ranges(&names)));
+        options.excluded_nodes = Some(Hosts(Hostlist::compress(&names)));
     }
     Ok(())
 }
@@ -63,39 +63,11 @@ pub(super) fn expand(list: &str) -> Result<Vec<String>> {
     Ok(names)
 }
 
-/// Sorts by prefix and number, as Slurm does, and drops repeats.
+/// Sorts as Slurm does, and drops repeats.
 pub(super) fn sorted(mut names: Vec<String>) -> Vec<String> {
-    names.sort_by_cached_key(|name| {
-        let (prefix, digits) = split_number(name);
-        (prefix.to_owned(), digits.len(), digits.to_owned())
-    });
+    names.sort_by(|one, other| Hostlist::compare(one, other));
     names.dedup();
     names
-}
-
-/// Writes `cn1`, `cn2` and `cn4` as `cn[1-2,4]`, keeping their order.
-pub(super) fn in_ranges(names: &[String]) -> String {
-    let is_next = |(_, one): &(&str, &str), (_, other): &(&str, &str)| {
-        let next = one.parse::<u64>().ok().and_then(|it| it.checked_add(1));
-        next.is_some_and(|next| format!("{next:0width$}", width = one.len()) == *other)
-    };
-    let range = |run: &[(&str, &str)]| match run {
-        [(_, first), .., (_, last)] => format!("{first}-{last}"),
-        _ => run.iter().map(|&(_, digits)| digits).collect(),
-    };
-    let group = |group: &[(&str, &str)]| match group {
-        [(prefix, _), _, ..] => {
-            let ranges: Vec<_> = group.chunk_by(is_next).map(range).collect();
-            format!("{prefix}[{}]", ranges.join(","))
-        }
-        _ => group
-            .iter()
-            .flat_map(|&(it, digits)| [it, digits])
-            .collect(),
-    };
-    let parts: Vec<_> = names.iter().map(|name| split_number(name)).collect();
-    let groups = parts.chunk_by(|a, b| a.0 == b.0 && !a.1.is_empty() && !b.1.is_empty());
-    groups.map(group).collect::<Vec<_>>().join(",")
 }
 
 /// Reads a file of hostlists, in which `#` starts a comment and `cn1*4` stands for four of `cn1`.
@@ -116,10 +88,6 @@ fn names_in(text: &str) -> Result<Vec<String>> {
         return Err(Error::invalid_input("the file of nodes is empty"));
     }
     Ok(names)
-}
-
-fn split_number(name: &str) -> (&str, &str) {
-    name.split_at(name.trim_end_matches(|it: char| it.is_ascii_digit()).len())
 }
 
 fn too_many() -> Error {

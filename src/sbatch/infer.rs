@@ -6,7 +6,7 @@ use super::{
     tres,
     values::{GresFlags, Hosts, Nodes, Number, Sharing, Text, Value},
 };
-use crate::{Error, Result, compat, model::Release};
+use crate::{Error, Result, compat, model::{Hostlist, Release}};
 
 /// Fills in the options that follow from others, as this release's `sbatch` does.
 pub(super) fn complete(
@@ -117,7 +117,7 @@ fn apply_node_list(options: &mut Options, release: Release) -> Result<Option<u32
     } else {
         &distinct
     };
-    options.required_nodes = Some(Hosts(hosts::in_ranges(sent)));
+    options.required_nodes = Some(Hosts(Hostlist::compress(sent)));
     let count = distinct.len() as u32;
     let nodes = options.nodes.get_or_insert(Nodes::at_least(count));
     if release.has(compat::SBATCH_INFERS_MORE_COUNTS) {

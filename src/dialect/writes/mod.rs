@@ -15,10 +15,9 @@ pub(crate) mod wckeys;
 use reqwest::Method;
 
 pub(crate) use self::body::QosIds;
-use super::wire::{TresList, record};
 use crate::{
     Result, compat,
-    model::{ApiVersion, AssociationKey, Name, NameSet},
+    model::{ApiVersion, AssociationKey, Name},
     server::Server,
     transport::{Call, Request},
 };
@@ -84,20 +83,6 @@ pub(crate) enum RemovalScope {
     UserInAccount,
     /// All of its user's associations.
     User,
-}
-
-/// The names of the resources that the database tracks. A limit on another is silently dropped.
-pub(crate) fn tracked_resources(server: &Server) -> Result<Call<NameSet>> {
-    let (_, request) = server.route(Method::GET, "slurmdb/tres")?;
-    Ok(Call::object(request, |reply: TrackedResources, _| {
-        reply.list.0.iter().map(|(name, _)| name.into()).collect()
-    }))
-}
-
-record! {
-    struct TrackedResources {
-        list: TresList = "TRES",
-    }
 }
 
 /// Starts a request that adds records. It prefers v0.0.38 to v0.0.39, which misreads records on some

@@ -6,15 +6,15 @@ use serde_json::json;
 use super::{adding, adds_both, changing, written};
 use crate::{
     Result, compat,
-    dialect::wire::{Names, Text, record},
-    model::{ApiVersion, Name},
+    dialect::wire::{Names, Number, Text, record},
+    model::{self, ApiVersion, Name},
     server::Server,
     transport::Call,
 };
 
 const WCKEYS: &str = "slurmdb/wckeys";
 
-/// One user's right to use a wckey on one cluster.
+/// One user's right to use a wckey on one cluster, which compares as slurmdbd does.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Wckey {
     pub cluster: Name,
@@ -23,7 +23,7 @@ pub(crate) struct Wckey {
 }
 
 /// The wckeys of every cluster.
-pub(crate) fn list(server: &Server) -> Result<Call<Vec<Wckey>>> {
+pub(crate) fn list(server: &Server) -> Result<Call<Vec<model::Wckey>>> {
     let (version, mut request) = server.route(Method::GET, WCKEYS)?;
     if version.has(compat::WCKEY_FILTERS) {
         // This changes nothing, while early 24.05 reads an empty query as a null pointer.
@@ -47,7 +47,7 @@ pub(crate) fn defaults(server: &Server) -> Result<Call<Vec<Wckey>>> {
     let request = request.large_listing();
     Ok(Call::list(request, "wckeys", move |row: Row| {
         let is_default = is_filtered || row.flags.has("DEFAULT");
-        row.into_model().filter(|_| is_default)
+        row.into_model().filter(|_| is_default).map(Wckey::from)
     }))
 }
 
@@ -129,6 +129,7 @@ record! {
         cluster: Text = "cluster",
         user: Text = "user",
         name: Text = "name",
+        id: Number = "id",
         flags: Names = "flags",
     }
 }
@@ -141,11 +142,22 @@ record! {
 }
 
 impl Row {
-    fn into_model(self) -> Option<Wckey> {
-        (!self.flags.has("DELETED")).then(|| Wckey {
-            cluster: self.cluster.0.into(),
-            user: self.user.0.into(),
-            name: self.name.0.into(),
+    fn into_model(self) -> Option<model::Wckey> {
+        (!self.flags.has("DELETED")).then(|| model::Wckey {
+            name: self.name.0,
+            cluster: self.cluster.0,
+            user: self.user.0,
+            id: self.id.u32().unwrap_or(0),
         })
+    }
+}
+
+impl From<model::Wckey> for Wckey {
+    fn from(wckey: model::Wckey) -> Self {
+        Self {
+            cluster: wckey.cluster.into(),
+            user: wckey.user.into(),
+            name: wckey.name.into(),
+        }
     }
 }

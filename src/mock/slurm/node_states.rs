@@ -1,4 +1,6 @@
-//! Draining and resuming nodes, and setting them down.
+//! Changing nodes. The mock has no programs to save power with, so that takes effect at once.
+
+use serde_json::Value;
 
 use crate::{
     mock::{
@@ -7,16 +9,31 @@ use crate::{
         reply::{Outcome, Reply},
         site::{State, text_of},
     },
-    model::{Hostlist, JobState, NodeFlag, NodeState, Timestamp},
+    model::{Hostlist, JobState, Node, NodeFlag, NodeState, Timestamp},
 };
+
+const STATES: [&str; 12] = [
+    "",
+    "DRAIN",
+    "DOWN",
+    "FAIL",
+    "RESUME",
+    "UNDRAIN",
+    "IDLE",
+    "FUTURE",
+    "POWER_DOWN",
+    "POWER_DOWN,POWER_DRAIN",
+    "POWER_DOWN,POWERED_DOWN",
+    "POWER_UP",
+];
 
 pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
     let listed = text_of(&call.body["name"]).filter(|_| call.name.is_empty());
     let names = listed.unwrap_or_else(|| call.name.clone());
     let failed = |errno: Errno| errno.because(format!("Failure to update node {names}"));
     let new_state = text_of(&call.body["state"]).unwrap_or_default();
-    if !matches!(&*new_state, "DRAIN" | "DOWN" | "RESUME") {
-        let why = "the mock updates only a node's state, to DRAIN, DOWN or RESUME";
+    if !STATES.contains(&&*new_state) {
+        let why = format!("the mock cannot put a node in the state {new_state}");
         return Err(errno::NOT_SUPPORTED.because(why));
     }
     if !state.is_administrator(&call.user) {
@@ -40,29 +57,71 @@ pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
 }
 
 fn set_state(state: &mut State, call: &Call, name: &str, new_state: &str) -> Result<(), Errno> {
+    use NodeFlag::{Drain, Fail, PoweredDown};
+
     let node = state.nodes.get_mut(name).ok_or(errno::INVALID_NODE)?;
-    let is_drained = node.state_flags.contains(&NodeFlag::Drain);
+    let is_out = |node: &Node| {
+        matches!(node.state, NodeState::Down | NodeState::Future)
+            || (node.state_flags.iter()).any(|flag| matches!(flag, Drain | Fail))
+    };
+    let mut replace = |old: &[NodeFlag], new: Option<NodeFlag>| {
+        (node.state_flags).retain(|flag| !old.contains(flag) && Some(flag) != new.as_ref());
+        node.state_flags.extend(new);
+    };
     match new_state {
-        "RESUME" if !is_drained && node.state != NodeState::Down => {
-            let is_renumbered = call.wire.since(25, 11);
-            return Err(if is_renumbered {
-                errno::INVALID_NODE_TRANSITION
-            } else {
-                errno::INVALID_NODE_STATE
-            });
-        }
-        "RESUME" => (node.state, node.state_flags) = (NodeState::Idle, Vec::new()),
+        "" => {}
+        "DRAIN" => replace(&[Fail], Some(Drain)),
+        "FAIL" => replace(&[Drain], Some(Fail)),
+        "UNDRAIN" => replace(&[Drain], None),
+        "POWER_UP" => replace(&[PoweredDown], None),
         "DOWN" => node.state = NodeState::Down,
-        _ if is_drained => {}
-        _ => node.state_flags.push(NodeFlag::Drain),
+        "FUTURE" => node.state = NodeState::Future,
+        "RESUME" if !is_out(node) && call.wire.since(25, 11) => {
+            return Err(errno::INVALID_NODE_TRANSITION);
+        }
+        "RESUME" if !is_out(node) => return Err(errno::INVALID_NODE_STATE),
+        "RESUME" | "IDLE" => {
+            node.state = NodeState::Idle;
+            node.state_flags.retain(|flag| *flag == PoweredDown);
+        }
+        _ => replace(&[], Some(PoweredDown)),
     }
-    node.reason = text_of(&call.body["reason"]);
-    (node.reason_user, node.reason_time) = (Some(call.user.clone()), Some(Timestamp::now()));
+    if let Some(reason) = text_of(&call.body["reason"]) {
+        node.reason = Some(reason);
+        (node.reason_user, node.reason_time) = (Some(call.user.clone()), Some(Timestamp::now()));
+    }
+    if !is_out(node) {
+        (node.reason, node.resume_time) = (None, None);
+    }
+    annotate(node, &call.body);
     state.jobs_changed = Timestamp::now();
-    if new_state == "DOWN" {
+    if matches!(new_state, "DOWN" | "FUTURE" | "POWER_DOWN,POWERED_DOWN") {
         stop_jobs_on(state, name);
     }
     Ok(())
+}
+
+fn annotate(node: &mut Node, body: &Value) {
+    let names = |key: &str| Some(text_of(&body[key])?.split(',').map(Into::into).collect());
+    if let Some(comment) = body["comment"].as_str() {
+        node.comment = Some(comment.to_owned());
+    }
+    if let Some(extra) = body["extra"].as_str() {
+        node.extra = Some(extra.to_owned());
+    }
+    if let Some(weight) = body["weight"]["number"].as_u64() {
+        node.weight = weight.try_into().unwrap_or(u32::MAX);
+    }
+    if let Some(features) = names("features") {
+        (node.features, node.active_features) = (features, Vec::new());
+    }
+    if let Some(features) = names("features_act") {
+        node.active_features = features;
+    }
+    if let Some(seconds) = body["resume_after"]["number"].as_i64() {
+        let time = Timestamp::from_unix(Timestamp::now().unix().saturating_add(seconds));
+        node.resume_time = time.filter(|_| seconds > 0);
+    }
 }
 
 fn stop_jobs_on(state: &mut State, node: &str) {

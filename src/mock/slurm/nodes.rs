@@ -71,6 +71,10 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
     let memory = used.get("mem").unwrap_or(0);
     let nobody = (wire.is(39..) || wire.since(23, 11)).then_some("");
     let gres_used = (node.gres.as_ref()).map(|_| gpus_in_use(node, used.gpus().unwrap_or(0)));
+    let active_features = match &node.active_features {
+        named if named.is_empty() => &node.features,
+        named => named,
+    };
     row! { wire;
         "name" "hostname" "address" => node.name;
         [..39] "state" => base.to_lowercase();
@@ -93,10 +97,15 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
         "tres" => node.tres;
         "tres_used" => if used.is_empty() && wire.is(..39) { json!(null) } else { used.encode(wire) };
         [..45] "tres_weighted" => busy as f64;
-        [..39] "features" "active_features" => csv(&node.features);
-        [39..] "features" "active_features" => node.features;
+        [..39] "features" => csv(&node.features);
+        [39..] "features" => node.features;
+        [..39] "active_features" => csv(active_features);
+        [39..] "active_features" => active_features;
         "weight" => node.weight;
         "comment" => node.comment;
+        "extra" => node.extra;
+        "temporary_disk" => node.temporary_disk.mib();
+        [39..] "resume_after" => Number::Whole(node.resume_time.map_or(0, |time| time.unix().cast_unsigned()));
     }
 }
 
@@ -114,13 +123,13 @@ pub(super) fn gpus_in_use(node: &Node, count: u64) -> String {
 /// The keys that are the same for every node of the mock.
 fn constants(state: &State, wire: &Wire) -> Row {
     row! { wire;
-        "burstbuffer_network_address" "extra" "mcs_label",
+        "burstbuffer_network_address" "mcs_label",
         [39..] "cluster_name" "owner" "reservation" "specialized_cpus",
         [40..] "instance_id" "instance_type",
         [41..] "gpu_spec",
         [43..] "topology" => NO_TEXT;
 
-        "cpu_binding" "temporary_disk",
+        "cpu_binding",
         [39..] "specialized_cores" "specialized_memory" "energy.average_watts" "energy.last_collected"
         "energy.base_consumed_energy" "energy.consumed_energy" "energy.previous_consumed_energy",
         [41..] "res_cores_per_gpu" => 0;
@@ -136,7 +145,7 @@ fn constants(state: &State, wire: &Wire) -> Row {
         [..39] "next_state_after_reboot" => "invalid";
         [39..] "next_state_after_reboot" => ["INVALID"];
         [..39] "next_state_after_reboot_flags", [43..] "cert_flags" => EMPTY;
-        [39..] "energy.current_watts" "resume_after", [43..] "tls_cert_last_renewal" => Number::Whole(0);
+        [39..] "energy.current_watts", [43..] "tls_cert_last_renewal" => Number::Whole(0);
         [39..45] "external_sensors" "power" => json!({});
         [45..] "suspend_time" => Number::Infinite;
     }

@@ -139,6 +139,8 @@ pub(in crate::mock) fn conf(state: &mut State, call: &Call) -> Outcome {
         "DefMemPerCPU" => Some(state.memory_per_cpu.mib());
         "JobSubmitPlugins" "PrivateData" => EMPTY;
         "SlurmUser" => "slurm";
+        "SlurmdPort" => 6818;
+        "PreemptMode" => ["DISABLED"];
         "PriorityDecayHalfLife" => "7-00:00:00";
     };
     Ok(row! { wire; "slurm_conf" => conf; }.into())

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use settings::FlagChanges;
 pub use settings::ReservationSettings;
 
-use super::{Timestamp, Tres};
+use super::{TimeSpan, Timestamp, Tres};
 
 /// Resources set aside for a time: what `scontrol show reservation` tells.
 ///
@@ -41,6 +41,27 @@ pub struct Reservation {
     pub accounts: Vec<String>,
     /// Maintenance, Daily and the like. Some versions omit PURGE_COMP or REPLACE_DOWN.
     pub flags: Vec<ReservationFlag>,
+    /// How many cores it has.
+    pub core_count: u32,
+    /// Its cores on the nodes that it has only a part of. From v0.0.39.
+    pub cores: Vec<ReservedCores>,
+    /// The burst buffers that it holds, such as `datawarp:1G`.
+    pub burst_buffer: Option<String>,
+    /// `MaxStartDelay`: how long another job may run into it.
+    pub max_start_delay: Option<TimeSpan>,
+    /// With the flag `PURGE_COMP`, how long it may stay unused.
+    pub purge_after: Option<TimeSpan>,
+}
+
+/// The part of a node that a [`Reservation`] has.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ReservedCores {
+    /// The node.
+    pub node: String,
+    /// Its cores, such as `0-1,16-17`.
+    pub cores: String,
 }
 
 impl Reservation {

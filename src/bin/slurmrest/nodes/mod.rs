@@ -6,6 +6,7 @@ mod reservations;
 use std::process::ExitCode;
 
 use anyhow::Result;
+pub use list::states::States;
 use slurmrest::model::Hostlist;
 
 use crate::{context::Context, outcomes};
@@ -20,6 +21,21 @@ pub enum Command {
     Down(OutOfService),
     /// Bring drained or down nodes back into service
     Resume {
+        /// The nodes, such as cn[001-004],head
+        nodes: Hostlist,
+    },
+    /// Let drained nodes take jobs again, but leave down ones down
+    Undrain {
+        /// The nodes, such as cn[001-004],head
+        nodes: Hostlist,
+    },
+    /// Power nodes down once they are idle, on a site that saves power
+    PowerDown {
+        /// The nodes, such as cn[001-004],head
+        nodes: Hostlist,
+    },
+    /// Power nodes up, on a site that saves power
+    PowerUp {
         /// The nodes, such as cn[001-004],head
         nodes: Hostlist,
     },
@@ -46,6 +62,9 @@ impl Command {
             Self::Drain(it) => slurm.drain_nodes(&it.nodes, &it.reason).await?,
             Self::Down(it) => slurm.set_nodes_down(&it.nodes, &it.reason).await?,
             Self::Resume { nodes } => slurm.resume_nodes(&nodes).await?,
+            Self::Undrain { nodes } => slurm.undrain_nodes(&nodes).await?,
+            Self::PowerDown { nodes } => slurm.power_down_nodes(&nodes).await?,
+            Self::PowerUp { nodes } => slurm.power_up_nodes(&nodes).await?,
             Self::Nodes(arguments) => {
                 arguments.run(context, &slurm).await?;
                 return Ok(ExitCode::SUCCESS);

@@ -1,6 +1,6 @@
 //! `nodes`.
 
-mod states;
+pub mod states;
 
 use std::collections::HashSet;
 
@@ -35,7 +35,10 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self, context: &Context, slurm: &Client) -> Result<()> {
-        let mut nodes = slurm.nodes().await?;
+        let mut nodes = match &self.names {
+            Some(names) => slurm.nodes_named(names).await?,
+            None => slurm.nodes().await?,
+        };
         if self.state.iter().any(States::asks_for_future_nodes) {
             nodes.extend(slurm.future_nodes().await?);
         }
@@ -56,7 +59,7 @@ impl Arguments {
         if !self.partition.is_empty() {
             let is_wanted = |name: &String| self.partition.contains(name);
             nodes.retain(|node| node.partitions.iter().any(is_wanted));
-            if nodes.is_empty() {
+            if nodes.is_empty() && self.names.is_none() {
                 bail!("no node is in a partition named {partitions:?}");
             }
         }
