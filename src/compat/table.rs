@@ -206,6 +206,8 @@ rows! { Release:
     SHARED_HANDLERS_NEED_DATABASE: "23.11.0".."23.11.2", "Slurm's commit 424972e28c; seen on 23.11.0";
 
     // The controller's settings and statistics.
+    /// A node that is asked for by name comes with the partitions of the cluster's first node.
+    NAMED_NODE_HAS_WRONG_PARTITIONS: .."25.05.4", "slurm_populate_node_partitions in api/node_info.c; seen on 24.11.5";
 
     /// From v0.0.40, a ping fails while slurmdbd is down.
     PING_NEEDS_DATABASE: "23.11.0".."24.05.3", "NEWS of 24.05.3; seen on 23.11.11";
@@ -238,6 +240,8 @@ rows! { Release:
     NO_HOLD_IN_V40: "23.11.0".."23.11.2", "NEWS of 23.11.2";
     /// v0.0.39 ignores a job's `hold`, and before 23.02.2 wants an update in another shape.
     NO_HOLD_IN_V39: "23.02.0".."23.02.4", "NEWS of 23.02.2 and 23.02.4";
+    /// slurmdbd hears of a pending job, and of a change to any job, only every 5 s.
+    JOBS_RECORDED_LATE: .."24.11", "_set_db_inx_thread in accounting_storage_slurmdbd.c; seen on 24.05.4";
     /// `jobs/state` is missing, misnames tasks, or fails when no job matches.
     JOB_STATES_UNRELIABLE: .."23.11.7", "NEWS of 23.11.5 to 23.11.7";
 

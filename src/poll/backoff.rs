@@ -5,14 +5,14 @@ use std::time::Duration;
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use tokio::time::Instant;
 
-use crate::Error;
+use crate::{Error, Result};
 
 const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// A proxy may ask for a longer pause, up to this.
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(120);
 
 /// When a daemon may be asked again. The pause grows with each failure in a row.
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Backoff {
     pauses: Option<ExponentialBackoff>,
     pub until: Option<Instant>,
@@ -21,6 +21,25 @@ pub(crate) struct Backoff {
 impl Backoff {
     pub fn is_waiting(&self) -> bool {
         self.until.is_some_and(|until| Instant::now() < until)
+    }
+
+    /// When a pause ends that would last `interval` for a server that is well.
+    pub fn end_of_pause(&self, start: Instant, interval: Duration) -> Instant {
+        (start + interval).max(self.until.unwrap_or(start))
+    }
+
+    /// Makes a poll, and notes how it went.
+    pub async fn observe<T>(&mut self, poll: impl Future<Output = Result<T>>) -> Result<T> {
+        let started = Instant::now();
+        let outcome = poll.await;
+        match &outcome {
+            Ok(_) => self.answered_in(started.elapsed()),
+            Err(error) => {
+                tracing::debug!(%error, "a poll failed");
+                self.failed(error);
+            }
+        }
+        outcome
     }
 
     /// A slow server is kept busy for no more than a third of the time.

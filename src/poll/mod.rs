@@ -6,6 +6,7 @@
 mod backoff;
 mod clock;
 mod cursor;
+mod pacer;
 mod registry;
 
 use std::time::Duration;
@@ -13,6 +14,7 @@ use std::time::Duration;
 pub(crate) use backoff::Backoff;
 pub(crate) use clock::{Clock, Skew};
 pub(crate) use cursor::Cursor;
+pub use pacer::Pacer;
 use registry::Inbox;
 pub(crate) use registry::send_if_running;
 use tokio::{
@@ -81,14 +83,7 @@ impl<P: Poller> Task<P> {
         self.pause(FIRST_POLL_DELAY).await;
         while let Some(interval) = self.interval_or_unregister() {
             self.poller.prepare(interval).await;
-            let started = Instant::now();
-            match self.poller.poll().await {
-                Ok(()) => self.backoff.answered_in(started.elapsed()),
-                Err(error) => {
-                    tracing::debug!(%error, "a poll failed");
-                    self.backoff.failed(&error);
-                }
-            }
+            _ = self.backoff.observe(self.poller.poll()).await;
             self.pause(interval).await;
         }
     }
@@ -98,7 +93,7 @@ impl<P: Poller> Task<P> {
     async fn pause(&mut self, mut interval: Duration) {
         let start = Instant::now();
         loop {
-            let end = (start + interval).max(self.backoff.until.unwrap_or(start));
+            let end = self.backoff.end_of_pause(start, interval);
             let Ok(Some(added)) = timeout_at(end, self.inbox.recv()).await else {
                 return;
             };

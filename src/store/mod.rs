@@ -55,6 +55,7 @@ use tokio::time::{Instant, timeout};
 pub(crate) use writer::Contents;
 use writer::Settings;
 
+pub use crate::poll::Pacer;
 use crate::{
     Client, Result,
     model::{Job, JobFilter, JobId, Node},
