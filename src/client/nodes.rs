@@ -185,7 +185,8 @@ impl Client {
     /// service fail.
     #[doc(alias = "scontrol")]
     pub async fn resume_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
-        self.change_nodes(nodes, &in_state(NewNodeState::Resume)).await
+        self.change_nodes(nodes, &in_state(NewNodeState::Resume))
+            .await
     }
 
     /// Lets drained nodes take jobs again, but leaves down ones down: `scontrol update State=UNDRAIN`.
@@ -195,7 +196,8 @@ impl Client {
     /// As for [`drain_nodes`](Self::drain_nodes).
     #[doc(alias = "scontrol")]
     pub async fn undrain_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
-        self.change_nodes(nodes, &in_state(NewNodeState::Undrain)).await
+        self.change_nodes(nodes, &in_state(NewNodeState::Undrain))
+            .await
     }
 
     /// Has the site's `SuspendProgram` power nodes down once they are idle:
@@ -206,7 +208,8 @@ impl Client {
     /// As for [`drain_nodes`](Self::drain_nodes).
     #[doc(alias = "scontrol")]
     pub async fn power_down_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
-        self.change_nodes(nodes, &in_state(NewNodeState::PowerDown)).await
+        self.change_nodes(nodes, &in_state(NewNodeState::PowerDown))
+            .await
     }
 
     /// Has the site's `ResumeProgram` power nodes up: `scontrol update State=POWER_UP`.
@@ -216,7 +219,8 @@ impl Client {
     /// As for [`drain_nodes`](Self::drain_nodes).
     #[doc(alias = "scontrol")]
     pub async fn power_up_nodes(&self, nodes: &Hostlist) -> Result<Outcomes<String>> {
-        self.change_nodes(nodes, &in_state(NewNodeState::PowerUp)).await
+        self.change_nodes(nodes, &in_state(NewNodeState::PowerUp))
+            .await
     }
 
     /// Changes the state, comment, weight or features of nodes: `scontrol update NodeName=...`.
@@ -244,7 +248,11 @@ impl Client {
         Box::pin(self.change_each(nodes, settings)).await
     }
 
-    async fn change_each(&self, nodes: &Hostlist, settings: &NodeSettings) -> Result<Outcomes<String>> {
+    async fn change_each(
+        &self,
+        nodes: &Hostlist,
+        settings: &NodeSettings,
+    ) -> Result<Outcomes<String>> {
         let is_resume = settings.state == Some(NewNodeState::Resume);
         let names = distinct_names(nodes)?;
         let mut outcomes = Outcomes::default();
@@ -252,7 +260,8 @@ impl Client {
         // If the request for all nodes fails, each is tried alone. RESUME is sent only that way,
         // because a node that the first request had resumed would refuse the second.
         if names.len() > 1 && !is_resume {
-            let all = self.call_if_supported(|server| node_states::set_many(server, &names, settings));
+            let all =
+                self.call_if_supported(|server| node_states::set_many(server, &names, settings));
             match all.await {
                 Ok(Some(())) => {
                     outcomes.succeeded = names;

@@ -192,7 +192,9 @@ impl Row {
             reservation: self.reservation.non_empty(),
             next_state: [NewNodeState::Resume, NewNodeState::Down]
                 .into_iter()
-                .find(|state| !self.next_state.has("INVALID") && self.next_state.has(state.as_str())),
+                .find(|state| {
+                    !self.next_state.has("INVALID") && self.next_state.has(state.as_str())
+                }),
             slurmd_start_time: self.slurmd_start_time.timestamp(),
             last_busy_time: self.last_busy_time.timestamp(),
             resume_time: self.resume_time.timestamp(),

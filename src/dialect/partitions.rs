@@ -168,8 +168,18 @@ impl Row {
             oversubscribe: (self.oversubscribe.non_empty())
                 .or_else(|| self.raw_oversubscribe.u16().map(oversubscribe)),
             preempt_mode: self.preempt_mode.map(|modes| {
-                let mode = |name: String| if name == "DISABLED" { "OFF".into() } else { name.into() };
-                modes.values(&["CLUSTER_GLOBAL"]).into_iter().map(mode).collect()
+                let mode = |name: String| {
+                    if name == "DISABLED" {
+                        "OFF".into()
+                    } else {
+                        name.into()
+                    }
+                };
+                modes
+                    .values(&["CLUSTER_GLOBAL"])
+                    .into_iter()
+                    .map(mode)
+                    .collect()
             }),
             // Older versions send `SOCKET` for `CR_SOCKET_MEMORY` too.
             select_type_parameters: (self.select_type.map(|names| names.values(&["NONE"])))

@@ -1,7 +1,12 @@
 use reqwest::Method;
 
 use super::wire::{Names, Number, Text, record, tres_in};
-use crate::{Result, model::{Reservation, ReservedCores}, server::Server, transport::Call};
+use crate::{
+    Result,
+    model::{Reservation, ReservedCores},
+    server::Server,
+    transport::Call,
+};
 
 pub(crate) fn list(server: &Server) -> Result<Call<Vec<Reservation>>> {
     let (_, request) = server.route(Method::GET, "slurm/reservations")?;

@@ -23,7 +23,9 @@ pub(crate) fn all(server: &Server) -> Result<Call<BTreeMap<String, String>>> {
     let (_, request) = server.route_with(compat::CONTROLLER_SETTINGS, Method::GET, "slurm/conf")?;
     Ok(Call::object(request, |reply: WholeReply, _| {
         let settings = reply.slurm_conf.into_iter().chain(reply.slurm_conf_meta);
-        settings.map(|(name, value)| (name, text_of(&value))).collect()
+        settings
+            .map(|(name, value)| (name, text_of(&value)))
+            .collect()
     }))
 }
 

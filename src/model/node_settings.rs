@@ -116,7 +116,11 @@ impl NodeSettings {
             "give a reason, in one line: it tells others why the nodes are out of service"
         } else if self.resume_after.is_some() && !matches!(self.state, Some(Drain | Down)) {
             "a time to resume nodes goes only with the state DRAIN or DOWN"
-        } else if self.resume_after.and_then(Limit::value).is_some_and(is_too_long) {
+        } else if self
+            .resume_after
+            .and_then(Limit::value)
+            .is_some_and(is_too_long)
+        {
             "the time to resume the nodes is too far off"
         } else if self.weight.is_some_and(|weight| weight >= u32::MAX - 1) {
             "the weight is too large"

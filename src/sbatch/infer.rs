@@ -6,7 +6,10 @@ use super::{
     tres,
     values::{GresFlags, Hosts, Nodes, Number, Sharing, Text, Value},
 };
-use crate::{Error, Result, compat, model::{Hostlist, Release}};
+use crate::{
+    Error, Result, compat,
+    model::{Hostlist, Release},
+};
 
 /// Fills in the options that follow from others, as this release's `sbatch` does.
 pub(super) fn complete(

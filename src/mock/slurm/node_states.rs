@@ -1,7 +1,5 @@
 //! Changing nodes. The mock has no programs to save power with, so that takes effect at once.
 
-use serde_json::Value;
-
 use crate::{
     mock::{
         call::Call,
@@ -64,6 +62,7 @@ fn set_state(state: &mut State, call: &Call, name: &str, new_state: &str) -> Res
         matches!(node.state, NodeState::Down | NodeState::Future)
             || (node.state_flags.iter()).any(|flag| matches!(flag, Drain | Fail))
     };
+    let was_out = is_out(node);
     let mut replace = |old: &[NodeFlag], new: Option<NodeFlag>| {
         (node.state_flags).retain(|flag| !old.contains(flag) && Some(flag) != new.as_ref());
         node.state_flags.extend(new);
@@ -76,10 +75,10 @@ fn set_state(state: &mut State, call: &Call, name: &str, new_state: &str) -> Res
         "POWER_UP" => replace(&[PoweredDown], None),
         "DOWN" => node.state = NodeState::Down,
         "FUTURE" => node.state = NodeState::Future,
-        "RESUME" if !is_out(node) && call.wire.since(25, 11) => {
+        "RESUME" if !was_out && call.wire.since(25, 11) => {
             return Err(errno::INVALID_NODE_TRANSITION);
         }
-        "RESUME" if !is_out(node) => return Err(errno::INVALID_NODE_STATE),
+        "RESUME" if !was_out => return Err(errno::INVALID_NODE_STATE),
         "RESUME" | "IDLE" => {
             node.state = NodeState::Idle;
             node.state_flags.retain(|flag| *flag == PoweredDown);
@@ -88,20 +87,21 @@ fn set_state(state: &mut State, call: &Call, name: &str, new_state: &str) -> Res
     }
     if let Some(reason) = text_of(&call.body["reason"]) {
         node.reason = Some(reason);
-        (node.reason_user, node.reason_time) = (Some(call.user.clone()), Some(Timestamp::now()));
+        (node.reason_user, node.reason_time) = (Some(call.user.clone()), Some(call.wire.now));
     }
     if !is_out(node) {
         (node.reason, node.resume_time) = (None, None);
     }
-    annotate(node, &call.body);
-    state.jobs_changed = Timestamp::now();
+    annotate(node, call);
+    state.jobs_changed = call.wire.now;
     if matches!(new_state, "DOWN" | "FUTURE" | "POWER_DOWN,POWERED_DOWN") {
         stop_jobs_on(state, name);
     }
     Ok(())
 }
 
-fn annotate(node: &mut Node, body: &Value) {
+fn annotate(node: &mut Node, call: &Call) {
+    let body = &call.body;
     let names = |key: &str| Some(text_of(&body[key])?.split(',').map(Into::into).collect());
     if let Some(comment) = body["comment"].as_str() {
         node.comment = Some(comment.to_owned());
@@ -119,16 +119,16 @@ fn annotate(node: &mut Node, body: &Value) {
         node.active_features = features;
     }
     if let Some(seconds) = body["resume_after"]["number"].as_i64() {
-        let time = Timestamp::from_unix(Timestamp::now().unix().saturating_add(seconds));
+        let time = Timestamp::from_unix(call.wire.now.unix().saturating_add(seconds));
         node.resume_time = time.filter(|_| seconds > 0);
     }
 }
 
 fn stop_jobs_on(state: &mut State, node: &str) {
-    let mut stopped = Vec::new();
+    let (mut stopped, now) = (Vec::new(), state.now());
     for run in state.jobs.values_mut() {
         if run.job.state == JobState::Running && run.hosts.iter().any(|it| it == node) {
-            run.end(Some(JobState::NodeFail), None, Timestamp::now());
+            run.end(Some(JobState::NodeFail), None, now);
             stopped.extend(run.job.requeue.then_some(run.job.id));
         }
     }

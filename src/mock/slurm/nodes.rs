@@ -57,7 +57,7 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
             .clone()
             .and(encode(node, &used.collect(), state, wire))
     });
-    Ok(Reply::list("nodes", rows).and(row! { wire; [40..] "last_update" => Timestamp::now(); }))
+    Ok(Reply::list("nodes", rows).and(row! { wire; [40..] "last_update" => wire.now; }))
 }
 
 fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {

@@ -45,7 +45,7 @@ fn reply<'a>(partitions: impl Iterator<Item = &'a Partition>, wire: &Wire) -> Re
             _ => new(it, wire),
         })
     });
-    Reply::list("partitions", rows).and(row! { wire; [40..] "last_update" => Timestamp::now(); })
+    Reply::list("partitions", rows).and(row! { wire; [40..] "last_update" => wire.now; })
 }
 
 fn common(it: &Partition, wire: &Wire) -> Row {

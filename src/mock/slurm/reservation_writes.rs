@@ -61,7 +61,7 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
         }
     }
     settings.finish()?;
-    let now = Timestamp::now();
+    let now = call.wire.now;
     if start.is_some() && old.is_some_and(|old| old.start_time <= now) {
         return Err(failed(errno::RESERVATION_STARTED));
     }

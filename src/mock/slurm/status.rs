@@ -44,8 +44,7 @@ pub(in crate::mock) fn reservations(state: &mut State, call: &Call) -> Outcome {
         [..39] "watts" => u32::MAX - 1;
         [39..45] "watts" => if wire.since(24, 5) { json!({}) } else { Number::Unset.encode(wire) };
     });
-    Ok(Reply::list("reservations", rows)
-        .and(row! { wire; [40..] "last_update" => Timestamp::now(); }))
+    Ok(Reply::list("reservations", rows).and(row! { wire; [40..] "last_update" => wire.now; }))
 }
 
 pub(in crate::mock) fn licenses(state: &mut State, call: &Call) -> Outcome {
@@ -73,7 +72,7 @@ pub(in crate::mock) fn licenses(state: &mut State, call: &Call) -> Outcome {
             "Reserved", [39..] "LastConsumed" "LastDeficit" "LastUpdate" => 0;
         }
     });
-    Ok(Reply::list("licenses", rows).and(row! { wire; [40..] "last_update" => Timestamp::now(); }))
+    Ok(Reply::list("licenses", rows).and(row! { wire; [40..] "last_update" => wire.now; }))
 }
 
 /// The counts of jobs are true. The mock has no scheduler to measure.
@@ -87,7 +86,7 @@ pub(in crate::mock) fn diag(state: &mut State, call: &Call) -> Outcome {
         runs.map(|run| run.tasks.len().max(1)).sum::<usize>()
     };
     let statistics = row! { wire;
-        "req_time" "job_states_ts" => Timestamp::now();
+        "req_time" "job_states_ts" => wire.now;
         "req_time_start" => state.started;
         "jobs_submitted" => state.runs().map(|run| run.tasks.len().max(1)).sum::<usize>();
         "jobs_started" => state.runs().filter(|run| !run.hosts.is_empty()).count();
