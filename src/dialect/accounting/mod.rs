@@ -1,6 +1,6 @@
 //! Job records, usage and fair share.
 
-mod query;
+pub(super) mod query;
 mod record;
 mod shares;
 mod step;
@@ -20,6 +20,6 @@ pub(crate) fn searchable(time: Timestamp) -> Timestamp {
 }
 
 /// The one spelling of an instant that every version reads.
-fn instant(time: Timestamp) -> String {
+pub(super) fn instant(time: Timestamp) -> String {
     format!("uts{}", searchable(time).unix())
 }

@@ -16,7 +16,7 @@ use crate::{
     transport::{Call, LONGEST_TARGET, Request},
 };
 
-const JOBS: &str = "slurmdb/jobs";
+pub(in crate::dialect) const JOBS: &str = "slurmdb/jobs";
 /// The bytes of a URL that one list of names may take. Six such lists fit beside the rest.
 const ROOM_FOR_NAMES: usize = LONGEST_TARGET / 7;
 /// The bytes of a URL that ids may take.
@@ -308,7 +308,7 @@ fn with_scripts(request: Request, version: ApiVersion) -> Result<Request> {
     Ok(request.query("show_batch_script", true))
 }
 
-fn repeats_keys(server: &Server, version: ApiVersion) -> bool {
+pub(in crate::dialect) fn repeats_keys(server: &Server, version: ApiVersion) -> bool {
     version.has(compat::REPEATED_QUERY_KEYS) && !server.release.has(compat::LAST_QUERY_KEY_WINS)
 }
 
@@ -317,7 +317,7 @@ fn takes_one_id(server: &Server, version: ApiVersion) -> bool {
     version.has(compat::REPEATED_QUERY_KEYS) && server.release.has(compat::LAST_QUERY_KEY_WINS)
 }
 
-fn with_switches(
+pub(in crate::dialect) fn with_switches(
     mut request: Request,
     server: &Server,
     version: ApiVersion,
@@ -342,7 +342,7 @@ fn with_switches(
     request
 }
 
-fn read(
+pub(in crate::dialect) fn read(
     request: Request,
     server: &Server,
     version: ApiVersion,
@@ -356,7 +356,12 @@ fn read(
     })
 }
 
-fn with_list(request: Request, repeats_keys: bool, key: &str, items: &[impl ToString]) -> Request {
+pub(in crate::dialect) fn with_list(
+    request: Request,
+    repeats_keys: bool,
+    key: &str,
+    items: &[impl ToString],
+) -> Request {
     let items = items.iter().map(ToString::to_string);
     if repeats_keys || items.len() == 0 {
         items.fold(request, |request, item| request.query(key, item))

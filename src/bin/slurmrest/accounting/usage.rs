@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use slurmrest::accounting::UsageRequest;
-use slurmrest::model::{Timestamp, Tres, Usage, UsageRow, UsageSource, UserUsage};
+use slurmrest::model::{Timestamp, Tres, Usage, UsageSource, UserUsage};
 
 use super::{
     period::{Period, local, month},
