@@ -1,0 +1,368 @@
+//! Turns sacct's options into searches of the database.
+
+use std::ops::Range;
+
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use futures_util::TryStreamExt;
+use slurmrest::{
+    Client, ErrorKind,
+    model::{
+        AssociationFilter, HistoryFilter, Hostlist, JobId, JobRecord, JobState, RunState, Timestamp,
+    },
+};
+
+use super::{
+    super::cluster::UnknownCluster,
+    Cluster, CommandLine,
+    options::SharedOptions,
+    report,
+    selection::{self, Conditions},
+    users,
+};
+
+pub const JOB_STATES: [JobState; 12] = {
+    use JobState::*;
+    [
+        Pending,
+        Running,
+        Suspended,
+        Completed,
+        Cancelled,
+        Failed,
+        Timeout,
+        NodeFail,
+        Preempted,
+        BootFail,
+        Deadline,
+        OutOfMemory,
+    ]
+};
+
+/// More than any cluster has, so that a mistyped range cannot fill the memory.
+const MAX_NODES: u64 = 1 << 17;
+
+/// A way to the database, and Slurm's name for the cluster whose records are wanted from it.
+pub type Database = (Cluster, String);
+
+pub struct Search<'a> {
+    line: &'a CommandLine,
+    /// The items of `--jobs`, each with the step that it names.
+    jobs: Vec<(JobId, Option<&'a str>)>,
+    states: Vec<RunState>,
+    nodes: Option<Hostlist>,
+    period: Range<Timestamp>,
+    conditions: Conditions<'a>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(line: &'a CommandLine, now: Timestamp) -> Result<Self> {
+        let jobs: Vec<_> = line
+            .items("jobs")
+            .map(job_and_step)
+            .collect::<Result<_>>()?;
+        ensure!(
+            !jobs.is_empty() || !line.has("batch-script"),
+            "--batch-script needs some jobs; name them with -j"
+        );
+        let states: Vec<RunState> = line
+            .items("state")
+            .map(str::parse)
+            .collect::<Result<_, _>>()?;
+        let nodes = line
+            .values("nodelist")
+            .next()
+            .map(str::parse::<Hostlist>)
+            .transpose()?;
+        ensure!(
+            nodes
+                .as_ref()
+                .is_none_or(|nodes| nodes.count() <= MAX_NODES),
+            "--nodelist names over {MAX_NODES} nodes"
+        );
+        Ok(Self {
+            period: period(line, !jobs.is_empty(), !states.is_empty(), now)?,
+            conditions: Conditions::new(line)?,
+            line,
+            jobs,
+            states,
+            nodes,
+        })
+    }
+
+    /// The records to print, in order, with only the steps to print.
+    pub async fn run(&self, databases: &[Database]) -> Result<Vec<JobRecord>> {
+        let mut all = Vec::new();
+        for (cluster, name) in databases {
+            let mut jobs = self.fetch(&cluster.client, name).await?;
+            jobs.retain(|job| self.is_named(job) && self.conditions.allow(job));
+            if !self.line.has("duplicates") {
+                selection::keep_last_runs(&mut jobs, !self.jobs.is_empty());
+            }
+            all.extend(jobs);
+        }
+        for job in &mut all {
+            self.choose_steps(job);
+            if self.line.has("truncate") {
+                selection::truncate(job, &self.period);
+            }
+        }
+        selection::sort(&mut all);
+        Ok(all)
+    }
+
+    /// A job that is named only by its steps has no line of its own.
+    pub fn shows_job_line(&self, job: &JobRecord) -> bool {
+        self.jobs.is_empty()
+            || !self.wants_steps()
+            || self.steps_named(job).any(|step| step.is_none())
+    }
+
+    async fn fetch(&self, client: &Client, cluster: &str) -> Result<Vec<JobRecord>> {
+        let users = self.users(client).await?;
+        let filter = users
+            .iter()
+            .fold(self.filter().cluster(cluster), HistoryFilter::user);
+        let jobs: Vec<JobRecord> = match client.history(filter).try_collect().await {
+            // sacct lists no jobs for a cluster that does not exist.
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                report::warning(error);
+                return Ok(Vec::new());
+            }
+            jobs => jobs?,
+        };
+        if jobs.is_empty() {
+            self.check_spelling(client, &users).await?;
+        }
+        Ok(jobs)
+    }
+
+    fn filter(&self) -> HistoryFilter {
+        let line = self.line;
+        let mut filter = HistoryFilter::default()
+            .since(self.period.start)
+            .until(self.period.end);
+        filter = self
+            .jobs
+            .iter()
+            .map(|(id, _)| *id)
+            .fold(filter, HistoryFilter::id);
+        filter = self
+            .states
+            .iter()
+            .cloned()
+            .fold(filter, HistoryFilter::state);
+        filter = self
+            .nodes
+            .iter()
+            .flat_map(Hostlist::iter)
+            .fold(filter, HistoryFilter::node);
+        filter = line.items("accounts").fold(filter, HistoryFilter::account);
+        filter = line
+            .items("partition")
+            .fold(filter, HistoryFilter::partition);
+        filter = line.items("qos").fold(filter, HistoryFilter::qos);
+        filter = line.items("name").fold(filter, HistoryFilter::name);
+        match (line.has("batch-script"), self.wants_steps()) {
+            (true, _) => filter.with_script(),
+            (_, true) => filter.with_steps(),
+            _ => filter,
+        }
+    }
+
+    /// Whose jobs are wanted. Nobody's stands for everybody's.
+    async fn users(&self, client: &Client) -> Result<Vec<String>> {
+        if self.line.wants_all_users("allusers", "user") {
+            return Ok(Vec::new());
+        }
+        let mut names = users::names_of(client, self.line.items("user")).await?;
+        if names.is_empty() && self.jobs.is_empty() && self.nodes.is_none() {
+            names.extend(Some(client.user_name().await?).filter(|name| name != "root"));
+        }
+        Ok(names)
+    }
+
+    /// sacct refuses an unknown QOS or user. Only the database is there to ask, so a user may exist
+    /// all the same.
+    async fn check_spelling(&self, client: &Client, users: &[String]) -> Result<()> {
+        if self.line.has("qos") {
+            let known = client.qos().await?;
+            let is_known =
+                |name: &&str| known.iter().any(|qos| qos.name.eq_ignore_ascii_case(name));
+            if let Some(name) = self.line.items("qos").find(|name| !is_known(name)) {
+                bail!("You gave a bad qos '{name}'");
+            }
+        }
+        if self.line.has("user") && self.jobs.is_empty() {
+            let own = client.user_name().await?;
+            for user in users.iter().filter(|user| **user != own) {
+                let filter = AssociationFilter::default().user(user);
+                if client.associations_matching(filter).await?.is_empty() {
+                    report::warning(format_args!(
+                        "no association of {user} is visible; check the spelling"
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn wants_steps(&self) -> bool {
+        let only_pending = matches!(&self.states[..], [state] if *state == JobState::Pending);
+        !only_pending && !self.line.has("allocations")
+    }
+
+    /// Unlike the library, sacct does not find a task in the record that it shares with others.
+    fn is_named(&self, job: &JobRecord) -> bool {
+        self.jobs.is_empty() || self.steps_named(job).next().is_some()
+    }
+
+    /// The step of each item of `--jobs` that names this job.
+    fn steps_named(&self, job: &JobRecord) -> impl Iterator<Item = Option<&str>> {
+        let names_it = |id: JobId| id.includes(job.id) || id == job.raw_id.into();
+        self.jobs
+            .iter()
+            .filter(move |(id, _)| names_it(*id))
+            .map(|(_, step)| *step)
+    }
+
+    fn choose_steps(&self, job: &mut JobRecord) {
+        let named: Vec<&str> = self.steps_named(job).map_while(|step| step).collect();
+        let Some(steps) = &mut job.steps else { return };
+        steps.retain(|step| {
+            let is_on_node = |wanted: &Hostlist| {
+                let own = step
+                    .nodes
+                    .as_ref()
+                    .and_then(|nodes| nodes.parse::<Hostlist>().ok());
+                own.is_some_and(|own| own.iter().any(|name| wanted.contains(&name)))
+            };
+            (named.is_empty() || named.contains(&without_component(&step.id)))
+                && step.start_time <= Some(self.period.end)
+                && step.end_time.is_none_or(|end| end >= self.period.start)
+                && self.nodes.as_ref().is_none_or(is_on_node)
+        });
+    }
+}
+
+/// The clusters that `-M`, `-L` and `--local` choose.
+pub async fn databases(line: &CommandLine) -> Result<Vec<Database>> {
+    let mut wants_all = false;
+    for (option, value) in &line.options {
+        match (*option, value) {
+            ("allclusters", _) => wants_all = true,
+            ("clusters", Some(names)) => wants_all = is_all(names),
+            ("local", _) => wants_all = false,
+            _ => {}
+        }
+    }
+    let mut databases = Vec::new();
+    let mut add = |cluster: Cluster, name: String| {
+        if databases
+            .iter()
+            .all(|(_, known): &Database| !known.eq_ignore_ascii_case(&name))
+        {
+            databases.push((cluster, name));
+        }
+    };
+    let names: Vec<&str> = line
+        .items("clusters")
+        .filter(|name| !is_all(name))
+        .collect();
+    if wants_all {
+        // slurmrestd takes `all` for a cluster's name.
+        for cluster in Cluster::chosen(Some("all")).await? {
+            for listed in cluster.client.clusters().await? {
+                add(cluster.clone(), listed.name);
+            }
+        }
+    } else if names.is_empty() {
+        let cluster = Cluster::one(None).await?;
+        add(cluster.clone(), cluster.name().await?);
+    } else {
+        for name in names {
+            match Cluster::one(Some(name)).await {
+                Err(error) if error.is::<UnknownCluster>() => {
+                    add(Cluster::any()?, name.to_lowercase())
+                }
+                Err(error) => return Err(error),
+                Ok(cluster) => add(cluster.clone(), cluster.name().await?),
+            }
+        }
+    }
+    Ok(databases)
+}
+
+fn is_all(names: &str) -> bool {
+    names.eq_ignore_ascii_case("all") || names == "-1"
+}
+
+fn job_and_step(item: &str) -> Result<(JobId, Option<&str>)> {
+    let (job, step) = match item.split_once('.') {
+        Some((job, step)) => (job, Some(without_component(step))),
+        None => (item, None),
+    };
+    let is_step = |step: &str| {
+        step.parse::<u32>().is_ok() || ["batch", "extern", "interactive"].contains(&step)
+    };
+    let id = job.parse().ok().filter(|_| step.is_none_or(is_step));
+    Ok((
+        id.ok_or_else(|| anyhow!("Bad job/step specified: {item}"))?,
+        step,
+    ))
+}
+
+/// A step that spans the components of a heterogeneous job has a part for each, such as `0+1`.
+fn without_component(step: &str) -> &str {
+    step.split_once('+').map_or(step, |(step, _)| step)
+}
+
+/// By default: today so far; all time for some jobs; and for some states, the instant of its start.
+fn period(
+    line: &CommandLine,
+    has_jobs: bool,
+    has_states: bool,
+    now: Timestamp,
+) -> Result<Range<Timestamp>> {
+    let given = |option| line.value(option).map(time).transpose();
+    let start = match given("starttime")? {
+        None if has_jobs => None,
+        None if has_states => Some(now),
+        None => Some(Timestamp::parse_past("today")?),
+        start => start,
+    };
+    let end = given("endtime")?
+        .or(start.filter(|_| has_states))
+        .unwrap_or(now);
+    let start = start.unwrap_or_default();
+    // A period excludes its end, but an instant and the present second must count.
+    let extra = i64::from(end == start || (now..=Timestamp::now()).contains(&end));
+    let end = Timestamp::from_unix(end.unix() + extra).context("the period ends too late")?;
+    ensure!(
+        start < end,
+        "Start time ({start}) requested is after end time ({end})."
+    );
+    Ok(start..end)
+}
+
+/// Refuses the forms that only the library reads, so that a script works with Slurm's sacct too.
+fn time(text: &str) -> Result<Timestamp> {
+    let lower = text.to_ascii_lowercase();
+    let unit = lower
+        .strip_prefix("now")
+        .map(|shift| shift.trim_start_matches(|c: char| !c.is_alphabetic()));
+    let is_spelt_out = |unit: &str| {
+        ["", "second", "minute", "hour", "day", "week"].contains(
+            &unit
+                .strip_suffix('s')
+                .filter(|unit| !unit.is_empty())
+                .unwrap_or(unit),
+        )
+    };
+    let is_slurms =
+        unit.is_none_or(is_spelt_out) && !lower.contains("yesterday") && !lower.starts_with('@');
+    (Timestamp::parse_past(text).ok().filter(|_| is_slurms)).with_context(|| {
+        format!(
+            "Invalid time specification: {text}; write it like 2026-12-01T09:30, 09:30 or now-7days"
+        )
+    })
+}

@@ -1,0 +1,61 @@
+//! Users' numbers, which job records lack.
+//!
+//! The controller's statistics have the name and number of everyone who has sent it a request, such
+//! as a cancellation. This host's own users come second, since in a container they may be others.
+
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Context as _, Result};
+use futures_util::future::try_join_all;
+use slurmrest::{Client, auth::UserIds};
+
+use super::report;
+
+/// The numbers of those of these users that can be found.
+pub async fn ids_of(client: &Client, names: BTreeSet<&str>) -> HashMap<String, u32> {
+    let mut ids = HashMap::from([("root".to_owned(), 0)]);
+    if names.iter().any(|name| *name != "root") {
+        ids.extend(seen_by_controller(client).await);
+    }
+    for name in names {
+        if ids.contains_key(name) {
+            continue;
+        }
+        match UserIds::from_host(name) {
+            Ok(user) => {
+                report::not_given(format_args!("the uid of {name}, so it is this host's"));
+                ids.insert(user.name, user.uid);
+            }
+            Err(_) => report::not_given(format_args!("the uid of {name}")),
+        }
+    }
+    ids
+}
+
+/// The names of users who are given by name or by number.
+pub async fn names_of(client: &Client, users: impl Iterator<Item = &str>) -> Result<Vec<String>> {
+    try_join_all(users.map(|user| name_of(client, user))).await
+}
+
+async fn name_of(client: &Client, user: &str) -> Result<String> {
+    match user.parse::<u32>() {
+        Err(_) => Ok(user.to_owned()),
+        Ok(0) => Ok("root".to_owned()),
+        Ok(wanted) => {
+            let mut seen = seen_by_controller(client).await.into_iter();
+            let found = seen.find(|(_, id)| *id == wanted).map(|(name, _)| name);
+            found.with_context(|| {
+                format!("slurmrestd does not tell who has the uid {user}; give the login name")
+            })
+        }
+    }
+}
+
+/// Nobody while the controller is down, which sacct must outlast.
+async fn seen_by_controller(client: &Client) -> Vec<(String, u32)> {
+    let counts = (client.diagnostics().await.ok()).and_then(|statistics| statistics.rpcs_by_user);
+    let counts = counts.into_iter().flatten();
+    counts
+        .filter_map(|count| Some((count.name, count.user_id?)))
+        .collect()
+}
