@@ -175,8 +175,10 @@ impl Response<'_> {
         (self.http.content_length()).is_none_or(|length| length > bytes as u64)
     }
 
-    /// The next piece of the body.
+    /// The next piece of the body. If that came compressed, the limit is on what it unpacks to.
     pub async fn chunk(&mut self) -> Result<Option<impl Deref<Target = [u8]> + use<>>, Failure> {
+        // One read can unpack to many pieces, which must not keep the deadline from being noticed.
+        tokio::task::coop::consume_budget().await;
         let chunk = self.http.chunk().await.map_err(|error| {
             let address = self.address;
             let message = format!("the connection to {address} broke before the reply's end");

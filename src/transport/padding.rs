@@ -6,7 +6,7 @@
 
 use reqwest::{
     Request,
-    header::{CONTENT_LENGTH, HOST, HeaderValue, USER_AGENT},
+    header::{ACCEPT_ENCODING, CONTENT_LENGTH, HOST, HeaderValue, USER_AGENT},
 };
 
 use super::connections::AGENT;
@@ -27,6 +27,7 @@ pub(super) fn make_lengths_odd(request: &mut Request) {
     headers.extend(host.map(|host| (HOST, host)));
     headers.insert(CONTENT_LENGTH, body.len().into());
     headers.insert(USER_AGENT, HeaderValue::from_static(AGENT));
+    (headers.entry(ACCEPT_ENCODING)).or_insert(HeaderValue::from_static("identity"));
     *request.body_mut() = Some(body.into());
 
     if head_length(request).is_multiple_of(2) {

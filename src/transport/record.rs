@@ -23,7 +23,7 @@ pub struct RequestRecord {
     pub attempts: u32,
     /// The HTTP status of the last attempt, if that got a reply.
     pub status: Option<u16>,
-    /// The size of all its replies together.
+    /// The size of all its replies together, after unpacking any that came compressed.
     pub bytes: u64,
     /// How long it took, with its waits for a connection, a token and retries.
     pub duration: Duration,

@@ -12,7 +12,7 @@ use slurmrest::{
     model::{JobSpec, JobState},
 };
 
-use crate::support::{Daemon, Site, Suite, on_each_release};
+use crate::support::{Daemon, Site, Suite, on_each_release, wait_until};
 
 /// Makes a wrongly cached reply outlast the test, so that it cannot go unnoticed.
 const LONG_CACHE: [(&str, &str); 2] = [("200 2s", "200 1h"), ("inactive=10s", "inactive=1h")];
@@ -49,6 +49,28 @@ async fn many_pollers_cost_one_request_per_period(suite: Suite) {
     eprintln!("1,000 polls in {periods} periods: {listings} listings and {specs} specs upstream");
     assert!((1..=periods + 1).contains(&listings));
     assert!((1..=periods + 1).contains(&specs));
+
+    listings_are_compressed_for_those_who_accept_it(&site, &nginx).await;
+}
+
+async fn listings_are_compressed_for_those_who_accept_it(site: &Site, nginx: &Nginx) {
+    site.sh_as(
+        "chemist",
+        "for _ in $(seq 50); do sbatch --hold --wrap true; done",
+    );
+    let builder = nginx.route(site.client_builder("root"));
+    let plain = builder.clone().configure_http(|http| http.no_gzip());
+    for builder in [builder, plain] {
+        let jobs = builder.build().unwrap().jobs().await.unwrap();
+        assert_eq!(jobs.len(), site.show("job").len());
+    }
+    wait_until("both are logged", async || {
+        nginx.sizes_sent("/jobs").len() == 2
+    })
+    .await;
+    let sizes = nginx.sizes_sent("/jobs");
+    eprintln!("50 jobs in {} bytes, or {} compressed", sizes[1], sizes[0]);
+    assert!(sizes[0] * 20 < sizes[1]);
 }
 
 async fn no_reply_reaches_another_user(suite: Suite) {

@@ -78,7 +78,12 @@ impl Nginx {
         let configuration = format!(
             "daemon off; master_process off; pid {here}/pid; error_log {here}/error.log;
              events {{ worker_connections 900; }}
-             http {{ access_log off; log_format brief '$status $request_method $uri'; {example} }}"
+             http {{
+                 log_format brief '$status $request_method $uri';
+                 log_format sizes '$uri $body_bytes_sent';
+                 access_log {here}/sent.log sizes;
+                 {example}
+             }}"
         );
         let path = folder.path().join("nginx.conf");
         fs::write(&path, configuration).unwrap();
@@ -110,6 +115,14 @@ impl Nginx {
 
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
+    }
+
+    /// The size of each body that a client was sent for a path with this end.
+    pub fn sizes_sent(&self, end: &str) -> Vec<u64> {
+        let log = fs::read_to_string(self.file("sent.log")).unwrap();
+        let replies = log.lines().filter_map(|line| line.rsplit_once(' '));
+        let replies = replies.filter(|(path, _)| path.ends_with(end));
+        replies.map(|(_, size)| size.parse().unwrap()).collect()
     }
 
     /// How many requests that got past the cache were logged as `STATUS METHOD PATH` with this text.
