@@ -167,14 +167,15 @@ impl ClientBuilder {
 
     /// How many requests may be in flight at once, from 1 to 64. By default 4.
     ///
-    /// Large listings, such as that of all jobs, take at most half of them, rounded up.
+    /// Large listings, such as that of all jobs, take at most half of them, rounded up. As many
+    /// [streams of jobs](Client::stream_jobs) may be open besides, once their replies have begun.
     /// slurmrestd stops answering anyone at about 124 open connections.
     pub fn max_connections(mut self, connections: usize) -> Self {
         self.settings.max_connections = connections;
         self
     }
 
-    /// The size in bytes above which a reply is refused. By default 4 GiB.
+    /// The size in bytes above which a reply is refused, after unpacking. By default 4 GiB.
     pub fn max_reply_size(mut self, bytes: u64) -> Self {
         self.settings.max_reply_size = bytes;
         self

@@ -2,8 +2,9 @@
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::BoxFuture;
 use secrecy::ExposeSecret;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::{
     AnyValue, Failure, Progress, Transport, UntypedCall,
@@ -11,8 +12,9 @@ use super::{
     reply::Reply,
     rows::{EarlyRows, ListFormat, RowReader},
     sharing::{Exchange, Key, Leader, Role},
+    timer::Timer,
 };
-use crate::{Error, ErrorKind, auth::Token};
+use crate::{Error, ErrorKind, Result, auth::Token};
 
 /// slurmrestd itself tries a silent controller for about 9 s, so a slow failure is not retried.
 const SLOW: Duration = Duration::from_secs(3);
@@ -62,7 +64,7 @@ impl Transport {
         progress: &mut Progress,
     ) -> Result<(Exchange, Option<EarlyRows>), Failure> {
         // The permit comes first, so that the token does not age in the queue.
-        let _permit = self.shared.permits.acquire(&call.request).await;
+        let mut permit = self.shared.permits.acquire(call).await;
         let login = self.login().await.map_err(Failure::before_sending)?;
         progress.login = Some(login.clone());
         progress.in_flight = true;
@@ -76,12 +78,14 @@ impl Transport {
             let release = self.identity().map(|identity| identity.release);
             let mut response =
                 (connections.send(&call.request, &login, self.bypasses_cache, release)).await?;
+            permit.note_reply();
             // Followers decode for themselves, so they need the whole text.
             let is_shared = leader.as_ref().is_some_and(Leader::has_followers);
             let body = match &call.list {
                 Some(format) if !is_shared && response.may_exceed(LARGEST_INLINE_DECODE) => {
                     leader = None;
-                    let (rows, rest) = read_rows(&mut response, format, call, progress).await?;
+                    let (rows, rest) =
+                        (self.read_rows(&mut response, format, call, progress)).await?;
                     early_rows = Some(rows);
                     rest
                 }
@@ -100,6 +104,47 @@ impl Transport {
             leader.share(&exchange);
         }
         Ok((exchange, early_rows))
+    }
+
+    /// Returns the rows that it could read, and the rest of the reply.
+    ///
+    /// A chunk is small enough to decode on an async worker.
+    async fn read_rows(
+        &self,
+        response: &mut Response<'_>,
+        format: &ListFormat,
+        call: &UntypedCall,
+        progress: &mut Progress,
+    ) -> Result<(EarlyRows, Vec<u8>), Failure> {
+        let mut reader = RowReader::new(format);
+        let take_rows = call.take_rows.as_ref().filter(|_| response.status() == 200);
+        while let Some(chunk) = response.chunk().await? {
+            reader.push(&chunk);
+            if let Some(take_rows) = take_rows.filter(|_| reader.rows.count > 0) {
+                progress.has_given_rows = true;
+                let taken = take_rows(&mut reader.rows.list);
+                self.wait_for_reader(taken, &progress.timer).await?;
+            }
+        }
+        Ok(reader.finish())
+    }
+
+    /// A slow reader does not use up the request's timeout. One that has stopped loses its
+    /// connection, for which slurmrestd keeps the whole reply in memory.
+    async fn wait_for_reader(&self, taken: BoxFuture<'_, ()>, timer: &Timer) -> Result<()> {
+        if self.deadline.is_some() {
+            taken.await;
+            return Ok(());
+        }
+        let limit = self.shared.settings.timeout;
+        let outcome = timer.paused_during(timeout(limit, taken)).await;
+        outcome.map_err(|_| {
+            let message = format!(
+                "the stream was not read for the timeout of {limit:?}, so its connection was \
+                 closed; collect its items before slow work, or raise the timeout"
+            );
+            Error::new(ErrorKind::Unavailable, message)
+        })
     }
 
     async fn interpret(
@@ -132,25 +177,4 @@ impl Transport {
         }
         outcome
     }
-}
-
-/// Returns the rows that it could read, and the rest of the reply.
-///
-/// A chunk is small enough to decode on an async worker.
-async fn read_rows(
-    response: &mut Response<'_>,
-    format: &ListFormat,
-    call: &UntypedCall,
-    progress: &mut Progress,
-) -> Result<(EarlyRows, Vec<u8>), Failure> {
-    let mut reader = RowReader::new(format);
-    let take_rows = call.take_rows.as_ref().filter(|_| response.status() == 200);
-    while let Some(chunk) = response.chunk().await? {
-        reader.push(&chunk);
-        if let Some(take_rows) = take_rows.filter(|_| reader.rows.count > 0) {
-            take_rows(&mut reader.rows.list);
-            progress.has_given_rows = true;
-        }
-    }
-    Ok(reader.finish())
 }

@@ -2,6 +2,7 @@
 
 use std::{fmt, marker::PhantomData, mem, sync::Arc};
 
+use futures_util::future::BoxFuture;
 use serde::de::{self, DeserializeOwned, DeserializeSeed, IgnoredAny};
 
 use super::{
@@ -87,8 +88,11 @@ impl<T: Send + 'static> Call<Vec<T>> {
     }
 
     /// Hands the rows of a long list to `take` as they arrive, before the reply is known to be
-    /// good. The call's result has only the remaining rows.
-    pub fn take_rows(mut self, take: impl Fn(Vec<T>) + Send + Sync + 'static) -> Self {
+    /// good. No more is read until it has finished. The call's result has only the remaining rows.
+    pub fn take_rows(
+        mut self,
+        take: impl Fn(Vec<T>) -> BoxFuture<'static, ()> + Send + Sync + 'static,
+    ) -> Self {
         self.untyped.take_rows = Some(Box::new(move |rows| take(mem::take(downcast_mut(rows)))));
         self
     }

@@ -19,6 +19,7 @@ mod retry;
 mod rows;
 mod settings;
 mod sharing;
+mod timer;
 mod tls;
 mod untyped;
 
@@ -40,7 +41,8 @@ pub(crate) use request::{LONGEST_TARGET, Request, Subject};
 use retry::Retries;
 pub(crate) use settings::Settings;
 use sharing::SharedReads;
-use tokio::time::Instant;
+use timer::Timer;
+use tokio::{task::coop::unconstrained, time::Instant};
 use tracing::Instrument;
 pub(crate) use untyped::{AnyValue, UntypedCall, downcast};
 
@@ -85,6 +87,7 @@ struct Progress {
     has_followed: bool,
     /// Whether the caller has been given rows, which another attempt would repeat.
     has_given_rows: bool,
+    timer: Timer,
     record: RequestRecord,
 }
 
@@ -212,10 +215,13 @@ impl Transport {
             ..Progress::default()
         };
         let write = (call.changes_state()).then(|| self.shared.reads.start_write());
-        let limit = self.time_limit();
-        let attempts = self.attempts(&call, limit, &mut progress);
-        let outcome = tokio::time::timeout(limit, attempts.instrument(span.clone())).await;
-        let outcome = outcome.unwrap_or_else(|_| Err(self.timed_out(progress.in_flight)));
+        let (limit, timer) = (self.time_limit(), progress.timer.clone());
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.attempts(&call, limit, &mut progress).instrument(span.clone()) => outcome,
+            // A reply that keeps the task busy must not starve the timer.
+            () = unconstrained(timer.run_for(limit)) => Err(self.timed_out(progress.in_flight)),
+        };
         drop(write);
 
         let record = RequestRecord {

@@ -2,6 +2,8 @@
 
 use std::any::Any;
 
+use futures_util::future::BoxFuture;
+
 use super::{Envelope, Request, Subject, rows::ListFormat};
 use crate::SlurmError;
 
@@ -10,7 +12,7 @@ pub(crate) type AnyValue = Box<dyn Any + Send>;
 
 type Read = dyn Fn(&str) -> serde_json::Result<(Envelope, AnyValue)> + Send + Sync;
 type MakeValue = dyn Fn() -> AnyValue + Send + Sync;
-type TakeRows = dyn Fn(&mut AnyValue) + Send + Sync;
+type TakeRows = dyn Fn(&mut AnyValue) -> BoxFuture<'static, ()> + Send + Sync;
 type IsGoodDespite = dyn Fn(&AnyValue, &[SlurmError]) -> bool + Send + Sync;
 
 /// Only a [`Call<T>`](super::Call) makes one, so every value in it is a `T`.

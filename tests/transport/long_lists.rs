@@ -1,12 +1,17 @@
 //! A list that is decoded as it arrives gives what a short one would.
 
-use futures_util::{StreamExt, TryStreamExt};
-use slurmrest::{Client, ErrorKind, auth::TokenSource, model::Job};
+use std::time::Duration;
+
+use flate2::{Compression, write::GzEncoder};
+use futures_util::{Stream, StreamExt, TryStreamExt};
+use slurmrest::{Client, ClientBuilder, ErrorKind, Result, auth::TokenSource, model::Job};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
     net::{TcpListener, TcpStream},
-    sync::mpsc,
+    sync::{mpsc, watch},
+    time::timeout,
 };
+use wiremock::ResponseTemplate;
 
 const META: &str = r#""meta": {"slurm": {"release": "24.11.5"}}"#;
 const JOBS: u32 = 2_000;
@@ -37,6 +42,12 @@ fn head(length: usize) -> Vec<u8> {
 
 /// A client, and the connections on which it has asked for jobs.
 async fn start() -> (Client, mpsc::UnboundedReceiver<TcpStream>) {
+    start_with(|builder| builder).await
+}
+
+async fn start_with(
+    adjust: fn(ClientBuilder) -> ClientBuilder,
+) -> (Client, mpsc::UnboundedReceiver<TcpStream>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let builder = Client::builder(format!("http://{}", listener.local_addr().unwrap()))
         .token(TokenSource::fixed("a-token"))
@@ -55,7 +66,7 @@ async fn start() -> (Client, mpsc::UnboundedReceiver<TcpStream>) {
             }
         }
     });
-    (builder.build().unwrap(), connections)
+    (adjust(builder).build().unwrap(), connections)
 }
 
 /// A client whose listings get these bodies in turn, each after a head that promises `length`.
@@ -147,11 +158,107 @@ async fn a_stream_has_jobs_before_the_reply_ends_and_hangs_up_when_dropped() {
 async fn the_command_prints_no_document_after_a_failure() {
     let body = reply(b"", r#", "errors": [{"error_number": 2002}]"#);
     let replay = crate::site().await;
-    let response = wiremock::ResponseTemplate::new(200).set_body_bytes(body);
+    let response = ResponseTemplate::new(200).set_body_bytes(body);
     replay.answer("GET", "/slurm/v0.0.42/jobs", response);
     let mut command = crate::support::slurmrest();
     command.env("SLURM_JWT", crate::support::jwt::token("root", 600));
     let finished = crate::support::run(command.args(["jobs", "--json", "--url", &replay.url()]));
     assert_eq!(finished.stdout, "");
     assert!(finished.failure().contains("2002"));
+}
+
+/// Starts a stream whose reply has 1 GB of jobs. The number is that of the jobs sent so far.
+async fn flood(
+    slurm: &Client,
+    connections: &mut mpsc::UnboundedReceiver<TcpStream>,
+) -> (
+    impl Stream<Item = Result<Job>> + Unpin + use<>,
+    watch::Receiver<u32>,
+) {
+    let (mut jobs, (count, sent)) = (slurm.stream_jobs(), watch::channel(0));
+    let serve = |mut connection: TcpStream| async move {
+        let row = format!(r#"{{"job_id": 1, "user_name": "ada"{:8000}}},"#, "");
+        let mut piece = [&*head(1 << 30), br#"{"jobs": ["#].concat();
+        while connection.write_all(&piece).await.is_ok() {
+            piece = row.clone().into();
+            count.send_modify(|count| *count += 1);
+        }
+    };
+    let accept = async { tokio::spawn(serve(connections.recv().await.unwrap())) };
+    assert!(tokio::join!(jobs.try_next(), accept).0.unwrap().is_some());
+    (jobs, sent)
+}
+
+async fn wait_until_held_back(sent: &mut watch::Receiver<u32>) {
+    while let Ok(changed) = timeout(Duration::from_millis(200), sent.changed()).await {
+        changed.expect("the connection should stay open");
+        assert!(*sent.borrow() < 20_000, "the server was not held back");
+    }
+}
+
+async fn skip(seconds: u64) {
+    tokio::time::pause();
+    tokio::time::sleep(Duration::from_secs(seconds)).await;
+    tokio::time::resume();
+}
+
+#[tokio::test]
+async fn a_stalled_stream_holds_back_the_server_but_no_other_call() {
+    let (slurm, mut connections) = start_with(|builder| builder.max_connections(1)).await;
+    let (_stalled, mut sent) = flood(&slurm, &mut connections).await;
+    wait_until_held_back(&mut sent).await;
+
+    let (listed, ()) = tokio::join!(slurm.jobs(), async {
+        let (mut connection, body) = (connections.recv().await.unwrap(), reply(b"", ""));
+        let reply = [head(body.len()), body].concat();
+        connection.write_all(&reply).await.unwrap();
+    });
+    assert!(ids(&listed.unwrap()).eq(1..=JOBS));
+}
+
+#[tokio::test]
+async fn a_slow_reader_may_outlast_the_timeout_but_a_stopped_one_loses_its_connection() {
+    let (slurm, mut connections) =
+        start_with(|builder| builder.timeout(Duration::from_secs(60))).await;
+    let (mut jobs, mut sent) = flood(&slurm, &mut connections).await;
+    for _ in 0..3 {
+        wait_until_held_back(&mut sent).await;
+        skip(40).await;
+        let read: Vec<Job> = jobs.by_ref().take(1_000).try_collect().await.unwrap();
+        assert_eq!(read.len(), 1_000);
+    }
+    wait_until_held_back(&mut sent).await;
+    skip(61).await;
+    while sent.changed().await.is_ok() {}
+    let error = jobs.try_collect::<Vec<_>>().await.unwrap_err();
+    assert!(error.to_string().contains("was not read"), "{error}");
+}
+
+#[tokio::test]
+async fn a_compressed_list_is_limited_by_its_unpacked_size() {
+    let body = reply(b"", "");
+    let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
+    std::io::Write::write_all(&mut packer, &body).unwrap();
+    let packed = packer.finish().unwrap();
+    let list = async |limit: usize, packed: &[u8]| {
+        let replay = crate::site().await;
+        let response = ResponseTemplate::new(200).insert_header("content-encoding", "gzip");
+        replay.answer(
+            "GET",
+            "/slurm/v0.0.42/jobs",
+            response.set_body_bytes(packed),
+        );
+        let builder = Client::builder(replay.url()).token(TokenSource::fixed("a-token"));
+        let builder = builder.api_version("42".parse().unwrap()).retries(0);
+        builder.max_reply_size(limit as u64).build()?.jobs().await
+    };
+
+    assert!(ids(&list(body.len(), &packed).await.unwrap()).eq(1..=JOBS));
+    let error = list(body.len() - 1, &packed).await.unwrap_err();
+    assert!(error.to_string().contains("max_reply_size"), "{error}");
+    // Only its checksum shows that this one is not whole.
+    let error = list(body.len(), &packed[..packed.len() - 4])
+        .await
+        .unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable);
 }

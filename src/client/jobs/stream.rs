@@ -6,8 +6,8 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use tokio::sync::mpsc::{self, UnboundedSender};
+use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
+use tokio::sync::mpsc::{self, Sender};
 
 use super::completion::is_complete;
 use crate::{
@@ -16,12 +16,16 @@ use crate::{
     server::Server,
 };
 
+/// How far the stream reads ahead. A batch is what one read from the network holds: up to 50 jobs.
+const BATCHES_AHEAD: usize = 8;
+
 /// # Streaming the queue
 impl Client {
     /// The same [`jobs`](Self::jobs) in no particular order, each as soon as it has arrived.
     ///
-    /// The reply is read at the server's pace, so a slow consumer holds no connection. Jobs that it
-    /// has not yet taken wait in memory. Dropping the stream ends the request.
+    /// The reply is read at your pace, a few hundred jobs ahead at most. Your time does not count
+    /// towards the [timeout](crate::ClientBuilder::timeout), and your other calls do not wait for
+    /// the stream's connection. Dropping the stream ends the request.
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
@@ -37,12 +41,13 @@ impl Client {
     /// # Errors
     ///
     /// As for [`jobs`](Self::jobs). An error is the last item, and means that jobs may be missing.
-    /// Once a job has arrived, the request is not retried.
+    /// Once a job has arrived, the request is not retried. [`Unavailable`](ErrorKind::Unavailable)
+    /// if the stream is left unread for as long as the timeout, or a proxy gives up on it sooner.
     #[doc(alias = "squeue")]
     pub fn stream_jobs(&self) -> impl Stream<Item = Result<Job>> + Send + Unpin + use<> {
         let client = self.clone();
         let start = async move {
-            let (sender, mut receiver) = mpsc::unbounded_channel();
+            let (sender, mut receiver) = mpsc::channel(BATCHES_AHEAD);
             let task = tokio::spawn(async move {
                 tokio::select! {
                     () = sender.closed() => Ok(Vec::new()),
@@ -64,7 +69,7 @@ impl Client {
     }
 
     /// Sends on the jobs that are complete as they arrive, and returns the others.
-    async fn send_jobs(&self, sender: &UnboundedSender<Vec<Job>>) -> Result<Vec<Job>> {
+    async fn send_jobs(&self, sender: &Sender<Vec<Job>>) -> Result<Vec<Job>> {
         let arrived = Arc::new(Mutex::new(Arrived::default()));
         let describe = |server: &Server| {
             if !lock(&arrived).is_empty() {
@@ -72,7 +77,10 @@ impl Client {
                 return Err(Error::new(ErrorKind::Unavailable, message));
             }
             let (arrived, sender) = (Arc::clone(&arrived), sender.clone());
-            let take_rows = move |jobs| _ = sender.send(lock(&arrived).keep_incomplete(jobs));
+            let take_rows = move |jobs| {
+                let complete = lock(&arrived).keep_incomplete(jobs);
+                send_any(sender.clone(), complete).boxed()
+            };
             Ok(dialect::jobs::list(server)?.take_rows(take_rows))
         };
         let last_jobs = self.call(describe).await?;
@@ -101,6 +109,13 @@ impl Arrived {
             .extend(jobs.extract_if(.., |job| !is_complete(job)));
         self.sent.extend(jobs.iter().map(|job| job.id));
         jobs
+    }
+}
+
+async fn send_any(sender: Sender<Vec<Job>>, jobs: Vec<Job>) {
+    if !jobs.is_empty() {
+        // If the stream has been dropped, its task is about to end.
+        _ = sender.send(jobs).await;
     }
 }
 
