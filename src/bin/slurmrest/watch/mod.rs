@@ -4,6 +4,7 @@ mod answer;
 mod exporter;
 mod options;
 mod secret;
+mod server;
 mod sidecar;
 mod signals;
 mod status;
@@ -11,6 +12,7 @@ mod wait;
 
 use std::process::ExitCode;
 
+pub use answer::with_sources;
 use anyhow::Result;
 
 use crate::context::Context;

@@ -34,7 +34,7 @@ use serde_json::json;
 use sources::{Readings, Sources};
 use tokio::net::TcpListener;
 
-use super::{secret, signals::stop_signal};
+use super::{secret, server, signals::stop_signal};
 use crate::{
     context::{Context, duration},
     output,
@@ -48,9 +48,9 @@ pub struct Arguments {
     /// Where to listen: HOST:PORT, or a port of 127.0.0.1
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9817")]
     listen: String,
-    /// The pause between polls
-    #[arg(long, value_name = "TIME", value_parser = duration, default_value = "10s")]
-    interval: Duration,
+    /// The pause between polls [default: 10s; for nodes, 5s for each 1,000 if that is longer]
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    interval: Option<Duration>,
     /// The time between listings of all jobs, which renew pending reasons and holds
     /// [default: 30s for each 1,000 jobs, and at least 30s]
     #[arg(long, value_name = "TIME", value_parser = duration)]
@@ -84,7 +84,7 @@ impl Arguments {
         }
         let sources = Sources::start(&slurm, self.interval, self.listing_interval);
         let exporter = Exporter {
-            privacy: (!self.ignore_private_data).then(|| Privacy::start(&slurm, sources.store())),
+            privacy: (!self.ignore_private_data).then(|| Privacy::start(&slurm, sources.clone())),
             sources,
             secret,
         };
@@ -97,7 +97,7 @@ impl Arguments {
         let url = format!("http://{address}/metrics");
         output::even_if_closed(context.show(&json!({ "url": url }), |_| &url))?;
         tokio::select! {
-            served = axum::serve(listener, routes) => served?,
+            () = server::serve(listener, routes) => {}
             () = stop => {}
         }
         Ok(ExitCode::SUCCESS)

@@ -2,10 +2,7 @@
 
 use std::collections::HashSet;
 
-use slurmrest::{
-    model::{Memory, Node, NodeFlag, NodeState, Partition},
-    store::Snapshot,
-};
+use slurmrest::model::{Memory, Node, NodeFlag, NodeState, Partition};
 
 use super::page::{Groups, Page};
 
@@ -82,12 +79,7 @@ const OF_A_PARTITION: [Sum; 8] = [
 ];
 
 /// `future` is `None` where the server has not told which nodes are configured for later use.
-pub fn add(
-    page: &mut Page,
-    present: &Snapshot<Node>,
-    future: Option<&[Node]>,
-    partitions: &[Partition],
-) {
+pub fn add(page: &mut Page, present: &[Node], future: Option<&[Node]>, partitions: &[Partition]) {
     // The future nodes are read less often, so one of them may have joined since.
     let joined: HashSet<&String> = present.iter().map(|it| &it.name).collect();
     let still_future = (future.into_iter().flatten()).filter(|it| !joined.contains(&it.name));

@@ -3,26 +3,25 @@
 //! From 26.05 the controller tells its `PrivateData`. Before, a topic counts as public only once a
 //! user without rights has been shown what belongs to others.
 
-use std::time::Duration;
+use std::{mem, time::Duration};
 
 use slurmrest::{
     Client, Error, ErrorKind, Result,
     model::{AdminLevel, Job, JobId, Release, Share},
-    store::{Snapshot, Store},
+    store::{Pacer, Snapshot},
 };
 use tokio::{
     sync::watch,
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 
-use super::sources::FIRST_ANSWER_WAIT;
+use super::sources::{FIRST_ANSWER_WAIT, Sources};
 use crate::{output, watch::answer::with_sources};
 
 /// How soon a new `PrivateData` is noticed.
 const CHECK_INTERVAL: Duration = Duration::from_secs(60);
-/// The pause after a failure, which doubles up to the longest.
-const FIRST_RETRY: Duration = Duration::from_millis(250);
-const LONGEST_RETRY: Duration = Duration::from_secs(15);
+/// The shortest pause after a failure, and between looks for a first job.
+const SHORT_PAUSE: Duration = Duration::from_millis(250);
 /// A user without rights that every Linux has. Slurm takes an unknown name for its own `nobody`.
 const OUTSIDER: &str = "nobody";
 /// Its names among the counts of requests, where slurmrestd may show only an id.
@@ -60,7 +59,9 @@ struct Outsider {
 
 struct Checker {
     slurm: Client,
-    store: Store,
+    sources: Sources,
+    /// When the outsider was last asked for the shares.
+    shares_probed: Option<Instant>,
     /// The token's user, and whether it can act as [`OUTSIDER`].
     acts_as_outsider: Option<(String, bool)>,
     /// The last release that lacked each route. Asking again would fetch the list of routes.
@@ -91,11 +92,12 @@ impl Public {
 
 impl Privacy {
     /// Starts checking, which goes on until the runtime ends.
-    pub fn start(slurm: &Client, store: Store) -> Self {
+    pub fn start(slurm: &Client, sources: Sources) -> Self {
         let (sender, receiver) = watch::channel(Check::default());
         let checker = Checker {
             slurm: slurm.uncached(),
-            store,
+            sources,
+            shares_probed: None,
             acts_as_outsider: None,
             lacks_settings: None,
             lacks_shares: None,
@@ -118,27 +120,26 @@ impl Privacy {
 
 impl Checker {
     async fn run(mut self, sender: watch::Sender<Check>) {
-        let (mut public, mut retry) = (Public::default(), None);
+        let (mut public, mut is_failing) = (Public::default(), false);
+        let mut pacer = Pacer::new(SHORT_PAUSE);
         loop {
             // An outage leaves the verdicts as they were, as it does the metrics.
             let before = public;
-            let outcome = self.check(&mut public).await;
+            let outcome = pacer.run(self.check(&mut public)).await;
             let has_tried = true;
             sender.send_replace(Check { public, has_tried });
             report(before, public);
             if let Err(error) = outcome {
-                if retry.is_none() {
+                if !mem::replace(&mut is_failing, true) {
                     output::note(format_args!("privacy: {}", with_sources(&error)));
                 }
-                let pause = retry.map_or(FIRST_RETRY, |last| LONGEST_RETRY.min(2 * last));
-                sleep(*retry.insert(pause)).await;
                 continue;
             }
-            retry = None;
+            is_failing = false;
             // The first job allows the verdict on jobs.
             let first_job = async {
                 while public.jobs.is_some() || !self.has_jobs().await {
-                    sleep(FIRST_RETRY).await;
+                    sleep(SHORT_PAUSE).await;
                 }
             };
             _ = timeout(CHECK_INTERVAL, first_job).await;
@@ -146,12 +147,12 @@ impl Checker {
     }
 
     async fn has_jobs(&self) -> bool {
-        (self.store.jobs().await).is_ok_and(|jobs| !jobs.items.is_empty())
+        (self.sources.store.jobs().await).is_ok_and(|jobs| !jobs.items.is_empty())
     }
 
     async fn check(&mut self, public: &mut Public) -> Result<()> {
         // On old releases this fails while slurmdbd is down, which the rest may not mind.
-        let release = self.slurm.info().await.ok().map(|info| info.release);
+        let release = self.slurm.release().await.ok();
         let settings = self.slurm.controller_settings();
         if let Some(settings) = if_offered(release, &mut self.lacks_settings, settings).await? {
             let shows = |topic: &str| {
@@ -173,7 +174,7 @@ impl Checker {
             *public = Public::NOTHING;
             return Ok(());
         };
-        let jobs = self.store.jobs().await?;
+        let jobs = self.sources.store.jobs().await?;
         if !jobs.items.is_empty() {
             // With accounting, every job has a QOS.
             self.has_no_accounting = jobs.iter().all(|job| job.qos.is_none());
@@ -184,8 +185,9 @@ impl Checker {
         };
         public.is_told = false;
         let slurm = &outsider.slurm;
-        public.partitions = Some(if_allowed(slurm.partitions().await)?.is_some());
-        public.nodes = Some(if_allowed(slurm.nodes().await)?.is_some());
+        let shows_partitions = if_allowed(slurm.partitions().await)?.is_some();
+        public.partitions = Some(shows_partitions);
+        public.nodes = Some(shows_partitions && self.is_shown_nodes(slurm).await?);
         let verdict = self.is_shown_others_job(&outsider, &jobs).await?;
         let is_counted = diagnostics.jobs_pending > 0 || diagnostics.jobs_running > 0;
         public.jobs = match verdict {
@@ -197,6 +199,13 @@ impl Checker {
             None => public.jobs.or(Some(false)),
             verdict => verdict,
         };
+        // A probe that succeeds costs a whole listing. It is needless while the page has no shares
+        // that were read after the last one.
+        let last_read = self.sources.shares.last_asked();
+        if public.shares == Some(true) && last_read < self.shares_probed {
+            return Ok(());
+        }
+        let started = Instant::now();
         let shares = if_offered(release, &mut self.lacks_shares, slurm.shares()).await?;
         let is_of_other = |row: &Share| {
             (row.user.as_deref()).is_some_and(|user| outsider.has_no_claim(user, &row.account))
@@ -204,7 +213,20 @@ impl Checker {
         public.shares = shares.map(|shares| {
             shares.iter().any(is_of_other) || shares.is_empty() && self.has_no_accounting
         });
+        self.shares_probed = Some(started);
         Ok(())
+    }
+
+    /// One node is proof enough. A refused listing costs little.
+    async fn is_shown_nodes(&self, outsider: &Client) -> Result<bool> {
+        let nodes = self.sources.nodes.read().await;
+        let first = nodes.value().and_then(|nodes| nodes.first());
+        if let Some(Ok(name)) = first.map(|node| node.name.parse())
+            && (outsider.nodes_named(&name).await).is_ok_and(|found| !found.is_empty())
+        {
+            return Ok(true);
+        }
+        Ok(if_allowed(outsider.nodes().await)?.is_some())
     }
 
     /// `None` if there is no job to try it on.

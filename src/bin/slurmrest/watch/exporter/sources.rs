@@ -1,4 +1,4 @@
-//! Where the metrics come from: the store, and five calls that are repeated beside it.
+//! Where the metrics come from: the store of jobs, and six calls that are repeated beside it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -6,11 +6,11 @@ use futures_util::{Stream, StreamExt};
 use slurmrest::{
     Client, Error, ErrorKind, Result,
     model::{Diagnostics, Job, License, Node, Partition, Share},
-    store::{Event, Snapshot, Store},
+    store::{Event, Pacer, Snapshot, Store},
 };
 use tokio::{
     sync::watch,
-    time::{Instant, sleep, timeout},
+    time::{Instant, timeout},
 };
 
 use super::{page::Page, privacy::Public};
@@ -18,25 +18,30 @@ use crate::{output, watch::answer::with_sources};
 
 /// How long a scrape waits for a source that has not yet answered or failed even once.
 pub const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(3);
-/// The same as the store's.
-const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
+/// A long list is read less often, so that it takes the same share of slurmrestd's time at any size.
+const DEFAULT_INTERVAL_PER_NODE: Duration = Duration::from_millis(5);
 /// For fair share and future nodes, which cost much to read and change rarely.
 const SHORTEST_SLOW_INTERVAL: Duration = Duration::from_secs(60);
+const LONGEST_SLOW_INTERVAL: Duration = Duration::from_secs(15 * 60);
+const SLOW_INTERVAL_PER_ROW: Duration = Duration::from_millis(150);
 /// How often to see whether an upgrade has brought a route that was missing.
 const UNSUPPORTED_INTERVAL: Duration = Duration::from_secs(10 * 60);
 
+#[derive(Clone)]
 pub struct Sources {
-    store: Store,
+    pub store: Store,
+    pub nodes: Source<Vec<Node>>,
     future_nodes: Source<Vec<Node>>,
     partitions: Source<Vec<Partition>>,
     scheduler: Source<Diagnostics>,
     licenses: Source<Vec<License>>,
-    shares: Source<Vec<Share>>,
+    pub shares: Source<Vec<Share>>,
 }
 
 pub struct Readings {
     pub jobs: Reading<Snapshot<Job>>,
-    pub nodes: Reading<Snapshot<Node>>,
+    pub nodes: Reading<Vec<Node>>,
     pub future_nodes: Reading<Vec<Node>>,
     pub partitions: Reading<Vec<Partition>>,
     pub scheduler: Reading<Diagnostics>,
@@ -54,55 +59,78 @@ pub struct Reading<T> {
     is_withheld: bool,
 }
 
-struct Source<T>(watch::Receiver<Reading<T>>);
+#[derive(Clone)]
+pub struct Source<T>(watch::Receiver<Reading<T>>);
 
 impl Sources {
     /// Starts polling, which goes on until the runtime ends.
-    pub fn start(slurm: &Client, interval: Duration, listing_interval: Option<Duration>) -> Self {
-        let mut store = slurm.store().interval(interval);
+    pub fn start(
+        slurm: &Client,
+        interval: Option<Duration>,
+        listing_interval: Option<Duration>,
+    ) -> Self {
+        let often = interval.unwrap_or(DEFAULT_INTERVAL);
+        let mut store = slurm.store().interval(often);
         if let Some(interval) = listing_interval {
             store = store.listing_interval(interval);
         }
-        tokio::spawn(report_outages("jobs", store.job_events()));
-        tokio::spawn(report_outages("nodes", store.node_events()));
+        tokio::spawn(report_outages(store.job_events()));
 
-        let (slurm, often) = (&slurm.uncached(), interval.max(SHORTEST_INTERVAL));
-        let rarely = interval.max(SHORTEST_SLOW_INTERVAL);
+        let slurm = &slurm.uncached();
+        let by_size = move |rows| interval.unwrap_or(often.max(DEFAULT_INTERVAL_PER_NODE * rows));
+        let rarely = move |rows: u32| {
+            let by_size = SLOW_INTERVAL_PER_ROW * rows;
+            often.max(by_size.clamp(SHORTEST_SLOW_INTERVAL, LONGEST_SLOW_INTERVAL))
+        };
+        let nodes = Source::start(
+            "nodes",
+            slurm,
+            |slurm| async move { slurm.nodes().await },
+            move |nodes| by_size(rows(nodes)),
+        );
+        let present = nodes.clone();
         Self {
             store,
-            future_nodes: Source::start("future_nodes", slurm, rarely, |it| async move {
-                it.future_nodes().await
-            }),
-            partitions: Source::start("partitions", slurm, often, |it| async move {
-                it.partitions().await
-            }),
-            scheduler: Source::start("scheduler", slurm, often, |it| async move {
-                it.diagnostics().await
-            }),
+            nodes,
+            future_nodes: Source::start(
+                "future_nodes",
+                slurm,
+                |slurm| async move { slurm.future_nodes().await },
+                // slurmrestd sends the other nodes with them.
+                move |future| rarely(rows(future) + rows(&present.0.borrow())),
+            ),
+            partitions: Source::start(
+                "partitions",
+                slurm,
+                |slurm| async move { slurm.partitions().await },
+                move |_| often,
+            ),
+            scheduler: Source::start(
+                "scheduler",
+                slurm,
+                |slurm| async move { slurm.diagnostics().await },
+                move |_| often,
+            ),
             licenses: Source::start(
                 "licenses",
                 slurm,
-                often,
-                |it| async move { it.licenses().await },
+                |slurm| async move { slurm.licenses().await },
+                move |_| often,
             ),
             shares: Source::start(
                 "shares",
                 slurm,
-                rarely,
-                |it| async move { it.shares().await },
+                |slurm| async move { slurm.shares().await },
+                move |shares| rarely(rows(shares)),
             ),
         }
-    }
-
-    pub fn store(&self) -> Store {
-        self.store.clone()
     }
 
     /// Sends no request.
     pub async fn read(&self) -> Readings {
         let (jobs, nodes, future_nodes, partitions, scheduler, licenses, shares) = tokio::join!(
-            read_store(self.store.jobs()),
-            read_store(self.store.nodes()),
+            read_jobs(&self.store),
+            self.nodes.read(),
             self.future_nodes.read(),
             self.partitions.read(),
             self.scheduler.read(),
@@ -169,14 +197,14 @@ impl<T> Reading<T> {
         }
     }
 
-    fn update(&mut self, name: &str, answer: Result<T>, asked: Instant) {
+    fn update(&mut self, name: &str, answer: Result<(Arc<T>, Instant)>) {
         let outcome = answer.as_ref().map(drop).map_err(Error::kind);
         let is_news = self.outcome.replace(outcome).unwrap_or(Ok(())) != outcome;
         if is_news {
             report(name, answer.as_ref().err());
         }
-        if let Ok(value) = answer {
-            self.last = Some((Arc::new(value), asked));
+        if let Ok(answer) = answer {
+            self.last = Some(answer);
         }
     }
 
@@ -202,27 +230,42 @@ impl<T> Reading<T> {
 }
 
 impl<T: Clone + Send + Sync + 'static> Source<T> {
+    /// `interval` gives the pause after each call.
     fn start<F: Future<Output = Result<T>> + Send>(
         name: &'static str,
         slurm: &Client,
-        interval: Duration,
         call: impl Fn(Client) -> F + Send + 'static,
+        interval: impl Fn(&Reading<T>) -> Duration + Send + 'static,
     ) -> Self {
         let (sender, receiver) = watch::channel(Reading::NONE);
         let slurm = slurm.clone();
         tokio::spawn(async move {
+            let mut pacer = Pacer::new(DEFAULT_INTERVAL);
             loop {
-                let asked = Instant::now();
-                let answer = call(slurm.clone()).await;
-                let pause = pause_after(answer.as_ref().err(), asked.elapsed());
-                sender.send_modify(|reading| reading.update(name, answer, asked));
-                sleep(interval.max(pause)).await;
+                let call = call(slurm.clone());
+                let timed = async {
+                    let asked = Instant::now();
+                    Ok((Arc::new(call.await?), asked))
+                };
+                let answer = pacer.run(timed).await;
+                sender.send_modify(|reading| reading.update(name, answer));
+                let reading = sender.borrow();
+                pacer.set_interval(match reading.outcome {
+                    Some(Err(ErrorKind::Unsupported)) => UNSUPPORTED_INTERVAL,
+                    Some(Err(_)) => interval(&reading).min(SHORTEST_SLOW_INTERVAL),
+                    _ => interval(&reading),
+                });
             }
         });
         Self(receiver)
     }
 
-    async fn read(&self) -> Reading<T> {
+    /// When the last good answer was asked for.
+    pub fn last_asked(&self) -> Option<Instant> {
+        self.0.borrow().last.as_ref().map(|&(_, asked)| asked)
+    }
+
+    pub async fn read(&self) -> Reading<T> {
         let mut receiver = self.0.clone();
         _ = timeout(
             FIRST_ANSWER_WAIT,
@@ -233,22 +276,13 @@ impl<T: Clone + Send + Sync + 'static> Source<T> {
     }
 }
 
-/// The least pause after a call: a slow server is kept busy for a third of the time at most.
-fn pause_after(error: Option<&Error>, time_taken: Duration) -> Duration {
-    match error {
-        Some(error) if error.kind() == ErrorKind::Unsupported => UNSUPPORTED_INTERVAL,
-        Some(error) => error
-            .retry_after()
-            .unwrap_or_default()
-            .min(UNSUPPORTED_INTERVAL),
-        None => 2 * time_taken,
-    }
+fn rows<T>(reading: &Reading<Vec<T>>) -> u32 {
+    let rows = reading.value().map_or(0, Vec::len);
+    rows.try_into().unwrap_or(u32::MAX)
 }
 
-async fn read_store<T>(
-    snapshot: impl Future<Output = Result<Snapshot<T>>>,
-) -> Reading<Snapshot<T>> {
-    match timeout(FIRST_ANSWER_WAIT, snapshot).await {
+async fn read_jobs(store: &Store) -> Reading<Snapshot<Job>> {
+    match timeout(FIRST_ANSWER_WAIT, store.jobs()).await {
         Ok(Ok(snapshot)) => {
             let asked = Instant::now() - snapshot.age;
             Reading {
@@ -261,15 +295,15 @@ async fn read_store<T>(
     }
 }
 
-async fn report_outages<T>(name: &str, mut events: impl Stream<Item = Event<T>> + Unpin) {
+async fn report_outages(mut events: impl Stream<Item = Event<Job>> + Unpin) {
     let mut is_stale = false;
     while let Some(event) = events.next().await {
         match event {
             Event::Stale(error) => {
                 is_stale = true;
-                report(name, Some(&error));
+                report("jobs", Some(&error));
             }
-            Event::Synced if std::mem::take(&mut is_stale) => report(name, None),
+            Event::Synced if std::mem::take(&mut is_stale) => report("jobs", None),
             _ => {}
         }
     }

@@ -19,7 +19,7 @@ use cache::Cache;
 use slurmrest::model::JobId;
 use tokio::net::TcpListener;
 
-use super::{answer::with_sources, options::PollOptions, signals::stop_signal};
+use super::{answer::with_sources, options::PollOptions, server, signals::stop_signal};
 use crate::{context::Context, output};
 
 pub async fn serve(context: &Context, poll: &PollOptions) -> Result<ExitCode> {
@@ -42,7 +42,7 @@ pub async fn serve(context: &Context, poll: &PollOptions) -> Result<ExitCode> {
     let stop = stop_signal()?;
     output::json(&*sidecar)?;
     tokio::select! {
-        served = axum::serve(listener, routes) => served?,
+        () = server::serve(listener, routes) => {}
         () = cache.remove_expired() => {}
         () = stop => {}
     }
