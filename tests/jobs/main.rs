@@ -8,6 +8,8 @@ mod control;
 mod parsing;
 mod reading;
 mod submitting;
+#[cfg(target_os = "linux")]
+mod terminal;
 
 use serde_json::Value;
 use support::{Pair, Replay};

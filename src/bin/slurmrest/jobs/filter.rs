@@ -1,10 +1,10 @@
 //! The options that choose jobs, and lists of ids.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::builder::NonEmptyStringValueParser as NonEmpty;
 use slurmrest::{
     Client,
-    model::{JobFilter, JobId},
+    model::{Hostlist, JobFilter, JobId},
 };
 
 #[derive(Debug, Default, PartialEq, clap::Args)]
@@ -30,6 +30,9 @@ pub struct Filter {
     /// Only those with this name; repeat it for several
     #[arg(short, long)]
     name: Vec<String>,
+    /// Only those that were given any of these nodes, such as cn[001-004],head
+    #[arg(short = 'w', long, value_name = "NODES", value_parser = nodes)]
+    nodelist: Vec<Hostlist>,
 }
 
 /// One argument, which may name several tasks: `42_[5-9]`.
@@ -43,6 +46,14 @@ impl Filter {
         self.name.extend(Vec::from_iter(pieces.map(String::from)));
     }
 
+    pub fn names_states(&self) -> bool {
+        !self.state.is_empty()
+    }
+
+    pub fn names_one_user(&self) -> bool {
+        self.me || self.user.len() == 1
+    }
+
     pub async fn build(&self, slurm: &Client) -> Result<JobFilter> {
         let mut filter = JobFilter::default();
         if self.me {
@@ -53,6 +64,7 @@ impl Filter {
         filter = self.partition.iter().fold(filter, JobFilter::partition);
         filter = self.qos.iter().fold(filter, JobFilter::qos);
         filter = self.name.iter().fold(filter, JobFilter::name);
+        filter = self.nodelist.iter().cloned().fold(filter, JobFilter::nodes);
         Ok((self.state.iter()).try_fold(filter, |filter, it| filter.state_named(it))?)
     }
 }
@@ -69,6 +81,12 @@ impl std::str::FromStr for Ids {
     fn from_str(text: &str) -> slurmrest::Result<Self> {
         JobId::parse_list(text).map(Self)
     }
+}
+
+fn nodes(text: &str) -> Result<Hostlist> {
+    let nodes: Hostlist = text.parse()?;
+    ensure!(nodes.count() > 0, "name at least one node");
+    Ok(nodes)
 }
 
 /// Lets a misspelt state be reported as a mistake in the arguments.

@@ -1,6 +1,7 @@
 //! All that the command prints goes through here, so that no text from Slurm can drive a terminal
 //! and a closed pipe ends the command quietly.
 
+mod screen;
 mod table;
 
 use std::{
@@ -9,9 +10,10 @@ use std::{
 };
 
 use anyhow::Result;
+pub use screen::Screen;
 use serde::Serialize;
 use slurmrest::{model::Tres, printable, redact};
-pub use table::Table;
+pub use table::{Fit, Table};
 
 /// Nobody is reading standard output any more.
 #[derive(Debug)]

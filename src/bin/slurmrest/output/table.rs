@@ -5,6 +5,8 @@ use std::fmt::{self, Display, Write};
 use slurmrest::printable;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::screen::{BOLD, PLAIN, Screen};
+
 /// The space after each column.
 const GAP: usize = 2;
 /// A cell up to this wide always counts towards its column's width.
@@ -13,11 +15,26 @@ const ORDINARY_CELL: usize = 40;
 const ORDINARY_WORD: usize = 16;
 /// No column is widened beyond this for the sake of one word.
 const LONGEST_WORD: usize = 32;
+/// No column is shortened below this to make room for others.
+const SHORTEST_COLUMN: usize = 8;
+
+/// What may happen to a column on a terminal that is too narrow.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fit {
+    /// It is left out, the last such column first.
+    Optional,
+    /// Its words are shortened, once no optional column is left.
+    Shortened,
+    /// It only wraps between words. If that is not enough, lines are longer than the terminal.
+    Whole,
+}
 
 /// Rows under a header, fitted to the terminal if there is one.
 pub struct Table {
-    header: Option<Vec<String>>,
+    titles: Vec<String>,
+    has_header: bool,
     rows: Vec<Vec<String>>,
+    fits: Vec<Fit>,
     terminal_width: Option<usize>,
 }
 
@@ -26,11 +43,12 @@ impl Table {
         header: impl IntoIterator<Item: ToString>,
         rows: impl IntoIterator<Item: IntoIterator<Item = String>>,
     ) -> Self {
-        let terminal = terminal_size::terminal_size_of(std::io::stdout());
         Self {
-            header: Some(cells(header.into_iter().map(|title| title.to_string()))),
+            titles: cells(header.into_iter().map(|title| title.to_string())),
+            has_header: true,
             rows: rows.into_iter().map(cells).collect(),
-            terminal_width: terminal.map(|(width, _)| width.0.into()),
+            fits: Vec::new(),
+            terminal_width: Screen::of_stdout().map(|screen| screen.width),
         }
     }
 
@@ -38,28 +56,50 @@ impl Table {
     pub fn properties<'a>(properties: impl IntoIterator<Item = (&'a str, String)>) -> Self {
         let row = |(name, value): (&str, String)| cells([name.to_owned(), value]);
         Self {
-            header: None,
+            titles: Vec::new(),
+            has_header: false,
             rows: properties.into_iter().map(row).collect(),
+            fits: Vec::new(),
             terminal_width: None,
         }
     }
 
+    /// Says how each column is fitted. Without this, all but the first are optional.
+    pub fn fitted(mut self, fits: impl IntoIterator<Item = Fit>) -> Self {
+        self.fits = fits.into_iter().collect();
+        self
+    }
+
+    pub fn without_header(mut self) -> Self {
+        self.has_header = false;
+        self
+    }
+
+    fn fit(&self, index: usize) -> Fit {
+        match self.fits.get(index) {
+            Some(&fit) => fit,
+            None if index == 0 => Fit::Shortened,
+            None => Fit::Optional,
+        }
+    }
+
     fn lines(&self) -> impl Iterator<Item = &Vec<String>> {
-        self.header.iter().chain(&self.rows)
+        let header = self.has_header.then_some(&self.titles);
+        header.into_iter().chain(&self.rows)
     }
 
     fn column(&self, index: usize) -> impl Iterator<Item = &String> {
         self.lines().filter_map(move |row| row.get(index))
     }
 
-    /// The width of each column that is shown. Those that the terminal has no room for are left out.
-    fn widths(&self) -> Vec<usize> {
+    /// The index and width of each column that is shown.
+    fn layout(&self) -> Vec<(usize, usize)> {
         let count = self.lines().map(Vec::len).max().unwrap_or(0);
         let cell_widths = |index| self.column(index).map(|cell| cell.width());
         let wanted = (0..count).map(|index| usual_width(cell_widths(index), ORDINARY_CELL));
         let mut wanted = Vec::from_iter(wanted);
         let Some(room) = self.terminal_width else {
-            return wanted;
+            return wanted.into_iter().enumerate().collect();
         };
 
         // Here a long cell cannot run on, so it needs some room to wrap in.
@@ -68,47 +108,58 @@ impl Table {
             *width = longest.min(ORDINARY_CELL).max(*width);
         }
 
-        let mut widths = Vec::new();
-        let mut spare = room + GAP;
-        for (index, &width) in wanted.iter().enumerate() {
-            let needed = self.narrowest(index, width);
-            if needed + GAP > spare && index > 0 {
-                break;
-            }
-            spare = spare.saturating_sub(needed + GAP);
-            widths.push(needed);
-        }
+        let narrowest = (0..count).map(|index| (index, self.narrowest(index, wanted[index])));
+        let mut layout = Vec::from_iter(narrowest);
+        while total_width(&layout) > room && self.make_room(&mut layout) {}
         // The narrowest column that still wraps grows first.
-        for _ in 0..spare {
-            let wrapping = (0..widths.len()).filter(|&index| widths[index] < wanted[index]);
-            if let Some(index) = wrapping.min_by_key(|&index| widths[index]) {
-                widths[index] += 1;
+        for _ in total_width(&layout)..room {
+            let wrapping = (layout.iter_mut()).filter(|(index, width)| *width < wanted[*index]);
+            if let Some((_, width)) = wrapping.min_by_key(|(_, width)| *width) {
+                *width += 1;
             }
         }
-        widths
+        layout
     }
 
-    /// How narrow a column can be. The first has an id, or a name that is indented by its place in
-    /// a tree, and is not wrapped.
-    fn narrowest(&self, index: usize, wanted: usize) -> usize {
-        if index == 0 {
-            return wanted.min(LONGEST_WORD);
+    /// Leaves out a column, or else shortens one by a character. Tells whether it could.
+    fn make_room(&self, layout: &mut Vec<(usize, usize)>) -> bool {
+        let is_optional = |&(index, _): &(usize, usize)| self.fit(index) == Fit::Optional;
+        if let Some(last) = layout.iter().rposition(is_optional) {
+            layout.remove(last);
+            return true;
         }
-        let longest = |cell: &String| words(cell).map(|it| it.trim_end().width()).max();
+        let may_shrink = (layout.iter_mut()).filter(|(index, width)| {
+            self.fit(*index) == Fit::Shortened && *width > SHORTEST_COLUMN
+        });
+        let widest = may_shrink.map(|(_, width)| width).max();
+        widest.map(|width| *width -= 1).is_some()
+    }
+
+    /// How narrow a column can be by wrapping. The first has an id, or a name that is indented by
+    /// its place in a tree, and is wrapped only if it is very long.
+    fn narrowest(&self, index: usize, wanted: usize) -> usize {
+        let longest = |cell: &String| words(cell).map(|word| word.trim_end().width()).max();
         let longest_words = self.column(index).filter_map(longest);
         let readable = wanted.min(ORDINARY_WORD);
-        usual_width(longest_words, ORDINARY_WORD).clamp(readable, LONGEST_WORD)
+        match self.fit(index) {
+            Fit::Whole => longest_words.fold(readable, usize::max),
+            _ if index == 0 => wanted.min(LONGEST_WORD),
+            Fit::Shortened => longest_words.fold(readable, usize::max).min(LONGEST_WORD),
+            Fit::Optional => {
+                usual_width(longest_words, ORDINARY_WORD).clamp(readable, LONGEST_WORD)
+            }
+        }
     }
 
-    fn write_row(&self, text: &mut String, row: &[String], widths: &[usize]) {
-        let fit = |(cell, &width): (&String, &usize)| match self.terminal_width {
-            Some(_) => wrapped(cell, width),
-            None => vec![cell.clone()],
+    fn write_row(&self, text: &mut String, row: &[String], layout: &[(usize, usize)]) {
+        let lines_of = |&(index, width): &(usize, usize)| match self.terminal_width {
+            Some(_) => Some(wrapped(row.get(index)?, width)),
+            None => Some(vec![row.get(index)?.clone()]),
         };
-        let cells = Vec::from_iter(row.iter().zip(widths).map(fit));
+        let cells = Vec::from_iter(layout.iter().map_while(lines_of));
         for line in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
             let start = text.len();
-            for (cell, width) in cells.iter().zip(widths) {
+            for (cell, (_, width)) in cells.iter().zip(layout) {
                 let part = cell.get(line).map_or("", String::as_str);
                 text.push_str(part);
                 text.push_str(&" ".repeat(width.saturating_sub(part.width()) + GAP));
@@ -121,18 +172,20 @@ impl Table {
 
 impl Display for Table {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (widths, mut text) = (self.widths(), String::new());
-        if let Some(header) = &self.header {
-            self.write_row(&mut text, header, &widths);
+        let (layout, mut text) = (self.layout(), String::new());
+        if self.has_header {
+            self.write_row(&mut text, &self.titles, &layout);
             if self.terminal_width.is_some() {
-                text = format!("\x1b[1m{}\x1b[0m\n", text.trim_end());
+                text = format!("{BOLD}{}{PLAIN}\n", text.trim_end());
             }
         }
         for row in &self.rows {
-            self.write_row(&mut text, row, &widths);
+            self.write_row(&mut text, row, &layout);
         }
-        let titles = self.header.as_deref().unwrap_or_default();
-        if let Some(left_out @ [_, ..]) = titles.get(widths.len()..) {
+        let is_shown = |index| layout.iter().any(|&(shown, _)| shown == index);
+        let left_out = (self.titles.iter().enumerate()).filter(|&(index, _)| !is_shown(index));
+        let left_out = Vec::from_iter(left_out.map(|(_, title)| title.as_str()));
+        if !left_out.is_empty() && !text.is_empty() {
             let note = format!(
                 "(No room for {}; widen the terminal, or pipe the output)",
                 left_out.join(", ")
@@ -147,6 +200,11 @@ impl Display for Table {
 fn cells(row: impl IntoIterator<Item = String>) -> Vec<String> {
     let row = row.into_iter();
     row.map(|cell| printable(&cell).into_owned()).collect()
+}
+
+fn total_width(layout: &[(usize, usize)]) -> usize {
+    let with_gaps: usize = layout.iter().map(|(_, width)| width + GAP).sum();
+    with_gaps.saturating_sub(GAP)
 }
 
 /// The greatest width, leaving out those that are both rare and more than `ordinary`.
@@ -195,13 +253,17 @@ mod tests {
     use super::*;
 
     fn shown(rows: &[[&str; 4]], terminal_width: Option<usize>) -> String {
+        fitted(rows, terminal_width, &[])
+    }
+
+    fn fitted(rows: &[[&str; 4]], terminal_width: Option<usize>, fits: &[Fit]) -> String {
         let rows = rows.iter().map(|row| row.map(String::from));
         let table = Table {
             terminal_width,
             ..Table::new(["A", "B", "C", "D"], rows)
         };
-        let text = table.to_string();
-        text.replace("\x1b[1m", "").replace("\x1b[0m", "")
+        let text = table.fitted(fits.to_vec()).to_string();
+        text.replace(BOLD, "").replace(PLAIN, "")
     }
 
     #[test]
@@ -219,6 +281,25 @@ mod tests {
             "(No room for D; widen the terminal, or pipe the output)",
         ];
         assert_eq!(shown(&[row], Some(58)), expected.join("\n"));
+    }
+
+    #[test]
+    fn optional_columns_go_first_and_whole_ones_never() {
+        let fits = [Fit::Whole, Fit::Shortened, Fit::Optional, Fit::Whole];
+        let rows = [["42", "a_rather_long_name", "batch", "(AssocGrpCpuLimit)"]];
+        let row = |width| {
+            fitted(&rows, Some(width), &fits)
+                .lines()
+                .nth(1)
+                .map(String::from)
+        };
+        assert_eq!(row(49).unwrap(), rows[0].join("  "));
+        assert_eq!(
+            row(48).unwrap(),
+            "42  a_rather_long_name  (AssocGrpCpuLimit)"
+        );
+        assert_eq!(row(35).unwrap(), "42  a_rather_l…  (AssocGrpCpuLimit)");
+        assert_eq!(row(20).unwrap(), "42  a_rathe…  (AssocGrpCpuLimit)");
     }
 
     #[test]
