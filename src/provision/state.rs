@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{scope::Scope, tree::Tree, wckeys::Wckeys};
 use crate::{
     Client, ErrorKind, Result,
-    dialect::{self, associations::Omit, writes},
+    dialect::{self, associations::Omit},
     model::{Account, AdminLevel, Association, Name, NameSet, Qos, User},
     server::Server,
 };

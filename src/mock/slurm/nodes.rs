@@ -11,7 +11,7 @@ use crate::{
         site::State,
         wire::{EMPTY, Encode, NO_TEXT, Number, Row, Wire, csv, row},
     },
-    model::{JobState, Node, NodeState, Timestamp, Tres},
+    model::{JobState, Node, NodeState, Tres},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {

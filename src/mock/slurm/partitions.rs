@@ -9,7 +9,7 @@ use crate::{
         site::State,
         wire::{EMPTY, Number, Row, Wire, csv, raw_memory, row, split_memory, text},
     },
-    model::{Limit, Partition, PartitionFlag, TimeSpan, Timestamp},
+    model::{Limit, Partition, PartitionFlag, TimeSpan},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {

@@ -9,7 +9,7 @@ use crate::{
         reply::{Outcome, Reply},
         site::{Settings, State, read, shifted, text_of, total_tres},
     },
-    model::{Hostlist, Limit, Node, Reservation, ReservationFlag, TimeSpan, Timestamp},
+    model::{Hostlist, Limit, Node, Reservation, ReservationFlag, TimeSpan},
 };
 
 /// The keys that the mock reads, by the settings that they stand for.

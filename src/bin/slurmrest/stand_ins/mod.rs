@@ -4,6 +4,7 @@
 
 mod cluster;
 mod format;
+mod keywords;
 pub mod links;
 mod options;
 pub mod real;
@@ -14,6 +15,7 @@ mod sbatch;
 mod scancel;
 mod scontrol;
 mod sinfo;
+mod site;
 mod squeue;
 mod srun;
 mod sshare;

@@ -104,12 +104,16 @@ pub enum Cell {
     Time(String),
     /// Has six decimals, and gets an exponent among columns.
     Float(f64),
+    /// Ends in `*`, even if a template cuts it.
+    Starred(String),
+    /// Is `(null)`, or nothing in a template that would cut that at its right.
+    Null,
 }
 
 impl Cell {
     /// With control characters escaped, if the output is a terminal.
     pub(super) fn shown(mut self) -> Self {
-        if let Self::Text(text) | Self::Whole(text) = &mut self
+        if let Self::Text(text) | Self::Whole(text) | Self::Starred(text) = &mut self
             && let Cow::Owned(escaped) = report::shown(text)
         {
             *text = escaped;
@@ -121,6 +125,8 @@ impl Cell {
         match self {
             Self::Text(text) | Self::Number(text) | Self::Whole(text) | Self::Time(text) => text,
             Self::Float(number) => format!("{number:.6}"),
+            Self::Starred(text) => text + "*",
+            Self::Null => "(null)".to_owned(),
         }
     }
 }

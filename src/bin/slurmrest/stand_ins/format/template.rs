@@ -33,6 +33,18 @@ impl<V> Item<V> {
             suffix: text,
         }
     }
+
+    /// Prepares the cells that are not simply cut.
+    fn fit(&self, cell: Cell) -> Cell {
+        let is_cut = |length: usize| (1..length).contains(&self.width);
+        match cell {
+            Cell::Null if is_cut("(null)".len()) && !self.is_right_aligned => Cell::default(),
+            Cell::Starred(text) if is_cut(text.len() + 1) => {
+                Cell::Starred(String::from_utf8_lossy(cut(&text, self.width - 1)).into_owned())
+            }
+            cell => cell,
+        }
+    }
 }
 
 impl<V> Template<V> {
@@ -123,7 +135,7 @@ impl<V> Template<V> {
         let mut line = Vec::new();
         for item in &self.items {
             if let Some(field) = item.field {
-                let cell = value(field).shown();
+                let cell = item.fit(value(field).shown());
                 let keeps_all =
                     item.width == 0 || item.is_right_aligned && matches!(cell, Cell::Whole(_));
                 let text = cell.into_text();

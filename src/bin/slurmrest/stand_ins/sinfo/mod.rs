@@ -1,13 +1,180 @@
 //! `sinfo`.
 
-use std::process::ExitCode;
+mod fields;
+mod request;
+mod rows;
+mod sort;
+mod states;
 
-use anyhow::{Result, bail};
+use std::{io::Write, process::ExitCode, time::Duration};
 
-use super::{CommandLine, Opt};
+use anyhow::Result;
+use slurmrest::model::{Hostlist, Node, Partition, Timestamp};
 
-pub const OPTIONS: &[Opt] = &[];
+pub use self::request::OPTIONS;
+use self::{
+    fields::{FIELDS, Splits, Value},
+    request::Request,
+    rows::{Row, Surroundings},
+};
+use super::{
+    Cluster, CommandLine,
+    format::{Template, TimeFormat, date_line},
+    report, site,
+};
+use crate::output;
 
-pub async fn run(_line: CommandLine) -> Result<ExitCode> {
-    bail!("this stand-in is not written yet")
+/// The least width of the default formats' columns of names.
+const NARROWEST_NAME: usize = 9;
+
+pub async fn run(line: CommandLine) -> Result<ExitCode> {
+    let request = Request::read(&line)?;
+    let clusters = Cluster::chosen(request.clusters.as_deref()).await?;
+    loop {
+        if request.has_header && (request.is_long || request.interval.is_some()) {
+            output::line(date_line())?;
+        }
+        let mut status = ExitCode::SUCCESS;
+        for (position, cluster) in clusters.iter().enumerate() {
+            match print(&request, cluster, position, clusters.len()).await {
+                Err(error) if error.is::<output::Closed>() => return Err(error),
+                Err(error) => status = report::failure(&error),
+                Ok(()) => {}
+            }
+        }
+        let Some(seconds) = request.interval else {
+            return Ok(status);
+        };
+        output::line("")?;
+        tokio::time::sleep(Duration::from_secs(seconds)).await;
+    }
+}
+
+/// Prints the table of the cluster at this position among `count`.
+async fn print(request: &Request, cluster: &Cluster, position: usize, count: usize) -> Result<()> {
+    let release = cluster.release().await?;
+    let name = match request.clusters {
+        Some(_) => Some(cluster.name().await?),
+        None => None,
+    };
+    if let Some(name) = name.as_ref().filter(|_| request.has_header) {
+        let gap = if position > 0 { "\n" } else { "" };
+        output::line(format_args!("{gap}CLUSTER: {}", report::shown(name)))?;
+    }
+    if request.lists_reservations {
+        return print_reservations(request, cluster).await;
+    }
+    let mut template = request.template(release, count > 1);
+    for name in &template.unknown {
+        report::error(format_args!("Invalid node format specification: {name}"));
+    }
+    let (partitions, nodes) = fetch(request, cluster, &template).await?;
+    let configuration = match template.fields().any(|field| field.is_named("PreemptMode")) {
+        true => site::configuration(&cluster.client).await?,
+        false => None,
+    };
+    let surroundings = Surroundings {
+        release,
+        cluster: name,
+        configuration,
+        scale: request.scale,
+        time_format: TimeFormat::from_env(),
+    };
+    let mut rows = rows::group(request, &template, &surroundings, &partitions, &nodes);
+    sort::sort(&mut rows, &request.sort);
+    fit_names(request, &mut template, &rows);
+    output::write(|out| {
+        if request.has_header {
+            template.write_header(out)?;
+        }
+        (rows.iter()).try_for_each(|row| template.write_row(out, |field| (field.value.of)(row)))
+    })
+}
+
+/// Asks only for the nodes that can appear, and for none if the table tells nothing of them.
+async fn fetch(
+    request: &Request,
+    cluster: &Cluster,
+    template: &Template<Value>,
+) -> Result<(Vec<Partition>, Vec<Node>)> {
+    let slurm = &cluster.client;
+    let mut partitions = site::partitions(slurm, request.shows_all).await?;
+    if let Some(names) = &request.partitions {
+        partitions.retain(|partition| names.contains(&partition.name));
+    }
+    let splits = || template.fields().map(|field| field.value.splits);
+    let is_only_about_partitions = splits().any(|splits| splits == Splits::EachPartition)
+        && splits().all(Splits::is_about_partitions)
+        && !request.is_by_node
+        && !request.lists_reasons;
+    if is_only_about_partitions {
+        return Ok((partitions, Vec::new()));
+    }
+    let members = partitions.iter().map(|partition| &*partition.nodes);
+    let names = match (&request.nodes, &request.partitions) {
+        (Some(names), _) => Some(names.clone()),
+        (None, Some(_)) => Vec::from_iter(members).join(",").parse::<Hostlist>().ok(),
+        (None, None) => None,
+    };
+    let mut nodes = site::nodes(slurm, names.as_ref(), request.shows_future).await?;
+    nodes.retain(|node| request.wants(node));
+    Ok((partitions, nodes))
+}
+
+/// Widens the columns of a default format to their longest names.
+fn fit_names(request: &Request, template: &mut Template<Value>, rows: &[Row]) {
+    let mut fit = |name: &str| {
+        let Some(field) = FIELDS.iter().find(|field| field.is_named(name)) else {
+            return;
+        };
+        let widths = rows
+            .iter()
+            .map(|row| (field.value.of)(row).into_text().len());
+        template.set_width(name, widths.fold(NARROWEST_NAME, usize::max));
+    };
+    if request.format.fits_partitions() {
+        fit("Partition");
+    }
+    if request.format.fits_nodes() {
+        fit("NodeList");
+    }
+}
+
+async fn print_reservations(request: &Request, cluster: &Cluster) -> Result<()> {
+    let reservations = cluster.client.reservations().await?;
+    if reservations.is_empty() {
+        return output::line("No reservations in the system");
+    }
+    let names = reservations.iter().filter(|_| request.has_header);
+    let width = names.fold(NARROWEST_NAME, |width, reservation| {
+        width.max(reservation.name.len())
+    });
+    let time_format = TimeFormat::from_env();
+    let headings = [
+        "RESV_NAME",
+        "STATE",
+        "START_TIME",
+        "END_TIME",
+        "DURATION",
+        "NODELIST",
+    ];
+    let header = request.has_header.then(|| headings.map(str::to_owned));
+    let rows = reservations.into_iter().map(|reservation| {
+        let is_active = reservation.is_active(Timestamp::now());
+        [
+            reservation.name,
+            if is_active { "ACTIVE" } else { "INACTIVE" }.to_owned(),
+            time_format.show(reservation.start_time),
+            time_format.show(reservation.end_time),
+            (reservation.end_time.since(reservation.start_time)).to_string(),
+            reservation.nodes.unwrap_or_else(|| "(null)".to_owned()),
+        ]
+    });
+    output::write(|out| {
+        for [name, state, start, end, duration, nodes] in header.into_iter().chain(rows) {
+            let line = format!("{name:width$}  {state:>8}  {start:>19}  {end:>19}  {duration:>11}");
+            writeln!(out, "{}", report::shown(&format!("{line}  {nodes}")))?;
+        }
+        Ok(())
+    })
 }
