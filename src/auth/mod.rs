@@ -20,6 +20,8 @@ pub use scheme::AuthScheme;
 pub use secrecy::SecretString;
 pub(crate) use secrets::{SHORTEST_TOKEN, SecretSources, Secrets};
 pub(crate) use signing::sign;
+#[cfg(feature = "mock")]
+pub(crate) use signing::sign_claims;
 pub use source::TokenSource;
 pub(crate) use token::Token;
 pub use token::TokenInfo;

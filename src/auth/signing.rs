@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use aws_lc_rs::hmac;
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use secrecy::SecretString;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::UserIds;
 use crate::model::Timestamp;
@@ -22,6 +22,10 @@ pub(crate) fn sign(key: &[u8], user: &str, ids: Option<&UserIds>, lifespan: i64)
         claims["id"] =
             json!({"name": user, "gecos": user, "dir": ids.home, "shell": ids.shell, "gids": gids});
     }
+    sign_claims(key, &claims)
+}
+
+pub(crate) fn sign_claims(key: &[u8], claims: &Value) -> SecretString {
     let signed = format!(
         "{}.{}",
         BASE64_URL_SAFE_NO_PAD.encode(r#"{"alg":"HS256","typ":"JWT"}"#),

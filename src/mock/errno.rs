@@ -23,6 +23,7 @@ errnos! {
     NO_DEFAULT_PARTITION = 2001, "No partition specified or system default partition";
     ACCESS_DENIED = 2002, "Access/permission denied";
     GROUP_NOT_PERMITTED = 2003, "User's group not permitted to use this partition";
+    NODES_NOT_IN_PARTITION = 2004, "Requested nodes not in this partition";
     TOO_MANY_CPUS = 2005, "More processors requested than permitted";
     INVALID_NODE_COUNT = 2006, "Node count specification invalid";
     NO_SCRIPT = 2009, "Job script not specified";
@@ -36,6 +37,7 @@ errnos! {
     ALREADY_DONE = 2021, "Job/step already completing or completed";
     JOB_PENDING = 2024, "Job is pending execution";
     INVALID_NODE_STATE = 2028, "Invalid node state specified";
+    INVALID_FEATURE = 2029, "Invalid feature specification";
     NOT_SUPPORTED = 2036, "Requested operation not supported on this system";
     DEPENDENCY = 2038, "Job dependency problem";
     JOB_HELD = 2042, "Job is in held state, pending scheduler release";
@@ -44,6 +46,7 @@ errnos! {
     INVALID_LICENSES = 2048, "Invalid license specification";
     POLICY = 2050, "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
     INVALID_TIME_LIMIT = 2051, "Requested time limit is invalid (missing or exceeds some limit)";
+    RESERVATION_ACCESS = 2052, "Access denied to requested reservation";
     INVALID_RESERVATION = 2053, "Requested reservation is invalid";
     INVALID_TIME = 2054, "Invalid time specified";
     RESERVATION_BUSY = 2055, "Requested reservation is in use";
@@ -51,10 +54,12 @@ errnos! {
     NO_DIRECTORY = 2063, "Job cannot be submitted without the current working directory specified.";
     INVALID_QOS = 2066, "Invalid qos specification";
     PARTITION_UNAVAILABLE = 2070, "Required partition not available (inactive or drain)";
+    INVALID_GRES = 2072, "Invalid generic resource (gres) specification";
     JOB_NOT_PENDING = 2073, "Job is no longer pending execution";
     INVALID_ARRAY = 2081, "Invalid job array specification";
     JOB_FINISHED = 2084, "Job has already finished";
     RESERVATION_STARTED = 2104, "Reservation already started";
+    INVALID_NICE = 2123, "Invalid --nice value";
     NO_ENVIRONMENT = 2127, "Environment is missing in job";
     INVALID_NODE_TRANSITION = 2180, "Invalid node state transition";
     ZERO_BYTES = 5005, "Zero Bytes were transmitted or received";

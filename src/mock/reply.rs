@@ -1,7 +1,10 @@
 //! What a route answers, and the envelope of `meta`, `errors` and `warnings` around it.
 
+use axum::{
+    http::{StatusCode, header::CONTENT_TYPE},
+    response::{IntoResponse, Response},
+};
 use serde_json::Value;
-use wiremock::ResponseTemplate;
 
 use super::{
     errno::{self, Errno},
@@ -70,11 +73,11 @@ impl Reply {
         self
     }
 
-    pub fn into_response(self, route: &str, wire: &Wire, state: &State) -> ResponseTemplate {
+    pub fn into_response(self, route: &str, wire: &Wire, state: &State) -> Response {
         let first = self.errors.first().map(|it| it.errno.status(&wire.build));
         let status = self.status.or(first).unwrap_or(200);
         if matches!(status, 204 | 304) {
-            return ResponseTemplate::new(status);
+            return status_code(status).into_response();
         }
         let errors = self.errors.iter().map(|it| it.entry(route, wire));
         let warnings = self.warnings.iter().map(|description| {
@@ -89,7 +92,22 @@ impl Reply {
         if let Some((right, wrong)) = self.defect {
             text = text.replace(right, wrong);
         }
-        ResponseTemplate::new(status).set_body_raw(text, "application/json")
+        json_response(status, &text)
+    }
+}
+
+pub(super) fn json_response(status: u16, body: &dyn ToString) -> Response {
+    let headers = [(CONTENT_TYPE, "application/json")];
+    (status_code(status), headers, body.to_string()).into_response()
+}
+
+fn status_code(status: u16) -> StatusCode {
+    StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR)
+}
+
+impl From<HttpError> for Response {
+    fn from(HttpError(status, text): HttpError) -> Self {
+        (status_code(status), [(CONTENT_TYPE, "text/plain")], text).into_response()
     }
 }
 

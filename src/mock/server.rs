@@ -4,18 +4,21 @@ use std::{
     convert::Infallible,
     fmt,
     future::ready,
-    net::{Ipv4Addr, TcpListener},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener, ToSocketAddrs},
+    sync::MutexGuard,
     time::Duration,
 };
 
-use futures_util::{FutureExt, future::BoxFuture};
-use wiremock::{Mock, MockServer, matchers::any};
+use futures_util::FutureExt;
+use tokio::sync::OnceCell;
+use wiremock::{Mock, MockServer};
 
 use super::{
-    http::{Daemon, Request, SigningKey, Slurmrestd},
+    background::Background,
+    http::{Daemon, Request, Slurmrestd, StubServer},
     release::Build,
-    site::Site,
+    shared::Shared,
+    site::{Progress, Site, State},
 };
 use crate::{
     Client, ClientBuilder, Error, Result,
@@ -24,18 +27,14 @@ use crate::{
 };
 
 /// The lifespan of the tokens that the mock's own clients fetch, as from `scontrol token`.
-const CLIENT_TOKEN_SECONDS: i64 = 1800;
+const CLIENT_TOKEN_LIFESPAN: Duration = Duration::from_secs(1800);
 
-/// A mock slurmrestd on loopback. [`Site::start`] makes one, and it stops when it is dropped.
+/// A mock slurmrestd. [`Site::start`] makes one. When it is dropped it stops, and so do its scripts.
 pub struct Server {
-    /// `None` only while it is being dropped.
-    wiremock: Option<MockServer>,
-    url: String,
     shared: Shared,
+    stubs: OnceCell<MockServer>,
+    _background: Background,
 }
-
-#[derive(Clone)]
-struct Shared(Arc<Mutex<Slurmrestd>>);
 
 impl Site {
     /// Serves this site on a free port, as one of the [`RELEASES`](super::RELEASES). Add a patch
@@ -55,36 +54,59 @@ impl Site {
     ///
     /// As for [`start`](Self::start), and also if the port is in use.
     pub async fn start_on(self, release: &str, port: u16) -> Result<Server> {
-        let build = Build::named(release)?;
-        let slurmrestd = Slurmrestd::new(self.into_state(build.release)?, build)?;
-        let shared = Shared(Arc::new(Mutex::new(slurmrestd)));
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(|error| {
-            Error::invalid_input(format!("the mock cannot listen on port {port}: {error}"))
-        })?;
-        let wiremock = start_wiremock(listener).await;
-        // The first mock sees each request and matches none, so that users' stubs are logged too.
-        let log = Mock::given(shared.clone()).respond_with(shared.clone());
-        log.with_priority(1).mount(&wiremock).await;
-        let site = Mock::given(any()).respond_with(shared.clone());
-        site.with_priority(u8::MAX).mount(&wiremock).await;
+        self.serve(release, &format!("127.0.0.1:{port}"))
+    }
+
+    /// Serves this site at an address, such as `0.0.0.0:6820` for other hosts.
+    ///
+    /// # Errors
+    ///
+    /// As for [`start_on`](Self::start_on), and also if a site that [runs scripts](Self::run_scripts)
+    /// would listen beyond loopback.
+    pub async fn start_at(self, release: &str, address: &str) -> Result<Server> {
+        self.serve(release, address)
+    }
+
+    fn serve(self, release: &str, address: &str) -> Result<Server> {
+        let cannot_listen =
+            |error| Error::invalid_input(format!("the mock cannot listen on {address}: {error}"));
+        let (build, service) = (Build::named(release)?, self.service.clone());
+        let state = self.into_state(build.release)?;
+        let addresses = Vec::from_iter(address.to_socket_addrs().map_err(|error| {
+            cannot_listen(error).context("write a host and a port, as in 0.0.0.0:6820")
+        })?);
+        let is_local = addresses.iter().all(|address| address.ip().is_loopback());
+        if state.progress == Progress::Scripts && (!is_local || service.key.is_some()) {
+            return Err(Error::invalid_input(
+                "a mock that runs scripts runs any program for whoever has a token, so it listens \
+                 only on loopback and takes no fixed key",
+            ));
+        }
+        let listener = TcpListener::bind(&addresses[..]).map_err(cannot_listen)?;
+        let url = url_of(listener.local_addr().map_err(cannot_listen)?);
+        let shared = Shared::new(Slurmrestd::new(state, build, service, url)?);
         Ok(Server {
-            url: wiremock.uri(),
-            wiremock: Some(wiremock),
+            _background: Background::start(listener, shared.clone()).map_err(cannot_listen)?,
             shared,
+            stubs: OnceCell::new(),
         })
     }
 }
 
-/// Boxed, so that the HTTP server is compiled here and not in each crate of tests.
-fn start_wiremock(listener: TcpListener) -> BoxFuture<'static, MockServer> {
-    let builder = MockServer::builder().disable_request_recording();
-    builder.listener(listener).start().boxed()
+/// Where this host reaches a listener.
+fn url_of(mut address: SocketAddr) -> String {
+    if address.ip() == Ipv4Addr::UNSPECIFIED {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    } else if address.ip() == Ipv6Addr::UNSPECIFIED {
+        address.set_ip(Ipv6Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
 }
 
 impl Server {
     /// Where it listens, such as `http://127.0.0.1:40123`.
     pub fn url(&self) -> String {
-        self.url.clone()
+        self.slurmrestd().url.clone()
     }
 
     /// The release that it is at present.
@@ -99,20 +121,44 @@ impl Server {
 
     /// The settings of [`client`](Self::client), to adjust.
     pub fn client_builder(&self, user: &str) -> ClientBuilder {
-        let (key, user): (SigningKey, _) = (self.slurmrestd().key.clone(), user.to_owned());
-        let sign = move || ready(Ok::<_, Infallible>(key.sign(&user, CLIENT_TOKEN_SECONDS)));
+        let (shared, user) = (self.shared.clone(), user.to_owned());
+        let sign = move || {
+            ready(Ok::<_, Infallible>(
+                shared.lock().token(&user, CLIENT_TOKEN_LIFESPAN),
+            ))
+        };
         Client::builder(self.url()).token(TokenSource::custom(sign))
     }
 
     /// A token for `user` that only this mock accepts. With no lifespan, it has already expired.
     pub fn token(&self, user: &str, lifespan: Duration) -> String {
-        let seconds = lifespan.as_secs().try_into().unwrap_or(i64::MAX);
-        self.slurmrestd().key.sign(user, seconds)
+        self.slurmrestd().token(user, lifespan)
+    }
+
+    /// A token for `user` that lasts until 2100. With a [`signing_key`](Site::signing_key), it is
+    /// the same at every start.
+    pub fn lasting_token(&self, user: &str) -> String {
+        self.slurmrestd().key.sign_lasting(user)
+    }
+
+    /// The time on the mock's clock.
+    pub fn now(&self) -> Timestamp {
+        self.slurmrestd().state.now()
+    }
+
+    /// Advances the mock's clock. Whatever falls due happens at its own time: jobs begin and time
+    /// out, reservations end and tokens expire.
+    ///
+    /// # Errors
+    ///
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) beyond 50 years in all.
+    pub fn advance_clock(&self, time: Duration) -> Result<()> {
+        self.change(|state| state.advance_clock(time))
     }
 
     /// The requests received so far, oldest first.
     pub fn requests(&self) -> Vec<Request> {
-        self.slurmrestd().requests.clone()
+        self.slurmrestd().requests.clone().into()
     }
 
     /// Forgets the requests received so far.
@@ -122,9 +168,12 @@ impl Server {
 
     /// Adds a stub of your own, which is tried before the mock's routes, tokens and faults.
     pub async fn mount(&self, stub: Mock) {
-        if let Some(wiremock) = &self.wiremock {
-            stub.mount(wiremock).await;
-        }
+        let start = async || {
+            let (way_in, server) = StubServer::start().await;
+            self.slurmrestd().stub_server = Some(way_in);
+            server
+        };
+        stub.mount(self.stubs.get_or_init(start).await).await;
     }
 
     /// Starts a pending job, task or component, or every one of an array, even if it is held.
@@ -134,9 +183,7 @@ impl Server {
     /// [`NotFound`](crate::ErrorKind::NotFound) if the controller has no such job, and
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if its state does not allow this.
     pub fn start_job(&self, id: impl Into<JobId>) -> Result<()> {
-        self.slurmrestd()
-            .state
-            .start_job(id.into(), Timestamp::now())
+        self.change(|state| state.start_job(id.into(), state.now()))
     }
 
     /// Ends a job as its script's `exit` would: completed with code 0, and failed with any other.
@@ -147,9 +194,7 @@ impl Server {
     /// As for [`start_job`](Self::start_job).
     pub fn finish_job(&self, id: impl Into<JobId>, exit_code: u8) -> Result<()> {
         let exit = Some(ExitStatus::exited(exit_code));
-        self.slurmrestd()
-            .state
-            .end_job(id.into(), None, exit, Timestamp::now())
+        self.change(|state| state.end_job(id.into(), None, exit, state.now()))
     }
 
     /// Ends a job in some other way, such as [`JobState::Timeout`] or [`JobState::OutOfMemory`].
@@ -158,9 +203,7 @@ impl Server {
     ///
     /// As for [`start_job`](Self::start_job), and also for a state that is not an end.
     pub fn end_job(&self, id: impl Into<JobId>, state: JobState) -> Result<()> {
-        self.slurmrestd()
-            .state
-            .end_job(id.into(), Some(state), None, Timestamp::now())
+        self.change(|site| site.end_job(id.into(), Some(state), None, site.now()))
     }
 
     /// Sends a job that has started back to the queue. The database keeps the earlier run.
@@ -169,7 +212,7 @@ impl Server {
     ///
     /// As for [`start_job`](Self::start_job).
     pub fn requeue_job(&self, id: impl Into<JobId>) -> Result<()> {
-        self.slurmrestd().state.requeue_job(id.into())
+        self.change(|state| state.requeue_job(id.into()))
     }
 
     /// Makes the controller forget a job that has ended, as it does after `MinJobAge`.
@@ -178,7 +221,7 @@ impl Server {
     ///
     /// As for [`start_job`](Self::start_job).
     pub fn purge_job(&self, id: impl Into<JobId>) -> Result<()> {
-        self.slurmrestd().state.purge_job(id.into())
+        self.change(|state| state.purge_job(id.into()))
     }
 
     /// Takes a daemon down. slurmrestd then fails as its release does.
@@ -206,8 +249,8 @@ impl Server {
     ///
     /// If `status` is not from 400 to 599.
     pub fn fail_requests(&self, count: usize, status: u16) {
-        assert!((400..600).contains(&status), "{status} is not a failure");
-        self.slurmrestd().faults.failures = (count, status);
+        let outcome = self.slurmrestd().faults.fail_requests(count, status);
+        outcome.unwrap_or_else(|error| panic!("{error}"));
     }
 
     /// Carries out the next `count` requests but answers 502, as if their replies were lost.
@@ -221,8 +264,11 @@ impl Server {
     ///
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for an unknown release.
     pub fn upgrade(&self, release: &str) -> Result<()> {
-        self.slurmrestd().build = Build::named(release)?;
-        Ok(())
+        self.slurmrestd().upgrade(release)
+    }
+
+    fn change(&self, change: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {
+        (self.shared).change(|slurmrestd| change(&mut slurmrestd.state))
     }
 
     fn slurmrestd(&self) -> MutexGuard<'_, Slurmrestd> {
@@ -233,7 +279,7 @@ impl Server {
 /// wiremock's own drop blocks on a Tokio lock, forever if the task has used up its budget.
 impl Drop for Server {
     fn drop(&mut self) {
-        let wiremock = self.wiremock.take();
+        let wiremock = self.stubs.take();
         tokio::task::unconstrained(async { drop(wiremock) }).now_or_never();
     }
 }
@@ -244,24 +290,5 @@ impl fmt::Debug for Server {
             .field("url", &self.url())
             .field("release", &self.release())
             .finish_non_exhaustive()
-    }
-}
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Slurmrestd> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl wiremock::Match for Shared {
-    fn matches(&self, request: &wiremock::Request) -> bool {
-        self.lock().log(request);
-        false
-    }
-}
-
-impl wiremock::Respond for Shared {
-    fn respond(&self, request: &wiremock::Request) -> wiremock::ResponseTemplate {
-        self.lock().respond(request)
     }
 }

@@ -1,7 +1,7 @@
 //! Whether a node can serve a job's `--constraint`.
 
 /// It errs towards yes: a count, as in `[gpu*2&ib*1]`, needs only some nodes to have a feature.
-pub(super) fn may_serve(constraint: &str, features: &[String]) -> bool {
+pub(crate) fn may_serve(constraint: &str, features: &[String]) -> bool {
     if constraint.contains('*') {
         return true;
     }

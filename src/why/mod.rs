@@ -13,6 +13,8 @@ mod obstacles;
 
 use std::{cmp::Reverse, sync::Arc};
 
+#[cfg(feature = "mock")]
+pub(crate) use constraint::may_serve;
 pub use limits::ReachedLimit;
 use serde::{Deserialize, Serialize};
 

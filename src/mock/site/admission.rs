@@ -1,10 +1,8 @@
 //! Accepting a job, or refusing it. Who may submit where is decided by [`crate::access`].
 
-use std::time::Instant;
-
 use super::{
-    controller::{counts, memory},
-    jobs::{Hold, Run},
+    controller::memory,
+    jobs::{ArrayShape, Hold, Run},
     settings::{Settings, read},
     state::State,
 };
@@ -13,17 +11,16 @@ use crate::{
     access::{Choice, Combination, Rule, Snapshot},
     dialect::wire::gres_in,
     mock::errno::{self, Errno},
-    model::{ArrayTasks, Job, JobId, JobState, MemoryPer, Partition, Release, Timestamp},
+    model::{ArrayTasks, Hostlist, Job, JobId, JobState, MemoryPer, Partition, Release},
 };
-
-/// `MaxArraySize`.
-const ARRAY_SIZE: u32 = 10_001;
 
 /// A job as it is asked for.
 pub(in crate::mock) struct JobRequest {
     pub run: Run,
     array: Option<ArrayTasks>,
     offset: Option<u32>,
+    /// The names of the generic resources that it wants, such as `gpu`.
+    gres_names: Vec<String>,
 }
 
 impl JobRequest {
@@ -31,7 +28,6 @@ impl JobRequest {
         let mut job = Job {
             user: Some(user.to_owned()),
             state: JobState::Pending,
-            submit_time: Some(Timestamp::now()),
             requeue: true,
             working_directory: Some("/tmp".into()),
             memory: memory(settings, "MinMemoryCPU|MemPerCPU", "Mem|MinMemoryNode"),
@@ -53,6 +49,10 @@ impl JobRequest {
             "NumTasks" => job.tasks,
             "CPUsPerTask" => job.cpus_per_task,
             "Features" => job.constraint,
+            "ReqNodeList" => job.required_nodes,
+            "ExcNodeList" => job.excluded_nodes,
+            "Deadline" => job.deadline,
+            "Command" => job.command,
             "Licenses" => job.licenses,
             "WorkDir" => job.working_directory,
             "StdOut" => job.standard_output,
@@ -60,25 +60,18 @@ impl JobRequest {
             "Comment" => job.comment,
             "AdminComment" => job.admin_comment,
         }
-        count_resources(&mut job, settings);
+        let gres_names = count_resources(&mut job, settings);
         let is_held = settings.take("Hold").unwrap_or(false);
         Self {
             array: settings.take::<Option<_>>("Array").flatten(),
             offset: settings.take("HetJobOffset"),
+            gres_names,
             run: Run {
                 job,
-                tasks: Default::default(),
-                max_running: None,
-                hosts: Vec::new(),
-                stuck_reason: None,
                 hold: is_held.then_some(Hold::User),
                 begin: settings.take("EligibleTime"),
-                exit_code: 0,
-                cpu_time: Default::default(),
-                max_rss: Default::default(),
-                gpu_use: Default::default(),
-                cancelled_by: None,
-                last_change: Instant::now(),
+                kills_on_invalid_dependency: settings.take("KillOnInvalidDependency"),
+                ..Run::default()
             },
         }
     }
@@ -88,12 +81,14 @@ impl State {
     /// Fills in the defaults and checks the rules, but does not queue the job yet.
     pub fn admit(&self, mut request: JobRequest, release: Release) -> Result<JobRequest, Errno> {
         if let Some(array) = &request.array {
-            if array.iter().any(|index| index >= ARRAY_SIZE) {
+            if array.iter().any(|index| index >= self.max_array_size) {
                 return Err(errno::INVALID_ARRAY);
             }
             (request.run.tasks, request.run.max_running) =
                 (array.iter().collect(), array.max_running());
+            request.run.array_shape = ArrayShape::of(&request.run.tasks);
         }
+        self.check_names(&request.run.job, &request.gres_names)?;
         let asked = request.run.job.clone();
         let user = request.run.user();
         let access = self
@@ -123,8 +118,9 @@ impl State {
             partitions.insert(0, partition.name.as_str());
         }
         request.run.job.partition = partitions.join(",");
-        self.check_names(&request.run.job, release)
-            .map(|()| request)
+        self.check_placement(&request.run)?;
+        request.run.job.dependency = self.admit_dependency(&request.run, release)?;
+        Ok(request)
     }
 
     /// Checks a pending job once more, after it has been changed.
@@ -133,10 +129,9 @@ impl State {
             run,
             array: None,
             offset: None,
+            gres_names: Vec::new(),
         };
-        let mut run = self.admit(request, release)?.run;
-        run.refresh_queue_status();
-        Ok(run)
+        Ok(self.admit(request, release)?.run)
     }
 
     pub fn queue(&mut self, request: JobRequest) -> u32 {
@@ -151,8 +146,10 @@ impl State {
         };
         run.job.user_id = Some(self.user_id(run.user()));
         run.job.group_id = run.job.user_id;
-        run.refresh_queue_status();
-        self.add(run)
+        run.job.submit_time = Some(self.now());
+        self.add(run);
+        self.review_pending(number, self.exact_now());
+        number
     }
 
     fn snapshot(&self, user: &str, release: Release) -> Snapshot {
@@ -201,40 +198,22 @@ impl State {
         ];
         job.tres_requested = wanted.into_iter().filter(|(_, count)| *count > 0).collect();
     }
-
-    fn check_names(&self, job: &Job, release: Release) -> Result<(), Errno> {
-        let is_on_offer = |(name, count)| {
-            self.licenses
-                .iter()
-                .any(|it| it.name == name && it.total >= count)
-        };
-        if !counts(job.licenses.as_deref().unwrap_or_default()).all(is_on_offer) {
-            return Err(errno::INVALID_LICENSES);
-        }
-        if job
-            .reservation
-            .as_ref()
-            .is_some_and(|name| self.reservations.iter().all(|it| it.name != *name))
-        {
-            return Err(errno::INVALID_RESERVATION);
-        }
-        // Older releases take a job that they do not know for one that is long over.
-        let is_unknown = |(_, id)| self.find_jobs(id).next().is_none();
-        if release >= Release::new(23, 2) && dependencies(job).any(is_unknown) {
-            Err(errno::DEPENDENCY)
-        } else {
-            Ok(())
-        }
-    }
 }
 
-/// Settles a job's nodes, tasks, CPUs and GPUs.
-fn count_resources(job: &mut Job, settings: &mut Settings) {
-    let nodes = job.node_count.max(1);
+/// Settles a job's nodes, tasks, CPUs and GPUs. Gives the names of all its generic resources.
+fn count_resources(job: &mut Job, settings: &mut Settings) -> Vec<String> {
+    let named = (job.required_nodes.as_deref()).and_then(|list| list.parse::<Hostlist>().ok());
+    let named = named.map_or(1, |hosts| hosts.count().try_into().unwrap_or(u32::MAX));
+    let nodes = if job.node_count == 0 {
+        named.max(1)
+    } else {
+        job.node_count
+    };
     let per_node = settings.take("NtasksPerNode").unwrap_or(1);
     let tasks = *job.tasks.get_or_insert(nodes.saturating_mul(per_node));
     let cpus = tasks.saturating_mul((*job.cpus_per_task.get_or_insert(1)).into());
     (job.node_count, job.cpus) = (nodes, job.cpus.max(cpus).max(nodes));
+    let mut names = Vec::new();
     for (key, times) in [("Gres", nodes), ("TresPerTask", tasks), ("TresPerJob", 1)] {
         let text = settings.take::<String>(key).unwrap_or_default();
         let entries = text
@@ -242,22 +221,18 @@ fn count_resources(job: &mut Job, settings: &mut Settings) {
             .filter_map(|it| Some(&it[it.find("gpu")?..]));
         let each = gres_in(&Vec::from_iter(entries).join(","));
         job.gres_requested.add_missing(&each, times.into());
+        names.extend(text.split(',').filter_map(gres_name).map(str::to_owned));
     }
+    names
 }
 
-/// Each job that must end first, with the kind of dependency, such as `afterok`.
-pub(super) fn dependencies(job: &Job) -> impl Iterator<Item = (&str, JobId)> {
-    let conditions = job
-        .dependency
+/// The `gpu` of `gres/gpu:a100=2`, `gres:gpu:2` or `gpu`.
+fn gres_name(entry: &str) -> Option<&str> {
+    let bare = ["gres/", "gres:"]
         .iter()
-        .flat_map(|list| list.split([',', '?']));
-    let conditions = conditions.filter_map(|condition| condition.split_once(':'));
-    conditions.flat_map(|(kind, ids)| {
-        let ids = ids
-            .split(':')
-            .filter_map(|id| id.split('+').next()?.parse().ok());
-        ids.map(move |id| (kind, id))
-    })
+        .find_map(|prefix| entry.strip_prefix(prefix));
+    let name = bare.unwrap_or(entry).split([':', '=']).next()?;
+    (!["", "cpu", "none"].contains(&name) && !name.contains('/')).then_some(name)
 }
 
 fn errno_of(rule: Rule) -> Errno {

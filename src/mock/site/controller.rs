@@ -35,7 +35,22 @@ impl State {
         if let Some(word) = settings.take::<String>("EnforcePartLimits") {
             self.ignores_partition_limits = word.eq_ignore_ascii_case("NO");
         }
-        settings.read("DefMemPerCPU", &mut self.memory_per_cpu);
+        read! { settings;
+            "DefMemPerCPU" => self.memory_per_cpu,
+            "GresTypes" => self.gres_types,
+            "MaxArraySize" => self.max_array_size,
+        }
+        if let Some(seconds) = settings.take::<u32>("KillWait") {
+            self.kill_wait = TimeSpan::from_secs(seconds.into());
+        }
+        if let Some(seconds) = settings.take::<u32>("MinJobAge") {
+            self.min_job_age = (seconds > 0).then_some(TimeSpan::from_secs(seconds.into()));
+        }
+        for key in ["DependencyParameters", "SchedulerParameters"] {
+            let words = settings.take::<Vec<String>>(key).unwrap_or_default();
+            self.kills_on_invalid_dependency |=
+                words.iter().any(|word| word == "kill_invalid_depend");
+        }
         for name in settings
             .take::<Vec<String>>("AccountingStorageTRES")
             .unwrap_or_default()

@@ -1,15 +1,20 @@
 //! The description of a site, from which the mock's state is made.
 
-use std::time::Duration;
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use super::{
     database::{Database, Key},
+    jobs::Progress,
     settings::{Settings, read},
     state::State,
 };
 use crate::{
     Error, Result,
-    model::{Coordinator, Memory, Release, Timestamp},
+    mock::http::SigningKey,
+    model::{Coordinator, Memory, Release, TimeSpan, Timestamp},
 };
 
 /// The description of a site, in the `Key=value` words of slurm.conf and sacctmgr.
@@ -32,24 +37,46 @@ use crate::{
 /// [`start`](Self::start); for an unknown key, the error lists those that there are.
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Site(Result<State>);
+pub struct Site {
+    state: Result<State>,
+    pub(in crate::mock) service: Service,
+}
+
+/// How a site is served.
+#[derive(Debug, Clone, Default)]
+pub(in crate::mock) struct Service {
+    pub key: Option<SigningKey>,
+    /// How many requests the log holds, if not all.
+    pub most_requests: Option<usize>,
+    /// The folder that comes first on each job's `PATH`.
+    pub commands: Option<PathBuf>,
+}
 
 impl Site {
     /// A cluster with no partitions, whose database has the QOS `normal` and the user `root`.
     pub fn new(cluster: &str) -> Self {
-        Self(Ok(State {
+        let state = State {
             has_accounting: true,
             memory_per_cpu: Memory::from_mib(200),
+            gres_types: vec!["gpu".into()],
+            kill_wait: TimeSpan::from_secs(30),
+            max_array_size: 10_001,
             database: Database::new(cluster),
             ..State::default()
-        }))
+        };
+        Self {
+            state: Ok(state),
+            service: Service::default(),
+        }
     }
 
     /// Settings of slurm.conf: `AccountingStorageEnforce`, `AccountingStorageTRES`,
-    /// `EnforcePartLimits`, `DefMemPerCPU` and `Licenses`.
+    /// `EnforcePartLimits`, `DefMemPerCPU`, `DependencyParameters`, `GresTypes`, `KillWait`,
+    /// `Licenses`, `MaxArraySize` and `MinJobAge`.
     ///
     /// Unless they say otherwise, partitions' rules are enforced, and so are associations, limits
-    /// and QOS if the site has a [user](Self::user).
+    /// and QOS if the site has a [user](Self::user). Without `MinJobAge`, the controller keeps a
+    /// job until a test purges it.
     pub fn conf(self, settings: &str) -> Self {
         self.change("file", "slurm.conf", settings, State::set_conf)
     }
@@ -107,7 +134,8 @@ impl Site {
     /// A user, as in `sacctmgr add user`: `Account=physics,teaching Partition=gpu MaxJobs=4`.
     ///
     /// They get an association for each account and partition named, and their first account is
-    /// their default unless `DefaultAccount` says otherwise. `Groups` names their Unix groups.
+    /// their default unless `DefaultAccount` says otherwise. `Groups` names their Unix groups,
+    /// and `UID` their number.
     pub fn user(self, name: &str, settings: &str) -> Self {
         self.change("user", name, settings, |state, settings| {
             state.set_user(name, settings)
@@ -135,26 +163,63 @@ impl Site {
     /// A job that nothing holds back is pending for `step` and then runs for as long. It ends with
     /// code 0, or with N if the last command of its script is `exit N`. No script is ever run.
     pub fn advance_jobs_every(self, step: Duration) -> Self {
-        Self(self.0.map(|state| State {
-            step: Some(step),
-            ..state
-        }))
+        self.with_state(|state| {
+            (state.progress, state.keeps_time) = (Progress::Every(step), true);
+            Ok(())
+        })
+    }
+
+    /// Runs each job's script on this host, as the user of this process. For Unix only.
+    ///
+    /// Whoever has a token can then run programs, so such a mock listens only on loopback and takes
+    /// no [`signing_key`](Self::signing_key).
+    pub fn run_scripts(self) -> Self {
+        self.with_state(|state| {
+            if cfg!(not(unix)) {
+                return Err(Error::unsupported("the mock runs scripts only on Unix"));
+            }
+            (state.progress, state.keeps_time) = (Progress::Scripts, true);
+            Ok(())
+        })
+    }
+
+    /// Puts a folder first on each job's `PATH`, such as one from `slurmrest link-commands`.
+    pub fn commands_in(mut self, folder: impl AsRef<Path>) -> Self {
+        let folder = folder.as_ref();
+        self.service.commands = Some(std::path::absolute(folder).unwrap_or(folder.into()));
+        self
+    }
+
+    /// Signs tokens with this key instead of a random one, so that they outlive a restart.
+    pub fn signing_key(mut self, key: &str) -> Self {
+        self.service.key = Some(SigningKey::new(key.as_bytes()));
+        self.with_state(|_| match key {
+            "" => Err(Error::invalid_input("the mock's signing key is empty")),
+            _ => Ok(()),
+        })
+    }
+
+    /// Logs only the latest `count` requests, for a mock that serves for long.
+    pub fn keep_requests(mut self, count: usize) -> Self {
+        self.service.most_requests = Some(count);
+        self
     }
 
     /// Takes slurmdbd away: there are no `/slurmdb` routes, and accounts and QOS mean nothing.
     pub fn without_accounting(self) -> Self {
-        Self(self.0.map(|state| State {
-            has_accounting: false,
-            ..state
-        }))
+        self.with_state(|state| {
+            state.has_accounting = false;
+            Ok(())
+        })
     }
 
     pub(in crate::mock) fn into_state(self, release: Release) -> Result<State> {
-        let mut state = self.0?;
+        let mut state = self.state?;
         state.started = Timestamp::now();
         state.require_named_qos()?;
         state.count_nodes()?;
         state.add_described_jobs(release)?;
+        state.catch_up();
         Ok(state)
     }
 
@@ -165,21 +230,28 @@ impl Site {
         settings: &str,
         change: impl FnOnce(&mut State, Settings) -> Result<()>,
     ) -> Self {
-        Self(self.0.and_then(|mut state| {
+        self.with_state(|state| {
             let changed = if name.trim().is_empty() {
                 Err(Error::invalid_input("it needs a name"))
             } else {
-                Settings::parse(settings).and_then(|it| change(&mut state, it))
+                Settings::parse(settings).and_then(|it| change(state, it))
             };
-            changed.map_err(|error| error.context(format!("the mock's {kind} {name:?}")))?;
-            Ok(state)
-        }))
+            changed.map_err(|error| error.context(format!("the mock's {kind} {name:?}")))
+        })
+    }
+
+    pub(super) fn with_state(mut self, change: impl FnOnce(&mut State) -> Result<()>) -> Self {
+        self.state = (self.state).and_then(|mut state| change(&mut state).map(|()| state));
+        self
     }
 }
 
 impl State {
     fn set_user(&mut self, name: &str, mut settings: Settings) -> Result<()> {
         self.user_id(name);
+        if let Some(number) = settings.take("UID") {
+            self.user_ids.insert(name.to_owned(), number);
+        }
         read! { settings;
             "AdminLevel" => self.database.user_mut(name).admin_level,
             "Groups" => *self.groups.entry(name.to_owned()).or_default(),

@@ -1,11 +1,13 @@
 //! A site: how it is described, and the state that it then has.
 
 mod admission;
+mod clock;
 mod controller;
 mod database;
 mod description;
 mod jobs;
 pub(super) mod limits;
+mod names;
 mod sample;
 mod settings;
 mod size;
@@ -15,7 +17,8 @@ mod workload;
 pub(super) use admission::JobRequest;
 pub(super) use controller::{counts, total_tres};
 pub(super) use database::{Database, Key};
+pub(super) use description::Service;
 pub use description::Site;
-pub(super) use jobs::{Hold, Run};
+pub(super) use jobs::{Hold, Order, Progress, Recipients, Run, Script, Warning, exit_code};
 pub(super) use settings::{Settings, read, text_of};
 pub(super) use state::{State, is_superuser, shifted};

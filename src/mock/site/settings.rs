@@ -7,8 +7,8 @@ use crate::{
     dialect::associations::PARENT_FAIRSHARE,
     model::{
         AdminLevel, ArrayTasks, Enforcement, Fairshare, Hostlist, JobId, JobState, Limit, Memory,
-        NodeState, PartitionState, PreemptMode, QosFlag, ReservationFlag, TimeSpan, Timestamp,
-        Tres,
+        NodeState, PartitionState, PreemptMode, QosFlag, ReservationFlag, Signal, TimeSpan,
+        Timestamp, Tres,
     },
 };
 
@@ -237,7 +237,7 @@ macro_rules! parse {
 parse! {
     String => |text| Ok(text.to_owned());
     i32, u8, u16, u32, u64, f64 => |text| text.parse().map_err(|_| not_a(text, "a number in range"));
-    ArrayTasks, Enforcement, Hostlist, JobId, Memory, TimeSpan => |text| text.parse();
+    ArrayTasks, Enforcement, Hostlist, JobId, Memory, Signal, TimeSpan => |text| text.parse();
     AdminLevel, JobState, NodeState, PartitionState, PreemptMode, QosFlag, ReservationFlag => |text| match text.into() {
         Self::Other(_) => Err(not_a(text, "one of Slurm's words for this setting")),
         known => Ok(known),

@@ -1,7 +1,7 @@
 //! Whether a job is too big. It is then refused, or else left pending forever.
 
 use super::{
-    jobs::{Run, fits_on},
+    jobs::{Run, has_features_for, is_big_enough},
     state::State,
 };
 use crate::{
@@ -65,12 +65,15 @@ impl State {
         let mut wanted = job.tres_requested.iter();
         let is_within_total = wanted.all(|(name, count)| partition.tres.get(name) >= Some(count));
         let takes_a_task = |node: &Node| {
-            node.partitions.contains(&partition.name)
-                && node.cpus >= job.cpus_per_task.unwrap_or(1).into()
+            node.cpus >= job.cpus_per_task.unwrap_or(1).into()
                 && !matches!(job.memory, Some(MemoryPer::Node(wanted)) if wanted > node.memory)
         };
-        let mut nodes = self.nodes.values();
-        nodes.any(|node| fits_on(node, job) || is_within_total && takes_a_task(node))
+        let mut nodes = (self.nodes.values()).filter(|node| {
+            node.partitions.contains(&partition.name) && has_features_for(node, job)
+        });
+        nodes.any(|node| {
+            is_big_enough(node, job, job.node_count) || is_within_total && takes_a_task(node)
+        })
     }
 
     /// How many of its user's jobs would count against a limit on submissions, with this one.

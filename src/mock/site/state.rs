@@ -1,18 +1,18 @@
 //! All that a site's daemons know.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
-    time::{Duration, SystemTime},
+    collections::{BTreeMap, BTreeSet, HashMap},
+    time::Duration,
 };
 
 use super::{
     database::{Database, Key},
-    jobs::Run,
+    jobs::{Progress, Queue, Run},
     settings::Settings,
 };
 use crate::model::{
-    AdminLevel, Enforcement, Job, JobState, License, Memory, Node, Partition, Reservation,
-    Timestamp, Tres,
+    AdminLevel, Enforcement, Job, JobId, JobState, License, Memory, Node, Partition, Reservation,
+    TimeSpan, Timestamp, Tres,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -24,6 +24,8 @@ pub(in crate::mock) struct State {
     pub(super) node_lists: BTreeSet<String>,
     pub reservations: Vec<Reservation>,
     pub licenses: Vec<License>,
+    /// The generic resources that a job may name although no node has them.
+    pub(super) gres_types: Vec<String>,
     pub memory_per_cpu: Memory,
     pub(super) enforcement: Option<Enforcement>,
     pub(super) ignores_partition_limits: bool,
@@ -31,6 +33,14 @@ pub(in crate::mock) struct State {
     pub started: Timestamp,
     /// How far a test has advanced the clock.
     pub(super) clock_ahead: Duration,
+    /// Where a test moves jobs by hand, time does nothing until the test advances it too.
+    pub(super) keeps_time: bool,
+    /// How long the controller keeps a job that has ended, if not until a test purges it.
+    pub(super) min_job_age: Option<TimeSpan>,
+    /// How long a job's processes get between SIGTERM and SIGKILL.
+    pub kill_wait: TimeSpan,
+    pub(super) kills_on_invalid_dependency: bool,
+    pub(super) max_array_size: u32,
 
     pub(super) user_ids: BTreeMap<String, u32>,
     /// The Unix groups of each user, besides the one of their own name.
@@ -46,8 +56,10 @@ pub(in crate::mock) struct State {
     pub jobs_changed: Timestamp,
     /// Jobs wait here, with their owners, until the rest of the site has been described.
     pub(super) described_jobs: Vec<(String, Settings)>,
-    /// How long a job stays in each state, if jobs move by themselves.
-    pub(super) step: Option<Duration>,
+    pub progress: Progress,
+    pub(super) queue: Queue,
+    /// The number of each task's own record, and the last number of each job with several.
+    pub(super) last_numbers: HashMap<JobId, u32>,
 }
 
 /// Whether a user is root or SlurmUser.
@@ -60,14 +72,6 @@ pub(in crate::mock) fn shifted(time: Timestamp, seconds: i64) -> Timestamp {
 }
 
 impl State {
-    pub fn now(&self) -> Timestamp {
-        self.exact_now().into()
-    }
-
-    pub(super) fn exact_now(&self) -> SystemTime {
-        SystemTime::now() + self.clock_ahead
-    }
-
     pub fn is_operator(&self, user: &str) -> bool {
         let record = self.database.users.get(user);
         is_superuser(user) || record.is_some_and(|it| it.admin_level != AdminLevel::None)

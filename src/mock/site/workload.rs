@@ -1,10 +1,8 @@
-//! The jobs of a site's description, and jobs that advance by themselves.
-
-use std::collections::HashMap;
+//! The jobs of a site's description.
 
 use super::{
-    admission::{JobRequest, dependencies},
-    jobs::{MIN_JOB_AGE, Run},
+    admission::JobRequest,
+    jobs::MIN_JOB_AGE,
     settings::{Parse, Settings},
     state::{State, shifted},
 };
@@ -42,86 +40,6 @@ impl State {
             })?;
         }
         Ok(())
-    }
-
-    /// Takes the step that is due for each job, if jobs move by themselves.
-    pub fn advance_jobs(&mut self) {
-        self.refresh_reasons();
-        let Some(step) = self.step else {
-            return;
-        };
-        let now = Timestamp::now();
-        let mut running = HashMap::<u32, u32>::new();
-        for run in self
-            .jobs
-            .values_mut()
-            .filter(|run| run.job.state == JobState::Running)
-        {
-            if run.last_change.elapsed() >= step {
-                run.end(None, Some(ExitStatus::exited(run.exit_code)), now);
-                self.jobs_changed = now;
-            } else {
-                *running.entry(run.job.id.base()).or_default() += 1;
-            }
-        }
-        let due = self
-            .jobs
-            .values()
-            .filter(|run| run.last_change.elapsed() >= step && self.may_start(run));
-        let due = due.map(|run| {
-            let running = running.get(&run.job.id.base()).copied().unwrap_or(0);
-            (
-                run.job.raw_id,
-                run.max_running.unwrap_or(u32::MAX).saturating_sub(running),
-            )
-        });
-        for (number, room) in Vec::from_iter(due) {
-            self.start_at_most(room as usize, number, now);
-        }
-    }
-
-    /// Notices the begin times that have come, and the dependencies that can no longer be met.
-    fn refresh_reasons(&mut self) {
-        let now = Timestamp::now();
-        let mut changes = Vec::new();
-        for (&number, Run { job, begin, .. }) in &self.jobs {
-            let can_never_be_met = |(kind, id)| {
-                let mut others = self.find_jobs(id).map(|other| &other.job.state);
-                others.any(|state| state.has_ended() && !satisfies(kind, state))
-            };
-            match job
-                .reason
-                .as_deref()
-                .filter(|_| job.state == JobState::Pending)
-            {
-                Some("BeginTime") if begin.is_some_and(|it| it <= now) => {
-                    changes.push((number, None))
-                }
-                Some("Dependency") if dependencies(job).any(can_never_be_met) => {
-                    changes.push((number, Some("DependencyNeverSatisfied")));
-                }
-                _ => {}
-            }
-        }
-        for (number, reason) in changes {
-            self.jobs_changed = now;
-            self.jobs.entry(number).and_modify(|run| {
-                run.refresh_queue_status();
-                run.job.reason = reason.map(Into::into).or(run.job.reason.take());
-            });
-        }
-    }
-
-    fn may_start(&self, run: &Run) -> bool {
-        let is_met = |(kind, id)| self.find_jobs(id).all(|it| satisfies(kind, &it.job.state));
-        let job = &run.job;
-        job.state == JobState::Pending
-            && run.stuck_reason.is_none()
-            && run.hold.is_none()
-            && job
-                .eligible_time
-                .is_some_and(|time| time <= Timestamp::now())
-            && dependencies(job).all(is_met)
     }
 
     fn add_described_job(
@@ -184,16 +102,6 @@ impl State {
             self.purge_job(id)?;
         }
         Ok(())
-    }
-}
-
-/// Whether a job in this state meets a kind of dependency, such as `afterok`.
-fn satisfies(kind: &str, state: &JobState) -> bool {
-    match kind {
-        "after" => *state != JobState::Pending,
-        "afterok" | "aftercorr" => *state == JobState::Completed,
-        "afternotok" => state.has_ended() && *state != JobState::Completed,
-        _ => state.has_ended(),
     }
 }
 

@@ -6,10 +6,10 @@ use crate::{
         call::Call,
         errno::{self, Errno},
         reply::{Outcome, Problem, Reply},
-        site::{Run, State, text_of},
+        site::{Recipients, Run, State, text_of},
         wire::{EMPTY, Row, Wire, row},
     },
-    model::{ExitStatus, JobId, JobState, Signal, Timestamp},
+    model::{JobId, JobState, Signal},
 };
 
 const NOT_WHOLE_JOB: Errno = Errno(
@@ -25,7 +25,12 @@ pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
         // These drop the suffix, and so signal the whole array.
         id = id.base().into();
     }
-    let signal = signal_named(call.value("signal"))?;
+    let flags = if wire.is(42..) {
+        call.names("flags")
+    } else {
+        Vec::new()
+    };
+    let signal = Delivery::read(call.value("signal"), &flags, Recipients::All)?;
     // The newer routes leave out this check, and so strand the rest of the job.
     let outcome = if !reports_by_job && is_pending_component(state, id) {
         Err(NOT_WHOLE_JOB)
@@ -49,7 +54,10 @@ pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
 }
 
 pub(in crate::mock) fn signal_many(state: &mut State, call: &Call) -> Outcome {
-    let signal = signal_named(text_of(&call.body["signal"]).as_deref())?;
+    let flags = text_of(&call.body["flags"]).unwrap_or_default();
+    let flags = Vec::from_iter(flags.split(','));
+    let signal = text_of(&call.body["signal"]);
+    let signal = Delivery::read(signal.as_deref(), &flags, Recipients::Steps)?;
     let ids = text_of(&call.body["jobs"]).filter(|ids| !ids.is_empty());
     let ids = ids.ok_or(errno::NOT_SUPPORTED.because("the mock selects jobs only by `jobs`"))?;
     let ids = ids
@@ -57,7 +65,7 @@ pub(in crate::mock) fn signal_many(state: &mut State, call: &Call) -> Outcome {
         .map(str::parse)
         .collect::<Result<Vec<JobId>, _>>()?;
     let wanted = text_of(&call.body["job_state"]).map(JobState::from);
-    let is_verbose = text_of(&call.body["flags"]).is_some_and(|flags| flags.contains("VERBOSE"));
+    let is_verbose = flags.contains(&"VERBOSE");
     let mut rows = Vec::new();
     for id in ids {
         for (part, outcome) in send_if_in_state(state, &call.user, id, signal, wanted.as_ref()) {
@@ -73,7 +81,7 @@ fn send_if_in_state(
     state: &mut State,
     user: &str,
     id: JobId,
-    signal: Signal,
+    signal: Delivery,
     wanted: Option<&JobState>,
 ) -> Vec<(JobId, Result<(), Errno>)> {
     let unfinished = state.find_jobs(id).filter(|run| !run.job.state.has_ended());
@@ -115,13 +123,29 @@ fn is_pending_component(state: &State, id: JobId) -> bool {
     })
 }
 
-fn signal_named(name: Option<&str>) -> Result<Signal, Problem> {
-    let signal = name.map_or(Ok(Signal::KILL), str::parse);
-    signal.map_err(|error| errno::INVALID_QUERY.because(error))
+/// What a request to signal a job comes to.
+#[derive(Clone, Copy)]
+enum Delivery {
+    Cancel,
+    Signal(Signal, Recipients),
 }
 
-/// SIGKILL cancels. SIGINT and SIGTERM end the script, and it survives any other signal.
-fn send(state: &mut State, user: &str, id: JobId, signal: Signal) -> Result<(), Errno> {
+impl Delivery {
+    /// SIGKILL cancels, unless a flag says which processes it is for.
+    fn read(name: Option<&str>, flags: &[&str], default: Recipients) -> Result<Self, Problem> {
+        let signal = name.map_or(Ok(Signal::KILL), str::parse);
+        let signal = signal.map_err(|error| errno::INVALID_QUERY.because(error))?;
+        Ok(match signal {
+            _ if flags.contains(&"BATCH_JOB") => Self::Signal(signal, Recipients::Script),
+            _ if flags.contains(&"FULL_STEPS_ONLY") => Self::Signal(signal, Recipients::Steps),
+            Signal::KILL => Self::Cancel,
+            _ if flags.contains(&"FULL_JOB") => Self::Signal(signal, Recipients::All),
+            _ => Self::Signal(signal, default),
+        })
+    }
+}
+
+fn send(state: &mut State, user: &str, id: JobId, signal: Delivery) -> Result<(), Errno> {
     authorise(state, user, id, errno::ACCESS_DENIED)?;
     let id = match id {
         JobId::Component { leader, offset: 0 } => leader.into(),
@@ -132,18 +156,10 @@ fn send(state: &mut State, user: &str, id: JobId, signal: Signal) -> Result<(), 
     }
     let is_running = |run: &Run| run.job.state == JobState::Running;
 
-    if signal == Signal::KILL {
-        cancel(state, user, id);
-    } else if !state.find_jobs(id).any(is_running) {
-        return Err(errno::IN_TRANSITION);
-    } else if [Signal::INT, Signal::TERM].contains(&signal) {
-        for run in state.change_jobs(id).filter(|run| is_running(run)) {
-            run.end(
-                None,
-                Some(ExitStatus::signalled(signal.number())),
-                Timestamp::now(),
-            );
-        }
+    match signal {
+        Delivery::Cancel => cancel(state, user, id),
+        _ if !state.find_jobs(id).any(is_running) => return Err(errno::IN_TRANSITION),
+        Delivery::Signal(signal, recipients) => state.signal_job(id, signal, recipients),
     }
     Ok(())
 }
@@ -155,11 +171,12 @@ fn cancel(state: &mut State, user: &str, id: JobId) {
     {
         shared.tasks.remove(&index);
     }
+    let now = state.now();
     for run in state
         .change_jobs(id)
         .filter(|run| !run.job.state.has_ended())
     {
-        run.end(Some(JobState::Cancelled), None, Timestamp::now());
+        run.end(Some(JobState::Cancelled), None, now);
         run.cancelled_by = Some(user.to_owned());
     }
 }

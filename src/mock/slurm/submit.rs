@@ -1,17 +1,24 @@
 //! `POST job/submit`. As in Slurm, `#SBATCH` lines mean nothing here.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use serde_json::Value;
 
-use crate::mock::{
-    call::Call,
-    errno::{self, Errno},
-    reply::{Outcome, Problem, Reply},
-    site::{JobRequest, Settings, State, text_of},
-    wire::{NO_TEXT, Wire, row},
+use crate::{
+    mock::{
+        call::Call,
+        errno::{self, Errno},
+        reply::{Outcome, Problem, Reply},
+        site::{
+            JobRequest, Progress, Recipients, Script, Settings, State, Warning, exit_code, text_of,
+        },
+        wire::{NO_TEXT, Wire, row},
+    },
+    model::TimeSpan,
 };
 
 /// The keys that the mock reads, in any version, by the settings that they stand for.
-const KEYS: [(&str, &str); 31] = [
+const KEYS: &[(&str, &str)] = &[
     ("JobName", "name"),
     ("Partition", "partition"),
     ("Account", "account"),
@@ -35,6 +42,12 @@ const KEYS: [(&str, &str); 31] = [
     ("TresPerJob", "tres_per_job"),
     ("TresPerTask", "tres_per_task"),
     ("Features", "constraints"),
+    ("ReqNodeList", "required_nodes"),
+    ("ReqNodeList", "nodelist"),
+    ("ExcNodeList", "excluded_nodes"),
+    ("ExcNodeList", "exclude_nodes"),
+    ("Deadline", "deadline"),
+    ("KillOnInvalidDependency", "kill_on_invalid_dependency"),
     ("Licenses", "licenses"),
     ("WorkDir", "current_working_directory"),
     ("StdOut", "standard_output"),
@@ -76,6 +89,12 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
         let mut request = JobRequest::read(&call.user, &mut settings);
         settings.finish()?;
         request.run.exit_code = exit_code(script).unwrap_or(0);
+        if state.progress == Progress::Scripts && offset == 0 {
+            request.run.script = Some(Arc::new(read_script(script, description)));
+        }
+        if request.run.job.nice < 0 && !state.is_operator(&call.user) {
+            return Err(refusal(errno::INVALID_NICE));
+        }
         requests.push(state.admit(request, wire.build.release).map_err(refusal)?);
     }
     let numbers = Vec::from_iter(requests.into_iter().map(|request| state.queue(request)));
@@ -87,7 +106,7 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
 }
 
 fn settings(description: &Value) -> Settings {
-    let mut settings = Settings::from_json(description, KEYS);
+    let mut settings = Settings::from_json(description, KEYS.iter().copied());
     let given = |key: &str| text_of(&description[key]);
     // These come as `sbatch` takes them: `2-4`, `a100:2`.
     if let Some(nodes) = given("nodes") {
@@ -111,7 +130,58 @@ fn settings(description: &Value) -> Settings {
     if description["no_requeue"] == true {
         settings.push("Requeue", false);
     }
+    for flag in given("flags").unwrap_or_default().split(',') {
+        match flag {
+            "KILL_INVALID_DEPENDENCY" => settings.push("KillOnInvalidDependency", true),
+            "NO_KILL_INVALID_DEPENDENCY" => settings.push("KillOnInvalidDependency", false),
+            _ => {}
+        }
+    }
+    if let Some(path) = description["argv"][0].as_str() {
+        settings.push("Command", path);
+    }
     settings
+}
+
+fn read_script(text: &str, description: &Value) -> Script {
+    let given = |key: &str| text_of(&description[key]);
+    let arguments = description["argv"].as_array().into_iter().flatten();
+    Script {
+        text: text.to_owned(),
+        arguments: arguments.skip(1).filter_map(text_of).collect(),
+        environment: environment(&description["environment"]),
+        input: given("standard_input"),
+        appends: given("open_mode").is_some_and(|mode| mode.starts_with(['a', 'A'])),
+        warning: warning(description),
+    }
+}
+
+fn environment(variables: &Value) -> BTreeMap<String, String> {
+    let by_name = (variables.as_object().into_iter().flatten())
+        .filter_map(|(name, value)| Some((name.clone(), text_of(value)?)));
+    let assignments = (variables.as_array().into_iter().flatten())
+        .filter_map(|assignment| assignment.as_str()?.split_once('='))
+        .map(|(name, value)| (name.to_owned(), value.to_owned()));
+    by_name.chain(assignments).collect()
+}
+
+/// Up to v0.0.38 it comes as sbatch takes it, `USR1@60`, and after that in three keys.
+fn warning(description: &Value) -> Option<Warning> {
+    let given = |key: &str| text_of(&description[key]);
+    let typed = given("signal").or(given("kill_warning_signal"))?;
+    let (signal, seconds) = typed.split_once('@').unwrap_or((&typed, "60"));
+    let seconds = given("kill_warning_delay").unwrap_or(seconds.into());
+    let is_for_script =
+        given("kill_warning_flags").is_some_and(|flags| flags.contains("BATCH_JOB"));
+    Some(Warning {
+        signal: signal.parse().ok()?,
+        recipients: if is_for_script {
+            Recipients::Script
+        } else {
+            Recipients::Steps
+        },
+        lead: TimeSpan::from_secs(seconds.parse::<u16>().ok()?.into()),
+    })
 }
 
 /// Nothing is inherited, so a job must bring its environment and, from 23.11, its directory.
@@ -133,12 +203,6 @@ fn require_environment_and_directory(description: &Value, wire: &Wire) -> Result
 
 fn refusal(errno: Errno) -> Problem {
     errno.because("Batch job submission failed")
-}
-
-/// The N of a script whose last command is `exit N`.
-fn exit_code(script: &str) -> Option<u8> {
-    let last = script.trim_end().rsplit(['\n', ';']).next()?;
-    last.trim().strip_prefix("exit ")?.trim().parse().ok()
 }
 
 /// A held job comes with an error beside its id up to v0.0.38, and with a warning after.

@@ -1,8 +1,11 @@
 //! Starting, ending, requeueing and purging jobs.
 
-use std::{ops::RangeInclusive, time::Instant};
+use std::ops::RangeInclusive;
 
-use super::{MIN_JOB_AGE, Run, fits_on};
+use super::{
+    MIN_JOB_AGE, Progress, Run,
+    placement::{BusyCpus, Place},
+};
 use crate::{
     Error, ErrorKind, Result,
     mock::site::state::{State, shifted},
@@ -21,7 +24,9 @@ impl State {
         if let JobId::Task { array, index } = id {
             self.give_own_record(array, index);
         }
-        self.jobs_changed = Timestamp::now();
+        self.jobs_changed = self.now();
+        let numbers = Vec::from_iter(self.find_jobs(id).map(|run| run.job.raw_id));
+        self.queue.changed.extend(numbers);
         let runs = self.jobs.range_mut(self.numbers_of(id));
         runs.map(|(_, run)| run)
             .filter(move |run| run.is_named_by(id))
@@ -34,7 +39,11 @@ impl State {
             .change_jobs(id)
             .filter(|run| is_pending(&run.job.state));
         for number in Vec::from_iter(pending.map(|run| run.job.raw_id)) {
-            self.start_at_most(usize::MAX, number, time);
+            // The last task of an array keeps the array's number.
+            while self
+                .start_next(number, time)
+                .is_some_and(|own| own != number)
+            {}
         }
         Ok(())
     }
@@ -67,7 +76,7 @@ impl State {
 
     pub fn requeue_job(&mut self, id: JobId) -> Result<()> {
         self.require(id, "has not started", |state| *state != JobState::Pending)?;
-        let now = Timestamp::now();
+        let now = self.now();
         let started = self
             .change_jobs(id)
             .filter(|run| run.job.state != JobState::Pending);
@@ -84,8 +93,8 @@ impl State {
                 (JobState::Pending, Some(now), job.restarts + 1);
             (job.eligible_time, job.start_time, job.end_time, job.exit) = (None, None, None, None);
             (job.nodes, job.batch_host, job.tres_allocated) = (None, None, Tres::default());
-            (run.hosts, run.cancelled_by, run.last_change) = (Vec::new(), None, Instant::now());
-            run.refresh_queue_status();
+            (job.reason, run.obstacle, earlier.script) = (None, None, None);
+            (run.hosts, run.cancelled_by, run.queued) = (Vec::new(), None, None);
             earlier
         }));
         self.past_runs.extend(earlier);
@@ -94,66 +103,69 @@ impl State {
 
     pub fn purge_job(&mut self, id: JobId) -> Result<()> {
         self.require(id, "has not ended", JobState::has_ended)?;
-        let ended = self.find_jobs(id).filter(|run| run.job.state.has_ended());
-        let numbers = Vec::from_iter(ended.map(|run| run.job.raw_id));
-        self.past_runs
-            .extend(numbers.iter().filter_map(|number| self.jobs.remove(number)));
+        self.forget(id);
         // A client without accounting goes by an array's age to tell if a task can have been purged.
         if !self.has_accounting {
-            let old_enough = Some(shifted(
-                Timestamp::now(),
-                -MIN_JOB_AGE.as_secs().cast_signed(),
-            ));
+            let old_enough = Some(shifted(self.now(), -MIN_JOB_AGE.as_secs().cast_signed()));
             for run in self.change_jobs(id.base().into()) {
                 run.job.submit_time = run.job.submit_time.min(old_enough);
             }
         }
-        self.jobs_changed = Timestamp::now();
         Ok(())
+    }
+
+    /// Leaves the runs of a job that have ended to the database.
+    pub(super) fn forget(&mut self, id: JobId) {
+        let ended = self.find_jobs(id).filter(|run| run.job.state.has_ended());
+        for number in Vec::from_iter(ended.map(|run| run.job.raw_id)) {
+            let run = self.jobs.remove(&number);
+            self.past_runs.extend(run.map(|run| Run {
+                script: None,
+                ..run
+            }));
+            self.note_change(number);
+        }
+    }
+
+    pub(super) fn note_change(&mut self, number: u32) {
+        self.queue.changed.insert(number);
+        self.jobs_changed = self.now();
     }
 
     pub(in crate::mock::site) fn add(&mut self, mut run: Run) -> u32 {
         self.last_job_id += 1;
         run.job.raw_id = self.last_job_id;
-        self.jobs.insert(self.last_job_id, run);
-        self.jobs_changed = Timestamp::now();
-        self.last_job_id
+        let (id, number) = (run.job.id, self.last_job_id);
+        if id != number.into() {
+            self.last_numbers
+                .extend([(id, number), (id.base().into(), number)]);
+        }
+        self.jobs.insert(number, run);
+        self.note_change(number);
+        number
     }
 
-    /// Starts a record's job, or at most so many of its tasks.
-    pub(in crate::mock::site) fn start_at_most(
-        &mut self,
-        most: usize,
-        number: u32,
-        time: Timestamp,
-    ) {
-        let tasks = self
-            .jobs
-            .get(&number)
-            .into_iter()
-            .flat_map(|run| &run.tasks);
-        let tasks = Vec::from_iter(tasks.take(most).copied());
-        if tasks.is_empty() && most > 0 {
-            self.start(number, time);
-        }
-        for index in tasks {
-            if let Some(own) = self.give_own_record(number, index) {
-                self.start(own, time);
-            }
-        }
+    /// Starts a record's job, or the first of its tasks. Gives the number of what it started.
+    pub(super) fn start_next(&mut self, number: u32, time: Timestamp) -> Option<u32> {
+        let own = match self.jobs.get(&number)?.tasks.first() {
+            Some(&index) => self.give_own_record(number, index)?,
+            None => number,
+        };
+        self.start(own, time);
+        Some(own)
     }
 
-    /// The numbers that the records of a job can have. Only tasks and components need a search.
+    /// The numbers that the records of a job can have.
     fn numbers_of(&self, id: JobId) -> RangeInclusive<u32> {
-        let first = id.base();
-        match self.jobs.get(&first) {
-            Some(run) if run.array().0 == 0 && run.component().0 == 0 => first..=first,
-            _ => first..=u32::MAX,
+        let last = self.last_numbers.get(&id).copied().unwrap_or(id.base());
+        match id {
+            JobId::Plain(first) => first..=last,
+            _ => last..=last,
         }
     }
 
     /// Gives a task that shares a record its own. The last one keeps the array's number.
-    fn give_own_record(&mut self, array: u32, index: u32) -> Option<u32> {
+    pub(super) fn give_own_record(&mut self, array: u32, index: u32) -> Option<u32> {
         let shared = self
             .jobs
             .get_mut(&array)
@@ -167,40 +179,41 @@ impl State {
         let mut task = shared.clone();
         task.job.id = JobId::Task { array, index };
         shared.tasks = others;
-        if shared.max_running.is_some() {
-            shared.job.reason.get_or_insert("JobArrayTaskLimit".into());
-        }
         Some(self.add(task))
     }
 
-    /// Puts a job on the first nodes that are big enough, however busy they are.
+    /// Starts a job, even if its nodes are busy or it fits on none.
     fn start(&mut self, number: u32, time: Timestamp) {
+        let Some(Run { job, .. }) = self.jobs.get(&number) else {
+            return;
+        };
+        let minds_room = self.progress == Progress::Scripts;
+        let free = minds_room.then(|| self.place(job, self.busy_cpus()));
+        let place = (free.flatten()).or_else(|| self.place(job, &BusyCpus::new()));
+        let Place { partition, hosts } = place.unwrap_or_else(|| {
+            let partition = job.partition.split(',').next().unwrap_or_default().into();
+            let nodes = self.nodes.values();
+            let nodes = nodes.filter(|node| node.partitions.contains(&partition));
+            let names = nodes.map(|node| node.name.clone());
+            let hosts = names.take(job.node_count as usize).collect();
+            Place { partition, hosts }
+        });
+        self.note_change(number);
         let Some(run) = self.jobs.get_mut(&number) else {
             return;
         };
         let job = &mut run.job;
-        job.partition
-            .truncate(job.partition.find(',').unwrap_or(job.partition.len()));
-        let fitting = self
-            .nodes
-            .values()
-            .filter(|node| node.is_usable() && fits_on(node, job));
-        run.hosts = fitting
-            .take(job.node_count as usize)
-            .map(|it| it.name.clone())
-            .collect();
-        if run.hosts.is_empty() {
-            let mut nodes = self.nodes.values();
-            let any = nodes.find(|node| node.partitions.contains(&job.partition));
-            run.hosts.extend(any.map(|node| node.name.clone()));
+        if hosts.len() > job.node_count as usize {
+            job.node_count = hosts.len() as u32;
+            job.tres_requested.insert("node", job.node_count.into());
         }
+        (job.partition, run.hosts) = (partition, hosts);
         (job.state, job.reason, job.dependency) = (JobState::Running, None, None);
         (job.nodes, job.batch_host) = (Some(run.hosts.join(",")), run.hosts.first().cloned());
         job.tres_allocated = job.tres_requested.clone();
         job.submit_time = job.submit_time.min(Some(time));
         job.eligible_time = Some(job.eligible_time.unwrap_or(time).min(time));
         (job.start_time, job.expected_start_time) = (Some(time), None);
-        (run.last_change, self.jobs_changed) = (Instant::now(), Timestamp::now());
     }
 
     /// Fails unless some record of the job is in an allowed state.

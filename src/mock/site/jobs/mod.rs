@@ -1,25 +1,42 @@
 //! A job as the mock keeps it.
 
+mod allocations;
+mod dependency;
 mod lifecycle;
+mod placement;
+mod queue;
+mod script;
 
-use std::{collections::BTreeSet, time::Instant};
+use std::{collections::BTreeSet, sync::Arc, time::SystemTime};
 
-use crate::model::{ExitStatus, Job, JobId, JobState, Memory, Node, TimeSpan, Timestamp, Tres};
+pub(super) use placement::{has_features_for, is_big_enough};
+pub(in crate::mock) use queue::Progress;
+pub(super) use queue::Queue;
+pub(in crate::mock) use script::{Order, Recipients, Script, Warning, exit_code};
+
+use super::state::shifted;
+use crate::model::{ExitStatus, Job, JobId, JobState, Memory, TimeSpan, Timestamp, Tres};
 
 /// How long the controller keeps a finished job.
 pub(super) const MIN_JOB_AGE: TimeSpan = TimeSpan::from_mins(5);
 
 /// One run of a job, or the tasks of an array that have not yet had one.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub(in crate::mock) struct Run {
     pub job: Job,
     /// The tasks that share this record.
     pub tasks: BTreeSet<u32>,
+    pub array_shape: Option<ArrayShape>,
     pub max_running: Option<u32>,
     pub hosts: Vec<String>,
     /// Why it can never start, as Slurm's code.
     pub stuck_reason: Option<String>,
+    /// What held it back when it was last reviewed, as Slurm's code.
+    pub obstacle: Option<String>,
     pub hold: Option<Hold>,
+    /// `None` leaves it to the site.
+    pub kills_on_invalid_dependency: Option<bool>,
+    pub script: Option<Arc<Script>>,
     /// The earliest time at which it may start.
     pub begin: Option<Timestamp>,
     /// The code that it ends with when jobs advance by themselves.
@@ -29,8 +46,31 @@ pub(in crate::mock) struct Run {
     /// What it used of `gres/gpuutil` and `gres/gpumem`.
     pub gpu_use: Tres,
     pub cancelled_by: Option<String>,
-    /// When it was queued or started.
-    pub last_change: Instant,
+    /// When it was submitted or requeued.
+    pub queued: Option<SystemTime>,
+}
+
+/// The indices of an array as it was submitted.
+#[derive(Debug, Clone, Copy)]
+pub(in crate::mock) struct ArrayShape {
+    pub count: usize,
+    pub first: u32,
+    pub last: u32,
+    pub step: u32,
+}
+
+impl ArrayShape {
+    pub fn of(tasks: &BTreeSet<u32>) -> Option<Self> {
+        let (&first, &last) = (tasks.first()?, tasks.last()?);
+        let mut gaps = (tasks.iter().zip(tasks.iter().skip(1))).map(|(low, high)| high - low);
+        let even_gap = gaps.next().filter(|&first| gaps.all(|gap| gap == first));
+        Some(Self {
+            count: tasks.len(),
+            first,
+            last,
+            step: even_gap.unwrap_or(1),
+        })
+    }
 }
 
 /// Who has held a job, which decides who may release it.
@@ -104,25 +144,16 @@ impl Run {
         }
     }
 
-    /// Works out its priority and, while it is pending, its reason and when it may start.
+    /// When its time is up, if it has started.
+    pub fn time_limit_ends(&self) -> Option<Timestamp> {
+        let limit = self.job.time_limit?.value()?;
+        Some(shifted(self.job.start_time?, limit.as_secs().cast_signed()))
+    }
+
+    /// Works out its priority.
     pub fn refresh_queue_status(&mut self) {
-        let (job, now) = (&mut self.job, Timestamp::now());
-        let priority = 10_000_i32.saturating_sub(job.nice).max(1).cast_unsigned();
-        job.priority = Some(if self.hold.is_some() { 0 } else { priority });
-        if job.state != JobState::Pending {
-            return;
-        }
-        let begin = self.begin.filter(|&time| time > now);
-        let hold = self.hold.map(|hold| match hold {
-            Hold::User => "JobHeldUser",
-            Hold::Admin => "JobHeldAdmin",
-        });
-        let dependency = job.dependency.as_ref().map(|_| "Dependency");
-        let reason = (hold.or(dependency)).or(begin.map(|_| "BeginTime"));
-        job.reason = reason.or(self.stuck_reason.as_deref()).map(str::to_owned);
-        job.expected_start_time = begin;
-        let since = job.eligible_time.unwrap_or(now).min(now);
-        job.eligible_time = begin.or(hold.is_none().then_some(since));
+        let priority = 10_000_i32.saturating_sub(self.job.nice).max(1);
+        self.job.priority = Some(self.hold.map_or(priority.cast_unsigned(), |_| 0));
     }
 
     /// Ends it. One of `state` and `exit` is enough, since each implies the other.
@@ -143,23 +174,11 @@ impl Run {
             Failed => Some("NonZeroExitCode"),
             Timeout => Some("TimeLimit"),
             OutOfMemory => Some("OutOfMemory"),
+            JobState::Deadline => Some("DeadLine"),
             _ => None,
         };
         job.reason = reason.map(str::to_owned).or(job.reason.take());
         job.start_time.get_or_insert(time);
         (job.state, job.exit, job.end_time) = (state, Some(exit), Some(time));
     }
-}
-
-/// Whether a node is in a job's partition, and has room for its part of the job.
-pub(super) fn fits_on(node: &Node, job: &Job) -> bool {
-    let each = |count: u64| count.div_ceil(job.node_count.max(1).into());
-    let mut needs = job
-        .tres_requested
-        .iter()
-        .filter(|(name, _)| *name != "node");
-    job.partition
-        .split(',')
-        .any(|name| node.partitions.iter().any(|it| it == name))
-        && needs.all(|(name, count)| node.tres.get(name) >= Some(each(count)))
 }
