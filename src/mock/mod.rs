@@ -21,5 +21,5 @@ mod wire;
 pub use http::{Daemon, Request};
 pub use release::RELEASES;
 pub use server::Server;
-pub use site::Site;
+pub use site::{Captured, People, Site, capture};
 pub use wiremock;

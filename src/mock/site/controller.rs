@@ -17,7 +17,13 @@ use crate::{
 /// More would make every listing of nodes take minutes.
 const MAX_NODES: u64 = 100_000;
 
-const PARTITION_FLAGS: [(&str, PartitionFlag); 7] = [
+const IGNORED_OF_NODES: &str = "BcastAddr CoreSpecCount CpuBind CPUSpecList GresConf MemSpecLimit \
+    NodeAddr NodeHostname Parameters Port RestrictedCoresPerGPU SuspendTime TmpDisk Topology TRESWeights";
+const IGNORED_OF_PARTITIONS: &str = "CpuBind DefCPUPerGPU DefMemPerGPU Exclusive ExclusiveTopo \
+    MaxCPUsPerSocket OverSubscribe OverTimeLimit PowerDownOnIdle PreemptMode ResumeTimeout \
+    SelectTypeParameters Shared SuspendTime SuspendTimeout Topology";
+
+pub(super) const PARTITION_FLAGS: [(&str, PartitionFlag); 7] = [
     ("Default", PartitionFlag::Default),
     ("Hidden", PartitionFlag::Hidden),
     ("RootOnly", PartitionFlag::RootOnly),
@@ -32,8 +38,11 @@ impl State {
         if let Some(words) = settings.take::<Enforcement>("AccountingStorageEnforce") {
             self.enforcement = Some(words);
         }
+        if let Some(plugin) = settings.take::<String>("AccountingStorageType") {
+            self.has_accounting = plugin.ends_with("slurmdbd");
+        }
         if let Some(word) = settings.take::<String>("EnforcePartLimits") {
-            self.ignores_partition_limits = word.eq_ignore_ascii_case("NO");
+            self.ignores_partition_limits = matches!(bool::parse(&word), Ok(false));
         }
         read! { settings;
             "DefMemPerCPU" => self.memory_per_cpu,
@@ -125,10 +134,11 @@ impl State {
         }
         let all = self.all_nodes();
         for partition in &mut self.partitions {
-            if ["", "ALL"].contains(&partition.nodes.as_str()) {
+            if partition.nodes.eq_ignore_ascii_case("ALL") {
                 partition.nodes.clone_from(&all);
             }
-            let names = known_hosts(&self.nodes, &partition.nodes)?;
+            let names = known_hosts(&self.nodes, &partition.nodes)
+                .map_err(|error| error.context(format!("partition {}", partition.name)))?;
             partition.tres = total_tres(names.iter().filter_map(|name| self.nodes.get(name)));
             partition.total_nodes = count(partition.tres.nodes());
             partition.total_cpus = count(partition.tres.cpus());
@@ -150,11 +160,23 @@ impl State {
     pub(super) fn set_partition(&mut self, name: &str, mut settings: Settings) -> Result<()> {
         let new = || Partition {
             name: name.to_owned(),
+            nodes: "ALL".into(),
             state: Some(PartitionState::Up),
             priority_tier: 1,
             priority_job_factor: 1,
             ..Partition::default()
         };
+        // Of several defaults, the last counts.
+        if settings.clone().take("Default") == Some(true) {
+            for flags in self
+                .partitions
+                .iter_mut()
+                .flat_map(|other| &mut other.flags)
+            {
+                flags.retain(|flag| *flag != PartitionFlag::Default);
+            }
+        }
+        settings.skip(IGNORED_OF_PARTITIONS);
         let partition = find_or_add(&mut self.partitions, |it| it.name == name, new);
         read! { settings;
             "Nodes" => partition.nodes,
@@ -172,7 +194,7 @@ impl State {
             "MinNodes" => partition.min_nodes,
             "MaxNodes" => partition.max_nodes,
             "MaxCPUsPerNode" => partition.max_cpus_per_node,
-            "PriorityTier" => partition.priority_tier,
+            "PriorityTier|Priority" => partition.priority_tier,
             "PriorityJobFactor" => partition.priority_job_factor,
             "TRESBillingWeights" => partition.billing_weights,
         }
@@ -202,21 +224,24 @@ impl State {
 }
 
 fn set_node(node: &mut Node, mut settings: Settings) -> Result<()> {
+    settings.skip(IGNORED_OF_NODES);
+    set_cpus(node, &mut settings);
     read! { settings;
-        "CPUs" => node.cpus,
         "RealMemory" => node.memory,
-        "Features" => node.features,
+        "Features|Feature" => node.features,
         "Gres" => node.gres,
         "Weight" => node.weight,
         "Reason" => node.reason,
         "Comment" => node.comment,
     }
-    match settings.take::<String>("State") {
-        Some(state) if state.eq_ignore_ascii_case("DRAIN") => {
-            node.state_flags = vec![NodeFlag::Drain]
-        }
-        Some(state) => (node.state, node.state_flags) = (Parse::parse(&state)?, Vec::new()),
-        None => {}
+    if let Some(state) = settings.take::<String>("State") {
+        (node.state, node.state_flags) = match state.to_uppercase().as_str() {
+            "DRAIN" | "DRAINED" => (NodeState::Idle, vec![NodeFlag::Drain]),
+            "FAIL" | "FAILING" => (NodeState::Idle, vec![NodeFlag::Fail]),
+            // Such a node is idle once it has started.
+            "UNKNOWN" | "CLOUD" => (NodeState::Idle, Vec::new()),
+            state => (Parse::parse(state)?, Vec::new()),
+        };
     }
     let cpus = u64::from(node.cpus);
     node.gres_configured = node.gres.as_deref().unwrap_or_default().parse()?;
@@ -228,6 +253,24 @@ fn set_node(node: &mut Node, mut settings: Settings) -> Result<()> {
         ("gres/gpu", node.gres_configured.gpus()),
     ]);
     settings.finish()
+}
+
+/// Either of a node's CPUs and their layout follows from the other.
+fn set_cpus(node: &mut Node, settings: &mut Settings) {
+    let mut count = |names| settings.take::<u32>(names).map(|count| count.max(1));
+    let (cpus, boards) = (count("CPUs|Procs"), count("Boards").unwrap_or(1));
+    let on_boards = count("SocketsPerBoard").map(|sockets| sockets.saturating_mul(boards));
+    let sockets = count("Sockets").or(on_boards);
+    let (cores, threads) = (count("CoresPerSocket"), count("ThreadsPerCore"));
+    if cpus.or(sockets).or(cores).or(threads).is_none() && node.sockets > 0 {
+        return;
+    }
+    (node.cores_per_socket, node.threads_per_core) = (cores.unwrap_or(1), threads.unwrap_or(1));
+    let each = node.cores_per_socket.saturating_mul(node.threads_per_core);
+    let by_layout =
+        (sockets.or(cores).or(threads)).map(|_| sockets.unwrap_or(boards).saturating_mul(each));
+    node.cpus = cpus.or(by_layout).unwrap_or(node.cpus);
+    node.sockets = sockets.unwrap_or((node.cpus / each).max(1));
 }
 
 pub(in crate::mock) fn total_tres<'a>(nodes: impl Iterator<Item = &'a Node>) -> Tres {
@@ -250,10 +293,13 @@ fn known_hosts(nodes: &BTreeMap<String, Node>, hostlist: &str) -> Result<Vec<Str
             Ok(name)
         } else {
             Err(Error::invalid_input(format!(
-                "the mock has no node {name}; add it with `nodes`"
+                "the mock has no node {name}; add it with `nodes` or NodeName"
             )))
         }
     };
+    if hostlist.is_empty() {
+        return Ok(Vec::new());
+    }
     hostlist.parse::<Hostlist>()?.iter().map(known).collect()
 }
 

@@ -68,6 +68,13 @@ impl Database {
         database
     }
 
+    pub fn rename(&mut self, cluster: &str) {
+        self.cluster = cluster.to_lowercase();
+        for (_, row) in self.rows.values_mut() {
+            row.cluster.clone_from(&self.cluster);
+        }
+    }
+
     pub fn track(&mut self, resource: &str) {
         if !self.tres.iter().any(|(name, _)| name == resource) {
             let last = self.tres.last().map_or(0, |(_, id)| *id);

@@ -14,8 +14,11 @@ use super::{
 use crate::{
     Error, Result,
     mock::http::SigningKey,
-    model::{Coordinator, Memory, Release, TimeSpan, Timestamp},
+    model::{Coordinator, Memory, PartitionFlag, Release, TimeSpan, Timestamp},
+    text,
 };
+
+const LARGEST_KEY: u64 = 64 << 10;
 
 /// The description of a site, in the `Key=value` words of slurm.conf and sacctmgr.
 ///
@@ -38,7 +41,8 @@ use crate::{
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Site {
-    state: Result<State>,
+    pub(super) state: Result<State>,
+    pub(super) release: Option<String>,
     pub(in crate::mock) service: Service,
 }
 
@@ -66,11 +70,12 @@ impl Site {
         };
         Self {
             state: Ok(state),
+            release: None,
             service: Service::default(),
         }
     }
 
-    /// Settings of slurm.conf: `AccountingStorageEnforce`, `AccountingStorageTRES`,
+    /// Settings of slurm.conf: `AccountingStorageEnforce`, `AccountingStorageTRES`, `AccountingStorageType`,
     /// `EnforcePartLimits`, `DefMemPerCPU`, `DependencyParameters`, `GresTypes`, `KillWait`,
     /// `Licenses`, `MaxArraySize` and `MinJobAge`.
     ///
@@ -117,17 +122,8 @@ impl Site {
     ///
     /// `Coordinators` names the users who manage it.
     pub fn account(self, name: &str, settings: &str) -> Self {
-        self.change("account", name, settings, |state, mut settings| {
-            let account = state.database.account_mut(name);
-            read! { settings;
-                "Description" => account.description,
-                "Organization" => account.organization,
-            }
-            if let Some(users) = settings.take::<Vec<String>>("Coordinators") {
-                let named = |user| Coordinator { user, direct: true };
-                account.coordinators = users.into_iter().map(named).collect();
-            }
-            state.database.set_row(Key::new(name, "", ""), settings)
+        self.change("account", name, settings, |state, settings| {
+            state.set_account(name, settings)
         })
     }
 
@@ -139,6 +135,15 @@ impl Site {
     pub fn user(self, name: &str, settings: &str) -> Self {
         self.change("user", name, settings, |state, settings| {
             state.set_user(name, settings)
+        })
+    }
+
+    /// Gives a user an association with each account that has been described so far. If they have no
+    /// default account, they get one that the default partition admits.
+    pub fn join_every_account(self, user: &str) -> Self {
+        self.change("user", user, "", |state, _| {
+            state.join_every_account(user);
+            Ok(())
         })
     }
 
@@ -191,12 +196,13 @@ impl Site {
     }
 
     /// Signs tokens with this key instead of a random one, so that they outlive a restart.
-    pub fn signing_key(mut self, key: &str) -> Self {
-        self.service.key = Some(SigningKey::new(key.as_bytes()));
-        self.with_state(|_| match key {
-            "" => Err(Error::invalid_input("the mock's signing key is empty")),
-            _ => Ok(()),
-        })
+    pub fn signing_key(self, key: &str) -> Self {
+        self.with_key(Ok(key.into()))
+    }
+
+    /// Like [`signing_key`](Self::signing_key), with the bytes of a file such as `jwt_hs256.key`.
+    pub fn signing_key_file(self, path: impl AsRef<Path>) -> Self {
+        self.with_key(text::read_bytes(path.as_ref(), "key file", LARGEST_KEY))
     }
 
     /// Logs only the latest `count` requests, for a mock that serves for long.
@@ -240,14 +246,59 @@ impl Site {
         })
     }
 
-    pub(super) fn with_state(mut self, change: impl FnOnce(&mut State) -> Result<()>) -> Self {
+    fn with_key(mut self, key: Result<Vec<u8>>) -> Self {
+        self.service.key = key.as_deref().ok().map(SigningKey::new);
+        self.with_state(|_| match key?[..] {
+            [] => Err(Error::invalid_input("the mock's signing key is empty")),
+            _ => Ok(()),
+        })
+    }
+
+    fn with_state(mut self, change: impl FnOnce(&mut State) -> Result<()>) -> Self {
         self.state = (self.state).and_then(|mut state| change(&mut state).map(|()| state));
         self
     }
 }
 
 impl State {
-    fn set_user(&mut self, name: &str, mut settings: Settings) -> Result<()> {
+    pub(super) fn set_account(&mut self, name: &str, mut settings: Settings) -> Result<()> {
+        let account = self.database.account_mut(name);
+        read! { settings;
+            "Description" => account.description,
+            "Organization" => account.organization,
+        }
+        if let Some(users) = settings.take::<Vec<String>>("Coordinators") {
+            let named = |user| Coordinator { user, direct: true };
+            account.coordinators = users.into_iter().map(named).collect();
+        }
+        self.database.set_row(Key::new(name, "", ""), settings)
+    }
+
+    fn join_every_account(&mut self, user: &str) {
+        let database = &mut self.database;
+        let own_rows = database.rows.keys().filter(|key| key.user.is_empty());
+        let accounts = Vec::from_iter(own_rows.map(|key| key.account.clone()));
+        database.user_mut(user);
+        for account in &accounts {
+            database.row_mut(Key::new(account, user, ""));
+        }
+        let default = (self.partitions.iter())
+            .find(|partition| partition.has_flag(PartitionFlag::Default) == Some(true));
+        let is_admitted = |account: &&String| {
+            let lineage = database.lineage(account);
+            let is_in = |list: &[String]| {
+                (list.iter()).any(|name| lineage.iter().any(|own| own.eq_ignore_ascii_case(name)))
+            };
+            default.is_none_or(|partition| match &partition.allow_accounts[..] {
+                [] => !is_in(&partition.deny_accounts),
+                allowed => is_in(allowed),
+            })
+        };
+        let first = (accounts.iter().filter(|name| *name != "root")).find(is_admitted);
+        database.set_default_account(user, None, first.map_or("root", String::as_str));
+    }
+
+    pub(super) fn set_user(&mut self, name: &str, mut settings: Settings) -> Result<()> {
         self.user_id(name);
         if let Some(number) = settings.take("UID") {
             self.user_ids.insert(name.to_owned(), number);
@@ -292,7 +343,7 @@ impl State {
             .map(|name| name.trim_start_matches(['+', '-']));
         match names.find(|name| database.find_qos(name).is_none()) {
             Some(name) => Err(Error::invalid_input(format!(
-                "the mock has no QOS {name}; add it with `qos`"
+                "the mock has no QOS {name}; add it with `qos` or QOSName"
             ))),
             None => Ok(()),
         }

@@ -1,5 +1,7 @@
 //! The limits of associations and QOS: one table each, for describing, sending and changing them.
 
+use std::fmt::Display;
+
 use super::settings::Setting;
 use crate::{
     mock::wire::Encode,
@@ -9,9 +11,9 @@ use crate::{
 /// A limit: its names in sacctmgr, its path on the wire, and its place in the model.
 pub(in crate::mock) type Entry<'a> = (&'static str, &'static str, &'a mut dyn Field);
 
-pub(in crate::mock) trait Field: Setting + Encode {}
+pub(in crate::mock) trait Field: Setting + Encode + Display {}
 
-impl<T: Setting + Encode> Field for T {}
+impl<T: Setting + Encode + Display> Field for T {}
 
 macro_rules! table {
     ($($names:literal, $path:literal => $field:expr;)*) => {

@@ -1,10 +1,13 @@
 //! A site: how it is described, and the state that it then has.
 
 mod admission;
+mod capture;
 mod clock;
+mod conf_lines;
 mod controller;
 mod database;
 mod description;
+mod file;
 mod jobs;
 pub(super) mod limits;
 mod names;
@@ -15,6 +18,7 @@ mod state;
 mod workload;
 
 pub(super) use admission::JobRequest;
+pub use capture::{Captured, People, capture};
 pub(super) use controller::{counts, total_tres};
 pub(super) use database::{Database, Key};
 pub(super) use description::Service;

@@ -19,6 +19,7 @@ pub(in crate::mock) struct Settings {
     given: Vec<(String, String)>,
     known: Vec<&'static str>,
     error: Option<Error>,
+    allows_unknown: bool,
 }
 
 /// A field that a setting's text changes.
@@ -66,6 +67,28 @@ impl Settings {
         self.given.push((key.to_owned(), value.to_string()));
     }
 
+    /// Adds settings, which win over those that are there.
+    pub fn extend(&mut self, later: Self) {
+        self.given.extend(later.given);
+    }
+
+    /// Takes out the first setting, if it has one of these keys.
+    pub fn take_first(&mut self, keys: &[&'static str]) -> Option<(&'static str, String)> {
+        let (first, _) = self.given.first()?;
+        let key = keys.iter().find(|key| key.eq_ignore_ascii_case(first))?;
+        Some((key, self.given.remove(0).1))
+    }
+
+    /// Takes out settings that Slurm has, and that change nothing in the mock.
+    pub fn skip(&mut self, names: &str) {
+        let is_named = |key: &str| names.split(' ').any(|name| name.eq_ignore_ascii_case(key));
+        self.given.retain(|(key, _)| !is_named(key));
+    }
+
+    pub fn allow_unknown(&mut self) {
+        self.allows_unknown = true;
+    }
+
     /// Changes a field if its setting was given. `names` is the key and its aliases: `Fairshare|Share`.
     pub fn read(&mut self, names: &'static str, field: &mut dyn Setting) {
         self.known.extend(names.split('|').next());
@@ -85,7 +108,10 @@ impl Settings {
     }
 
     pub fn finish(self) -> Result<()> {
-        match (self.error, self.given.first()) {
+        match (
+            self.error,
+            self.given.first().filter(|_| !self.allows_unknown),
+        ) {
             (Some(error), _) => Err(error),
             (None, Some((key, _))) => Err(Error::invalid_input(format!(
                 "the mock has no setting {key}; it has {}",
@@ -129,6 +155,13 @@ pub(in crate::mock) fn text_of(value: &Value) -> Option<String> {
 /// The first key, its value, and the rest of the line.
 fn split_first(line: &str) -> Option<(&str, &str, &str)> {
     let (key, rest) = line.split_once('=')?;
+    // Spaces may surround the sign, but `A= B=1` leaves A empty.
+    let next_word = rest.split_whitespace().next().unwrap_or_default();
+    let is_next_key = next_word.contains('=') && !next_word.starts_with('"');
+    let (key, rest) = (
+        key.trim_end(),
+        if is_next_key { rest } else { rest.trim_start() },
+    );
     let (value, rest) = match rest.chars().next() {
         Some(quote @ ('"' | '\'')) => rest[1..].split_once(quote)?,
         _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
@@ -189,8 +222,8 @@ impl<T: Parse> Parse for Vec<T> {
 impl Parse for bool {
     fn parse(text: &str) -> Result<Self> {
         match text.to_lowercase().as_str() {
-            "yes" | "true" | "1" => Ok(true),
-            "no" | "false" | "0" => Ok(false),
+            "yes" | "true" | "1" | "up" => Ok(true),
+            "no" | "false" | "0" | "down" => Ok(false),
             _ => Err(not_a(text, "YES or NO")),
         }
     }
