@@ -4,6 +4,8 @@
 mod read;
 mod stream;
 
+mod allocations;
+
 mod control;
 
 mod cancel_matching;

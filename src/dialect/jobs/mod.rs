@@ -1,6 +1,8 @@
 //! The controller's jobs.
 
+pub(crate) mod allocations;
 pub(crate) mod control;
+mod details;
 mod output;
 mod owners;
 mod read;

@@ -3,6 +3,7 @@
 use reqwest::Method;
 
 use super::{
+    details::PartitionPriority,
     output::OutputNames,
     status::{WireExit, WireState, job_id},
 };
@@ -57,7 +58,11 @@ pub(crate) fn listing_route(server: &Server) -> Result<(ApiVersion, Request)> {
 }
 
 /// Also asks for `DETAIL`, without which a job does not tell the GPUs that it was given.
-fn route_with_flag(server: &Server, route: &str, flag: &str) -> Result<(ApiVersion, Request)> {
+pub(super) fn route_with_flag(
+    server: &Server,
+    route: &str,
+    flag: &str,
+) -> Result<(ApiVersion, Request)> {
     let (version, request) = server.route(Method::GET, route)?;
     // Where only one flag can be sent, the default of `ALL` and `DETAIL` is nearest.
     if !version.has(compat::SHOW_FLAGS) || server.release.has(compat::LAST_QUERY_KEY_WINS) {
@@ -139,14 +144,75 @@ record! {
         is_batch: Number = "batch_flag",
         comment: Text = "comment",
         admin_comment: Text = "admin_comment",
+        sluid: Text = "step_id.sluid",
+        derived_exit: WireExit = "derived_exit_code",
+        accrue_time: Number = "accrue_time",
+        last_scheduled_time: Number = "last_sched_evaluation",
+        preemptable_time: Number = "preemptable_time",
+        submit_line: Text = "submit_line",
+        flags: Names = "flags",
+        cluster: Text = "cluster",
+        submit_host: Text = "allocating_node",
+        standard_input: Text = "standard_input",
+        array_throttle: Number = "array_max_tasks",
+        component_ids: Text = "het_job_id_set",
+        min_time: Number = "time_minimum",
+        max_nodes: Number = "max_nodes",
+        node_counts: Text = "job_size_str",
+        max_cpus: Number = "max_cpus",
+        min_cpus_per_node: Number = "minimum_cpus_per_node",
+        tmp_disk: Number = "minimum_tmp_disk_per_node",
+        cores_per_socket: Number = "cores_per_socket",
+        threads_per_core: Number = "threads_per_core",
+        tasks_per_node: Number = "tasks_per_node",
+        tasks_per_socket: Number = "tasks_per_socket",
+        tasks_per_core: Number = "tasks_per_core",
+        tasks_per_gpu: Number = "tasks_per_tres",
+        core_spec: Number = "core_spec",
+        thread_spec: Number = "thread_spec",
+        segment_size: Number = "segment_size",
+        switches: Number = "required_switches" | "minimum_switches",
+        switch_wait: Number = "maximum_switch_wait_time",
+        sharing: Text = "shared",
+        contiguous: Number = "contiguous",
+        reboot: Number = "reboot",
+        delay_boot: Number = "delay_boot",
+        preferred_features: Text = "prefer",
+        batch_features: Text = "batch_features",
+        cluster_features: Text = "cluster_features",
+        network: Text = "network",
+        cpus_per_tres: Text = "cpus_per_tres",
+        memory_per_tres: Text = "memory_per_tres",
+        tres_bind: Text = "tres_bind",
+        tres_frequency: Text = "tres_freq",
+        licenses_allocated: Text = "licenses_allocated",
+        profile: Names = "profile",
+        mail_types: Names = "mail_type",
+        mail_user: Text = "mail_user",
+        burst_buffer: Text = "burst_buffer",
+        burst_buffer_state: Text = "burst_buffer_state",
+        container: Text = "container",
+        container_id: Text = "container_id",
+        container_type: Text = "container_type",
+        selinux_context: Text = "selinux_context",
+        cron: Text = "cron",
+        extra: Text = "extra",
+        system_comment: Text = "system_comment",
+        failed_node: Text = "failed_node",
+        preempt_time: Number = "preempt_time",
+        resize_time: Number = "resize_time",
+        origin: Text = "federation_origin",
+        viable_siblings: Names = "federation_siblings_viable",
+        partition_priorities: Option<Vec<PartitionPriority>> = "priority_by_partition",
     }
 }
 
 impl JobRow {
     /// The job, unless the entry has no id.
-    pub(crate) fn into_model(self, release: Release, version: ApiVersion) -> Option<Job> {
+    pub(crate) fn into_model(mut self, release: Release, version: ApiVersion) -> Option<Job> {
         let raw_id = self.raw_id.u32()?;
         let gres_requested = self.gres_requested();
+        let details = self.take_details(version).shared();
         let is_on_sibling = self.state.flags.contains(&JobFlag::Revoked);
         let WireState { state, flags } = self.state.without_placeholder();
         let is_pending = state == JobState::Pending;
@@ -194,6 +260,7 @@ impl JobRow {
                 (self.leader, self.offset),
             ),
             raw_id,
+            sluid: self.sluid.non_empty(),
             array_tasks: self.array_tasks.non_empty().and_then(|it| it.parse().ok()),
             name: self.name.0,
             state,
@@ -203,6 +270,7 @@ impl JobRow {
             reason,
             reason_details: self.reason_details.non_empty(),
             exit: exit.filter(|_| has_ended),
+            derived_exit: self.derived_exit.status(version),
             user: self.user.non_empty(),
             user_id: self.user_id.u32(),
             group_id: self.group_id.u32(),
@@ -221,12 +289,17 @@ impl JobRow {
             restarts: self.restarts.u32().unwrap_or(0),
             submit_time: self.submit_time.timestamp(),
             eligible_time: self.eligible_time.timestamp(),
+            accrue_time: self.accrue_time.timestamp(),
+            last_scheduled_time: self.last_scheduled_time.timestamp(),
+            was_last_scheduled_by_backfill: self.flags.has("SCHEDULING_ATTEMPTED"),
+            is_backfilled: self.flags.has("BACKFILL_ATTEMPTED"),
             start_time: start.filter(|_| !is_pending),
             end_time: end.filter(|_| has_ended),
             expected_start_time: start.filter(|_| is_pending),
             // Slurm puts the end of a job without a limit a year ahead.
             expected_end_time: end.filter(|_| !has_ended && time_limit != Some(Limit::Unlimited)),
             deadline: self.deadline.timestamp(),
+            preemptable_time: self.preemptable_time.timestamp(),
             suspend_time: self.suspend_time.timestamp(),
             run_time_before_suspend: self.run_time_before_suspend.seconds().unwrap_or_default(),
             time_limit,
@@ -248,11 +321,13 @@ impl JobRow {
             constraint: self.constraint.non_empty(),
             licenses: self.licenses.non_empty(),
             command: self.command.non_empty(),
+            submit_line: self.submit_line.non_empty(),
             working_directory: self.working_directory.non_empty(),
             standard_output: None,
             standard_error: None,
             comment: self.comment.non_empty(),
             admin_comment: self.admin_comment.non_empty(),
+            details,
         };
 
         let names = OutputNames::of(&job);

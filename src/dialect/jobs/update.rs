@@ -13,8 +13,8 @@ use super::{
     submit::limit_field,
 };
 use crate::{
-    Error, Result, SlurmError, compat,
-    model::{ApiVersion, Job, JobId, JobSettings, Limit, Release, TimeSpan},
+    Error, ErrorKind, Result, SlurmError, compat,
+    model::{ApiVersion, Job, JobId, JobSettings, JobState, Limit, MemoryPer, Release, TimeSpan},
     server::Server,
     transport::{Call, Request, Subject, errno},
 };
@@ -127,6 +127,30 @@ fn changes(
             time.unix().into()
         };
         body.insert("begin_time".into(), value);
+    }
+    if let Some(memory) = settings.memory {
+        let (key, amount) = match memory {
+            MemoryPer::Node(amount) => ("memory_per_node", amount.mib()),
+            MemoryPer::Cpu(amount) => ("memory_per_cpu", amount.mib()),
+        };
+        let value = if version.has(compat::BARE_MEMORY_WARNS) {
+            limit_field(Limit::At(amount))
+        } else {
+            amount.into()
+        };
+        body.insert(key.into(), value);
+    }
+    if let Some(nodes) = settings.node_count {
+        // Slurm would take nodes from under the job's steps, whose environment only scontrol mends.
+        if record.state != JobState::Pending {
+            let message = "it has started, and only scontrol can then change its number of nodes";
+            return Err(Error::new(ErrorKind::Rejected, message));
+        }
+        if takes_sbatch_values {
+            body.insert("nodes".into(), nodes.into());
+        } else {
+            body.extend(["minimum_nodes", "maximum_nodes"].map(|key| (key.into(), nodes.into())));
+        }
     }
     body.extend(settings.nice.map(|amount| ("nice".into(), amount.into())));
     Ok(body)

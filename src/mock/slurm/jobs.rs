@@ -13,7 +13,7 @@ use crate::{
         site::{Run, State, shifted},
         wire::{EMPTY, NO_TEXT, Number, Row, Wire, Word, exit_status, row, split_memory, text},
     },
-    model::{ExitStatus, JobId, JobState, Limit, Timestamp},
+    model::{ExitStatus, JobId, JobState, Limit, Memory, TimeSpan, Timestamp},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -103,12 +103,12 @@ fn reply<'a>(runs: impl Iterator<Item = &'a Run>, state: &State, wire: &Wire) ->
     let rows = runs.map(|run| constants.clone().and(encode(run, state, wire)));
     Reply::list("jobs", rows).and(row! { wire;
         [40..] "last_backfill" => Number::Whole(0);
-        [40..] "last_update" => Timestamp::now();
+        [40..] "last_update" => wire.now;
     })
 }
 
 fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
-    let job = &run.job;
+    let (job, details) = (&run.job, &run.job.details);
     let (array, task) = run.array();
     let (leader, offset) = run.component();
     let (memory_per_cpu, memory_per_node) = split_memory(job.memory);
@@ -120,6 +120,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
     let wait_status = u32::from_le_bytes([signal.unwrap_or(0), code.unwrap_or(0), 0, 0]);
     let association = state.database.rows.get(&state.association_of(run));
     let gres_prefix = if wire.since(23, 11) { "gres/" } else { "gres:" };
+    let per_job = text(&job.gres_requested).map(|gres| format!("{gres_prefix}{gres}"));
     let billing = job.tres_allocated.get("billing").map(|count| count as f64);
     row! { wire;
         "job_id" => job.raw_id;
@@ -135,7 +136,8 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "state_reason" => job.reason.as_deref().unwrap_or("None");
         [..40] "exit_code" => Some(wait_status);
         [40..] "exit_code" => exit_status(job.exit, wire);
-        "user_name", [38..] "group_name", [39..] "mail_user" => run.user();
+        "user_name", [38..] "group_name" => run.user();
+        [39..] "mail_user" => details.mail_user.as_deref().unwrap_or(run.user());
         "user_id" => job.user_id.unwrap_or(0);
         "group_id" => job.group_id.unwrap_or(0);
         "cluster" => state.database.cluster;
@@ -154,12 +156,19 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "start_time" => job.start_time.or(job.expected_start_time);
         "end_time" => job.end_time.or(expected_end);
         "time_limit" => job.time_limit;
+        "deadline" => job.deadline;
+        "time_minimum" => whole(details.min_time.map(TimeSpan::as_mins));
         "nodes" => job.nodes;
+        "required_nodes" => job.required_nodes;
+        "excluded_nodes" => job.excluded_nodes;
+        "max_nodes" => whole(details.max_nodes);
         "batch_host" => job.batch_host;
         "job_resources" => resources(run, wire);
         "node_count" => Some(job.node_count);
         "cpus" => Some(job.cpus);
         "tasks" => job.tasks;
+        "tasks_per_node" => whole(details.tasks_per_node);
+        "minimum_tmp_disk_per_node" => whole(details.tmp_disk.map(Memory::mib));
         "cpus_per_task" => job.cpus_per_task.filter(|_| wire.is(39..)).map(u32::from);
         "minimum_cpus_per_node" => job.cpus_per_task.map(u32::from);
         "memory_per_cpu" => memory_per_cpu;
@@ -168,7 +177,12 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "tres_alloc_str" => job.tres_allocated;
         "billable_tres" => Number::Real(billing.unwrap_or(f64::NAN));
         "features" => job.constraint;
+        [38..] "prefer" => details.preferred_features;
         "licenses" => job.licenses;
+        "command" => job.command;
+        [44..] "submit_line" => job.submit_line;
+        [39..] "extra" => details.extra;
+        "standard_input", [43..] "stdin_expanded" => details.standard_input.as_deref().unwrap_or("/dev/null");
         "current_working_directory" => job.working_directory;
         [..39] "standard_output" => job.standard_output.as_deref().unwrap_or_default();
         [43..] "standard_output" => run.output_pattern();
@@ -181,9 +195,22 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "wckey" => job.wckey;
         [..39] "nice" => json!((job.nice != 0).then_some(job.nice.cast_unsigned()));
         [39..] "nice" => job.nice;
-        "tres_per_job" => text(&job.gres_requested).map(|gres| format!("{gres_prefix}{gres}"));
+        "tres_per_job" => per_job.filter(|_| details.tres_per_node.is_none());
+        "tres_per_node" => details.tres_per_node;
+        "het_job_id_set" => offset.map(|_| component_ids(leader, state));
         "gres_detail" => gres_detail(run, state);
     }
+}
+
+/// An amount for which Slurm sends 0 while it is not set.
+fn whole(amount: Option<impl Into<u64>>) -> Number {
+    Number::Whole(amount.map_or(0, Into::into))
+}
+
+/// The numbers of a heterogeneous job's components, such as `8-9`.
+fn component_ids(leader: u32, state: &State) -> String {
+    let numbers = state.find_jobs(leader.into()).map(|run| run.job.raw_id);
+    format!("{leader}-{}", numbers.max().unwrap_or(leader))
 }
 
 /// The GPUs that a running job has on each of its nodes.
@@ -201,14 +228,14 @@ fn gres_detail(run: &Run, state: &State) -> Vec<String> {
 fn constants(wire: &Wire) -> Row {
     row! { wire;
         "batch_features" "burst_buffer" "burst_buffer_state" "cluster_features"
-        "command" "cpus_per_tres" "excluded_nodes" "federation_origin" "federation_siblings_active"
-        "federation_siblings_viable" "het_job_id_set" "mcs_label" "memory_per_tres" "required_nodes"
-        "state_description" "system_comment" "tres_bind" "tres_freq" "tres_per_node"
+        "cpus_per_tres" "federation_origin" "federation_siblings_active"
+        "federation_siblings_viable" "mcs_label" "memory_per_tres"
+        "state_description" "system_comment" "tres_bind" "tres_freq"
         "tres_per_socket" "tres_per_task",
-        [38..] "container" "prefer",
-        [39..] "container_id" "cron" "extra" "failed_node" "network" "scheduled_nodes" "selinux_context",
+        [38..] "container",
+        [39..] "container_id" "cron" "failed_node" "network" "scheduled_nodes" "selinux_context",
         [43..] "licenses_allocated",
-        [44..] "step_id.sluid" "submit_line",
+        [44..] "step_id.sluid",
         [45..] "container_type" => NO_TEXT;
 
         "cores_per_socket" "cpu_frequency_governor" "cpu_frequency_maximum" "cpu_frequency_minimum"
@@ -216,8 +243,7 @@ fn constants(wire: &Wire) -> Row {
         [..39] "core_spec" "profile" "shared" "thread_spec",
         [44..] "step_id.step_het_component" => Number::Unset;
 
-        "delay_boot" "max_cpus" "max_nodes" "minimum_tmp_disk_per_node" "tasks_per_board"
-        "tasks_per_node" "time_minimum",
+        "delay_boot" "max_cpus" "tasks_per_board",
         [..40] "derived_exit_code",
         [39..] "tasks_per_tres" => Number::Whole(0);
 
@@ -235,13 +261,12 @@ fn constants(wire: &Wire) -> Row {
         [39..45] "power.flags",
         [42..] "priority_by_partition" => EMPTY;
 
-        "deadline" "pre_sus_time" "preempt_time" "resize_time" "suspend_time",
+        "pre_sus_time" "preempt_time" "resize_time" "suspend_time",
         [39..] "preemptable_time" => None::<Timestamp>;
 
         "tasks_per_core" "tasks_per_socket" => Number::Infinite;
         "batch_flag", [39..42] "oversubscribe" => true;
         "contiguous" "reboot" => false;
-        "standard_input", [43..] "stdin_expanded" => "/dev/null";
         [39..] "allocating_node" => "localhost";
         [39..] "profile" => ["NOT_SET"];
         [39..] "thread_spec" => 32_766;

@@ -11,7 +11,7 @@ use crate::{
         site::{Hold, Run, Settings, State, read},
         wire::row,
     },
-    model::{JobId, JobState},
+    model::{Job, JobId, JobState, Memory, MemoryPer},
 };
 
 const PATH_NOT_FOUND: Errno = Errno(9200, "Unable to resolve path");
@@ -32,6 +32,14 @@ const KEYS: [(&str, &str); 10] = [
 /// An update's `environment` and `job_id` have no effect, and its `reservation` must be the job's own.
 const OTHER_KEYS: [&str; 5] = ["hold", "priority", "environment", "job_id", "reservation"];
 const ONLY_WHILE_PENDING: [&str; 5] = ["partition", "qos", "account", "dependency", "begin_time"];
+/// These too need a pending job. The mock takes the fewest nodes that a job accepts.
+const SIZE_KEYS: [&str; 5] = [
+    "memory_per_node",
+    "memory_per_cpu",
+    "nodes",
+    "minimum_nodes",
+    "maximum_nodes",
+];
 
 pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
     let (id, wire) = (job_id(call)?, &call.wire);
@@ -79,7 +87,9 @@ pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
 }
 
 fn require_known_keys(body: &Value) -> Result<(), Problem> {
-    let is_known = |key: &str| OTHER_KEYS.contains(&key) || KEYS.iter().any(|it| it.1 == key);
+    let is_known = |key: &str| {
+        OTHER_KEYS.contains(&key) || SIZE_KEYS.contains(&key) || KEYS.iter().any(|it| it.1 == key)
+    };
     let body = body.as_object().filter(|body| !body.is_empty());
     let mut keys = body.ok_or(errno::INVALID_JOB_DESCRIPTION)?.keys();
     match keys.find(|key| !is_known(key)) {
@@ -108,6 +118,7 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
         "Nice" => run.job.nice,
         "EligibleTime" => run.begin,
     }
+    resize(&mut run.job, body);
     if call.wire.is(..39) {
         run.job.name.clone_from(&old.job.name);
     }
@@ -128,7 +139,12 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
         return Ok(Err(errno::JOB_FINISHED));
     } else if gains && !is_operator || lifts_admin_hold && !may_release {
         return Ok(Err(errno::ACCESS_DENIED));
-    } else if !is_pending && ONLY_WHILE_PENDING.iter().any(|&key| !body[key].is_null()) {
+    } else if !is_pending
+        && ONLY_WHILE_PENDING
+            .iter()
+            .chain(&SIZE_KEYS)
+            .any(|&key| !body[key].is_null())
+    {
         return Ok(Err(errno::JOB_NOT_PENDING));
     }
     match is_held {
@@ -143,6 +159,18 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
     } else {
         Ok(run)
     })
+}
+
+fn resize(job: &mut Job, body: &Value) {
+    let number = |key: &str| body[key].as_u64().or(body[key]["number"].as_u64());
+    let memory = |key| number(key).map(Memory::from_mib);
+    job.memory = (memory("memory_per_node").map(MemoryPer::Node))
+        .or(memory("memory_per_cpu").map(MemoryPer::Cpu))
+        .or(job.memory);
+    if let Some(nodes) = number("minimum_nodes").or(number("nodes")) {
+        job.node_count = nodes.try_into().unwrap_or(u32::MAX);
+        job.cpus = job.cpus.max(job.node_count);
+    }
 }
 
 /// `hold` stands for a priority of 0, and its opposite for an infinite one.

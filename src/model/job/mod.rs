@@ -1,7 +1,9 @@
 //! Jobs: their names, states and records, and descriptions of new ones.
 
+mod allocation;
 mod arguments;
 mod array;
+mod details;
 mod filter;
 mod id;
 mod reason;
@@ -12,8 +14,10 @@ mod spec;
 mod state;
 mod stored_spec;
 
+pub use allocation::*;
 pub use arguments::{CommandLine, PathOrText};
 pub use array::*;
+pub use details::*;
 pub use filter::*;
 pub use id::*;
 pub use reason::*;

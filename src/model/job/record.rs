@@ -1,8 +1,8 @@
-use std::borrow::Borrow;
+use std::{borrow::Borrow, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ArrayTasks, ExitStatus, JobFlag, JobId, JobState, PendingReason};
+use super::{ArrayTasks, ExitStatus, JobDetails, JobFlag, JobId, JobState, PendingReason};
 use crate::model::{Gres, Limit, MemoryPer, TimeSpan, Timestamp, Tres};
 
 /// One record of the controller: what `scontrol show job` tells.
@@ -21,6 +21,8 @@ pub struct Job {
     pub id: JobId,
     /// The record's own number, `SLURM_JOB_ID`. A task or component has its own.
     pub raw_id: u32,
+    /// Its id among all clusters and for all time, such as `s6H1MBBKQ8W800`. From v0.0.44.
+    pub sluid: Option<String>,
     /// The tasks that share this record.
     pub array_tasks: Option<ArrayTasks>,
     /// The name, which is whatever its owner typed: show it through [`printable`](crate::printable).
@@ -43,6 +45,8 @@ pub struct Job {
     pub reason_details: Option<String>,
     /// How the script ended. `None` until the run has.
     pub exit: Option<ExitStatus>,
+    /// The worst exit of its steps so far.
+    pub derived_exit: Option<ExitStatus>,
     /// The owner's name. `None` if neither slurmrestd's host nor accounting knows it.
     pub user: Option<String>,
     /// The owner's Unix id.
@@ -79,6 +83,14 @@ pub struct Job {
     pub submit_time: Option<Timestamp>,
     /// From when it may start, once no hold or dependency stands in the way.
     pub eligible_time: Option<Timestamp>,
+    /// From when it has gained priority by waiting.
+    pub accrue_time: Option<Timestamp>,
+    /// When a scheduler last considered it.
+    pub last_scheduled_time: Option<Timestamp>,
+    /// Whether that was the backfill scheduler. From v0.0.39.
+    pub was_last_scheduled_by_backfill: bool,
+    /// Whether the backfill scheduler started it. From v0.0.39.
+    pub is_backfilled: bool,
     /// When this run started or, if it never did, was cancelled.
     pub start_time: Option<Timestamp>,
     /// When this run ended.
@@ -89,6 +101,8 @@ pub struct Job {
     pub expected_end_time: Option<Timestamp>,
     /// When it must have ended.
     pub deadline: Option<Timestamp>,
+    /// From when it may be preempted, at a site that preempts. From v0.0.39.
+    pub preemptable_time: Option<Timestamp>,
     /// When it was last suspended or resumed.
     pub suspend_time: Option<Timestamp>,
     /// How long it had run by [`suspend_time`](Self::suspend_time).
@@ -130,6 +144,8 @@ pub struct Job {
     pub licenses: Option<String>,
     /// The path of the script that `sbatch` was given. Old releases add its arguments.
     pub command: Option<String>,
+    /// The command line that submitted it. From v0.0.44.
+    pub submit_line: Option<String>,
     /// The directory that it starts in.
     pub working_directory: Option<String>,
     /// The full path of the file for standard output. `None` for an interactive job.
@@ -143,9 +159,11 @@ pub struct Job {
     pub comment: Option<String>,
     /// An administrator's comment.
     pub admin_comment: Option<String>,
+    /// The rarer options and facts.
+    pub details: Arc<JobDetails>,
 }
 
-/// Leaves out the command, whose arguments may hold a password.
+/// Leaves out the command lines, whose arguments may hold a password.
 impl std::fmt::Debug for Job {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         crate::text::debug_without_secrets(f.debug_struct("Job"), self)

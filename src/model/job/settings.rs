@@ -1,6 +1,6 @@
 use crate::{
     Error, Result,
-    model::{Limit, TimeChange, Timestamp},
+    model::{Limit, MemoryPer, TimeChange, Timestamp},
 };
 
 /// The largest amount of `--nice` that Slurm takes, in either direction.
@@ -27,6 +27,8 @@ pub struct JobSettings {
     pub(crate) dependency: Option<String>,
     pub(crate) nice: Option<i32>,
     pub(crate) begin: Option<Timestamp>,
+    pub(crate) memory: Option<MemoryPer>,
+    pub(crate) node_count: Option<u32>,
     pub(crate) array_throttle: Option<Limit<u32>>,
 }
 
@@ -86,6 +88,18 @@ impl JobSettings {
         self
     }
 
+    /// The memory of a pending job, for each node or each CPU. It is rounded up to mebibytes.
+    pub fn memory(mut self, amount: MemoryPer) -> Self {
+        self.memory = Some(amount);
+        self
+    }
+
+    /// How many nodes a pending job needs.
+    pub fn node_count(mut self, nodes: u32) -> Self {
+        self.node_count = Some(nodes);
+        self
+    }
+
     /// How many tasks of an array may run at once: the `%4` of `--array=0-99%4`.
     pub fn array_throttle(mut self, tasks: impl Into<Limit<u32>>) -> Self {
         self.array_throttle = Some(tasks.into());
@@ -130,6 +144,9 @@ impl JobSettings {
         }
         if self.begin.is_some_and(|it| it.unix() < EARLIEST_TIME) {
             return refuse("the begin time must be after January 1970".into());
+        }
+        if (self.node_count).is_some_and(|nodes| !(1..=i32::MAX as u32).contains(&nodes)) {
+            return refuse("the number of nodes must be positive".into());
         }
         let throttle = self.array_throttle.and_then(Limit::value);
         if throttle.is_some_and(|tasks| !(1..=i32::MAX as u32).contains(&tasks)) {
