@@ -26,7 +26,7 @@ pub async fn only_the_owner_cancels_a_job(site: &impl Stage) {
     assert_eq!(looks_fine, !is_before(&slurm, "24.11").await);
     assert_kind(other.cancel(id).await, Permission);
     assert_kind(other.release_job(id).await, Permission);
-    assert!(slurm.signal(id, Signal::USR1).await.is_err());
+    assert_kind(slurm.signal(id, Signal::USR1).await, Rejected);
     // A plain job has no tasks, and must not be taken for one.
     assert!(slurm.cancel(task(id, 4)).await.is_err());
     assert_queue(site, &slurm, id, "held").await;

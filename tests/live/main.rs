@@ -11,6 +11,7 @@ mod accounting;
 mod basics;
 mod jobs;
 mod login;
+mod programs;
 mod provision;
 mod proxy;
 mod stand_ins;

@@ -8,6 +8,7 @@ pub fn slurmrest() -> Command {
     command
         .env_clear()
         .env("PATH", "/nonexistent")
+        .env("XDG_CONFIG_HOME", "/nonexistent")
         .env("TZ", "UTC");
     command
 }

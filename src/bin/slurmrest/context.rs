@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Context as _, Result, ensure};
 use serde::Serialize;
 use slurmrest::{
     Client, ClientBuilder,
@@ -30,7 +30,8 @@ pub struct Options {
     /// The cluster's name, where it cannot be worked out; with --config, the label of one cluster
     #[arg(long, global = true, value_name = "NAME")]
     pub cluster: Option<String>,
-    /// A YAML file of clusters, each with its own URL and token
+    /// A YAML file of clusters, each with its own URL and token [default without a URL:
+    /// ~/.config/slurmrest/clusters.yaml, then /etc/slurmrest/clusters.yaml]
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
     /// Use the built-in sample site instead of a cluster
@@ -64,11 +65,12 @@ impl Options {
 
 pub struct Context {
     pub options: Options,
+    has_default_file: bool,
     demo: OnceCell<Server>,
 }
 
 impl Context {
-    pub fn new(options: Options) -> Self {
+    pub fn new(mut options: Options) -> Self {
         if options.verbose > 0 {
             let level = if options.verbose > 1 {
                 tracing::Level::DEBUG
@@ -80,8 +82,17 @@ impl Context {
                 .with_writer(io::stderr)
                 .init();
         }
+        let names_server = options.url.is_some() || options.config.is_some() || options.demo;
+        let default_file =
+            defaults::cluster_file().filter(|_| !names_server && !defaults::has_url());
+        let has_default_file = default_file.is_some();
+        if has_default_file {
+            options.config = default_file;
+            options.cluster = options.cluster.or(defaults::variable("SLURM_CLUSTER"));
+        }
         Self {
             options,
+            has_default_file,
             demo: OnceCell::new(),
         }
     }
@@ -131,16 +142,8 @@ impl Context {
     /// The cluster of a config file that has this label, or its only one.
     fn configured_client(&self, path: &Path, label: Option<&str>) -> Result<Client> {
         let clusters = Clusters::from_file_with(path, |builder| self.apply_options(builder))?;
-        let labels: Vec<&str> = clusters.labels().collect();
-        let label = match (label, &labels[..]) {
-            (Some(label), _) | (None, &[label]) => label,
-            _ => bail!(
-                "{} has several clusters; choose one of {} with --cluster",
-                path.display(),
-                labels.join(", ")
-            ),
-        };
-        Ok(clusters.get(label)?.client().clone())
+        defaults::cluster_of(&clusters, label, "--cluster")
+            .with_context(|| path.display().to_string())
     }
 
     /// Applies the options that hold for every cluster.
@@ -150,6 +153,9 @@ impl Context {
         }
         if let Some(timeout) = self.options.request_timeout {
             builder = builder.timeout(timeout);
+        }
+        if self.has_default_file {
+            builder = defaults::user(builder);
         }
         // The sample site is gone after this run.
         if let Some(folder) = defaults::cache_home().filter(|_| !self.options.demo) {

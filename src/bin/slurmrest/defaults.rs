@@ -32,11 +32,10 @@ pub fn user(builder: ClientBuilder) -> ClientBuilder {
     }
 }
 
-/// The cluster of the default file that `SLURM_CLUSTER` names, or else the file's own default.
-pub fn cluster_of(file: &Clusters, option: &str) -> Result<Client> {
-    let named = variable("SLURM_CLUSTER");
+/// The cluster that has this label, or else the only one. `option` is how the user can name one.
+pub fn cluster_of(file: &Clusters, label: Option<&str>, option: &str) -> Result<Client> {
     let labels: Vec<&str> = file.labels().collect();
-    let label = match (named.as_deref(), &labels[..]) {
+    let label = match (label, &labels[..]) {
         (Some(label), _) | (None, &[label]) => label,
         _ => bail!(
             "the cluster file has several clusters; choose one of {} with {option}",

@@ -34,7 +34,8 @@ use stand_ins::StandIn;
 
 const ENVIRONMENT: &str = "\
 Environment:
-  SLURMRESTD_URL      Where slurmrestd is, unless --url says
+  SLURMRESTD_URL      Where slurmrestd is, unless --url says. With neither, the default
+                      cluster file is used; see --config
   SLURM_JWT           A token
   SLURM_JWT_FILE      A file that holds a token, and may be rewritten
   SLURM_JWT_KEY_FILE  The site's HS256 key, to sign tokens with

@@ -110,7 +110,14 @@ impl Client {
     async fn send_signal(&self, id: JobId, signal: Signal, recipients: Recipients) -> Result<()> {
         let target = Box::pin(self.checked_signal_target(id, recipients)).await?;
         let outcome = self.call(|server| control::signal(server, target, signal, recipients));
-        self.mark_if_partial(outcome.await, target).await
+        let outcome = outcome.await.map_err(|error| match error.slurm_number() {
+            // That is how Slurm says that the job is not running.
+            Some(errno::JOB_IN_TRANSITION) if signal != Signal::KILL => {
+                error.with_kind(ErrorKind::Rejected)
+            }
+            _ => error,
+        });
+        self.mark_if_partial(outcome, target).await
     }
 
     /// The id by which a signal reaches what `id` names and nothing else. It fails where scancel

@@ -30,8 +30,19 @@ pub struct Cancel {
     /// Send this signal, such as USR1, to the script and its steps instead
     #[arg(short, long, requires = "ids")]
     signal: Option<Signal>,
+    /// Signal only this part of the job. scancel's own default is the steps
+    #[arg(long, value_name = "PART", requires = "signal")]
+    only: Option<Part>,
     #[command(flatten, next_help_heading = "Instead of ids")]
     filter: Filter,
+}
+
+#[derive(Debug, Clone, Copy, clap::ValueEnum)]
+enum Part {
+    /// What srun has started
+    Steps,
+    /// The shell that runs the script
+    Script,
 }
 
 #[derive(Debug, clap::Args)]
@@ -102,9 +113,11 @@ impl Cancel {
             }
             return outcomes::report(context, "id", cancelled);
         }
-        let send = async |slurm: &Client, id| match self.signal {
-            Some(signal) => slurm.signal(id, signal).await,
-            None => slurm.cancel(id).await,
+        let send = async |slurm: &Client, id| match (self.signal, self.only) {
+            (Some(signal), None) => slurm.signal(id, signal).await,
+            (Some(signal), Some(Part::Steps)) => slurm.signal_steps(id, signal).await,
+            (Some(signal), Some(Part::Script)) => slurm.signal_script(id, signal).await,
+            (None, _) => slurm.cancel(id).await,
         };
         Jobs { ids: self.ids }.each(context, send).await
     }

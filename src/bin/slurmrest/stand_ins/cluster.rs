@@ -70,7 +70,10 @@ impl Cluster {
 
     fn by_default() -> Result<Self> {
         let client = match file_in_use()? {
-            Some(file) => defaults::cluster_of(&file, "-M").context(Unreachable)?,
+            Some(file) => {
+                let label = defaults::variable("SLURM_CLUSTER");
+                defaults::cluster_of(&file, label.as_deref(), "-M").context(Unreachable)?
+            }
             None => from_environment(None)?,
         };
         Ok(Self { client })

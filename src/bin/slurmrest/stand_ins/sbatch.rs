@@ -15,6 +15,14 @@ use crate::{defaults, jobs::submit, output};
 const BAD_OPTION: u8 = 255;
 /// Slurm's numbers for a controller that takes no job now, but may soon.
 const QUEUE_FULL: [i32; 2] = [11, 2007];
+/// What the library says of the mistakes that sbatch finds later, and answers with the status 1.
+const FOUND_LATER: [&str; 5] = [
+    "the job script is",
+    "the job script must",
+    "is not a whole number",
+    "--array: ",
+    " excludes --",
+];
 const MAX_RETRIES: u64 = 15;
 
 static OPTIONS: LazyLock<Vec<Opt>> = LazyLock::new(|| {
@@ -72,6 +80,7 @@ async fn submit(lines: &[CommandLine], script: Vec<OsString>) -> Result<ExitCode
     let spec = submit::job_spec(components, wrap.map(str::to_owned), script)?;
     let names = match spec.value_of("clusters") {
         Ok(names) => names,
+        Err(error) if is_found_later(&error) => return Err(error.into()),
         Err(error) => return Ok(bad_option(&error.into())),
     };
     let is_parsable = spec.value_of("parsable")?.is_some();
@@ -137,6 +146,11 @@ fn refusal(error: slurmrest::Error) -> Error {
         report::error(line);
     }
     error
+}
+
+fn is_found_later(error: &slurmrest::Error) -> bool {
+    let message = error.to_string();
+    FOUND_LATER.iter().any(|words| message.contains(words))
 }
 
 fn bad_option(error: &Error) -> ExitCode {

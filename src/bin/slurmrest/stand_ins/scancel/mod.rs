@@ -64,7 +64,7 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
 impl Run<'_> {
     async fn all(&self) -> Result<i32> {
         let request = self.request;
-        let is_plain_cancel = request.action == Action::Cancel && !request.is_interactive;
+        let is_plain_cancel = request.is_plain_cancel();
         if is_plain_cancel && request.filters.is_empty() && !request.has_signal {
             return self
                 .send_to_each(request.ids.iter().map(|&id| Target::new(id)))
@@ -75,15 +75,19 @@ impl Run<'_> {
             && request.ids.is_empty()
             && let Some(filter) = filters.for_library(self.is_by_controller)
         {
+            let cancelled =
+                Vec::from_iter(outcomes::each(self.client.cancel_matching(filter).await?));
+            self.doubt_user_if(cancelled.is_empty()).await;
             let mut status = 0;
-            for (id, outcome) in outcomes::each(self.client.cancel_matching(filter).await?) {
+            for (id, outcome) in cancelled {
                 self.announce(id);
                 status = status.max(self.status_of(id, outcome)?);
             }
             return Ok(status);
         }
-        let found = selection::find(self.client, &request.ids, &filters, self.is_by_controller);
+        let found = selection::find(self.client, request, &filters, self.is_by_controller);
         let (targets, unknown) = found.await?;
+        self.doubt_user_if(targets.is_empty()).await;
         let mut status = 0;
         for id in unknown.into_iter().filter(|_| !self.is_by_controller) {
             if !request.is_quiet {
@@ -138,6 +142,23 @@ impl Run<'_> {
                 Some(seconds) => tokio::time::sleep(Duration::from_secs(seconds)).await,
                 None => return outcome,
             }
+        }
+    }
+
+    /// scancel fails for a misspelt user, whom REST cannot tell from one without jobs.
+    async fn doubt_user_if(&self, is_nothing_found: bool) {
+        if let Some(user) = self
+            .request
+            .filters
+            .user
+            .as_ref()
+            .filter(|_| is_nothing_found)
+            && !self.request.is_quiet
+            && !self.client.user_name().await.is_ok_and(|own| own == *user)
+        {
+            report::warning(format_args!(
+                "no job matches, and slurmrestd does not tell whether the user {user} exists"
+            ));
         }
     }
 

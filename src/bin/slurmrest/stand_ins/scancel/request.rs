@@ -119,6 +119,11 @@ impl Request {
             is_verbose: switch("verbose") && !line.has("quiet"),
         })
     }
+
+    /// Whether it only cancels, without asking.
+    pub fn is_plain_cancel(&self) -> bool {
+        self.action == Action::Cancel && !self.is_interactive
+    }
 }
 
 impl Action {

@@ -8,6 +8,8 @@ use slurmrest::{
     model::{ArrayTasks, Hostlist, Job, JobFilter, JobId, JobState},
 };
 
+use super::Request;
+
 #[derive(Clone, Default, PartialEq)]
 pub struct Filters {
     pub account: Option<String>,
@@ -121,11 +123,13 @@ impl Filters {
 /// The unfinished jobs that match, and the ids that name no unfinished job.
 pub async fn find(
     client: &Client,
-    ids: &[JobId],
+    request: &Request,
     filters: &Filters,
     is_by_controller: bool,
 ) -> Result<(Vec<Target>, Vec<JobId>)> {
-    let (mut jobs, mut unknown) = (Vec::new(), Vec::new());
+    let ids = &request.ids;
+    let (mut jobs, mut targets, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    let is_wanted = |job: &Job| !job.state.has_ended() && filters.matches(job, is_by_controller);
     if ids.is_empty() {
         let filter = filters.narrowed(JobFilter::default());
         jobs = client.jobs_matching(filter).await?;
@@ -139,13 +143,19 @@ pub async fn find(
         records.retain(|job| !job.state.has_ended());
         for &id in same_job {
             let named = Vec::from_iter(records.iter().filter_map(|job| part_named(job, id)));
-            unknown.extend(named.is_empty().then_some(id));
-            jobs.extend(named);
+            if named.is_empty() {
+                unknown.push(id);
+            } else if request.is_plain_cancel() && named.iter().all(is_wanted) {
+                // One request, however many tasks it has.
+                targets.push(Target::of(&named[0], id));
+            } else {
+                jobs.extend(named);
+            }
         }
     }
-    jobs.retain(|job| !job.state.has_ended() && filters.matches(job, is_by_controller));
+    jobs.retain(is_wanted);
 
-    let (mut targets, mut seen) = (Vec::new(), HashSet::new());
+    let mut seen = HashSet::new();
     for job in &jobs {
         ensure!(
             !job.array_tasks
