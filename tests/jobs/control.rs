@@ -3,6 +3,7 @@
 use serde_json::json;
 use slurmrest::{
     ErrorKind,
+    mock::Site,
     model::{JobFilter, JobId, JobSpec},
 };
 use wiremock::ResponseTemplate;
@@ -188,4 +189,24 @@ async fn holding_an_array_may_have_applied_once_one_record_is_held() {
         let error = slurm.hold_job(7).await.unwrap_err();
         assert_eq!(error.may_have_applied(), may_have_applied, "{error}");
     }
+}
+
+#[tokio::test]
+async fn an_array_is_cancelled_without_reading_its_records() {
+    let server = Site::sample().start("26.05").await.unwrap();
+    let slurm = server.client("physicist").await.unwrap();
+    let array = slurm.submit(JobSpec::command("true").array(0..100));
+    let array = array.await.unwrap();
+    server.clear_requests();
+    slurm.cancel(array).await.unwrap();
+    let line = |request: &wiremock::Request| format!("{} {}", request.method, request.url.path());
+    let mut requests = Vec::from_iter(server.requests().iter().map(line));
+    requests.retain(|line| line.contains("/job"));
+    assert_eq!(
+        requests,
+        [
+            "GET /slurm/v0.0.45/jobs/state".to_owned(),
+            format!("DELETE /slurm/v0.0.45/job/{array}")
+        ]
+    );
 }
