@@ -102,7 +102,7 @@ async fn clusters_come_from_the_default_file() {
     host.know(&[("old", &old)]);
     let version = format!("slurm {}\n", old.release());
     assert_eq!(host.sh("sinfo -V").success(), version);
-    host.sh("$slurmrest ping").success();
+    host.sh("$slurmrest partitions").success();
     let as_another = host.sh("SLURM_USER_NAME=chemist $slurmrest submit --wrap true");
     as_another.failure();
 
@@ -117,7 +117,7 @@ async fn clusters_come_from_the_default_file() {
     assert_eq!(cluster, client.cluster_name().await.unwrap());
 
     // One cluster that is down fails the command, but does not save the other's job.
-    old.stop_daemon(Daemon::Controller);
+    old.stop_daemon(Daemon::Slurmctld);
     host.sh("scancel --clusters=all --name twin").failure();
     let job = client.job(id.parse::<u32>().unwrap()).await.unwrap();
     assert_eq!(job[0].state, JobState::Cancelled);
@@ -140,7 +140,7 @@ async fn no_failure_to_reach_slurm_looks_like_a_missing_job() {
     host.write("slurmrest/clusters.yaml", "clusters: [");
     is_outage("");
     host.know(&[("only", &server)]);
-    server.stop_daemon(Daemon::Controller);
+    server.stop_daemon(Daemon::Slurmctld);
     is_outage("");
 }
 

@@ -254,10 +254,25 @@ pub async fn only_an_administrator_lifts_an_administrators_hold(site: &impl Stag
 
 pub async fn a_signal_reaches_the_script(site: &impl Stage) {
     let slurm = client(site, "physicist").await;
-    let script = spec("trap 'exit 7' USR1; echo ready; sleep 600 & wait").output("%j.out");
+    let traps = "trap 'exit 7' USR1; trap 'exit 8' USR2; trap 'echo hung up' HUP";
+    let script =
+        spec(&format!("{traps}; echo ready; while :; do sleep 0.2; done")).output("%j.out");
     let id = slurm.submit(script.partition("open")).await.unwrap();
     site.let_start(id);
     confirm(site, &format!("cat /tmp/{id}.out"), "ready");
+    // The script would exit with 8 if it got this.
+    let spared = slurm.signal_steps(id, Signal::USR2).await;
+    let alone = slurm.signal_script(id, "HUP".parse().unwrap()).await;
+    let is_pinned_to_older = site
+        .pinned_version()
+        .is_some_and(|api| api < ApiVersion::V40);
+    if is_before(&slurm, "23.11.7").await || is_pinned_to_older {
+        assert_kind(spared, Unsupported);
+        assert_kind(alone, Unsupported);
+    } else {
+        spared.and(alone).unwrap();
+        confirm(site, &format!("tail -n 1 /tmp/{id}.out"), "hung up");
+    }
     slurm.signal(id, Signal::USR1).await.unwrap();
     site.let_exit(id, 7);
     assert_queue(site, &slurm, id, "").await;

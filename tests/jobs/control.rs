@@ -3,7 +3,7 @@
 use serde_json::json;
 use slurmrest::{
     ErrorKind,
-    mock::Site,
+    mock::{Request, Site},
     model::{JobFilter, JobId, JobSpec},
 };
 use wiremock::ResponseTemplate;
@@ -199,7 +199,7 @@ async fn an_array_is_cancelled_without_reading_its_records() {
     let array = array.await.unwrap();
     server.clear_requests();
     slurm.cancel(array).await.unwrap();
-    let line = |request: &wiremock::Request| format!("{} {}", request.method, request.url.path());
+    let line = |request: &Request| format!("{} {}", request.method, request.path);
     let mut requests = Vec::from_iter(server.requests().iter().map(line));
     requests.retain(|line| line.contains("/job"));
     assert_eq!(

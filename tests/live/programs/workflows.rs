@@ -16,8 +16,8 @@ fn real_programs_finish_fail_and_cancel_jobs() {
         return;
     }
     // Only root is sure to reach the host's Python.
-    let host = Outside::start(Suite::Forky, "root");
-    share_python(&host);
+    let host = &Outside::start(Suite::Forky, "root");
+    share_python(host);
     thread::scope(|scope| {
         for program in [
             snakemake_finishes,
@@ -26,7 +26,7 @@ fn real_programs_finish_fail_and_cancel_jobs() {
             submitit,
             psij,
         ] {
-            scope.spawn(|| program(&host));
+            scope.spawn(move || program(host));
         }
     });
 }
