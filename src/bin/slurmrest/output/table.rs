@@ -110,7 +110,13 @@ impl Table {
 
         let narrowest = (0..count).map(|index| (index, self.narrowest(index, wanted[index])));
         let mut layout = Vec::from_iter(narrowest);
-        while total_width(&layout) > room && self.make_room(&mut layout) {}
+        while total_width(&layout) > room {
+            if !self.make_room(&mut layout) {
+                // The terminal will break the lines, so wrapping them too would only confuse.
+                let whole = |(index, width): (usize, usize)| (index, wanted[index].max(width));
+                return layout.into_iter().map(whole).collect();
+            }
+        }
         // The narrowest column that still wraps grows first.
         for _ in total_width(&layout)..room {
             let wrapping = (layout.iter_mut()).filter(|(index, width)| *width < wanted[*index]);
@@ -121,25 +127,32 @@ impl Table {
         layout
     }
 
-    /// Leaves out a column, or else shortens one by a character. Tells whether it could.
+    /// Leaves out a column, or else narrows one by a character. Tells whether it could.
     fn make_room(&self, layout: &mut Vec<(usize, usize)>) -> bool {
         let is_optional = |&(index, _): &(usize, usize)| self.fit(index) == Fit::Optional;
         if let Some(last) = layout.iter().rposition(is_optional) {
             layout.remove(last);
             return true;
         }
-        let may_shrink = (layout.iter_mut()).filter(|(index, width)| {
-            self.fit(*index) == Fit::Shortened && *width > SHORTEST_COLUMN
-        });
+        let least = |index| match self.fit(index) {
+            Fit::Whole => self.longest_words(index).max().unwrap_or(0),
+            _ => SHORTEST_COLUMN,
+        };
+        let may_shrink = (layout.iter_mut()).filter(|(index, width)| *width > least(*index));
         let widest = may_shrink.map(|(_, width)| width).max();
         widest.map(|width| *width -= 1).is_some()
     }
 
-    /// How narrow a column can be by wrapping. The first has an id, or a name that is indented by
+    /// The width of each cell's longest word.
+    fn longest_words(&self, index: usize) -> impl Iterator<Item = usize> {
+        let longest = |cell: &String| words(cell).map(|word| word.trim_end().width()).max();
+        self.column(index).filter_map(longest)
+    }
+
+    /// How narrow a column can be and still read well. The first has an id, or a name that is indented by
     /// its place in a tree, and is wrapped only if it is very long.
     fn narrowest(&self, index: usize, wanted: usize) -> usize {
-        let longest = |cell: &String| words(cell).map(|word| word.trim_end().width()).max();
-        let longest_words = self.column(index).filter_map(longest);
+        let longest_words = self.longest_words(index);
         let readable = wanted.min(ORDINARY_WORD);
         match self.fit(index) {
             Fit::Whole => longest_words.fold(readable, usize::max),
@@ -299,7 +312,7 @@ mod tests {
             "42  a_rather_long_name  (AssocGrpCpuLimit)"
         );
         assert_eq!(row(35).unwrap(), "42  a_rather_l…  (AssocGrpCpuLimit)");
-        assert_eq!(row(20).unwrap(), "42  a_rathe…  (AssocGrpCpuLimit)");
+        assert_eq!(row(20), row(48));
     }
 
     #[test]
