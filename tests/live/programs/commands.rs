@@ -64,7 +64,8 @@ const SCANCEL: &[&str] = &[
     "scancel -s NOPE $plain",
     "scancel -s KILL $plain",
     "SCANCEL_NAME=both scancel",
-    "printf 'n\\ny\\n' | scancel -i $plain $upper",
+    // Slurm's asks again without end once its input runs out.
+    "yes | scancel -i $plain $upper",
 ];
 
 /// The script and its step each note the signals that they get.
