@@ -75,6 +75,7 @@ pub mod clusters;
 mod compat;
 mod dialect;
 mod error;
+mod finder;
 #[cfg(feature = "mock")]
 pub mod mock;
 pub mod model;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Client, Error, ErrorKind, Result,
+    finder::reuse,
     model::{ExitStatus, Job, JobId, JobRecord, JobState, RunState, Step, Steps, Timestamp},
 };
 
@@ -95,7 +96,7 @@ fn with_runs(live: Vec<Job>, mut past: Option<Runs>) -> Vec<FoundJob> {
         .iter()
         .any(|job| job.id.is_task() || job.array_tasks.is_some());
     for runs in past.iter_mut().flat_map(Runs::values_mut) {
-        runs.retain(|run| may_be_same_user(run.user.as_deref(), owner.as_deref()));
+        runs.retain(|run| !reuse::has_other_owner(run.user.as_deref(), owner.as_deref()));
     }
     let mut found = Vec::new();
     for job in live {
@@ -129,11 +130,6 @@ fn take_runs(past: &mut Runs, job: &Job) -> Vec<JobRecord> {
     let is_older = |run: &&JobRecord| Some(run.submit_time) < job.submit_time;
     let older = runs.iter().filter(is_older).count();
     runs.split_off(older.saturating_sub(job.restarts as usize))
-}
-
-fn may_be_same_user(one: Option<&str>, other: Option<&str>) -> bool {
-    one.zip(other)
-        .is_none_or(|(one, other)| one.eq_ignore_ascii_case(other))
 }
 
 fn is_over(past: &Runs) -> bool {
@@ -173,7 +169,9 @@ impl FoundJob {
 /// submitted since any of their numbers last went to another task.
 fn runs_of_newest_job(mut records: Vec<JobRecord>) -> Runs {
     records.sort_by_key(|record| record.submit_time);
-    let reused_at = last_reuse_of_a_number(&records);
+    let tasks = records.iter().filter(|record| record.id.is_task());
+    let reuses = reuse::last_reuses(tasks.map(|run| (run.raw_id, run.id, run.submit_time)));
+    let reused_at = reuses.into_values().max();
     let identity = |record: &JobRecord| {
         let kind = match record.array_tasks {
             Some(_) => JobId::Task { array: 0, index: 0 },
@@ -189,20 +187,6 @@ fn runs_of_newest_job(mut records: Vec<JobRecord>) -> Runs {
         }
     }
     jobs
-}
-
-/// A requeued task keeps its own number, so a number that changes its task was given out again.
-/// `records` are in order of submit time.
-fn last_reuse_of_a_number(records: &[JobRecord]) -> Option<Timestamp> {
-    let mut ids = BTreeMap::new();
-    let mut reused_at = None;
-    for record in records.iter().filter(|record| record.id.is_task()) {
-        let earlier = ids.insert(record.raw_id, record.id);
-        if earlier.is_some_and(|earlier| earlier != record.id) {
-            reused_at = Some(record.submit_time);
-        }
-    }
-    reused_at
 }
 
 #[cfg(test)]

@@ -62,6 +62,18 @@ impl Client {
         self.with_transport(self.transport.with_deadline(Some(deadline.into())))
     }
 
+    /// A client for requests that have something to fall back on.
+    pub(crate) fn without_retries(&self) -> Self {
+        self.with_transport(self.transport.without_retries())
+    }
+
+    /// Waits for something that other calls hold, but not past the deadline.
+    pub(crate) async fn wait_for<T>(&self, turn: impl Future<Output = T>) -> Result<T> {
+        self.transport
+            .until_deadline(async { Ok(turn.await) })
+            .await
+    }
+
     /// A client for work that outlives its caller or serves others too, such as a shared poll.
     pub(crate) fn without_deadline(&self) -> Self {
         self.with_transport(self.transport.with_deadline(None))

@@ -22,7 +22,7 @@ const LONGEST_TRUSTED_GAP: Duration = Duration::from_secs(2);
 #[derive(Debug)]
 pub(super) struct Discovery {
     pub pinned: Option<ApiVersion>,
-    cache: Option<RouteCache>,
+    pub cache: Option<RouteCache>,
     latest: Memo<Result<Discovered>>,
 }
 
@@ -38,7 +38,7 @@ impl Discovery {
     pub fn new(pinned: Option<ApiVersion>, cache: Option<RouteCache>) -> Self {
         Self {
             pinned,
-            cache: cache.filter(|_| pinned.is_none()),
+            cache,
             latest: Memo::default(),
         }
     }
@@ -120,11 +120,12 @@ impl Discovery {
 
     async fn fetch(&self, transport: &Transport) -> Result<Discovered> {
         let (previous, heard) = (self.known_server(), transport.identity());
+        let cache = self.cache.as_ref().filter(|_| self.pinned.is_none());
         // Other callers share the outcome, so this one's deadline must not decide it.
         let mut transport = transport.with_deadline(None);
         if previous.is_some() {
             transport = transport.uncached();
-        } else if let Some(cache) = &self.cache
+        } else if let Some(cache) = cache
             && let Some(server) = Server::from_cache(&transport, cache).await?
         {
             return Ok(Discovered {
@@ -134,7 +135,7 @@ impl Discovery {
             });
         }
         let server = Arc::new(Server::discover(&transport, self.pinned).await?);
-        if let Some(cache) = &self.cache {
+        if let Some(cache) = cache {
             server.store_in(cache);
         }
         let is_unchanged = previous.as_ref() == Some(&server);

@@ -33,7 +33,13 @@ use discovery::Discovery;
 use memo::Memo;
 pub(crate) use write_lock::Writes;
 
-use crate::{Result, model::Release, server::Server, text::Redacted, transport::Transport};
+use crate::{
+    Result,
+    model::Release,
+    server::{RouteCache, Server},
+    text::Redacted,
+    transport::Transport,
+};
 
 /// A connection to one slurmrestd, of any release.
 ///
@@ -96,6 +102,10 @@ impl Client {
     /// The user to act as, if that was named rather than left to the token.
     pub(crate) fn named_user(&self) -> Option<&str> {
         self.transport.user()
+    }
+
+    pub(crate) fn cache(&self) -> Option<&RouteCache> {
+        self.shared.discovery.cache.as_ref()
     }
 
     pub(crate) fn token_source(&self) -> &crate::auth::TokenSource {

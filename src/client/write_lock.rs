@@ -26,8 +26,7 @@ impl Client {
     /// Waits until such writes that any clone began earlier have ended, but not past the deadline.
     pub(crate) async fn lock(&self, writes: Writes) -> Result<OwnedMutexGuard<()>> {
         let lock = Arc::clone(&self.task_state::<Locks>().0[writes as usize]);
-        let turn = async { Ok(lock.lock_owned().await) };
-        let turn = self.transport.until_deadline(turn).await;
+        let turn = self.wait_for(lock.lock_owned()).await;
         turn.map_err(|error| error.context("this client's earlier writes have not ended"))
     }
 }

@@ -15,14 +15,14 @@ pub(crate) use backoff::Backoff;
 pub(crate) use clock::{Clock, Skew};
 pub(crate) use cursor::Cursor;
 pub use pacer::Pacer;
-use registry::Inbox;
 pub(crate) use registry::send_if_running;
+use registry::{Inbox, Key};
 use tokio::{
     runtime::Handle,
     time::{Instant, timeout_at},
 };
 
-use crate::{Client, Result};
+use crate::{Client, Result, model::JobFilter};
 
 pub(crate) const DEFAULT_INTERVAL: Duration = Duration::from_secs(2);
 pub(crate) const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
@@ -30,11 +30,12 @@ pub(crate) const LONGEST_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 /// Lets the subscribers that a program starts together share the first poll.
 const FIRST_POLL_DELAY: Duration = Duration::from_millis(10);
 
-/// What is asked in each poll, and who is told. Each user of a client has at most one of a type.
+/// What is asked in each poll, and who is told. Each user of a client has at most one of a type
+/// for each filter.
 pub(crate) trait Poller: Send + 'static {
     type Subscription: Send + 'static;
 
-    fn new(client: Client) -> Self;
+    fn new(client: Client, filter: JobFilter) -> Self;
 
     /// Takes a subscription, and returns the longest pause that it allows before the next poll.
     fn add(&mut self, subscription: Self::Subscription) -> Duration;
@@ -52,28 +53,35 @@ pub(crate) trait Poller: Send + 'static {
 }
 
 /// Hands a subscription to the poller of the client's user, and starts that if it is not running.
-pub(crate) fn subscribe<P: Poller>(client: &Client, subscription: P::Subscription) {
+pub(crate) fn subscribe<P: Poller>(
+    client: &Client,
+    filter: &JobFilter,
+    subscription: P::Subscription,
+) {
     // Without a runtime the subscription is dropped, which its reader reports.
     let Ok(runtime) = Handle::try_current() else {
         return;
     };
-    if let Some(inbox) = registry::send_or_register::<P>(client, &runtime, subscription) {
-        runtime.spawn(Task::<P>::new(client.without_deadline(), inbox).run());
+    let key = Key::new(client, filter, &runtime);
+    if let Some(inbox) = registry::send_or_register::<P>(client, &key, subscription) {
+        runtime.spawn(Task::<P>::new(client.without_deadline(), key, inbox).run());
     }
 }
 
 struct Task<P: Poller> {
     client: Client,
+    key: Key,
     inbox: Inbox<P>,
     poller: P,
     backoff: Backoff,
 }
 
 impl<P: Poller> Task<P> {
-    fn new(client: Client, inbox: Inbox<P>) -> Self {
+    fn new(client: Client, key: Key, inbox: Inbox<P>) -> Self {
         Self {
-            poller: P::new(client.clone()),
+            poller: P::new(client.clone(), key.filter.clone()),
             client,
+            key,
             inbox,
             backoff: Backoff::default(),
         }
@@ -106,7 +114,7 @@ impl<P: Poller> Task<P> {
 
     /// The pause after the next poll. Without subscribers there is none, and the task is to end.
     fn interval_or_unregister(&mut self) -> Option<Duration> {
-        registry::unregister_if_none::<P, _>(&self.client, || {
+        registry::unregister_if_none::<P, _>(&self.client, &self.key, || {
             while let Ok(added) = self.inbox.try_recv() {
                 self.poller.add(added);
             }
@@ -135,7 +143,7 @@ mod tests {
     impl Poller for Ticker {
         type Subscription = Subscriber;
 
-        fn new(_: Client) -> Self {
+        fn new(_: Client, _: JobFilter) -> Self {
             Self(Vec::new())
         }
 
@@ -170,7 +178,7 @@ mod tests {
             reply_time: reply_time * SECOND,
             polls,
         };
-        subscribe::<Ticker>(client, subscriber);
+        subscribe::<Ticker>(client, &JobFilter::default(), subscriber);
         receiver
     }
 

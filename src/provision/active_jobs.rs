@@ -1,12 +1,12 @@
 //! Finds the jobs that keep slurmdbd from removing an association.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{operation::Operation, tree::Tree};
 use crate::{
     Client, Result,
     dialect::writes::Write,
-    model::{AssociationKey, JobId},
+    model::{AssociationKey, JobFilter, JobId},
 };
 
 /// The pending, running and suspended jobs of each association.
@@ -14,14 +14,20 @@ use crate::{
 pub(super) struct ActiveJobs(BTreeMap<AssociationKey, Vec<JobId>>);
 
 impl ActiveJobs {
-    /// Asks the controller, and only if some operation could be blocked. A search of accounting
-    /// would leave out held jobs.
+    /// Asks only if some operation could be blocked.
     pub async fn read(client: &Client, tree: &Tree, operations: &[Operation]) -> Result<Self> {
         let mut active = Self::default();
-        if operations.iter().all(|it| removed_key(it).is_none()) {
+        let accounts = operations
+            .iter()
+            .filter_map(removed_key)
+            .map(|key| key.account.to_string());
+        let filter = BTreeSet::from_iter(accounts)
+            .into_iter()
+            .fold(JobFilter::default(), JobFilter::account);
+        if filter.is_empty() {
             return Ok(active);
         }
-        let jobs = client.uncached().jobs().await?;
+        let jobs = client.uncached().jobs_matching(filter).await?;
         for job in jobs.iter().filter(|job| !job.state.has_ended()) {
             let (Some(user), Some(account)) = (&job.user, &job.account) else {
                 continue;

@@ -18,6 +18,8 @@ use crate::{
     transport::{Daemon, Identity, Request, Transport},
 };
 
+const ROUTES_FILE: &str = "routes";
+
 /// A server's routes, release and cluster. Every dialect function takes this.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Server {
@@ -60,7 +62,7 @@ impl Server {
 
     /// Takes the routes from the cache, if a small request or two show that they are still right.
     pub async fn from_cache(transport: &Transport, cache: &RouteCache) -> Result<Option<Self>> {
-        let Some((release, offered)) = cache.load() else {
+        let Some((release, offered)) = cache.load(ROUTES_FILE) else {
             return Ok(None);
         };
         let routes = Routes::Offered(offered);
@@ -70,7 +72,7 @@ impl Server {
 
     pub fn store_in(&self, cache: &RouteCache) {
         if let Routes::Offered(offered) = &self.routes {
-            cache.store(self.release, offered);
+            cache.store(ROUTES_FILE, &(self.release, offered));
         }
     }
 

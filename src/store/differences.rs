@@ -120,6 +120,7 @@ mod tests {
         let rows = rows.iter().map(|(number, tasks, state)| QueueRow {
             number: *number,
             names_array,
+            is_of_array: !tasks.is_empty(),
             index: tasks.parse().ok(),
             tasks: tasks.parse().ok().filter(|_| tasks.contains('[')),
             state: state.clone(),

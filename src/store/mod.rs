@@ -70,6 +70,7 @@ use crate::{
 #[must_use = "the store is kept current only until this is dropped"]
 pub struct Store {
     client: Client,
+    filter: JobFilter,
     settings: Settings,
     jobs: Arc<OnceLock<Reader<JobCache>>>,
     nodes: Arc<OnceLock<Reader<NodeCache>>>,
@@ -80,18 +81,35 @@ impl Client {
     /// A handle on this user's jobs and nodes in memory. All handles share one copy and one poll.
     #[doc(alias = "cache", alias = "reflector")]
     pub fn store(&self) -> Store {
-        Store::new(self.uncached(), Settings::default())
+        Store::new(self.uncached(), JobFilter::default(), Settings::default())
     }
 }
 
 impl Store {
+    /// A store whose jobs are only those that match, in place of any filter that this one has.
+    ///
+    /// With an id, a user, an account or a job's name it costs about what its matches cost, so a
+    /// program can have one for each visitor. Handles with equal filters share one poll.
+    ///
+    /// ```no_run
+    /// use slurmrest::model::JobFilter;
+    ///
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// let store = slurm.store().following(JobFilter::default().user("ada"));
+    /// println!("Ada has {} jobs", store.jobs().await?.items.len());
+    /// # Ok(()) }
+    /// ```
+    pub fn following(self, filter: JobFilter) -> Self {
+        Self::new(self.client, filter, self.settings)
+    }
+
     /// The pause between polls: 2 s by default, and at least 100 ms.
     ///
     /// The shared poll follows the shortest interval among its handles, and slows down for a server
     /// that is slow or failing.
     pub fn interval(mut self, interval: Duration) -> Self {
         self.settings.interval = interval.clamp(poll::SHORTEST_INTERVAL, poll::LONGEST_INTERVAL);
-        Self::new(self.client, self.settings)
+        Self::new(self.client, self.filter, self.settings)
     }
 
     /// The time between listings of all jobs, which renew what changes without a job's state.
@@ -99,10 +117,11 @@ impl Store {
     /// By default it is 30 s for each 1,000 jobs, and at least 30 s.
     pub fn listing_interval(mut self, interval: Duration) -> Self {
         self.settings.listing_interval = Some(interval);
-        Self::new(self.client, self.settings)
+        Self::new(self.client, self.filter, self.settings)
     }
 
-    /// Every job, as [`Client::jobs`] lists them. Only the first call waits for the server.
+    /// Every job as [`Client::jobs`] lists them, or those that the store [follows](Self::following).
+    /// Only the first call waits for the server.
     ///
     /// # Errors
     ///
@@ -148,7 +167,9 @@ impl Store {
     /// Those of [`Client::jobs`], if that poll fails.
     pub async fn refresh_jobs(&self) -> Result<Snapshot<Job>> {
         let asked = Instant::now();
-        self.job_reader().refresh(&self.client, asked).await
+        self.job_reader()
+            .refresh(&self.client, &self.filter, asked)
+            .await
     }
 
     /// Every node, as [`Client::nodes`] lists them. Only the first call waits for the server.
@@ -187,9 +208,10 @@ impl Store {
         events::stream(self.node_reader().clone())
     }
 
-    fn new(client: Client, settings: Settings) -> Self {
+    fn new(client: Client, filter: JobFilter, settings: Settings) -> Self {
         Self {
             client,
+            filter,
             settings,
             jobs: Arc::default(),
             nodes: Arc::default(),
@@ -197,11 +219,12 @@ impl Store {
     }
 
     fn job_reader(&self) -> &Reader<JobCache> {
-        (self.jobs).get_or_init(|| Reader::start(&self.client, self.settings))
+        (self.jobs).get_or_init(|| Reader::start(&self.client, &self.filter, self.settings))
     }
 
     fn node_reader(&self) -> &Reader<NodeCache> {
-        (self.nodes).get_or_init(|| Reader::start(&self.client, self.settings))
+        (self.nodes)
+            .get_or_init(|| Reader::start(&self.client, &JobFilter::default(), self.settings))
     }
 }
 

@@ -5,7 +5,10 @@
 use std::{collections::HashMap, sync::Arc};
 
 use super::writer::{Cache, Checked, Settings, reuse};
-use crate::{Client, Result, model::Node};
+use crate::{
+    Client, Result,
+    model::{JobFilter, Node},
+};
 
 #[derive(Debug, Default)]
 pub(super) struct NodeCache(Arc<[Arc<Node>]>);
@@ -22,7 +25,7 @@ impl Cache for NodeCache {
         Arc::clone(&self.0)
     }
 
-    async fn update(&mut self, client: &Client, _: &[Settings]) -> Result<Checked> {
+    async fn update(&mut self, client: &Client, _: &JobFilter, _: &[Settings]) -> Result<Checked> {
         let nodes = client.nodes().await?.into_iter();
         let known: HashMap<_, _> = self.0.iter().map(|node| (&node.name, node)).collect();
         let nodes = nodes.map(|node| reuse(known.get(&node.name).copied(), node));

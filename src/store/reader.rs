@@ -6,7 +6,7 @@ use super::{
     Snapshot,
     writer::{Cache, Demand, Settings, State, Subscription, Writer},
 };
-use crate::{Client, Error, ErrorKind, Result, poll};
+use crate::{Client, Error, ErrorKind, Result, model::JobFilter, poll};
 
 /// The writer polls for as long as a reader from [`start`](Self::start), or a clone of it, exists.
 #[derive(Debug)]
@@ -14,16 +14,16 @@ pub(super) struct Reader<C: Cache>(watch::Receiver<State<C::Item>>);
 
 impl<C: Cache> Reader<C> {
     /// Subscribes to this user's writer, and starts it if it is not running.
-    pub fn start(client: &Client, settings: Settings) -> Self {
+    pub fn start(client: &Client, filter: &JobFilter, settings: Settings) -> Self {
         let (subscription, reader) = Self::new(Demand::Polls(settings));
-        poll::subscribe::<Writer<C>>(client, subscription);
+        poll::subscribe::<Writer<C>>(client, filter, subscription);
         reader
     }
 
-    /// Reads this user's writer if there is one, without asking it to poll.
+    /// Reads this user's writer of all items if there is one, without asking it to poll.
     pub fn of_running(client: &Client) -> Self {
         let (subscription, reader) = Self::new(Demand::Nothing);
-        poll::send_if_running::<Writer<C>>(client, subscription);
+        poll::send_if_running::<Writer<C>>(client, &JobFilter::default(), subscription);
         reader
     }
 
@@ -33,8 +33,13 @@ impl<C: Cache> Reader<C> {
     }
 
     /// Asks for a poll soon, and returns the result of the first that began after `time`.
-    pub async fn refresh(&self, client: &Client, time: Instant) -> Result<Snapshot<C::Item>> {
-        poll::send_if_running::<Writer<C>>(client, Self::new(Demand::Refresh).0);
+    pub async fn refresh(
+        &self,
+        client: &Client,
+        filter: &JobFilter,
+        time: Instant,
+    ) -> Result<Snapshot<C::Item>> {
+        poll::send_if_running::<Writer<C>>(client, filter, Self::new(Demand::Refresh).0);
         let mut state = self.wait_for(|state| state.is_polled_after(time)).await;
         state.error.take().map_or_else(|| snapshot(state), Err)
     }

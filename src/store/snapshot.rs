@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Error, Result,
+    finder::owners::Owners,
     model::{Job, JobFilter},
 };
 
@@ -48,20 +49,7 @@ impl<T> Snapshot<T> {
 
 impl Snapshot<Job> {
     pub(super) fn matching(self, filter: &JobFilter) -> Result<Self> {
-        // A job whose owner has no name is decided by the Unix id, which another job may reveal.
-        let id_of = |name: &str| {
-            let is_owner = |job: &&Job| {
-                (job.user.as_ref()).is_some_and(|user| user.eq_ignore_ascii_case(name))
-            };
-            self.iter().find(is_owner)?.user_id
-        };
-        let mut filter = filter.clone();
-        if let Some(example) = self.iter().find(|job| filter.matches(job).is_none()) {
-            for name in Vec::from_iter(filter.user_names().cloned()) {
-                let id = id_of(&name).ok_or_else(|| unknown_owner(example, &name))?;
-                filter = filter.user(id.to_string());
-            }
-        }
+        let filter = Owners::of(filter, self.items.iter().map(AsRef::as_ref)).decided()?;
         Ok(self.filter(|job| filter.matches(job) == Some(true)))
     }
 }
@@ -76,14 +64,6 @@ impl<T> FromIterator<T> for Snapshot<T> {
             error: None,
         }
     }
-}
-
-fn unknown_owner(job: &Job, name: &str) -> Error {
-    Error::unsupported(format!(
-        "the store has no name for the owner of job {}, who may be {name}; give the user's Unix id \
-         instead of the name",
-        job.id
-    ))
 }
 
 #[cfg(test)]

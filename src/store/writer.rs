@@ -6,6 +6,7 @@ use tokio::{sync::watch, time::Instant};
 
 use crate::{
     Client, Error, Result,
+    model::JobFilter,
     poll::{self, Poller},
 };
 
@@ -23,6 +24,7 @@ pub(super) trait Cache: Default + Send + 'static {
     fn update(
         &mut self,
         client: &Client,
+        filter: &JobFilter,
         settings: &[Settings],
     ) -> impl Future<Output = Result<Checked>> + Send;
 }
@@ -81,6 +83,7 @@ pub(super) enum Demand {
 
 pub(super) struct Writer<C: Cache> {
     client: Client,
+    filter: JobFilter,
     cache: C,
     state: State<C::Item>,
     subscriptions: Vec<Subscription<C::Item>>,
@@ -89,9 +92,10 @@ pub(super) struct Writer<C: Cache> {
 impl<C: Cache> Poller for Writer<C> {
     type Subscription = Subscription<C::Item>;
 
-    fn new(client: Client) -> Self {
+    fn new(client: Client, filter: JobFilter) -> Self {
         Self {
             client,
+            filter,
             cache: C::default(),
             state: State::default(),
             subscriptions: Vec::new(),
@@ -119,7 +123,10 @@ impl<C: Cache> Poller for Writer<C> {
     async fn poll(&mut self) -> Result<()> {
         let started = Instant::now();
         let settings = Vec::from_iter(self.settings());
-        let outcome = self.cache.update(&self.client, &settings).await;
+        let outcome = self
+            .cache
+            .update(&self.client, &self.filter, &settings)
+            .await;
         if let Ok(checked) = outcome {
             let earlier = (self.state.contents.take()).filter(|_| checked == Checked::States);
             self.state.contents = Some(Contents {

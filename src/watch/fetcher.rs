@@ -1,4 +1,4 @@
-//! Asks the controller about the watched jobs, by the cheapest route that it has.
+//! Gets the states of the watched jobs: from the store if it has them, and else from the controller.
 
 use std::{
     collections::BTreeSet,
@@ -9,25 +9,18 @@ use tokio::time::Instant;
 
 use super::snapshot::Snapshot;
 use crate::{
-    Client, ErrorKind, Result,
-    dialect::{
-        jobs,
-        polling::{self, MAX_NAMED, Observation},
-    },
+    Client, Result,
+    dialect::polling::Observation,
+    finder::{self, StateReader},
     model::{Job, JobId},
-    poll::{Clock, Cursor},
+    poll::Clock,
     store,
 };
-
-/// The whole list is fetched at least this often, whether or not Slurm reports a change.
-const LISTING_MAX_AGE: Duration = Duration::from_secs(60);
 
 /// What is remembered from one poll to the next.
 #[derive(Debug)]
 pub(super) struct Fetcher {
-    listing: Option<Listing>,
-    /// Where the next batch starts, when there are more arrays than one request can name.
-    next_array: u32,
+    states: StateReader,
     /// A poll of the store is of use only if it began after this.
     newer_than: Instant,
     stored: Option<store::Contents<Job>>,
@@ -35,23 +28,13 @@ pub(super) struct Fetcher {
 
 pub(super) struct Fetched {
     pub snapshot: Snapshot,
-    /// Numbers that were not asked about in this poll.
-    pub skipped: BTreeSet<u32>,
     pub asked_at: SystemTime,
-}
-
-#[derive(Debug)]
-struct Listing {
-    jobs: Vec<Observation>,
-    fetched: Instant,
-    cursor: Cursor,
 }
 
 impl Fetcher {
     pub fn new() -> Self {
         Self {
-            listing: None,
-            next_array: 0,
+            states: StateReader::default(),
             newer_than: Instant::now(),
             stored: None,
         }
@@ -67,7 +50,6 @@ impl Fetcher {
         self.stored = store::jobs_polled_after(client, self.newer_than, interval).await;
     }
 
-    /// Takes at most two requests, once the server's routes are known.
     pub async fn fetch(
         &mut self,
         client: &Client,
@@ -78,20 +60,10 @@ impl Fetcher {
             return Ok(fetched);
         }
         self.require_newer_answer();
-        if let Some(fetched) = self.states(client, numbers).await? {
-            return Ok(fetched);
-        }
         let asked_at = SystemTime::now();
-        let snapshot = match numbers.first() {
-            // On a busy site some job has always changed, and the list is long.
-            Some(&only) if numbers.len() == 1 && !JobId::Plain(only).is_federated() => {
-                Snapshot::new(&job(client, only).await?, numbers)
-            }
-            _ => Snapshot::new(self.all_jobs(client, clock).await?, numbers),
-        };
+        let observed = self.states.read(client, clock, numbers).await?;
         Ok(Fetched {
-            snapshot,
-            skipped: BTreeSet::new(),
+            snapshot: Snapshot::new(&observed, numbers),
             asked_at,
         })
     }
@@ -113,73 +85,14 @@ impl Fetcher {
             self.newer_than = stored.checked;
             Fetched {
                 snapshot,
-                skipped: BTreeSet::new(),
                 asked_at: SystemTime::now() - stored.checked.elapsed(),
             }
         })
-    }
-
-    async fn states(
-        &mut self,
-        client: &Client,
-        numbers: &BTreeSet<u32>,
-    ) -> Result<Option<Fetched>> {
-        let asked_at = SystemTime::now();
-        let (mut rows, mut skipped) = (Vec::new(), numbers.clone());
-        if numbers.len() > MAX_NAMED {
-            let Some(overview) = client.call_if_supported(polling::overview).await? else {
-                return Ok(None);
-            };
-            skipped.retain(|number| overview.arrays.contains(number));
-            rows = overview.jobs;
-        }
-        let named = next_batch(&skipped, &mut self.next_array, MAX_NAMED);
-        skipped.retain(|number| !named.contains(number));
-        let named = Vec::from_iter(named);
-        if !named.is_empty() {
-            match client
-                .call_if_supported(|server| polling::states_of(server, &named))
-                .await?
-                .flatten()
-            {
-                Some(states) => rows.extend(states),
-                None => return Ok(None),
-            }
-        }
-        Ok(Some(Fetched {
-            snapshot: Snapshot::new(&rows, numbers),
-            skipped,
-            asked_at,
-        }))
-    }
-
-    async fn all_jobs(&mut self, client: &Client, clock: &mut Clock) -> Result<&[Observation]> {
-        let known = (self.listing.take()).filter(|it| it.fetched.elapsed() < LISTING_MAX_AGE);
-        let mut listing = known.unwrap_or_else(|| Listing {
-            jobs: Vec::new(),
-            fetched: Instant::now(),
-            cursor: Cursor::default(),
-        });
-        if let Some(jobs) = listing.cursor.jobs_if_changed(client, clock).await? {
-            (listing.jobs, listing.fetched) = (jobs, Instant::now());
-        }
-        Ok(&self.listing.insert(listing).jobs)
     }
 }
 
 /// The full record with this number, and the others of an array that it leads.
 pub(super) async fn job(client: &Client, number: u32) -> Result<Vec<Observation>> {
-    match client.call(|server| jobs::by_number(server, number)).await {
-        Ok(jobs) => Ok(jobs.into_iter().map(Into::into).collect()),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        Err(error) => Err(error),
-    }
-}
-
-/// Up to `most` of the waiting numbers. It starts at `next` and wraps around, so that none starves.
-pub(super) fn next_batch(waiting: &BTreeSet<u32>, next: &mut u32, most: usize) -> BTreeSet<u32> {
-    let round = waiting.range(*next..).chain(waiting.range(..*next));
-    let turn = round.take(most).copied();
-    turn.inspect(|number| *next = number.wrapping_add(1))
-        .collect()
+    let records = finder::records_of(client, number).await?;
+    Ok(records.into_iter().map(Into::into).collect())
 }

@@ -1,7 +1,7 @@
 //! Waiting for jobs, with one poll for any number of them.
 //!
 //! ```no_run
-//! # async fn run(slurm: slurmrest::Client, job: slurmrest::model::JobId) -> slurmrest::Result<()> {
+//! # async fn run(slurm: slurmrest::Client, job: slurmrest::model::{JobFilter, JobId}) -> slurmrest::Result<()> {
 //! let outcome = slurm.wait(job).await?;
 //! if !outcome.succeeded() {
 //!     eprintln!("job {} ended as {}", outcome.id, outcome.state);
@@ -39,7 +39,11 @@ use poller::WatchPoller;
 pub use status::{Event, Status, Watch};
 use subscription::Subscription;
 
-use crate::{Client, Result, model::JobId, poll};
+use crate::{
+    Client, Result,
+    model::{JobFilter, JobId},
+    poll,
+};
 
 /// A handle on the poll that a [`Client`] and its clones share.
 ///
@@ -155,6 +159,6 @@ impl Watcher {
 
     /// Not generic, so that the poller is compiled here and not in each crate that watches.
     fn subscribe(&self, subscriptions: Vec<Subscription>) {
-        poll::subscribe::<WatchPoller>(&self.client, subscriptions);
+        poll::subscribe::<WatchPoller>(&self.client, &JobFilter::default(), subscriptions);
     }
 }

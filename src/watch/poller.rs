@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     federation,
-    fetcher::{self, Fetcher, next_batch},
+    fetcher::{self, Fetcher},
     purged_tasks::Evidence,
     snapshot::Snapshot,
     subscription::Subscription,
@@ -16,7 +16,8 @@ use super::{
 use crate::{
     Client, Error, ErrorKind, Result,
     dialect::polling::{self, Observation},
-    model::{JobId, Steps},
+    finder,
+    model::{JobFilter, JobId, Steps},
     poll::{Backoff, Clock, Poller, Skew},
 };
 
@@ -24,10 +25,10 @@ use crate::{
 const MAX_HISTORY_LOOKUPS: usize = 1000;
 /// How many full records one poll asks the controller for, one by one.
 const MAX_DETAIL_LOOKUPS: usize = 4;
+/// The same if slurmdbd cannot tell how the jobs ended, and a listing costs more.
+const MAX_RECORDS_PER_POLL: usize = 100;
 /// With more jobs than this, reading their reasons or identities would cost more than the polls.
 const MAX_REASONS_FOLLOWED: usize = 20;
-/// With more records than this to ask for, one list of all jobs costs less.
-const LONGEST_BACKLOG: usize = 4 * MAX_DETAIL_LOOKUPS;
 
 pub(super) struct WatchPoller {
     client: Client,
@@ -46,7 +47,7 @@ pub(super) struct WatchPoller {
 impl Poller for WatchPoller {
     type Subscription = Vec<Subscription>;
 
-    fn new(client: Client) -> Self {
+    fn new(client: Client, _: JobFilter) -> Self {
         Self {
             client,
             subscriptions: Vec::new(),
@@ -97,10 +98,8 @@ impl WatchPoller {
             .follow_to_siblings(&mut fetched.snapshot, &numbers)
             .await;
         for tracker in self.trackers() {
-            if !fetched.skipped.contains(&tracker.number()) {
-                tracker.note_gap(now, numbers.len() <= MAX_REASONS_FOLLOWED);
-                tracker.apply_listing(&fetched.snapshot, now);
-            }
+            tracker.note_gap(now, numbers.len() <= MAX_REASONS_FOLLOWED);
+            tracker.apply_listing(&fetched.snapshot, now);
             // A mistake in the settings, such as a missing cluster name, will not go away.
             if let Err(error) = &followed
                 && error.kind() == ErrorKind::InvalidInput
@@ -115,15 +114,15 @@ impl WatchPoller {
         let backlog = self.numbers(Tracker::wants_details).len();
         self.read_history(backlog > MAX_DETAIL_LOOKUPS).await;
         let wanted = self.numbers(Tracker::wants_details);
+        // While slurmdbd is working the backlog off, the controller is asked for only a few.
         let is_shrinking = wanted.len() < backlog;
-        // Each job of a federation would take a list of all jobs anyway.
-        let is_federated = wanted.iter().any(|&it| JobId::Plain(it).is_federated());
-        let is_long = wanted.len() > LONGEST_BACKLOG && !is_shrinking;
-        if (is_long || is_federated) && !self.has_listing_failed {
-            self.read_all_details().await?;
+        let most = if is_shrinking {
+            MAX_DETAIL_LOOKUPS
         } else {
-            self.read_details(&wanted).await?;
-        }
+            wanted.len()
+        };
+        self.read_details(wanted.into_iter().take(most).collect())
+            .await?;
         self.check_for_purged_tasks().await
     }
 
@@ -219,8 +218,11 @@ impl WatchPoller {
         self.clock.skew(&self.client).await
     }
 
-    async fn read_details(&mut self, wanted: &BTreeSet<u32>) -> Result<()> {
-        for &number in wanted.iter().take(MAX_DETAIL_LOOKUPS) {
+    async fn read_details(&mut self, wanted: BTreeSet<u32>) -> Result<()> {
+        if !self.has_listing_failed && finder::should_list(&self.client, &wanted).await {
+            return self.read_all_details().await;
+        }
+        for number in wanted.into_iter().take(MAX_RECORDS_PER_POLL) {
             let now = SystemTime::now();
             let jobs = match fetcher::job(&self.client, number).await {
                 Err(error) if is_not_offered(&error) => Vec::new(),
@@ -320,6 +322,14 @@ async fn history(client: &Client, numbers: &BTreeSet<u32>) -> Result<Option<Vec<
         Err(error) if is_not_offered(&error) => Ok(None),
         Err(error) => Err(error),
     }
+}
+
+/// Up to `most` of the waiting numbers. It starts at `next` and wraps around, so that none starves.
+fn next_batch(waiting: &BTreeSet<u32>, next: &mut u32, most: usize) -> BTreeSet<u32> {
+    let round = waiting.range(*next..).chain(waiting.range(..*next));
+    let turn = round.take(most).copied();
+    turn.inspect(|number| *next = number.wrapping_add(1))
+        .collect()
 }
 
 /// Whether the site does not offer this to the user, so that asking again is pointless.

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
     dialect::polling::Observation,
+    finder::reuse,
     model::{ArrayTasks, JobId},
 };
 
@@ -31,17 +32,13 @@ impl Snapshot {
     /// Keeps the latest run of each job, and nothing of earlier jobs that had the same number.
     pub fn of_history(mut runs: Vec<Observation>, wanted: &BTreeSet<u32>) -> Self {
         runs.sort_by_key(|run| run.submitted);
-        // The runs of a requeued job have one name. Another name means that the number was reused.
-        let (mut names, mut reused_at) = (HashMap::new(), HashMap::new());
-        for run in &runs {
-            let Some(number) = run.number else { continue };
-            if (names.insert(number, run.id)).is_some_and(|earlier| earlier != run.id) {
-                reused_at.insert(number, run.submitted);
-            }
-        }
+        let numbered = runs
+            .iter()
+            .filter_map(|run| Some((run.number?, run.id, run.submitted?)));
+        let reused_at = reuse::last_reuses(numbered);
         let is_current = |run: &&Observation| {
             let mut reuses = numbers_of(run).filter_map(|number| reused_at.get(&number));
-            reuses.all(|&reuse| run.submitted >= reuse)
+            reuses.all(|&reuse| run.submitted >= Some(reuse))
         };
         Self::new(runs.iter().filter(is_current), wanted)
     }

@@ -9,13 +9,15 @@ use crate::{
     Client, ErrorKind, Result,
     access::UserAccess,
     accounting::Balances,
-    compat, dialect,
-    model::{AssociationFilter, Job, JobId, JobState, License, Node, Partition, Reservation},
+    compat, dialect, finder,
+    model::{
+        AssociationFilter, Job, JobFilter, JobId, JobState, License, Node, Partition, Reservation,
+    },
 };
 
-/// After this many jobs have been read one by one, the rest come from one listing of the queue.
-const MAX_JOB_READS: usize = 32;
-/// The same for nodes.
+/// Each time that so many more jobs have been read one by one, a listing of the queue is considered.
+const JOB_READS_BETWEEN_CHECKS: usize = 32;
+/// After this many nodes have been read one by one, the rest come from one listing.
 pub(super) const MAX_NODE_READS: usize = 2;
 
 /// `None` until it has been asked for, and then `Some(None)` if it could not be read.
@@ -27,7 +29,9 @@ pub(super) struct Facts<'a> {
     pub failures: BTreeSet<String>,
     /// Records by the number that was asked for. The listing has each under its own number too.
     jobs: BTreeMap<u32, Vec<Arc<Job>>>,
-    queue: Lazy<Arc<Job>>,
+    has_listed_queue: bool,
+    /// By the Unix id of their owner, and their name.
+    namesakes: BTreeMap<(Option<u32>, String), Arc<[Arc<Job>]>>,
     single_nodes: BTreeMap<String, Option<Node>>,
     nodes: Lazy<Node>,
     partitions: Lazy<Partition>,
@@ -43,7 +47,8 @@ impl<'a> Facts<'a> {
             client,
             failures: BTreeSet::new(),
             jobs: BTreeMap::new(),
-            queue: None,
+            has_listed_queue: false,
+            namesakes: BTreeMap::new(),
             single_nodes: BTreeMap::new(),
             nodes: None,
             partitions: None,
@@ -57,9 +62,10 @@ impl<'a> Facts<'a> {
     /// The parts of a job that are pending or suspended. An unknown job has none.
     pub async fn stalled(&mut self, id: JobId) -> Result<Vec<Arc<Job>>> {
         let number = id.base();
-        if !self.jobs.contains_key(&number) && self.jobs.len() >= MAX_JOB_READS {
-            self.queue().await;
-        } else if !self.jobs.contains_key(&number) && !matches!(self.queue, Some(Some(_))) {
+        if !self.has_read(number) && self.should_list_queue().await {
+            self.list_queue().await?;
+        }
+        if !self.has_read(number) {
             let records = match self.client.job(number).await {
                 Err(error) if error.kind() == ErrorKind::NotFound => Vec::new(),
                 records => records?,
@@ -72,24 +78,40 @@ impl<'a> Facts<'a> {
         Ok(parts)
     }
 
-    /// Every job that is pending or suspended, in order of id.
-    pub async fn queue(&mut self) -> Option<Arc<[Arc<Job>]>> {
-        if self.queue.is_none() {
-            let listed = self.client.jobs().await;
-            let queue = self.unless_failed("The queue", listed).map(|jobs| {
-                let mut by_number = BTreeMap::<u32, Vec<_>>::new();
-                let jobs = Vec::from_iter(jobs.into_iter().map(Arc::new));
-                for job in &jobs {
-                    for number in BTreeSet::from([job.id.base(), job.raw_id]) {
-                        by_number.entry(number).or_default().push(Arc::clone(job));
-                    }
-                }
-                self.jobs = by_number;
-                jobs.into_iter().filter(|job| is_stalled(job)).collect()
-            });
-            self.queue = Some(queue);
+    /// The pending and suspended jobs that have this job's owner and name, in order of id.
+    pub async fn namesakes(&mut self, job: &Job) -> Arc<[Arc<Job>]> {
+        let key = (job.user_id, job.name.clone());
+        if !self.namesakes.contains_key(&key) {
+            let owner = job.user_id.iter().map(u32::to_string);
+            let filter = owner.fold(JobFilter::default().name(&job.name), JobFilter::user);
+            let read = self.client.jobs_matching(filter).await;
+            let jobs = self.unless_failed("The queue", read).into_iter().flatten();
+            let jobs = jobs.filter(|other| is_stalled(other) && other.name == job.name);
+            (self.namesakes).insert(key.clone(), jobs.map(Arc::new).collect());
         }
-        self.queue.clone().flatten()
+        Arc::clone(&self.namesakes[&key])
+    }
+
+    fn has_read(&self, number: u32) -> bool {
+        self.has_listed_queue || self.jobs.contains_key(&number)
+    }
+
+    /// Whether the reads so far have cost as much as a listing. As many more may follow.
+    async fn should_list_queue(&self) -> bool {
+        self.jobs.len().is_multiple_of(JOB_READS_BETWEEN_CHECKS)
+            && finder::should_list(self.client, &self.jobs.keys().copied().collect()).await
+    }
+
+    async fn list_queue(&mut self) -> Result<()> {
+        let listed = self.client.jobs().await?;
+        self.jobs.clear();
+        for job in listed.into_iter().map(Arc::new) {
+            for number in BTreeSet::from([job.id.base(), job.raw_id]) {
+                self.jobs.entry(number).or_default().push(Arc::clone(&job));
+            }
+        }
+        self.has_listed_queue = true;
+        Ok(())
     }
 
     /// One node, if reading it alone spares listing them all.

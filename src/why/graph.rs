@@ -174,7 +174,7 @@ async fn awaited(facts: &mut Facts<'_>, job: &Job, condition: &Condition) -> Vec
         }
         (&Condition::SameTaskSucceeds(array), _) => array.into(),
         (Condition::Singleton, _) => {
-            return namesakes(&facts.queue().await.unwrap_or_default(), job);
+            return earlier_namesakes(&facts.namesakes(job).await, job);
         }
         (Condition::Failed | Condition::Other, _) => return Vec::new(),
     };
@@ -185,11 +185,10 @@ async fn awaited(facts: &mut Facts<'_>, job: &Job, condition: &Condition) -> Vec
 }
 
 /// The user's earlier jobs of the same name, back to the first that waits for the rest itself.
-fn namesakes(queue: &[Arc<Job>], job: &Job) -> Vec<Arc<Job>> {
-    let earlier = &queue[..queue.partition_point(|other| other.id.base() < job.id.base())];
-    let is_namesake = |other: &&Arc<Job>| other.name == job.name && other.user_id == job.user_id;
+fn earlier_namesakes(namesakes: &[Arc<Job>], job: &Job) -> Vec<Arc<Job>> {
+    let earlier = &namesakes[..namesakes.partition_point(|other| other.id.base() < job.id.base())];
     let mut found = Vec::new();
-    for other in earlier.iter().rev().filter(is_namesake) {
+    for other in earlier.iter().rev() {
         found.push(Arc::clone(other));
         if other
             .dependency

@@ -9,11 +9,12 @@ use slurmrest::{
         Server,
         wiremock::{Mock, Request, ResponseTemplate, matchers::path_regex},
     },
-    model::{JobId, JobState, PendingReason},
+    model::{JobId, JobSpec, JobState, PendingReason},
+    watch::Event,
 };
 use tokio::time::sleep;
 
-use crate::{INTERVAL, POLLING_RELEASES, next, quick, shown, site_with, soon};
+use crate::{INTERVAL, POLLING_RELEASES, id, next, quick, shown, site_with, soon};
 
 const MANY: u32 = 120;
 
@@ -34,6 +35,29 @@ async fn waiters_share_one_request() {
         asked.retain(|path| !path.ends_with("/diag"));
         assert_eq!(asked.len(), 1, "{asked:?}");
     }
+}
+
+#[tokio::test]
+async fn no_poll_asks_for_the_states_of_the_whole_queue_or_of_a_large_array() {
+    let mock = site_with(MANY, "", "26.05").await;
+    let slurm = mock.client("alice").await.unwrap();
+    let array = JobSpec::command("true").option("array", "1-1000");
+    let array = slurm.submit(array).await.unwrap();
+    let mut events = quick(&slurm).events((1..=MANY).map(JobId::from).chain([array]));
+    soon(events.by_ref().take(MANY as usize + 1).count()).await;
+
+    mock.clear_requests();
+    mock.start_job(id(&format!("{array}_1"))).unwrap();
+    let Event::Changed(status) = soon(events.next()).await.unwrap() else {
+        panic!("the array has started");
+    };
+    assert_eq!((status.state, status.parts), (JobState::Running, 1000));
+    let requests = mock.requests();
+    for poll in requests.iter().filter(|sent| sent.path.ends_with("/state")) {
+        let names = Vec::from_iter(poll.query.iter().map(|(_, number)| id(number)));
+        assert_eq!(names, Vec::from_iter((1..=MANY).map(JobId::from)));
+    }
+    assert!(!paths(&mock).iter().any(|path| path.ends_with("/jobs")));
 }
 
 #[tokio::test]

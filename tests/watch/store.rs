@@ -138,8 +138,29 @@ async fn a_task_is_read_without_its_array_and_a_huge_array_is_never_spelt_out() 
     for _ in 0..6 {
         array("1-1000").await.unwrap();
     }
-    refresh(&mock, &store).await;
-    assert_eq!(refresh(&mock, &store).await.1, ["jobs"]);
+    for _ in 0..2 {
+        assert_eq!(refresh(&mock, &store).await.1, ["jobs"]);
+    }
+}
+
+#[tokio::test]
+async fn a_store_that_follows_a_filter_reads_only_its_matches() {
+    let (mock, slurm, _) = loaded(300, "26.05").await;
+    let submit = |name: &str| slurm.submit(JobSpec::command("true").name(name));
+    let first = submit("mine").await.unwrap();
+    let waiting = JobFilter::default().name("mine").state(JobState::Pending);
+    let store = manual(&slurm).following(waiting);
+    let ids = |jobs: &Snapshot<Job>| Vec::from_iter(jobs.iter().map(|job| job.id));
+    assert_eq!(ids(&soon(store.jobs()).await.unwrap()), [first]);
+    assert_eq!(refresh(&mock, &store).await.1, ["jobs/state"]);
+
+    submit("other").await.unwrap();
+    let second = submit("mine").await.unwrap();
+    mock.start_job(first).unwrap();
+    let (jobs, mut asked) = refresh(&mock, &store).await;
+    assert_eq!(ids(&jobs), [second]);
+    asked.retain(|route| route.starts_with("job/"));
+    assert_eq!(asked, [format!("job/{second}"), format!("job/{first}")]);
 }
 
 #[tokio::test]
@@ -178,7 +199,7 @@ async fn a_hidden_job_is_asked_for_once_and_never_shown() {
     assert_eq!((jobs.items.len(), asked), (100, vec!["jobs/state".into()]));
 
     let (mock, _, store) = loaded(2, "26.05").await;
-    stub_states(&mock, (1..=500).map(|it| it.to_string())).await;
+    stub_states(&mock, (1..=900).map(|it| it.to_string())).await;
     assert_eq!(refresh(&mock, &store).await.1, ["jobs/state", "jobs"]);
     assert_eq!(refresh(&mock, &store).await.1, ["jobs"]);
 }

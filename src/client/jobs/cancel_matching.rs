@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::{control::require_cancellable_alone, sort};
 use crate::{
     Client, Error, ErrorKind, Result,
-    dialect::{
-        self,
-        jobs::control::{self, CancelReport},
-    },
+    dialect::jobs::control::{self, CancelReport},
+    finder::{self, owners::Owners},
     model::{ArrayTasks, Job, JobFilter, JobId, JobState, Outcomes},
 };
 
@@ -37,7 +35,7 @@ impl Client {
     /// squeue. The names of jobs and users must match in letter case, and a job that waits for
     /// several partitions matches only if the filter has them all.
     ///
-    /// It lists the jobs first, which costs as much as [`jobs`](Self::jobs). A job that has left
+    /// It first finds the jobs, at the cost of `jobs_matching`. A job that has left
     /// the filter's states by the time that it is reached is spared, and has no outcome. It is no
     /// error if none matches.
     ///
@@ -63,12 +61,14 @@ impl Client {
             ));
         }
         let slurm = self.uncached();
-        let mut jobs = slurm.call(dialect::jobs::list).await?;
+        let mut jobs = finder::records_for(&slurm, &filter).await?;
         // This comes first, because the names that accounting adds are in lower case.
         jobs.retain(|job| !filter.excludes_owner_as_spelt(job));
         slurm.complete(&mut jobs).await;
         sort(&mut jobs);
-        slurm.require_decided_owners(&filter, &jobs).await?;
+        let filter = Owners::of(&filter, jobs.iter())
+            .decided_with(&slurm)
+            .await?;
 
         let targets = targets(&jobs, &filter)?;
         let mut progress = Progress::default();

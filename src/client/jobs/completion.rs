@@ -17,6 +17,7 @@ use crate::{
         jobs::{self, association_user, has_unclear_path, set_user_in_output_paths},
         polling,
     },
+    finder::{self, Size, reuse::is_present_run},
     model::{
         ArrayTasks, Job, JobFlag, JobId, JobRecord, JobState, Release, RunState, Steps, Timestamp,
     },
@@ -188,11 +189,20 @@ impl Client {
         Ok(())
     }
 
-    /// The whole lists of tasks in these shared records.
+    /// The whole lists of tasks in these shared records. `jobs/state` is never behind, as accounting
+    /// may be, but it is too dear for long lists.
     async fn pending_tasks(&self, shared: &[&Job]) -> Result<TaskLists> {
         let numbers = Vec::from_iter(BTreeSet::from_iter(shared.iter().map(|job| job.raw_id)));
+        let queue = finder::queue_size(self).await;
+        if queue.is_ok_and(|queue| !queue.has_affordable_states()) {
+            let recorded = self.recorded_pending_tasks(shared).await?;
+            let tasks = recorded.values().map(|tasks| tasks.len() as u64).sum();
+            if !Size::of_plain_jobs(tasks).has_affordable_states() {
+                return Ok(recorded);
+            }
+        }
         let mut lists = TaskLists::new();
-        for batch in numbers.chunks(polling::MAX_NAMED) {
+        for batch in numbers.chunks(polling::MAX_NAMED_ARRAYS) {
             let rows = self.call_if_supported(|server| polling::states_of(server, batch));
             let Some(rows) = rows.await?.flatten() else {
                 return self.recorded_pending_tasks(shared).await;
@@ -263,11 +273,6 @@ fn is_cut(job: &Job) -> bool {
 fn indices_in(tasks: Option<&ArrayTasks>) -> impl Iterator<Item = u32> {
     let indices = tasks.into_iter().flat_map(ArrayTasks::iter);
     indices.take(ArrayTasks::LARGEST_COUNT)
-}
-
-/// Whether a record is of the run that the controller has, rather than an earlier job or run.
-fn is_present_run(record: &JobRecord, job: &Job) -> bool {
-    record.raw_id == job.raw_id && Some(record.submit_time) == job.submit_time
 }
 
 fn copy_run(run: &JobRecord, job: &mut Job) {

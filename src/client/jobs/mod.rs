@@ -13,12 +13,10 @@ mod completion;
 mod signal_rights;
 mod update;
 
-use std::collections::HashSet;
-
 use super::Client;
 use crate::{
     Error, ErrorKind, Result, dialect,
-    model::{Job, JobFilter, JobId},
+    model::{Job, JobId},
 };
 
 impl Client {
@@ -29,33 +27,6 @@ impl Client {
             ErrorKind::NotFound => error.context(no_such_job(id)),
             _ => error,
         })
-    }
-
-    /// Fails unless each job whose owner has no name is known not to belong to the filter's users.
-    async fn require_decided_owners(&self, filter: &JobFilter, jobs: &[Job]) -> Result<()> {
-        let is_undecided = |job: &&Job| filter.matches(job).is_none();
-        let undecided: Vec<&Job> = jobs.iter().filter(is_undecided).collect();
-        let Some(example) = undecided.first() else {
-            return Ok(());
-        };
-        let owners = jobs.iter().filter_map(|job| job.user.as_deref());
-        let owners: HashSet<String> = owners.map(str::to_lowercase).collect();
-        let all_lack_associations = self.server().await?.newest("slurmdb").is_some()
-            && undecided.iter().all(|job| job.association_id.is_none());
-        for name in filter.user_names() {
-            // Either all jobs with this user's id have the name, or all would have an association.
-            let is_decided = owners.contains(&name.to_lowercase())
-                || all_lack_associations && self.has_association(name).await?;
-            if !is_decided {
-                return Err(Error::unsupported(format!(
-                    "cannot tell whether job {} belongs to {name}, because neither slurmrestd's \
-                     host nor accounting knows the name of its owner; give the user's Unix id \
-                     instead of the name",
-                    example.id
-                )));
-            }
-        }
-        Ok(())
     }
 }
 

@@ -3,6 +3,7 @@
 use super::{sort, those_covering};
 use crate::{
     Client, Result, dialect,
+    finder::{self, owners::Owners},
     model::{Job, JobFilter, JobId},
 };
 
@@ -33,7 +34,10 @@ impl Client {
         Ok(jobs)
     }
 
-    /// Some of the [`jobs`](Self::jobs). slurmrestd has no filters, so this costs as much as all.
+    /// Some of the [`jobs`](Self::jobs).
+    ///
+    /// A filter with an id, a user, an account or a job's name costs about what its matches cost.
+    /// slurmrestd has no way to narrow the others, so they cost as much as all jobs.
     ///
     /// ```no_run
     /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
@@ -50,9 +54,11 @@ impl Client {
     /// user, and neither slurmrestd's host nor accounting can tell whether some job is theirs.
     #[doc(alias = "squeue")]
     pub async fn jobs_matching(&self, filter: JobFilter) -> Result<Vec<Job>> {
-        let mut jobs = self.jobs().await?;
-        self.require_decided_owners(&filter, &jobs).await?;
+        let mut jobs = finder::records_for(self, &filter).await?;
+        self.complete(&mut jobs).await;
+        let filter = Owners::of(&filter, jobs.iter()).decided_with(self).await?;
         jobs.retain(|job| filter.matches(job) == Some(true));
+        sort(&mut jobs);
         Ok(jobs)
     }
 

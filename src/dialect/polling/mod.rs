@@ -1,12 +1,16 @@
 //! The cheapest ways to learn the states of jobs repeatedly.
 
+mod accounting;
 mod changes;
 mod retention;
 mod states;
 
+pub(crate) use accounting::{Conditions, MAX_SEARCHED_IDS, Scope, privileges, recorded_jobs};
 pub(crate) use changes::{controller_time, jobs_changed_since};
 pub(crate) use retention::min_job_age;
-pub(crate) use states::{MAX_NAMED, QueueRow, overview, queue, states_of};
+pub(crate) use states::{
+    MAX_NAMED, MAX_NAMED_ARRAYS, QueueRow, numbers_each_record, overview, queue, rows_of, states_of,
+};
 
 use crate::model::{ArrayTasks, ExitStatus, Job, JobFlag, JobId, JobRecord, JobState, Timestamp};
 

@@ -16,15 +16,17 @@ use crate::{
         jobs::WireState,
         wire::{Text, record},
     },
-    model::{ApiVersion, ArrayTasks, JobFlag, JobId, JobState},
+    model::{ApiVersion, ArrayTasks, Job, JobFlag, JobId, JobState},
     server::Server,
     transport::{Call, Request},
 };
 
-/// How many jobs of ten digits one URL can name twice.
-pub(crate) const MAX_NAMED: usize = 100;
+/// How many jobs of ten digits one URL can name.
+pub(crate) const MAX_NAMED: usize = 200;
+/// [`states_of`] names each twice.
+pub(crate) const MAX_NAMED_ARRAYS: usize = MAX_NAMED / 2;
 
-/// The whole queue, except for the tasks of arrays, whose rows do not say which array they are in.
+/// Some jobs, except for the tasks of arrays, whose rows do not say which array they are in.
 #[derive(Debug, Default)]
 pub(crate) struct Overview {
     /// All but arrays.
@@ -33,12 +35,13 @@ pub(crate) struct Overview {
     pub arrays: BTreeSet<u32>,
 }
 
-/// One row of the whole queue. The controller sends them for jobs that `PrivateData` hides too.
+/// One row of the reply. The controller sends them for jobs that `PrivateData` hides too.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct QueueRow {
     /// The number of the row's record or, if `names_array`, of the array that the record is in.
     pub number: u32,
     pub names_array: bool,
+    pub is_of_array: bool,
     /// Set if the row is about one task, which may have a record of its own or share one.
     pub index: Option<u32>,
     /// Set if the row is about several tasks that share a record.
@@ -47,9 +50,37 @@ pub(crate) struct QueueRow {
     pub flags: Vec<JobFlag>,
 }
 
+impl From<&Job> for QueueRow {
+    fn from(job: &Job) -> Self {
+        let index = match job.id {
+            JobId::Task { index, .. } => Some(index),
+            _ => None,
+        };
+        Self {
+            number: job.raw_id,
+            names_array: false,
+            is_of_array: index.is_some() || job.array_tasks.is_some(),
+            index,
+            tasks: job.array_tasks.clone(),
+            state: job.state.clone(),
+            flags: job.state_flags.clone(),
+        }
+    }
+}
+
+/// Whether the server has this route, and gives each record's own number in it.
+pub(crate) fn numbers_each_record(server: &Server) -> bool {
+    route(server, &[]).is_ok_and(|(version, _)| version.has(compat::JOB_STATES_MISNAME_TASKS))
+}
+
 /// The whole queue, or `None` if a row cannot be read, so that its job is not taken to be gone.
 pub(crate) fn queue(server: &Server) -> Result<Call<Option<Vec<QueueRow>>>> {
-    let (version, request) = route(server)?;
+    rows_of(server, &[])
+}
+
+/// The same for these jobs, of which there is at least one.
+pub(crate) fn rows_of(server: &Server, numbers: &[u32]) -> Result<Call<Option<Vec<QueueRow>>>> {
+    let (version, request) = route(server, numbers)?;
     let misnames_tasks = version.has(compat::JOB_STATES_MISNAME_TASKS);
     let convert = move |row: Row| {
         let index = match row.observation.id {
@@ -59,6 +90,7 @@ pub(crate) fn queue(server: &Server) -> Result<Call<Option<Vec<QueueRow>>>> {
         QueueRow {
             number: row.prefix,
             names_array: index.is_some() && !misnames_tasks,
+            is_of_array: row.is_of_array,
             index,
             tasks: row.observation.tasks,
             state: row.observation.state,
@@ -71,8 +103,8 @@ pub(crate) fn queue(server: &Server) -> Result<Call<Option<Vec<QueueRow>>>> {
     }))
 }
 
-pub(crate) fn overview(server: &Server) -> Result<Call<Overview>> {
-    let (_, request) = route(server)?;
+pub(crate) fn overview(server: &Server, numbers: &[u32]) -> Result<Call<Overview>> {
+    let (_, request) = route(server, numbers)?;
     Ok(Call::object(request, |reply: Reply, _| {
         let mut overview = Overview::default();
         for row in reply.rows() {
@@ -93,15 +125,13 @@ pub(crate) fn states_of(
     server: &Server,
     numbers: &[u32],
 ) -> Result<Call<Option<Vec<Observation>>>> {
-    let (version, request) = route(server)?;
+    let (version, _) = route(server, &[])?;
     let misnames_tasks = version.has(compat::JOB_STATES_MISNAME_TASKS);
     // The end of the reply marks the end of the last job's rows.
     let times = |place| 1 + usize::from(misnames_tasks && place + 1 < numbers.len());
-    let request = (numbers.iter().enumerate())
-        .flat_map(|(place, number)| std::iter::repeat_n(number, times(place)))
-        .fold(request, |request, number| {
-            request.narrowed_by("job_id", number)
-        });
+    let names = (numbers.iter().enumerate())
+        .flat_map(|(place, &number)| std::iter::repeat_n(number, times(place)));
+    let (_, request) = route(server, &Vec::from_iter(names))?;
     let numbers = numbers.to_vec();
     Ok(Call::object(request, move |reply: Reply, _| {
         let rows = reply.rows();
@@ -113,7 +143,8 @@ pub(crate) fn states_of(
     }))
 }
 
-fn route(server: &Server) -> Result<(ApiVersion, Request)> {
+/// The request for these jobs, or for all if there are none.
+fn route(server: &Server, numbers: &[u32]) -> Result<(ApiVersion, Request)> {
     if server.release.has(compat::JOB_STATES_UNRELIABLE) {
         return Err(Error::unsupported(
             "jobs/state needs Slurm 23.11.7 or later",
@@ -121,7 +152,11 @@ fn route(server: &Server) -> Result<(ApiVersion, Request)> {
     }
     let route = "slurm/jobs/state";
     let (version, request) = server.route_with(compat::JOB_STATES, Method::GET, route)?;
-    Ok((version, request.large_listing()))
+    let narrow = |request: Request, number| request.narrowed_by("job_id", number);
+    Ok((
+        version,
+        numbers.iter().fold(request.large_listing(), narrow),
+    ))
 }
 
 fn rename_tasks(mut rows: &[Row], mut numbers: &[u32]) -> Option<Vec<Observation>> {

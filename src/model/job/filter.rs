@@ -1,5 +1,7 @@
 //! Which of the controller's jobs to list.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Deserializer, Serialize, de};
 
 use super::{Job, JobFlag, JobId, JobState};
@@ -48,7 +50,7 @@ const STATE_NAMES: [(&str, &str); 24] = [
 /// Its serde form has a list for each kind of condition that is set, as in
 /// `{"users": ["ada"], "states": ["PENDING"]}`. An unknown key or state is an error, and so is an
 /// empty list, so that a mistake never widens a filter.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct JobFilter {
@@ -233,6 +235,16 @@ impl JobFilter {
             && self.ids.is_empty()
             && self.nodes.is_empty()
             && self.allows_every_state()
+    }
+
+    /// The numbers under which the controller has the jobs that were given by id.
+    pub(crate) fn numbers(&self) -> BTreeSet<u32> {
+        self.ids.iter().map(|id| id.base()).collect()
+    }
+
+    /// The users, accounts and job names.
+    pub(crate) fn searchable(&self) -> [&[String]; 3] {
+        [&self.users, &self.accounts, &self.names]
     }
 
     /// The users that were given by name.

@@ -5,7 +5,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::{dialect::polling::Observation, model::Timestamp, poll::Skew};
+use crate::{dialect::polling::Observation, finder::reuse, model::Timestamp, poll::Skew};
 
 /// By how much a reading of the controller's clock can be too early.
 const CLOCK_MARGIN: Duration = Duration::from_secs(60);
@@ -93,5 +93,5 @@ impl Identity {
 
 /// Whether the record is known to have another owner.
 fn has_other_owner(owner: Option<&String>, record: &Observation) -> bool {
-    (owner.zip(record.owner.as_ref())).is_some_and(|(own, other)| own != other)
+    reuse::has_other_owner(owner.map(String::as_str), record.owner.as_deref())
 }

@@ -1,6 +1,7 @@
 //! The watcher, the store and their commands, against what Slurm's own commands show.
 
 mod exporter;
+mod finding;
 mod outcomes;
 mod restarts;
 #[path = "../../watch/scrape.rs"]

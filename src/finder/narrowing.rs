@@ -1,0 +1,238 @@
+//! Narrows a filter by user, account or name to some numbers, with the help of accounting.
+//!
+//! A job that matches is one of these three:
+//!
+//! 1. It had not ended at the last [census](super::census), and accounting lists it.
+//! 2. It had ended, so that the census has its id, and accounting tells whether it matches.
+//! 3. It is among the [newest](super::newest), which accounting may not have yet.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use super::{
+    Counters, Found, Size,
+    census::{Census, numbers_in},
+    costs,
+    counters::CLOCK_MARGIN,
+    memory::{Memory, Turn},
+    newest, rows_of,
+};
+use crate::{
+    Client, Result, compat,
+    dialect::{
+        self,
+        polling::{self, Conditions, MAX_SEARCHED_IDS, QueueRow, Scope},
+    },
+    model::{JobFilter, JobRecord, Timestamp},
+};
+
+/// For how many seconds a census is used. Accounting also lists each job that has ended since.
+const CENSUS_MAX_AGE: u64 = 600;
+/// About how many requests narrowing takes.
+const USUAL_REQUESTS: usize = 8;
+/// A longer `jobs/state` is not risked on a guess: it goes on after the client has given up.
+const DEAREST_GUESSED_CENSUS: Duration = Duration::from_secs(5);
+/// If one job in this many matches, finding and reading each costs about as much as a listing.
+const LISTING_SHARE: usize = 5;
+/// So few jobs are read without first asking whether the controller still has them.
+const FEW: usize = 8;
+
+/// One attempt to narrow a filter.
+pub(super) struct Search<'a> {
+    /// It does not retry, since the listing is there to fall back on.
+    pub client: Client,
+    pub counters: Counters,
+    pub user: String,
+    cluster: String,
+    conditions: Conditions<'a>,
+}
+
+pub(super) async fn locate(client: &Client, filter: &JobFilter) -> Result<Found> {
+    let search = unless_failed(Search::begin(client, filter).await);
+    if let Some(search) = &search
+        && let Some(numbers) = unless_failed(search.numbers().await)
+    {
+        return Ok(Found::Among(numbers));
+    }
+    let jobs = client.call(dialect::jobs::list).await?;
+    if let Some(search) = search {
+        search
+            .learn_from(&Vec::from_iter(jobs.iter().map(QueueRow::from)))
+            .await?;
+    }
+    Ok(Found::Listed(jobs))
+}
+
+/// Whatever is wrong with the controller, the listing reports it.
+fn unless_failed<T>(outcome: Result<Option<T>>) -> Option<T> {
+    let note = |error: &_| tracing::debug!(%error, "could not narrow the filter; listing all jobs");
+    outcome.inspect_err(note).ok().flatten()
+}
+
+impl<'a> Search<'a> {
+    async fn begin(client: &Client, filter: &'a JobFilter) -> Result<Option<Self>> {
+        let conditions = Conditions::of(filter);
+        let server = client.server().await?;
+        if conditions.is_empty() || !server.has_accounting || !polling::numbers_each_record(&server)
+        {
+            return Ok(None);
+        }
+        let client = client.uncached().without_retries();
+        Ok(Some(Self {
+            counters: Counters::read(&client).await?,
+            user: client.user_name().await?,
+            cluster: client.cluster_name().await?,
+            conditions,
+            client,
+        }))
+    }
+
+    /// `None` if a listing costs less, or if some job could be missed.
+    async fn numbers(&self) -> Result<Option<BTreeSet<u32>>> {
+        let mut turn = Turn::take(&self.client).await?;
+        let memory = turn.memory(&self.counters);
+        let conditions = self.trusted_conditions(memory).await?;
+        if conditions.is_empty() || memory.sees_all_jobs(&self.user) == Some(false) {
+            return Ok(None);
+        }
+        if !self.update_census(memory).await? || !newest::check_accounting(self, memory).await? {
+            return Ok(None);
+        }
+        let census = memory.census.clone();
+        drop(turn);
+        match census {
+            Some(census) => self.numbers_given(&census, conditions).await,
+            None => Ok(None),
+        }
+    }
+
+    /// A job's owner never changes. Its name and account can, and accounting may not have heard.
+    async fn trusted_conditions(&self, memory: &Memory) -> Result<Conditions<'a>> {
+        let is_late = self
+            .client
+            .server()
+            .await?
+            .release
+            .has(compat::JOBS_RECORDED_LATE);
+        let may_lack_a_change = self.counters.database_queue > 0
+            || is_late && memory.seconds_without_updates(&self.counters) < newest::RECORDING_DELAY;
+        Ok(if may_lack_a_change {
+            self.conditions.only_users()
+        } else {
+            self.conditions
+        })
+    }
+
+    /// Returns whether the memory now has a census that is current and of use.
+    async fn update_census(&self, memory: &mut Memory) -> Result<bool> {
+        let known = memory.size(&self.user, &self.counters);
+        let size = known.unwrap_or(self.counters.guess);
+        if !is_worth_it(Duration::ZERO, size) {
+            return Ok(false);
+        }
+        if let Some(census) = memory
+            .census_for(&self.user)
+            .filter(|it| self.is_current(it))
+        {
+            let added = Size::of_plain_jobs(newest::tasks_added(self, &census.newest));
+            if !census.is_in_order || !is_worth_it(added.states_cost(), size) {
+                return Ok(false);
+            }
+            if newest::catch_up(self, &mut census.newest).await? {
+                return Ok(true);
+            }
+        }
+        let is_risky = known.is_none() && size.states_cost() > DEAREST_GUESSED_CENSUS;
+        if is_risky || !is_worth_it(size.states_cost(), size) {
+            return Ok(false);
+        }
+        let Some(rows) = self.client.call(polling::queue).await? else {
+            return Ok(false);
+        };
+        let census = memory
+            .census
+            .insert(Census::new(self.counters, &rows, None));
+        Ok(census.is_in_order)
+    }
+
+    /// Its sample no longer stands for a queue that has grown much.
+    fn is_current(&self, census: &Census) -> bool {
+        let added = self.counters.grown(Size::default(), &census.taken);
+        self.counters.now.since(census.taken.now).as_secs() < CENSUS_MAX_AGE
+            && added.records <= census.size.records / LISTING_SHARE as u64
+    }
+
+    async fn numbers_given(
+        &self,
+        census: &Census,
+        conditions: Conditions<'_>,
+    ) -> Result<Option<BTreeSet<u32>>> {
+        let sampled = self
+            .recorded(conditions, Scope::Ids(&census.sample))
+            .await?;
+        let sampled = BTreeSet::from_iter(sampled.iter().map(|record| record.raw_id));
+        let matches = census
+            .sample
+            .iter()
+            .filter(|id| sampled.contains(&id.base()));
+        if matches.count() * LISTING_SHARE >= census.sample.len() {
+            return Ok(None);
+        }
+
+        let start =
+            Timestamp::from_unix(census.taken.now.unix() - CLOCK_MARGIN as i64).unwrap_or_default();
+        let mut records = self.recorded(conditions, Scope::NotEndedBy(start)).await?;
+        let found = BTreeSet::from_iter(records.iter().map(|record| record.raw_id));
+        let mut ended = census.ended.clone();
+        ended.retain(|id| !found.contains(&id.base()));
+        for ids in ended.chunks(MAX_SEARCHED_IDS) {
+            records.extend(self.recorded(conditions, Scope::Ids(ids)).await?);
+        }
+
+        self.drop_purged(&mut records).await?;
+        let mut numbers = BTreeSet::from_iter(records.iter().map(|record| record.id.base()));
+        numbers.extend(&census.newest.unrecorded);
+        let count = numbers.len().max(records.len());
+        Ok((!super::is_listing_cheaper(&numbers, count, census.size)).then_some(numbers))
+    }
+
+    /// Accounting also lists jobs that the controller has purged, or has lost: runaway jobs.
+    async fn drop_purged(&self, records: &mut Vec<JobRecord>) -> Result<()> {
+        // The states of an array would be a row for each pending task.
+        let is_plain = |record: &JobRecord| record.id.is_plain() && record.array_tasks.is_none();
+        let plain = records.iter().filter(|record| is_plain(record));
+        let plain = BTreeSet::from_iter(plain.map(|record| record.raw_id));
+        if plain.len() > FEW
+            && let Some(rows) = rows_of(&self.client, &plain).await?
+        {
+            let present = numbers_in(&rows);
+            records.retain(|record| !is_plain(record) || present.contains(&record.raw_id));
+        }
+        Ok(())
+    }
+
+    pub async fn recorded(
+        &self,
+        conditions: Conditions<'_>,
+        scope: Scope<'_>,
+    ) -> Result<Vec<JobRecord>> {
+        let search = |server: &_| polling::recorded_jobs(server, &self.cluster, conditions, scope);
+        self.client.call(search).await
+    }
+
+    /// A listing serves as a census too, unless there is a better one.
+    async fn learn_from(&self, rows: &[QueueRow]) -> Result<()> {
+        let mut turn = Turn::take(&self.client).await?;
+        let memory = turn.memory(&self.counters);
+        let is_better = |census: &Census| census.only_for.is_none() && self.is_current(census);
+        let census = Census::new(self.counters, rows, Some(self.user.clone()));
+        if !memory.census.as_ref().is_some_and(is_better) {
+            memory.census = Some(census);
+        }
+        Ok(())
+    }
+}
+
+/// Whether narrowing, which begins with this cost, is likely to spare much of a listing.
+fn is_worth_it(first_cost: Duration, queue: Size) -> bool {
+    (first_cost + costs::reading(USUAL_REQUESTS, 0)) * 3 < queue.records_cost()
+}
