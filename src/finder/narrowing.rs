@@ -210,6 +210,10 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    pub fn is_for_own_jobs(&self) -> bool {
+        matches!(self.conditions.users, [only] if *only == self.user)
+    }
+
     pub async fn recorded(
         &self,
         conditions: Conditions<'_>,

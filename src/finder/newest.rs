@@ -24,6 +24,15 @@ const LONGEST_GAP: u32 = MAX_NAMED as u32 / 2;
 /// For how many more batches than the new jobs need they are looked for.
 const SPARE_BATCHES: u64 = 4;
 
+/// Which jobs accounting shows to a user.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Visibility {
+    All,
+    Some,
+    /// It showed all that were tried, but would have shown those in any case.
+    Unknown,
+}
+
 pub(super) fn tasks_added(search: &Search<'_>, newest: &Newest) -> u64 {
     (search.counters.tasks_submitted).saturating_sub(newest.tasks_submitted)
 }
@@ -74,12 +83,18 @@ pub(super) async fn check_accounting(search: &Search<'_>, memory: &mut Memory) -
     if is_known_to_see_all {
         return Ok(is_complete);
     }
-    let sees_all = sees_all_jobs(search, census, &records).await?;
+    let visibility = visibility(search, census, &records).await?;
     // A slurmdbd that is catching up also seems to hide jobs.
-    if sees_all || search.counters.database_queue == 0 {
+    let is_sure = match visibility {
+        Visibility::All => true,
+        Visibility::Some => search.counters.database_queue == 0,
+        Visibility::Unknown => return Ok(is_complete && search.is_for_own_jobs()),
+    };
+    let sees_all = visibility == Visibility::All;
+    if is_sure {
         memory.note_visibility(&search.user, sees_all, search.counters.now);
     }
-    Ok(sees_all && is_complete)
+    Ok(is_complete && sees_all)
 }
 
 /// Notes the newest of these records that vouches for all jobs before it. Returns whether one does.
@@ -113,7 +128,11 @@ async fn note_recorded(
 
 /// Under `PrivateData=jobs`, which slurmdbd does not tell, it shows only a user's own jobs and those
 /// of the accounts that they coordinate.
-async fn sees_all_jobs(search: &Search<'_>, census: &Census, seen: &[JobRecord]) -> Result<bool> {
+async fn visibility(
+    search: &Search<'_>,
+    census: &Census,
+    seen: &[JobRecord],
+) -> Result<Visibility> {
     let user = &search.user;
     let privileges = search
         .client
@@ -121,15 +140,21 @@ async fn sees_all_jobs(search: &Search<'_>, census: &Census, seen: &[JobRecord])
         .await?;
     let is_of_stranger = |record: &JobRecord| {
         let coordinated = &privileges.coordinated_accounts;
-        (record.user.as_ref()).is_some_and(|owner| !owner.eq_ignore_ascii_case(user))
+        reuse::has_other_owner(record.user.as_deref(), Some(user))
             && (record.account.as_ref()).is_some_and(|account| !coordinated.contains(account))
     };
-    Ok(privileges.is_operator
-        || seen.iter().any(is_of_stranger)
-        || unfiltered(search, &census.witnesses)
-            .await?
-            .iter()
-            .any(is_of_stranger))
+    if privileges.is_operator || seen.iter().any(is_of_stranger) {
+        return Ok(Visibility::All);
+    }
+    let records = unfiltered(search, &census.witnesses).await?;
+    let is_shown = |id: &JobId| records.iter().any(|record| record.raw_id == id.base());
+    Ok(if records.iter().any(is_of_stranger) {
+        Visibility::All
+    } else if census.witnesses.iter().all(is_shown) {
+        Visibility::Unknown
+    } else {
+        Visibility::Some
+    })
 }
 
 async fn unfiltered(search: &Search<'_>, ids: &[JobId]) -> Result<Vec<JobRecord>> {

@@ -148,7 +148,10 @@ async fn a_store_that_follows_a_filter_reads_only_its_matches() {
     let (mock, slurm, _) = loaded(300, "26.05").await;
     let submit = |name: &str| slurm.submit(JobSpec::command("true").name(name));
     let first = submit("mine").await.unwrap();
-    let waiting = JobFilter::default().name("mine").state(JobState::Pending);
+    let waiting = JobFilter::default()
+        .user("alice")
+        .name("mine")
+        .state(JobState::Pending);
     let store = manual(&slurm).following(waiting);
     let ids = |jobs: &Snapshot<Job>| Vec::from_iter(jobs.iter().map(|job| job.id));
     assert_eq!(ids(&soon(store.jobs()).await.unwrap()), [first]);

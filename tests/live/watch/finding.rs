@@ -125,7 +125,7 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
     let site = site(suite).append("slurmdbd.conf", "CommitDelay=2");
     let site = start_with_other_jobs(site.append("slurm.conf", "Epilog=/tmp/epilog"));
     let epilog = format!(
-        "[ $SLURM_JOB_NAME != stuck ] || {}",
+        "[ ! -e /tmp/stuck-$SLURM_JOB_ID ] || {}",
         until_open("epilog-ends")
     );
     site.sh(&format!(
@@ -136,9 +136,9 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
     // Two jobs that accounting takes to have ended long ago, and one that the controller has lost.
     let (done, stuck) = (
         sbatch("-J done --wrap true"),
-        sbatch("-J stuck --wrap true"),
+        sbatch("-J stuck --wrap 'touch /tmp/stuck-$SLURM_JOB_ID'"),
     );
-    let held = sbatch("-H -J Held -p batch,open --wrap true");
+    let held = sbatch("-H -J Held -p batch,steady --wrap true");
     sbatch(&format!("-J array -a 1-30 -d afterok:{held} --wrap true"));
     sbatch("-J parts --begin now+1hour --wrap true : -n 1");
     let ends = format!("sacct -nX -j {done},{stuck} -o state | grep -c COMPLETED || true");
@@ -159,7 +159,7 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
         "-u physicist",
         "-n held",
         "-A physics",
-        "-u physicist -p open",
+        "-u physicist -p steady",
         "-n stuck",
     ];
     let asker = Asker::new(&site, "physicist").await;
@@ -190,7 +190,7 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
     drop(store);
 
     site.sh(&format!(
-        "scontrol update JobId={held} Name=moved Account=teaching Partition=open"
+        "scontrol update JobId={held} Name=moved Account=teaching Partition=steady"
     ));
     tokio::time::sleep(Duration::from_secs(3)).await;
     for options in ["-n moved", "-n held", "-A teaching", "-A physics"] {
@@ -246,7 +246,7 @@ async fn while_accounting_hides_jobs(suite: Suite) {
     for site in sites.map(start_with_other_jobs) {
         // The physicist coordinates physics, and so may see more than a student.
         for user in ["chemist", "physicist", "student"] {
-            site.sh_as(user, "sbatch -H -p open -J shared --wrap true");
+            site.sh_as(user, "sbatch -H -p batch -J shared --wrap true");
         }
         for user in ["student", "physicist", "root"] {
             let asker = Asker::new(&site, user).await;
