@@ -64,7 +64,9 @@ impl From<&Diagnostics> for Counters {
         let sum = |counts: &[u32]| counts.iter().copied().map(u64::from).sum::<u64>();
         let tasks_submitted = u64::from(diag.jobs_submitted);
         let submissions = requests(&["REQUEST_SUBMIT_BATCH_JOB", "REQUEST_RESOURCE_ALLOCATION"]);
-        let submissions = submissions.unwrap_or(tasks_submitted);
+        let submissions = submissions
+            .filter(|&count| count > 0)
+            .unwrap_or(tasks_submitted);
 
         // A large array may have come since the controller counted.
         let ended = sum(&[diag.jobs_completed, diag.jobs_cancelled, diag.jobs_failed]);

@@ -1,7 +1,7 @@
 //! What the finder remembers of a server: for all clones of a client and, in the cache's folder, for
 //! the next run of a program.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -18,8 +18,8 @@ pub(super) struct Memory {
     pub census: Option<Census>,
     /// For each user, whether accounting shows them every job, and when that was found.
     visibility: BTreeMap<String, (bool, Timestamp)>,
-    /// A count of requests to change a job, and the first time that it was seen.
-    updates: (u64, Timestamp),
+    /// A count of requests to change a job, and when it was first seen with no message waiting.
+    updates: Option<(u64, Timestamp)>,
 }
 
 /// One caller's turn with the memory, so that callers do not each take a census.
@@ -51,15 +51,13 @@ impl Memory {
         self.visibility.insert(user.into(), (sees_all, now));
     }
 
-    /// For how many seconds no job has been changed, at the least.
-    pub fn seconds_without_updates(&self, counters: &Counters) -> u64 {
-        let (count, first_seen) = self.updates;
-        let since = if count == 0 {
-            counters.since
-        } else {
-            first_seen
-        };
-        counters.now.since(since).as_secs()
+    /// How long ago the last change of a job had left the controller's queue for slurmdbd, at the
+    /// least. `None` if it may still be there.
+    pub fn time_since_updates(&self, counters: &Counters) -> Option<Duration> {
+        let (count, seen) = self.updates?;
+        // The clock is cut to whole seconds.
+        let seconds = counters.now.since(seen).as_secs().saturating_sub(1);
+        (count >= counters.updates).then_some(Duration::from_secs(seconds))
     }
 
     fn update(&mut self, counters: &Counters) {
@@ -70,8 +68,12 @@ impl Memory {
         }
         let is_current = |time| counters.now.since(time).as_secs() < VISIBILITY_MAX_AGE;
         self.visibility.retain(|_, (_, time)| is_current(*time));
-        if self.updates.0 < counters.updates {
-            self.updates = (counters.updates, counters.now);
+        let is_new = self
+            .updates
+            .is_none_or(|(count, _)| count < counters.updates);
+        if is_new && counters.database_queue == 0 {
+            let seen = (counters.updates > 0).then_some(counters.now);
+            self.updates = Some((counters.updates, seen.unwrap_or_default()));
         }
     }
 }

@@ -8,6 +8,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
+use tokio::time::{Instant, sleep_until};
+
 use super::{
     Counters, Found, Size,
     census::{Census, numbers_in},
@@ -27,6 +29,11 @@ use crate::{
 
 /// For how many seconds a census is used. Accounting also lists each job that has ended since.
 const CENSUS_MAX_AGE: u64 = 600;
+/// How often a release with `JOBS_RECORDED_LATE` sends changes to slurmdbd.
+const SENDING_INTERVAL: Duration = Duration::from_secs(5);
+/// What Slurm's guide to busy sites gives for `CommitDelay`, and more than any site would set.
+const USUAL_COMMIT_DELAY: Duration = Duration::from_secs(1);
+const LONGEST_COMMIT_DELAY: Duration = Duration::from_secs(60);
 /// About how many requests narrowing takes.
 const USUAL_REQUESTS: usize = 8;
 /// A longer `jobs/state` is not risked on a guess: it goes on after the client has given up.
@@ -90,45 +97,69 @@ impl<'a> Search<'a> {
     async fn numbers(&self) -> Result<Option<BTreeSet<u32>>> {
         let mut turn = Turn::take(&self.client).await?;
         let memory = turn.memory(&self.counters);
-        let conditions = self.trusted_conditions(memory).await?;
-        if conditions.is_empty() || memory.sees_all_jobs(&self.user) == Some(false) {
+        let size = memory
+            .size(&self.user, &self.counters)
+            .unwrap_or(self.counters.guess);
+        if !is_worth_it(Duration::ZERO, size) || memory.sees_all_jobs(&self.user) == Some(false) {
             return Ok(None);
         }
+        // A job's owner never changes, so a search by owner needs no wait.
+        let by_owner = self.conditions.only_users();
+        let (conditions, wait) = match self.wait_for_changes(memory, size).await? {
+            Some(wait) if wait.is_zero() || by_owner.is_empty() => (self.conditions, wait),
+            _ if by_owner.is_empty() => return Ok(None),
+            _ => (by_owner, Duration::ZERO),
+        };
+        let all_recorded_at = Instant::now() + wait;
         if !self.update_census(memory).await? || !newest::check_accounting(self, memory).await? {
             return Ok(None);
         }
         let census = memory.census.clone();
         drop(turn);
+        self.client.wait_for(sleep_until(all_recorded_at)).await?;
         match census {
             Some(census) => self.numbers_given(&census, conditions).await,
             None => Ok(None),
         }
     }
 
-    /// A job's owner never changes. Its name and account can, and accounting may not have heard.
-    async fn trusted_conditions(&self, memory: &Memory) -> Result<Conditions<'a>> {
+    /// How long it may take until accounting has every change of a job's name or account. `None` if
+    /// that is not known, or is longer than a listing takes.
+    async fn wait_for_changes(&self, memory: &Memory, queue: Size) -> Result<Option<Duration>> {
+        if self.conditions == self.conditions.only_users() {
+            return Ok(Some(Duration::ZERO));
+        }
         let is_late = self
             .client
             .server()
             .await?
             .release
             .has(compat::JOBS_RECORDED_LATE);
-        let may_lack_a_change = self.counters.database_queue > 0
-            || is_late && memory.seconds_without_updates(&self.counters) < newest::RECORDING_DELAY;
-        Ok(if may_lack_a_change {
-            self.conditions.only_users()
+        let sending = if is_late {
+            SENDING_INTERVAL
         } else {
-            self.conditions
-        })
+            Duration::ZERO
+        };
+        let Some(passed) = memory.time_since_updates(&self.counters) else {
+            return Ok(None);
+        };
+        if passed >= sending + LONGEST_COMMIT_DELAY {
+            return Ok(Some(Duration::ZERO));
+        }
+        let setting = self.client.call_if_supported(polling::commit_delay).await;
+        let committing = setting
+            .ok()
+            .flatten()
+            .flatten()
+            .map_or(USUAL_COMMIT_DELAY, Into::into);
+        let wait = (sending + committing).mul_f32(1.25).saturating_sub(passed);
+        Ok((wait < queue.records_cost()).then_some(wait))
     }
 
     /// Returns whether the memory now has a census that is current and of use.
     async fn update_census(&self, memory: &mut Memory) -> Result<bool> {
         let known = memory.size(&self.user, &self.counters);
         let size = known.unwrap_or(self.counters.guess);
-        if !is_worth_it(Duration::ZERO, size) {
-            return Ok(false);
-        }
         if let Some(census) = memory
             .census_for(&self.user)
             .filter(|it| self.is_current(it))

@@ -17,8 +17,8 @@ use crate::{
     model::{JobId, JobRecord, JobState},
 };
 
-/// Within how many seconds a release with `JOBS_RECORDED_LATE` sends what is new of pending jobs.
-pub(super) const RECORDING_DELAY: u64 = 10;
+/// Within how many seconds a release with `JOBS_RECORDED_LATE` has recorded a pending job.
+const RECORDING_DELAY: u64 = 10;
 /// After so many unused numbers, and all the jobs that were counted, the queue has ended.
 const LONGEST_GAP: u32 = MAX_NAMED as u32 / 2;
 /// For how many more batches than the new jobs need they are looked for.

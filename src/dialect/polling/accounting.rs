@@ -10,9 +10,9 @@ use crate::{
             query::{JOBS, read, repeats_keys, with_list, with_switches},
         },
         names::is_safe_in_url,
-        wire::{Text, record},
+        wire::{Number, Text, record},
     },
-    model::{AdminLevel, JobFilter, JobId, JobRecord, Steps, Timestamp},
+    model::{AdminLevel, JobFilter, JobId, JobRecord, Steps, TimeSpan, Timestamp},
     server::Server,
     transport::Call,
 };
@@ -25,7 +25,7 @@ const ROOM_FOR_NAMES: usize = 400;
 ///
 /// A partition is not among them: slurmdbd compares it with the whole list that a pending job names.
 /// Nor is a QOS, of which it keeps only one for such a job.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Conditions<'a> {
     pub users: &'a [String],
     pub accounts: &'a [String],
@@ -111,12 +111,25 @@ pub(crate) fn privileges(server: &Server, user: &str) -> Result<Call<Privileges>
     Ok(Call::object(request, convert).if_empty(Privileges::default))
 }
 
+/// For how long slurmdbd may keep to itself what the controller has sent: `CommitDelay`.
+pub(crate) fn commit_delay(server: &Server) -> Result<Call<Option<TimeSpan>>> {
+    let (_, request) =
+        server.route_with(compat::CONTROLLER_SETTINGS, Method::GET, "slurmdb/conf")?;
+    Ok(Call::object(request, |conf: Conf, _| conf.delay.seconds()))
+}
+
 fn if_sendable(names: &[String], is_safe: impl Fn(&str) -> bool) -> &[String] {
     // Any byte may take three in a URL.
     let length = |name: &String| "&job_name=".len() + 3 * name.len();
     let fits = names.iter().map(length).sum::<usize>() <= ROOM_FOR_NAMES;
     let is_sendable = fits && names.iter().all(|name| is_safe(name));
     if is_sendable { names } else { &[] }
+}
+
+record! {
+    struct Conf {
+        delay: Number = "slurmdbd_conf.CommitDelay",
+    }
 }
 
 record! {

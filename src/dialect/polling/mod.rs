@@ -5,7 +5,9 @@ mod changes;
 mod retention;
 mod states;
 
-pub(crate) use accounting::{Conditions, MAX_SEARCHED_IDS, Scope, privileges, recorded_jobs};
+pub(crate) use accounting::{
+    Conditions, MAX_SEARCHED_IDS, Scope, commit_delay, privileges, recorded_jobs,
+};
 pub(crate) use changes::{controller_time, jobs_changed_since};
 pub(crate) use retention::min_job_age;
 pub(crate) use states::{

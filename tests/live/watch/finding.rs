@@ -122,7 +122,7 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
     if suite == Suite::Bookworm {
         return;
     }
-    let site = site(suite).append("slurmdbd.conf", "CommitDelay=2");
+    let site = site(suite).append("slurmdbd.conf", "CommitDelay=1");
     let site = start_with_other_jobs(site.append("slurm.conf", "Epilog=/tmp/epilog"));
     let epilog = format!(
         "[ ! -e /tmp/stuck-$SLURM_JOB_ID ] || {}",
@@ -192,7 +192,6 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
     site.sh(&format!(
         "scontrol update JobId={held} Name=moved Account=teaching Partition=steady"
     ));
-    tokio::time::sleep(Duration::from_secs(3)).await;
     for options in ["-n moved", "-n held", "-A teaching", "-A physics"] {
         asker.check_until_cheap(options).await;
     }
