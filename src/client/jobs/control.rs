@@ -2,7 +2,7 @@
 
 use super::those_covering;
 use crate::{
-    Client, Error, ErrorKind, Result,
+    Client, Error, ErrorKind, Result, SlurmError,
     dialect::{
         jobs::control::{self, Recipients},
         polling::{self, Observation},
@@ -10,6 +10,9 @@ use crate::{
     model::{Job, JobId, JobState, Signal},
     transport::errno,
 };
+
+/// The number with which Slurm refuses scancel a pending component.
+const NOT_WHOLE_JOB: i32 = 2108;
 
 /// # Cancelling, signalling and requeueing a job
 impl Client {
@@ -223,7 +226,8 @@ pub(super) fn require_cancellable_alone(job: &Job) -> Result<()> {
                 "it is a pending component of heterogeneous job {leader}, whose other components \
                  could never start without it; name the whole job as {leader}"
             ),
-        )),
+        )
+        .with_slurm_errors(vec![SlurmError::new(NOT_WHOLE_JOB, "")])),
         _ => Ok(()),
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 use slurmrest::{
     Client,
-    model::{JobId, JobSettings, Limit, Signal, TimeChange, Timestamp},
+    model::{JobId, JobSettings, Limit, Memory, MemoryPer, Signal, TimeChange, Timestamp},
 };
 
 use super::filter::{Filter, Ids};
@@ -76,6 +76,15 @@ pub struct Update {
     /// The earliest time to start, such as now, 16:00 or now+1hour
     #[arg(short, long, value_name = "WHEN", value_parser = Timestamp::parse_future)]
     begin: Option<Timestamp>,
+    /// The memory on each node, such as 4G
+    #[arg(long, value_name = "SIZE", conflicts_with = "mem_per_cpu")]
+    mem: Option<Memory>,
+    /// The memory for each CPU
+    #[arg(long, value_name = "SIZE")]
+    mem_per_cpu: Option<Memory>,
+    /// The number of nodes
+    #[arg(short = 'N', long, value_name = "COUNT", value_parser = count_without_sign)]
+    nodes: Option<u32>,
     /// How many tasks of an array may run at once; 0 for no limit
     #[arg(long, alias = "throttle", value_name = "TASKS", value_parser = count_without_sign)]
     array_throttle: Option<u32>,
@@ -142,6 +151,12 @@ impl Update {
             .fold(settings, JobSettings::dependency);
         settings = self.nice.into_iter().fold(settings, JobSettings::nice);
         settings = self.begin.into_iter().fold(settings, JobSettings::begin);
+        let memory = (self.mem.map(MemoryPer::Node)).or(self.mem_per_cpu.map(MemoryPer::Cpu));
+        settings = memory.into_iter().fold(settings, JobSettings::memory);
+        settings = self
+            .nodes
+            .into_iter()
+            .fold(settings, JobSettings::node_count);
         settings = throttle
             .into_iter()
             .fold(settings, JobSettings::array_throttle);

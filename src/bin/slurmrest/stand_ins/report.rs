@@ -15,6 +15,10 @@ use slurmrest::{ErrorKind, printable};
 use super::StandIn;
 use crate::output;
 
+/// Slurm's numbers for a controller that is up, but refuses for now: its queue is full or closed, or
+/// the job is in transition or locked by a federation.
+const TRY_LATER: [i32; 4] = [2007, 2105, 2020, 7105];
+
 static RUNNING: OnceLock<&StandIn> = OnceLock::new();
 
 /// A failure in the real command's own words.
@@ -96,8 +100,11 @@ pub fn slurm_text(error: &slurmrest::Error) -> Option<&str> {
 pub fn is_outage(failure: &Error) -> bool {
     use ErrorKind::{Authentication, Decode, Unavailable};
 
-    let kind = failure.downcast_ref().map(slurmrest::Error::kind);
-    failure.is::<Unreachable>() || matches!(kind, Some(Unavailable | Authentication | Decode))
+    let is_unanswered = |error: &slurmrest::Error| {
+        matches!(error.kind(), Unavailable | Authentication | Decode)
+            && !(error.slurm_number()).is_some_and(|number| TRY_LATER.contains(&number))
+    };
+    failure.is::<Unreachable>() || failure.downcast_ref().is_some_and(is_unanswered)
 }
 
 impl Display for Verbatim {
