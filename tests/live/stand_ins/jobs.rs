@@ -54,7 +54,7 @@ pub fn read(both: &Both) {
         SQUEUE_FORMAT='%i %j' SQUEUE_SORT=-j SQUEUE_STATES=pd SQUEUE_USERS=chemist squeue
         SQUEUE_FORMAT2=JobID,Name SQUEUE_PARTITION=hidden,gpu squeue
         SQUEUE_FORMAT=%i SQUEUE_ALL= SQUEUE_ARRAY= squeue -l
-        SLURM_BITSTR_LEN=0 squeue -n scattered,few -o %i
+        SLURM_BITSTR_LEN=0 squeue -n scattered,stepped -o %i
         SLURM_TIME_FORMAT=relative squeue -t all -o '%V|%S|%e' 
         SLURM_TIME_FORMAT='%s %a %-d %b' squeue -O SubmitTime:30,Deadline:30
         TZ=EST5EDT squeue -o %V
@@ -100,12 +100,6 @@ pub fn read(both: &Both) {
 
 /// Makes each change to one of two like jobs with each command, and expects them to stay alike.
 pub fn write(both: &Both) {
-    both.site.sh_as(
-        "student",
-        "sbatch -J stepped --array=1-39:2 --hold --wrap true",
-    );
-    both.expect_same("student", "squeue -n stepped");
-
     let submit = "sbatch --parsable -J twin -o /dev/null -t 30 --begin=now+1day --wrap true";
     let [theirs, ours] = [(); 2].map(|()| both.site.sh_as("physicist", submit));
     let fields = "Name,Partition,Account,QOS,TimeLimit,Comment,Nice,MinMemory,NumNodes,MaxNodes,\

@@ -13,7 +13,7 @@ as engineer -J layout -w cn002 --sockets-per-node=1 --cores-per-socket=1 --threa
 as chemist -J Later -p batch,open --begin=now+3days --deadline=now+9days -t 20 -i /tmp/long.sh --wrap true
 as chemist -J after -d "afterok:$(cat /tmp/paused)" --kill-on-invalid-dep=yes --wrap true
 as engineer -J whole --exclusive --switches=1@10 --hold --wrap true
-as student -J few --array=1,3,5-7 --hold --wrap true
+as student -J stepped --array=1-39:2 --hold --wrap true
 scattered=$(as physicist -J scattered --array="$(seq -s, 100 3 190),200-203%4" --hold --wrap true)
 scontrol update JobId="${scattered}_103" Comment=split
 scontrol update JobId="${scattered}_106" JobName=renamed

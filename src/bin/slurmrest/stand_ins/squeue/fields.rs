@@ -5,12 +5,7 @@ use slurmrest::model::{
     Timestamp,
 };
 
-use super::{
-    queue::is_of_array,
-    rows::Row,
-    spelling::{self, NULL, or_null},
-    tasks,
-};
+use super::{queue::is_of_array, rows::Row, spelling, tasks};
 use crate::stand_ins::{
     format::{self, Cell, Field, Scale, TimeFormat, Unit},
     report,
@@ -107,7 +102,7 @@ pub static FIELDS: &[Field<Value>] = &[
 
     // Nodes.
     field("NodeList", "NODELIST", |line| nodes(&line.job.nodes)).letter('N').whole_heading(),
-    field("SchedNodes", "SCHEDNODES", |line| Cell::Whole(or_null(line.since_v39("SchedNodes", &line.job.planned_nodes)).into())).letter('Y').whole_heading(),
+    field("SchedNodes", "SCHEDNODES", |line| line.since_v39("SchedNodes", line.job.planned_nodes.clone()).map_or(Cell::Null, Cell::Whole)).letter('Y').whole_heading(),
     field("ReqNodes", "REQ_NODES", |line| nodes(&line.job.required_nodes)).letter('n'),
     field("ExcNodes", "EXC_NODES", |line| nodes(&line.job.excluded_nodes)).letter('x'),
     field("BatchHost", "EXEC_HOST", |line| line.host().as_deref().unwrap_or("n/a").into()).letter('B'),
@@ -329,7 +324,7 @@ impl<'a> Line<'a> {
         if release >= Release::new(25, 5) {
             return typed;
         }
-        let directory = or_null(&job.working_directory);
+        let directory = job.working_directory.as_deref().unwrap_or_default();
         let default = match (release < Release::new(24, 5), is_of_array(job)) {
             (true, _) => format!("{directory}/slurm-{}.out", job.raw_id),
             (false, true) => format!("{directory}/slurm-%A_%a.out"),
@@ -383,7 +378,7 @@ pub fn time_left(job: &Job, now: Timestamp) -> Option<i64> {
 }
 
 fn text(text: &Option<String>) -> Cell {
-    text.as_deref().unwrap_or(NULL).into()
+    text.as_ref().map_or(Cell::Null, Cell::from)
 }
 
 fn or_na(value: Option<impl Into<Cell>>) -> Cell {

@@ -173,7 +173,7 @@ impl Listing<'_> {
                 write!(
                     out,
                     "{:10.10} ",
-                    report::shown(spelling::or_null(&row.job.details.cluster))
+                    report::shown(row.job.details.cluster.as_deref().unwrap_or_default())
                 )?;
             }
             let line = Line::new(row, &style);
@@ -190,7 +190,10 @@ impl Listing<'_> {
                     continue;
                 }
                 if row.tasks.as_ref().is_some_and(|tasks| tasks.contains(':')) {
-                    report::warning("Slurm's squeue omits the last task of a range with a step");
+                    report::warning(
+                        "like Slurm's, this omits the last task of a range with a step",
+                    );
+                    row.indices.pop();
                 }
                 for index in mem::take(&mut row.indices) {
                     row.become_task(index);

@@ -1,14 +1,17 @@
 //! The controller's jobs as Slurm's commands get them: in its order, and without the hidden ones.
 
-use std::{cmp::Reverse, collections::HashMap};
-
-use anyhow::Result;
-use slurmrest::{
-    Client, ErrorKind,
-    model::{Job, JobFilter, JobFlag, JobId, Partition, PartitionFlag},
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
 };
 
-use crate::stand_ins::report;
+use anyhow::{Error, Result};
+use slurmrest::{
+    Client, ErrorKind,
+    model::{Job, JobFilter, JobFlag, JobId, Partition},
+};
+
+use crate::stand_ins::{report, site};
 
 /// The records under one number. Those of an array's tasks come newest first.
 pub async fn numbered(slurm: &Client, number: u32) -> Result<Vec<Job>> {
@@ -35,7 +38,8 @@ pub async fn matching(slurm: &Client, filter: JobFilter, shows_all: bool) -> Res
         }
         visible_partitions(slurm).await
     };
-    let (mut jobs, visible) = tokio::try_join!(slurm.jobs_matching(filter), visible)?;
+    let jobs = async { Ok(slurm.jobs_matching(filter).await?) };
+    let (mut jobs, visible) = tokio::try_join!(jobs, visible)?;
     sort_as_made(&mut jobs);
     if let Some(visible) = visible {
         let is_visible = |name: &str| visible.iter().any(|partition| partition.name == name);
@@ -45,33 +49,17 @@ pub async fn matching(slurm: &Client, filter: JobFilter, shows_all: bool) -> Res
 }
 
 /// `None` if they cannot be told, so that no job is to be left out.
-async fn visible_partitions(slurm: &Client) -> slurmrest::Result<Option<Vec<Partition>>> {
-    let partitions = match slurm.visible_partitions().await {
-        Err(error) if error.kind() == ErrorKind::Unsupported => unhidden_partitions(slurm).await,
-        partitions => partitions,
+async fn visible_partitions(slurm: &Client) -> Result<Option<Vec<Partition>>> {
+    let is_private = |error: &Error| {
+        error.downcast_ref().map(slurmrest::Error::kind) == Some(ErrorKind::Permission)
     };
-    match partitions {
-        Err(error) if error.kind() == ErrorKind::Permission => {
+    match site::partitions(slurm, false).await {
+        Err(error) if is_private(&error) => {
             report::not_given("the partitions, so jobs in hidden ones are listed too");
             Ok(None)
         }
         partitions => partitions.map(Some),
     }
-}
-
-/// For releases that cannot say what one user sees. Root sees all.
-async fn unhidden_partitions(slurm: &Client) -> slurmrest::Result<Vec<Partition>> {
-    let mut partitions = slurm.partitions().await?;
-    if slurm.user_name().await? == "root" {
-        return Ok(partitions);
-    }
-    partitions.retain(|partition| partition.has_flag(PartitionFlag::Hidden) != Some(true));
-    let is_doubtful =
-        |partition: &Partition| partition.flags.is_none() || !partition.allow_groups.is_empty();
-    if partitions.iter().any(is_doubtful) {
-        report::not_given("the partitions that are closed to this user, whose jobs are listed too");
-    }
-    Ok(partitions)
 }
 
 pub fn is_of_array(job: &Job) -> bool {
@@ -88,13 +76,21 @@ fn is_on_sibling(job: &Job) -> bool {
 /// record, under the array's number.
 fn sort_as_made(jobs: &mut [Job]) {
     jobs.sort_by_key(|job| (is_of_array(job) && job.raw_id == job.id.base(), job.raw_id));
-    let mut last_split = HashMap::new();
-    let mut places = HashMap::new();
+    let numbers = HashSet::<u32>::from_iter(jobs.iter().map(|job| job.raw_id));
+    let (mut last_splits, mut places) = (HashMap::new(), HashMap::new());
     for job in jobs.iter().filter(|job| is_of_array(job)) {
-        let array = job.id.base();
+        let (array, before) = (job.id.base(), job.raw_id.saturating_sub(1));
+        // A gap before the first task's number is likely an earlier task that has been purged.
+        let follows_gap =
+            matches!(job.id, JobId::Task { index: 1.., .. }) && !numbers.contains(&before);
+        let first = if follows_gap {
+            before.max(array)
+        } else {
+            array
+        };
         places.insert(
             job.raw_id,
-            last_split.insert(array, job.raw_id).unwrap_or(array),
+            last_splits.insert(array, job.raw_id).unwrap_or(first),
         );
     }
     jobs.sort_by_cached_key(|job| places.get(&job.raw_id).copied().unwrap_or(job.raw_id));

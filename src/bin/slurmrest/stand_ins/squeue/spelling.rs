@@ -12,9 +12,6 @@ use crate::stand_ins::{
     report,
 };
 
-/// What C prints for a string that is not there.
-pub const NULL: &str = "(null)";
-
 /// A longer list of nodes is left as it was typed, rather than expanded to be sorted.
 const MOST_NODES: usize = 100_000;
 
@@ -34,10 +31,6 @@ const FLAGS: [(JobFlag, Option<&str>); 13] = [
     (JobFlag::ReservationDeleted, Some("RD")),
     (JobFlag::Signaling, Some("SI")),
 ];
-
-pub fn or_null(text: &Option<String>) -> &str {
-    text.as_deref().unwrap_or(NULL)
-}
 
 /// A value that slurmrestd sends only from a release on.
 pub fn told_since(release: Release, (major, minor): (u16, u16), what: &str) {

@@ -10,8 +10,8 @@ use slurmrest::{
 
 use crate::stand_ins::{
     report,
-    scontrol::Session,
-    squeue::{spelling::NULL, tasks},
+    scontrol::{Session, or_null},
+    squeue::tasks,
 };
 
 /// The lines of each of the jobs that have any.
@@ -89,8 +89,5 @@ fn total_gres(job: &Job) -> String {
             Some(model) => format!("{name}:{model}:{count}"),
             None => format!("{name}:{count}"),
         });
-    match Vec::from_iter(kinds).join(",") {
-        kinds if kinds.is_empty() => NULL.to_owned(),
-        kinds => kinds,
-    }
+    or_null(Some(Vec::from_iter(kinds).join(",")))
 }

@@ -9,12 +9,8 @@ use slurmrest::model::{
 use crate::stand_ins::{
     format::Scale,
     report,
-    scontrol::Session,
-    squeue::{
-        queue::is_of_array,
-        spelling::{self, NULL, or_null},
-        tasks,
-    },
+    scontrol::{Session, or_null},
+    squeue::{queue::is_of_array, spelling, tasks},
 };
 
 /// The kinds of mail, in the order in which they are listed.
@@ -117,8 +113,8 @@ impl Record<'_> {
         self.line([
             always("Priority", job.priority.unwrap_or(0)),
             always("Nice", job.nice),
-            always("Account", or_null(&job.account)),
-            always("QOS", or_null(&job.qos)),
+            always("Account", or_null(job.account.as_ref())),
+            always("QOS", or_null(job.qos.as_ref())),
             pair("WCKey", job.wckey.as_ref()),
         ]);
     }
@@ -132,7 +128,7 @@ impl Record<'_> {
                 spelling::reason(job).replace(char::is_whitespace, "_"),
             ),
             pair("FailedNode", details.failed_node.as_ref()),
-            always("Dependency", or_null(&job.dependency)),
+            always("Dependency", or_null(job.dependency.as_ref())),
         ]);
         self.line([
             always("Requeue", u8::from(job.requeue)),
@@ -175,7 +171,10 @@ impl Record<'_> {
         if details.has(JobOption::Cron) || details.cron.is_some() {
             self.line([
                 self.if_set(JobOption::Cron, "CronJob=Yes"),
-                always("CrontabSpec", format!("\"{}\"", or_null(&details.cron))),
+                always(
+                    "CrontabSpec",
+                    format!("\"{}\"", or_null(details.cron.as_ref())),
+                ),
             ]);
         }
         if job.preemptable_time.is_some() {
@@ -208,12 +207,12 @@ impl Record<'_> {
             always("Partition", &job.partition),
             always(
                 "AllocNode:Sid",
-                format!("{}:0", or_null(&details.submit_host)),
+                format!("{}:0", or_null(details.submit_host.as_ref())),
             ),
         ]);
         self.line([
-            always("ReqNodeList", or_null(&job.required_nodes)),
-            always("ExcNodeList", or_null(&job.excluded_nodes)),
+            always("ReqNodeList", or_null(job.required_nodes.as_ref())),
+            always("ExcNodeList", or_null(job.excluded_nodes.as_ref())),
         ]);
         self.line([
             always("NodeList", spelling::nodes(&job.nodes)),
@@ -226,7 +225,7 @@ impl Record<'_> {
         self.line([self.if_set(JobOption::StepManager, "StepMgrEnabled=Yes")]);
         if !details.viable_siblings.is_empty() {
             self.line([
-                always("FedOrigin", or_null(&details.origin)),
+                always("FedOrigin", or_null(details.origin.as_ref())),
                 always("FedViableSiblings", details.viable_siblings.join(",")),
                 always(
                     "FedActiveSiblings",
@@ -254,14 +253,14 @@ impl Record<'_> {
         if self.session.is_since(23, 2) {
             self.line([always(
                 "ReqTRES",
-                or(spelling::tres(&job.tres_requested), NULL),
+                or_null(spelling::tres(&job.tres_requested)),
             )]);
             self.line([always(
                 "AllocTRES",
-                or(spelling::tres(&job.tres_allocated), NULL),
+                or_null(spelling::tres(&job.tres_allocated)),
             )]);
         } else {
-            self.line([always("TRES", or(spelling::current_tres(job), NULL))]);
+            self.line([always("TRES", or_null(spelling::current_tres(job)))]);
         }
         let per_node = details.tasks_per_node.unwrap_or(0);
         let [per_socket, per_core] =
@@ -298,14 +297,14 @@ impl Record<'_> {
             ),
         ]);
         self.line([
-            always("Features", or_null(&job.constraint)),
+            always("Features", or_null(job.constraint.as_ref())),
             always("DelayBoot", details.delay_boot.unwrap_or_default()),
         ]);
         self.line([pair("ClusterFeatures", details.cluster_features.as_ref())]);
         self.line([pair("Prefer", details.preferred_features.as_ref())]);
         self.line([pair("Reservation", job.reservation.as_ref())]);
         let (oversubscribe, exclusive) = spelling::sharing(job, self.session.release);
-        let allocated = or_null(&details.licenses_allocated);
+        let allocated = or_null(details.licenses_allocated.as_ref());
         self.line([
             always("OverSubscribe", oversubscribe),
             pair(
@@ -313,22 +312,22 @@ impl Record<'_> {
                 self.session.is_since(26, 5).then_some(exclusive),
             ),
             always("Contiguous", u8::from(details.has(JobOption::Contiguous))),
-            always("Licenses", or_null(&job.licenses)),
+            always("Licenses", or_null(job.licenses.as_ref())),
             pair(
                 "LicensesAlloc",
                 self.session.is_since(25, 5).then_some(allocated),
             ),
-            always("Network", or_null(&details.network)),
+            always("Network", or_null(details.network.as_ref())),
         ]);
     }
 
     fn files(&mut self) {
         let (job, details) = (self.job, self.details);
-        self.line([always("Command", or_null(&job.command))]);
+        self.line([always("Command", or_null(job.command.as_ref()))]);
         if self.session.is_since(25, 11) {
-            self.line([always("SubmitLine", or_null(&job.submit_line))]);
+            self.line([always("SubmitLine", or_null(job.submit_line.as_ref()))]);
         }
-        self.line([always("WorkDir", or_null(&job.working_directory))]);
+        self.line([always("WorkDir", or_null(job.working_directory.as_ref()))]);
         let end = if self.session.is_since(25, 11) {
             ""
         } else {
@@ -397,12 +396,12 @@ impl Record<'_> {
             self.line([
                 pair(
                     "ContainerType",
-                    self.session.is_since(26, 5).then(|| or_null(kind)),
+                    self.session.is_since(26, 5).then(|| or_null(kind.as_ref())),
                 ),
-                always("Container", or_null(&details.container)),
+                always("Container", or_null(details.container.as_ref())),
                 pair(
                     "ContainerID",
-                    self.session.is_since(23, 2).then(|| or_null(id)),
+                    self.session.is_since(23, 2).then(|| or_null(id.as_ref())),
                 ),
             ]);
         }
