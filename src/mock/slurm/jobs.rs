@@ -10,10 +10,10 @@ use crate::{
         call::Call,
         errno,
         reply::{Outcome, Reply},
-        site::{Run, State, shifted},
-        wire::{EMPTY, NO_TEXT, Number, Row, Wire, Word, exit_status, row, split_memory, text},
+        site::{Run, State},
+        wire::{EMPTY, NO_TEXT, Number, Row, Wire, exit_status, row, split_memory, text},
     },
-    model::{ExitStatus, JobId, JobState, Limit, Memory, TimeSpan, Timestamp},
+    model::{ExitStatus, JobId, JobState, Memory, TimeSpan, Timestamp},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -85,7 +85,8 @@ pub(in crate::mock) fn states(state: &mut State, call: &Call) -> Outcome {
         };
         let tasks = run.tasks.iter().map(move |index| format!("{own}_{index}"));
         let names = tasks.chain(run.tasks.is_empty().then_some(name));
-        names.map(|name| row! { wire; "job_id" => name; "state" => [run.job.state.as_str()]; })
+        let states = state_names(run, state);
+        names.map(move |name| row! { wire; "job_id" => name; "state" => states; })
     });
     Ok(Reply::list("jobs", rows))
 }
@@ -112,10 +113,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
     let (array, task) = run.array();
     let (leader, offset) = run.component();
     let (memory_per_cpu, memory_per_node) = split_memory(job.memory);
-    let limit = job.time_limit.and_then(Limit::value);
-    let expected_end = job.start_time.zip(limit);
-    let expected_end =
-        expected_end.map(|(start, limit)| shifted(start, limit.as_secs().cast_signed()));
+    let states = state_names(run, state);
     let ExitStatus { code, signal } = job.exit.unwrap_or(ExitStatus::exited(0));
     let wait_status = u32::from_le_bytes([signal.unwrap_or(0), code.unwrap_or(0), 0, 0]);
     let association = state.database.rows.get(&state.association_of(run));
@@ -132,7 +130,8 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "het_job_id" => Some(leader);
         "het_job_offset" => offset.or(Some(0));
         "name" => job.name;
-        "job_state" => Word(job.state.as_str());
+        [..40] "job_state" => states.last().cloned();
+        [40..] "job_state" => states;
         "state_reason" => job.reason.as_deref().unwrap_or("None");
         [..40] "exit_code" => Some(wait_status);
         [40..] "exit_code" => exit_status(job.exit, wire);
@@ -154,7 +153,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "submit_time" "last_sched_evaluation" => job.submit_time;
         "eligible_time" "accrue_time" => job.eligible_time;
         "start_time" => job.start_time.or(job.expected_start_time);
-        "end_time" => job.end_time.or(expected_end);
+        "end_time" => job.end_time.or(run.time_limit_ends());
         "time_limit" => job.time_limit;
         "deadline" => job.deadline;
         "time_minimum" => whole(details.min_time.map(TimeSpan::as_mins));
@@ -200,6 +199,13 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "het_job_id_set" => offset.map(|_| component_ids(leader, state));
         "gres_detail" => gres_detail(run, state);
     }
+}
+
+/// The base state, and then its flag. Up to v0.0.39 only the last is sent.
+fn state_names(run: &Run, state: &State) -> Vec<String> {
+    let flag = state.is_completing(run).then_some("COMPLETING");
+    let names = [run.job.state.as_str()].into_iter().chain(flag);
+    names.map(str::to_owned).collect()
 }
 
 /// An amount for which Slurm sends 0 while it is not set.

@@ -11,7 +11,7 @@ use crate::{
         site::{Hold, Run, Settings, State, read},
         wire::row,
     },
-    model::{Job, JobId, JobState, Memory, MemoryPer},
+    model::{Job, JobId, JobState, Memory, MemoryPer, Partition},
 };
 
 const PATH_NOT_FOUND: Errno = Errno(9200, "Unable to resolve path");
@@ -108,7 +108,6 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
     }
     let mut settings = Settings::from_json(body, KEYS);
     read! { settings;
-        "TimeLimit" => run.job.time_limit,
         "Partition" => run.job.partition,
         "QOS" => run.job.qos,
         "Account" => run.job.account,
@@ -118,6 +117,7 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
         "Nice" => run.job.nice,
         "EligibleTime" => run.begin,
     }
+    run.job.time_limit = settings.take("TimeLimit").or(run.job.time_limit);
     resize(&mut run.job, body);
     if call.wire.is(..39) {
         run.job.name.clone_from(&old.job.name);
@@ -132,7 +132,11 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
     let is_pending = old.job.state == JobState::Pending;
     let is_held = hold_in(body);
     let lifts_admin_hold = is_held == Some(false) && old.hold == Some(Hold::Admin);
-    let gains_time = !is_pending && run.job.time_limit > old.job.time_limit;
+    let is_too_long = |partition: &Partition| {
+        partition.name == run.job.partition && run.job.time_limit > Some(partition.max_time)
+    };
+    let gains_time = run.job.time_limit > old.job.time_limit
+        && (!is_pending || state.partitions.iter().any(is_too_long));
     let gains = gains_time || run.job.nice < old.job.nice.min(0);
     let may_release = state.manages(&call.user, old.job.account.as_deref());
     if old.job.state.has_ended() && throttle.is_none() {
@@ -153,7 +157,6 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
         Some(false) => run.hold = None,
         None => {}
     }
-    run.refresh_queue_status();
     Ok(if is_pending {
         state.admit_again(run, call.wire.build.release)
     } else {

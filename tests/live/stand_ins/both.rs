@@ -13,6 +13,9 @@ use crate::{
 /// How often a line is tried, since clocks and the scheduler move while the two commands run.
 const ATTEMPTS: usize = 4;
 
+/// An exit status and standard output.
+type Outcome = (Option<i32>, String);
+
 pub struct Both {
     pub site: Site,
     pub release: Release,
@@ -94,8 +97,8 @@ impl Both {
             if outcome(&ours) == outcome(&real) {
                 return;
             }
-            real = self.real(user, line);
-            if outcome(&ours) == outcome(&real) {
+            let before = outcome(&std::mem::replace(&mut real, self.real(user, line)));
+            if is_between(&before, &outcome(&ours), &outcome(&real)) {
                 return;
             }
             if attempt == ATTEMPTS {
@@ -119,8 +122,17 @@ impl Both {
     }
 }
 
+/// Whether ours is the later of Slurm's answers, but for digits that changed since the earlier.
+fn is_between(before: &Outcome, ours: &Outcome, after: &Outcome) -> bool {
+    let shape = |(code, text): &Outcome| (*code, text.len());
+    let mut bytes = (before.1.bytes().zip(after.1.bytes())).zip(ours.1.bytes());
+    ours == after
+        || [before, after].map(shape) == [shape(ours); 2]
+            && bytes.all(|((old, new), own)| own == new || old != new && own.is_ascii_digit())
+}
+
 /// The exit statuses, and the first lines that differ.
-fn describe(real: &(Option<i32>, String), ours: &(Option<i32>, String)) -> String {
+fn describe(real: &Outcome, ours: &Outcome) -> String {
     let mut text = format!("  exit: Slurm's {:?}, ours {:?}\n", real.0, ours.0);
     let (mut real, mut ours) = (real.1.split_inclusive('\n'), ours.1.split_inclusive('\n'));
     let pairs = std::iter::repeat_with(|| (real.next(), ours.next()));

@@ -151,11 +151,11 @@ impl Listing<'_> {
         {
             bail!("the squeue of Slurm {release} has no --{name}");
         }
+        let mut rows = self.rows(cluster).await?;
         if let Some(before) = title.filter(|_| self.has_header) {
             let name = cluster.name().await?;
             output::line(format_args!("{before}CLUSTER: {}", report::shown(&name)))?;
         }
-        let mut rows = self.rows(cluster).await?;
         let style = Style {
             release,
             now: Timestamp::now(),
@@ -308,7 +308,8 @@ async fn list_fields(as_letters: bool) -> Result<ExitCode> {
         let letters = fields.iter().filter_map(|field| field.letter);
         (letters.map(|letter| format!("%{letter:5}")).collect(), 8)
     } else {
-        let names = fields.iter().map(|field| format!("{:20}", field.name));
+        let named = fields.iter().filter(|field| !field.name.is_empty());
+        let names = named.map(|field| format!("{:20}", field.name));
         (names.collect(), 4)
     };
     (words.chunks(per_line)).try_for_each(|words| output::line(words.concat()))?;
