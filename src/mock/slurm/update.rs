@@ -154,6 +154,9 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
     match is_held {
         Some(true) if is_operator => run.hold = Some(Hold::Admin),
         Some(true) => run.hold = old.hold.or(Some(Hold::User)),
+        Some(false) if is_operator && body["nice"].is_null() => {
+            (run.hold, run.job.nice) = (None, 0)
+        }
         Some(false) => run.hold = None,
         None => {}
     }

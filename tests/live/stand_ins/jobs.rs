@@ -32,7 +32,7 @@ pub fn read(both: &Both) {
         squeue --me -t all -r
         squeue -u physicist -o '%.18i %.9P %.30j %.2t %.10M %.6D %R %b'
         squeue -a -t all -O JobArrayID:50,ArrayTaskID:80,Reason:.30,NodeList:.3x,bogus:4y,Name:-1
-        squeue -h -o 'id %i%%|%3j|%.3j|%! %5'
+        squeue -h -o 'id %i%%|%3j|%.3j|%! x'
         squeue -j {job} -h -o '%T %B'
         squeue --jobs={job},{array}_1,{array}_5,{array}_7,999999
         squeue -j {array} -t all
@@ -53,7 +53,7 @@ pub fn read(both: &Both) {
         squeue -M {cluster} -n sweep
         SQUEUE_FORMAT='%i %j' SQUEUE_SORT=-j SQUEUE_STATES=pd SQUEUE_USERS=chemist squeue
         SQUEUE_FORMAT2=JobID,Name SQUEUE_PARTITION=hidden,gpu squeue
-        SQUEUE_FORMAT=%i SQUEUE_ALL= SQUEUE_ARRAY= squeue -l
+        SQUEUE_FORMAT=%i SQUEUE_ALL= SQUEUE_ARRAY= squeue -l -n array,tucked
         SLURM_BITSTR_LEN=0 squeue -n scattered,stepped -o %i
         SLURM_TIME_FORMAT=relative squeue -t all -o '%V|%S|%e' 
         SLURM_TIME_FORMAT='%s %a %-d %b' squeue -O SubmitTime:30,Deadline:30
@@ -62,7 +62,6 @@ pub fn read(both: &Both) {
         squeue --only-job-state -j {array}
         squeue --notme
         squeue --running-over=0:01 -h -o %i
-        timeout 0.9 squeue -i 60 -h -n held || true
         scontrol show job 999999
         scontrol show job {array}_99
         "#,
@@ -70,6 +69,10 @@ pub fn read(both: &Both) {
     );
     both.expect_all_same("physicist", &lines);
     both.expect_all_same("root", "squeue\nsqueue -a -P -t all -o '%i %P %Q'");
+
+    let once = both.real("root", "squeue -h -n held").success();
+    let twice = both.stand_in("root", "squeue -h -n held --iterate=1 | head -3");
+    assert_eq!(twice.success(), format!("{once}\n{once}"));
 
     for id in [
         "",
