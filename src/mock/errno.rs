@@ -60,7 +60,9 @@ errnos! {
     JOB_FINISHED = 2084, "Job has already finished";
     RESERVATION_STARTED = 2104, "Reservation already started";
     INVALID_NICE = 2123, "Invalid --nice value";
+    INVALID_TIME_MIN = 2124, "Invalid time-min specification (exceeds job's time or other limits)";
     NO_ENVIRONMENT = 2127, "Environment is missing in job";
+    INVALID_PREFER = 2133, "Invalid preferred feature specification";
     INVALID_NODE_TRANSITION = 2180, "Invalid node state transition";
     ZERO_BYTES = 5005, "Zero Bytes were transmitted or received";
     DATABASE_CONNECTION = 7000, "Unable to connect to database";

@@ -5,10 +5,17 @@ mod behaviour;
 #[path = "../support/mod.rs"]
 mod support;
 
+mod clock;
 mod command;
+mod files;
 mod handles;
 mod operating;
+#[cfg(unix)]
+mod programs;
 mod recorded;
+#[cfg(target_os = "linux")]
+mod scripts;
+mod service;
 mod sites;
 mod stage;
 #[cfg(feature = "all-versions")]

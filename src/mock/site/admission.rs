@@ -2,7 +2,7 @@
 
 use super::{
     controller::memory,
-    jobs::{ArrayShape, Hold, Run},
+    jobs::{ArrayShape, Hold, NodeNeeds, Run},
     settings::{Settings, read},
     state::State,
 };
@@ -60,7 +60,7 @@ impl JobRequest {
             "Comment" => job.comment,
             "AdminComment" => job.admin_comment,
         }
-        let gres_names = count_resources(&mut job, settings);
+        let (needs, gres_names) = count_resources(&mut job, settings);
         let is_held = settings.take("Hold").unwrap_or(false);
         Self {
             array: settings.take::<Option<_>>("Array").flatten(),
@@ -68,6 +68,7 @@ impl JobRequest {
             gres_names,
             run: Run {
                 job,
+                needs,
                 hold: is_held.then_some(Hold::User),
                 begin: settings.take("EligibleTime"),
                 kills_on_invalid_dependency: settings.take("KillOnInvalidDependency"),
@@ -200,8 +201,8 @@ impl State {
     }
 }
 
-/// Settles a job's nodes, tasks, CPUs and GPUs. Gives the names of all its generic resources.
-fn count_resources(job: &mut Job, settings: &mut Settings) -> Vec<String> {
+/// Settles a job's nodes, tasks, CPUs and GPUs. Also gives the names of its generic resources.
+fn count_resources(job: &mut Job, settings: &mut Settings) -> (NodeNeeds, Vec<String>) {
     let named = (job.required_nodes.as_deref()).and_then(|list| list.parse::<Hostlist>().ok());
     let named = named.map_or(1, |hosts| hosts.count().try_into().unwrap_or(u32::MAX));
     let nodes = if job.node_count == 0 {
@@ -209,10 +210,18 @@ fn count_resources(job: &mut Job, settings: &mut Settings) -> Vec<String> {
     } else {
         job.node_count
     };
-    let per_node = settings.take("NtasksPerNode").unwrap_or(1);
+    let per_node: u32 = settings.take("NtasksPerNode").unwrap_or(1);
     let tasks = *job.tasks.get_or_insert(nodes.saturating_mul(per_node));
     let cpus = tasks.saturating_mul((*job.cpus_per_task.get_or_insert(1)).into());
     (job.node_count, job.cpus) = (nodes, job.cpus.max(cpus).max(nodes));
+    let by_tasks = per_node
+        .min(tasks)
+        .saturating_mul(job.cpus_per_task.unwrap_or(1).into());
+    let mut needs = NodeNeeds {
+        cpus_on_each: by_tasks.max(settings.take("MinCPUsNode").unwrap_or(1)),
+        most_nodes: settings.take("MaxNodes").filter(|&most| most >= nodes),
+        ..NodeNeeds::default()
+    };
     let mut names = Vec::new();
     for (key, times) in [("Gres", nodes), ("TresPerTask", tasks), ("TresPerJob", 1)] {
         let text = settings.take::<String>(key).unwrap_or_default();
@@ -221,9 +230,12 @@ fn count_resources(job: &mut Job, settings: &mut Settings) -> Vec<String> {
             .filter_map(|it| Some(&it[it.find("gpu")?..]));
         let each = gres_in(&Vec::from_iter(entries).join(","));
         job.gres_requested.add_missing(&each, times.into());
+        if key == "Gres" {
+            needs.gres_on_each = each;
+        }
         names.extend(text.split(',').filter_map(gres_name).map(str::to_owned));
     }
-    names
+    (needs, names)
 }
 
 /// The `gpu` of `gres/gpu:a100=2`, `gres:gpu:2` or `gpu`.

@@ -61,7 +61,7 @@ impl State {
     }
 
     /// Whether some node has each feature of a constraint.
-    fn has_features(&self, constraint: &Option<String>) -> bool {
+    pub fn has_features(&self, constraint: &Option<String>) -> bool {
         let terms =
             (constraint.iter()).flat_map(|text| text.split(['&', ',', '|', '(', ')', '[', ']']));
         terms

@@ -1,17 +1,16 @@
 //! Whether a job is too big. It is then refused, or else left pending forever.
 
-use super::{
-    jobs::{Run, has_features_for, is_big_enough},
-    state::State,
-};
+use super::{jobs::Run, state::State};
 use crate::{
     access::{Choice, Level, Limits, Verdict},
     mock::errno::{self, Errno},
-    model::{Job, Limit, MemoryPer, Node, Partition, PartitionState, QosFlag},
+    model::{Job, Limit, Partition, PartitionState, QosFlag},
 };
 
 /// Why a job that was accepted will never start, as Slurm's code.
 type StuckReason = Option<String>;
+
+const NO_NODES: &str = "BadConstraints";
 
 impl State {
     pub(super) fn check_size(
@@ -24,8 +23,15 @@ impl State {
         match self.exceeds_partition(job, partition) {
             Some((errno, _)) if self.enforcement().partitions => return Err(errno),
             Some((_, reason)) => return Ok(Some(reason.into())),
-            None if !self.has_nodes_for(job, partition) => return Err(errno::NO_SUCH_NODES),
             None => {}
+        }
+        // Slurm looks for a held job's nodes only once it is released, when it is too late to refuse.
+        let lacks_nodes = (!self.could_place(run, &partition.name)).then_some(NO_NODES);
+        if lacks_nodes.is_some()
+            && run.hold.is_none()
+            && run.stuck_reason.as_deref() != Some(NO_NODES)
+        {
+            return Err(errno::NO_SUCH_NODES);
         }
         let limits = choice.limits();
         let most = limits.submitted_jobs.as_ref();
@@ -38,7 +44,7 @@ impl State {
         }
         let down = (partition.state == Some(PartitionState::Down)).then_some("PartitionDown");
         let blocked = (choice.verdict == Verdict::Blocked).then_some("PartitionConfig");
-        Ok((down.map(Into::into).or(exceeded)).or(blocked.map(Into::into)))
+        Ok((down.map(Into::into).or(exceeded)).or(blocked.or(lacks_nodes).map(Into::into)))
     }
 
     /// If the job exceeds a limit of its partition: the error under `EnforcePartLimits`, and the
@@ -58,22 +64,6 @@ impl State {
         } else {
             None
         }
-    }
-
-    /// Slurm spreads a job's tasks over as many nodes as they need, but not a task or `--mem`.
-    fn has_nodes_for(&self, job: &Job, partition: &Partition) -> bool {
-        let mut wanted = job.tres_requested.iter();
-        let is_within_total = wanted.all(|(name, count)| partition.tres.get(name) >= Some(count));
-        let takes_a_task = |node: &Node| {
-            node.cpus >= job.cpus_per_task.unwrap_or(1).into()
-                && !matches!(job.memory, Some(MemoryPer::Node(wanted)) if wanted > node.memory)
-        };
-        let mut nodes = (self.nodes.values()).filter(|node| {
-            node.partitions.contains(&partition.name) && has_features_for(node, job)
-        });
-        nodes.any(|node| {
-            is_big_enough(node, job, job.node_count) || is_within_total && takes_a_task(node)
-        })
     }
 
     /// How many of its user's jobs would count against a limit on submissions, with this one.

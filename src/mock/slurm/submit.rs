@@ -10,11 +10,12 @@ use crate::{
         errno::{self, Errno},
         reply::{Outcome, Problem, Reply},
         site::{
-            JobRequest, Progress, Recipients, Script, Settings, State, Warning, exit_code, text_of,
+            JobRequest, Progress, Recipients, Run, Script, Settings, State, Warning, exit_code,
+            text_of,
         },
         wire::{NO_TEXT, Wire, row},
     },
-    model::TimeSpan,
+    model::{Limit, TimeSpan},
 };
 
 /// The keys that the mock reads, in any version, by the settings that they stand for.
@@ -31,6 +32,8 @@ const KEYS: &[(&str, &str)] = &[
     ("Hold", "hold"),
     ("Array", "array"),
     ("NumNodes", "minimum_nodes"),
+    ("MaxNodes", "maximum_nodes"),
+    ("MinCPUsNode", "minimum_cpus_per_node"),
     ("NumCPUs", "minimum_cpus"),
     ("NumTasks", "tasks"),
     ("NtasksPerNode", "tasks_per_node"),
@@ -92,10 +95,9 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
         if state.progress == Progress::Scripts && offset == 0 {
             request.run.script = Some(Arc::new(read_script(script, description)));
         }
-        if request.run.job.nice < 0 && !state.is_operator(&call.user) {
-            return Err(refusal(errno::INVALID_NICE));
-        }
-        requests.push(state.admit(request, wire.build.release).map_err(refusal)?);
+        let request = state.admit(request, wire.build.release).map_err(refusal)?;
+        check_other_keys(state, &request.run, description).map_err(refusal)?;
+        requests.push(request);
     }
     let numbers = Vec::from_iter(requests.into_iter().map(|request| state.queue(request)));
     let is_held = state
@@ -105,15 +107,33 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
     Ok(accepted(numbers[0], is_held, wire))
 }
 
+/// The refusals that only a new job can meet.
+fn check_other_keys(state: &State, run: &Run, description: &Value) -> Result<(), Errno> {
+    let given = |key: &str| text_of(&description[key]);
+    let is_operator = state.is_operator(run.user());
+    let least_time = given("time_minimum").and_then(|text| text.parse().ok());
+    if run.job.nice < 0 && !is_operator {
+        Err(errno::INVALID_NICE)
+    } else if description["reboot"] == true && !is_operator {
+        Err(errno::ACCESS_DENIED)
+    } else if least_time.is_some_and(|least| Some(Limit::At(least)) > run.job.time_limit) {
+        Err(errno::INVALID_TIME_MIN)
+    } else if !state.has_features(&given("prefer")) {
+        Err(errno::INVALID_PREFER)
+    } else {
+        Ok(())
+    }
+}
+
 fn settings(description: &Value) -> Settings {
     let mut settings = Settings::from_json(description, KEYS.iter().copied());
     let given = |key: &str| text_of(&description[key]);
     // These come as `sbatch` takes them: `2-4`, `a100:2`.
     if let Some(nodes) = given("nodes") {
-        settings.push(
-            "NumNodes",
-            nodes.split(['-', ',']).next().unwrap_or_default(),
-        );
+        let counts = nodes.split(':').next().unwrap_or_default();
+        let counts = || counts.split(['-', ',']);
+        settings.push("NumNodes", counts().next().unwrap_or_default());
+        settings.push("MaxNodes", counts().next_back().unwrap_or_default());
     }
     for (name, key) in [
         ("Gres", "gpus_per_node"),

@@ -2,6 +2,7 @@
 
 #[path = "../../access/agreement.rs"]
 mod agreement;
+mod captured;
 mod clusters;
 mod probe;
 mod random;
@@ -140,6 +141,7 @@ async fn random_site_agrees(suite: Suite, seed: u64) {
     let site = plan.start(suite);
     let truth = probe::admissions(&site, &plan.attempts(300));
     let context = format!("seed {seed}\n{}\n{}", plan.slurm_conf, plan.accounts);
+    captured::assert_same_verdicts(&site, &truth, &context).await;
 
     let service = site
         .client("root")

@@ -184,12 +184,12 @@ impl State {
 
     /// Starts a job, even if its nodes are busy or it fits on none.
     fn start(&mut self, number: u32, time: Timestamp) {
-        let Some(Run { job, .. }) = self.jobs.get(&number) else {
+        let Some(run @ Run { job, .. }) = self.jobs.get(&number) else {
             return;
         };
         let minds_room = self.progress == Progress::Scripts;
-        let free = minds_room.then(|| self.place(job, self.busy_cpus()));
-        let place = (free.flatten()).or_else(|| self.place(job, &BusyCpus::new()));
+        let free = minds_room.then(|| self.place(run, self.busy_cpus()));
+        let place = (free.flatten()).or_else(|| self.place(run, &BusyCpus::new()));
         let Place { partition, hosts } = place.unwrap_or_else(|| {
             let partition = job.partition.split(',').next().unwrap_or_default().into();
             let nodes = self.nodes.values();

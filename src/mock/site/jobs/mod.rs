@@ -9,7 +9,7 @@ mod script;
 
 use std::{collections::BTreeSet, sync::Arc, time::SystemTime};
 
-pub(super) use placement::{has_features_for, is_big_enough};
+pub(super) use placement::NodeNeeds;
 pub(in crate::mock) use queue::Progress;
 pub(super) use queue::Queue;
 pub(in crate::mock) use script::{Order, Recipients, Script, Warning, exit_code};
@@ -28,6 +28,7 @@ pub(in crate::mock) struct Run {
     pub tasks: BTreeSet<u32>,
     pub array_shape: Option<ArrayShape>,
     pub max_running: Option<u32>,
+    pub needs: NodeNeeds,
     pub hosts: Vec<String>,
     /// Why it can never start, as Slurm's code.
     pub stuck_reason: Option<String>,

@@ -85,7 +85,7 @@ impl State {
         let is_throttled =
             most_running.is_some_and(|most| self.queue.allocations.of_array(array) >= most);
         let has_no_nodes =
-            self.progress == Progress::Scripts && self.place(&run.job, &BusyCpus::new()).is_none();
+            self.progress == Progress::Scripts && self.place(run, &BusyCpus::new()).is_none();
         let obstacles = [
             (run.hold == Some(Hold::User), "JobHeldUser"),
             (run.hold == Some(Hold::Admin), "JobHeldAdmin"),
@@ -181,9 +181,10 @@ impl State {
             !ready.is_empty()
         });
         self.update_allocation(number, time);
-        let Some(run) = self.jobs.get(&number) else {
+        let Some(run) = self.jobs.get_mut(&number) else {
             return;
         };
+        run.refresh_queue_status();
         let (id, state) = (run.job.id, run.job.state.clone());
         match state {
             JobState::Pending => self.queue_if_ready(number, time),
@@ -251,11 +252,11 @@ impl State {
     }
 
     fn has_free_cpus_for(&mut self, number: u32) -> bool {
-        let job = &self.jobs[&number].job;
-        if self.progress != Progress::Scripts || self.place(job, self.busy_cpus()).is_some() {
+        let run = &self.jobs[&number];
+        if self.progress != Progress::Scripts || self.place(run, self.busy_cpus()).is_some() {
             return true;
         }
-        if job.reason.as_deref() != Some("Resources") {
+        if run.job.reason.as_deref() != Some("Resources") {
             self.jobs_changed = self.now();
             let run = self.jobs.entry(number);
             run.and_modify(|run| run.job.reason = Some("Resources".into()));
