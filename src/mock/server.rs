@@ -26,9 +26,6 @@ use crate::{
     model::{ExitStatus, JobId, JobState, Release, Timestamp},
 };
 
-/// The lifespan of the tokens that the mock's own clients fetch, as from `scontrol token`.
-const CLIENT_TOKEN_LIFESPAN: Duration = Duration::from_secs(1800);
-
 /// A mock slurmrestd. [`Site::start`] makes one. When it is dropped it stops, and so do its scripts.
 pub struct Server {
     shared: Shared,
@@ -114,19 +111,15 @@ impl Server {
         self.slurmrestd().build.release
     }
 
-    /// A client that acts as `user`.
+    /// A client that acts as `user`. Its token outlasts [`advance_clock`](Self::advance_clock).
     pub async fn client(&self, user: &str) -> Result<Client> {
         self.client_builder(user).connect().await
     }
 
     /// The settings of [`client`](Self::client), to adjust.
     pub fn client_builder(&self, user: &str) -> ClientBuilder {
-        let (shared, user) = (self.shared.clone(), user.to_owned());
-        let sign = move || {
-            ready(Ok::<_, Infallible>(
-                shared.lock().token(&user, CLIENT_TOKEN_LIFESPAN),
-            ))
-        };
+        let (key, user) = (self.slurmrestd().key.clone(), user.to_owned());
+        let sign = move || ready(Ok::<_, Infallible>(key.sign_lasting(&user)));
         Client::builder(self.url()).token(TokenSource::custom(sign))
     }
 

@@ -144,7 +144,10 @@ async fn a_slurm_conf_loads_as_slurm_reads_it() {
         .submit(on_gpu().option("gres", "gpu:v100:1"))
         .await
         .unwrap_err();
-    slurm.submit(on_gpu().account("root")).await.unwrap_err();
+    // Without EnforcePartLimits, a job that its partition bars is queued.
+    let barred = slurm.submit(on_gpu().account("root")).await.unwrap();
+    let reason = slurm.job(barred).await.unwrap().remove(0).reason;
+    assert_eq!(reason.as_deref(), Some("PartitionConfig"));
     slurm.submit(on_gpu().array("1001")).await.unwrap_err();
 }
 

@@ -82,7 +82,7 @@ async fn a_script_runs_in_its_directory_with_its_variables_and_files() {
     let script = "#!/bin/sh -e\n\
         echo $1 $GREETING $SLURM_JOB_NAME $SLURM_NTASKS $SLURM_CPUS_ON_NODE ${CARGO:-clean}\n\
         echo $SLURM_ARRAY_TASK_ID/$SLURM_ARRAY_TASK_COUNT/$SLURM_ARRAY_TASK_STEP >&2\n\
-        exit $SLURM_ARRAY_TASK_ID";
+        exit $((SLURM_ARRAY_TASK_ID / 6 * 5))";
     for &release in RELEASES {
         let cluster = Cluster::start(release).await;
         let spec = JobSpec::script(script)
@@ -90,7 +90,7 @@ async fn a_script_runs_in_its_directory_with_its_variables_and_files() {
             .env("GREETING", "hi");
         let spec = spec.name("nm").tasks(2).cpus_per_task(2).array("0-6:3");
         let array = cluster.submit(spec.error("%x-%2a.err")).await;
-        let ending = (JobState::Failed, Some(ExitStatus::exited(6)));
+        let ending = (JobState::Failed, Some(ExitStatus::exited(5)));
         assert_eq!(cluster.ending(array).await, ending, "{release}");
         assert_eq!(
             cluster.read("slurm-1_3.out").await,

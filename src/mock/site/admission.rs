@@ -115,11 +115,12 @@ impl State {
                 .ok_or(errno::INVALID_PARTITION)?;
             (request.run.job.time_limit, request.run.job.memory) = (asked.time_limit, asked.memory);
             self.fill_in(&mut request, &choice, partition);
+            self.check_required_nodes(&request.run.job)?;
             request.run.stuck_reason = self.check_size(&request.run, &choice, partition)?;
             partitions.insert(0, partition.name.as_str());
         }
         request.run.job.partition = partitions.join(",");
-        self.check_placement(&request.run)?;
+        self.check_reservation_and_deadline(&request.run)?;
         request.run.job.dependency = self.admit_dependency(&request.run, release)?;
         Ok(request)
     }

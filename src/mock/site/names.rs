@@ -33,19 +33,20 @@ impl State {
         }
     }
 
-    /// The checks that need the job's partition, account and time limit.
-    pub(super) fn check_placement(&self, run: &Run) -> Result<(), Errno> {
-        let job = &run.job;
-        let is_outside = |node: &&Node| {
-            !(job.partition.split(',')).any(|name| node.partitions.iter().any(|own| own == name))
-        };
-        if self
-            .named_nodes(&job.required_nodes)?
+    /// The job has one partition when this is checked.
+    pub(super) fn check_required_nodes(&self, job: &Job) -> Result<(), Errno> {
+        let nodes = self.named_nodes(&job.required_nodes)?;
+        let are_inside = nodes
             .iter()
-            .any(is_outside)
-        {
-            return Err(errno::NODES_NOT_IN_PARTITION);
-        }
+            .all(|node| node.partitions.contains(&job.partition));
+        are_inside
+            .then_some(())
+            .ok_or(errno::NODES_NOT_IN_PARTITION)
+    }
+
+    /// The checks that need the job's account and time limit.
+    pub(super) fn check_reservation_and_deadline(&self, run: &Run) -> Result<(), Errno> {
+        let job = &run.job;
         if let Some(name) = &job.reservation {
             let found = self.reservations.iter().find(|it| it.name == *name);
             if !self.may_use(found.ok_or(errno::INVALID_RESERVATION)?, run) {
