@@ -1,6 +1,6 @@
 //! A job record, as slurmdbd's routes send it.
 
-use super::step::StepRow;
+use super::step::{ResourceRow, StepRow};
 use crate::{
     compat,
     dialect::{
@@ -43,7 +43,8 @@ record! {
         limit: Number = "time.limit",
         nodes: Text = "nodes",
         requested: TresList = "tres.requested",
-        allocated: TresList = "tres.allocated",
+        allocated: Option<Vec<ResourceRow>> = "tres.allocated",
+        node_count: Number = "allocation_nodes",
         directory: Text = "working_directory",
         output: Text = "stdout",
         error: Text = "stderr",
@@ -101,7 +102,11 @@ impl RecordRow {
         let id = job_id(raw_id, (self.array, self.task), (self.leader, self.offset));
         let state = run_state(self.state.clone());
         let nodes = assigned(self.nodes.clone());
+        let allocated = self.allocated.as_deref().unwrap_or_default();
+        let energy = allocated.iter().find(|entry| entry.kind.0 == "energy");
         let mut record = JobRecord {
+            energy: energy.map_or(Some(0), |entry| entry.count.u64()),
+            node_count: positive(self.node_count),
             id,
             raw_id,
             array_tasks: match id {
@@ -133,7 +138,13 @@ impl RecordRow {
             time_limit: (self.limit.minutes()).filter(|_| self.limit.u32() != Some(0)),
             nodes,
             tres_requested: self.requested.0,
-            tres_allocated: self.allocated.0,
+            tres_allocated: (self
+                .allocated
+                .into_iter()
+                .flatten()
+                .filter_map(ResourceRow::into_model))
+            .map(|entry| (entry.resource, entry.count))
+            .collect(),
             working_directory: self.directory.non_empty(),
             standard_output: None,
             standard_error: None,

@@ -56,13 +56,14 @@ record! {
     pub(super) struct UsageRow {
         average: TresList = "average",
         total: TresList = "total",
-        max: Option<Vec<TaskRow>> = "max",
-        min: Option<Vec<TaskRow>> = "min",
+        max: Option<Vec<ResourceRow>> = "max",
+        min: Option<Vec<ResourceRow>> = "min",
     }
 }
 
 record! {
-    pub(super) struct TaskRow {
+    /// An entry of a list of resources. In a measurement it names a task.
+    pub(super) struct ResourceRow {
         kind: Text = "type",
         name: Text = "name",
         count: Number = "count",
@@ -111,7 +112,7 @@ impl StepRow {
             cpu_frequency: mean_frequency(self.frequency),
             min_cpu_frequency: requested_frequency(self.min_frequency),
             max_cpu_frequency: requested_frequency(self.max_frequency),
-            cpu_governor: self.governor.values(&["Unknown", "0"]).pop(),
+            cpu_governor: governor(self.governor),
             submit_line: self.submit_line.non_empty(),
             input_pattern: full_pattern(self.input, &self.expanded_input),
             output_pattern: full_pattern(self.output, &self.expanded_output),
@@ -122,9 +123,9 @@ impl StepRow {
 
 impl UsageRow {
     fn into_model(self) -> StepUsage {
-        let tasks = |rows: Option<Vec<TaskRow>>| {
+        let tasks = |rows: Option<Vec<ResourceRow>>| {
             let rows = rows.into_iter().flatten();
-            rows.filter_map(TaskRow::into_model).collect()
+            rows.filter_map(ResourceRow::into_model).collect()
         };
         StepUsage {
             average: self.average.0,
@@ -135,8 +136,8 @@ impl UsageRow {
     }
 }
 
-impl TaskRow {
-    fn into_model(self) -> Option<TaskUsage> {
+impl ResourceRow {
+    pub(super) fn into_model(self) -> Option<TaskUsage> {
         Some(TaskUsage {
             count: self.count.u64()?,
             task: self.task.u32().filter(|_| self.kind.0 != "energy"),
@@ -173,6 +174,12 @@ fn requested_frequency(sent: Number) -> Option<String> {
     };
     let words = ["Low", "Medium", "High", "Highm1"];
     Some(words.get(code.checked_sub(1)? as usize)?.to_string())
+}
+
+/// Up to v0.0.38 it is a list of flags, all of which are set if none was asked for.
+fn governor(sent: Names) -> Option<String> {
+    let mut names = sent.values(&["Unknown", "0"]);
+    names.pop().filter(|_| names.is_empty())
 }
 
 /// Only the expanded path tells the step's directory, which a relative name is in.

@@ -68,6 +68,11 @@ pub struct JobRecord {
     pub tres_requested: Tres,
     /// The resources that it was given.
     pub tres_allocated: Tres,
+    /// How many nodes it was given.
+    pub node_count: Option<u32>,
+    /// `ConsumedEnergyRaw`: the joules that its nodes used. It is 0 or `None` unless the run has
+    /// ended and the site measures energy.
+    pub energy: Option<u64>,
     /// The directory that it starts in.
     pub working_directory: Option<String>,
     /// The full path of the file for standard output. Accounting has it from Slurm 24.05.

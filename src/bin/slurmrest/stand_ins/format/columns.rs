@@ -61,9 +61,9 @@ impl<V> Column<V> {
     }
 }
 
-/// `number` as C's `%e` writes it, with as many decimals as fit into `size`.
+/// `number` as C's `%e` writes it, with as many decimals as fit into `size`, or six if not even none do.
 fn with_exponent(number: f64, size: usize) -> String {
-    let decimals = size.saturating_sub("1.e+00".len());
+    let decimals = size.checked_sub("1.e+00".len()).unwrap_or(6);
     let text = format!("{number:.decimals$e}");
     match text.split_once('e') {
         Some((digits, exponent)) => format!("{digits}e{:+03}", leading_number(exponent).0),

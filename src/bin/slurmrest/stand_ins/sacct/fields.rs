@@ -30,8 +30,9 @@ pub const LONG: &str = "JobID,JobIDRaw,JobName,Partition,\
 /// The fields that records lack. They are printed where they follow from something else.
 const NEVER_GIVEN: [&str; 3] = ["GID", "UID", "WCKeyID"];
 /// The fields that slurmrestd gave later than sacct had them, with the first release that does.
-const GIVEN_LATE: [(&str, Release); 5] = [
+const GIVEN_LATE: [(&str, Release); 6] = [
     ("AssocID", Release::new(23, 11)),
+    ("AveCPUFreq", Release::new(23, 2)),
     ("DBIndex", Release::new(26, 5)),
     ("Reservation", Release::new(23, 2)),
     ("SLUID", Release::new(26, 5)),
@@ -53,8 +54,8 @@ pub enum Source {
 static FIELDS: &[Field<Source>] = &[
     both("Account", 10, |line| line.job.account.as_ref().into()),
     job("AdminComment", 15, |job, _| job.admin_comment.as_ref().into()),
-    both("AllocCPUS", 10, |line| line.cpus().into()),
-    both("AllocNodes", 10, |line| size(line.node_count(&line.job.tres_allocated) as f64, Unit::One, Scale::Exact).into()),
+    both("AllocCPUS", 10, |line| line.allocated_cpus()),
+    both("AllocNodes", 10, |line| size(line.node_count(line.job.node_count.map(u64::from)) as f64, Unit::One, Scale::Exact).into()),
     both("AllocTRES", 10, |line| line.resources(line.allocated())),
     both("AssocID", 7, |line| line.job.association_id.unwrap_or(0).into()),
     step("AveCPU", 10, |step, _| step.usage_in.average.get("cpu").map(whole_seconds).into()),
@@ -68,8 +69,8 @@ static FIELDS: &[Field<Source>] = &[
     both("Cluster", 10, |line| line.job.cluster.as_str().into()),
     job("Comment", 14, |job, _| job.comment.as_ref().into()),
     job("Constraints", 19, |job, _| job.constraint.as_ref().into()),
-    both("ConsumedEnergy", 14, |line| energy(line).map(|joules| line.decimal(joules, Unit::One)).into()),
-    both("ConsumedEnergyRaw", 17, |line| energy(line).into()),
+    both("ConsumedEnergy", 14, |line| line.either(|job| job.energy, |step| step.energy).map(|joules| line.decimal(joules, Unit::One)).into()),
+    both("ConsumedEnergyRaw", 17, |line| line.either(|job| job.energy, |step| step.energy).into()),
     both("Container", 19, container),
     both("CPUTime", 10, |line| duration(line.elapsed().saturating_mul(line.cpus()))),
     both("CPUTimeRAW", 10, |line| line.elapsed().saturating_mul(line.cpus()).into()),
@@ -84,7 +85,7 @@ static FIELDS: &[Field<Source>] = &[
     job("Extra", 14, |job, _| job.extra.as_ref().into()).since(23, 2),
     job("FailedNode", 8, |job, _| job.failed_node.as_ref().into()).since(23, 2),
     job("Flags", 19, |_, line| line.flags()),
-    job("GID", 6, |job, _| number(job.group.as_deref().filter(|name| *name == "root").map(|_| 0), "a job's GID")),
+    job("GID", 6, |job, line| number(job.group.as_ref().and_then(|name| line.look.group_ids.get(name).copied()), "a past job's GID")),
     job("Group", 9, |job, _| job.group.as_ref().into()),
     both("JobID", -12, |line| line.id()),
     both("JobIDRaw", -12, |line| line.with_step(line.job.raw_id.to_string())),
@@ -110,8 +111,8 @@ static FIELDS: &[Field<Source>] = &[
     step("MinCPU", 10, |step, _| of_resource(&step.usage_in.min, "cpu").map(|task| whole_seconds(task.count)).into()),
     step("MinCPUNode", 10, |step, _| of_resource(&step.usage_in.min, "cpu").and_then(|task| task.node.as_ref()).into()),
     step("MinCPUTask", 10, |step, _| of_resource(&step.usage_in.min, "cpu").and_then(|task| task.task).into()),
-    both("NCPUS", 10, |line| line.cpus().into()),
-    both("NNodes", 8, |line| line.node_count(if line.job.has_started() { &line.job.tres_allocated } else { &line.job.tres_requested }).into()),
+    both("NCPUS", 10, |line| line.allocated_cpus()),
+    both("NNodes", 8, |line| line.node_count(line.job.node_count.map(u64::from).or(line.job.tres_requested.nodes())).into()),
     both("NodeList", 15, |line| line.either(|job| &job.nodes, |step| &step.nodes).as_deref().unwrap_or("None assigned").into()),
     step("NTasks", 8, |step, _| step.tasks.into()),
     both("OriginalSLUID", 14, |line| line.job.original_sluid.as_ref().into()).since(26, 5),
@@ -131,7 +132,7 @@ static FIELDS: &[Field<Source>] = &[
     both("ReqCPUFreqMin", 13, |line| requested_frequency(line.step.and_then(|step| step.min_cpu_frequency.as_ref()))),
     both("ReqCPUS", 8, |line| line.either(|job| job.cpus_requested.into(), |_| line.cpus().into())),
     job("ReqMem", 10, |job, line| line.size(job.tres_requested.get("mem").unwrap_or(0), Unit::Mega).into()),
-    both("ReqNodes", 8, |line| line.size(line.node_count(&line.job.tres_requested), Unit::One).into()),
+    both("ReqNodes", 8, |line| line.size(line.node_count(line.job.tres_requested.nodes()), Unit::One).into()),
     job("ReqTRES", 10, |job, line| line.resources(&job.tres_requested)),
     job("Reservation", 20, |job, _| job.reservation.as_ref().into()),
     job("ReservationId", 8, |job, _| job.reservation_id.into()),
@@ -274,13 +275,6 @@ fn number(known: Option<u32>, what: &str) -> Cell {
 
 fn whole_seconds(milliseconds: u64) -> Cell {
     cpu_time(Duration::from_secs(milliseconds / 1000))
-}
-
-fn energy(line: &Line) -> Option<u64> {
-    line.either(
-        |job| job.tres_allocated.get("energy").or(Some(0)),
-        |step| step.energy,
-    )
 }
 
 /// Slurm records 0 for the governor where it does for the frequencies.

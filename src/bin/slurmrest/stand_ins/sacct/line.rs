@@ -23,6 +23,7 @@ pub struct Look {
     pub now: Timestamp,
     pub expands_patterns: bool,
     pub user_ids: HashMap<String, u32>,
+    pub group_ids: HashMap<String, u32>,
     pub qos_ids: HashMap<String, u32>,
 }
 
@@ -115,12 +116,21 @@ impl<'a> Line<'a> {
     }
 
     pub fn cpus(&self) -> u64 {
-        (self.allocated().cpus().or(self.job.tres_allocated.cpus())).unwrap_or(0)
+        let given = self.allocated().cpus().or(self.job.tres_allocated.cpus());
+        given.unwrap_or(0)
     }
 
-    /// A step's nodes, or a job's in these resources.
-    pub fn node_count(&self, of_job: &Tres) -> u64 {
-        self.either(|_| of_job.nodes(), |step| step.node_count.map(u64::from))
+    /// Old releases show the request of a job that was given nothing.
+    pub fn allocated_cpus(&self) -> Cell {
+        match self.cpus() {
+            0 if self.is_before(23, 2) => self.job.cpus_requested.into(),
+            cpus => cpus.into(),
+        }
+    }
+
+    /// A step's nodes, or this count on a job's line.
+    pub fn node_count(&self, of_job: Option<u64>) -> u64 {
+        self.either(|_| of_job, |step| step.node_count.map(u64::from))
             .unwrap_or(0)
     }
 
@@ -280,7 +290,10 @@ impl<'a> Line<'a> {
             ("STARTED_ON_BACKFILL", "SchedBackfill"),
         ];
         let scheduler = schedulers.into_iter().find(|(flag, _)| has(flag));
-        let received = if self.is_before(23, 2) {
+        if self.is_before(23, 2) {
+            report::not_given("the flag StartRecieved");
+        }
+        let received = if self.is_before(23, 11) {
             "StartRecieved"
         } else {
             "StartReceived"

@@ -184,6 +184,7 @@ fn look(line: &CommandLine, release: Release) -> Result<Look> {
         now: Timestamp::now(),
         expands_patterns: line.has("expand-patterns"),
         user_ids: Default::default(),
+        group_ids: Default::default(),
         qos_ids: Default::default(),
     })
 }
@@ -216,6 +217,9 @@ async fn look_up_numbers(
         users.extend(job.user.as_deref().filter(|_| shows("UID", 0)));
     }
     look.user_ids = users::ids_of(client, users).await;
+    if shows("GID", 0) {
+        look.group_ids = users::group_ids(client, jobs).await;
+    }
     if shows("QOSRAW", 0) && !jobs.is_empty() {
         let known = client.qos().await?.into_iter();
         look.qos_ids = known.map(|qos| (qos.name, qos.id)).collect();

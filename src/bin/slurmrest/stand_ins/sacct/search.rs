@@ -1,6 +1,6 @@
 //! Turns sacct's options into searches of the database.
 
-use std::ops::Range;
+use std::{collections::HashMap, ops::Range};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use futures_util::TryStreamExt;
@@ -122,7 +122,9 @@ impl<'a> Search<'a> {
         let filter = users
             .iter()
             .fold(self.filter().cluster(cluster), HistoryFilter::user);
-        let jobs: Vec<JobRecord> = match client.history(filter).try_collect().await {
+        let nodes = self.nodes.iter().flat_map(Hostlist::iter);
+        let on_nodes = nodes.fold(filter.clone(), HistoryFilter::node);
+        let mut jobs: Vec<JobRecord> = match client.history(on_nodes).try_collect().await {
             // sacct lists no jobs for a cluster that does not exist.
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 report::warning(error);
@@ -132,6 +134,9 @@ impl<'a> Search<'a> {
         };
         if jobs.is_empty() {
             self.check_spelling(client, &users).await?;
+        }
+        if self.nodes.is_some() && !self.line.has("duplicates") {
+            drop_runs_followed_elsewhere(client, filter, &mut jobs).await?;
         }
         Ok(jobs)
     }
@@ -151,11 +156,6 @@ impl<'a> Search<'a> {
             .iter()
             .cloned()
             .fold(filter, HistoryFilter::state);
-        filter = self
-            .nodes
-            .iter()
-            .flat_map(Hostlist::iter)
-            .fold(filter, HistoryFilter::node);
         filter = line.items("accounts").fold(filter, HistoryFilter::account);
         filter = line
             .items("partition")
@@ -242,6 +242,33 @@ impl<'a> Search<'a> {
                 && self.nodes.as_ref().is_none_or(is_on_node)
         });
     }
+}
+
+/// slurmdbd chooses a job's last run before it looks at the nodes.
+async fn drop_runs_followed_elsewhere(
+    client: &Client,
+    filter: HistoryFilter,
+    jobs: &mut Vec<JobRecord>,
+) -> Result<()> {
+    let interruptions = [
+        RunState::Requeued,
+        JobState::NodeFail.into(),
+        JobState::Preempted.into(),
+    ];
+    let interrupted = jobs.iter().filter(|job| interruptions.contains(&job.state));
+    let ids = Vec::from_iter(interrupted.map(|job| job.id));
+    if !ids.is_empty() {
+        let filter = ids.into_iter().fold(filter, HistoryFilter::id);
+        let runs: Vec<JobRecord> = client.history(filter).try_collect().await?;
+        let last: HashMap<_, _> = runs
+            .iter()
+            .map(|run| (run.raw_id, run.submit_time))
+            .collect();
+        jobs.retain(|job| {
+            last.get(&job.raw_id) <= Some(&job.submit_time) || job.state == RunState::Resizing
+        });
+    }
+    Ok(())
 }
 
 /// The clusters that `-M`, `-L` and `--local` choose.
@@ -360,9 +387,24 @@ fn time(text: &str) -> Result<Timestamp> {
     };
     let is_slurms =
         unit.is_none_or(is_spelt_out) && !lower.contains("yesterday") && !lower.starts_with('@');
-    (Timestamp::parse_past(text).ok().filter(|_| is_slurms)).with_context(|| {
+    (Timestamp::parse_past(&with_padded_date(text))
+        .ok()
+        .filter(|_| is_slurms))
+    .with_context(|| {
         format!(
             "Invalid time specification: {text}; write it like 2026-12-01T09:30, 09:30 or now-7days"
         )
     })
+}
+
+/// sacct reads `1/2/27` as `01/02/27`.
+fn with_padded_date(text: &str) -> String {
+    let pad = |part: &str| match part
+        .find(|c: char| !c.is_ascii_digit())
+        .unwrap_or(part.len())
+    {
+        1 if text.contains('/') => format!("0{part}"),
+        _ => part.to_owned(),
+    };
+    Vec::from_iter(text.split('/').map(pad)).join("/")
 }

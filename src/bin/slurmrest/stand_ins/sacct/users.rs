@@ -1,4 +1,4 @@
-//! Users' numbers, which job records lack.
+//! The numbers of users and groups, which job records lack.
 //!
 //! The controller's statistics have the name and number of everyone who has sent it a request, such
 //! as a cancellation. This host's own users come second, since in a container they may be others.
@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context as _, Result};
 use futures_util::future::try_join_all;
-use slurmrest::{Client, auth::UserIds};
+use slurmrest::{Client, auth::UserIds, model::JobRecord};
 
 use super::report;
 
@@ -28,6 +28,17 @@ pub async fn ids_of(client: &Client, names: BTreeSet<&str>) -> HashMap<String, u
             }
             Err(_) => report::not_given(format_args!("the uid of {name}")),
         }
+    }
+    ids
+}
+
+/// The number of each group whose last job the controller still has.
+pub async fn group_ids(client: &Client, jobs: &[JobRecord]) -> HashMap<String, u32> {
+    let last_jobs: HashMap<_, _> = jobs.iter().map(|job| (&job.group, job.id)).collect();
+    let mut ids = HashMap::new();
+    for id in last_jobs.into_values() {
+        let live = client.job(id).await.ok();
+        ids.extend(live.and_then(|job| job.group.zip(job.group_id)));
     }
     ids
 }
