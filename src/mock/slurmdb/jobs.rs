@@ -84,10 +84,15 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         }
         let has_step = !run.hosts.is_empty() && !call.is_on("skip_steps") && search.end.is_some();
         let steps = Vec::from_iter(has_step.then(|| step(&run, wire)));
+        let script = run
+            .script
+            .as_ref()
+            .filter(|_| call.is_on("show_batch_script"));
+        let script = script.map(|script| script.text.clone());
         constants
             .clone()
             .and(encode(&run, state, wire))
-            .and(row! { wire; "steps" => steps; })
+            .and(row! { wire; "steps" => steps; [39..] "script" => script; })
     });
     found("jobs", rows, wire).map(|reply| reply.status(200))
 }
@@ -269,7 +274,7 @@ fn constants(wire: &Wire) -> Row {
     row! { wire;
         "comment.administrator" "comment.job" "comment.system",
         [38..] "container",
-        [39..] "block" "extra" "failed_node" "script" "submit_line" "used_gres",
+        [39..] "block" "extra" "failed_node" "submit_line" "used_gres",
         [42..] "qosreq",
         [45..] "original_sluid" "sluid" => NO_TEXT;
 

@@ -2,6 +2,7 @@
 //!
 //! One site serves all checks. Those that only read come first, since the others change it.
 
+mod accounting;
 mod both;
 mod jobs;
 
@@ -20,6 +21,7 @@ async fn the_stand_ins_print_what_slurm_prints(suite: Suite) {
     let both = Both::new(site);
 
     jobs::read(&both);
+    accounting::read(&both);
 
     jobs::write(&both);
 

@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use slurmrest::model::{JobRecord, JobState, Step};
 
 use super::{period::local, render::rounded};
-use crate::output::optional;
+use crate::output::{Fit, optional};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Column {
@@ -57,6 +57,14 @@ impl Column {
 
     pub fn needs_steps(self) -> bool {
         matches!(self, Self::CpuTime | Self::Memory)
+    }
+
+    /// A column that was asked for is never left out.
+    pub fn fit(self) -> Fit {
+        match self {
+            Self::Name | Self::Comment => Fit::Shortened,
+            _ => Fit::Whole,
+        }
     }
 
     pub fn title(self) -> String {

@@ -78,6 +78,7 @@ impl Arguments {
         if self.me {
             self.user.push(slurm.user_name().await?);
         }
+        let are_columns_chosen = !self.columns.is_empty();
         let columns = match self.columns[..] {
             [] => Column::defaults(self.steps),
             _ => self.columns.clone(),
@@ -94,7 +95,11 @@ impl Arguments {
                 let period = since.map(|since| format!(" since {}", local(since)));
                 output::note(format_args!("no job matches{}", period.unwrap_or_default()));
             }
-            return output::line(table(&records, &columns, steps));
+            let mut table = table(&records, &columns, steps);
+            if are_columns_chosen {
+                table = table.fitted(columns.iter().map(|column| column.fit()));
+            }
+            return output::line(table);
         }
 
         // Nothing is printed before the first answer, so that a failure leaves no empty list.

@@ -123,7 +123,7 @@ impl<'a> Line<'a> {
     /// Old releases show the request of a job that was given nothing.
     pub fn allocated_cpus(&self) -> Cell {
         match self.cpus() {
-            0 if self.is_before(23, 2) => self.job.cpus_requested.into(),
+            0 if self.is_before(23, 2) => self.job.tres_requested.cpus().into(),
             cpus => cpus.into(),
         }
     }

@@ -37,7 +37,7 @@ pub async fn group_ids(client: &Client, jobs: &[JobRecord]) -> HashMap<String, u
     let last_jobs: HashMap<_, _> = jobs.iter().map(|job| (&job.group, job.id)).collect();
     let mut ids = HashMap::new();
     for id in last_jobs.into_values() {
-        let live = client.job(id).await.ok();
+        let live = client.job(id).await.ok().and_then(|mut parts| parts.pop());
         ids.extend(live.and_then(|job| job.group.zip(job.group_id)));
     }
     ids
