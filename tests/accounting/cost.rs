@@ -35,7 +35,8 @@ fn listed_everything(mock: &Server) -> bool {
     let requests = mock.requests();
     mock.clear_requests();
     requests.iter().any(|request| {
-        let is_narrowed = (request.query.iter()).any(|(key, _)| key == "account" || key == "user");
+        let is_narrowed = (request.query.iter())
+            .any(|(key, _)| ["account", "user", "id"].contains(&key.as_str()));
         let listings = ["/associations", "/accounts", "/shares"];
         !is_narrowed && listings.iter().any(|route| request.path.ends_with(route))
     })

@@ -33,6 +33,7 @@ pub fn read(both: &Both) {
         sacct -aT -j 1 -S $(sacct -nXj 1 -o end) -o jobid,start,end,elapsed
         SACCT_FORMAT=jobid,start,end SLURM_TIME_FORMAT=%s sacct -aX
         sacct -j 1 -o job,stat,jobid%5,ncpus%0
+        sshare -U --format Account%256 --noheader
         sacct -M nosuch
         sacct -S yesterday
         sacct -S tomorrow
@@ -56,7 +57,6 @@ pub fn read(both: &Both) {
                 sacct -Bj 1
                 sacct -j 1,2,4 -o jobid,derivedexitcode,flags%40,planned,elapsed,cputime,timelimitraw
                 sshare
-                sshare -U --format Account%256 --noheader
                 sshare -aPn -o Account,User,RawShares,NormShares,RawUsage,NormUsage,FairShare
                 sshare -alm
                 sshare -A physics,teaching -u student -p -o a,u,id,cluster,grptresraw,levelfs

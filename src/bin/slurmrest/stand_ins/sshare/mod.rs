@@ -6,7 +6,10 @@ use std::{collections::HashMap, process::ExitCode};
 
 use anyhow::{Result, anyhow};
 use fields::{FIELDS, Line};
-use slurmrest::model::Share;
+use slurmrest::{
+    Client,
+    model::{Association, AssociationFilter, Share},
+};
 
 use super::{
     Cluster, CommandLine, Opt,
@@ -38,6 +41,9 @@ pub const OPTIONS: &[Opt] = &[
     Opt::lacking("--yaml[=PARSER]", "use `slurmrest shares --json`"),
 ];
 
+/// The fields that an association has too.
+const NAMES: [&str; 4] = ["Account", "Cluster", "Partition", "User"];
+
 pub async fn run(line: CommandLine) -> Result<ExitCode> {
     if line.has("helpformat") {
         output::write(|out| write_names(out, FIELDS.iter().map(|field| field.name), 17))?;
@@ -58,13 +64,30 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
 }
 
 async fn print(cluster: &Cluster, line: &CommandLine) -> Result<()> {
-    let mut shares = cluster.client.shares().await?;
-    let is_fair_tree = shares.iter().any(|share| share.level.is_some());
-    let format = format(line, is_fair_tree);
-    let columns = Columns::parse(&format, FIELDS, cluster.release().await?, line.style(None))
-        .map_err(|name| anyhow!("Invalid field requested: \"{name}\""))?;
-
+    let (client, release) = (&cluster.client, cluster.release().await?);
+    let columns = |is_fair_tree| {
+        Columns::parse(
+            &format(line, is_fair_tree),
+            FIELDS,
+            release,
+            line.style(None),
+        )
+        .map_err(|name| anyhow!("Invalid field requested: \"{name}\""))
+    };
     let users = wanted_users(cluster, line).await?;
+    let shows_only_names = columns(true)?
+        .fields()
+        .all(|field| NAMES.contains(&field.name));
+    let mut shares = Vec::new();
+    if shows_only_names && line.has("Users") && users == [client.user_name().await?] {
+        shares = own_rows(client, &users[0]).await.unwrap_or_default();
+    }
+    if shares.is_empty() {
+        shares = client.shares().await?;
+    }
+    let is_fair_tree = shares.iter().any(|share| share.level.is_some());
+    let columns = columns(is_fair_tree)?;
+
     let accounts: Vec<String> = line.items("accounts").map(str::to_owned).collect();
     let is_among = |names: &[String], name: &str| {
         names.is_empty() || names.iter().any(|listed| listed.eq_ignore_ascii_case(name))
@@ -90,6 +113,24 @@ async fn print(cluster: &Cluster, line: &CommandLine) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// A user's rows without their figures. slurmrestd sends the fair-share table only whole, which is
+/// much for a program that only wants the user's accounts.
+async fn own_rows(client: &Client, user: &str) -> Result<Vec<Share>> {
+    let mut rows = client
+        .associations_matching(AssociationFilter::default().user(user))
+        .await?;
+    rows.sort_by_cached_key(|row| {
+        let path = row.ancestors.iter().flatten().chain([&row.account]);
+        (Vec::from_iter(path.cloned()), row.partition.clone())
+    });
+    let as_share = |row: Association| {
+        let mut share = Share::default();
+        (share.account, share.user, share.partition) = (row.account, row.user, row.partition);
+        share
+    };
+    Ok(rows.into_iter().map(as_share).collect())
 }
 
 fn format(line: &CommandLine, is_fair_tree: bool) -> String {
