@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import subprocess
+import sysconfig
 from collections.abc import Iterator
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +18,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="append",
         metavar="RELEASE",
         help="run the tests that use slurm_mock on this release, or on `all`; may be repeated",
+    )
+    parser.addoption(
+        "--slurm-site",
+        metavar="FILE",
+        help="let slurm_mock serve this file from `slurmrest capture`, or this slurm.conf",
     )
 
 
@@ -36,15 +44,28 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 @pytest.fixture
-def slurm_release() -> str:
-    """The release of `slurm_mock`: the newest, unless a marker or `--slurm-release` says."""
-    return mock.RELEASES[-1]
+def slurm_release(pytestconfig: pytest.Config) -> str:
+    """The release of `slurm_mock`, unless a marker or `--slurm-release` says.
+
+    It is that of `--slurm-site`, or else the newest.
+    """
+    return _chosen_site(pytestconfig).release() or mock.RELEASES[-1]
 
 
 @pytest.fixture
-def slurm_site() -> mock.Site:
+def slurm_site(pytestconfig: pytest.Config) -> mock.Site:
     """The site that `slurm_mock` serves. Override this fixture to describe your own."""
-    return mock.Site.sample()
+    return _chosen_site(pytestconfig)
+
+
+@pytest.fixture(scope="session")
+def slurm_commands(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A folder with stand-ins for sbatch and the others, for `PATH` and `Site.commands_in`."""
+    folder = tmp_path_factory.mktemp("slurm-commands")
+    installed = Path(sysconfig.get_path("scripts")) / "slurmrest"
+    program = installed if installed.exists() else "slurmrest"
+    subprocess.run([program, "link-commands", folder], check=True, capture_output=True)
+    return folder
 
 
 @pytest.fixture
@@ -52,3 +73,10 @@ def slurm_mock(slurm_site: mock.Site, slurm_release: str) -> Iterator[mock.Serve
     """A mock slurmrestd on loopback, for this test alone."""
     with slurm_site.start(slurm_release) as server:
         yield server
+
+
+def _chosen_site(config: pytest.Config) -> mock.Site:
+    path = config.getoption("slurm_site")
+    if path is None:
+        return mock.Site.sample()
+    return mock.Site.from_file(config.invocation_params.dir / path)

@@ -40,9 +40,12 @@ impl Streams {
             }
             OpenOptions::new().create(true).append(true).open(path)
         };
-        let output = run.output_pattern();
+        let (input, output) = (
+            run.job.details.standard_input.as_deref(),
+            run.output_pattern(),
+        );
         Ok(Self {
-            input: File::open(path(script.input.as_deref().unwrap_or("/dev/null")))?,
+            input: File::open(path(input.unwrap_or("/dev/null")))?,
             output: open(&path(output))?,
             error: open(&path(run.job.standard_error.as_deref().unwrap_or(output)))?,
         })

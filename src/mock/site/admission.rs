@@ -1,5 +1,7 @@
 //! Accepting a job, or refusing it. Who may submit where is decided by [`crate::access`].
 
+use std::sync::Arc;
+
 use super::{
     controller::memory,
     jobs::{ArrayShape, Hold, NodeNeeds, Run},
@@ -60,6 +62,20 @@ impl JobRequest {
             "Comment" => job.comment,
             "AdminComment" => job.admin_comment,
         }
+        let details = Arc::make_mut(&mut job.details);
+        read! { settings;
+            "MaxNodes" => details.max_nodes,
+            "NtasksPerNode" => details.tasks_per_node,
+            "TimeMin" => details.min_time,
+            "MinTmpDiskNode" => details.tmp_disk,
+            "Prefer" => details.preferred_features,
+            "StdIn" => details.standard_input,
+            "MailUser" => details.mail_user,
+            "Extra" => details.extra,
+        }
+        details.max_nodes = details
+            .max_nodes
+            .filter(|&most| most >= job.node_count.max(1));
         let (needs, gres_names) = count_resources(&mut job, settings);
         let is_held = settings.take("Hold").unwrap_or(false);
         Self {
@@ -120,7 +136,7 @@ impl State {
             partitions.insert(0, partition.name.as_str());
         }
         request.run.job.partition = partitions.join(",");
-        self.check_reservation_and_deadline(&request.run)?;
+        self.check_reservation_and_times(&request.run)?;
         request.run.job.dependency = self.admit_dependency(&request.run, release)?;
         Ok(request)
     }
@@ -211,7 +227,7 @@ fn count_resources(job: &mut Job, settings: &mut Settings) -> (NodeNeeds, Vec<St
     } else {
         job.node_count
     };
-    let per_node: u32 = settings.take("NtasksPerNode").unwrap_or(1);
+    let per_node = job.details.tasks_per_node.map_or(1, u32::from);
     let tasks = *job.tasks.get_or_insert(nodes.saturating_mul(per_node));
     let cpus = tasks.saturating_mul((*job.cpus_per_task.get_or_insert(1)).into());
     (job.node_count, job.cpus) = (nodes, job.cpus.max(cpus).max(nodes));
@@ -220,7 +236,6 @@ fn count_resources(job: &mut Job, settings: &mut Settings) -> (NodeNeeds, Vec<St
         .saturating_mul(job.cpus_per_task.unwrap_or(1).into());
     let mut needs = NodeNeeds {
         cpus_on_each: by_tasks.max(settings.take("MinCPUsNode").unwrap_or(1)),
-        most_nodes: settings.take("MaxNodes").filter(|&most| most >= nodes),
         ..NodeNeeds::default()
     };
     let mut names = Vec::new();
@@ -231,7 +246,8 @@ fn count_resources(job: &mut Job, settings: &mut Settings) -> (NodeNeeds, Vec<St
             .filter_map(|it| Some(&it[it.find("gpu")?..]));
         let each = gres_in(&Vec::from_iter(entries).join(","));
         job.gres_requested.add_missing(&each, times.into());
-        if key == "Gres" {
+        if key == "Gres" && !each.is_empty() {
+            Arc::make_mut(&mut job.details).tres_per_node = Some(format!("gres/{each}"));
             needs.gres_on_each = each;
         }
         names.extend(text.split(',').filter_map(gres_name).map(str::to_owned));

@@ -28,6 +28,8 @@ impl State {
             Err(errno::INVALID_GRES)
         } else if !self.has_features(&job.constraint) {
             Err(errno::INVALID_FEATURE)
+        } else if !self.has_features(&job.details.preferred_features) {
+            Err(errno::INVALID_PREFER)
         } else {
             Ok(())
         }
@@ -45,13 +47,16 @@ impl State {
     }
 
     /// The checks that need the job's account and time limit.
-    pub(super) fn check_reservation_and_deadline(&self, run: &Run) -> Result<(), Errno> {
+    pub(super) fn check_reservation_and_times(&self, run: &Run) -> Result<(), Errno> {
         let job = &run.job;
         if let Some(name) = &job.reservation {
             let found = self.reservations.iter().find(|it| it.name == *name);
             if !self.may_use(found.ok_or(errno::INVALID_RESERVATION)?, run) {
                 return Err(errno::RESERVATION_ACCESS);
             }
+        }
+        if job.details.min_time.map(Limit::At) > job.time_limit {
+            return Err(errno::INVALID_TIME_MIN);
         }
         let length = job.time_limit.and_then(Limit::value).unwrap_or_default();
         let earliest_end = shifted(self.now(), length.as_secs().cast_signed());
@@ -62,7 +67,7 @@ impl State {
     }
 
     /// Whether some node has each feature of a constraint.
-    pub fn has_features(&self, constraint: &Option<String>) -> bool {
+    fn has_features(&self, constraint: &Option<String>) -> bool {
         let terms =
             (constraint.iter()).flat_map(|text| text.split(['&', ',', '|', '(', ')', '[', ']']));
         terms

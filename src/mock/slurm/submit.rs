@@ -15,7 +15,7 @@ use crate::{
         },
         wire::{NO_TEXT, Wire, row},
     },
-    model::{Limit, TimeSpan},
+    model::TimeSpan,
 };
 
 /// The keys that the mock reads, in any version, by the settings that they stand for.
@@ -51,6 +51,12 @@ const KEYS: &[(&str, &str)] = &[
     ("ExcNodeList", "exclude_nodes"),
     ("Deadline", "deadline"),
     ("KillOnInvalidDependency", "kill_on_invalid_dependency"),
+    ("TimeMin", "time_minimum"),
+    ("MinTmpDiskNode", "temporary_disk_per_node"),
+    ("Prefer", "prefer"),
+    ("StdIn", "standard_input"),
+    ("MailUser", "mail_user"),
+    ("Extra", "extra"),
     ("Licenses", "licenses"),
     ("WorkDir", "current_working_directory"),
     ("StdOut", "standard_output"),
@@ -95,9 +101,10 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
         if state.progress == Progress::Scripts && offset == 0 {
             request.run.script = Some(Arc::new(read_script(script, description)));
         }
-        let request = state.admit(request, wire.build.release).map_err(refusal)?;
-        check_other_keys(state, &request.run, description).map_err(refusal)?;
-        requests.push(request);
+        if !state.is_operator(&call.user) {
+            check_privileges(&request.run, description).map_err(refusal)?;
+        }
+        requests.push(state.admit(request, wire.build.release).map_err(refusal)?);
     }
     let numbers = Vec::from_iter(requests.into_iter().map(|request| state.queue(request)));
     let is_held = state
@@ -107,19 +114,12 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
     Ok(accepted(numbers[0], is_held, wire))
 }
 
-/// The refusals that only a new job can meet.
-fn check_other_keys(state: &State, run: &Run, description: &Value) -> Result<(), Errno> {
-    let given = |key: &str| text_of(&description[key]);
-    let is_operator = state.is_operator(run.user());
-    let least_time = given("time_minimum").and_then(|text| text.parse().ok());
-    if run.job.nice < 0 && !is_operator {
+/// Only operators may ask for these.
+fn check_privileges(run: &Run, description: &Value) -> Result<(), Errno> {
+    if run.job.nice < 0 {
         Err(errno::INVALID_NICE)
-    } else if description["reboot"] == true && !is_operator {
+    } else if description["reboot"] == true {
         Err(errno::ACCESS_DENIED)
-    } else if least_time.is_some_and(|least| Some(Limit::At(least)) > run.job.time_limit) {
-        Err(errno::INVALID_TIME_MIN)
-    } else if !state.has_features(&given("prefer")) {
-        Err(errno::INVALID_PREFER)
     } else {
         Ok(())
     }
@@ -170,7 +170,6 @@ fn read_script(text: &str, description: &Value) -> Script {
         text: text.to_owned(),
         arguments: arguments.skip(1).filter_map(text_of).collect(),
         environment: environment(&description["environment"]),
-        input: given("standard_input"),
         appends: given("open_mode").is_some_and(|mode| mode.starts_with(['a', 'A'])),
         warning: warning(description),
     }

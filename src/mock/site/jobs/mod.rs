@@ -151,8 +151,7 @@ impl Run {
         Some(shifted(self.job.start_time?, limit.as_secs().cast_signed()))
     }
 
-    /// Works out its priority.
-    pub fn refresh_queue_status(&mut self) {
+    fn update_priority(&mut self) {
         let priority = 10_000_i32.saturating_sub(self.job.nice).max(1);
         self.job.priority = Some(self.hold.map_or(priority.cast_unsigned(), |_| 0));
     }

@@ -14,8 +14,6 @@ use crate::{
 pub(in crate::mock) struct NodeNeeds {
     pub cpus_on_each: u32,
     pub gres_on_each: Gres,
-    /// `None` if it may spread over any number.
-    pub most_nodes: Option<u32>,
 }
 
 /// The CPUs that jobs hold, by node.
@@ -46,7 +44,7 @@ impl State {
         let job = &run.job;
         let mut nodes = Vec::from_iter(self.candidates(run, partition));
         nodes.sort_by_key(|node| nodes_needed(node, job));
-        nodes.truncate(run.needs.most_nodes.unwrap_or(u32::MAX) as usize);
+        nodes.truncate(job.details.max_nodes.unwrap_or(u32::MAX) as usize);
         let total = total_tres(nodes.into_iter());
         (job.tres_requested.iter()).all(|(name, count)| total.get(name) >= Some(count))
     }
@@ -82,7 +80,7 @@ impl State {
         let mut count = job.node_count;
         if !candidates().any(|node| nodes_needed(node, job) <= count) {
             count = candidates().map(|node| nodes_needed(node, job)).min()?;
-            if run.needs.most_nodes.is_some_and(|most| count > most) {
+            if job.details.max_nodes.is_some_and(|most| count > most) {
                 return None;
             }
         }

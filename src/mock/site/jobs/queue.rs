@@ -122,7 +122,7 @@ impl State {
             return false;
         };
         run.queued.get_or_insert(time);
-        run.refresh_queue_status();
+        run.update_priority();
         let job = &mut run.job;
         job.expected_start_time = begin;
         let since = job.eligible_time.unwrap_or(seconds).min(seconds);
@@ -184,7 +184,7 @@ impl State {
         let Some(run) = self.jobs.get_mut(&number) else {
             return;
         };
-        run.refresh_queue_status();
+        run.update_priority();
         let (id, state) = (run.job.id, run.job.state.clone());
         match state {
             JobState::Pending => self.queue_if_ready(number, time),

@@ -10,7 +10,6 @@ pub(in crate::mock) struct Script {
     pub text: String,
     pub arguments: Vec<String>,
     pub environment: BTreeMap<String, String>,
-    pub input: Option<String>,
     /// Whether the output files keep what they hold.
     pub appends: bool,
     pub warning: Option<Warning>,
