@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use slurmrest::{
-    model::{Job, JobFilter, Timestamp},
+    model::{Job, Timestamp},
     printable,
     store::{Snapshot, Store},
 };
@@ -21,10 +21,10 @@ use crate::{
 const REDRAW_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Shows the store's jobs until the process is stopped. Only the first poll's failure is an error.
-pub async fn show(store: &Store, filter: JobFilter, view: &View) -> Result<()> {
+pub async fn show(store: &Store, view: &View) -> Result<()> {
     let mut shown = None;
     loop {
-        let latest = store.jobs_matching(filter.clone()).await?;
+        let latest = store.jobs().await?;
         match Screen::of_stdout().filter(|_| !view.is_json) {
             Some(screen) => screen.draw(&frame(&latest, view, screen))?,
             None => print_changes(shown.as_ref(), &latest, view)?,

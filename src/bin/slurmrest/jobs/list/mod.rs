@@ -55,8 +55,8 @@ impl Arguments {
             ids,
         };
         if self.watch {
-            let store = slurm.store().interval(self.interval);
-            return live::show(&store, filter, &view).await;
+            let store = slurm.store().following(filter).interval(self.interval);
+            return live::show(&store, &view).await;
         }
 
         let records = slurm.jobs_matching(filter).await?;
