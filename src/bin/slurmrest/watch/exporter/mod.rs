@@ -48,7 +48,7 @@ pub struct Arguments {
     /// Where to listen: HOST:PORT, or a port of 127.0.0.1
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9817")]
     listen: String,
-    /// The pause between polls [default: 10s; for nodes, 5s for each 1,000 if that is longer]
+    /// The pause between polls [default: 10s; for many nodes, up to 2m]
     #[arg(long, value_name = "TIME", value_parser = duration)]
     interval: Option<Duration>,
     /// The time between listings of all jobs, which renew pending reasons and holds

@@ -19,8 +19,9 @@ use crate::{output, watch::answer::with_sources};
 /// How long a scrape waits for a source that has not yet answered or failed even once.
 pub const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(3);
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
-/// A long list is read less often, so that it takes the same share of slurmrestd's time at any size.
-const DEFAULT_INTERVAL_PER_NODE: Duration = Duration::from_millis(5);
+/// A long list is read less often, since slurmrestd builds all of it for each poll.
+const DEFAULT_INTERVAL_PER_NODE: Duration = Duration::from_millis(15);
+const LONGEST_DEFAULT_INTERVAL: Duration = Duration::from_secs(2 * 60);
 /// For fair share and future nodes, which cost much to read and change rarely.
 const SHORTEST_SLOW_INTERVAL: Duration = Duration::from_secs(60);
 const LONGEST_SLOW_INTERVAL: Duration = Duration::from_secs(15 * 60);
@@ -77,7 +78,10 @@ impl Sources {
         tokio::spawn(report_outages(store.job_events()));
 
         let slurm = &slurm.uncached();
-        let by_size = move |rows| interval.unwrap_or(often.max(DEFAULT_INTERVAL_PER_NODE * rows));
+        let for_nodes = move |rows: u32| {
+            let by_size = DEFAULT_INTERVAL_PER_NODE * rows;
+            interval.unwrap_or(by_size.clamp(DEFAULT_INTERVAL, LONGEST_DEFAULT_INTERVAL))
+        };
         let rarely = move |rows: u32| {
             let by_size = SLOW_INTERVAL_PER_ROW * rows;
             often.max(by_size.clamp(SHORTEST_SLOW_INTERVAL, LONGEST_SLOW_INTERVAL))
@@ -86,7 +90,7 @@ impl Sources {
             "nodes",
             slurm,
             |slurm| async move { slurm.nodes().await },
-            move |nodes| by_size(rows(nodes)),
+            move |nodes| for_nodes(rows(nodes)),
         );
         let present = nodes.clone();
         Self {
