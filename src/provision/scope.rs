@@ -5,6 +5,7 @@ use crate::{
     Client, Result, compat,
     dialect::associations::Omit,
     model::{AccountSettings, AssociationFilter, Field, Name, NameSet},
+    transport::LONGEST_TARGET,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -31,6 +32,12 @@ impl Scope {
             wckeys: declaration.users.iter().any(Entry::names_wckeys),
             ..Self::all_associations()
         };
+        if let Some(associations) = rows_of_few_users(declaration) {
+            return Ok(Self {
+                associations,
+                ..everything()
+            });
+        }
         let narrow = Self::of_account_limits(client, declaration).await?;
         Ok(narrow.unwrap_or_else(everything))
     }
@@ -69,6 +76,48 @@ impl Scope {
             ..Self::default()
         }))
     }
+}
+
+/// The declared users and their accounts, if the declaration only adds or changes some users'
+/// associations. These are the rows that a call for a single association reads.
+fn rows_of_few_users(declaration: &Declaration) -> Option<Vec<AssociationFilter>> {
+    let others = [
+        &declaration.qos,
+        &declaration.accounts,
+        &declaration.partition_defaults,
+    ];
+    if declaration.users.is_empty() || others.iter().any(|entries| !entries.is_empty()) {
+        return None;
+    }
+    let (mut users, mut accounts) = (NameSet::new(), NameSet::new());
+    for entry in &declaration.users {
+        let removes = entry.is_absent || entry.members.iter().any(|member| member.is_absent);
+        if removes || entry.names_wckeys() || entry.edits_any(&[Field::ADMIN_LEVEL]) {
+            return None;
+        }
+        users.insert(entry.name.clone());
+        accounts.insert(entry.account.clone()?);
+        accounts.extend(entry.edits.name(Field::DEFAULT_ACCOUNT).cloned());
+    }
+    if !fit_in_filter(&users) || !fit_in_filter(&accounts) {
+        return None;
+    }
+    let users = users.iter().map(Name::to_string);
+    let of_users = users.fold(AssociationFilter::default(), AssociationFilter::user);
+    Some(vec![filter_for(&accounts), of_users])
+}
+
+/// Odd names are left to the planner, which reports them with their lines.
+fn fit_in_filter(names: &NameSet) -> bool {
+    let is_plain = |name: &Name| {
+        name.starts_with(|first: char| first.is_ascii_alphabetic())
+            && (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
+    };
+    let length: usize = names
+        .iter()
+        .map(|name| name.len() + "&account=".len())
+        .sum();
+    names.iter().all(is_plain) && length <= LONGEST_TARGET * 3 / 4
 }
 
 fn has_only_account_limits(declaration: &Declaration) -> bool {

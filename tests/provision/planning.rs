@@ -123,9 +123,50 @@ async fn what_a_release_cannot_do_is_refused_with_the_version_needed() {
 }
 
 #[tokio::test]
+async fn a_file_of_few_users_reads_few_rows_and_plans_the_same() {
+    let entries = [
+        "{name: new, account: chemistry, max_jobs: 2, default_qos: preempt}",
+        "{name: new, account: teaching, default_qos: long}",
+        "{name: new, account: phisics}",
+        "{name: Physicist, account: teaching, max_jobs: 4, qos: [+long]}",
+        "{name: chemist, account: physics, default_account: physics, max_wall: 7-00:00:00}",
+        "{name: chemist, account: chemistry, qos: [normal]}",
+        "{name: student, account: teaching, max_jobs: 1}",
+        "{name: student, account: teaching, partitions: [open, gpu], max_jobs: 1}",
+        "{name: engineer, account: ops, default_account: physics}",
+    ];
+    for release in ["21.08", "23.02", "26.05"] {
+        let (mock, slurm) = sample(release).await;
+        let outcome = async |file: String| match plan(&slurm, &file).await {
+            Ok(plan) => plan.to_string(),
+            Err(error) => error.to_string(),
+        };
+        for entry in entries {
+            let whole = outcome(format!("users: [{entry}]\nqos: [{{name: normal}}]")).await;
+            mock.clear_requests();
+            assert_eq!(
+                outcome(format!("users: [{entry}]")).await,
+                whole,
+                "{release}"
+            );
+            let requests = mock.requests();
+            let mut reads = requests
+                .iter()
+                .filter(|read| read.path.ends_with("/associations"));
+            let is_filter = |(key, _): &(String, String)| key == "account" || key == "user";
+            // v0.0.37 has no filters.
+            assert!(
+                release == "21.08" || reads.all(|read| read.query.iter().any(is_filter)),
+                "{requests:#?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
 async fn the_number_of_requests_does_not_grow_with_the_users() {
     let mut counts = Vec::new();
-    for users in [10, 5_000] {
+    for users in [500, 5_000] {
         let existing = (0..users / 10).map(|n| format!("u{n}"));
         let site = existing.fold(Site::sample(), |site, name| site.user(&name, "Account=ops"));
         let mock = site.start("26.05").await.unwrap();
