@@ -12,9 +12,13 @@ use serde_json::Value;
 const UNDOCUMENTED: &[&str] = &[
     // v0.0.37 spells this key with spaces.
     "min nodes per job",
+    // Where a step's extreme was measured.
+    "node",
     // An exit status is a wrapped number in v0.0.39, and an object of other keys elsewhere.
     "number",
     "set",
+    // The task that had a step's extreme.
+    "task",
 ];
 
 #[test]

@@ -227,6 +227,8 @@ impl Client {
     #[doc(alias = "GrpTRESMins")]
     pub async fn balances(&self, filter: AssociationFilter) -> Result<Balances> {
         let asked = Subtree::of(filter)?;
+        // A release that cannot tell a balance fails for everyone, also for those with none.
+        dialect::accounting::shares(&*self.server().await?)?;
         // The controller can answer alone, as while slurmdbd is down.
         if Box::pin(self.has_no_allocation(&asked))
             .await

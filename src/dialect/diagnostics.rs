@@ -89,7 +89,7 @@ record! {
 record! {
     struct Rpcs {
         name: Text = "message_type" | "user",
-        user_id: Number = "user_id",
+        id: Number = "type_id" | "user_id",
         count: Number = "count",
         total_time: Number = "total_time",
     }
@@ -174,7 +174,7 @@ impl Rpcs {
     fn into_model(self) -> RpcCount {
         RpcCount {
             name: self.name.0,
-            user_id: self.user_id.u32(),
+            id: self.id.u32(),
             count: self.count.u64().unwrap_or(0),
             total_time: micros(self.total_time).unwrap_or_default(),
         }

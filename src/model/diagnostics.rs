@@ -121,8 +121,8 @@ pub struct BackfillDetails {
 pub struct RpcCount {
     /// The type, such as `REQUEST_JOB_INFO`, or the user's name.
     pub name: String,
-    /// The user's id.
-    pub user_id: Option<u32>,
+    /// The type's number, or the user's id.
+    pub id: Option<u32>,
     /// How many there were.
     pub count: u64,
     /// How long they took in all.

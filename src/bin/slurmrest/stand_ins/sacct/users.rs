@@ -3,7 +3,10 @@
 //! The controller's statistics have the name and number of everyone who has sent it a request, such
 //! as a cancellation. This host's own users come second, since in a container they may be others.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context as _, Result};
 use futures_util::future::try_join_all;
@@ -37,7 +40,11 @@ pub async fn group_ids(client: &Client, jobs: &[JobRecord]) -> HashMap<String, u
     let last_jobs: HashMap<_, _> = jobs.iter().map(|job| (&job.group, job.id)).collect();
     let mut ids = HashMap::new();
     for id in last_jobs.into_values() {
-        let live = client.job(id).await.ok().and_then(|mut parts| parts.pop());
+        let live = briefly(client)
+            .job(id)
+            .await
+            .ok()
+            .and_then(|mut parts| parts.pop());
         ids.extend(live.and_then(|job| job.group.zip(job.group_id)));
     }
     ids
@@ -62,11 +69,17 @@ async fn name_of(client: &Client, user: &str) -> Result<String> {
     }
 }
 
-/// Nobody while the controller is down, which sacct must outlast.
+/// Nobody while the controller is down.
 async fn seen_by_controller(client: &Client) -> Vec<(String, u32)> {
-    let counts = (client.diagnostics().await.ok()).and_then(|statistics| statistics.rpcs_by_user);
+    let counts =
+        (briefly(client).diagnostics().await.ok()).and_then(|statistics| statistics.rpcs_by_user);
     let counts = counts.into_iter().flatten();
     counts
-        .filter_map(|count| Some((count.name, count.user_id?)))
+        .filter_map(|count| Some((count.name, count.id?)))
         .collect()
+}
+
+/// sacct works without the controller, so it must not wait long for one that is down.
+fn briefly(client: &Client) -> Client {
+    client.with_deadline(Instant::now() + Duration::from_secs(3))
 }
