@@ -1,5 +1,7 @@
 //! The model against what `scontrol` printed when the replies were recorded.
 
+use std::sync::Arc;
+
 use serde_json::json;
 use slurmrest::{
     ErrorKind,
@@ -31,6 +33,18 @@ async fn jobs_equal_scontrol() {
                 );
             }
         }
+    }
+}
+
+#[tokio::test]
+async fn like_jobs_share_their_details() {
+    for pair in pairs() {
+        let replay = Replay::start(pair).await;
+        let jobs = replay.client().await.jobs().await.unwrap();
+        let named = |name: &str| jobs.iter().find(|job| job.name == name).unwrap();
+        let (failed, signalled) = (named("failed"), named("signalled"));
+        assert!(Arc::ptr_eq(&failed.details, &signalled.details), "{pair}");
+        assert_ne!(failed.details, named("het").details, "{pair}");
     }
 }
 
@@ -67,6 +81,18 @@ fn columns(job: &Job) -> Vec<(&'static str, Option<String>)> {
         ("NumCPUs", text(&job.cpus)),
         ("WorkDir", job.working_directory.clone()),
         ("StdOut", job.standard_output.clone()),
+        ("StdIn", job.details.standard_input.clone()),
+        ("BatchFlag", text(&u8::from(job.details.is_batch))),
+        ("HetJobIdSet", job.details.component_ids.clone()),
+        (
+            "ArrayTaskThrottle",
+            job.details.array_throttle.map(|most| most.to_string()),
+        ),
+        (
+            "MinCPUsNode",
+            job.details.min_cpus_per_node.map(|cpus| cpus.to_string()),
+        ),
+        ("AccrueTime", time(job.accrue_time)),
         match job.memory.unwrap() {
             MemoryPer::Cpu(amount) => ("MinMemoryCPU", text(&amount)),
             MemoryPer::Node(amount) => ("MinMemoryNode", text(&amount)),

@@ -23,6 +23,20 @@ const MAIL_TYPES: [(&str, &str); 5] = [
     ("INVALID_DEPENDENCY", "INVALID_DEPEND"),
 ];
 
+/// The frequencies and governors that have names. Other numbers are kilohertz.
+const FREQUENCIES: [(u32, &str); 10] = [
+    (0x8000_0001, "Low"),
+    (0x8000_0002, "Medium"),
+    (0x8000_0003, "High"),
+    (0x8000_0004, "Highm1"),
+    (0x8040_0000, "SchedUtil"),
+    (0x8080_0000, "UserSpace"),
+    (0x8100_0000, "PowerSave"),
+    (0x8200_0000, "Performance"),
+    (0x8400_0000, "OnDemand"),
+    (0x8800_0000, "Conservative"),
+];
+
 record! {
     pub(crate) struct PartitionPriority {
         partition: Text = "partition",
@@ -37,6 +51,7 @@ impl JobRow {
         let small = |number: Number| number.u16().filter(|&count| count != 0);
         let large = |number: Number| number.u32().filter(|&count| count != 0);
         let seconds = |number: Number| large(number).and(number.seconds());
+        let minutes = |number: Number| large(number).and_then(|_| number.minutes()?.value());
         let pattern = |sent: &Text| {
             let is_pattern = !version.has(compat::EXPANDED_OUTPUT_PATHS);
             is_pattern.then(|| sent.clone().non_empty()).flatten()
@@ -47,13 +62,14 @@ impl JobRow {
         JobDetails {
             cluster: text(&mut self.cluster),
             is_batch: self.is_batch.is_true(),
+            has_blank_wckey: self.wckey.0 == "*",
             submit_host: text(&mut self.submit_host),
             standard_input: text(&mut self.standard_input),
             output_pattern: pattern(&self.standard_output),
             error_pattern: pattern(&self.standard_error),
             array_throttle: large(self.array_throttle),
             component_ids: text(&mut self.component_ids),
-            min_time: large(self.min_time).and_then(|_| self.min_time.minutes()?.value()),
+            min_time: minutes(self.min_time),
             max_nodes: large(self.max_nodes),
             node_counts: text(&mut self.node_counts),
             max_cpus: large(self.max_cpus),
@@ -80,6 +96,11 @@ impl JobRow {
             preferred_features: text(&mut self.preferred_features),
             batch_features: text(&mut self.batch_features),
             cluster_features: text(&mut self.cluster_features),
+            min_cpu_frequency: large(self.min_cpu_frequency).map(frequency),
+            max_cpu_frequency: large(self.max_cpu_frequency).map(frequency),
+            cpu_governor: large(self.cpu_governor).map(frequency),
+            memory_update_delay: minutes(self.memory_update_delay),
+            memory_update_margin: small(self.memory_update_margin),
             network: text(&mut self.network),
             tres_per_job: self.tres_per_job.clone().non_empty(),
             tres_per_node: self.tres_per_node.clone().non_empty(),
@@ -140,4 +161,9 @@ impl JobRow {
 fn mail_type(sent: String) -> String {
     let renamed = MAIL_TYPES.iter().find(|(name, _)| *name == sent);
     renamed.map_or(sent, |(_, name)| (*name).to_owned())
+}
+
+fn frequency(sent: u32) -> String {
+    let named = FREQUENCIES.iter().find(|(number, _)| *number == sent);
+    named.map_or_else(|| sent.to_string(), |(_, name)| (*name).to_owned())
 }

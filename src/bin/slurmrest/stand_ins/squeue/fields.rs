@@ -62,7 +62,7 @@ pub static FIELDS: &[Field<Value>] = &[
     field("GroupID", "GROUP", |line| line.job.group_id.unwrap_or(0).into()).letter('G'),
     field("Account", "ACCOUNT", |line| text(&line.job.account)).letter('a'),
     field("AssocID", "ASSOC_ID", |line| line.job.association_id.unwrap_or(0).into()),
-    field("WCKey", "WCKEY", |line| text(&line.job.wckey)).letter('w'),
+    field("WCKey", "WCKEY", |line| spelling::wckey(line.job).map_or(Cell::Null, Cell::from)).letter('w'),
     field("MCSLabel", "MCSLABEL", |line| text(&line.job.mcs_label)),
 
     // Where it stands.

@@ -46,11 +46,8 @@ impl Row {
     pub fn in_each(&self, partitions: &[Partition]) -> impl Iterator<Item = Self> {
         self.job.partition.split(',').map(|name| {
             let partition = partitions.iter().find(|partition| partition.name == name);
-            let mut priorities = self.job.details.partition_priorities.iter();
-            let priority = priorities.find(|(partition, _)| partition == name);
-            let priority = priority
-                .map(|(_, priority)| *priority)
-                .filter(|&own| own != 0);
+            let priority = self.job.details.partition_priorities.get(name);
+            let priority = priority.copied().filter(|&own| own != 0);
             let mut row = self.clone();
             row.job.partition = name.to_owned();
             row.in_partition = Some((

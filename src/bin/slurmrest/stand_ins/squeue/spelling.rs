@@ -95,6 +95,10 @@ fn name_or_id<'a>(name: &'a Option<String>, id: Option<u32>, kind: &str) -> Cow<
     })
 }
 
+pub fn wckey(job: &Job) -> Option<&str> {
+    (job.wckey.as_deref()).or(job.details.has_blank_wckey.then_some("*"))
+}
+
 /// When it started, or is expected to.
 pub fn start(job: &Job) -> Option<Timestamp> {
     job.start_time.or(job.expected_start_time)

@@ -82,6 +82,9 @@ fn share(part: &Allocation, threads: &HashMap<String, u32>) -> String {
 }
 
 fn total_gres(job: &Job) -> String {
+    if !job.gres_requested.is_empty() {
+        report::not_given("the models in JOB_GRES of which a job has none");
+    }
     let kinds = job
         .gres_allocated
         .iter()

@@ -115,7 +115,7 @@ impl Record<'_> {
             always("Nice", job.nice),
             always("Account", or_null(job.account.as_ref())),
             always("QOS", or_null(job.qos.as_ref())),
-            pair("WCKey", job.wckey.as_ref()),
+            pair("WCKey", spelling::wckey(job)),
         ]);
     }
 
@@ -278,6 +278,9 @@ impl Record<'_> {
 
     fn requirements(&mut self) {
         let (job, details) = (self.job, self.details);
+        let margin = details.memory_update_margin.unwrap_or(0);
+        let update =
+            (details.memory_update_delay).map(|delay| format!("{margin}%@{}min", delay.as_mins()));
         let memory = match job.memory {
             _ if details.memory_per_tres.is_some() && self.session.is_since(24, 5) => {
                 "MinMemoryTRES"
@@ -295,6 +298,7 @@ impl Record<'_> {
                 "MinTmpDiskNode",
                 spelling::mebibytes(details.tmp_disk, Scale::Exact),
             ),
+            pair("MemUpdate", update),
         ]);
         self.line([
             always("Features", or_null(job.constraint.as_ref())),
@@ -366,6 +370,11 @@ impl Record<'_> {
             "BurstBufferState",
             details.burst_buffer_state.as_ref(),
         )]);
+        self.line([
+            pair("CPU_min_freq", details.min_cpu_frequency.as_ref()),
+            pair("CPU_max_freq", details.max_cpu_frequency.as_ref()),
+            pair("Governor", details.cpu_governor.as_ref()),
+        ]);
         if !self.session.is_since(24, 5) {
             self.line([always("Power", "")]);
         }
