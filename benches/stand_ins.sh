@@ -15,13 +15,13 @@ cp "${SLURMREST:-target/release/slurmrest}" "$scratch/slurmrest"
 
 cat >"$scratch/compare" <<'SCRIPT'
 scratch=$(dirname "$0")
-export SLURMRESTD_URL=unix:/lab/run/slurmrestd.sock XDG_CACHE_HOME=$scratch
+export SLURMRESTD_URL=unix:/lab/run/slurmrestd.sock XDG_CACHE_HOME=$scratch/cache
 token=$(scontrol token)
 job=$(sbatch -H --parsable --wrap true)
 
 microseconds() {
   local start=${EPOCHREALTIME/./}
-  "$@" >/dev/null 2>&1 || echo "failed: $*" >&2
+  "$@" >/dev/null 2>&1 || { echo "failed: $*" >&2; exit 1; }
   echo $((${EPOCHREALTIME/./} - start))
 }
 median() { sort -n "$1" | awk '{ times[NR] = $1 } END { printf "%.1f ms", times[int((NR + 1) / 2)] / 1000 }'; }
@@ -47,5 +47,5 @@ compare sbatch -H --wrap true
 SCRIPT
 
 SLURM_LAB_SHARE=$scratch "$lab" up "$site" "${1:-forky}" 0 >/dev/null
-"$lab" workload "$site" >/dev/null
+xtask/lab/workload "$site" >/dev/null
 "$lab" exec "$site" -u physicist bash "$scratch/compare"
