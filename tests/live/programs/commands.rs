@@ -58,7 +58,6 @@ const SCANCEL: &[&str] = &[
     "scancel -t all",
     "scancel -t configuring",
     "scancel -n array $plain $array 99999",
-    "scancel -n array ${array}_2",
     "scancel -w head",
     "scancel -s USR1 99999",
     "scancel -s NOPE $plain",
@@ -70,7 +69,7 @@ const SCANCEL: &[&str] = &[
 
 /// The script and its step each note the signals that they get.
 const TRAPS: &str = r#"#!/bin/bash
-for signal in USR1 USR2 HUP; do trap "echo $1 $signal >>signals" $signal; done
+for signal in USR1 USR2 URG; do trap "echo $1 $signal >>signals" $signal; done
 if [ "$1" = script ]; then srun bash "$0" step & else touch ready; fi
 while :; do read -rt 0.1 <> <(:); done
 "#;
@@ -90,13 +89,17 @@ async fn sbatch_and_scancel_act_as_slurms_own(suite: Suite) {
             differences.push(format!("{line}\n  Slurm: {real}\n  ours:  {ours}"));
         }
     };
-    for line in SBATCH {
+    // Older releases do not tell that they are Debian's build.
+    let version = (suite == Suite::Forky).then_some(&"sbatch -V");
+    for line in SBATCH.iter().chain(version) {
         compare(line, &|run| summary(run("")));
     }
     let foreign = host
         .sh_inside("chemist", "sbatch -H --parsable job.sh")
         .success();
-    for line in SCANCEL {
+    // With a filter, the scancel of 22.05 cancels all tasks that wait with the one that is named.
+    let one_task = (suite != Suite::Bookworm).then_some(&"scancel -n array ${array}_2");
+    for line in SCANCEL.iter().chain(one_task) {
         compare(line, &|run| {
             let jobs = host
                 .sh_inside(USER, &format!("scancel --me\n{JOBS}"))
@@ -137,6 +140,7 @@ fn signals_reach_what_scancel_reaches(host: &Outside) {
     }
     assert_eq!(noted("-s USR1", 1).success(), "step USR1\n");
     assert_eq!(noted("-b -s USR2", 2).success(), "script USR2\nstep USR1\n");
-    let all = noted("--full -s HUP", 4).success();
-    assert_eq!(all, "script HUP\nscript USR2\nstep HUP\nstep USR1\n");
+    // srun gets this one too, and ignores it.
+    let all = noted("--full -s URG", 4).success();
+    assert_eq!(all, "script URG\nscript USR2\nstep URG\nstep USR1\n");
 }

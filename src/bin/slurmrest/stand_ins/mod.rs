@@ -1,7 +1,5 @@
 //! Stand-ins for Slurm's commands. The program acts as one when it is run under that name.
 
-#![allow(dead_code, unused_imports)]
-
 mod cluster;
 mod format;
 mod keywords;
@@ -20,7 +18,12 @@ mod squeue;
 mod srun;
 mod sshare;
 
-use std::{ffi::OsString, path::Path, process::ExitCode};
+use std::{
+    ffi::OsString,
+    path::Path,
+    process::ExitCode,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use cluster::Cluster;
@@ -125,10 +128,20 @@ async fn answer_common_options(line: &CommandLine) -> Result<bool> {
     if line.has("help") || line.has("usage") {
         output::line(options::help(line))?;
     } else if line.has("version") {
-        let release = Cluster::any()?.release().await?;
-        output::line(format_args!("slurm {release}"))?;
+        output::line(version(&Cluster::any()?).await?)?;
     } else {
         return Ok(false);
     }
     Ok(true)
+}
+
+/// Debian's build calls itself `slurm-wlm`, which shows only in the folder of its plugins. The
+/// release is what programs read, so a controller that does not answer is not waited for.
+async fn version(cluster: &Cluster) -> Result<String> {
+    let release = cluster.release().await?;
+    let client = (cluster.client).with_deadline(Instant::now() + Duration::from_secs(2));
+    let settings = client.configuration().await.unwrap_or_default();
+    let is_debians = (settings.get("PluginDir")).is_some_and(|path| path.ends_with("/slurm-wlm"));
+    let package = if is_debians { "slurm-wlm" } else { "slurm" };
+    Ok(format!("{package} {release}"))
 }
