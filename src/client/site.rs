@@ -7,8 +7,8 @@ use crate::{
     Error, ErrorKind, Result, compat,
     dialect::{self, associations::Omit},
     model::{
-        Account, Association, AssociationFilter, Cluster, ClusterScope, ControllerSettings,
-        License, Partition, Qos, TrackedResource, User, Wckey,
+        Account, AdminLevel, Association, AssociationFilter, Cluster, ClusterScope,
+        ControllerSettings, License, Partition, Qos, TrackedResource, User, Wckey,
     },
 };
 
@@ -186,6 +186,24 @@ impl Client {
             user.default_account = defaults.remove(&user.name);
         }
         Ok(users)
+    }
+
+    /// One user's privileges, or `None` if the database has no such user or hides them. It costs
+    /// far less than [`users`](Self::users).
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unsupported`] on a site without accounting.
+    #[doc(alias = "sacctmgr")]
+    pub async fn admin_level(&self, user: &str) -> Result<Option<AdminLevel>> {
+        if dialect::names::is_safe_in_url(user) {
+            return self
+                .call(|server| dialect::access::admin_level(server, user))
+                .await;
+        }
+        let mut users = self.users().await?.into_iter();
+        let found = users.find(|known| known.name.eq_ignore_ascii_case(user));
+        Ok(found.map(|user| user.admin_level))
     }
 
     /// Every cluster in the accounting database: `sacctmgr show cluster`.

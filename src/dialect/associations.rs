@@ -152,6 +152,7 @@ pub(crate) fn name_qos(rows: &mut [Association], known: &[Qos]) {
 
 record! {
     pub(super) struct Row {
+        id: Number = "id" | "id.id",
         cluster: Text = "cluster",
         account: Text = "account",
         user: Text = "user",
@@ -192,6 +193,7 @@ impl Row {
         }
         Some(Association {
             ancestors: ancestors(&self.lineage.0, &self.account.0, &self.user.0),
+            id: self.id.u32().filter(|&id| id != 0),
             cluster: self.cluster.0,
             account: self.account.0,
             is_default: self.is_default.is_true() && !self.user.0.is_empty(),

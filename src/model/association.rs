@@ -10,6 +10,8 @@ use super::{Limit, TimeSpan, Tres};
 #[serde(default)]
 #[non_exhaustive]
 pub struct Association {
+    /// The database's number for it. Some versions do not tell.
+    pub id: Option<u32>,
     /// The cluster.
     pub cluster: String,
     /// The account.

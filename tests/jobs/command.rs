@@ -49,7 +49,7 @@ async fn jobs_and_nodes_are_listed_and_filtered() {
         json!(["engineer", "chemist", "chemist"])
     );
     assert!(
-        run(&mut slurmrest(&replay, "nodes cn001 -p gpu"))
+        run(&mut slurmrest(&replay, "nodes cn[001-005] -p gpu"))
             .failure()
             .contains("partition gpu has none of the nodes")
     );

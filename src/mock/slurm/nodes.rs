@@ -84,7 +84,10 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
         "reason_changed_at" => node.reason.as_ref().map(|_| node.reason_time.unwrap_or(state.started));
         "reason_set_by_user" => json!(node.reason.as_ref().map(|_| node.reason_user.as_deref().unwrap_or("root")).or(nobody));
         "partitions" => node.partitions;
-        "cpus" "sockets", [39..] "effective_cpus" => cpus;
+        "cpus", [39..] "effective_cpus" => cpus;
+        "sockets" => node.sockets;
+        "cores" => node.cores_per_socket;
+        "threads" => node.threads_per_core;
         "alloc_cpus" => busy;
         [..39] "idle_cpus", [39..] "alloc_idle_cpus" => cpus - busy;
         [..39] "cpu_load", [40..] "cpu_load" => busy * 100;
@@ -134,7 +137,7 @@ fn constants(state: &State, wire: &Wire) -> Row {
         "energy.base_consumed_energy" "energy.consumed_energy" "energy.previous_consumed_energy",
         [41..] "res_cores_per_gpu" => 0;
 
-        "boards" "cores" "threads" => 1;
+        "boards" => 1;
         "boot_time" "last_busy" "slurmd_start_time" => state.started;
         "architecture" => "x86_64";
         "operating_system" => "Linux";

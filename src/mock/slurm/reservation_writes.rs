@@ -26,6 +26,7 @@ const KEYS: [(&str, &str); 11] = [
     ("Groups", "groups"),
     ("Accounts", "accounts"),
 ];
+const UNREADABLE_FLAGS: Errno = Errno(9207, "Unable to parse flags");
 /// What Slurm makes of an unlimited duration.
 const YEAR: TimeSpan = TimeSpan::from_mins(365 * 24 * 60);
 
@@ -71,7 +72,7 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
     if start.is_some_and(|start| start < shifted(now, -600)) || new.end_time <= new.start_time {
         return Err(failed(errno::INVALID_TIME));
     }
-    set_flags(&mut new, &text_of(&call.body["flags"]).unwrap_or_default());
+    let unknown_flag = set_flags(&mut new, &text_of(&call.body["flags"]).unwrap_or_default());
     if nodes.is_some() || count.is_some() {
         set_nodes(state, &mut new, nodes, count).map_err(failed)?;
     }
@@ -83,7 +84,10 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
         Some(place) => state.reservations[place] = new,
         None => state.reservations.push(new),
     }
-    Ok(Reply::default())
+    // Slurm makes the write all the same.
+    Ok(unknown_flag.map_or_else(Reply::default, |name| {
+        Reply::default().error(UNREADABLE_FLAGS.because(format!("Unknown flag \"{name}\"")))
+    }))
 }
 
 pub(in crate::mock) fn delete(state: &mut State, call: &Call) -> Outcome {
@@ -121,14 +125,21 @@ fn change_list(list: &mut Vec<String>, names: Vec<String>) {
     }
 }
 
-fn set_flags(reservation: &mut Reservation, names: &str) {
+/// Returns a name that is no flag, if there is one.
+fn set_flags(reservation: &mut Reservation, names: &str) -> Option<String> {
+    let mut unknown = None;
     for name in names.split(',').filter(|name| !name.is_empty()) {
         let is_flag = !matches!(name.into(), ReservationFlag::Other(_));
         let removed = name.strip_prefix("NO_").filter(|_| !is_flag);
         let flag = ReservationFlag::from(removed.unwrap_or(name));
+        if matches!(flag, ReservationFlag::Other(_)) && !name.starts_with("DURATION_") {
+            unknown = Some(name.to_owned());
+            continue;
+        }
         reservation.flags.retain(|it| *it != flag);
         reservation.flags.extend(removed.is_none().then_some(flag));
     }
+    unknown
 }
 
 /// Gives it the named nodes, or the first free ones of its partition.

@@ -2,7 +2,7 @@
 
 use std::{io::Write, process::ExitCode};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use slurmrest::model::{Ping, TimeSpan, Timestamp};
 
 use super::{Session, or_null, report};
@@ -66,9 +66,9 @@ const OTHER_NAMES: [(&str, &str); 4] = [
 
 pub async fn show(session: &Session) -> Result<ExitCode> {
     let slurm = &session.cluster.client;
-    let configuration = site::configuration(slurm).await?;
-    let mut configuration =
-        configuration.context("`show config` needs Slurm 26.05's slurmrestd")?;
+    let Some(mut configuration) = site::configuration(slurm).await? else {
+        return show_what_is_known(session).await;
+    };
     // Only the database tells how Slurm was built.
     let clusters = slurm.clusters().await.unwrap_or_default();
     let own = configuration.get("ClusterName");
@@ -80,13 +80,33 @@ pub async fn show(session: &Session) -> Result<ExitCode> {
         session,
         configuration,
     };
+    let lines = SETTINGS.split(' ').flat_map(|entry| settings.lines(entry));
+    print(session, &settings.time("LastUpdate"), lines).await
+}
+
+/// Before 26.05 there is no route for the settings, but other replies tell a few.
+async fn show_what_is_known(session: &Session) -> Result<ExitCode> {
+    report::not_given("the configuration before Slurm 26.05; most settings are left out");
+    let lines = [
+        ("ClusterName".to_owned(), session.cluster.name().await?),
+        ("SLURM_VERSION".to_owned(), session.release.to_string()),
+    ];
+    print(
+        session,
+        &session.time_format.show(Timestamp::now()),
+        lines.into_iter(),
+    )
+    .await
+}
+
+async fn print(
+    session: &Session,
+    time: &str,
+    lines: impl Iterator<Item = (String, String)>,
+) -> Result<ExitCode> {
     output::write(|out| {
-        writeln!(
-            out,
-            "Configuration data as of {}",
-            settings.time("LastUpdate")
-        )?;
-        for (name, value) in SETTINGS.split(' ').flat_map(|entry| settings.lines(entry)) {
+        writeln!(out, "Configuration data as of {time}")?;
+        for (name, value) in lines {
             writeln!(out, "{name:<23} = {}", report::shown(&value))?;
         }
         writeln!(out)
