@@ -3,8 +3,8 @@
 use slurmrest::{
     Client, ErrorKind,
     model::{
-        Hostlist, Limit, Outcomes, ReservationFlag, ReservationSettings, TimeChange, TimeSpan,
-        Timestamp,
+        Hostlist, Limit, Node, NodeSettings, Outcomes, ReservationFlag, ReservationSettings,
+        TimeChange, TimeSpan, Timestamp,
     },
 };
 
@@ -59,9 +59,27 @@ pub async fn gpus(site: &Site) {
     }
 
     site.sh("scontrol update NodeName=head State=DRAIN Reason=test");
+    // Nothing has listed the nodes since the job started, so the controller's counts are stale.
+    let named = slurm
+        .nodes_named(&"head,nosuch,card2".parse().unwrap())
+        .await;
+    let named = named.unwrap();
     let nodes = slurm.nodes().await.unwrap();
     let head = nodes.iter().find(|node| node.name == "head").unwrap();
     assert_eq!((head.gpus, head.allocated_gpus), (3, 3));
+    let in_use = |node: &Node| {
+        (
+            node.name.clone(),
+            node.tres_allocated.clone(),
+            node.partitions.clone(),
+        )
+    };
+    let listed = nodes
+        .iter()
+        .filter(|node| ["card2", "head"].contains(&&*node.name));
+    let mut listed = Vec::from_iter(listed.map(in_use));
+    listed.sort_by(|one, other| one.0.cmp(&other.0));
+    assert_eq!(Vec::from_iter(named.iter().map(in_use)), listed);
     let used = site.sh("sinfo -hn head -p open -O GresUsed:100");
     assert_eq!(head.gres_allocated, used.parse().unwrap());
     let draining = nodes.iter().filter(|node| node.is_draining());
@@ -122,6 +140,18 @@ pub async fn states(site: &Site) {
     let partly = root.resume_nodes(&hosts("head,cn002")).await;
     assert_outcomes(partly.unwrap(), "cn002", ("head", ErrorKind::Rejected));
     site.sh("scontrol update NodeName=head State=DRAIN Reason=again");
+    let undrained = root.undrain_nodes(&hosts("cn001")).await;
+    assert_eq!(undrained.unwrap().succeeded, ["cn001"]);
+    assert!(!site.show("node cn001")[0]["State"].contains("DRAIN"));
+    let settings = NodeSettings::default().comment("slow fan").weight(9);
+    let changed = root
+        .change_nodes(&hosts("cn[001-002]"), &settings.features(["x"]))
+        .await;
+    assert_eq!(changed.unwrap().succeeded, ["cn001", "cn002"]);
+    assert_eq!(
+        site.sh("sinfo -hn cn002 -p batch -O Weight:2,Features:2,Comment"),
+        "9 x slow fan"
+    );
     let all = root.resume_nodes(&hosts("ALL")).await;
     assert_eq!(all.unwrap().into_result().unwrap(), ["ALL"]);
     assert_eq!(site.sh("sinfo -ah --list-reasons"), "");

@@ -5,6 +5,8 @@
 mod accounting;
 mod both;
 mod jobs;
+mod nodes;
+mod sacctmgr;
 
 use both::Both;
 
@@ -15,6 +17,7 @@ on_each_release!(the_stand_ins_print_what_slurm_prints);
 async fn the_stand_ins_print_what_slurm_prints(suite: Suite) {
     let site = Site::builder(suite)
         .append("slurm.conf", "MinJobAge=3600\nLicenses=matlab:4")
+        .append("slurm.conf", nodes::SLURM_CONF)
         .start();
     site.workload();
     site.sh(include_str!("jobs.sh"));
@@ -22,8 +25,12 @@ async fn the_stand_ins_print_what_slurm_prints(suite: Suite) {
 
     jobs::read(&both);
     accounting::read(&both);
+    nodes::read(&both);
+    sacctmgr::read(&both);
 
     jobs::write(&both);
+    nodes::write(&both);
+    sacctmgr::write(&both);
 
     both.finish();
 }

@@ -105,6 +105,7 @@ async fn fetch(
     let splits = || template.fields().map(|field| field.value.splits);
     let is_only_about_partitions = splits().any(|splits| splits == Splits::EachPartition)
         && splits().all(Splits::is_about_partitions)
+        && (request.sort.trim_start_matches(['#', '+', '-'])).starts_with(['P', 'R'])
         && !request.is_by_node
         && !request.lists_reasons;
     if is_only_about_partitions {
