@@ -94,7 +94,7 @@ impl JobSettings {
         self
     }
 
-    /// How many nodes a pending job needs.
+    /// How many nodes a pending job needs: exactly so many, as with `NumNodes=2-2`.
     pub fn node_count(mut self, nodes: u32) -> Self {
         self.node_count = Some(nodes);
         self

@@ -9,7 +9,7 @@ scontrol suspend "$(as chemist -J paused -t 600 -o /dev/null /tmp/long.sh | tee 
 as engineer -J tucked -p hidden -t 90 --hold --wrap true
 as physicist -J wide -N 2-3 --ntasks-per-node=4 -c 2 --mem-per-cpu=2G -C avx512 -x cn003 --contiguous --hold --wrap true
 as physicist -J gpus -p gpu --gres=gpu:2 --mem=10G -t 1:30:00 --time-min=10 -L matlab:2 --hold --mail-type=END,FAIL --mail-user=ada@example.org --wrap true
-as engineer -J layout -w cn002 --sockets-per-node=1 --cores-per-socket=1 --threads-per-core=1 --ntasks-per-core=1 --nice=50 --no-requeue --cpu-freq=low-2400000:ondemand --hold --wrap true
+as engineer -J layout -w cn002 --sockets-per-node=1 --cores-per-socket=1 --threads-per-core=1 --ntasks-per-core=1 --nice=50 --no-requeue --cpu-freq=high --hold --wrap true
 as chemist -J Later -p batch,open --begin=now+3days --deadline=now+9days -t 20 -i /tmp/long.sh --wrap true
 as chemist -J after -d "afterok:$(cat /tmp/paused)" --kill-on-invalid-dep=yes --wrap true
 as engineer -J whole --exclusive --switches=1@10 --hold --wrap true
