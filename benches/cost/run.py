@@ -139,9 +139,9 @@ class Meter:
     def per_minute(self, words: list[str], user: str) -> Cost:
         """What a program that keeps running costs after its first poll."""
         if self.background is None:
-            self.background = self.measure(self.keep_queue_changing)
+            self.background = self.measure(lambda: self.keep_queue_changing(1))
         self.relay.traffic = traffic = Traffic()
-        is_sidecar = words[-1] == "sidecar"
+        minutes, is_sidecar = self.options.minutes, words[-1] == "sidecar"
         with self.start(
             words, user, subprocess.PIPE if is_sidecar else subprocess.DEVNULL
         ) as process:
@@ -155,19 +155,21 @@ class Meter:
                 ):
                     count = len(traffic.requests)
                     time.sleep(1)
-                cost = self.measure(self.keep_queue_changing) if process.poll() is None else None
-                if cost is None or process.poll() is not None:
+                if process.poll() is None:
+                    cost = self.measure(lambda: self.keep_queue_changing(minutes))
+                if process.poll() is not None:
                     raise Failed(process.communicate()[1])
             finally:
                 process.kill()
         cost.cpu = [
-            max(busy - idle, 0) for busy, idle in zip(cost.cpu, self.background.cpu, strict=True)
+            max(busy - idle * minutes, 0)
+            for busy, idle in zip(cost.cpu, self.background.cpu, strict=True)
         ]
-        cost.minutes = self.options.minutes
+        cost.minutes = minutes
         return cost
 
-    def keep_queue_changing(self) -> None:
-        for _ in range(6 * self.options.minutes):
+    def keep_queue_changing(self, minutes: int) -> None:
+        for _ in range(6 * minutes):
             self.site.shell("scancel $(sbatch --parsable -p paused --wrap true)", "chemist")
             time.sleep(10)
 
