@@ -41,15 +41,15 @@ on_mock() {
   "$slurmrest" mock --run-scripts -- bash -ec "$functions; $*"
 }
 on_lab() {
-  "$lab" up "mock-bench" "$suite" 0
-  "$lab" exec "mock-bench" bash -ec "$functions; $*"
+  "$lab" up mockbench "$suite" 0
+  "$lab" exec mockbench bash -ec "$functions; $*"
 }
 
 if [[ -n $suite ]]; then
   # This builds the root file system, if that is missing.
   "$lab" version "$suite" >/dev/null
   timed "lab: start to first finished job" on_lab first_job
-  "$lab" down "mock-bench"
+  "$lab" down mockbench
 fi
 for _ in 1 2 3 4 5; do timed "mock: start to first finished job" on_mock first_job; done
 for count in 100 1000 10000; do

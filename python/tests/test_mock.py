@@ -19,7 +19,7 @@ class TestScripts:
     def test_a_script_runs_and_finds_the_stand_ins(self, slurm_mock: Server, tmp_path: Path) -> None:
         slurm = slurm_mock.client("physicist")
         script = "#!/bin/sh\nsrun printenv SLURM_PROCID | sort >ranks\nexit 3"
-        job = slurm.submit(script, tasks=2, working_directory=tmp_path)
+        job = slurm.submit(script, ntasks=2, chdir=str(tmp_path))
         assert slurm.wait(job).state == "FAILED"
         assert (tmp_path / "ranks").read_text() == "0\n1\n"
 

@@ -41,6 +41,7 @@ errnos! {
     NOT_SUPPORTED = 2036, "Requested operation not supported on this system";
     DEPENDENCY = 2038, "Job dependency problem";
     JOB_HELD = 2042, "Job is in held state, pending scheduler release";
+    INVALID_MEMORY = 2044, "Memory required by task is not available";
     INVALID_ACCOUNT = 2045, "Invalid account or account/partition combination specified";
     INVALID_PARENT = 2046, "Invalid parent account specified";
     INVALID_LICENSES = 2048, "Invalid license specification";

@@ -9,8 +9,8 @@ use super::{
 use crate::{
     Error, Result,
     model::{
-        Enforcement, Hostlist, License, Memory, MemoryPer, Node, NodeFlag, NodeState, Partition,
-        PartitionFlag, PartitionState, Reservation, TimeSpan, Timestamp, Tres,
+        Enforcement, Hostlist, License, Limit, Memory, MemoryPer, Node, NodeFlag, NodeState,
+        Partition, PartitionFlag, PartitionState, Reservation, TimeSpan, Timestamp, Tres,
     },
 };
 
@@ -35,8 +35,14 @@ pub(super) const PARTITION_FLAGS: [(&str, PartitionFlag); 7] = [
 
 impl State {
     pub(super) fn set_conf(&mut self, mut settings: Settings) -> Result<()> {
-        if let Some(words) = settings.take::<Enforcement>("AccountingStorageEnforce") {
-            self.enforcement = Some(words);
+        if let Some(words) = settings.take::<String>("AccountingStorageEnforce") {
+            // Old files have a number.
+            self.enforcement = Some(Enforcement::parse(match words.as_str() {
+                "0" => "none",
+                "1" => "associations",
+                "2" => "limits",
+                words => words,
+            })?);
         }
         if let Some(plugin) = settings.take::<String>("AccountingStorageType") {
             self.has_accounting = plugin.ends_with("slurmdbd");
@@ -219,6 +225,17 @@ impl State {
         ] {
             list.retain(|name| !name.eq_ignore_ascii_case("ALL"));
         }
+        (partition.alloc_nodes).take_if(|nodes| nodes.eq_ignore_ascii_case("ALL"));
+        let accounts = partition
+            .allow_accounts
+            .iter_mut()
+            .chain(&mut partition.deny_accounts);
+        for name in accounts
+            .chain(&mut partition.allow_qos)
+            .chain(&mut partition.deny_qos)
+        {
+            *name = name.to_lowercase();
+        }
         settings.finish()
     }
 }
@@ -312,8 +329,9 @@ pub(super) fn memory(
     per_cpu: &'static str,
     per_node: &'static str,
 ) -> Option<MemoryPer> {
-    let per_cpu = settings.take(per_cpu).map(MemoryPer::Cpu);
-    settings.take(per_node).map(MemoryPer::Node).or(per_cpu)
+    let mut amount = |names| settings.take(names).and_then(Limit::value);
+    let per_cpu = amount(per_cpu).map(MemoryPer::Cpu);
+    amount(per_node).map(MemoryPer::Node).or(per_cpu)
 }
 
 fn find_or_add<T>(

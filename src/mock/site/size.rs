@@ -4,7 +4,7 @@ use super::{jobs::Run, state::State};
 use crate::{
     access::{Choice, Level, Limits, Verdict},
     mock::errno::{self, Errno},
-    model::{Job, Limit, Partition, PartitionState, QosFlag},
+    model::{Job, Limit, MemoryPer, Partition, PartitionState, QosFlag},
 };
 
 /// Why a job that was accepted will never start, as Slurm's code.
@@ -53,14 +53,26 @@ impl State {
         let is_bound = |exemption| !self.has_flag(&job.qos, exemption);
         let is_too_wide = Limit::At(job.node_count) > partition.max_nodes;
         let is_too_long = job.time_limit > Some(partition.max_time);
-        if job.cpus > partition.total_cpus {
+        let is_too_narrow = job.node_count < partition.min_nodes;
+        let is_too_big = match (job.memory, partition.max_memory) {
+            (Some(MemoryPer::Node(wanted)), Some(MemoryPer::Node(most))) => {
+                wanted > most && most.bytes() > 0
+            }
+            _ => false,
+        };
+        if partition.state == Some(PartitionState::Down) {
+            None
+        } else if job.cpus > partition.total_cpus {
             Some((errno::TOO_MANY_CPUS, "PartitionConfig"))
         } else if job.node_count > partition.total_nodes
+            || is_too_narrow && is_bound(QosFlag::PartitionMinNodes)
             || is_too_wide && is_bound(QosFlag::PartitionMaxNodes)
         {
             Some((errno::INVALID_NODE_COUNT, "PartitionNodeLimit"))
         } else if is_too_long && is_bound(QosFlag::PartitionTimeLimit) {
             Some((errno::INVALID_TIME_LIMIT, "PartitionTimeLimit"))
+        } else if is_too_big {
+            Some((errno::INVALID_MEMORY, "MaxMemPerLimit"))
         } else {
             None
         }
@@ -98,6 +110,19 @@ fn exceeds_limits(job: &Job, limits: &Limits) -> StuckReason {
             "{}MaxWallDurationPerJobLimit",
             owner(&bound.set_by)
         ));
+    }
+    let mut minimums = limits.min_tres.iter();
+    if let Some((name, _)) =
+        minimums.find(|(name, least)| job.tres_requested.get(name).unwrap_or(0) < least.value)
+    {
+        let reason = match name.as_str() {
+            "cpu" => "QOSMinCpuNotSatisfied",
+            "node" => "QOSMinNode",
+            "mem" => "QOSMinMemory",
+            "billing" => "QOSMinBilling",
+            _ => "QOSMinGRES",
+        };
+        return Some(reason.into());
     }
     let mut bounds = limits.tres_per_job.iter().chain(&limits.tres_in_use);
     let (name, bound) = bounds.find(|(name, it)| job.tres_requested.get(name) > Some(it.value))?;
