@@ -118,7 +118,7 @@ impl RecordRow {
                 .filter(|_| nodes.is_some()),
             end_time: end_time(self.end, &state),
             exit: exit(&self.exit, &state, version),
-            derived_exit: exit(&self.derived_exit, &state, version),
+            derived_exit: self.derived_exit.status(version),
             cluster: self.cluster.0,
             name: self.name.0,
             state,

@@ -92,7 +92,7 @@ pub struct JobRecord {
     /// The batch script, if it was [asked for](super::HistoryFilter::with_script) and the site
     /// stores scripts (`AccountingStoreFlags=job_script`).
     pub script: Option<String>,
-    /// `DerivedExitCode`: the worst exit of its steps, with the same gaps as [`exit`](Self::exit).
+    /// `DerivedExitCode`: the worst exit of its steps so far. Up to v0.0.39, only a signal is told.
     pub derived_exit: Option<ExitStatus>,
     /// The node whose failure ended the run. From v0.0.39.
     pub failed_node: Option<String>,

@@ -12,7 +12,7 @@ const NOT_COMPARED: &str = "ExitCode DerivedExitCode Flags SubmitLine Timelimit 
     CPUTimeRAW Suspended";
 const FILTERS: &str = "-X|-D|-n|-p|-P|-a|-a|-u chemist|-u chemist,physicist|--units=G|--noconvert|\
     -j 1,7,10|-j 1.0,2|-s F,CA -S now-1hours -E now|-s R|-s PD|-A physics|-r batch|-q normal|\
-    --name=array,failed|-N head|-I 2|-S now-1days|--delimiter=,|-k 5 -K 60|-g chemist|-M all";
+    --name=array,failed|-N head|-I 2|-S now-1days|--delimiter=,|-k 5 -K 60|-g chemist|--local";
 
 pub fn read(both: &Both) {
     let [sweep, stepped, scattered] = ["sweep", "stepped", "scattered"].map(|name| both.job(name));
@@ -87,7 +87,7 @@ fn random_line(random: &mut Rng, names: &[&str]) -> String {
     let count = random.usize(1..7);
     let fields = random.choose_multiple(names, count).into_iter();
     let with_width = |name: &&str| match random.i32(-25..75) {
-        width @ ..=25 => format!("{name}%{width}"),
+        width @ (..0 | 1..=25) => format!("{name}%{width}"),
         _ => name.to_lowercase(),
     };
     format!(

@@ -91,6 +91,10 @@ impl<'a> Search<'a> {
 
     /// The records to print, in order, with only the steps to print.
     pub async fn run(&self, databases: &[Database]) -> Result<Vec<JobRecord>> {
+        ensure!(
+            self.nodes.is_none() || databases.len() == 1,
+            "--nodelist works for only one cluster; choose it with -M"
+        );
         let mut all = Vec::new();
         for (cluster, name) in databases {
             let mut jobs = self.fetch(&cluster.client, name).await?;
@@ -136,9 +140,42 @@ impl<'a> Search<'a> {
             self.check_spelling(client, &users).await?;
         }
         if self.nodes.is_some() && !self.line.has("duplicates") {
-            drop_runs_followed_elsewhere(client, filter, &mut jobs).await?;
+            self.drop_runs_followed_elsewhere(client, filter, &mut jobs)
+                .await?;
         }
         Ok(jobs)
+    }
+
+    /// slurmdbd chooses a job's last run before it looks at the nodes.
+    async fn drop_runs_followed_elsewhere(
+        &self,
+        client: &Client,
+        filter: HistoryFilter,
+        jobs: &mut Vec<JobRecord>,
+    ) -> Result<()> {
+        let interruptions = [
+            RunState::Requeued,
+            JobState::NodeFail.into(),
+            JobState::Preempted.into(),
+        ];
+        let interrupted = jobs.iter().filter(|job| interruptions.contains(&job.state));
+        let ids = Vec::from_iter(interrupted.map(|job| job.id));
+        if !ids.is_empty() {
+            let filter = ids.into_iter().fold(filter, HistoryFilter::id);
+            let mut runs: Vec<JobRecord> = client.history(filter).try_collect().await?;
+            // A search by id also finds the runs that are not eligible yet.
+            let was_eligible =
+                |run: &JobRecord| run.eligible_time.is_some_and(|time| time < self.period.end);
+            runs.retain(|run| !self.jobs.is_empty() || was_eligible(run));
+            let last: HashMap<_, _> = runs
+                .iter()
+                .map(|run| (run.raw_id, run.submit_time))
+                .collect();
+            jobs.retain(|job| {
+                last.get(&job.raw_id) <= Some(&job.submit_time) || job.state == RunState::Resizing
+            });
+        }
+        Ok(())
     }
 
     fn filter(&self) -> HistoryFilter {
@@ -242,33 +279,6 @@ impl<'a> Search<'a> {
                 && self.nodes.as_ref().is_none_or(is_on_node)
         });
     }
-}
-
-/// slurmdbd chooses a job's last run before it looks at the nodes.
-async fn drop_runs_followed_elsewhere(
-    client: &Client,
-    filter: HistoryFilter,
-    jobs: &mut Vec<JobRecord>,
-) -> Result<()> {
-    let interruptions = [
-        RunState::Requeued,
-        JobState::NodeFail.into(),
-        JobState::Preempted.into(),
-    ];
-    let interrupted = jobs.iter().filter(|job| interruptions.contains(&job.state));
-    let ids = Vec::from_iter(interrupted.map(|job| job.id));
-    if !ids.is_empty() {
-        let filter = ids.into_iter().fold(filter, HistoryFilter::id);
-        let runs: Vec<JobRecord> = client.history(filter).try_collect().await?;
-        let last: HashMap<_, _> = runs
-            .iter()
-            .map(|run| (run.raw_id, run.submit_time))
-            .collect();
-        jobs.retain(|job| {
-            last.get(&job.raw_id) <= Some(&job.submit_time) || job.state == RunState::Resizing
-        });
-    }
-    Ok(())
 }
 
 /// The clusters that `-M`, `-L` and `--local` choose.
