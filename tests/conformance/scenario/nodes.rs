@@ -100,7 +100,59 @@ pub async fn gpus(site: &Site) {
     site.sh("scontrol update NodeName=head State=RESUME");
 }
 
+/// What sinfo, scontrol and sacctmgr tell of the site, beside its records.
+async fn look_ups(site: &Site) {
+    let slurm = site.client("chemist").await;
+    let visible = slurm.visible_partitions().await;
+    if let Some(visible) = if_supported(!site.is_before("23.11"), visible) {
+        let names = Vec::from_iter(visible.into_iter().map(|partition| partition.name));
+        assert_eq!(names.join("\n"), site.sh_as("chemist", "sinfo -ho %R"));
+    }
+    let configuration = slurm.configuration().await;
+    if let Some(configuration) = if_supported(!site.is_before("26.05"), configuration) {
+        let size = site.sh("scontrol show config | awk '/^MaxArraySize/ {print $3}'");
+        assert_eq!(configuration["MaxArraySize"], size);
+    }
+    let resources = slurm.tracked_resources().await.unwrap();
+    let gpu = resources
+        .iter()
+        .find(|resource| resource.name == "gres/gpu");
+    assert_eq!(
+        gpu.unwrap().id.to_string(),
+        site.sh("sacctmgr -nP show tres format=name,id | sed -n 's/^gpu|//p'")
+    );
+    let root = site.client("root").await;
+    assert_eq!(
+        root.admin_level("root").await.unwrap().unwrap().as_str(),
+        site.sh("sacctmgr -nP show user root format=admin")
+    );
+    assert_eq!(root.admin_level("nosuch").await.unwrap(), None);
+}
+
+/// The site has no programs to save power, so releases refuse this or only mark the node.
+async fn power(site: &Site, root: &Client) {
+    let node = "gpu02".parse().unwrap();
+    let state = |node: &str| site.sh(&format!("sinfo -hn {node} -p gpu -O StateComplete:60"));
+    for change in ["POWER_DOWN", "POWER_UP"] {
+        let update = format!("scontrol update NodeName=gpu01 State={change}");
+        let is_taken =
+            site.sh(&format!("{update} >/dev/null 2>&1 && echo yes || echo no")) == "yes";
+        let ours = match change {
+            "POWER_DOWN" => root.power_down_nodes(&node).await,
+            _ => root.power_up_nodes(&node).await,
+        };
+        assert_eq!(
+            ours.is_ok_and(|outcomes| outcomes.failed.is_empty()),
+            is_taken
+        );
+        let [ours, theirs] =
+            ["gpu02", "gpu01"].map(|node| state(node).replace("+not_responding", ""));
+        assert_eq!(ours, theirs);
+    }
+}
+
 pub async fn states(site: &Site) {
+    look_ups(site).await;
     let root = site.client("root").await;
     let hosts = |list: &str| list.parse::<Hostlist>().unwrap();
     site.sh("scontrol update NodeName=cn[001-003] Weight=7 Comment=kept");
@@ -156,6 +208,7 @@ pub async fn states(site: &Site) {
     assert_eq!(all.unwrap().into_result().unwrap(), ["ALL"]);
     assert_eq!(site.sh("sinfo -ah --list-reasons"), "");
     site.sh("scontrol update NodeName=cn[001-004],gpu[01-02],card[1-2] State=DOWN Reason=listed");
+    power(site, &root).await;
     site.wait_for("sinfo -hn head -p open -o '%T %E'", "idle none");
 }
 

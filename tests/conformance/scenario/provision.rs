@@ -206,6 +206,14 @@ async fn wckeys(site: &Site) {
     let student = (users.as_array().unwrap().iter()).find(|it| it["name"] == "student");
     assert_eq!(student.unwrap()["wckeys"], json!(["course", "thesis"]));
     assert_eq!(student.unwrap()["default_wckey"], "thesis");
+    let listed = site.client("root").await.wckeys().await.unwrap();
+    let listed = listed
+        .iter()
+        .map(|wckey| format!("{}|{}|{}", wckey.id, wckey.name, wckey.user));
+    assert_eq!(
+        Vec::from_iter(listed).join("\n"),
+        site.sh("sacctmgr -nP show wckeys format=id,wckey,user")
+    );
 
     let apply = async |users: &str| {
         let declaration = format!("users: [{users}]").parse()?;

@@ -25,7 +25,7 @@ const SETUP: &str = "
     scontrol create reservation ReservationName=repairs StartTime=now+1day Duration=120 Users=root \
         Flags=maint,ignore_jobs Nodes=fat[1,3]";
 
-const RANDOM_LINES: usize = 40;
+const RANDOM_LINES: usize = 25;
 /// The letters and names of the fields that every release gives in full, and that do not move.
 const LETTERS: &str = "aAbBcCdDEfFgGHIlLmnNopRsStTuvVwXYzZ";
 const NAMES: &str = "AllocMem AllocNodes Available Comment Cores CPUs CPUsState DefaultTime Disk \

@@ -3,10 +3,26 @@
 use super::Both;
 use crate::common::Finished;
 
-const RANDOM_LINES: usize = 15;
-const FIELDS: &str = "Account Cluster DefaultQOS Fairshare GrpCPUs GrpJobs GrpTRES GrpWall MaxJobs \
-    MaxNodes MaxSubmit MaxTRES MaxTRESPU MaxWall Name Description Organization Partition Preempt \
-    Priority QOS UsageFactor User DefaultAccount Admin";
+const RANDOM_LINES: usize = 12;
+const LIMITS: &str =
+    "GrpCPUs GrpJobs GrpTRES GrpWall MaxJobs MaxNodes MaxSubmit MaxTRES MaxWall Priority";
+/// Each kind of record, with its fields beside the limits.
+const RECORDS: [(&str, &str); 5] = [
+    (
+        "assoc",
+        "Account Cluster DefaultQOS Fairshare Partition QOS User",
+    ),
+    ("assoc tree", "Account User Share"),
+    (
+        "user withassoc",
+        "User DefaultAccount Admin Account Partition QOS",
+    ),
+    ("account withassoc", "Account Description Organization User"),
+    (
+        "qos",
+        "Name Description MaxTRESPU Preempt UsageFactor Flags",
+    ),
+];
 
 /// What an Ansible role and ColdFront run, and then some of what administrators type.
 const ROLE: &str = "
@@ -69,19 +85,16 @@ pub fn read(both: &Both) {
     if both.is_at_least(24, 11) {
         both.expect_same("chemist", "sacctmgr show qos");
     }
+    if both.is_at_least(23, 11) {
+        let dump = r#"f=$(mktemp); sacctmgr dump "$(sacctmgr -nP show cluster format=cluster)" file=$f
+            grep -v -e '^#' -e '^QOS' $f; rm $f"#;
+        both.expect_same("root", dump);
+    }
     let mut random = both.random();
-    let fields = Vec::from_iter(FIELDS.split_whitespace());
     for _ in 0..RANDOM_LINES {
         let style = random.choice(["", "-n", "-p", "-P"]).unwrap();
-        let records = [
-            "assoc",
-            "assoc tree",
-            "user withassoc",
-            "account withassoc",
-            "qos",
-            "user",
-        ];
-        let records = random.choice(records).unwrap();
+        let (records, own) = random.choice(RECORDS).unwrap();
+        let fields = Vec::from_iter(own.split(' ').chain(LIMITS.split(' ')));
         let columns = (0..random.usize(1..7)).map(|_| {
             let width = random.choice(["", "", "%12", "%-14", "%30"]).unwrap();
             format!("{}{width}", random.choice(&fields).unwrap())

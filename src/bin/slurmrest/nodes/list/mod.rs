@@ -35,8 +35,8 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self, context: &Context, slurm: &Client) -> Result<()> {
-        let mut nodes = match &self.names {
-            Some(names) => slurm.nodes_named(names).await?,
+        let mut nodes = match self.candidates(slurm).await? {
+            Some(names) => slurm.nodes_named(&names).await?,
             None => slurm.nodes().await?,
         };
         if self.state.iter().any(States::asks_for_future_nodes) {
@@ -52,6 +52,19 @@ impl Arguments {
         }
         let summaries = partitions.iter().map(|it| PartitionSummary::of(it, &nodes));
         context.show(&Vec::from_iter(summaries)[..], summary_table)
+    }
+
+    /// The only nodes that can match, if the arguments tell.
+    async fn candidates(&self, slurm: &Client) -> Result<Option<Hostlist>> {
+        if self.names.is_some() || self.partition.is_empty() {
+            return Ok(self.names.clone());
+        }
+        let partitions = slurm.partitions().await?;
+        let wanted = partitions
+            .iter()
+            .filter(|partition| self.partition.contains(&partition.name));
+        let members = Vec::from_iter(wanted.map(|partition| &*partition.nodes));
+        Ok(members.join(",").parse().ok())
     }
 
     fn select(&self, mut nodes: Vec<Node>) -> Result<Vec<Node>> {

@@ -4,6 +4,7 @@ mod add;
 mod commit;
 mod conditions;
 mod delete;
+mod dump;
 mod fields;
 mod modify;
 mod order;
@@ -76,6 +77,7 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
         Some("add" | "create") => "add",
         Some("modify" | "update") => "modify",
         Some("delete" | "remove") => "delete",
+        Some("dump") => return dump::run(&Session::start(&line).await?, &Words::read(rest)).await,
         Some("help") => return say(&[super::options::help(&line)], ExitCode::SUCCESS),
         Some("version") => {
             let release = Cluster::any()?.release().await?;
