@@ -44,8 +44,9 @@ impl Client {
 
     /// Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
     ///
-    /// A script that does not trap the signal usually dies of it, and the job ends. To spare the
-    /// script, use [`signal_steps`](Self::signal_steps).
+    /// The steps get it from `srun`, which passes on USR1 and USR2 but not every signal. A script
+    /// that does not trap it usually dies of it, and the job ends. To spare the script, use
+    /// [`signal_steps`](Self::signal_steps).
     ///
     /// # Errors
     ///

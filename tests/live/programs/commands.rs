@@ -69,8 +69,8 @@ const SCANCEL: &[&str] = &[
 
 /// The script and its step each note the signals that they get.
 const TRAPS: &str = r#"#!/bin/bash
-for signal in USR1 USR2 URG; do trap "echo $1 $signal >>signals" $signal; done
-if [ "$1" = script ]; then srun bash "$0" step & else touch ready; fi
+for signal in USR1 USR2; do trap "echo ${part:=script} $signal >>signals" $signal; done
+if [ $part = script ]; then part=step srun bash "$0" & else touch ready; fi
 while :; do read -rt 0.1 <> <(:); done
 "#;
 
@@ -125,7 +125,7 @@ fn summary(finished: Finished) -> String {
 /// The job inherits the stand-ins' `PATH`, so its step also shows that the real srun is found.
 fn signals_reach_what_scancel_reaches(host: &Outside) {
     std::fs::write(host.folder.path().join("traps.sh"), TRAPS).unwrap();
-    let start = "sbatch --parsable traps.sh script; until [ -e ready ]; do sleep 0.1; done";
+    let start = "sbatch --parsable traps.sh; until [ -e ready ]; do sleep 0.1; done";
     let job = host.sh(start).success();
     let noted = |options: &str, lines: usize| {
         let wait = format!("until [ $(cat signals | wc -l) -ge {lines} ]; do sleep 0.1; done");
@@ -140,7 +140,6 @@ fn signals_reach_what_scancel_reaches(host: &Outside) {
     }
     assert_eq!(noted("-s USR1", 1).success(), "step USR1\n");
     assert_eq!(noted("-b -s USR2", 2).success(), "script USR2\nstep USR1\n");
-    // srun gets this one too, and ignores it.
-    let all = noted("--full -s URG", 4).success();
-    assert_eq!(all, "script URG\nscript USR2\nstep URG\nstep USR1\n");
+    let all = noted("--full -s USR2", 4).success();
+    assert_eq!(all, "script USR2\nscript USR2\nstep USR1\nstep USR2\n");
 }

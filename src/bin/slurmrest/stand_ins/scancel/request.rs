@@ -15,7 +15,7 @@ pub const OPTIONS: &[Opt] = &[
     Opt::new("-A, --account=NAME", "Only jobs of this account"),
     Opt::new("-b, --batch", "Signal the batch shell alone"),
     Opt::new("--ctld", "Exit with 0 even if a job refuses, as scancel then does"),
-    Opt::new("-f, --full", "Signal the batch shell, its children and the steps"),
+    Opt::new("-f, --full", "Signal the batch shell and all that it has started"),
     Opt::new("-i, --interactive", "Ask about each job"),
     Opt::new("-M, --clusters, --cluster=NAMES", "The clusters to act on, or all"),
     Opt::new("--me", "Only jobs of the token's user"),
