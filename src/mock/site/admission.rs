@@ -11,6 +11,7 @@ use super::{
 use crate::{
     Result,
     access::{Choice, Combination, Rule, Snapshot},
+    compat,
     dialect::wire::gres_in,
     mock::errno::{self, Errno},
     model::{ArrayTasks, Hostlist, Job, JobId, JobState, MemoryPer, Partition, Release},
@@ -23,6 +24,7 @@ pub(in crate::mock) struct JobRequest {
     offset: Option<u32>,
     /// The names of the generic resources that it wants, such as `gpu`.
     gres_names: Vec<String>,
+    names_node_count: bool,
 }
 
 impl JobRequest {
@@ -76,12 +78,14 @@ impl JobRequest {
         details.max_nodes = details
             .max_nodes
             .filter(|&most| most >= job.node_count.max(1));
+        let names_node_count = job.node_count > 0;
         let (needs, gres_names) = count_resources(&mut job, settings);
         let is_held = settings.take("Hold").unwrap_or(false);
         Self {
             array: settings.take::<Option<_>>("Array").flatten(),
             offset: settings.take("HetJobOffset"),
             gres_names,
+            names_node_count,
             run: Run {
                 job,
                 needs,
@@ -130,6 +134,10 @@ impl State {
                 .find(given)
                 .ok_or(errno::INVALID_PARTITION)?;
             (request.run.job.time_limit, request.run.job.memory) = (asked.time_limit, asked.memory);
+            if !request.names_node_count && !release.has(compat::ONE_NODE_BY_DEFAULT) {
+                let nodes = asked.node_count.max(partition.min_nodes);
+                (request.run.job.node_count, request.run.job.cpus) = (nodes, asked.cpus.max(nodes));
+            }
             self.fill_in(&mut request, &choice, partition);
             self.check_required_nodes(&request.run.job)?;
             request.run.stuck_reason = self.check_size(&request.run, &choice, partition)?;
@@ -148,6 +156,7 @@ impl State {
             array: None,
             offset: None,
             gres_names: Vec::new(),
+            names_node_count: true,
         };
         Ok(self.admit(request, release)?.run)
     }
