@@ -50,11 +50,11 @@ impl Streams {
             error: open(&path(run.job.standard_error.as_deref().unwrap_or(output)))?,
         })
     }
+}
 
-    pub fn report(&self, problem: &str) {
-        // There is nowhere else to say it.
-        let _ = writeln!(&self.error, "slurmstepd: error: {problem}");
-    }
+/// Writes to a job's error file. If that fails, there is nowhere else to say it.
+pub(super) fn report(mut error: &File, problem: &str) {
+    let _ = writeln!(error, "slurmstepd: error: {problem}");
 }
 
 impl Spool {

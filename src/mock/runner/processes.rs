@@ -1,6 +1,6 @@
 //! One run of a script, in a process group of its own.
 
-use std::{io, os::unix::process::ExitStatusExt, path::Path, process::Stdio};
+use std::{fs::File, io, os::unix::process::ExitStatusExt, path::Path, process::Stdio};
 
 use rustix::{
     io::Errno,
@@ -14,7 +14,7 @@ use tokio::{
 
 use super::{
     Surroundings,
-    files::{Spool, Streams},
+    files::{Spool, Streams, report},
     variables,
 };
 use crate::{
@@ -52,7 +52,11 @@ async fn try_run(
     mut orders: UnboundedReceiver<Order>,
 ) -> io::Result<ExitStatus> {
     let script = run.script.as_deref().ok_or(io::ErrorKind::NotFound)?;
-    let streams = Streams::open(run, script, surroundings.release)?;
+    let Streams {
+        input,
+        output,
+        error: error_file,
+    } = Streams::open(run, script, surroundings.release)?;
     let spool = Spool::create(script, &surroundings.token)?;
     let mut group = Group::start()?;
     let started = interpreter(script).and_then(|mut command| {
@@ -61,17 +65,20 @@ async fn try_run(
             .args(&script.arguments)
             .env_clear()
             .envs(variables::of(run, script, surroundings, &spool))
-            .current_dir(directory(run, &streams))
-            .stdin(streams.input.try_clone()?)
-            .stdout(streams.output.try_clone()?)
-            .stderr(streams.error.try_clone()?)
+            .current_dir(directory(run, &error_file))
+            .stdin(input)
+            .stdout(output)
+            .stderr(error_file.try_clone()?)
             .process_group(group.id.as_raw_nonzero().get())
             .spawn()
     });
     let mut shell = match started {
         Ok(shell) => shell,
         Err(error) => {
-            streams.report(&format!("execve(): {}: {error}", spool.script().display()));
+            report(
+                &error_file,
+                &format!("execve(): {}: {error}", spool.script().display()),
+            );
             group.end().await;
             let code = error.raw_os_error().and_then(|code| code.try_into().ok());
             return Ok(ExitStatus::exited(code.unwrap_or(1)));
@@ -87,7 +94,7 @@ async fn try_run(
                     group.pass_on(signal, recipients, &shell, &spool);
                 }
                 Some(Order::Stop(last_words)) => {
-                    streams.report(&last_words);
+                    report(&error_file, &last_words);
                     group.signal(Signal::CONT);
                     group.signal(Signal::TERM);
                     kill_at = Some(Instant::now() + surroundings.kill_wait);
@@ -124,14 +131,15 @@ fn interpreter(script: &Script) -> io::Result<Command> {
     Ok(command)
 }
 
-fn directory<'a>(run: &'a Run, streams: &Streams) -> &'a str {
+fn directory<'a>(run: &'a Run, error_file: &File) -> &'a str {
     let wanted = run.job.working_directory.as_deref().unwrap_or("/tmp");
     if Path::new(wanted).is_dir() {
         return wanted;
     }
-    streams.report(&format!(
-        "couldn't chdir to `{wanted}': No such file or directory: going to /tmp instead"
-    ));
+    report(
+        error_file,
+        &format!("couldn't chdir to `{wanted}': No such file or directory: going to /tmp instead"),
+    );
     "/tmp"
 }
 

@@ -40,7 +40,11 @@ impl State {
     /// A reservation that is over goes, or moves on if it repeats.
     pub(super) fn end_reservations(&mut self) {
         let now = self.now();
-        if self.reservations.iter().all(|it| it.end_time > now) {
+        if self
+            .reservations
+            .iter()
+            .all(|reservation| reservation.end_time > now)
+        {
             return;
         }
         self.reservations.retain_mut(|reservation| {

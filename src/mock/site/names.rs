@@ -49,9 +49,9 @@ impl State {
     /// The checks that need the job's account and time limit.
     pub(super) fn check_reservation_and_times(&self, run: &Run) -> Result<(), Errno> {
         let job = &run.job;
-        if let Some(name) = &job.reservation {
-            let found = self.reservations.iter().find(|it| it.name == *name);
-            if !self.may_use(found.ok_or(errno::INVALID_RESERVATION)?, run) {
+        if job.reservation.is_some() {
+            let reservation = self.reservation_of(job);
+            if !self.may_use(reservation.ok_or(errno::INVALID_RESERVATION)?, run) {
                 return Err(errno::RESERVATION_ACCESS);
             }
         }

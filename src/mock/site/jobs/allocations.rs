@@ -134,6 +134,15 @@ impl Allocations {
         self.by_job.get(&number).map(|held| held.since)
     }
 
+    /// How many jobs have processes.
+    pub fn scripts(&self) -> usize {
+        (self
+            .by_job
+            .values()
+            .filter(|held| held.processes != Processes::None))
+        .count()
+    }
+
     pub fn of_array(&self, array: u32) -> u32 {
         self.by_array.get(&array).copied().unwrap_or(0)
     }

@@ -61,7 +61,10 @@ impl State {
     ) -> Result<Option<String>, Errno> {
         let text = run.job.dependency.as_deref().unwrap_or_default();
         let dependency = Dependency::parse(text).ok_or(errno::DEPENDENCY)?;
-        let new = dependency.conditions.iter().filter(|it| it.is_new);
+        let new = dependency
+            .conditions
+            .iter()
+            .filter(|condition| condition.is_new);
         for id in new.filter_map(|condition| condition.job) {
             // Older releases take a job that they do not know for one that is long over.
             let is_unknown = release >= Release::new(23, 2) && self.find_jobs(id).next().is_none();

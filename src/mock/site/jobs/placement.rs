@@ -57,7 +57,9 @@ impl State {
     ) -> impl Iterator<Item = &'a Node> {
         let job = &run.job;
         let (required, excluded) = (names(&job.required_nodes), names(&job.excluded_nodes));
-        let reserved = self.reservation_of(job).map(|it| names(&it.nodes));
+        let reserved = self
+            .reservation_of(job)
+            .map(|reservation| names(&reservation.nodes));
         let named = Vec::from_iter(required.iter().filter_map(|name| self.nodes.get(name)));
         let may_add = required.len() < job.node_count as usize;
         let others = self.nodes.values().take_while(move |_| may_add);
@@ -66,7 +68,9 @@ impl State {
             node.partitions.iter().any(|name| name == partition)
                 && suits(node, run)
                 && !excluded.contains(&node.name)
-                && reserved.as_ref().is_none_or(|it| it.contains(&node.name))
+                && reserved
+                    .as_ref()
+                    .is_none_or(|reserved| reserved.contains(&node.name))
         })
     }
 

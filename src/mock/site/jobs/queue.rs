@@ -15,6 +15,9 @@ use crate::{
     model::{ExitStatus, Job, JobId, JobState, Limit, Reservation, Timestamp},
 };
 
+/// A large site would otherwise use up this host's processes and open files.
+const MOST_SCRIPTS: usize = 100;
+
 /// What moves jobs along.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(in crate::mock) enum Progress {
@@ -79,7 +82,9 @@ impl State {
         let (array, seconds) = (run.job.id.base(), Timestamp::from(time));
         let mut dependency = self.remaining_dependency(run, time);
         let begin = run.begin.filter(|&begin| begin > seconds);
-        let reservation = self.reservation_of(&run.job).map(|it| it.start_time);
+        let reservation = self
+            .reservation_of(&run.job)
+            .map(|reservation| reservation.start_time);
         let reserved_from = reservation.filter(|&start| start > seconds);
         let most_running = self.jobs.get(&array).and_then(|first| first.max_running);
         let is_throttled =
@@ -143,9 +148,11 @@ impl State {
         may_start
     }
 
-    pub(super) fn reservation_of(&self, job: &Job) -> Option<&Reservation> {
+    pub(in crate::mock::site) fn reservation_of(&self, job: &Job) -> Option<&Reservation> {
         let name = job.reservation.as_ref()?;
-        self.reservations.iter().find(|it| it.name == *name)
+        self.reservations
+            .iter()
+            .find(|reservation| reservation.name == *name)
     }
 
     pub(super) fn end_run(
@@ -239,7 +246,7 @@ impl State {
             while let Some(&number) = self.queue.ready.get(&partition).and_then(BTreeSet::first) {
                 // A task that has just started may have used up its array's limit.
                 if self.review_pending(number, time) {
-                    if !self.has_free_cpus_for(number) {
+                    if !self.has_room_for(number) {
                         break;
                     }
                     if let Some(started) = self.start_next(number, time.into()) {
@@ -251,9 +258,13 @@ impl State {
         }
     }
 
-    fn has_free_cpus_for(&mut self, number: u32) -> bool {
+    fn has_room_for(&mut self, number: u32) -> bool {
         let run = &self.jobs[&number];
-        if self.progress != Progress::Scripts || self.place(run, self.busy_cpus()).is_some() {
+        let has_room = || {
+            self.queue.allocations.scripts() < MOST_SCRIPTS
+                && self.place(run, self.busy_cpus()).is_some()
+        };
+        if self.progress != Progress::Scripts || has_room() {
             return true;
         }
         if run.job.reason.as_deref() != Some("Resources") {
@@ -268,7 +279,9 @@ impl State {
         let run = &self.jobs[&number];
         let exit = ExitStatus::exited(run.exit_code);
         let warning = run.script.as_ref().and_then(|script| script.warning);
-        let reservation = self.reservation_of(&run.job).map(|it| it.end_time);
+        let reservation = self
+            .reservation_of(&run.job)
+            .map(|reservation| reservation.end_time);
         let ends = run.time_limit_ends().into_iter().chain(reservation);
         let limit = ends.min().filter(|_| self.keeps_time);
         let limit = limit.map(SystemTime::from);
