@@ -28,7 +28,7 @@ pub async fn show(session: &Session, id: Option<&str>) -> Result<ExitCode> {
             let records = queue::numbered(slurm, id.base()).await?.into_iter();
             let jobs = Vec::from_iter(records.filter_map(|job| part_named(id, job)));
             if jobs.is_empty() {
-                return Err(report::verbatim(format_args!("Job {id} not found")));
+                return not_found(session, id);
             }
             jobs
         }
@@ -49,6 +49,18 @@ pub async fn show(session: &Session, id: Option<&str>) -> Result<ExitCode> {
         })
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Before Slurm 26.05 this goes to standard output.
+fn not_found(session: &Session, id: JobId) -> Result<ExitCode> {
+    let message = format!("Job {id} not found");
+    if session.is_since(26, 5) {
+        return Err(report::verbatim(message));
+    }
+    if !session.is_quiet {
+        output::line(message)?;
+    }
+    Ok(ExitCode::FAILURE)
 }
 
 /// The record, if it is what `id` names. A shared record becomes that of the one task.

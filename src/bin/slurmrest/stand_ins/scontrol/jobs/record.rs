@@ -9,7 +9,7 @@ use slurmrest::model::{
 use crate::stand_ins::{
     format::Scale,
     report,
-    scontrol::{Session, or_null},
+    scontrol::{Session, if_set, or_null},
     squeue::{queue::is_of_array, spelling, tasks},
 };
 
@@ -170,7 +170,7 @@ impl Record<'_> {
         ]);
         if details.has(JobOption::Cron) || details.cron.is_some() {
             self.line([
-                self.if_set(JobOption::Cron, "CronJob=Yes"),
+                self.if_has(JobOption::Cron, "CronJob=Yes"),
                 always(
                     "CrontabSpec",
                     format!("\"{}\"", or_null(details.cron.as_ref())),
@@ -222,7 +222,7 @@ impl Record<'_> {
             pair("BatchFeatures", details.batch_features.as_ref()),
             pair("BatchHost", job.batch_host.as_ref()),
         ]);
-        self.line([self.if_set(JobOption::StepManager, "StepMgrEnabled=Yes")]);
+        self.line([self.if_has(JobOption::StepManager, "StepMgrEnabled=Yes")]);
         if !details.viable_siblings.is_empty() {
             self.line([
                 always("FedOrigin", or_null(details.origin.as_ref())),
@@ -357,8 +357,8 @@ impl Record<'_> {
         let details = self.details;
         self.line([
             pair("SegmentSize", details.segment_size),
-            self.if_set(JobOption::SpreadSegments, "SpreadSegments=Yes"),
-            self.if_set(JobOption::ConsolidateSegments, "ConsolidateSegments=Yes"),
+            self.if_has(JobOption::SpreadSegments, "SpreadSegments=Yes"),
+            self.if_has(JobOption::ConsolidateSegments, "ConsolidateSegments=Yes"),
         ]);
         let wait: TimeSpan = details.switch_wait.unwrap_or_default();
         self.line([pair(
@@ -370,11 +370,12 @@ impl Record<'_> {
             "BurstBufferState",
             details.burst_buffer_state.as_ref(),
         )]);
-        self.line([
-            pair("CPU_min_freq", details.min_cpu_frequency.as_ref()),
-            pair("CPU_max_freq", details.max_cpu_frequency.as_ref()),
-            pair("Governor", details.cpu_governor.as_ref()),
-        ]);
+        let frequency = [
+            if_set("CPU_min_freq", details.min_cpu_frequency.as_ref(), " "),
+            if_set("CPU_max_freq", details.max_cpu_frequency.as_ref(), " "),
+            if_set("Governor", details.cpu_governor.as_ref(), ""),
+        ];
+        self.line([Some(frequency.concat()).filter(|line| !line.is_empty())]);
         if !self.session.is_since(24, 5) {
             self.line([always("Power", "")]);
         }
@@ -442,7 +443,7 @@ impl Record<'_> {
         }
     }
 
-    fn if_set(&self, option: JobOption, text: &str) -> Option<String> {
+    fn if_has(&self, option: JobOption, text: &str) -> Option<String> {
         self.details.has(option).then(|| text.to_owned())
     }
 }
