@@ -104,7 +104,7 @@ class Meter:
             finally:
                 if task.after:
                     self.site.shell(task.after)
-            if self.relay.listing and not self.listing:
+            if task is TASKS[0] and self.relay.listing and not self.listing:
                 self.listing = cost
                 # It would keep the gigabytes that the listing took.
                 self.site.restart_slurmrestd()
@@ -127,7 +127,7 @@ class Meter:
         return Cost(list(traffic.requests), size, cpu, wall, traffic.replays > 0)
 
     def settled_cpu_times(self) -> list[float]:
-        """slurmrestd goes on to free a reply after it has sent it, and slurmctld to save its state."""
+        """Waits for what the daemons do after a reply, such as freeing it."""
         times = self.site.cpu_times()
         for _ in range(200):
             time.sleep(0.05)
