@@ -70,7 +70,10 @@ impl Site {
         let (build, service) = (Build::named(release)?, self.service.clone());
         let state = self.into_state(build.release)?;
         let addresses = Vec::from_iter(address.to_socket_addrs().map_err(|error| {
-            cannot_listen(error).context("write a host and a port, as in 0.0.0.0:6820")
+            Error::invalid_input(format!(
+                "the mock cannot listen on {address}: {error}; write a host and a port, as in \
+                 0.0.0.0:6820"
+            ))
         })?);
         let is_local = addresses.iter().all(|address| address.ip().is_loopback());
         if state.progress == Progress::Scripts && (!is_local || service.key.is_some()) {

@@ -3,6 +3,7 @@
 use std::fs;
 
 use slurmrest::{
+    Client,
     mock::{People, RELEASES, Site, capture},
     model::{JobSpec, NodeState},
 };
@@ -72,8 +73,13 @@ async fn a_captured_site_loads_as_it_was() {
             copy.accounts().await.unwrap(),
             original.accounts().await.unwrap()
         );
-        let rows = (copy.associations().await, original.associations().await);
-        assert_eq!(rows.0.unwrap(), rows.1.unwrap(), "{release}");
+        let rows = async |slurm: &Client| {
+            let mut rows = slurm.associations().await.unwrap();
+            // The numbers follow the order in which the rows were made.
+            rows.iter_mut().for_each(|row| row.id = None);
+            rows
+        };
+        assert_eq!(rows(&copy).await, rows(&original).await, "{release}");
         assert_eq!(
             capture(&copy, People::Named).await.unwrap().text,
             captured.text
