@@ -99,7 +99,11 @@ TASKS = [
     ),
     Task("usage", MONTH, REPORT),
     Task("usage -u physicist", None, f"{REPORT} user=physicist"),
-    Task("history -u physicist", "list(slurm.history(user='physicist'))", "sacct -X"),
+    Task(
+        "history -u physicist",
+        "list(slurm.history(user='physicist', since=now.replace(hour=0, minute=0, second=0)))",
+        "sacct -X",
+    ),
     Task("history -j 1", "slurm.job_records(1)", "sacct -Xj 1"),
     Task("eff 1", "slurm.efficiency(1)", "sacct -j 1 -o totalcpu,maxrss,elapsed"),
     Task(
@@ -178,11 +182,11 @@ TASKS = [
     Task("requeue JOB", "slurm.requeue(JOB)", "scontrol requeue JOB", before=ENDED, after=CANCEL),
     Task("cancel JOB", "slurm.cancel(JOB)", "scancel JOB", before=WAITING),
     Task(
-        "cancel --me -n fresh",
-        "slurm.cancel_matching(user='physicist', name='fresh')",
-        "scancel --me -n fresh",
-        before=WAITING,
-        after=CANCEL,
+        "cancel --me -n doomed",
+        "slurm.cancel_matching(user='physicist', name='doomed')",
+        "scancel --me -n doomed",
+        before=submit("-p paused -J doomed"),
+        after="scancel -n doomed",
     ),
     Task("wait 7", "slurm.wait(7)", "squeue -hj 7", runs_per_minute=30),
     Task(
