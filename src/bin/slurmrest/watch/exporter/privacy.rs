@@ -295,6 +295,11 @@ impl Checker {
         if ["root", "slurm"].contains(&name.as_str()) {
             return Ok(None);
         }
+        // This spares an operator's exporter the list of all users.
+        let level = if_allowed(self.slurm.admin_level(&name).await)?.flatten();
+        if level.is_some_and(|level| level != AdminLevel::None) {
+            return Ok(None);
+        }
         let users = if_allowed(self.slurm.users().await)?;
         // A site without accounting has no operators.
         if users.is_none() && !self.has_no_accounting {
