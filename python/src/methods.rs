@@ -40,15 +40,19 @@ pub mod client {
             .on_progress(Callback::or_nothing(on_progress))
     }
 
-    /// With `counting_jobs`, it adds up job records even where Slurm has totals of its own.
+    /// With `counting_jobs`, it adds up job records even where Slurm has totals of its own. With a
+    /// `user` or an `account`, it reads only their part.
     pub async fn usage(
         this: &Client,
         since: Timestamp,
         until: Timestamp,
         counting_jobs: bool,
         on_progress: Option<Callback<f64>>,
+        user: Option<String>,
+        account: Option<String>,
     ) -> Result<Usage> {
-        Ok(adjust(this.usage(since..until), counting_jobs, on_progress).await?)
+        let request = narrow(this.usage(since..until), user, account);
+        Ok(adjust(request, counting_jobs, on_progress).await?)
     }
 
     /// As `usage`, with a result for each calendar month.
@@ -58,8 +62,11 @@ pub mod client {
         until: Timestamp,
         counting_jobs: bool,
         on_progress: Option<Callback<f64>>,
+        user: Option<String>,
+        account: Option<String>,
     ) -> Result<Vec<Usage>> {
-        let request = adjust(this.usage(since..until), counting_jobs, on_progress);
+        let request = narrow(this.usage(since..until), user, account);
+        let request = adjust(request, counting_jobs, on_progress);
         Ok(request.by_month().await?)
     }
 
@@ -229,6 +236,11 @@ pub mod server {
         this.fail_requests(count, status);
         Ok(())
     }
+}
+
+fn narrow(request: UsageRequest, user: Option<String>, account: Option<String>) -> UsageRequest {
+    let request = user.iter().fold(request, UsageRequest::user);
+    account.iter().fold(request, UsageRequest::account)
 }
 
 fn adjust(

@@ -1,6 +1,6 @@
 //! Each call of the async client, forwarded.
 
-use std::{iter, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, iter, ops::Range, sync::Arc};
 
 use futures_util::{Stream, StreamExt};
 
@@ -28,18 +28,25 @@ macro_rules! forward {
 
 forward! {
     fn info() -> Result<ServerInfo>;
+    fn release() -> Result<Release>;
     fn ping() -> Result<Vec<Ping>>;
     fn token_info() -> Result<TokenInfo>;
     fn user_name() -> Result<String>;
     fn cluster_name() -> Result<String>;
 
     fn partitions() -> Result<Vec<Partition>>;
+    fn visible_partitions() -> Result<Vec<Partition>>;
     fn nodes() -> Result<Vec<Node>>;
+    fn nodes_named(names: &Hostlist) -> Result<Vec<Node>>;
     fn future_nodes() -> Result<Vec<Node>>;
     fn partition_summaries() -> Result<Vec<PartitionSummary>>;
     fn drain_nodes(nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>>;
     fn set_nodes_down(nodes: &Hostlist, reason: &str) -> Result<Outcomes<String>>;
     fn resume_nodes(nodes: &Hostlist) -> Result<Outcomes<String>>;
+    fn undrain_nodes(nodes: &Hostlist) -> Result<Outcomes<String>>;
+    fn power_down_nodes(nodes: &Hostlist) -> Result<Outcomes<String>>;
+    fn power_up_nodes(nodes: &Hostlist) -> Result<Outcomes<String>>;
+    fn change_nodes(nodes: &Hostlist, settings: &NodeSettings) -> Result<Outcomes<String>>;
     fn create_reservation(name: &str, settings: &ReservationSettings) -> Result<()>;
     fn change_reservation(name: &str, settings: &ReservationSettings) -> Result<()>;
     fn remove_reservation(name: &str) -> Result<()>;
@@ -47,6 +54,7 @@ forward! {
     fn licenses() -> Result<Vec<License>>;
     fn diagnostics() -> Result<Diagnostics>;
     fn controller_settings() -> Result<ControllerSettings>;
+    fn configuration() -> Result<BTreeMap<String, String>>;
 
     fn submit(spec: JobSpec) -> Result<JobId>;
     fn submit_with_messages(spec: JobSpec) -> Result<Submitted>;
@@ -54,11 +62,14 @@ forward! {
     fn jobs() -> Result<Vec<Job>>;
     fn jobs_matching(filter: JobFilter) -> Result<Vec<Job>>;
     fn job(id: impl Into<JobId>) -> Result<Vec<Job>>;
+    fn job_allocations(id: impl Into<JobId>) -> Result<Vec<Allocation>>;
     fn cancel(id: impl Into<JobId>) -> Result<()>;
     fn cancel_matching(filter: JobFilter) -> Result<Outcomes<JobId>>;
     fn why(id: impl Into<JobId>) -> Result<Explanation>;
     fn change_job(id: impl Into<JobId>, settings: &JobSettings) -> Result<()>;
     fn signal(id: impl Into<JobId>, signal: Signal) -> Result<()>;
+    fn signal_steps(id: impl Into<JobId>, signal: Signal) -> Result<()>;
+    fn signal_script(id: impl Into<JobId>, signal: Signal) -> Result<()>;
     fn hold_job(id: impl Into<JobId>) -> Result<()>;
     fn release_job(id: impl Into<JobId>) -> Result<()>;
     fn requeue(id: impl Into<JobId>) -> Result<()>;
@@ -68,13 +79,18 @@ forward! {
     fn efficiency(id: impl Into<JobId>) -> Result<EfficiencyReport>;
     fn usage(period: Range<Timestamp>) -> Result<Usage>;
     fn shares() -> Result<Vec<Share>>;
+    fn share_subtree(filter: AssociationFilter) -> Result<Vec<Share>>;
     fn balances(filter: AssociationFilter) -> Result<Balances>;
     fn account_tree() -> Result<Vec<TreeRow>>;
+    fn account_subtree(filter: AssociationFilter) -> Result<Vec<TreeRow>>;
 
     fn clusters() -> Result<Vec<Cluster>>;
     fn qos() -> Result<Vec<Qos>>;
     fn accounts() -> Result<Vec<Account>>;
     fn users() -> Result<Vec<User>>;
+    fn admin_level(user: &str) -> Result<Option<AdminLevel>>;
+    fn tracked_resources() -> Result<Vec<TrackedResource>>;
+    fn wckeys() -> Result<Vec<Wckey>>;
     fn associations() -> Result<Vec<Association>>;
     fn associations_matching(filter: AssociationFilter) -> Result<Vec<Association>>;
 

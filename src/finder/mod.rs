@@ -29,8 +29,11 @@ pub(crate) use states::{StateReader, rows_of};
 
 use crate::{
     Client, Result, dialect,
-    model::{Job, JobFilter},
+    model::{Job, JobFilter, JobFlag, JobState},
 };
+
+/// Whether a job with this state and these flags is wanted. It only spares reading others.
+pub(crate) type StateTest<'a> = &'a (dyn Fn(&JobState, &[JobFlag]) -> bool + Sync);
 
 /// Where the jobs that match a filter are.
 pub(crate) enum Found {
@@ -45,24 +48,38 @@ pub(crate) enum Found {
 pub(crate) fn records_for<'a>(
     client: &'a Client,
     filter: &'a JobFilter,
+    is_wanted: StateTest<'a>,
 ) -> BoxFuture<'a, Result<Vec<Job>>> {
     Box::pin(async move {
-        match locate(client, filter).await? {
+        match locate(client, filter, is_wanted).await? {
             Found::Among(numbers) => records_of_each(client, &numbers).await,
             Found::Listed(jobs) => Ok(jobs),
         }
     })
 }
 
-pub(crate) async fn locate(client: &Client, filter: &JobFilter) -> Result<Found> {
+pub(crate) async fn locate(
+    client: &Client,
+    filter: &JobFilter,
+    is_wanted: StateTest<'_>,
+) -> Result<Found> {
     let numbers = filter.numbers();
     if numbers.is_empty() {
-        return narrowing::locate(client, filter).await;
+        return narrowing::locate(client, filter, is_wanted).await;
     }
     if should_list(client, &numbers).await {
         return Ok(Found::Listed(client.call(dialect::jobs::list).await?));
     }
     Ok(Found::Among(numbers))
+}
+
+/// Whether `jobs/state` can be asked about a job that may be an array with many pending tasks.
+pub(crate) async fn are_states_safe(client: &Client) -> Result<bool> {
+    let has_route = dialect::polling::queue(&*client.server().await?).is_ok();
+    Ok(has_route
+        && queue_size(client)
+            .await
+            .is_ok_and(Size::has_affordable_states))
 }
 
 /// About how large the queue is, for the price of one small request.

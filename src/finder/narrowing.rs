@@ -11,7 +11,7 @@ use std::{collections::BTreeSet, time::Duration};
 use tokio::time::{Instant, sleep_until};
 
 use super::{
-    Counters, Found, Size,
+    Counters, Found, Size, StateTest,
     census::{Census, numbers_in},
     costs,
     counters::CLOCK_MARGIN,
@@ -51,10 +51,15 @@ pub(super) struct Search<'a> {
     pub user: String,
     cluster: String,
     conditions: Conditions<'a>,
+    is_wanted: StateTest<'a>,
 }
 
-pub(super) async fn locate(client: &Client, filter: &JobFilter) -> Result<Found> {
-    let search = unless_failed(Search::begin(client, filter).await);
+pub(super) async fn locate(
+    client: &Client,
+    filter: &JobFilter,
+    is_wanted: StateTest<'_>,
+) -> Result<Found> {
+    let search = unless_failed(Search::begin(client, filter, is_wanted).await);
     if let Some(search) = &search
         && let Some(numbers) = unless_failed(search.numbers().await)
     {
@@ -76,7 +81,11 @@ fn unless_failed<T>(outcome: Result<Option<T>>) -> Option<T> {
 }
 
 impl<'a> Search<'a> {
-    async fn begin(client: &Client, filter: &'a JobFilter) -> Result<Option<Self>> {
+    async fn begin(
+        client: &Client,
+        filter: &'a JobFilter,
+        is_wanted: StateTest<'a>,
+    ) -> Result<Option<Self>> {
         let conditions = Conditions::of(filter);
         let server = client.server().await?;
         if conditions.is_empty() || !server.has_accounting || !polling::numbers_each_record(&server)
@@ -89,6 +98,7 @@ impl<'a> Search<'a> {
             user: client.user_name().await?,
             cluster: client.cluster_name().await?,
             conditions,
+            is_wanted,
             client,
         }))
     }
@@ -219,22 +229,24 @@ impl<'a> Search<'a> {
             records.extend(self.recorded(conditions, Scope::Ids(ids)).await?);
         }
 
-        self.drop_purged(&mut records).await?;
+        self.drop_unwanted(&mut records).await?;
         let mut numbers = BTreeSet::from_iter(records.iter().map(|record| record.id.base()));
         numbers.extend(&census.newest.unrecorded);
         let count = numbers.len().max(records.len());
         Ok((!super::is_listing_cheaper(&numbers, count, census.size)).then_some(numbers))
     }
 
-    /// Accounting also lists jobs that the controller has purged, or has lost: runaway jobs.
-    async fn drop_purged(&self, records: &mut Vec<JobRecord>) -> Result<()> {
+    /// Leaves out jobs in another state, and those that the controller has purged or lost, as it has
+    /// runaway jobs.
+    async fn drop_unwanted(&self, records: &mut Vec<JobRecord>) -> Result<()> {
         // The states of an array would be a row for each pending task.
         let is_plain = |record: &JobRecord| record.id.is_plain() && record.array_tasks.is_none();
         let plain = records.iter().filter(|record| is_plain(record));
         let plain = BTreeSet::from_iter(plain.map(|record| record.raw_id));
         if plain.len() > FEW
-            && let Some(rows) = rows_of(&self.client, &plain).await?
+            && let Some(mut rows) = rows_of(&self.client, &plain).await?
         {
+            rows.retain(|row| (self.is_wanted)(&row.state, &row.flags));
             let present = numbers_in(&rows);
             records.retain(|record| !is_plain(record) || present.contains(&record.raw_id));
         }

@@ -123,7 +123,8 @@ impl JobCache {
             .filter(|_| !is_listing_due)
             .unwrap_or_default();
         if growth.has_new_jobs(client).await || is_listing_due {
-            match finder::locate(client, filter).await? {
+            // A job in another state may come to match.
+            match finder::locate(client, filter, &|_, _| true).await? {
                 Found::Among(numbers) => followed.extend(numbers),
                 Found::Listed(jobs) => {
                     self.followed = None;

@@ -61,7 +61,7 @@ impl Client {
             ));
         }
         let slurm = self.uncached();
-        let mut jobs = finder::records_for(&slurm, &filter).await?;
+        let mut jobs = finder::records_for(&slurm, &filter, &|state, _| !state.has_ended()).await?;
         // This comes first, because the names that accounting adds are in lower case.
         jobs.retain(|job| !filter.excludes_owner_as_spelt(job));
         slurm.complete(&mut jobs).await;

@@ -7,6 +7,7 @@ use crate::{
         jobs::control::{self, Recipients},
         polling::{self, Observation},
     },
+    finder,
     model::{Job, JobId, JobState, Signal},
     transport::errno,
 };
@@ -171,6 +172,9 @@ impl Client {
     /// an array's records, and spares the list of all jobs that reading one of a federation costs.
     async fn current_states(&self, id: JobId) -> Result<Option<Vec<Observation>>> {
         let (slurm, numbers) = (self.uncached(), [id.base()]);
+        if !finder::are_states_safe(&slurm).await? {
+            return Ok(None);
+        }
         let rows = slurm.call_if_supported(|server| polling::states_of(server, &numbers));
         Ok(rows.await?.flatten())
     }

@@ -54,7 +54,8 @@ impl Client {
     /// user, and neither slurmrestd's host nor accounting can tell whether some job is theirs.
     #[doc(alias = "squeue")]
     pub async fn jobs_matching(&self, filter: JobFilter) -> Result<Vec<Job>> {
-        let mut jobs = finder::records_for(self, &filter).await?;
+        let is_wanted = |state: &_, flags: &_| filter.matches_state(state, flags);
+        let mut jobs = finder::records_for(self, &filter, &is_wanted).await?;
         self.complete(&mut jobs).await;
         let filter = Owners::of(&filter, jobs.iter()).decided_with(self).await?;
         jobs.retain(|job| filter.matches(job) == Some(true));

@@ -175,13 +175,16 @@ impl JobFilter {
         let matches_others = self.allows_id_account_qos_and_nodes_of(job)
             && allows(&self.partitions, is_in_partition)
             && allows(&self.names, |name| name.eq_ignore_ascii_case(&job.name))
-            && (self.allows_state_of(job)
-                || job.state_flags.is_empty() && self.bare_states.contains(&job.state));
+            && self.matches_state(&job.state, &job.state_flags);
         if matches_others {
             self.allows_owner_of(job)
         } else {
             Some(false)
         }
+    }
+
+    pub(crate) fn matches_state(&self, state: &JobState, flags: &[JobFlag]) -> bool {
+        self.allows_state(state, flags) || flags.is_empty() && self.bare_states.contains(state)
     }
 
     /// Whether scancel would cancel the job. Its rules are not squeue's.
@@ -190,7 +193,8 @@ impl JobFilter {
         self.allows_id_account_qos_and_nodes_of(job)
             && job.partition.split(',').all(is_named)
             && allows(&self.names, |name| *name == job.name)
-            && (self.allows_state_of(job) || self.bare_states.contains(&job.state))
+            && (self.allows_state(&job.state, &job.state_flags)
+                || self.bare_states.contains(&job.state))
             && self.allows_owner_of(job) == Some(true)
     }
 
@@ -273,10 +277,10 @@ impl JobFilter {
         (!is_undecided).then_some(false)
     }
 
-    fn allows_state_of(&self, job: &Job) -> bool {
+    fn allows_state(&self, state: &JobState, flags: &[JobFlag]) -> bool {
         self.allows_every_state()
-            || self.states.contains(&job.state)
-            || job.state_flags.iter().any(|it| self.flags.contains(it))
+            || self.states.contains(state)
+            || flags.iter().any(|flag| self.flags.contains(flag))
     }
 }
 

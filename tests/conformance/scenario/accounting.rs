@@ -133,6 +133,8 @@ pub async fn usage(site: &Site) {
     let usual = request().await.unwrap();
     let has_rollups = !site.is_before("23.11.2") && !ignores_switches(site);
     assert_eq!(usual.source == UsageSource::Rollups, has_rollups);
+    let own = request().user("physicist").await.unwrap();
+    assert_eq!(own, usual.clone().of_user("physicist"));
     // The period is one day, and so has one month in the zone of any host, or parts of two.
     let months = request().by_month().await.unwrap();
     let by_month = months

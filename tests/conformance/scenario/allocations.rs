@@ -3,7 +3,7 @@
 use slurmrest::{
     ErrorKind,
     access::Combination,
-    model::{AssociationFilter, Tres},
+    model::{Allocation, AssociationFilter, Tres},
 };
 
 use super::{assert_kind, if_supported, sbatch, setup::has_shares};
@@ -34,6 +34,16 @@ pub async fn steps(site: &Site) {
             "sacct -nP -j {id} -o jobid,jobname,exitcode | sed -n 's/|4:0$//p'"
         ))
     );
+    let parts = slurm.job_allocations(id).await;
+    if let Some(parts) = if_supported(!site.is_before("24.05"), parts) {
+        let part = |part: &Allocation| {
+            let (cores, memory) = (&part.cores[0], part.memory.mib());
+            format!("Nodes={} CPU_IDs={cores} Mem={memory}", part.node)
+        };
+        let shown =
+            format!("scontrol -d show job {id} | grep -o 'Nodes=[^ ]* CPU_IDs=.* Mem=[0-9]*'");
+        assert_eq!(Vec::from_iter(parts.iter().map(part)), [site.sh(&shown)]);
+    }
     if site.is_before("23.02") {
         return;
     }
@@ -73,6 +83,13 @@ pub async fn balances(site: &Site) {
         ),
         (600, 90_000)
     );
+
+    let chemist = AssociationFilter::default().user("chemist");
+    if let Some(rows) = if_supported(has_shares(site), slurm.share_subtree(chemist).await) {
+        let accounts = Vec::from_iter(rows.iter().map(|row| &*row.account)).join("\n");
+        let shown = "sshare -nP -u chemist -A root,science,chemistry -o account | tr -d ' '";
+        assert_eq!(accounts, site.sh(shown));
+    }
 
     let own = AssociationFilter::default().user("physicist");
     if let Some(balances) = if_supported(has_shares(site), slurm.balances(own).await) {

@@ -2,7 +2,9 @@
 
 use slurmrest::{
     ErrorKind,
-    model::{JobId, JobSettings, Limit, Outlook, TimeChange, TimeSpan, Timestamp},
+    model::{
+        JobId, JobSettings, Limit, Memory, MemoryPer, Outlook, TimeChange, TimeSpan, Timestamp,
+    },
 };
 
 use super::{assert_kind, assert_none, if_supported, sbatch, submit::differences, task};
@@ -32,6 +34,16 @@ pub async fn settings(site: &Site) {
         ("Comment='x, y'", new().comment("x, y")),
         ("Comment=", new().comment("")),
         ("Nice=30", new().nice(30)),
+        (
+            "MinMemoryCPU=70",
+            new().memory(MemoryPer::Cpu(Memory::from_mib(70))),
+        ),
+        (
+            "MinMemoryNode=400",
+            new().memory(MemoryPer::Node(Memory::from_mib(400))),
+        ),
+        ("NumNodes=2-2", new().node_count(2)),
+        ("NumNodes=1-1", new().node_count(1)),
         ("StartTime=uts4000000000", new().begin(begin)),
         (&format!("QOS=long{same_limit}"), new().qos("long")),
         (

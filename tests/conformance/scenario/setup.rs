@@ -28,6 +28,7 @@ pub async fn identity(site: &Site) {
         "1",
     );
     let slurm = site.client("chemist").await;
+    assert_eq!(slurm.release().await.unwrap(), site.release());
     let info = slurm.info().await.unwrap();
     assert_eq!(
         (info.release, info.cluster.as_deref()),
@@ -103,6 +104,14 @@ pub async fn records(site: &Site) {
     accounts.sort();
     shown.sort_unstable();
     assert_eq!(accounts, shown);
+
+    let physics = AssociationFilter::default().account("physics");
+    let mut part = tree.clone();
+    part.retain(|row| match &*row.association.account {
+        "root" | "science" => row.association.user.is_none(),
+        account => account == "physics",
+    });
+    assert_eq!(slurm.account_subtree(physics).await.unwrap(), part);
 }
 
 pub async fn resources(site: &Site) {
