@@ -14,6 +14,8 @@ const LARGEST_STEP: i64 = 4;
 const USUAL_WIDEST: i64 = 7 * DAY;
 /// Only far in the past do windows grow further, to this fraction of the time that remains.
 const SHARE_OF_REMAINDER: i64 = 16;
+/// The same for the jobs of one user or name.
+const WIDE_SHARE_OF_REMAINDER: i64 = 4;
 /// How many parts a window is cut into if its reply was too large.
 const PARTS: i64 = 8;
 
@@ -24,6 +26,7 @@ pub(super) struct Windows {
     /// Everything before this time has been fetched.
     reached: i64,
     width: i64,
+    share_of_remainder: i64,
     /// The widest that the site may allow.
     allowed: i64,
     /// The end of a window whose reply was too large, and the width to use until then.
@@ -37,6 +40,7 @@ impl Windows {
             period,
             now,
             width: FIRST_WIDTH,
+            share_of_remainder: SHARE_OF_REMAINDER,
             allowed: i64::MAX,
             crowded: (i64::MIN, 0),
         }
@@ -45,11 +49,13 @@ impl Windows {
     /// Expects few records.
     pub fn start_wide(&mut self) {
         self.width = WIDE_FIRST_WIDTH;
+        self.share_of_remainder = WIDE_SHARE_OF_REMAINDER;
     }
 
     /// Expects everyone's records after all.
     pub fn start_narrow(&mut self) {
         self.width = self.width.min(FIRST_WIDTH);
+        self.share_of_remainder = SHARE_OF_REMAINDER;
     }
 
     /// The window to ask for. It overlaps the last by a second, because a search by state misses a
@@ -79,7 +85,7 @@ impl Windows {
         let remainder = self.period.end.min(self.now) - self.reached;
         let widest = match self.crowded {
             (end, width) if self.reached < end => width,
-            _ => USUAL_WIDEST.max(remainder / SHARE_OF_REMAINDER),
+            _ => USUAL_WIDEST.max(remainder / self.share_of_remainder),
         };
         self.width = (ideal.ceil() as i64)
             .clamp(covered / LARGEST_STEP, covered * LARGEST_STEP)

@@ -68,12 +68,16 @@ pub fn read(both: &Both) {
 
     let listed = both.stand_in("root", "sacct --helpformat").success();
     let is_compared = |name: &&str| NOT_COMPARED.split(' ').all(|other| other != *name);
-    let names = Vec::from_iter(listed.split_whitespace().filter(is_compared));
+    let mut names = Vec::from_iter(listed.split_whitespace().filter(is_compared));
     assert!(names.len() > 80, "{listed}");
     both.expect_same(
         "root",
         &format!("sacct -DP -j $(seq -s, 40) -o {}", names.join(",")),
     );
+    // Slurm 22.05 cuts a time to its width, even in parsable output.
+    if !both.is_at_least(23, 11) {
+        names.retain(|name| !["Eligible", "End", "Start", "Submit"].contains(name));
+    }
     let mut random = both.random();
     for _ in 0..RANDOM_LINES {
         let user = random.choice(["root", "physicist", "chemist"]).unwrap();

@@ -166,7 +166,9 @@ impl<'a> Search<'a> {
             // A search by id also finds the runs that are not eligible yet.
             let was_eligible =
                 |run: &JobRecord| run.eligible_time.is_some_and(|time| time < self.period.end);
-            runs.retain(|run| !self.jobs.is_empty() || was_eligible(run));
+            runs.retain(|run| {
+                self.conditions.allow(run) && (!self.jobs.is_empty() || was_eligible(run))
+            });
             let last: HashMap<_, _> = runs
                 .iter()
                 .map(|run| (run.raw_id, run.submit_time))
