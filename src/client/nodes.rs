@@ -245,7 +245,13 @@ impl Client {
         settings: &NodeSettings,
     ) -> Result<Outcomes<String>> {
         settings.check()?;
-        Box::pin(self.change_each(nodes, settings)).await
+        // The controller refuses features only after it has stored a node's other settings.
+        let has_features = settings.features.is_some() || settings.active_features.is_some();
+        let outcomes = Box::pin(self.change_each(nodes, settings)).await;
+        outcomes.map_err(|error| match error.kind() {
+            ErrorKind::Rejected if has_features => error.with_may_have_applied(true),
+            _ => error,
+        })
     }
 
     async fn change_each(

@@ -88,7 +88,7 @@ impl NodeSettings {
         self
     }
 
-    /// The features that they can have.
+    /// The features that they can have, which must include the active ones.
     pub fn features(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.features = Some(names.into_iter().map(Into::into).collect());
         self

@@ -196,9 +196,8 @@ pub async fn states(site: &Site) {
     assert_eq!(undrained.unwrap().succeeded, ["cn001"]);
     assert!(!site.show("node cn001")[0]["State"].contains("DRAIN"));
     let settings = NodeSettings::default().comment("slow fan").weight(9);
-    let changed = root
-        .change_nodes(&hosts("cn[001-002]"), &settings.features(["x"]))
-        .await;
+    let settings = settings.features(["x"]).active_features(["x"]);
+    let changed = root.change_nodes(&hosts("cn[001-002]"), &settings).await;
     assert_eq!(changed.unwrap().succeeded, ["cn001", "cn002"]);
     assert_eq!(
         site.sh("sinfo -hn cn002 -p batch -O Weight:2,Features:2,Comment"),

@@ -1,6 +1,6 @@
 //! Which records a command is about, and the switches among its words.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, bail, ensure};
 use slurmrest::{
@@ -136,11 +136,12 @@ impl Conditions {
             ensure!(!LACKING.contains(&key), "this stand-in lacks {key}");
             let names = conditions.0.entry(key).or_default();
             if word.value.is_some() || key == grammar.names {
-                for name in word.names()? {
-                    if key == "Format" || !names.iter().any(|known| is_same(known, &name)) {
-                        names.push(name);
-                    }
-                }
+                names.extend(word.names()?);
+                // Of a name that is given twice, the later counts.
+                let mut seen = HashSet::new();
+                names.reverse();
+                names.retain(|name| seen.insert(name.to_ascii_lowercase()));
+                names.reverse();
                 ensure!(!names.is_empty(), "{key} has no names");
             }
         }
