@@ -200,7 +200,7 @@ pub async fn states(site: &Site) {
     let changed = root.change_nodes(&hosts("cn[001-002]"), &settings).await;
     assert_eq!(changed.unwrap().succeeded, ["cn001", "cn002"]);
     assert_eq!(
-        site.sh("sinfo -hn cn002 -p batch -O Weight:2,Features:2,Comment"),
+        site.sh("sinfo -hn cn002 -p batch -O Weight:2,Features:2,Comment:8"),
         "9 x slow fan"
     );
     let all = root.resume_nodes(&hosts("ALL")).await;
