@@ -5,7 +5,12 @@ use slurmrest::model::{
     Timestamp,
 };
 
-use super::{queue::is_of_array, rows::Row, spelling, tasks};
+use super::{
+    files::{self, Files},
+    queue::is_of_array,
+    rows::Row,
+    spelling, tasks,
+};
 use crate::stand_ins::{
     format::{self, Cell, Field, Scale, TimeFormat, Unit},
     report,
@@ -160,8 +165,8 @@ pub static FIELDS: &[Field<Value>] = &[
     field("Command", "COMMAND", |line| text(&line.job.command)).letter('o'),
     field("WorkDir", "WORK_DIR", |line| text(&line.job.working_directory)).letter('Z'),
     field("StdIn", "STDIN", |line| text(&line.details.standard_input)),
-    field("StdOut", "STDOUT", |line| text(&line.output_files()[0])),
-    field("StdErr", "STDERR", |line| text(&line.output_files()[1])),
+    field("StdOut", "STDOUT", |line| text(&line.output_files().output)),
+    field("StdErr", "STDERR", |line| text(&line.output_files().error)),
     field("BatchFlag", "BATCH_FLAG", |line| u8::from(line.details.is_batch).into()),
     field("CronJob", "CRON_JOB", |line| if line.details.has(JobOption::Cron) { "Yes" } else { "No" }.into()).since(25, 5),
     field("AllocNodes", "ALLOC_NODES", |line| text(line.since_v39("AllocNodes", &line.details.submit_host))),
@@ -311,46 +316,11 @@ impl<'a> Line<'a> {
         }
     }
 
-    /// The files for standard output and error, with their patterns unless `--expand-patterns`.
-    fn output_files(&self) -> [Option<String>; 2] {
-        let (job, release) = (self.job, self.style.release);
-        let typed = [&self.details.output_pattern, &self.details.error_pattern].map(Clone::clone);
-        let [output, error] = spelling::output_paths(job, release);
-        let error = error.filter(|error| {
-            Some(error) != output.as_ref() || typed[1].is_some() || release < Release::new(24, 5)
-        });
+    fn output_files(&self) -> Files {
         if self.style.expands_patterns {
-            return [output, error];
+            return files::expanded(self.job);
         }
-        if release >= Release::new(25, 5) {
-            return typed;
-        }
-        let directory = job.working_directory.as_deref().unwrap_or_default();
-        let default = match (release < Release::new(24, 5), is_of_array(job)) {
-            (true, _) => format!("{directory}/slurm-{}.out", job.raw_id),
-            (false, true) => format!("{directory}/slurm-%A_%a.out"),
-            (false, false) => format!("{directory}/slurm-%j.out"),
-        };
-        if release < Release::new(23, 2) {
-            let [output, error] = typed;
-            let output = output.unwrap_or(default);
-            let error = match self.details.is_batch {
-                true => error.unwrap_or_else(|| output.clone()),
-                false => NOT_APPLICABLE.to_owned(),
-            };
-            return [Some(output), Some(error)];
-        }
-        report::not_given("the patterns in the names of a job's output files, which are filled in");
-        let start = format!("{directory}/slurm-{}", job.id.base());
-        [output, error].map(|path| {
-            path.map(|path| {
-                if path.starts_with(&start) {
-                    default.clone()
-                } else {
-                    path
-                }
-            })
-        })
+        files::as_typed(self.job, self.style.release)
     }
 
     fn profile(&self) -> Cell {

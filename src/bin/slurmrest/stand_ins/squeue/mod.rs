@@ -1,6 +1,7 @@
 //! `squeue`.
 
 mod fields;
+pub mod files;
 pub mod queue;
 mod rows;
 mod selection;

@@ -8,7 +8,7 @@ use slurmrest::{
     model::{Hostlist, Job, JobFilter, JobFlag, JobId, JobState, Limit, TimeSpan, Timestamp},
 };
 
-use super::{option_or_variable, queue, spelling};
+use super::{option_or_variable, queue};
 use crate::stand_ins::CommandLine;
 
 pub struct Selection {

@@ -178,20 +178,6 @@ pub fn sharing(job: &Job, release: Release) -> (&'static str, &'static str) {
     after
 }
 
-/// The paths for standard output and error. Slurm fills in even the patterns that are undecided.
-pub fn output_paths(job: &Job, release: Release) -> [Option<String>; 2] {
-    let has_own_error = job.details.error_pattern.is_some() || release < Release::new(25, 5);
-    let error = job.standard_error.as_ref().filter(|_| has_own_error);
-    [job.standard_output.as_ref(), error].map(|path| {
-        let path = path?.clone();
-        if job.array_tasks.is_none() && job.raw_id != job.id.base() {
-            return Some(path);
-        }
-        let no_index = (u32::MAX - 1).to_string();
-        Some((path.replace("%a", &no_index)).replace("%j", &job.raw_id.to_string()))
-    })
-}
-
 /// Up to v0.0.38 slurmrestd leaves it out, but the controller works out the CPUs of a node from it.
 pub fn cpus_per_task(job: &Job) -> u16 {
     job.cpus_per_task.unwrap_or_else(|| {

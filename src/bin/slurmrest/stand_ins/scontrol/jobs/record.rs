@@ -10,7 +10,11 @@ use crate::stand_ins::{
     format::Scale,
     report,
     scontrol::{Session, if_set, or_null},
-    squeue::{queue::is_of_array, spelling, tasks},
+    squeue::{
+        files::{self, Files},
+        queue::is_of_array,
+        spelling, tasks,
+    },
 };
 
 /// The kinds of mail, in the order in which they are listed.
@@ -346,7 +350,10 @@ impl Record<'_> {
             self.line([pair(key, text.as_ref().map(|text| format!("{text}{end}")))]);
         }
         if details.is_batch {
-            let [output, error] = spelling::output_paths(job, self.session.release);
+            let Files { output, mut error } = files::expanded(job);
+            if !self.session.is_since(25, 11) {
+                error = error.or_else(|| output.clone());
+            }
             self.line([always("StdErr", or(error, ""))]);
             self.line([always("StdIn", or(details.standard_input.as_ref(), ""))]);
             self.line([always("StdOut", or(output, ""))]);
