@@ -134,6 +134,7 @@ class Client(_tasks.Connected):
 
         That is their own, and those of the accounts above them. The default filter gives every one.
         A QOS can have a `GrpTRESMins` too, but slurmrestd does not tell how much of it is used.
+        If any applies, this reads the whole of `shares`.
 
         Errors:
 
@@ -199,13 +200,14 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.account_tree", self), self)
 
-    def usage(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> slurmrest.model.Usage:
+    def usage(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.Usage:
         """What each account and user was allocated: `sreport cluster AccountUtilizationByUser`.
 
         The figures are slurmdbd's roll-ups where the server sends them, and otherwise job records.
         `Usage.source` says which.
 
-        With `counting_jobs`, it adds up job records even where Slurm has totals of its own.
+        With `counting_jobs`, it adds up job records even where Slurm has totals of its own. With a
+        `user` or an `account`, it reads only their part.
 
         Errors:
 
@@ -213,7 +215,7 @@ class Client(_tasks.Connected):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return _tasks.wait(_call("Client.usage", self, since, until, counting_jobs, on_progress), self)
+        return _tasks.wait(_call("Client.usage", self, since, until, counting_jobs, on_progress, user, account), self)
 
     def as_user(self, user: str) -> Client:
         """A client that acts as `user`, on the same connections.
@@ -330,7 +332,10 @@ class Client(_tasks.Connected):
         return _tasks.wait(_call("Client.jobs_matching", self, keywords) if keywords else _call("Client.jobs", self), self)
 
     def jobs_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> list[slurmrest.model.Job]:
-        """Some of the `jobs`. slurmrestd has no filters, so this costs as much as all.
+        """Some of the `jobs`.
+
+        A filter with an id, a user, an account or a job's name costs about what its matches cost.
+        slurmrestd has no way to narrow the others, so they cost as much as all jobs.
 
         Errors:
 
@@ -359,7 +364,7 @@ class Client(_tasks.Connected):
         squeue. The names of jobs and users must match in letter case, and a job that waits for
         several partitions matches only if the filter has them all.
 
-        It lists the jobs first, which costs as much as `jobs`. A job that has left
+        It first finds the jobs, at the cost of `jobs_matching`. A job that has left
         the filter's states by the time that it is reached is spared, and has no outcome. It is no
         error if none matches.
 
@@ -388,6 +393,10 @@ class Client(_tasks.Connected):
     def signal(self, id: int | str, signal: int | str) -> None:
         """Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
 
+        The steps get it from `srun`, which passes on USR1 and USR2 but not every signal. A script
+        that does not trap it usually dies of it, and the job ends. To spare the script, use
+        `signal_steps`.
+
         Errors:
 
         As for `cancel`, and `RejectedError` for a pending job. If
@@ -409,13 +418,15 @@ class Client(_tasks.Connected):
     def stream_jobs(self) -> _tasks.Stream[slurmrest.model.Job]:
         """The same `jobs` in no particular order, each as soon as it has arrived.
 
-        The reply is read at the server's pace, so a slow consumer holds no connection. Jobs that it
-        has not yet taken wait in memory. Dropping the stream ends the request.
+        The reply is read at your pace, a few hundred jobs ahead at most. Your time does not count
+        towards the timeout, and your other calls do not wait for
+        the stream's connection. Dropping the stream ends the request.
 
         Errors:
 
         As for `jobs`. An error is the last item, and means that jobs may be missing.
-        Once a job has arrived, the request is not retried.
+        Once a job has arrived, the request is not retried. `UnavailableError`
+        if the stream is left unread for as long as the timeout, or a proxy gives up on it sooner.
         """
         return _tasks.Stream(_call("Client.stream_jobs", self), self)
 
@@ -891,9 +902,181 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.wait", self, job, timeout), self)
 
-    def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> list[slurmrest.model.Usage]:
+    def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""
-        return _tasks.wait(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress), self)
+        return _tasks.wait(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress, user, account), self)
+
+    def release(self) -> slurmrest.model.Release:
+        """The release of slurmrestd. Unlike `info`, it takes no request once the client
+        has connected.
+
+        Errors:
+
+        `UnavailableError` if slurmrestd does not answer.
+        """
+        return _tasks.wait(_call("Client.release", self), self)
+
+    def signal_steps(self, id: int | str, signal: int | str) -> None:
+        """Sends a signal to a running job's steps, and spares its script: `scancel --signal`.
+
+        The steps are what `srun` has started. Unlike in scancel, `Signal.KILL` ends only them,
+        and the script goes on.
+
+        Errors:
+
+        As for `signal`, and `UnsupportedError` before Slurm
+        23.11.7.
+        """
+        _tasks.wait(_call("Client.signal_steps", self, id, signal), self)
+
+    def signal_script(self, id: int | str, signal: int | str) -> None:
+        """Sends a signal to the shell that runs a job's script, and to nothing that the shell has
+        started: `scancel --batch --signal`.
+
+        Errors:
+
+        As for `signal_steps`.
+        """
+        _tasks.wait(_call("Client.signal_script", self, id, signal), self)
+
+    def job_allocations(self, id: int | str) -> list[slurmrest.model.Allocation]:
+        """The cores, memory and GPUs that a job has on each node: `scontrol --details show job ID`.
+
+        It is empty until the job starts. A whole array or heterogeneous job gives those of all its
+        parts.
+
+        Errors:
+
+        `NotFoundError` if the controller has no job with this number.
+        `UnsupportedError` for a job of a federation, and before Slurm
+        24.05 for one that has started.
+        """
+        return _tasks.wait(_call("Client.job_allocations", self, id), self)
+
+    def nodes_named(self, names: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> list[slurmrest.model.Node]:
+        """Those of `nodes` that have these names, in order of name:
+        `scontrol --all show node cn[001-004]`. A name that matches no node is left out.
+
+        A few nodes cost a few kilobytes, however large the cluster is. For many, it lists them all.
+
+        Errors:
+
+        As for `nodes`.
+        """
+        return _tasks.wait(_call("Client.nodes_named", self, names), self)
+
+    def undrain_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> slurmrest.model.Outcomes[str]:
+        """Lets drained nodes take jobs again, but leaves down ones down: `scontrol update State=UNDRAIN`.
+
+        Errors:
+
+        As for `drain_nodes`.
+        """
+        return _tasks.wait(_call("Client.undrain_nodes", self, nodes), self)
+
+    def power_down_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> slurmrest.model.Outcomes[str]:
+        """Has the site's `SuspendProgram` power nodes down once they are idle:
+        `scontrol update State=POWER_DOWN`. `NewNodeState` has two sooner ways.
+
+        Errors:
+
+        As for `drain_nodes`.
+        """
+        return _tasks.wait(_call("Client.power_down_nodes", self, nodes), self)
+
+    def power_up_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> slurmrest.model.Outcomes[str]:
+        """Has the site's `ResumeProgram` power nodes up: `scontrol update State=POWER_UP`.
+
+        Errors:
+
+        As for `drain_nodes`.
+        """
+        return _tasks.wait(_call("Client.power_up_nodes", self, nodes), self)
+
+    def change_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str], **keywords: Unpack[slurmrest.model.NodeSettings]) -> slurmrest.model.Outcomes[str]:
+        """Changes the state, comment, weight or features of nodes: `scontrol update NodeName=...`.
+
+        Errors:
+
+        As for `drain_nodes`. A node that cannot go from its state to the new
+        one fails by itself, with `RejectedError`.
+        """
+        return _tasks.wait(_call("Client.change_nodes", self, nodes, keywords), self)
+
+    def visible_partitions(self) -> list[slurmrest.model.Partition]:
+        """The partitions that `sinfo` shows this user: neither hidden nor closed by `AllowGroups`.
+        An operator is shown all.
+
+        Errors:
+
+        As for `partitions`. `UnsupportedError` before Slurm 23.11.
+        """
+        return _tasks.wait(_call("Client.visible_partitions", self), self)
+
+    def configuration(self) -> dict[str, str]:
+        """All of the controller's settings, as text: `scontrol show config`.
+
+        The names are slurmrestd's, which are mostly those of slurm.conf. A list has commas, a switch
+        is `yes` or `no`, and a setting that is not set is empty.
+
+        Errors:
+
+        `UnsupportedError` before Slurm 26.05.
+        """
+        return _tasks.wait(_call("Client.configuration", self), self)
+
+    def tracked_resources(self) -> list[slurmrest.model.TrackedResource]:
+        """The kinds of resource that the database counts: `sacctmgr show tres`.
+
+        Errors:
+
+        `UnsupportedError` on a site without accounting.
+        """
+        return _tasks.wait(_call("Client.tracked_resources", self), self)
+
+    def wckeys(self) -> list[slurmrest.model.Wckey]:
+        """The wckeys of every user and cluster: `sacctmgr show wckey`.
+
+        Errors:
+
+        `UnsupportedError` on a site without accounting. `PermissionError` unless the
+        user is an operator.
+        """
+        return _tasks.wait(_call("Client.wckeys", self), self)
+
+    def admin_level(self, user: str) -> slurmrest.model.AdminLevel | None:
+        """One user's privileges, or `None` if the database has no such user or hides them. It costs
+        far less than `users`.
+
+        Errors:
+
+        `UnsupportedError` on a site without accounting.
+        """
+        return _tasks.wait(_call("Client.admin_level", self, user), self)
+
+    def account_subtree(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> list[slurmrest.accounting.TreeRow]:
+        """A part of the `account_tree`: the filter's accounts with all below them,
+        or only the filter's users there, and the accounts above those.
+
+        From Slurm 23.11 it fetches only that part.
+
+        Errors:
+
+        As for `account_tree`. `NotFoundError` if no visible
+        association matches the filter, and `InvalidInputError` if the filter has
+        conditions other than users and accounts.
+        """
+        return _tasks.wait(_call("Client.account_subtree", self, keywords), self)
+
+    def share_subtree(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> list[slurmrest.model.Share]:
+        """The same part of `shares` as `account_subtree` gives
+        of the tree. It costs as much as the whole table, because slurmrestd ignores its filters.
+
+        Errors:
+
+        As for `balances`.
+        """
+        return _tasks.wait(_call("Client.share_subtree", self, keywords), self)
 
 
 class AsyncClient(_tasks.Connected):
@@ -917,6 +1100,7 @@ class AsyncClient(_tasks.Connected):
 
         That is their own, and those of the accounts above them. The default filter gives every one.
         A QOS can have a `GrpTRESMins` too, but slurmrestd does not tell how much of it is used.
+        If any applies, this reads the whole of `shares`.
 
         Errors:
 
@@ -982,13 +1166,14 @@ class AsyncClient(_tasks.Connected):
         """
         return await _tasks.wait_async(_call("Client.account_tree", self), self)
 
-    async def usage(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> slurmrest.model.Usage:
+    async def usage(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.Usage:
         """What each account and user was allocated: `sreport cluster AccountUtilizationByUser`.
 
         The figures are slurmdbd's roll-ups where the server sends them, and otherwise job records.
         `Usage.source` says which.
 
-        With `counting_jobs`, it adds up job records even where Slurm has totals of its own.
+        With `counting_jobs`, it adds up job records even where Slurm has totals of its own. With a
+        `user` or an `account`, it reads only their part.
 
         Errors:
 
@@ -996,7 +1181,7 @@ class AsyncClient(_tasks.Connected):
         `UnsupportedError` at a site without accounting, and
         `UnavailableError` while slurmdbd is down.
         """
-        return await _tasks.wait_async(_call("Client.usage", self, since, until, counting_jobs, on_progress), self)
+        return await _tasks.wait_async(_call("Client.usage", self, since, until, counting_jobs, on_progress, user, account), self)
 
     def as_user(self, user: str) -> AsyncClient:
         """A client that acts as `user`, on the same connections.
@@ -1113,7 +1298,10 @@ class AsyncClient(_tasks.Connected):
         return await _tasks.wait_async(_call("Client.jobs_matching", self, keywords) if keywords else _call("Client.jobs", self), self)
 
     async def jobs_matching(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> list[slurmrest.model.Job]:
-        """Some of the `jobs`. slurmrestd has no filters, so this costs as much as all.
+        """Some of the `jobs`.
+
+        A filter with an id, a user, an account or a job's name costs about what its matches cost.
+        slurmrestd has no way to narrow the others, so they cost as much as all jobs.
 
         Errors:
 
@@ -1142,7 +1330,7 @@ class AsyncClient(_tasks.Connected):
         squeue. The names of jobs and users must match in letter case, and a job that waits for
         several partitions matches only if the filter has them all.
 
-        It lists the jobs first, which costs as much as `jobs`. A job that has left
+        It first finds the jobs, at the cost of `jobs_matching`. A job that has left
         the filter's states by the time that it is reached is spared, and has no outcome. It is no
         error if none matches.
 
@@ -1171,6 +1359,10 @@ class AsyncClient(_tasks.Connected):
     async def signal(self, id: int | str, signal: int | str) -> None:
         """Sends a signal to a running job's script and all its steps: `scancel --full --signal`.
 
+        The steps get it from `srun`, which passes on USR1 and USR2 but not every signal. A script
+        that does not trap it usually dies of it, and the job ends. To spare the script, use
+        `signal_steps`.
+
         Errors:
 
         As for `cancel`, and `RejectedError` for a pending job. If
@@ -1192,13 +1384,15 @@ class AsyncClient(_tasks.Connected):
     def stream_jobs(self) -> _tasks.AsyncStream[slurmrest.model.Job]:
         """The same `jobs` in no particular order, each as soon as it has arrived.
 
-        The reply is read at the server's pace, so a slow consumer holds no connection. Jobs that it
-        has not yet taken wait in memory. Dropping the stream ends the request.
+        The reply is read at your pace, a few hundred jobs ahead at most. Your time does not count
+        towards the timeout, and your other calls do not wait for
+        the stream's connection. Dropping the stream ends the request.
 
         Errors:
 
         As for `jobs`. An error is the last item, and means that jobs may be missing.
-        Once a job has arrived, the request is not retried.
+        Once a job has arrived, the request is not retried. `UnavailableError`
+        if the stream is left unread for as long as the timeout, or a proxy gives up on it sooner.
         """
         return _tasks.AsyncStream(_call("Client.stream_jobs", self), self)
 
@@ -1674,9 +1868,181 @@ class AsyncClient(_tasks.Connected):
         """
         return await _tasks.wait_async(_call("Client.wait", self, job, timeout), self)
 
-    async def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None) -> list[slurmrest.model.Usage]:
+    async def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""
-        return await _tasks.wait_async(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress), self)
+        return await _tasks.wait_async(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress, user, account), self)
+
+    async def release(self) -> slurmrest.model.Release:
+        """The release of slurmrestd. Unlike `info`, it takes no request once the client
+        has connected.
+
+        Errors:
+
+        `UnavailableError` if slurmrestd does not answer.
+        """
+        return await _tasks.wait_async(_call("Client.release", self), self)
+
+    async def signal_steps(self, id: int | str, signal: int | str) -> None:
+        """Sends a signal to a running job's steps, and spares its script: `scancel --signal`.
+
+        The steps are what `srun` has started. Unlike in scancel, `Signal.KILL` ends only them,
+        and the script goes on.
+
+        Errors:
+
+        As for `signal`, and `UnsupportedError` before Slurm
+        23.11.7.
+        """
+        await _tasks.wait_async(_call("Client.signal_steps", self, id, signal), self)
+
+    async def signal_script(self, id: int | str, signal: int | str) -> None:
+        """Sends a signal to the shell that runs a job's script, and to nothing that the shell has
+        started: `scancel --batch --signal`.
+
+        Errors:
+
+        As for `signal_steps`.
+        """
+        await _tasks.wait_async(_call("Client.signal_script", self, id, signal), self)
+
+    async def job_allocations(self, id: int | str) -> list[slurmrest.model.Allocation]:
+        """The cores, memory and GPUs that a job has on each node: `scontrol --details show job ID`.
+
+        It is empty until the job starts. A whole array or heterogeneous job gives those of all its
+        parts.
+
+        Errors:
+
+        `NotFoundError` if the controller has no job with this number.
+        `UnsupportedError` for a job of a federation, and before Slurm
+        24.05 for one that has started.
+        """
+        return await _tasks.wait_async(_call("Client.job_allocations", self, id), self)
+
+    async def nodes_named(self, names: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> list[slurmrest.model.Node]:
+        """Those of `nodes` that have these names, in order of name:
+        `scontrol --all show node cn[001-004]`. A name that matches no node is left out.
+
+        A few nodes cost a few kilobytes, however large the cluster is. For many, it lists them all.
+
+        Errors:
+
+        As for `nodes`.
+        """
+        return await _tasks.wait_async(_call("Client.nodes_named", self, names), self)
+
+    async def undrain_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> slurmrest.model.Outcomes[str]:
+        """Lets drained nodes take jobs again, but leaves down ones down: `scontrol update State=UNDRAIN`.
+
+        Errors:
+
+        As for `drain_nodes`.
+        """
+        return await _tasks.wait_async(_call("Client.undrain_nodes", self, nodes), self)
+
+    async def power_down_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> slurmrest.model.Outcomes[str]:
+        """Has the site's `SuspendProgram` power nodes down once they are idle:
+        `scontrol update State=POWER_DOWN`. `NewNodeState` has two sooner ways.
+
+        Errors:
+
+        As for `drain_nodes`.
+        """
+        return await _tasks.wait_async(_call("Client.power_down_nodes", self, nodes), self)
+
+    async def power_up_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str]) -> slurmrest.model.Outcomes[str]:
+        """Has the site's `ResumeProgram` power nodes up: `scontrol update State=POWER_UP`.
+
+        Errors:
+
+        As for `drain_nodes`.
+        """
+        return await _tasks.wait_async(_call("Client.power_up_nodes", self, nodes), self)
+
+    async def change_nodes(self, nodes: slurmrest.model.Hostlist | str | abc.Iterable[str], **keywords: Unpack[slurmrest.model.NodeSettings]) -> slurmrest.model.Outcomes[str]:
+        """Changes the state, comment, weight or features of nodes: `scontrol update NodeName=...`.
+
+        Errors:
+
+        As for `drain_nodes`. A node that cannot go from its state to the new
+        one fails by itself, with `RejectedError`.
+        """
+        return await _tasks.wait_async(_call("Client.change_nodes", self, nodes, keywords), self)
+
+    async def visible_partitions(self) -> list[slurmrest.model.Partition]:
+        """The partitions that `sinfo` shows this user: neither hidden nor closed by `AllowGroups`.
+        An operator is shown all.
+
+        Errors:
+
+        As for `partitions`. `UnsupportedError` before Slurm 23.11.
+        """
+        return await _tasks.wait_async(_call("Client.visible_partitions", self), self)
+
+    async def configuration(self) -> dict[str, str]:
+        """All of the controller's settings, as text: `scontrol show config`.
+
+        The names are slurmrestd's, which are mostly those of slurm.conf. A list has commas, a switch
+        is `yes` or `no`, and a setting that is not set is empty.
+
+        Errors:
+
+        `UnsupportedError` before Slurm 26.05.
+        """
+        return await _tasks.wait_async(_call("Client.configuration", self), self)
+
+    async def tracked_resources(self) -> list[slurmrest.model.TrackedResource]:
+        """The kinds of resource that the database counts: `sacctmgr show tres`.
+
+        Errors:
+
+        `UnsupportedError` on a site without accounting.
+        """
+        return await _tasks.wait_async(_call("Client.tracked_resources", self), self)
+
+    async def wckeys(self) -> list[slurmrest.model.Wckey]:
+        """The wckeys of every user and cluster: `sacctmgr show wckey`.
+
+        Errors:
+
+        `UnsupportedError` on a site without accounting. `PermissionError` unless the
+        user is an operator.
+        """
+        return await _tasks.wait_async(_call("Client.wckeys", self), self)
+
+    async def admin_level(self, user: str) -> slurmrest.model.AdminLevel | None:
+        """One user's privileges, or `None` if the database has no such user or hides them. It costs
+        far less than `users`.
+
+        Errors:
+
+        `UnsupportedError` on a site without accounting.
+        """
+        return await _tasks.wait_async(_call("Client.admin_level", self, user), self)
+
+    async def account_subtree(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> list[slurmrest.accounting.TreeRow]:
+        """A part of the `account_tree`: the filter's accounts with all below them,
+        or only the filter's users there, and the accounts above those.
+
+        From Slurm 23.11 it fetches only that part.
+
+        Errors:
+
+        As for `account_tree`. `NotFoundError` if no visible
+        association matches the filter, and `InvalidInputError` if the filter has
+        conditions other than users and accounts.
+        """
+        return await _tasks.wait_async(_call("Client.account_subtree", self, keywords), self)
+
+    async def share_subtree(self, **keywords: Unpack[slurmrest.model.AssociationFilter]) -> list[slurmrest.model.Share]:
+        """The same part of `shares` as `account_subtree` gives
+        of the tree. It costs as much as the whole table, because slurmrestd ignores its filters.
+
+        Errors:
+
+        As for `balances`.
+        """
+        return await _tasks.wait_async(_call("Client.share_subtree", self, keywords), self)
 
     def __init__(self, url: str, /, **options: Unpack[ClientOptions]) -> None:
         """Makes a client without asking the server anything, so the cluster may be down."""
@@ -1757,12 +2123,13 @@ class ClientOptions(typing.TypedDict, total=False):
     max_connections: int
     """How many requests may be in flight at once, from 1 to 64. By default 4.
 
-    Large listings, such as that of all jobs, take at most half of them, rounded up.
+    Large listings, such as that of all jobs, take at most half of them, rounded up. As many
+    streams of jobs may be open besides, once their replies have begun.
     slurmrestd stops answering anyone at about 124 open connections.
     """
 
     max_reply_size: int
-    """The size in bytes above which a reply is refused. By default 4 GiB."""
+    """The size in bytes above which a reply is refused, after unpacking. By default 4 GiB."""
 
     ca_file: str | os.PathLike[str]
     """Trusts the certificate authorities in this PEM file, instead of the system's."""
@@ -1813,7 +2180,7 @@ class RequestRecord(_core.Record):
 
     @property
     def bytes(self) -> int:
-        """The size of all its replies together."""
+        """The size of all its replies together, after unpacking any that came compressed."""
         return _call("RequestRecord.bytes", self)
 
     @property

@@ -7,6 +7,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import datetime
+import os
 import typing
 import slurmrest.client
 import slurmrest.errors
@@ -174,6 +175,26 @@ class Server(_core.Object):
         """
         _call("mock.Server.upgrade", self, release)
 
+    def lasting_token(self, user: str) -> str:
+        """A token for `user` that lasts until 2100. With a `signing_key`, it is
+        the same at every start.
+        """
+        return _call("mock.Server.lasting_token", self, user)
+
+    def now(self) -> datetime.datetime:
+        """The time on the mock's clock."""
+        return _call("mock.Server.now", self)
+
+    def advance_clock(self, time: datetime.timedelta | float) -> None:
+        """Advances the mock's clock. Whatever falls due happens at its own time: jobs begin and time
+        out, reservations end and tokens expire.
+
+        Errors:
+
+        `InvalidInputError` beyond 50 years in all.
+        """
+        _call("mock.Server.advance_clock", self, time)
+
 
 class Site(_core.Object):
     """The description of a site, in the `Key=value` words of slurm.conf and sacctmgr.
@@ -212,11 +233,13 @@ class Site(_core.Object):
         self._handle = _call("mock.Site.new", cluster)._handle
 
     def conf(self, settings: str) -> Site:
-        """Settings of slurm.conf: `AccountingStorageEnforce`, `AccountingStorageTRES`,
-        `EnforcePartLimits`, `DefMemPerCPU` and `Licenses`.
+        """Settings of slurm.conf: `AccountingStorageEnforce`, `AccountingStorageTRES`, `AccountingStorageType`,
+        `EnforcePartLimits`, `DefMemPerCPU`, `DependencyParameters`, `GresTypes`, `KillWait`,
+        `Licenses`, `MaxArraySize` and `MinJobAge`.
 
         Unless they say otherwise, partitions' rules are enforced, and so are associations, limits
-        and QOS if the site has a user.
+        and QOS if the site has a user. Without `MinJobAge`, the controller keeps a
+        job until a test purges it.
         """
         return _call("mock.Site.conf", self, settings)
 
@@ -253,7 +276,8 @@ class Site(_core.Object):
         """A user, as in `sacctmgr add user`: `Account=physics,teaching Partition=gpu MaxJobs=4`.
 
         They get an association for each account and partition named, and their first account is
-        their default unless `DefaultAccount` says otherwise. `Groups` names their Unix groups.
+        their default unless `DefaultAccount` says otherwise. `Groups` names their Unix groups,
+        and `UID` their number.
         """
         return _call("mock.Site.user", self, name, settings)
 
@@ -304,6 +328,60 @@ class Site(_core.Object):
         | 14 to 23 | Ended in the past week, in various ways, and known only to the database |
         """
         return _call("mock.Site.sample")
+
+    def start_at(self, release: str, address: str) -> Server:
+        """Serves this site at an address, such as `0.0.0.0:6820` for other hosts.
+
+        Errors:
+
+        As for `start_on`, and also if a site that runs scripts
+        would listen beyond loopback.
+        """
+        return _tasks.wait(_call("mock.Site.start_at", self, release, address))
+
+    @staticmethod
+    def from_file(path: str | os.PathLike[str]) -> Site:
+        """Reads a file from `capture`, or a slurm.conf.
+
+        Errors:
+
+        `InvalidInputError` with the file and line of a mistake.
+        """
+        return _call("mock.Site.from_file", path)
+
+    def release(self) -> str | None:
+        """The release that its file names, such as `24.11.5`."""
+        return _call("mock.Site.release", self)
+
+    def run_scripts(self) -> Site:
+        """Runs each job's script on this host, as the user of this process. For Unix only.
+
+        Whoever has a token can then run programs, so such a mock listens only on loopback and takes
+        no `signing_key`.
+        """
+        return _call("mock.Site.run_scripts", self)
+
+    def commands_in(self, folder: str | os.PathLike[str]) -> Site:
+        """Puts a folder first on each job's `PATH`, such as one from `slurmrest link-commands`."""
+        return _call("mock.Site.commands_in", self, folder)
+
+    def signing_key(self, key: str) -> Site:
+        """Signs tokens with this key instead of a random one, so that they outlive a restart."""
+        return _call("mock.Site.signing_key", self, key)
+
+    def signing_key_file(self, path: str | os.PathLike[str]) -> Site:
+        """Like `signing_key`, with the bytes of a file such as `jwt_hs256.key`."""
+        return _call("mock.Site.signing_key_file", self, path)
+
+    def keep_requests(self, count: int) -> Site:
+        """Logs only the latest `count` requests, for a mock that serves for long."""
+        return _call("mock.Site.keep_requests", self, count)
+
+    def join_every_account(self, user: str) -> Site:
+        """Gives a user an association with each account that has been described so far. If they have no
+        default account, they get one that the default partition admits.
+        """
+        return _call("mock.Site.join_every_account", self, user)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -24,6 +24,7 @@ __all__ = [
     "Account",
     "AccountSettings",
     "AdminLevel",
+    "Allocation",
     "ArrayTasks",
     "Association",
     "AssociationFilter",
@@ -41,8 +42,10 @@ __all__ = [
     "HistoryFilter",
     "Hostlist",
     "Job",
+    "JobDetails",
     "JobFilter",
     "JobFlag",
+    "JobOption",
     "JobRecord",
     "JobSettings",
     "JobSpec",
@@ -50,8 +53,10 @@ __all__ = [
     "License",
     "Memory",
     "MemoryPer",
+    "NewNodeState",
     "Node",
     "NodeFlag",
+    "NodeSettings",
     "NodeState",
     "Occupancy",
     "Outcomes",
@@ -71,14 +76,19 @@ __all__ = [
     "Reservation",
     "ReservationFlag",
     "ReservationSettings",
+    "ReservedCores",
     "RpcCount",
     "RunState",
     "SbatchOption",
     "SchedulerCycles",
     "ServerInfo",
     "Share",
+    "Sharing",
     "Step",
+    "StepUsage",
     "Submitted",
+    "TaskUsage",
+    "TrackedResource",
     "UNLIMITED",
     "Unlimited",
     "Usage",
@@ -87,6 +97,7 @@ __all__ = [
     "User",
     "UserSettings",
     "UserUsage",
+    "Wckey",
 ]
 
 
@@ -250,8 +261,21 @@ class HistoryFilter(typing.TypedDict, total=False):
     suspended: those that were so at some time in it, whatever they are now.
     """
 
+    node: str | abc.Iterable[str]
+    """Only the runs that had this node."""
+
+    cluster: str
+    """The records that this cluster of the same database has, instead of the client's own. A job
+    that a sibling in a federation has taken is then `REVOKED`, even if it is looked up by id.
+    """
+
     with_steps: bool
     """Fetches the steps too."""
+
+    with_script: bool
+    """Fetches the batch scripts too, from Slurm 23.11. Unless the user is an operator, slurmdbd then
+    lists only their own jobs and those of the accounts that they coordinate.
+    """
 
 
 class JobFilter(typing.TypedDict, total=False):
@@ -277,6 +301,16 @@ class JobFilter(typing.TypedDict, total=False):
 
     A flag such as `COMPLETING` counts as a state.
     """
+
+    id: int | str | abc.Iterable[int | str]
+    """Only the records of this job, task or component, or of this whole array.
+
+    A task that has not started matches by the record that it shares, with all of that record's
+    tasks. It is no error if the controller has no such job.
+    """
+
+    nodes: Hostlist | str | abc.Iterable[str]
+    """Only the jobs that were given at least one of these nodes."""
 
 
 class JobSettings(typing.TypedDict, total=False):
@@ -319,6 +353,43 @@ class JobSettings(typing.TypedDict, total=False):
 
     array_throttle: int | Unlimited
     """How many tasks of an array may run at once: the `%4` of `--array=0-99%4`."""
+
+    memory: MemoryPer
+    """The memory of a pending job, for each node or each CPU. It is rounded up to mebibytes."""
+
+    node_count: int
+    """How many nodes a pending job needs: exactly so many, as with `NumNodes=2-2`."""
+
+
+class NodeSettings(typing.TypedDict, total=False):
+    """What to change in some nodes. Everything else is left as it is.
+
+    In Python these are keyword arguments.
+    """
+
+    state: NewNodeState | str
+    """The state to put them in."""
+
+    reason: str
+    """Why they are out of service, in one line."""
+
+    comment: str
+    """An administrator's comment."""
+
+    extra: str
+    """`Extra`: any text, which jobs can select nodes by."""
+
+    weight: int
+    """Their weight: of the nodes that suit a job, those with the lowest weight are chosen."""
+
+    features: str | abc.Iterable[str]
+    """The features that they can have."""
+
+    active_features: str | abc.Iterable[str]
+    """The features that they have now."""
+
+    resume_after: datetime.timedelta | str | Unlimited
+    """How soon the controller resumes nodes that this change drains or sets down."""
 
 
 class QosSettings(typing.TypedDict, total=False):
@@ -727,7 +798,12 @@ class Association(_core.Record):
 
     __slots__ = ()
     _key = "model.Association."
-    _fields = ("cluster", "account", "user", "partition", "parent", "ancestors", "is_default", "qos", "default_qos", "fairshare", "priority", "comment", "limits",)
+    _fields = ("id", "cluster", "account", "user", "partition", "parent", "ancestors", "is_default", "qos", "default_qos", "fairshare", "priority", "comment", "limits",)
+
+    @property
+    def id(self) -> int | None:
+        """The database's number for it. Some versions do not tell."""
+        return _call("model.Association.id", self)
 
     @property
     def cluster(self) -> str:
@@ -964,7 +1040,7 @@ class Cluster(_core.Record):
 
     __slots__ = ()
     _key = "model.Cluster."
-    _fields = ("name", "controller_host", "controller_port", "nodes", "tres",)
+    _fields = ("name", "controller_host", "controller_port", "nodes", "tres", "rpc_version", "flags",)
 
     @property
     def name(self) -> str:
@@ -990,6 +1066,16 @@ class Cluster(_core.Record):
     def tres(self) -> dict[str, int]:
         """All the resources of those nodes."""
         return _call("model.Cluster.tres", self)
+
+    @property
+    def rpc_version(self) -> int | None:
+        """The version of Slurm's protocol that its controller last spoke."""
+        return _call("model.Cluster.rpc_version", self)
+
+    @property
+    def flags(self) -> list[str]:
+        """How its Slurm was built or is run, such as `MULTIPLE_SLURMD` or `EXTERNAL`."""
+        return _call("model.Cluster.flags", self)
 
 
 class ControllerSettings(_core.Record):
@@ -1173,7 +1259,7 @@ class License(_core.Record):
 
     __slots__ = ()
     _key = "model.License."
-    _fields = ("name", "total", "used", "free", "reserved", "is_remote", "nodes",)
+    _fields = ("name", "total", "used", "free", "reserved", "is_remote", "nodes", "last_consumed", "last_deficit", "last_update",)
 
     @property
     def name(self) -> str:
@@ -1211,6 +1297,21 @@ class License(_core.Record):
         resource has an entry for each layer, all with the same name. Slurm 25.05 does not tell.
         """
         return _call("model.License.nodes", self)
+
+    @property
+    def last_consumed(self) -> int | None:
+        """How many the licence server last reported in use, on any cluster or none. From v0.0.39."""
+        return _call("model.License.last_consumed", self)
+
+    @property
+    def last_deficit(self) -> int | None:
+        """How many of those the controller keeps back, because they are used outside Slurm."""
+        return _call("model.License.last_deficit", self)
+
+    @property
+    def last_update(self) -> datetime.datetime | None:
+        """When the database's record of a remote licence last changed."""
+        return _call("model.License.last_update", self)
 
 
 class Ping(_core.Record):
@@ -1451,12 +1552,17 @@ class RpcCount(_core.Record):
 
     __slots__ = ()
     _key = "model.RpcCount."
-    _fields = ("name", "count", "total_time",)
+    _fields = ("name", "id", "count", "total_time",)
 
     @property
     def name(self) -> str:
         """The type, such as `REQUEST_JOB_INFO`, or the user's name."""
         return _call("model.RpcCount.name", self)
+
+    @property
+    def id(self) -> int | None:
+        """The type's number, or the user's id."""
+        return _call("model.RpcCount.id", self)
 
     @property
     def count(self) -> int:
@@ -1560,7 +1666,7 @@ class Share(_core.Record):
 
     __slots__ = ()
     _key = "model.Share."
-    _fields = ("account", "user", "partition", "parent", "depth", "shares", "normalized_shares", "usage", "normalized_usage", "effective_usage", "factor", "level", "tres_minutes_limit", "tres_minutes_used", "tres_minutes_running",)
+    _fields = ("account", "user", "partition", "parent", "depth", "shares", "normalized_shares", "usage", "normalized_usage", "effective_usage", "factor", "level", "tres_minutes_limit", "tres_minutes_used", "tres_minutes_running", "tracked_resources", "id",)
 
     @property
     def account(self) -> str:
@@ -1641,6 +1747,16 @@ class Share(_core.Record):
         """`TRESRunMins`: the resource-minutes that its running jobs have left until their time limits."""
         return _call("model.Share.tres_minutes_running", self)
 
+    @property
+    def tracked_resources(self) -> list[str]:
+        """Every resource that the controller tracks, in its order. The counts above leave out zeros."""
+        return _call("model.Share.tracked_resources", self)
+
+    @property
+    def id(self) -> int | None:
+        """`ID`: the association's number."""
+        return _call("model.Share.id", self)
+
 
 class UsageRow(_core.Record):
     """The usage of an account with all that is below it, or of one user in an account."""
@@ -1719,6 +1835,168 @@ class UserUsage(_core.Record):
     def tres_seconds(self) -> dict[str, int]:
         """Each resource times the seconds for which it was allocated. `mem` counts mebibytes."""
         return _call("model.UserUsage.tres_seconds", self)
+
+
+class Allocation(_core.Record):
+    """What a job was given on one node: a line of `scontrol --details show job`."""
+
+    __slots__ = ()
+    _key = "model.Allocation."
+    _fields = ("job", "node", "cpus", "cores", "memory", "gres",)
+
+    @property
+    def job(self) -> str:
+        """The job, task or component."""
+        return _call("model.Allocation.job", self)
+
+    @property
+    def node(self) -> str:
+        """The node's name."""
+        return _call("model.Allocation.node", self)
+
+    @property
+    def cpus(self) -> int:
+        """How many CPUs it has there."""
+        return _call("model.Allocation.cpus", self)
+
+    @property
+    def cores(self) -> list[int]:
+        """The cores that those are on, counted from 0 across the node's sockets."""
+        return _call("model.Allocation.cores", self)
+
+    @property
+    def memory(self) -> Memory:
+        """The memory that it has there."""
+        return _call("model.Allocation.memory", self)
+
+    @property
+    def gres(self) -> str | None:
+        """Its generic resources there, with their indices: `gpu:a100:2(IDX:0-1)`."""
+        return _call("model.Allocation.gres", self)
+
+
+class ReservedCores(_core.Record):
+    """The part of a node that a `Reservation` has."""
+
+    __slots__ = ()
+    _key = "model.ReservedCores."
+    _fields = ("node", "cores",)
+
+    @property
+    def node(self) -> str:
+        """The node."""
+        return _call("model.ReservedCores.node", self)
+
+    @property
+    def cores(self) -> str:
+        """Its cores, such as `0-1,16-17`."""
+        return _call("model.ReservedCores.cores", self)
+
+
+class StepUsage(_core.Record):
+    """What was measured of a step's tasks, by resource.
+
+    `cpu` counts milliseconds, `energy` joules, `pages` page faults and `gres/gpuutil` percent. The
+    others, such as `mem`, `vmem` and `fs/disk`, count bytes.
+    """
+
+    __slots__ = ()
+    _key = "model.StepUsage."
+    _fields = ("average", "total", "max", "min",)
+
+    @property
+    def average(self) -> dict[str, int]:
+        """The mean of the tasks."""
+        return _call("model.StepUsage.average", self)
+
+    @property
+    def total(self) -> dict[str, int]:
+        """Their sum."""
+        return _call("model.StepUsage.total", self)
+
+    @property
+    def max(self) -> list[TaskUsage]:
+        """For each resource, the task that used most."""
+        return _call("model.StepUsage.max", self)
+
+    @property
+    def min(self) -> list[TaskUsage]:
+        """For each resource, the task that used least."""
+        return _call("model.StepUsage.min", self)
+
+
+class TaskUsage(_core.Record):
+    """What one task used of one resource."""
+
+    __slots__ = ()
+    _key = "model.TaskUsage."
+    _fields = ("resource", "count", "task", "node",)
+
+    @property
+    def resource(self) -> str:
+        """The resource, such as `mem`."""
+        return _call("model.TaskUsage.resource", self)
+
+    @property
+    def count(self) -> int:
+        """The amount, in the units of `StepUsage`."""
+        return _call("model.TaskUsage.count", self)
+
+    @property
+    def task(self) -> int | None:
+        """The task's rank. Energy is measured by node, and has none."""
+        return _call("model.TaskUsage.task", self)
+
+    @property
+    def node(self) -> str | None:
+        """The node that it ran on."""
+        return _call("model.TaskUsage.node", self)
+
+
+class TrackedResource(_core.Record):
+    """A kind of resource that the database counts: what `sacctmgr show tres` tells."""
+
+    __slots__ = ()
+    _key = "model.TrackedResource."
+    _fields = ("name", "id",)
+
+    @property
+    def name(self) -> str:
+        """Its name in a `Tres`, such as `cpu` or `gres/gpu`."""
+        return _call("model.TrackedResource.name", self)
+
+    @property
+    def id(self) -> int:
+        """The database's number for it."""
+        return _call("model.TrackedResource.id", self)
+
+
+class Wckey(_core.Record):
+    """A user's right to label jobs with a wckey on one cluster: what `sacctmgr show wckey` tells."""
+
+    __slots__ = ()
+    _key = "model.Wckey."
+    _fields = ("name", "cluster", "user", "id",)
+
+    @property
+    def name(self) -> str:
+        """The label. The controller records jobs that name none under `*` and the user's default."""
+        return _call("model.Wckey.name", self)
+
+    @property
+    def cluster(self) -> str:
+        """The cluster."""
+        return _call("model.Wckey.cluster", self)
+
+    @property
+    def user(self) -> str:
+        """The user."""
+        return _call("model.Wckey.user", self)
+
+    @property
+    def id(self) -> int:
+        """The database's number for it."""
+        return _call("model.Wckey.id", self)
 
 
 class ArrayTasks(_core.Text, _core.Record):
@@ -1885,6 +2163,352 @@ class Hostlist(_core.Text, _core.Record):
         return _call("model.Hostlist.contains", self, name)
 
 
+class JobDetails(_core.Record):
+    """The rest of a `Job`: sbatch's rarer options, and facts that few jobs have.
+
+    Jobs that are alike in all of it share one copy. To change it in a test, use `Arc.make_mut`.
+    Its JSON form leaves out what is `None`, which for most jobs is nearly all.
+    """
+
+    __slots__ = ()
+    _key = "model.JobDetails."
+    _fields = ("cluster", "is_batch", "has_blank_wckey", "submit_host", "standard_input", "output_pattern", "error_pattern", "array_throttle", "component_ids", "min_time", "max_nodes", "node_counts", "max_cpus", "min_cpus_per_node", "tmp_disk", "sockets_per_node", "cores_per_socket", "threads_per_core", "tasks_per_node", "tasks_per_socket", "tasks_per_core", "tasks_per_gpu", "specialized_cores", "specialized_threads", "segment_size", "switches", "switch_wait", "sharing", "options", "delay_boot", "preferred_features", "batch_features", "cluster_features", "min_cpu_frequency", "max_cpu_frequency", "cpu_governor", "memory_update_delay", "memory_update_margin", "network", "tres_per_job", "tres_per_node", "tres_per_socket", "tres_per_task", "cpus_per_tres", "memory_per_tres", "tres_bind", "tres_frequency", "licenses_allocated", "profile", "mail_types", "mail_user", "burst_buffer", "burst_buffer_state", "container", "container_id", "container_type", "selinux_context", "cron", "extra", "system_comment", "failed_node", "preempt_time", "resize_time", "origin", "viable_siblings", "partition_priorities",)
+
+    @property
+    def cluster(self) -> str | None:
+        """The cluster that holds the record."""
+        return _call("model.JobDetails.cluster", self)
+
+    @property
+    def is_batch(self) -> bool:
+        """Whether it runs a script, rather than coming from `salloc` or `srun`."""
+        return _call("model.JobDetails.is_batch", self)
+
+    @property
+    def has_blank_wckey(self) -> bool:
+        """Whether it has no wckey at a site that tracks them, which Slurm writes as `*`."""
+        return _call("model.JobDetails.has_blank_wckey", self)
+
+    @property
+    def submit_host(self) -> str | None:
+        """The host that it was submitted from. From v0.0.39."""
+        return _call("model.JobDetails.submit_host", self)
+
+    @property
+    def standard_input(self) -> str | None:
+        """The file for standard input."""
+        return _call("model.JobDetails.standard_input", self)
+
+    @property
+    def output_pattern(self) -> str | None:
+        """`--output` with its patterns, such as `%j`. v0.0.39 to v0.0.42 do not tell."""
+        return _call("model.JobDetails.output_pattern", self)
+
+    @property
+    def error_pattern(self) -> str | None:
+        """The same for `--error`."""
+        return _call("model.JobDetails.error_pattern", self)
+
+    @property
+    def array_throttle(self) -> int | None:
+        """How many tasks of its array may run at once."""
+        return _call("model.JobDetails.array_throttle", self)
+
+    @property
+    def component_ids(self) -> str | None:
+        """The numbers of all components of a heterogeneous job, such as `8-9`."""
+        return _call("model.JobDetails.component_ids", self)
+
+    @property
+    def min_time(self) -> datetime.timedelta | None:
+        """The shortest time limit that it accepts: `--time-min`."""
+        return _call("model.JobDetails.min_time", self)
+
+    @property
+    def max_nodes(self) -> int | None:
+        """The most nodes that it accepts."""
+        return _call("model.JobDetails.max_nodes", self)
+
+    @property
+    def node_counts(self) -> str | None:
+        """The only numbers of nodes that it accepts, as in `--nodes=2,4,8`. From v0.0.39."""
+        return _call("model.JobDetails.node_counts", self)
+
+    @property
+    def max_cpus(self) -> int | None:
+        """The most CPUs that it accepts."""
+        return _call("model.JobDetails.max_cpus", self)
+
+    @property
+    def min_cpus_per_node(self) -> int | None:
+        """The fewest CPUs that it needs on each node: `--mincpus`."""
+        return _call("model.JobDetails.min_cpus_per_node", self)
+
+    @property
+    def tmp_disk(self) -> Memory | None:
+        """The temporary disk space that it needs on each node: `--tmp`."""
+        return _call("model.JobDetails.tmp_disk", self)
+
+    @property
+    def sockets_per_node(self) -> int | None:
+        """`--sockets-per-node`."""
+        return _call("model.JobDetails.sockets_per_node", self)
+
+    @property
+    def cores_per_socket(self) -> int | None:
+        """`--cores-per-socket`."""
+        return _call("model.JobDetails.cores_per_socket", self)
+
+    @property
+    def threads_per_core(self) -> int | None:
+        """`--threads-per-core`."""
+        return _call("model.JobDetails.threads_per_core", self)
+
+    @property
+    def tasks_per_node(self) -> int | None:
+        """`--ntasks-per-node`."""
+        return _call("model.JobDetails.tasks_per_node", self)
+
+    @property
+    def tasks_per_socket(self) -> int | None:
+        """`--ntasks-per-socket`."""
+        return _call("model.JobDetails.tasks_per_socket", self)
+
+    @property
+    def tasks_per_core(self) -> int | None:
+        """`--ntasks-per-core`."""
+        return _call("model.JobDetails.tasks_per_core", self)
+
+    @property
+    def tasks_per_gpu(self) -> int | None:
+        """`--ntasks-per-gpu`. From v0.0.39."""
+        return _call("model.JobDetails.tasks_per_gpu", self)
+
+    @property
+    def specialized_cores(self) -> int | None:
+        """The cores of each node that are left to the system: `--core-spec`."""
+        return _call("model.JobDetails.specialized_cores", self)
+
+    @property
+    def specialized_threads(self) -> int | None:
+        """The same in threads: `--thread-spec`."""
+        return _call("model.JobDetails.specialized_threads", self)
+
+    @property
+    def segment_size(self) -> int | None:
+        """The nodes in each segment of a block topology: `--segment`. From v0.0.43."""
+        return _call("model.JobDetails.segment_size", self)
+
+    @property
+    def switches(self) -> int | None:
+        """The most leaf switches that its nodes may span: `--switches`. From v0.0.39."""
+        return _call("model.JobDetails.switches", self)
+
+    @property
+    def switch_wait(self) -> datetime.timedelta | None:
+        """How long it waits for so few switches."""
+        return _call("model.JobDetails.switch_wait", self)
+
+    @property
+    def sharing(self) -> Sharing | None:
+        """Whom it shares its nodes with. v0.0.45 does not tell."""
+        return _call("model.JobDetails.sharing", self)
+
+    @property
+    def options(self) -> list[JobOption]:
+        """Its options that are only on or off."""
+        return _call("model.JobDetails.options", self)
+
+    @property
+    def delay_boot(self) -> datetime.timedelta | None:
+        """How long it waits rather than have nodes rebooted for a feature: `--delay-boot`."""
+        return _call("model.JobDetails.delay_boot", self)
+
+    @property
+    def preferred_features(self) -> str | None:
+        """The features that it would like its nodes to have: `--prefer`."""
+        return _call("model.JobDetails.preferred_features", self)
+
+    @property
+    def batch_features(self) -> str | None:
+        """The features that the script's node must have: `--batch`."""
+        return _call("model.JobDetails.batch_features", self)
+
+    @property
+    def cluster_features(self) -> str | None:
+        """The features that its cluster must have: `--cluster-constraint`."""
+        return _call("model.JobDetails.cluster_features", self)
+
+    @property
+    def min_cpu_frequency(self) -> str | None:
+        """The lowest frequency of `--cpu-freq`: kilohertz, `Low`, `Medium`, `High` or `Highm1`."""
+        return _call("model.JobDetails.min_cpu_frequency", self)
+
+    @property
+    def max_cpu_frequency(self) -> str | None:
+        """The highest, or the only one."""
+        return _call("model.JobDetails.max_cpu_frequency", self)
+
+    @property
+    def cpu_governor(self) -> str | None:
+        """The governor of `--cpu-freq`, such as `Performance`."""
+        return _call("model.JobDetails.cpu_governor", self)
+
+    @property
+    def memory_update_delay(self) -> datetime.timedelta | None:
+        """After how long its memory is cut to what it uses: `--mem-update`. From v0.0.45."""
+        return _call("model.JobDetails.memory_update_delay", self)
+
+    @property
+    def memory_update_margin(self) -> int | None:
+        """The percentage that it then keeps beyond its use."""
+        return _call("model.JobDetails.memory_update_margin", self)
+
+    @property
+    def network(self) -> str | None:
+        """`--network`. From v0.0.39."""
+        return _call("model.JobDetails.network", self)
+
+    @property
+    def tres_per_job(self) -> str | None:
+        """What it asked for as a whole, as Slurm writes it: `gres/gpu:4`."""
+        return _call("model.JobDetails.tres_per_job", self)
+
+    @property
+    def tres_per_node(self) -> str | None:
+        """What it asked for on each node: `--gres`."""
+        return _call("model.JobDetails.tres_per_node", self)
+
+    @property
+    def tres_per_socket(self) -> str | None:
+        """What it asked for on each socket."""
+        return _call("model.JobDetails.tres_per_socket", self)
+
+    @property
+    def tres_per_task(self) -> str | None:
+        """What it asked for with each task."""
+        return _call("model.JobDetails.tres_per_task", self)
+
+    @property
+    def cpus_per_tres(self) -> str | None:
+        """The CPUs for each of a resource: `--cpus-per-gpu`."""
+        return _call("model.JobDetails.cpus_per_tres", self)
+
+    @property
+    def memory_per_tres(self) -> str | None:
+        """The mebibytes for each of a resource: `--mem-per-gpu`."""
+        return _call("model.JobDetails.memory_per_tres", self)
+
+    @property
+    def tres_bind(self) -> str | None:
+        """`--tres-bind` or `--gpu-bind`."""
+        return _call("model.JobDetails.tres_bind", self)
+
+    @property
+    def tres_frequency(self) -> str | None:
+        """`--gpu-freq`."""
+        return _call("model.JobDetails.tres_frequency", self)
+
+    @property
+    def licenses_allocated(self) -> str | None:
+        """The licences that it was given. From v0.0.43."""
+        return _call("model.JobDetails.licenses_allocated", self)
+
+    @property
+    def profile(self) -> list[str]:
+        """What is profiled, such as `ENERGY`. Empty if that is left to the site."""
+        return _call("model.JobDetails.profile", self)
+
+    @property
+    def mail_types(self) -> list[str]:
+        """The events that cause mail, as `--mail-type` names them. From v0.0.39."""
+        return _call("model.JobDetails.mail_types", self)
+
+    @property
+    def mail_user(self) -> str | None:
+        """Who gets that mail. `None` if no event causes any."""
+        return _call("model.JobDetails.mail_user", self)
+
+    @property
+    def burst_buffer(self) -> str | None:
+        """The burst buffer that it asked for."""
+        return _call("model.JobDetails.burst_buffer", self)
+
+    @property
+    def burst_buffer_state(self) -> str | None:
+        """What that burst buffer is doing."""
+        return _call("model.JobDetails.burst_buffer_state", self)
+
+    @property
+    def container(self) -> str | None:
+        """The path of its OCI container bundle."""
+        return _call("model.JobDetails.container", self)
+
+    @property
+    def container_id(self) -> str | None:
+        """The name of its container."""
+        return _call("model.JobDetails.container_id", self)
+
+    @property
+    def container_type(self) -> str | None:
+        """The kind of its container. From v0.0.45."""
+        return _call("model.JobDetails.container_type", self)
+
+    @property
+    def selinux_context(self) -> str | None:
+        """Its SELinux context."""
+        return _call("model.JobDetails.selinux_context", self)
+
+    @property
+    def cron(self) -> str | None:
+        """When `scrontab` runs it."""
+        return _call("model.JobDetails.cron", self)
+
+    @property
+    def extra(self) -> str | None:
+        """`--extra`. From v0.0.39."""
+        return _call("model.JobDetails.extra", self)
+
+    @property
+    def system_comment(self) -> str | None:
+        """Slurm's own comment."""
+        return _call("model.JobDetails.system_comment", self)
+
+    @property
+    def failed_node(self) -> str | None:
+        """The node whose failure ended it. From v0.0.39."""
+        return _call("model.JobDetails.failed_node", self)
+
+    @property
+    def preempt_time(self) -> datetime.datetime | None:
+        """When it was told that it would be preempted."""
+        return _call("model.JobDetails.preempt_time", self)
+
+    @property
+    def resize_time(self) -> datetime.datetime | None:
+        """When its size last changed."""
+        return _call("model.JobDetails.resize_time", self)
+
+    @property
+    def origin(self) -> str | None:
+        """In a federation, the cluster that it was submitted to."""
+        return _call("model.JobDetails.origin", self)
+
+    @property
+    def viable_siblings(self) -> list[str]:
+        """In a federation, the clusters that could run it."""
+        return _call("model.JobDetails.viable_siblings", self)
+
+    @property
+    def partition_priorities(self) -> dict[str, int]:
+        """Its priority in each partition, while it waits in several. From v0.0.42."""
+        return _call("model.JobDetails.partition_priorities", self)
+
+    def has(self, option: JobOption | str) -> bool:
+        """Whether the job has this option."""
+        return _call("model.JobDetails.has", self, option)
+
+
 class Job(_core.Record):
     """One record of the controller: what `scontrol show job` tells.
 
@@ -1897,7 +2521,7 @@ class Job(_core.Record):
 
     __slots__ = ()
     _key = "model.Job."
-    _fields = ("id", "raw_id", "array_tasks", "name", "state", "state_flags", "siblings", "queued_on", "reason", "reason_details", "exit", "user", "user_id", "group_id", "group", "account", "association_id", "partition", "qos", "wckey", "mcs_label", "reservation", "priority", "nice", "dependency", "requeue", "restarts", "submit_time", "eligible_time", "start_time", "end_time", "expected_start_time", "expected_end_time", "deadline", "suspend_time", "run_time_before_suspend", "time_limit", "nodes", "planned_nodes", "batch_host", "required_nodes", "excluded_nodes", "node_count", "cpus", "tasks", "cpus_per_task", "memory", "tres_requested", "tres_allocated", "gres_requested", "gres_allocated", "constraint", "licenses", "command", "working_directory", "standard_output", "standard_error", "comment", "admin_comment",)
+    _fields = ("id", "raw_id", "sluid", "array_tasks", "name", "state", "state_flags", "siblings", "queued_on", "reason", "reason_details", "exit", "derived_exit", "user", "user_id", "group_id", "group", "account", "association_id", "partition", "qos", "wckey", "mcs_label", "reservation", "priority", "nice", "dependency", "requeue", "restarts", "submit_time", "eligible_time", "accrue_time", "last_scheduled_time", "was_last_scheduled_by_backfill", "is_backfilled", "start_time", "end_time", "expected_start_time", "expected_end_time", "deadline", "preemptable_time", "suspend_time", "run_time_before_suspend", "time_limit", "nodes", "planned_nodes", "batch_host", "required_nodes", "excluded_nodes", "node_count", "cpus", "tasks", "cpus_per_task", "memory", "tres_requested", "tres_allocated", "gres_requested", "gres_allocated", "constraint", "licenses", "command", "submit_line", "working_directory", "standard_output", "standard_error", "comment", "admin_comment", "details",)
 
     @property
     def id(self) -> str:
@@ -1910,6 +2534,11 @@ class Job(_core.Record):
     def raw_id(self) -> int:
         """The record's own number, `SLURM_JOB_ID`. A task or component has its own."""
         return _call("model.Job.raw_id", self)
+
+    @property
+    def sluid(self) -> str | None:
+        """Its id among all clusters and for all time, such as `s6H1MBBKQ8W800`. From v0.0.44."""
+        return _call("model.Job.sluid", self)
 
     @property
     def array_tasks(self) -> ArrayTasks | None:
@@ -1961,6 +2590,11 @@ class Job(_core.Record):
     def exit(self) -> ExitStatus | None:
         """How the script ended. `None` until the run has."""
         return _call("model.Job.exit", self)
+
+    @property
+    def derived_exit(self) -> ExitStatus | None:
+        """The worst exit of its steps so far."""
+        return _call("model.Job.derived_exit", self)
 
     @property
     def user(self) -> str | None:
@@ -2053,6 +2687,26 @@ class Job(_core.Record):
         return _call("model.Job.eligible_time", self)
 
     @property
+    def accrue_time(self) -> datetime.datetime | None:
+        """From when it has gained priority by waiting."""
+        return _call("model.Job.accrue_time", self)
+
+    @property
+    def last_scheduled_time(self) -> datetime.datetime | None:
+        """When a scheduler last considered it."""
+        return _call("model.Job.last_scheduled_time", self)
+
+    @property
+    def was_last_scheduled_by_backfill(self) -> bool:
+        """Whether that was the backfill scheduler. From v0.0.39."""
+        return _call("model.Job.was_last_scheduled_by_backfill", self)
+
+    @property
+    def is_backfilled(self) -> bool:
+        """Whether the backfill scheduler started it. From v0.0.39."""
+        return _call("model.Job.is_backfilled", self)
+
+    @property
     def start_time(self) -> datetime.datetime | None:
         """When this run started or, if it never did, was cancelled."""
         return _call("model.Job.start_time", self)
@@ -2076,6 +2730,11 @@ class Job(_core.Record):
     def deadline(self) -> datetime.datetime | None:
         """When it must have ended."""
         return _call("model.Job.deadline", self)
+
+    @property
+    def preemptable_time(self) -> datetime.datetime | None:
+        """From when it may be preempted, at a site that preempts. From v0.0.39."""
+        return _call("model.Job.preemptable_time", self)
 
     @property
     def suspend_time(self) -> datetime.datetime | None:
@@ -2180,6 +2839,11 @@ class Job(_core.Record):
         return _call("model.Job.command", self)
 
     @property
+    def submit_line(self) -> str | None:
+        """The command line that submitted it. From v0.0.44."""
+        return _call("model.Job.submit_line", self)
+
+    @property
     def working_directory(self) -> str | None:
         """The directory that it starts in."""
         return _call("model.Job.working_directory", self)
@@ -2207,6 +2871,11 @@ class Job(_core.Record):
     def admin_comment(self) -> str | None:
         """An administrator's comment."""
         return _call("model.Job.admin_comment", self)
+
+    @property
+    def details(self) -> JobDetails:
+        """The rarer options and facts."""
+        return _call("model.Job.details", self)
 
     def __init__(self, id: int | str, state: JobState | str) -> None:
         """A job with this id and state, and nothing else set."""
@@ -2251,7 +2920,7 @@ class JobRecord(_core.Record):
 
     __slots__ = ()
     _key = "model.JobRecord."
-    _fields = ("id", "raw_id", "array_tasks", "cluster", "name", "state", "reason", "exit", "cancelled_by", "user", "group", "account", "partition", "qos", "priority", "submit_time", "eligible_time", "start_time", "end_time", "elapsed", "suspended", "time_limit", "nodes", "tres_requested", "tres_allocated", "working_directory", "standard_output", "standard_error", "submit_line", "comment", "steps",)
+    _fields = ("id", "raw_id", "array_tasks", "cluster", "name", "state", "reason", "exit", "cancelled_by", "user", "group", "account", "partition", "qos", "priority", "submit_time", "eligible_time", "start_time", "end_time", "elapsed", "suspended", "time_limit", "nodes", "tres_requested", "tres_allocated", "node_count", "energy", "working_directory", "standard_output", "standard_error", "submit_line", "comment", "admin_comment", "system_comment", "extra", "script", "derived_exit", "failed_node", "restarts", "flags", "association_id", "wckey", "has_default_wckey", "reservation", "reservation_id", "reservation_requested", "qos_requested", "cpus_requested", "constraint", "licenses", "container", "mcs_label", "segment_size", "exclusive", "oversubscribe", "sluid", "original_sluid", "standard_input", "input_pattern", "output_pattern", "error_pattern", "steps",)
 
     @property
     def id(self) -> str:
@@ -2383,6 +3052,18 @@ class JobRecord(_core.Record):
         return _call("model.JobRecord.tres_allocated", self)
 
     @property
+    def node_count(self) -> int | None:
+        """How many nodes it was given."""
+        return _call("model.JobRecord.node_count", self)
+
+    @property
+    def energy(self) -> int | None:
+        """`ConsumedEnergyRaw`: the joules that its nodes used. It is 0 or `None` unless the run has
+        ended and the site measures energy.
+        """
+        return _call("model.JobRecord.energy", self)
+
+    @property
     def working_directory(self) -> str | None:
         """The directory that it starts in."""
         return _call("model.JobRecord.working_directory", self)
@@ -2406,6 +3087,153 @@ class JobRecord(_core.Record):
     def comment(self) -> str | None:
         """The owner's comment, if the site stores them."""
         return _call("model.JobRecord.comment", self)
+
+    @property
+    def admin_comment(self) -> str | None:
+        """The administrators' comment."""
+        return _call("model.JobRecord.admin_comment", self)
+
+    @property
+    def system_comment(self) -> str | None:
+        """A comment by Slurm itself, such as a burst buffer's error."""
+        return _call("model.JobRecord.system_comment", self)
+
+    @property
+    def extra(self) -> str | None:
+        """The text of `--extra`, if the site stores it. From v0.0.39."""
+        return _call("model.JobRecord.extra", self)
+
+    @property
+    def script(self) -> str | None:
+        """The batch script, if it was asked for and the site
+        stores scripts (`AccountingStoreFlags=job_script`).
+        """
+        return _call("model.JobRecord.script", self)
+
+    @property
+    def derived_exit(self) -> ExitStatus | None:
+        """`DerivedExitCode`: the worst exit of its steps so far. Up to v0.0.39, only a signal is told."""
+        return _call("model.JobRecord.derived_exit", self)
+
+    @property
+    def failed_node(self) -> str | None:
+        """The node whose failure ended the run. From v0.0.39."""
+        return _call("model.JobRecord.failed_node", self)
+
+    @property
+    def restarts(self) -> int | None:
+        """How often the job was requeued before this run. From v0.0.42."""
+        return _call("model.JobRecord.restarts", self)
+
+    @property
+    def flags(self) -> list[str]:
+        """How it was scheduled, in the API's words, such as `STARTED_ON_BACKFILL`."""
+        return _call("model.JobRecord.flags", self)
+
+    @property
+    def association_id(self) -> int | None:
+        """The number of the association that is charged. From v0.0.40."""
+        return _call("model.JobRecord.association_id", self)
+
+    @property
+    def wckey(self) -> str | None:
+        """The wckey."""
+        return _call("model.JobRecord.wckey", self)
+
+    @property
+    def has_default_wckey(self) -> bool:
+        """Whether the job named no wckey, and so got its owner's default one."""
+        return _call("model.JobRecord.has_default_wckey", self)
+
+    @property
+    def reservation(self) -> str | None:
+        """The reservation that it ran in. From v0.0.39."""
+        return _call("model.JobRecord.reservation", self)
+
+    @property
+    def reservation_id(self) -> int | None:
+        """The number of that reservation."""
+        return _call("model.JobRecord.reservation_id", self)
+
+    @property
+    def reservation_requested(self) -> str | None:
+        """The reservations that it asked for, with commas between them. From v0.0.43."""
+        return _call("model.JobRecord.reservation_requested", self)
+
+    @property
+    def qos_requested(self) -> str | None:
+        """The QOS that it asked for, with commas between them. From v0.0.42."""
+        return _call("model.JobRecord.qos_requested", self)
+
+    @property
+    def cpus_requested(self) -> int | None:
+        """`ReqCPUS`: the CPUs that it asked for."""
+        return _call("model.JobRecord.cpus_requested", self)
+
+    @property
+    def constraint(self) -> str | None:
+        """The features that its nodes had to have: `--constraint`."""
+        return _call("model.JobRecord.constraint", self)
+
+    @property
+    def licenses(self) -> str | None:
+        """The licences that it asked for. From v0.0.39."""
+        return _call("model.JobRecord.licenses", self)
+
+    @property
+    def container(self) -> str | None:
+        """The path of its OCI container."""
+        return _call("model.JobRecord.container", self)
+
+    @property
+    def mcs_label(self) -> str | None:
+        """Its label for multi-category security."""
+        return _call("model.JobRecord.mcs_label", self)
+
+    @property
+    def segment_size(self) -> int | None:
+        """The nodes in each segment of a block topology: `--segment`. From v0.0.43."""
+        return _call("model.JobRecord.segment_size", self)
+
+    @property
+    def exclusive(self) -> str | None:
+        """Whom it kept off its nodes, such as `NO`, `NODE` or `USER`. From v0.0.45."""
+        return _call("model.JobRecord.exclusive", self)
+
+    @property
+    def oversubscribe(self) -> str | None:
+        """Whether it could share its CPUs, such as `NO` or `OK`. From v0.0.45."""
+        return _call("model.JobRecord.oversubscribe", self)
+
+    @property
+    def sluid(self) -> str | None:
+        """The id of this run that Slurm never hands out again. From v0.0.45."""
+        return _call("model.JobRecord.sluid", self)
+
+    @property
+    def original_sluid(self) -> str | None:
+        """The same for the job as it was before it was resized."""
+        return _call("model.JobRecord.original_sluid", self)
+
+    @property
+    def standard_input(self) -> str | None:
+        """The full path of the file for standard input. Accounting has it from Slurm 24.05."""
+        return _call("model.JobRecord.standard_input", self)
+
+    @property
+    def input_pattern(self) -> str | None:
+        """The file for standard input as sacct shows it, with patterns such as `%j` left in."""
+        return _call("model.JobRecord.input_pattern", self)
+
+    @property
+    def output_pattern(self) -> str | None:
+        """The same for standard output."""
+        return _call("model.JobRecord.output_pattern", self)
+
+    @property
+    def error_pattern(self) -> str | None:
+        """The same for standard error, if it has a file of its own."""
+        return _call("model.JobRecord.error_pattern", self)
 
     @property
     def steps(self) -> list[Step] | None:
@@ -2446,7 +3274,7 @@ class Node(_core.Record):
 
     __slots__ = ()
     _key = "model.Node."
-    _fields = ("name", "state", "state_flags", "reason", "reason_user", "reason_time", "partitions", "cpus", "effective_cpus", "allocated_cpus", "sockets", "cores_per_socket", "threads_per_core", "load", "memory", "specialized_memory", "allocated_memory", "free_memory", "gpus", "allocated_gpus", "gres_configured", "gres_allocated", "gres", "gres_used", "tres", "tres_allocated", "features", "active_features", "weight", "address", "architecture", "operating_system", "slurmd_version", "boot_time", "comment",)
+    _fields = ("name", "state", "state_flags", "reason", "reason_user", "reason_time", "partitions", "cpus", "effective_cpus", "allocated_cpus", "sockets", "cores_per_socket", "threads_per_core", "load", "memory", "specialized_memory", "allocated_memory", "free_memory", "gpus", "allocated_gpus", "gres_configured", "gres_allocated", "gres", "gres_used", "tres", "tres_allocated", "features", "active_features", "weight", "address", "architecture", "operating_system", "slurmd_version", "boot_time", "comment", "extra", "hostname", "port", "broadcast_address", "boards", "temporary_disk", "specialized_cores", "specialized_cpus", "restricted_cores_per_gpu", "restricted_cores", "cpu_binding", "gres_drained", "owner", "mcs_label", "reservation", "next_state", "slurmd_start_time", "last_busy_time", "resume_time", "suspend_time", "current_watts", "average_watts", "instance_id", "instance_type", "topology",)
 
     @property
     def name(self) -> str:
@@ -2623,6 +3451,131 @@ class Node(_core.Record):
         """An administrator's comment."""
         return _call("model.Node.comment", self)
 
+    @property
+    def extra(self) -> str | None:
+        """`Extra`: any text, which jobs can select nodes by."""
+        return _call("model.Node.extra", self)
+
+    @property
+    def hostname(self) -> str | None:
+        """`NodeHostname`."""
+        return _call("model.Node.hostname", self)
+
+    @property
+    def port(self) -> int | None:
+        """The port of its slurmd."""
+        return _call("model.Node.port", self)
+
+    @property
+    def broadcast_address(self) -> str | None:
+        """`BcastAddr`: the address that sbcast sends files to."""
+        return _call("model.Node.broadcast_address", self)
+
+    @property
+    def boards(self) -> int:
+        """How many boards it has."""
+        return _call("model.Node.boards", self)
+
+    @property
+    def temporary_disk(self) -> Memory:
+        """`TmpDisk`: the size of its temporary file system."""
+        return _call("model.Node.temporary_disk", self)
+
+    @property
+    def specialized_cores(self) -> int:
+        """`CoreSpecCount`: how many cores are kept for the system."""
+        return _call("model.Node.specialized_cores", self)
+
+    @property
+    def specialized_cpus(self) -> str | None:
+        """`CpuSpecList`: which CPUs are kept for the system, such as `0-1`."""
+        return _call("model.Node.specialized_cpus", self)
+
+    @property
+    def restricted_cores_per_gpu(self) -> int:
+        """`RestrictedCoresPerGPU`: how many cores only a job with that GPU may have."""
+        return _call("model.Node.restricted_cores_per_gpu", self)
+
+    @property
+    def restricted_cores(self) -> str | None:
+        """Which cores those are, such as `0-3`."""
+        return _call("model.Node.restricted_cores", self)
+
+    @property
+    def cpu_binding(self) -> str | None:
+        """`CpuBind`: how tasks are bound by default, such as `cores`."""
+        return _call("model.Node.cpu_binding", self)
+
+    @property
+    def gres_drained(self) -> str | None:
+        """Its generic resources that are out of service, in Slurm's words."""
+        return _call("model.Node.gres_drained", self)
+
+    @property
+    def owner(self) -> str | None:
+        """The one user whose jobs it may run for now."""
+        return _call("model.Node.owner", self)
+
+    @property
+    def mcs_label(self) -> str | None:
+        """The security category of the jobs that it may run for now."""
+        return _call("model.Node.mcs_label", self)
+
+    @property
+    def reservation(self) -> str | None:
+        """The reservation that it is in now. From v0.0.39."""
+        return _call("model.Node.reservation", self)
+
+    @property
+    def next_state(self) -> NewNodeState | None:
+        """The state that it gets after a reboot."""
+        return _call("model.Node.next_state", self)
+
+    @property
+    def slurmd_start_time(self) -> datetime.datetime | None:
+        """When its slurmd started."""
+        return _call("model.Node.slurmd_start_time", self)
+
+    @property
+    def last_busy_time(self) -> datetime.datetime | None:
+        """When it last ran a job."""
+        return _call("model.Node.last_busy_time", self)
+
+    @property
+    def resume_time(self) -> datetime.datetime | None:
+        """When the controller will resume it. From v0.0.39."""
+        return _call("model.Node.resume_time", self)
+
+    @property
+    def suspend_time(self) -> datetime.timedelta | Unlimited | None:
+        """`SuspendTime`: how long it idles before it is powered down. From v0.0.45."""
+        return _call("model.Node.suspend_time", self)
+
+    @property
+    def current_watts(self) -> int | None:
+        """The power that it draws. From v0.0.39."""
+        return _call("model.Node.current_watts", self)
+
+    @property
+    def average_watts(self) -> int | None:
+        """The mean of that. From v0.0.39."""
+        return _call("model.Node.average_watts", self)
+
+    @property
+    def instance_id(self) -> str | None:
+        """A cloud's id for it. From v0.0.40."""
+        return _call("model.Node.instance_id", self)
+
+    @property
+    def instance_type(self) -> str | None:
+        """A cloud's name for its kind of machine. From v0.0.40."""
+        return _call("model.Node.instance_type", self)
+
+    @property
+    def topology(self) -> str | None:
+        """Its place in each topology, such as `tree:switch1`. From v0.0.43."""
+        return _call("model.Node.topology", self)
+
     def is_usable(self) -> bool:
         """Whether it is in service: it runs jobs, or can start them when they come."""
         return _call("model.Node.is_usable", self)
@@ -2680,7 +3633,7 @@ class Partition(_core.Record):
 
     __slots__ = ()
     _key = "model.Partition."
-    _fields = ("name", "state", "flags", "nodes", "total_nodes", "total_cpus", "tres", "allow_accounts", "deny_accounts", "allow_qos", "deny_qos", "allow_groups", "alloc_nodes", "alternate", "qos", "max_time", "default_time", "min_nodes", "max_nodes", "max_cpus_per_node", "default_memory", "max_memory", "grace_time", "priority_tier", "priority_job_factor", "billing_weights",)
+    _fields = ("name", "state", "flags", "nodes", "total_nodes", "total_cpus", "tres", "allow_accounts", "deny_accounts", "allow_qos", "deny_qos", "allow_groups", "alloc_nodes", "alternate", "qos", "max_time", "default_time", "min_nodes", "max_nodes", "max_cpus_per_node", "default_memory", "max_memory", "grace_time", "priority_tier", "priority_job_factor", "billing_weights", "max_cpus_per_socket", "node_sets", "over_time_limit", "oversubscribe", "preempt_mode", "select_type_parameters", "cpu_binding", "suspend_time", "suspend_timeout", "resume_timeout", "topology",)
 
     @property
     def name(self) -> str:
@@ -2812,6 +3765,65 @@ class Partition(_core.Record):
         """`TRESBillingWeights`, as written in slurm.conf."""
         return _call("model.Partition.billing_weights", self)
 
+    @property
+    def max_cpus_per_socket(self) -> int | Unlimited:
+        """`MaxCPUsPerSocket`."""
+        return _call("model.Partition.max_cpus_per_socket", self)
+
+    @property
+    def node_sets(self) -> str | None:
+        """The `NodeSet`s that its nodes were named by. From v0.0.39."""
+        return _call("model.Partition.node_sets", self)
+
+    @property
+    def over_time_limit(self) -> datetime.timedelta | Unlimited | None:
+        """`OverTimeLimit`: how long a job may outlast its limit, if the partition sets its own."""
+        return _call("model.Partition.over_time_limit", self)
+
+    @property
+    def oversubscribe(self) -> str | None:
+        """`OverSubscribe`: `NO`, `EXCLUSIVE`, `YES:4` or `FORCE:4`. From v0.0.39."""
+        return _call("model.Partition.oversubscribe", self)
+
+    @property
+    def preempt_mode(self) -> list[PreemptMode] | None:
+        """`PreemptMode`. Empty means as the cluster says. From v0.0.45."""
+        return _call("model.Partition.preempt_mode", self)
+
+    @property
+    def select_type_parameters(self) -> list[str] | None:
+        """`SelectTypeParameters`, such as `CR_SOCKET`. Empty means as the cluster says. v0.0.41 to
+        v0.0.44 tell only that much, and older versions nothing.
+        """
+        return _call("model.Partition.select_type_parameters", self)
+
+    @property
+    def cpu_binding(self) -> str | None:
+        """`CpuBind`: how tasks are bound by default, such as `cores`. From v0.0.39."""
+        return _call("model.Partition.cpu_binding", self)
+
+    @property
+    def suspend_time(self) -> datetime.timedelta | Unlimited | None:
+        """`SuspendTime`: how long a node idles before it is powered down, if the partition sets its
+        own. From v0.0.39, as are the next two.
+        """
+        return _call("model.Partition.suspend_time", self)
+
+    @property
+    def suspend_timeout(self) -> datetime.timedelta | Unlimited | None:
+        """`SuspendTimeout`, if the partition sets its own."""
+        return _call("model.Partition.suspend_timeout", self)
+
+    @property
+    def resume_timeout(self) -> datetime.timedelta | Unlimited | None:
+        """`ResumeTimeout`, if the partition sets its own."""
+        return _call("model.Partition.resume_timeout", self)
+
+    @property
+    def topology(self) -> str | None:
+        """The name of its topology. From v0.0.43."""
+        return _call("model.Partition.topology", self)
+
     def has_flag(self, flag: PartitionFlag | str) -> bool | None:
         """Whether a flag is set, or `None` if the server does not tell."""
         return _call("model.Partition.has_flag", self, flag)
@@ -2914,7 +3926,7 @@ class Reservation(_core.Record):
 
     __slots__ = ()
     _key = "model.Reservation."
-    _fields = ("name", "start_time", "end_time", "nodes", "node_count", "tres", "partition", "features", "licenses", "users", "groups", "accounts", "flags",)
+    _fields = ("name", "start_time", "end_time", "nodes", "node_count", "tres", "partition", "features", "licenses", "users", "groups", "accounts", "flags", "core_count", "cores", "burst_buffer", "max_start_delay", "purge_after",)
 
     @property
     def name(self) -> str:
@@ -2981,6 +3993,31 @@ class Reservation(_core.Record):
         """Maintenance, Daily and the like. Some versions omit PURGE_COMP or REPLACE_DOWN."""
         return _call("model.Reservation.flags", self)
 
+    @property
+    def core_count(self) -> int:
+        """How many cores it has."""
+        return _call("model.Reservation.core_count", self)
+
+    @property
+    def cores(self) -> list[ReservedCores]:
+        """Its cores on the nodes that it has only a part of. From v0.0.39."""
+        return _call("model.Reservation.cores", self)
+
+    @property
+    def burst_buffer(self) -> str | None:
+        """The burst buffers that it holds, such as `datawarp:1G`."""
+        return _call("model.Reservation.burst_buffer", self)
+
+    @property
+    def max_start_delay(self) -> datetime.timedelta | None:
+        """`MaxStartDelay`: how long another job may run into it."""
+        return _call("model.Reservation.max_start_delay", self)
+
+    @property
+    def purge_after(self) -> datetime.timedelta | None:
+        """With the flag `PURGE_COMP`, how long it may stay unused."""
+        return _call("model.Reservation.purge_after", self)
+
     def is_active(self, time: datetime.datetime) -> bool:
         """Whether it is in force at this time."""
         return _call("model.Reservation.is_active", self, time)
@@ -2994,7 +4031,7 @@ class Step(_core.Record):
 
     __slots__ = ()
     _key = "model.Step."
-    _fields = ("id", "name", "state", "exit", "start_time", "end_time", "elapsed", "nodes", "tasks", "tres_allocated", "cpu_time", "max_task_memory", "memory", "gpu_utilization", "gpu_memory",)
+    _fields = ("id", "name", "state", "exit", "start_time", "end_time", "elapsed", "nodes", "tasks", "tres_allocated", "cpu_time", "max_task_memory", "memory", "gpu_utilization", "gpu_memory", "user_cpu_time", "system_cpu_time", "usage_in", "usage_out", "energy", "cpu_frequency", "min_cpu_frequency", "max_cpu_frequency", "cpu_governor", "distribution", "node_count", "suspended", "time_limit", "cancelled_by", "submit_line", "input_pattern", "output_pattern", "error_pattern",)
 
     @property
     def id(self) -> str:
@@ -3072,6 +4109,98 @@ class Step(_core.Record):
     def gpu_memory(self) -> Memory | None:
         """`gres/gpumem` in `TRESUsageInTot`: the sum of its tasks' peaks of GPU memory."""
         return _call("model.Step.gpu_memory", self)
+
+    @property
+    def user_cpu_time(self) -> datetime.timedelta | None:
+        """`UserCPU`: the part of `cpu_time` outside the kernel."""
+        return _call("model.Step.user_cpu_time", self)
+
+    @property
+    def system_cpu_time(self) -> datetime.timedelta | None:
+        """`SystemCPU`: the part inside it."""
+        return _call("model.Step.system_cpu_time", self)
+
+    @property
+    def usage_in(self) -> StepUsage:
+        """`TRESUsageIn*`: what its tasks used and read."""
+        return _call("model.Step.usage_in", self)
+
+    @property
+    def usage_out(self) -> StepUsage:
+        """`TRESUsageOut*`: what they wrote. For `energy` it is the power in watts."""
+        return _call("model.Step.usage_out", self)
+
+    @property
+    def energy(self) -> int | None:
+        """`ConsumedEnergyRaw`: the joules that its nodes used meanwhile."""
+        return _call("model.Step.energy", self)
+
+    @property
+    def cpu_frequency(self) -> int | None:
+        """`AveCPUFreq`: the mean frequency of its CPUs, in kilohertz."""
+        return _call("model.Step.cpu_frequency", self)
+
+    @property
+    def min_cpu_frequency(self) -> str | None:
+        """The lowest frequency of `--cpu-freq`: kilohertz, or `Low`, `Medium`, `High` or `Highm1`.
+        Slurm records 0 for a step that `srun` did not start.
+        """
+        return _call("model.Step.min_cpu_frequency", self)
+
+    @property
+    def max_cpu_frequency(self) -> str | None:
+        """The same for the highest."""
+        return _call("model.Step.max_cpu_frequency", self)
+
+    @property
+    def cpu_governor(self) -> str | None:
+        """The governor of `--cpu-freq`, such as `OnDemand`."""
+        return _call("model.Step.cpu_governor", self)
+
+    @property
+    def distribution(self) -> str | None:
+        """`Layout`: how its tasks were spread, such as `Block` or `Cyclic`."""
+        return _call("model.Step.distribution", self)
+
+    @property
+    def node_count(self) -> int | None:
+        """How many nodes it had."""
+        return _call("model.Step.node_count", self)
+
+    @property
+    def suspended(self) -> datetime.timedelta:
+        """How long it was suspended."""
+        return _call("model.Step.suspended", self)
+
+    @property
+    def time_limit(self) -> datetime.timedelta | None:
+        """Its own time limit, if it has one. From v0.0.43."""
+        return _call("model.Step.time_limit", self)
+
+    @property
+    def cancelled_by(self) -> str | None:
+        """Who cancelled this step alone."""
+        return _call("model.Step.cancelled_by", self)
+
+    @property
+    def submit_line(self) -> str | None:
+        """The command that started it. From v0.0.45."""
+        return _call("model.Step.submit_line", self)
+
+    @property
+    def input_pattern(self) -> str | None:
+        """The full path of its own file for standard input, with patterns left in. From v0.0.43."""
+        return _call("model.Step.input_pattern", self)
+
+    @property
+    def output_pattern(self) -> str | None:
+        """The same for standard output."""
+        return _call("model.Step.output_pattern", self)
+
+    @property
+    def error_pattern(self) -> str | None:
+        """The same for standard error."""
+        return _call("model.Step.error_pattern", self)
 
     def __str__(self) -> str:
         """Its text for a person."""
@@ -3410,6 +4539,12 @@ class PartitionFlag(_core.Word):
     EXCLUSIVE_USER = "EXCLUSIVE_USER"
     """`ExclusiveUser`: a node runs one user's jobs at a time."""
 
+    EXCLUSIVE_TOPOLOGY = "EXCLUSIVE_TOPO"
+    """`ExclusiveTopo`: a segment of the topology runs one job at a time."""
+
+    POWER_DOWN_ON_IDLE = "PDOI"
+    """`PowerDownOnIdle`: a node is powered down as soon as its jobs have ended."""
+
 
 class PartitionState(_core.Word):
     """Whether a partition takes new jobs, and whether it starts them."""
@@ -3557,6 +4692,105 @@ class ReservationFlag(_core.Word):
 
     FORCE_START = "FORCE_START"
     """It repeats, and its first start may be in the past."""
+
+
+class JobOption(_core.Word):
+    """An option of a job that is only on or off."""
+
+    CONTIGUOUS = "CONTIGUOUS"
+    """`--contiguous`."""
+
+    REBOOT = "REBOOT"
+    """`--reboot`."""
+
+    KILL_ON_INVALID_DEPENDENCY = "KILL_INVALID_DEPENDENCY"
+    """`--kill-on-invalid-dep=yes`."""
+
+    KEEP_ON_INVALID_DEPENDENCY = "NO_KILL_INVALID_DEPENDENCY"
+    """`--kill-on-invalid-dep=no`."""
+
+    ENFORCE_GRES_BINDING = "GRES_BINDING_ENFORCED"
+    """`--gres-flags=enforce-binding`."""
+
+    DISABLE_GRES_BINDING = "GRES_BINDING_DISABLED"
+    """`--gres-flags=disable-binding`."""
+
+    SPREAD_JOB = "SPREAD_JOB"
+    """`--spread-job`."""
+
+    SPREAD_SEGMENTS = "SPREAD_SEGMENTS"
+    """`--spread-segments`."""
+
+    CONSOLIDATE_SEGMENTS = "CONSOLIDATE_SEGMENTS"
+    """`--consolidate-segments`."""
+
+    EXPEDITED_REQUEUE = "EXPEDITED_REQUEUE"
+    """`--requeue=expedite`."""
+
+    STEP_MANAGER = "STEPMGR_ENABLED"
+    """`--stepmgr`."""
+
+    CRON = "CRON_JOB"
+    """It comes from `scrontab`."""
+
+
+class NewNodeState(_core.Word):
+    """A value of `State=` in `scontrol update`."""
+
+    DRAIN = "DRAIN"
+    """Finishes its jobs, but starts no more. It needs a reason."""
+
+    DOWN = "DOWN"
+    """Goes out of service now, which ends its jobs. It needs a reason."""
+
+    FAIL = "FAIL"
+    """Like `Drain`, for a node that is expected to fail. It needs a reason."""
+
+    RESUME = "RESUME"
+    """Comes back into service. A node that is in service refuses this."""
+
+    UNDRAIN = "UNDRAIN"
+    """Is no longer drained, but stays down if it is."""
+
+    IDLE = "IDLE"
+    """Comes back into service, or stays there. A busy node refuses this."""
+
+    FUTURE = "FUTURE"
+    """Is kept for later use, and left out of listings."""
+
+    POWER_DOWN = "POWER_DOWN"
+    """Is powered down once it is idle."""
+
+    POWER_DOWN_ASAP = "POWER_DOWN_ASAP"
+    """Is drained, and then powered down."""
+
+    POWER_DOWN_FORCE = "POWER_DOWN_FORCE"
+    """Loses its jobs, and is powered down."""
+
+    POWER_UP = "POWER_UP"
+    """Is powered up."""
+
+
+class Sharing(_core.Word):
+    """Whom a job shares its nodes with, as it or its partition asked."""
+
+    AS_PARTITION = "as_partition"
+    """Whomever the partition's `OverSubscribe` allows."""
+
+    EXCLUSIVE = "exclusive"
+    """Nobody: `--exclusive`."""
+
+    OVERSUBSCRIBE = "oversubscribe"
+    """Other jobs may even use its CPUs: `--oversubscribe`."""
+
+    USER = "user"
+    """Only jobs of its owner: `--exclusive=user`."""
+
+    MCS = "mcs"
+    """Only jobs with its security label: `--exclusive=mcs`."""
+
+    TOPOLOGY = "topo"
+    """Nobody, in its whole segment of the topology: `--exclusive=topo`."""
 
 
 class JobState(_core.Word):

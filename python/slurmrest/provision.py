@@ -59,6 +59,10 @@ class Declaration(_core.Object):
         """Keeps the letter case of new users' names. Set it if slurmdbd has `PreserveCaseUser`."""
         return _call("provision.Declaration.preserve_case_user", self, preserve)
 
+    def keep_records(self, keep: bool) -> Declaration:
+        """Makes an absent user or account lose only its associations, and keep its record."""
+        return _call("provision.Declaration.keep_records", self, keep)
+
     def qos(self, name: str, **keywords: Unpack[slurmrest.model.QosSettings]) -> Declaration:
         """Declares a QOS."""
         return _call("provision.Declaration.qos", self, name, keywords)

@@ -36,7 +36,8 @@ class Store(_tasks.Connected):
     """
 
     def jobs(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> Snapshot[slurmrest.model.Job]:
-        """Every job, as `Client.jobs` lists them. Only the first call waits for the server.
+        """Every job as `Client.jobs` lists them, or those that the store follows.
+        Only the first call waits for the server.
 
         Errors:
 
@@ -96,12 +97,21 @@ class Store(_tasks.Connected):
         """How the nodes change, as `job_events` tells of jobs."""
         return _tasks.Stream(_call("store.Store.node_events", self), self)
 
+    def following(self, **keywords: Unpack[slurmrest.model.JobFilter], **options: Unpack[StoreOptions]) -> Store:
+        """A store whose jobs are only those that match, in place of any filter that this one has.
+
+        With an id, a user, an account or a job's name it costs about what its matches cost, so a
+        program can have one for each visitor. Handles with equal filters share one poll.
+        """
+        return Store._made_by(lambda: _call("store.Store.configure", _call("store.Store.following", self, keywords), options), self)
+
 
 class AsyncStore(_tasks.Connected):
     """`Store` for asyncio."""
 
     async def jobs(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> Snapshot[slurmrest.model.Job]:
-        """Every job, as `Client.jobs` lists them. Only the first call waits for the server.
+        """Every job as `Client.jobs` lists them, or those that the store follows.
+        Only the first call waits for the server.
 
         Errors:
 
@@ -160,6 +170,14 @@ class AsyncStore(_tasks.Connected):
     def node_events(self) -> _tasks.AsyncStream[Event[slurmrest.model.Node]]:
         """How the nodes change, as `job_events` tells of jobs."""
         return _tasks.AsyncStream(_call("store.Store.node_events", self), self)
+
+    def following(self, **keywords: Unpack[slurmrest.model.JobFilter], **options: Unpack[StoreOptions]) -> AsyncStore:
+        """A store whose jobs are only those that match, in place of any filter that this one has.
+
+        With an id, a user, an account or a job's name it costs about what its matches cost, so a
+        program can have one for each visitor. Handles with equal filters share one poll.
+        """
+        return AsyncStore._made_by(lambda: _call("store.Store.configure", _call("store.Store.following", self, keywords), options), self)
 
 
 class StoreOptions(typing.TypedDict, total=False):
