@@ -1,9 +1,12 @@
 """Sums squares on workers that dask-jobqueue starts as jobs, and prints the result."""
 
+# dask has no annotations.
+# mypy: allow-untyped-calls
+
 import os
 
 from dask.distributed import Client
-from dask_jobqueue import SLURMCluster
+from dask_jobqueue.slurm import SLURMCluster
 
 
 def main() -> None:

@@ -71,7 +71,7 @@ impl SigningKey {
 
     pub fn random() -> Result<Self> {
         let mut bytes = [0; 32];
-        aws_lc_rs::rand::fill(&mut bytes)
+        getrandom::fill(&mut bytes)
             .map_err(|_| Error::new(ErrorKind::Unavailable, "the system gave no random bytes"))?;
         Ok(Self::new(&bytes))
     }
