@@ -70,6 +70,7 @@ class Meter:
             (folder / name).write_text(text)
         # This fills the cache of routes, as a user's first run does.
         self.run([options.command, "partitions"], "root")
+        self.route_files = set(folder.glob("slurmrest/*"))
 
     def command(self, task: Task, job: str) -> Cost:
         words = shlex.split(task.command.replace("JOB", job))
@@ -98,6 +99,9 @@ class Meter:
         costs = []
         for _ in range(RUNS):
             job = self.site.shell(task.before) if task.before else ""
+            if task.is_first:
+                for file in set(self.folder.glob("slurmrest/*")) - self.route_files:
+                    file.unlink()
             self.relay.may_replay = self.listing is not None and not task.after
             try:
                 costs.append(cost := run_once(task, job))
@@ -211,6 +215,7 @@ def report(meter: Meter, tasks: list[Task]) -> bool:
     print_row(["---"] * len(titles))
     for task in tasks:
         title = f"`{task.command}`" + (", a minute" if task.runs_per_minute else "")
+        title += ", the first time" if task.is_first else ""
         ways = {"command": meter.command}
         if task.python and options.python:
             ways["Python"] = meter.python

@@ -21,6 +21,8 @@ class Task:
     """The same, afterwards. A task that has one gets no stored listing, which would be stale."""
     runs_per_minute: int = 0
     """Set if the command keeps running: how often Slurm's must run to be as current."""
+    is_first: bool = False
+    """Whether the client's cache has nothing but the routes."""
 
 
 def submit(options: str) -> str:
@@ -53,6 +55,7 @@ REPORT = "sreport cluster AccountUtilizationByUser start=now-30days end=now"
 TASKS = [
     # The listing comes first, since others reuse its figures.
     Task("jobs", "slurm.jobs()", "squeue --all"),
+    Task("jobs --me", "slurm.jobs(user='physicist')", "squeue --me", is_first=True),
     Task("jobs --me", "slurm.jobs(user='physicist')", "squeue --me"),
     Task("jobs -n mine", "slurm.jobs(name='mine')", "squeue -n mine"),
     Task("jobs -A physics", "slurm.jobs(account='physics')", "squeue -A physics"),
