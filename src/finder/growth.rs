@@ -21,14 +21,15 @@ impl Growth {
         !before.zip(self.read(client).await).is_some_and(is_same)
     }
 
-    /// How large the queue may be now, of which the caller knows this much. The rest is new, or is
-    /// hidden from the caller, and has rows all the same.
+    /// The records that the caller knows, with all the rows that the queue may have now. New jobs
+    /// have rows too, and so do those that are hidden from the caller.
     pub async fn size(&mut self, client: &Client, known: Size) -> Size {
         let Some((now, before)) = self.read(client).await.zip(self.before_count) else {
             return known;
         };
         let rows = known.rows.max(now.unfinished);
-        now.grown(Size { rows, ..known }, &before)
+        let rows = now.grown(Size { rows, ..known }, &before).rows;
+        Size { rows, ..known }
     }
 
     async fn read(&mut self, client: &Client) -> Option<Counters> {

@@ -22,6 +22,7 @@ pub(super) const MAX_NODE_READS: usize = 2;
 
 /// `None` until it has been asked for, and then `Some(None)` if it could not be read.
 type Lazy<T> = Option<Option<Arc<[T]>>>;
+type Jobs = Arc<[Arc<Job>]>;
 
 pub(super) struct Facts<'a> {
     client: &'a Client,
@@ -31,7 +32,7 @@ pub(super) struct Facts<'a> {
     jobs: BTreeMap<u32, Vec<Arc<Job>>>,
     has_listed_queue: bool,
     /// By the Unix id of their owner, and their name.
-    namesakes: BTreeMap<(Option<u32>, String), Arc<[Arc<Job>]>>,
+    namesakes: BTreeMap<(Option<u32>, String), Jobs>,
     single_nodes: BTreeMap<String, Option<Node>>,
     nodes: Lazy<Node>,
     partitions: Lazy<Partition>,
@@ -79,7 +80,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The pending and suspended jobs that have this job's owner and name, in order of id.
-    pub async fn namesakes(&mut self, job: &Job) -> Arc<[Arc<Job>]> {
+    pub async fn namesakes(&mut self, job: &Job) -> Jobs {
         let key = (job.user_id, job.name.clone());
         if !self.namesakes.contains_key(&key) {
             let owner = job.user_id.iter().map(u32::to_string);

@@ -206,7 +206,8 @@ async fn wckeys(site: &Site) {
     let student = (users.as_array().unwrap().iter()).find(|it| it["name"] == "student");
     assert_eq!(student.unwrap()["wckeys"], json!(["course", "thesis"]));
     assert_eq!(student.unwrap()["default_wckey"], "thesis");
-    let listed = site.client("root").await.wckeys().await.unwrap();
+    let root = site.client("root").await;
+    let listed = root.wckeys().await.unwrap();
     let listed = listed
         .iter()
         .map(|wckey| format!("{}|{}|{}", wckey.id, wckey.name, wckey.user));
