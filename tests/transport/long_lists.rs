@@ -184,7 +184,7 @@ async fn flood(
             count.send_modify(|count| *count += 1);
         }
     };
-    let accept = async { tokio::spawn(serve(connections.recv().await.unwrap())) };
+    let accept = async { drop(tokio::spawn(serve(connections.recv().await.unwrap()))) };
     assert!(tokio::join!(jobs.try_next(), accept).0.unwrap().is_some());
     (jobs, sent)
 }
