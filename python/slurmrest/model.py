@@ -383,7 +383,7 @@ class NodeSettings(typing.TypedDict, total=False):
     """Their weight: of the nodes that suit a job, those with the lowest weight are chosen."""
 
     features: str | abc.Iterable[str]
-    """The features that they can have."""
+    """The features that they can have, which must include the active ones."""
 
     active_features: str | abc.Iterable[str]
     """The features that they have now."""

@@ -13,7 +13,7 @@ use slurmrest::{
     clusters::{Answers, Clusters},
     mock::Server,
     model::{
-        HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit, Node,
+        HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit, Memory, MemoryPer, Node,
         PartitionSummary, ReservationSettings, Steps, TimeSpan, Timestamp, Usage,
     },
     provision::{Plan, Report},
@@ -128,6 +128,16 @@ pub mod job_spec {
 
 pub mod job_settings {
     use super::*;
+
+    /// The memory of a pending job on each node: `--mem`.
+    pub fn mem(this: JobSettings, amount: Memory) -> JobSettings {
+        this.memory(MemoryPer::Node(amount))
+    }
+
+    /// Its memory for each CPU: `--mem-per-cpu`.
+    pub fn mem_per_cpu(this: JobSettings, amount: Memory) -> JobSettings {
+        this.memory(MemoryPer::Cpu(amount))
+    }
 
     /// A `timedelta` counts from now.
     pub fn begin(this: JobSettings, time: When) -> JobSettings {
