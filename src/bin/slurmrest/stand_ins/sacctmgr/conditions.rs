@@ -161,6 +161,12 @@ impl Conditions {
         keys.iter().any(|key| self.has(key))
     }
 
+    /// Whether it has one of `keys`, or another condition that only an association can meet.
+    pub fn selects_associations(&self, keys: &[&str]) -> bool {
+        self.has_any(keys)
+            || self.has_any(&["Partitions", "Parents", "QosLevel", "DefaultQOS", "Ids"])
+    }
+
     pub fn names(&self, key: &str) -> &[String] {
         self.0.get(key).map_or(&[], Vec::as_slice)
     }

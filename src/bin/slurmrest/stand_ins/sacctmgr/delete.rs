@@ -42,14 +42,7 @@ pub async fn qos(session: &Session, words: &Words) -> Result<ExitCode> {
 pub async fn users(session: &Session, words: &Words) -> Result<ExitCode> {
     let conditions = Conditions::read(&conditions::USERS, words.all())?;
     let is_by_record = conditions.has_any(&["AdminLevel", "DefaultAccount"]);
-    let is_narrowed = conditions.has_any(&[
-        "Accounts",
-        "Partitions",
-        "QosLevel",
-        "DefaultQOS",
-        "Ids",
-        "Parents",
-    ]);
+    let is_narrowed = conditions.selects_associations(&["Accounts"]);
     ensure!(
         conditions.has("Users") || is_by_record || is_narrowed,
         NO_CONDITION
@@ -101,14 +94,7 @@ pub async fn users(session: &Session, words: &Words) -> Result<ExitCode> {
 pub async fn accounts(session: &Session, words: &Words) -> Result<ExitCode> {
     let conditions = Conditions::read(&conditions::ACCOUNTS, words.all())?;
     let is_by_record = conditions.has_any(&["Descriptions", "Organizations"]);
-    let is_narrowed = conditions.has_any(&[
-        "Clusters",
-        "Partitions",
-        "QosLevel",
-        "DefaultQOS",
-        "Ids",
-        "Parents",
-    ]);
+    let is_narrowed = conditions.selects_associations(&["Clusters"]);
     ensure!(
         conditions.has_any(&["Accounts", "Parents", "Ids"]) || is_by_record,
         NO_CONDITION

@@ -80,8 +80,10 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
         Some("dump") => return dump::run(&Session::start(&line).await?, &Words::read(rest)).await,
         Some("help") => return say(&[super::options::help(&line)], ExitCode::SUCCESS),
         Some("version") => {
-            let release = Cluster::any()?.release().await?;
-            return say(&[format!("slurm {release}")], ExitCode::SUCCESS);
+            return say(
+                &[super::version(&Cluster::any()?).await?],
+                ExitCode::SUCCESS,
+            );
         }
         Some(other) => bail!("this stand-in lacks `{other}`"),
         None => return Err(report::verbatim(format!("invalid keyword: {typed}"))),

@@ -83,14 +83,7 @@ pub async fn users(session: &Session, words: &Words) -> Result<ExitCode> {
     let default_wckey = Word::take(&mut rest, "DefaultWCKey", 8);
     let given = Given::read(settings::OF_ASSOCIATION, rest)?;
     let sets_users = own != UserSettings::default() || default_wckey.is_some();
-    let is_by_association = conditions.has_any(&[
-        "Accounts",
-        "Partitions",
-        "QosLevel",
-        "DefaultQOS",
-        "Ids",
-        "Parents",
-    ]);
+    let is_by_association = conditions.selects_associations(&["Accounts"]);
     let is_by_record = conditions.has_any(&["AdminLevel", "DefaultAccount"]);
     ensure!(
         sets_users || !given.is_empty(),

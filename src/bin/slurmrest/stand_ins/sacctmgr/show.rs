@@ -20,8 +20,6 @@ use crate::{
     stand_ins::format::{Columns, Field},
 };
 
-/// The conditions that are about associations, beside those on their user or account.
-const ABOUT_ASSOCIATIONS: [&str; 5] = ["Partitions", "Parents", "QosLevel", "DefaultQOS", "Ids"];
 /// Up to this many named users are asked for one by one.
 const FEW_USERS: usize = 10;
 const TREE_WIDTH: i32 = -20;
@@ -64,7 +62,7 @@ pub async fn users(session: &Session, words: &Words) -> Result<ExitCode> {
             MaxSubmit,MaxWall,MaxCPUMins,QOS,DefaultQOS";
     }
     let columns = columns(session, &conditions, &by_default, FIELDS)?;
-    let is_narrowed = conditions.has_any(&ABOUT_ASSOCIATIONS) || conditions.has("Accounts");
+    let is_narrowed = conditions.selects_associations(&["Accounts"]);
     if is_narrowed && !has_associations && !confirm_without_associations(session).await? {
         return Ok(ExitCode::SUCCESS);
     }
@@ -128,8 +126,7 @@ pub async fn accounts(session: &Session, words: &Words) -> Result<ExitCode> {
         by_default += ",Coordinators";
     }
     let columns = columns(session, &conditions, &by_default, FIELDS)?;
-    let is_narrowed =
-        conditions.has_any(&ABOUT_ASSOCIATIONS) || conditions.has_any(&["Users", "Clusters"]);
+    let is_narrowed = conditions.selects_associations(&["Users", "Clusters"]);
     if is_narrowed && !has_associations && !confirm_without_associations(session).await? {
         return Ok(ExitCode::SUCCESS);
     }

@@ -101,7 +101,7 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
             jobs::change(&session.await?, verb, words).await
         }
         Some("version") => {
-            output::line(format_args!("slurm {}", session.await?.release))?;
+            output::line(super::version(&session.await?.cluster).await?)?;
             Ok(ExitCode::SUCCESS)
         }
         Some("help") => output::line(super::options::help(&line)).map(|()| ExitCode::SUCCESS),

@@ -1,6 +1,6 @@
 //! What sinfo can print.
 
-use slurmrest::model::{Hostlist, Limit, Memory, Node, PartitionFlag, TimeSpan};
+use slurmrest::model::{Hostlist, Limit, Memory, Node, PartitionFlag, Release, TimeSpan};
 
 use self::Splits::{
     CpusIfExact, EachPartition, NoNodes, NoPartitions, Nodes, NodesIfExact, Partitions,
@@ -66,7 +66,7 @@ pub static FIELDS: &[Field<Value>] = &[
     field("features_act", "ACTIVE_FEATURES", Nodes, |row| or_null(row, |node| Some(node.active_features.join(",")))).letter('b'),
     field("FreeMem", "FREE_MEM", NodesIfExact, |row| reported(row, free_mib, |mib| mib.to_string())).letter('e'),
     field("Gres", "GRES", Nodes, |row| or_null(row, |node| node.gres.clone())).letter('G'),
-    field("GresUsed", "GRES_USED", Nodes, |row| or_null(row, |node| node.gres_used.clone())),
+    field("GresUsed", "GRES_USED", Nodes, gres_used),
     field("Groups", "GROUPS", Partitions, groups).letter('g'),
     field("MaxCPUsPerNode", "MAX_CPUS_PER_NODE", Partitions, max_cpus_per_node).letter('B'),
     field("Memory", "MEMORY", NodesIfExact, |row| at_least(row.range(|node| node.memory.mib())).into()).letter('m'),
@@ -212,6 +212,14 @@ fn availability(row: &Row) -> Cell {
             "unknown".into()
         }
     }
+}
+
+fn gres_used(row: &Row) -> Cell {
+    let has_none = row.nodes.first().is_some_and(|node| node.gres.is_none());
+    if has_none && row.surroundings.release < Release::new(24, 11) {
+        report::warning("GresUsed is (null) for a node without GRES, where sinfo may count 0");
+    }
+    or_null(row, |node| node.gres_used.clone())
 }
 
 fn groups(row: &Row) -> Cell {
