@@ -354,8 +354,11 @@ class JobSettings(typing.TypedDict, total=False):
     array_throttle: int | Unlimited
     """How many tasks of an array may run at once: the `%4` of `--array=0-99%4`."""
 
-    memory: MemoryPer
-    """The memory of a pending job, for each node or each CPU. It is rounded up to mebibytes."""
+    mem: Memory | str
+    """The memory of a pending job on each node: `--mem`."""
+
+    mem_per_cpu: Memory | str
+    """Its memory for each CPU: `--mem-per-cpu`."""
 
     node_count: int
     """How many nodes a pending job needs: exactly so many, as with `NumNodes=2-2`."""

@@ -97,13 +97,13 @@ class Store(_tasks.Connected):
         """How the nodes change, as `job_events` tells of jobs."""
         return _tasks.Stream(_call("store.Store.node_events", self), self)
 
-    def following(self, **keywords: Unpack[slurmrest.model.JobFilter], **options: Unpack[StoreOptions]) -> Store:
+    def following(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> Store:
         """A store whose jobs are only those that match, in place of any filter that this one has.
 
         With an id, a user, an account or a job's name it costs about what its matches cost, so a
         program can have one for each visitor. Handles with equal filters share one poll.
         """
-        return Store._made_by(lambda: _call("store.Store.configure", _call("store.Store.following", self, keywords), options), self)
+        return Store._made_by(lambda: _call("store.Store.following", self, keywords), self)
 
 
 class AsyncStore(_tasks.Connected):
@@ -171,13 +171,13 @@ class AsyncStore(_tasks.Connected):
         """How the nodes change, as `job_events` tells of jobs."""
         return _tasks.AsyncStream(_call("store.Store.node_events", self), self)
 
-    def following(self, **keywords: Unpack[slurmrest.model.JobFilter], **options: Unpack[StoreOptions]) -> AsyncStore:
+    def following(self, **keywords: Unpack[slurmrest.model.JobFilter]) -> AsyncStore:
         """A store whose jobs are only those that match, in place of any filter that this one has.
 
         With an id, a user, an account or a job's name it costs about what its matches cost, so a
         program can have one for each visitor. Handles with equal filters share one poll.
         """
-        return AsyncStore._made_by(lambda: _call("store.Store.configure", _call("store.Store.following", self, keywords), options), self)
+        return AsyncStore._made_by(lambda: _call("store.Store.following", self, keywords), self)
 
 
 class StoreOptions(typing.TypedDict, total=False):

@@ -128,7 +128,8 @@ impl Configure for model::JobSettings {
         if let Some(amount) = keywords.take::<i32>("nice")? { this = this.nice(amount); }
         if let Some(time) = keywords.take::<When>("begin")? { this = methods::job_settings::begin(this, time); }
         if let Some(tasks) = keywords.take::<model::Limit<u32>>("array_throttle")? { this = this.array_throttle(tasks); }
-        if let Some(amount) = keywords.take::<model::MemoryPer>("memory")? { this = this.memory(amount); }
+        if let Some(amount) = keywords.take::<model::Memory>("mem")? { this = methods::job_settings::mem(this, amount); }
+        if let Some(amount) = keywords.take::<model::Memory>("mem_per_cpu")? { this = methods::job_settings::mem_per_cpu(this, amount); }
         if let Some(nodes) = keywords.take::<u32>("node_count")? { this = this.node_count(nodes); }
         Ok(this)
     }

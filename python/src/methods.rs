@@ -13,8 +13,8 @@ use slurmrest::{
     clusters::{Answers, Clusters},
     mock::Server,
     model::{
-        HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit, Memory, MemoryPer, Node,
-        PartitionSummary, ReservationSettings, Steps, TimeSpan, Timestamp, Usage,
+        HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit, Memory, MemoryPer,
+        Node, PartitionSummary, ReservationSettings, Steps, TimeSpan, Timestamp, Usage,
     },
     provision::{Plan, Report},
     watch::{Status, Watcher},

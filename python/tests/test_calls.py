@@ -173,6 +173,16 @@ def test_the_store(slurm_mock, slurm):
     assert store.job(5).items == [change.after] and store.jobs().error is None
 
 
+def test_a_store_follows_a_filter(slurm):
+    store = slurm.store(interval=0.1).following(name="mine")
+    assert store.jobs().items == []
+    job = slurm.submit(SCRIPT, partition="open", name="mine", hold=True)
+    slurm.change_job(job, mem="2G")
+    [followed] = store.refresh_jobs()
+    assert (followed.id, followed.tres_requested["mem"]) == (job, 2048)
+    assert [found.id for found in slurm.jobs(id=[job, 99999])] == [job]
+
+
 def test_jobs_as_a_stream(slurm):
     assert {job.raw_id for job in slurm.stream_jobs()} == {job.raw_id for job in slurm.jobs()}
 

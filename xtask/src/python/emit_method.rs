@@ -48,7 +48,11 @@ pub fn method(api: &Api, item: &Item, method: &Method, prefix: &str) -> Result<O
     };
     let mut statement = format!("return {value}");
     if let Some(made) = api.item(output).filter(|made| made.role == Role::Connected) {
-        if made.setters().next().is_some() {
+        // A function has room for only one set of keywords.
+        let has_keywords = parameters
+            .iter()
+            .any(|parameter| parameter.starts_with("**"));
+        if made.setters().next().is_some() && !has_keywords {
             let options = annotations::keywords(made);
             parameters.push(format!("**options: Unpack[{options}]"));
             value = format!("_call({:?}, {value}, options)", made.key("configure"));
