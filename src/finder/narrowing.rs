@@ -24,7 +24,7 @@ use crate::{
         self,
         polling::{self, Conditions, MAX_SEARCHED_IDS, QueueRow, Scope},
     },
-    model::{JobFilter, JobRecord, Timestamp},
+    model::{JobFilter, JobId, JobRecord, Timestamp},
 };
 
 /// For how many seconds a census is used. Accounting also lists each job that has ended since.
@@ -139,13 +139,8 @@ impl<'a> Search<'a> {
         if self.conditions == self.conditions.only_users() {
             return Ok(Some(Duration::ZERO));
         }
-        let is_late = self
-            .client
-            .server()
-            .await?
-            .release
-            .has(compat::JOBS_RECORDED_LATE);
-        let sending = if is_late {
+        let release = self.client.server().await?.release;
+        let sending = if release.has(compat::JOBS_RECORDED_LATE) {
             SENDING_INTERVAL
         } else {
             Duration::ZERO
@@ -157,12 +152,12 @@ impl<'a> Search<'a> {
             return Ok(Some(Duration::ZERO));
         }
         let setting = self.client.call_if_supported(polling::commit_delay).await;
-        let committing = setting
-            .ok()
-            .flatten()
-            .flatten()
-            .map_or(USUAL_COMMIT_DELAY, Into::into);
-        let wait = (sending + committing).mul_f32(1.25).saturating_sub(passed);
+        let committing = match setting {
+            Ok(Some(Some(delay))) => LONGEST_COMMIT_DELAY.min(delay.into()),
+            _ => USUAL_COMMIT_DELAY,
+        };
+        // A quarter more is for the commit itself.
+        let wait = ((sending + committing) * 5 / 4).saturating_sub(passed);
         Ok((wait < queue.records_cost()).then_some(wait))
     }
 
@@ -192,7 +187,7 @@ impl<'a> Search<'a> {
         let census = memory
             .census
             .insert(Census::new(self.counters, &rows, None));
-        Ok(census.is_in_order)
+        Ok(census.is_in_order && is_worth_it(Duration::ZERO, census.size))
     }
 
     /// Its sample no longer stands for a queue that has grown much.
@@ -222,11 +217,13 @@ impl<'a> Search<'a> {
         let start =
             Timestamp::from_unix(census.taken.now.unix() - CLOCK_MARGIN as i64).unwrap_or_default();
         let mut records = self.recorded(conditions, Scope::NotEndedBy(start)).await?;
-        let found = BTreeSet::from_iter(records.iter().map(|record| record.raw_id));
-        let mut ended = census.ended.clone();
-        ended.retain(|id| !found.contains(&id.base()));
-        for ids in ended.chunks(MAX_SEARCHED_IDS) {
-            records.extend(self.recorded(conditions, Scope::Ids(ids)).await?);
+        self.add_recorded(&mut records, conditions, census.ended.clone())
+            .await?;
+        // A task can have another name or account than its array, so it is tried by its own number.
+        if conditions != conditions.only_users() {
+            let tasks = census.ended.iter().filter(|id| id.is_task());
+            let numbers = tasks.map(|id| JobId::Plain(id.base())).collect();
+            self.add_recorded(&mut records, conditions, numbers).await?;
         }
 
         self.drop_unwanted(&mut records).await?;
@@ -234,6 +231,21 @@ impl<'a> Search<'a> {
         numbers.extend(&census.newest.unrecorded);
         let count = numbers.len().max(records.len());
         Ok((!super::is_listing_cheaper(&numbers, count, census.size)).then_some(numbers))
+    }
+
+    /// Adds the matching records of those `ids` that have none yet.
+    async fn add_recorded(
+        &self,
+        records: &mut Vec<JobRecord>,
+        conditions: Conditions<'_>,
+        mut ids: Vec<JobId>,
+    ) -> Result<()> {
+        let found = BTreeSet::from_iter(records.iter().map(|record| record.raw_id));
+        ids.retain(|id| !found.contains(&id.base()));
+        for batch in ids.chunks(MAX_SEARCHED_IDS) {
+            records.extend(self.recorded(conditions, Scope::Ids(batch)).await?);
+        }
+        Ok(())
     }
 
     /// Leaves out jobs in another state, and those that the controller has purged or lost, as it has

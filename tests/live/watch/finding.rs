@@ -133,7 +133,11 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
     ));
     let sbatch = |options: &str| site.sh_as("physicist", &format!("sbatch --parsable {options}"));
 
-    // Two jobs that accounting takes to have ended long ago, and one that the controller has lost.
+    // Jobs that accounting takes to have ended long ago, and one that the controller has lost.
+    let rename = "[ $SLURM_ARRAY_TASK_ID = 1 ] || scontrol update JobId=$SLURM_JOB_ID Name=task";
+    let tasks = sbatch(&format!("-J tasks -a 0-1 --wrap '{rename}'"));
+    let ends = format!("squeue -h -t completed -j {tasks} | wc -l");
+    wait_until("the tasks have ended", async || site.sh(&ends) == "2").await;
     let (done, stuck) = (
         sbatch("-J done --wrap true"),
         sbatch("-J stuck --wrap 'touch /tmp/stuck-$SLURM_JOB_ID'"),
@@ -161,6 +165,7 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
         "-A physics",
         "-u physicist -p steady",
         "-n stuck",
+        "-n task",
     ];
     let asker = Asker::new(&site, "physicist").await;
     for options in questions {
