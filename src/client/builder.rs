@@ -7,7 +7,7 @@ use crate::{
     Error, Result,
     auth::{AuthScheme, TokenSource},
     model::ApiVersion,
-    server::RouteCache,
+    server::FileCache,
     text::{Redacted, refuse_token},
     transport::{Address, RequestRecord, Settings, Transport},
 };
@@ -143,10 +143,11 @@ impl ClientBuilder {
     }
 
     /// Keeps the server's routes in this folder, which spares a short-lived program the large
-    /// request for `/openapi`. By default nothing is kept.
+    /// request for `/openapi`. It also keeps what makes [`Client::jobs_matching`] cheap. By default
+    /// nothing is kept.
     ///
-    /// The file holds no secret. Each new client checks it against the server with a small request,
-    /// and does without it if it is stale, damaged or cannot be written.
+    /// The files hold no secret. Each new client checks them against the server with a small request,
+    /// and does without one that is stale, damaged or cannot be written.
     pub fn cache_dir(mut self, folder: impl Into<PathBuf>) -> Self {
         self.cache_dir = Some(folder.into());
         self
@@ -265,7 +266,7 @@ impl ClientBuilder {
         refuse_token(url, "slurmrestd's URL")?;
         let address: Address = url.parse()?;
         self.check(&address)?;
-        let cache = (self.cache_dir).map(|folder| RouteCache::new(&folder, &address));
+        let cache = (self.cache_dir).map(|folder| FileCache::new(&folder, &address));
         let discovery = Discovery::new(self.api_version, cache);
         let transport = Transport::new(address, self.settings, self.token, self.user)?;
         Ok(Client::new(transport, discovery, self.cluster))

@@ -8,7 +8,7 @@ use super::memo::Memo;
 use crate::{
     Result,
     model::ApiVersion,
-    server::{RouteCache, Server},
+    server::{FileCache, Server},
     transport::{Identity, Transport},
 };
 
@@ -22,7 +22,7 @@ const LONGEST_TRUSTED_GAP: Duration = Duration::from_secs(2);
 #[derive(Debug)]
 pub(super) struct Discovery {
     pub pinned: Option<ApiVersion>,
-    pub cache: Option<RouteCache>,
+    pub cache: Option<FileCache>,
     latest: Memo<Result<Discovered>>,
 }
 
@@ -35,7 +35,7 @@ struct Discovered {
 }
 
 impl Discovery {
-    pub fn new(pinned: Option<ApiVersion>, cache: Option<RouteCache>) -> Self {
+    pub fn new(pinned: Option<ApiVersion>, cache: Option<FileCache>) -> Self {
         Self {
             pinned,
             cache,

@@ -36,7 +36,7 @@ pub(crate) use write_lock::Writes;
 use crate::{
     Result,
     model::Release,
-    server::{RouteCache, Server},
+    server::{FileCache, Server},
     text::Redacted,
     transport::Transport,
 };
@@ -104,7 +104,7 @@ impl Client {
         self.transport.user()
     }
 
-    pub(crate) fn cache(&self) -> Option<&RouteCache> {
+    pub(crate) fn cache(&self) -> Option<&FileCache> {
         self.shared.discovery.cache.as_ref()
     }
 

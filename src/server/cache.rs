@@ -16,13 +16,13 @@ const LARGEST_FILE: u64 = 1 << 20;
 
 /// The files of one server. Each has a checksum on the first line, and JSON on the second.
 #[derive(Debug)]
-pub(crate) struct RouteCache {
+pub(crate) struct FileCache {
     folder: PathBuf,
     /// A hash, because a URL's path may be a gateway's secret.
     server: String,
 }
 
-impl RouteCache {
+impl FileCache {
     pub fn new(folder: &Path, address: &Address) -> Self {
         Self {
             folder: folder.into(),

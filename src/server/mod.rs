@@ -6,7 +6,7 @@ mod routes;
 
 use std::fmt::Display;
 
-pub(crate) use cache::RouteCache;
+pub(crate) use cache::FileCache;
 use probe::probe;
 use reqwest::Method;
 use routes::Routes;
@@ -61,7 +61,7 @@ impl Server {
     }
 
     /// Takes the routes from the cache, if a small request or two show that they are still right.
-    pub async fn from_cache(transport: &Transport, cache: &RouteCache) -> Result<Option<Self>> {
+    pub async fn from_cache(transport: &Transport, cache: &FileCache) -> Result<Option<Self>> {
         let Some((release, offered)) = cache.load(ROUTES_FILE) else {
             return Ok(None);
         };
@@ -70,7 +70,7 @@ impl Server {
         Ok(identity.map(|identity| Self::new(routes, identity, transport)))
     }
 
-    pub fn store_in(&self, cache: &RouteCache) {
+    pub fn store_in(&self, cache: &FileCache) {
         if let Routes::Offered(offered) = &self.routes {
             cache.store(ROUTES_FILE, &(self.release, offered));
         }
