@@ -17,6 +17,8 @@ const KEY: &str = "a-key-for-the-gateway";
 #[tokio::test]
 async fn a_request_is_observed_and_traced_once_with_all_its_attempts() {
     let log = tempfile::NamedTempFile::new().unwrap();
+    // With only one subscriber, tracing turns an event off for good if another test reaches it first.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::DEBUG);
     let _guard =
         tracing::subscriber::set_default(subscriber.with_writer(log.reopen().unwrap()).finish());
