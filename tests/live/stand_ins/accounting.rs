@@ -91,7 +91,7 @@ fn random_line(random: &mut Rng, names: &[&str]) -> String {
     let count = random.usize(1..7);
     let fields = random.choose_multiple(names, count).into_iter();
     let with_width = |name: &&str| match random.i32(-25..75) {
-        width @ (..0 | 1..=25) => format!("{name}%{width}"),
+        width @ ..=25 if width != 0 => format!("{name}%{width}"),
         _ => name.to_lowercase(),
     };
     format!(

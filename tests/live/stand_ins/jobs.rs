@@ -97,7 +97,12 @@ pub fn read(both: &Both) {
     let mut random = both.random();
     for _ in 0..RANDOM_LINES {
         let user = random.choice(["root", "physicist", "engineer"]).unwrap();
-        both.expect_same(user, &random_line(&mut random));
+        let line = random_line(&mut random);
+        // An older squeue takes all group names for equal.
+        let sorts_by_group = |word: &str| word.starts_with("--sort=") && word.contains('g');
+        if both.is_at_least(23, 11) || !line.split(' ').any(sorts_by_group) {
+            both.expect_same(user, &line);
+        }
     }
 }
 

@@ -216,7 +216,7 @@ async fn while_accounting_is_late_or_wrong(suite: Suite) {
     // Nobody's large array is asked for its states, which would take minutes.
     let array = sbatch("-H -a 0-10000 --wrap true");
     let watcher = asker.slurm.watcher().interval(Duration::from_millis(200));
-    let mut watch = watcher.watch(array.parse::<u32>().unwrap());
+    let watch = watcher.watch(array.parse::<u32>().unwrap());
     asker.has_listed();
     wait_until("the array is seen", async || watch.status().is_some()).await;
     assert_eq!(watch.status().unwrap().parts, 10_001);

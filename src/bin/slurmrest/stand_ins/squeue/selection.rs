@@ -20,7 +20,7 @@ pub struct Selection {
     is_only_own: bool,
     excludes_own: bool,
     names: Vec<String>,
-    accounts: Option<Vec<String>>,
+    accounts: Vec<String>,
     qos: Option<Vec<String>>,
     partitions: Option<Vec<String>>,
     licenses: Option<Vec<String>>,
@@ -46,11 +46,13 @@ impl Selection {
         let nodes = line.value("nodelist").map(str::parse).transpose();
         let (id_list, is_only_state) = (list_of_ids(line)?, line.has("only-job-state"));
         let ids = ids(id_list.unwrap_or_default())?;
+        let accounts = list("accounts", "SQUEUE_ACCOUNT");
         let names = list("name", "SQUEUE_NAMES");
         let users = list("user", "SQUEUE_USERS").filter(|_| last_of(&["me", "user"]) != Some("me"));
         let lists = [
             id_list.map(split),
             states.as_ref().map(split),
+            accounts.clone(),
             names.clone(),
             users.clone(),
         ];
@@ -67,7 +69,7 @@ impl Selection {
             users: users.unwrap_or_default(),
             excludes_own: line.has("notme"),
             names: names.unwrap_or_default(),
-            accounts: list("accounts", "SQUEUE_ACCOUNT"),
+            accounts: accounts.unwrap_or_default(),
             qos: list("qos", "SQUEUE_QOS"),
             partitions,
             licenses: list("licenses", "SQUEUE_LICENSES"),
@@ -91,6 +93,7 @@ impl Selection {
             .chain(me.iter().filter(|_| self.is_only_own));
         let mut filter = users.fold(JobFilter::default(), JobFilter::user);
         filter = self.names.iter().fold(filter, JobFilter::name);
+        filter = self.accounts.iter().fold(filter, JobFilter::account);
         filter = self.nodes.iter().cloned().fold(filter, JobFilter::nodes);
         filter = (self.ids.iter().map(|id| id.base())).fold(filter, JobFilter::id);
         let mut jobs = match self.ids[..] {
@@ -133,7 +136,6 @@ impl Selection {
             items.any(|item| item.split(':').next() == Some(wanted))
         };
         (self.ids.is_empty() || self.id_of(job).is_some())
-            && allows(&self.accounts, |wanted| is(&job.account, wanted))
             && allows(&self.qos, |wanted| is(&job.qos, wanted))
             && allows(&self.licenses, |wanted| lists(&job.licenses, wanted))
             && allows(&self.reservations, |wanted| lists(&job.reservation, wanted))
