@@ -14,7 +14,7 @@ use super::{
 use crate::{
     Result, compat,
     dialect::polling::{self, Conditions, MAX_NAMED, Scope},
-    model::{JobId, JobRecord, JobState},
+    model::{Job, JobId, JobRecord, JobState},
 };
 
 /// Within how many seconds a release with `JOBS_RECORDED_LATE` has recorded a pending job.
@@ -25,12 +25,13 @@ const LONGEST_GAP: u32 = MAX_NAMED as u32 / 2;
 const SPARE_BATCHES: u64 = 4;
 
 /// Which jobs accounting shows to a user.
-#[derive(Clone, Copy, PartialEq, Eq)]
 enum Visibility {
     All,
     Some,
     /// It showed all that were tried, but would have shown those in any case.
     Unknown,
+    /// It lacks a job, but may not have heard of it yet.
+    Late,
 }
 
 pub(super) fn tasks_added(search: &Search<'_>, newest: &Newest) -> u64 {
@@ -83,17 +84,13 @@ pub(super) async fn check_accounting(search: &Search<'_>, memory: &mut Memory) -
     if is_known_to_see_all {
         return Ok(is_complete);
     }
-    let visibility = visibility(search, census, &records).await?;
-    // A slurmdbd that is catching up also seems to hide jobs.
-    let is_sure = match visibility {
+    let sees_all = match visibility(search, census, &records).await? {
         Visibility::All => true,
-        Visibility::Some => search.counters.database_queue == 0,
+        Visibility::Some => false,
         Visibility::Unknown => return Ok(is_complete && search.is_for_own_jobs()),
+        Visibility::Late => return Ok(false),
     };
-    let sees_all = visibility == Visibility::All;
-    if is_sure {
-        memory.note_visibility(&search.user, sees_all, search.counters.now);
-    }
+    memory.note_visibility(&search.user, sees_all, search.counters.now);
     Ok(is_complete && sees_all)
 }
 
@@ -148,10 +145,23 @@ async fn visibility(
     }
     let records = unfiltered(search, &census.witnesses).await?;
     let is_shown = |id: &JobId| records.iter().any(|record| record.raw_id == id.base());
-    Ok(if records.iter().any(is_of_stranger) {
-        Visibility::All
-    } else if census.witnesses.iter().all(is_shown) {
-        Visibility::Unknown
+    if records.iter().any(is_of_stranger) {
+        return Ok(Visibility::All);
+    }
+    let Some(missing) = census.witnesses.iter().find(|id| !is_shown(id)) else {
+        return Ok(Visibility::Unknown);
+    };
+    let is_new = |job: &Job| {
+        let submitted = job.submit_time.unwrap_or_default();
+        search.counters.now.since(submitted).as_secs() < RECORDING_DELAY
+    };
+    let is_late = search.counters.database_queue > 0
+        || records_of(&search.client, missing.base())
+            .await?
+            .iter()
+            .any(is_new);
+    Ok(if is_late {
+        Visibility::Late
     } else {
         Visibility::Some
     })
