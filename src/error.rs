@@ -54,6 +54,8 @@ pub enum ErrorKind {
     InvalidInput,
     /// This library has a bug. In Python, a panic becomes this.
     Internal,
+    /// The time that the caller allowed for a wait ran out. The job carries on.
+    TimedOut,
 }
 
 /// One entry of the `errors` list in a reply.
@@ -83,6 +85,10 @@ struct Details {
     retry_after: Option<Duration>,
     #[serde(default)]
     may_have_applied: bool,
+    #[serde(default)]
+    is_queue_full: bool,
+    #[serde(default)]
+    limits: Vec<String>,
     #[serde(skip)]
     is_oversized: bool,
     #[serde(default, with = "source_as_text")]
@@ -100,6 +106,19 @@ impl Error {
     /// before sending it again.
     pub fn may_have_applied(&self) -> bool {
         self.0.may_have_applied
+    }
+
+    /// Whether a job was refused only because too many others are queued, so that it may be accepted
+    /// later. [`JobSpec::wait_for_room`](crate::model::JobSpec::wait_for_room) waits for that.
+    pub fn is_queue_full(&self) -> bool {
+        self.0.is_queue_full
+    }
+
+    /// The limits for which a job was refused, by their names in sacctmgr or slurm.conf, such as
+    /// `MaxWall`. Slurm does not tell which one a full queue has reached, so each that counts jobs
+    /// is here.
+    pub fn limits(&self) -> &[String] {
+        &self.0.limits
     }
 
     /// The first error number in Slurm's reply.
@@ -143,6 +162,8 @@ impl Error {
             json_path: None,
             retry_after: None,
             may_have_applied: false,
+            is_queue_full: false,
+            limits: Vec::new(),
             is_oversized: false,
             source: None,
         }))
@@ -229,6 +250,20 @@ impl Error {
     #[must_use]
     pub fn with_may_have_applied(mut self, may_have_applied: bool) -> Self {
         self.0.may_have_applied = may_have_applied;
+        self
+    }
+
+    /// Sets [`is_queue_full`](Self::is_queue_full).
+    #[must_use]
+    pub fn with_queue_full(mut self, is_queue_full: bool) -> Self {
+        self.0.is_queue_full = is_queue_full;
+        self
+    }
+
+    /// Sets [`limits`](Self::limits).
+    #[must_use]
+    pub fn with_limits(mut self, limits: Vec<String>) -> Self {
+        self.0.limits = limits;
         self
     }
 
