@@ -11,6 +11,7 @@ mod record;
 mod settings;
 mod signal;
 mod spec;
+mod spec_text;
 mod state;
 mod stored_spec;
 

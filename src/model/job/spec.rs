@@ -26,7 +26,8 @@ pub(super) const WRAP_START: &str = "#!/bin/sh\n";
 /// Nothing is taken from this process unless you call [`inherit`](Self::inherit). The job starts in
 /// the node's `/tmp` unless it names a directory, and only its user can read the files that it makes
 /// there. It has the user's login environment and a `PATH` of the system's directories.
-/// `Debug` shows the names of the options, but no values, script or environment.
+/// `Debug` shows the names of the options, but no values, script or environment. `Display` adds the
+/// values that say where the job runs and how large it is.
 ///
 /// ```
 /// use slurmrest::model::JobSpec;
@@ -55,7 +56,7 @@ pub(super) const WRAP_START: &str = "#!/bin/sh\n";
 /// }"#)?;
 /// # Ok::<(), serde_json::Error>(())
 /// ```
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 #[must_use]
 #[doc(alias = "sbatch")]
 pub struct JobSpec {
@@ -106,14 +107,14 @@ pub struct Submitted {
     pub warnings: Vec<String>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum ScriptSource {
     Text,
     Command,
     File { as_given: String, absolute: String },
 }
 
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub(crate) struct ComponentSpec {
     /// Names and values, as on `sbatch`'s command line.
     pub options: Vec<(String, String)>,
@@ -121,7 +122,7 @@ pub(crate) struct ComponentSpec {
 }
 
 /// What `sbatch` takes from the process that runs it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Inherited {
     pub directory: String,
     pub variables: BTreeMap<String, OsString>,
