@@ -80,6 +80,7 @@ mod finder;
 pub mod mock;
 pub mod model;
 mod poll;
+mod raw;
 mod server;
 mod text;
 mod transport;

@@ -33,6 +33,7 @@ forward! {
     fn token_info() -> Result<TokenInfo>;
     fn user_name() -> Result<String>;
     fn cluster_name() -> Result<String>;
+    fn raw_request(method: &str, path: &str, query: &[(&str, &str)], body: Option<&serde_json::Value>) -> Result<serde_json::Value>;
 
     fn partitions() -> Result<Vec<Partition>>;
     fn visible_partitions() -> Result<Vec<Partition>>;

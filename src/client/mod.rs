@@ -16,7 +16,6 @@ mod call;
 mod diagnose;
 mod discovery;
 mod memo;
-#[cfg(feature = "__typed")]
 mod raw;
 mod switches;
 mod write_lock;

@@ -1,5 +1,6 @@
-//! What the typed versions need of the client.
+//! What raw requests and the typed versions need of the client.
 
+#[cfg(feature = "__typed")]
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::Client;
@@ -11,9 +12,11 @@ use crate::{
 };
 
 /// Set on a client that knew its server from the start.
+#[cfg(feature = "__typed")]
 #[derive(Default)]
 struct Connected(AtomicBool);
 
+#[cfg(feature = "__typed")]
 impl Client {
     pub(super) fn note_connected(&self) {
         self.task_state::<Connected>()
@@ -32,7 +35,9 @@ impl Client {
             None => Ok(()),
         }
     }
+}
 
+impl Client {
     /// Sends a call on the route that it names, whichever others are on offer.
     pub(crate) async fn send_as_is<T: Send + 'static>(
         &self,

@@ -371,8 +371,7 @@ rows! { Release:
     WCKEY_SHORTCUT_CRASH: "23.11.0".."23.11.4", "NEWS of 23.11.4; seen on 23.11.0";
 }
 
-// Requests that only the typed modules can make.
-#[cfg(feature = "__typed")]
+// Requests that only the typed modules and `raw_request` can make.
 rows! { ApiVersion:
     /// Deleting a QOS is done by the code that [`UNKNOWN_QOS_DELETE_CRASH`] is about.
     QOS_DELETE_OF_FIRST_VERSION: ..38, "openapi/dbv0.0.37/qos.c";
@@ -382,7 +381,6 @@ rows! { ApiVersion:
     ACCOUNT_WRITE_SETS_COORDINATORS: 39.., "openapi/dbv0.0.39/accounts.c; seen on 24.11 and 26.05";
 }
 
-#[cfg(feature = "__typed")]
 rows! { Release:
     /// In v0.0.39 to v0.0.41, `DELETE job/7_1` signals all of job 7.
     TYPED_SIGNAL_DROPS_TASK: .."24.11.0", "slurmrestd/plugins/openapi/slurmctld/jobs.c";

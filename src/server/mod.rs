@@ -121,7 +121,6 @@ impl Server {
     }
 
     /// Every version that has some route.
-    #[cfg(feature = "__typed")]
     pub fn versions(&self) -> Vec<ApiVersion> {
         let is_offered = |&version: &ApiVersion| self.routes.has_version(version);
         ApiVersion::all().filter(is_offered).collect()

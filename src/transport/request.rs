@@ -161,7 +161,6 @@ impl Request {
     }
 
     /// Fails if this could not be sent.
-    #[cfg(feature = "__typed")]
     pub fn check(&self) -> Result<()> {
         self.target().map(drop)
     }

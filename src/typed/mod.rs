@@ -27,18 +27,10 @@
 //! - A request is refused unsent if it would crash this release, erase a setting that it leaves
 //!   out, or have a filter ignored.
 
-mod crashes;
-mod draft;
-mod existing;
-mod filter;
 mod lenient;
 mod macros;
 mod number;
-mod omissions;
-mod operation;
-mod queries;
 mod record;
-mod reply;
 
 pub use self::number::Number;
 
@@ -53,11 +45,11 @@ pub(crate) mod prelude {
     pub(crate) use super::{
         Number,
         macros::{open_enum, query, record},
-        operation::Operation,
     };
     pub(crate) use crate::{
         Result,
         model::{ApiVersion, Timestamp},
+        raw::Operation,
     };
 }
 

@@ -8,6 +8,7 @@ mod cache;
 mod connections;
 mod long_lists;
 mod negotiation;
+mod raw;
 mod replies;
 mod requests;
 mod service;

@@ -45,6 +45,8 @@ pub async fn identity(site: &Site) {
         .map(|it| (&*it.host, it.primary, it.responding))
         .collect();
     assert_eq!(pings, [("head", true, true)]);
+    let reply = slurm.raw_request("GET", "slurm/ping", &[], None).await;
+    assert_eq!(reply.unwrap()["pings"][0]["hostname"], "head");
 }
 
 pub async fn records(site: &Site) {

@@ -1,4 +1,4 @@
-//! Prints operations. Each is only a description of a request, which `typed::Operation` sends.
+//! Prints operations. Each is only a description of a request, which `raw::Operation` sends.
 
 use anyhow::{Context, Result};
 
@@ -134,7 +134,7 @@ impl Method {
     }
 }
 
-/// The method of `typed::Operation` that puts a parameter of this shape into the query.
+/// The method of `raw::Operation` that puts a parameter of this shape into the query.
 fn step(operation: &Operation, shape: &Shape) -> &'static str {
     match shape {
         Shape::Bool => "switch",

@@ -1,4 +1,4 @@
-//! A typed request before it is sent, in a form that the checks can read.
+//! A request before it is sent, in a form that the checks can read.
 
 use reqwest::Method;
 use serde_json::Value;
@@ -14,11 +14,11 @@ use crate::{
 pub(super) struct Draft {
     pub method: Method,
     /// Such as `slurm/v0.0.42/job/{}`.
-    pub path: &'static str,
+    pub path: String,
     /// What fills the path's `{}`.
     pub segment: Option<String>,
     /// Each key with one value, or with the items of a list that is written with commas.
-    pub query: Vec<(&'static str, Vec<String>)>,
+    pub query: Vec<(String, Vec<String>)>,
     pub body: Option<Value>,
     pub changes_state: bool,
 }

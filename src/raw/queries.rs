@@ -66,7 +66,9 @@ pub(super) async fn adapt_to_release(client: &Client, draft: &mut Draft) -> Resu
         && !names_scheduler
         && (client.server().await?.release).has(compat::SEARCH_NEEDS_SCHEDULER_UNSET)
     {
-        draft.query.push(("scheduler_unset", vec!["true".into()]));
+        draft
+            .query
+            .push(("scheduler_unset".into(), vec!["true".into()]));
     }
     Ok(())
 }
@@ -78,7 +80,7 @@ async fn report_refused_signal(client: &Client, draft: &mut Draft) -> Result<()>
     if version.has(compat::BULK_SIGNAL) && !version.has(compat::SIGNAL_REPORTS_BY_JOB) {
         let offered = client.current_server().await?.versions();
         if offered.contains(&version) && offered.contains(&ApiVersion::V42) {
-            draft.path = "slurm/v0.0.42/job/{}";
+            draft.path = "slurm/v0.0.42/job/{}".into();
         }
     }
     Ok(())

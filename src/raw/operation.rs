@@ -1,4 +1,4 @@
-//! What a generated method does: it describes a request, and this checks and sends it.
+//! A generated method or `raw_request` describes a request, and this checks and sends it.
 
 use std::fmt::Display;
 
@@ -29,10 +29,10 @@ pub(crate) struct Operation<'a> {
 // Some steps are needed by only some versions.
 #[cfg_attr(not(feature = "all-versions"), allow(dead_code))]
 impl<'a> Operation<'a> {
-    pub fn new(client: &'a Client, method: Method, path: &'static str) -> Self {
+    pub fn new(client: &'a Client, method: Method, path: &str) -> Self {
         let draft = Draft {
             method,
-            path,
+            path: path.into(),
             segment: None,
             query: Vec::new(),
             body: None,
@@ -63,8 +63,10 @@ impl<'a> Operation<'a> {
         self
     }
 
-    pub fn value(mut self, key: &'static str, value: &Option<impl Display>) -> Self {
-        let entry = value.as_ref().map(|value| (key, vec![value.to_string()]));
+    pub fn value(mut self, key: &str, value: &Option<impl Display>) -> Self {
+        let entry = value
+            .as_ref()
+            .map(|value| (key.into(), vec![value.to_string()]));
         self.draft.query.extend(entry);
         self
     }
@@ -82,10 +84,10 @@ impl<'a> Operation<'a> {
     }
 
     /// Sends a list as `key=a,b`.
-    pub fn csv(mut self, key: &'static str, list: &Option<Vec<impl Display>>) -> Self {
+    pub fn csv(mut self, key: &str, list: &Option<Vec<impl Display>>) -> Self {
         let items: Vec<_> = list.iter().flatten().map(ToString::to_string).collect();
         if !items.is_empty() {
-            self.draft.query.push((key, items));
+            self.draft.query.push((key.into(), items));
         }
         self.refuse_empty(key, list)
     }
