@@ -1,3 +1,7 @@
+class Answers:
+    _pair = ("label", "answer")
+
+
 class Clusters:
     def ask(self, question: abc.Callable[[Member], _T]) -> Answers[_T]:
         """Asks every cluster the same question at once, each on a thread.

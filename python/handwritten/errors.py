@@ -33,8 +33,14 @@ class Error(Exception):
         """The first error number in Slurm's reply."""
         return next((error.number for error in self.slurm_errors if error.number is not None), None)
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> typing.Any:
+        from slurmrest._pydantic import error_schema
+
+        return error_schema(cls, _of_kind, list(ErrorKind))
+
 
 def _of_kind(kind: ErrorKind, message: str, **details: typing.Any) -> Error:
     """The exception for an error of the crate."""
-    subclass = next(subclass for subclass in Error.__subclasses__() if subclass.kind is kind)
+    subclass = next(subclass for subclass in Error.__subclasses__() if subclass.kind == kind)
     return subclass(message, **details)

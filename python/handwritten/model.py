@@ -3,6 +3,8 @@ Clear = _values.Clear
 Memory = _values.Memory
 Unlimited = _values.Unlimited
 UNLIMITED: typing.Final = _values.UNLIMITED
+UNLIMITED_TIME: typing.Final = _core.UNLIMITED_TIME
+"""What `to_dict` has for `UNLIMITED` among times. It is longer than any limit of Slurm."""
 
 
 class JobFilter:
@@ -16,7 +18,18 @@ class JobSpec:
 
     Nothing is taken from this process unless you call `inherit`. The job starts in the node's
     `/tmp` unless it names a directory, and has the user's login environment.
+
+    Specs can be compared, and pickled unless they inherit. The `repr` has no script or variables.
     """
+
+    def __repr__(self) -> str:
+        return f"<JobSpec {self}>"
+
+    def __eq__(self, other: object) -> bool:
+        return self._equals(other) if isinstance(other, JobSpec) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(str(self))
 
 
 class Outcomes:

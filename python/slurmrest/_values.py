@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Final, Literal, TypeAlias
+import math
+from typing import Any, Final, Literal, TypeAlias
 
 from slurmrest._core import Data, Word
 
@@ -14,6 +15,13 @@ class Unlimited(Word):
     """No limit. A limit that is `None` is one that Slurm does not tell, or that is not set."""
 
     UNLIMITED = "UNLIMITED"
+
+    @classmethod
+    def _missing_(cls, value: object) -> None:
+        """Or pydantic would take any text for it."""
+
+    def _in_table(self) -> object:
+        return math.inf
 
 
 UNLIMITED: Final = Unlimited.UNLIMITED
@@ -36,6 +44,12 @@ class Memory(int):
     def mib(self) -> int:
         """The whole MiB in it."""
         return self // _MIB
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
+        from slurmrest import _pydantic
+
+        return _pydantic.memory_schema(cls)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -155,7 +155,7 @@ class SnapshotBuilder(_core.Object):
         return _call("access.SnapshotBuilder.build", self)
 
 
-class Assignment(_core.Record):
+class Assignment(_core.Row):
     """The account, partition and QOS that Slurm gives a job. `None` where there is none, or it is not
     known.
     """
@@ -180,7 +180,7 @@ class Assignment(_core.Record):
         return _call("access.Assignment.qos", self)
 
 
-class Explanation(_core.Record):
+class Explanation(_core.Row):
     """What keeps a job from starting. Made by `Client.why`."""
 
     __slots__ = ()
@@ -225,7 +225,7 @@ class Explanation(_core.Record):
         return _call("access.Explanation.expected_start_time", self)
 
 
-class IsDefault(_core.Record):
+class IsDefault(_core.Row):
     """Which parts of a `Choice` are known to be defaults."""
 
     __slots__ = ()
@@ -248,7 +248,7 @@ class IsDefault(_core.Record):
         return _call("access.IsDefault.qos", self)
 
 
-class Limits(_core.Record):
+class Limits(_core.Row):
     """The tightest bound in effect on each measure of a job. What is absent is not limited.
 
     Resources are named and counted as in `Tres`.
@@ -306,7 +306,7 @@ class Limits(_core.Record):
         return _call("access.Limits.min_tres", self)
 
 
-class ReachedLimit(_core.Record):
+class ReachedLimit(_core.Row):
     """A limit that stops a job."""
 
     __slots__ = ()
@@ -329,7 +329,7 @@ class ReachedLimit(_core.Record):
         return _call("access.ReachedLimit.is_broken_by_job_alone", self)
 
 
-class Choice(_core.Record):
+class Choice(_core.Row):
     """What slurmctld would do with the smallest job that names a combination.
 
     Its text is one line, with the verdict and what that leaves `unchecked`. Its
@@ -408,7 +408,7 @@ class Choice(_core.Record):
         return _call("access.Choice.limits", self)
 
 
-class MenuItem(_core.Record):
+class MenuItem(_core.Row):
     """A value for one field of a form, with the values that it leaves for the next field.
 
     Its text is the name, the verdict and what that leaves unchecked.
@@ -439,7 +439,7 @@ class MenuItem(_core.Record):
         return _call("access.MenuItem.is_default", self)
 
     @property
-    def items(self) -> list[MenuItem]:
+    def items(self) -> list[MenuItem]:  # type: ignore[override]
         """The next field's values. Empty for a QOS, and on a site without accounting."""
         return _call("access.MenuItem.items", self)
 
@@ -448,7 +448,7 @@ class MenuItem(_core.Record):
         return _call("access.MenuItem.to_string", self)
 
 
-class Reason(_core.Record):
+class Reason(_core.Row):
     """What one rule found. It is displayed as a sentence for people."""
 
     __slots__ = ()

@@ -27,7 +27,7 @@ __all__ = [
 ]
 
 
-class Balances(_core.Record):
+class Balances(_core.Row):
     """The allocations that apply to some users or accounts. Made by `balances`."""
 
     __slots__ = ()
@@ -47,7 +47,7 @@ class Balances(_core.Record):
         return _call("accounting.Balances.hidden_accounts", self)
 
 
-class EfficiencyReport(_core.Record):
+class EfficiencyReport(_core.Row):
     """The efficiency of some runs, together and one by one.
 
     Get one from `Client.efficiency`, or collect a `History` that has steps.
@@ -70,7 +70,7 @@ class EfficiencyReport(_core.Record):
         return _call("accounting.EfficiencyReport.jobs", self)
 
 
-class FoundJob(_core.Record):
+class FoundJob(_core.Row):
     """What the controller and the accounting database know of one job, task or component."""
 
     __slots__ = ()
@@ -115,7 +115,7 @@ class FoundJob(_core.Record):
         return _call("accounting.FoundJob.runs", self)
 
 
-class JobEfficiency(_core.Record):
+class JobEfficiency(_core.Row):
     """The efficiency of one run."""
 
     __slots__ = ()
@@ -143,7 +143,7 @@ class JobEfficiency(_core.Record):
         return _call("accounting.JobEfficiency.efficiency", self)
 
 
-class TreeRow(_core.Record):
+class TreeRow(_core.Row):
     """An account or a user in the account tree: a line of `sacctmgr show association tree`."""
 
     __slots__ = ()
@@ -182,7 +182,7 @@ class TreeRow(_core.Record):
         return _call("accounting.TreeRow.coordinators", self)
 
 
-class Balance(_core.Record):
+class Balance(_core.Row):
     """One resource of an association's `GrpTRESMins`, with the figures of `sshare --long`.
 
     The controller adds up usage every few minutes (`PriorityCalcPeriod`), and lets it decay unless
@@ -233,7 +233,7 @@ class Balance(_core.Record):
         return _call("accounting.Balance.available_minutes", self)
 
 
-class Efficiency(_core.Record):
+class Efficiency(_core.Row):
     """What `seff` reports. An efficiency is a fraction, which is 1 if all that was reserved was used.
 
     What was not measured is `None`, as is all of a run that has not ended.

@@ -143,7 +143,7 @@ class TokenSource(_core.Object):
         return source
 
 
-class TokenInfo(_core.Record):
+class TokenInfo(_core.Row):
     """What is safe to show about the token in use."""
 
     __slots__ = ()
@@ -166,7 +166,7 @@ class TokenInfo(_core.Record):
         return _call("auth.TokenInfo.expires", self)
 
 
-class UserIds(_core.Record):
+class UserIds(_core.Row):
     """What a token must say about its user where slurm.conf has `use_jwt_client_ids_only`.
 
     Slurm believes it, and runs the user's jobs with these ids. It can be read from a line of

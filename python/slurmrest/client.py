@@ -200,7 +200,7 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.account_tree", self), self)
 
-    def usage(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.Usage:
+    def usage(self, since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.Usage:
         """What each account and user was allocated: `sreport cluster AccountUtilizationByUser`.
 
         The figures are slurmdbd's roll-ups where the server sends them, and otherwise job records.
@@ -257,7 +257,7 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.shares", self), self)
 
-    def with_deadline(self, deadline: datetime.datetime) -> Client:
+    def with_deadline(self, deadline: datetime.datetime | datetime.date) -> Client:
         """A client whose calls end by `deadline`, however many requests they take. The deadline
         replaces the timeout, so it can also allow more time.
 
@@ -840,7 +840,7 @@ class Client(_tasks.Connected):
         """
         _tasks.wait(_call("Client.remove_association", self, key), self)
 
-    def submit(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> str:
+    def submit(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]], **keywords: typing.Any) -> str:
         """Submits a batch job, and returns its id: `sbatch`.
 
         What the site has to tell the user is only logged, as a warning. Use
@@ -858,7 +858,7 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.submit", self, spec, keywords), self)
 
-    def submit_with_messages(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> slurmrest.model.Submitted:
+    def submit_with_messages(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]], **keywords: typing.Any) -> slurmrest.model.Submitted:
         """Submits a batch job, and also returns what `sbatch` would print on standard error.
 
         Errors:
@@ -902,7 +902,7 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.wait", self, job, timeout), self)
 
-    def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> list[slurmrest.model.Usage]:
+    def usage_by_month(self, since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""
         return _tasks.wait(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress, user, account), self)
 
@@ -1078,6 +1078,22 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.share_subtree", self, keywords), self)
 
+    def raw_request(self, method: str, path: str, *, query: abc.Mapping[str, str | float | os.PathLike[str]] | None = None, body: typing.Any | None = None) -> typing.Any:
+        """Sends any request of slurmrestd's API, for what the other calls lack, and returns its reply.
+
+        `path` is such as `slurm/v0.0.42/job/7`. Without a version, as in `slurm/diag`, it goes to the
+        newest that has the route. Names and values are given plainly, and are encoded here. The reply
+        is `None` where Slurm says only that it found or changed nothing.
+
+        Tokens, retries and errors are those of any other call, and a write is never sent twice. A
+        request that is known to crash this release, or to erase a setting that it leaves out, is
+        refused. So is a write to whatever matches a filter, since Slurm drops a filter that it does
+        not know and then acts on everything.
+
+        `query` has each parameter's text, and `body` is sent as JSON.
+        """
+        return _tasks.wait(_call("Client.raw_request", self, method, path, query, body), self)
+
 
 class AsyncClient(_tasks.Connected):
     """`Client` for asyncio."""
@@ -1166,7 +1182,7 @@ class AsyncClient(_tasks.Connected):
         """
         return await _tasks.wait_async(_call("Client.account_tree", self), self)
 
-    async def usage(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.Usage:
+    async def usage(self, since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.Usage:
         """What each account and user was allocated: `sreport cluster AccountUtilizationByUser`.
 
         The figures are slurmdbd's roll-ups where the server sends them, and otherwise job records.
@@ -1223,7 +1239,7 @@ class AsyncClient(_tasks.Connected):
         """
         return await _tasks.wait_async(_call("Client.shares", self), self)
 
-    def with_deadline(self, deadline: datetime.datetime) -> AsyncClient:
+    def with_deadline(self, deadline: datetime.datetime | datetime.date) -> AsyncClient:
         """A client whose calls end by `deadline`, however many requests they take. The deadline
         replaces the timeout, so it can also allow more time.
 
@@ -1806,7 +1822,7 @@ class AsyncClient(_tasks.Connected):
         """
         await _tasks.wait_async(_call("Client.remove_association", self, key), self)
 
-    async def submit(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> str:
+    async def submit(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]], **keywords: typing.Any) -> str:
         """Submits a batch job, and returns its id: `sbatch`.
 
         What the site has to tell the user is only logged, as a warning. Use
@@ -1824,7 +1840,7 @@ class AsyncClient(_tasks.Connected):
         """
         return await _tasks.wait_async(_call("Client.submit", self, spec, keywords), self)
 
-    async def submit_with_messages(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str], **keywords: typing.Any) -> slurmrest.model.Submitted:
+    async def submit_with_messages(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]], **keywords: typing.Any) -> slurmrest.model.Submitted:
         """Submits a batch job, and also returns what `sbatch` would print on standard error.
 
         Errors:
@@ -1868,7 +1884,7 @@ class AsyncClient(_tasks.Connected):
         """
         return await _tasks.wait_async(_call("Client.wait", self, job, timeout), self)
 
-    async def usage_by_month(self, since: datetime.datetime, until: datetime.datetime, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> list[slurmrest.model.Usage]:
+    async def usage_by_month(self, since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""
         return await _tasks.wait_async(_call("Client.usage_by_month", self, since, until, counting_jobs, on_progress, user, account), self)
 
@@ -2044,6 +2060,22 @@ class AsyncClient(_tasks.Connected):
         """
         return await _tasks.wait_async(_call("Client.share_subtree", self, keywords), self)
 
+    async def raw_request(self, method: str, path: str, *, query: abc.Mapping[str, str | float | os.PathLike[str]] | None = None, body: typing.Any | None = None) -> typing.Any:
+        """Sends any request of slurmrestd's API, for what the other calls lack, and returns its reply.
+
+        `path` is such as `slurm/v0.0.42/job/7`. Without a version, as in `slurm/diag`, it goes to the
+        newest that has the route. Names and values are given plainly, and are encoded here. The reply
+        is `None` where Slurm says only that it found or changed nothing.
+
+        Tokens, retries and errors are those of any other call, and a write is never sent twice. A
+        request that is known to crash this release, or to erase a setting that it leaves out, is
+        refused. So is a write to whatever matches a filter, since Slurm drops a filter that it does
+        not know and then acts on everything.
+
+        `query` has each parameter's text, and `body` is sent as JSON.
+        """
+        return await _tasks.wait_async(_call("Client.raw_request", self, method, path, query, body), self)
+
     def __init__(self, url: str, /, **options: Unpack[ClientOptions]) -> None:
         """Makes a client without asking the server anything, so the cluster may be down."""
         self._start(_builder(options, "Client.builder", url).build)
@@ -2106,10 +2138,11 @@ class ClientOptions(typing.TypedDict, total=False):
 
     cache_dir: str | os.PathLike[str]
     """Keeps the server's routes in this folder, which spares a short-lived program the large
-    request for `/openapi`. By default nothing is kept.
+    request for `/openapi`. It also keeps what makes `Client.jobs_matching` cheap. By default
+    nothing is kept.
 
-    The file holds no secret. Each new client checks it against the server with a small request,
-    and does without it if it is stale, damaged or cannot be written.
+    The files hold no secret. Each new client checks them against the server with a small request,
+    and does without one that is stale, damaged or cannot be written.
     """
 
     timeout: datetime.timedelta | float
@@ -2147,7 +2180,7 @@ class ClientOptions(typing.TypedDict, total=False):
     """Calls `observe` as each request ends, for metrics. It must not block."""
 
 
-class RequestRecord(_core.Record):
+class RequestRecord(_core.Row):
     """One finished request with all its attempts, as `on_request`
     reports it. A request that several calls share is reported once.
     """

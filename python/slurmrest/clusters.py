@@ -211,6 +211,8 @@ class Answers(_core.Data, typing.Generic[_T]):
     failures: list[Failure]
     """The others."""
 
+    _pair = ("label", "answer")
+
 
 @dataclasses.dataclass(frozen=True)
 class Failure(_core.Data):

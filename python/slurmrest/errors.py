@@ -28,6 +28,7 @@ __all__ = [
     "NotFoundError",
     "RejectedError",
     "SlurmError",
+    "TimedOutError",
     "UnavailableError",
     "UnsupportedError",
 ]
@@ -68,10 +69,16 @@ class Error(Exception):
         """The first error number in Slurm's reply."""
         return next((error.number for error in self.slurm_errors if error.number is not None), None)
 
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> typing.Any:
+        from slurmrest._pydantic import error_schema
+
+        return error_schema(cls, _of_kind, list(ErrorKind))
+
 
 def _of_kind(kind: ErrorKind, message: str, **details: typing.Any) -> Error:
     """The exception for an error of the crate."""
-    subclass = next(subclass for subclass in Error.__subclasses__() if subclass.kind is kind)
+    subclass = next(subclass for subclass in Error.__subclasses__() if subclass.kind == kind)
     return subclass(message, **details)
 
 
@@ -121,6 +128,9 @@ class ErrorKind(_core.Word):
 
     INTERNAL = "internal"
     """This library has a bug. In Python, a panic becomes this."""
+
+    TIMED_OUT = "timed_out"
+    """The time that the caller allowed for a wait ran out. The job carries on."""
 
 
 class AuthenticationError(Error):
@@ -181,3 +191,9 @@ class InternalError(Error):
     """This library has a bug. In Python, a panic becomes this."""
 
     kind = ErrorKind.INTERNAL
+
+
+class TimedOutError(Error):
+    """The time that the caller allowed for a wait ran out. The job carries on."""
+
+    kind = ErrorKind.TIMED_OUT

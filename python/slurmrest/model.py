@@ -90,6 +90,7 @@ __all__ = [
     "TaskUsage",
     "TrackedResource",
     "UNLIMITED",
+    "UNLIMITED_TIME",
     "Unlimited",
     "Usage",
     "UsageRow",
@@ -106,6 +107,8 @@ Clear = _values.Clear
 Memory = _values.Memory
 Unlimited = _values.Unlimited
 UNLIMITED: typing.Final = _values.UNLIMITED
+UNLIMITED_TIME: typing.Final = _core.UNLIMITED_TIME
+"""What `to_dict` has for `UNLIMITED` among times. It is longer than any limit of Slurm."""
 
 
 class AccountSettings(typing.TypedDict, total=False):
@@ -232,10 +235,10 @@ class HistoryFilter(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    since: datetime.datetime
+    since: datetime.datetime | datetime.date
     """Only from this time on, instead of all that the database has."""
 
-    until: datetime.datetime
+    until: datetime.datetime | datetime.date
     """Only before this time, instead of up to now."""
 
     id: int | str | abc.Iterable[int | str]
@@ -319,12 +322,12 @@ class JobSettings(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    time_limit: datetime.timedelta | str
+    time_limit: datetime.timedelta | int | str
     """The time limit, or an amount to add or subtract. It is rounded up to minutes. Only an
     operator may raise a running job's.
     """
 
-    partition: str
+    partition: str | abc.Iterable[str]
     """The partition of a pending job, or several with commas between them."""
 
     qos: str
@@ -339,13 +342,16 @@ class JobSettings(typing.TypedDict, total=False):
     comment: str
     """The comment. An empty one removes it."""
 
-    dependency: str
-    """What a pending job waits for, such as `afterok:41`. An empty condition removes the old one."""
+    dependency: str | abc.Iterable[int | str] | abc.Mapping[str, int | str | abc.Iterable[int | str]]
+    """What a pending job waits for, such as `afterok:41`. An empty condition removes the old one.
+
+    A list of jobs means `afterok` for each, and an empty one removes the dependency.
+    """
 
     nice: int
     """What is taken off the priority. Only an operator may give a negative amount."""
 
-    begin: datetime.datetime | datetime.timedelta
+    begin: datetime.datetime | datetime.date | datetime.timedelta
     """The earliest time at which a pending job may start.
 
     A `timedelta` counts from now.
@@ -354,10 +360,10 @@ class JobSettings(typing.TypedDict, total=False):
     array_throttle: int | Unlimited
     """How many tasks of an array may run at once: the `%4` of `--array=0-99%4`."""
 
-    mem: Memory | str
+    mem: Memory | int | str
     """The memory of a pending job on each node: `--mem`."""
 
-    mem_per_cpu: Memory | str
+    mem_per_cpu: Memory | int | str
     """Its memory for each CPU: `--mem-per-cpu`."""
 
     node_count: int
@@ -520,19 +526,19 @@ class ReservationSettings(typing.TypedDict, total=False):
     In Python these are keyword arguments.
     """
 
-    start_time: datetime.datetime | datetime.timedelta
+    start_time: datetime.datetime | datetime.date | datetime.timedelta
     """When it starts. If it was given a duration, moving its start moves its end too.
 
     A `timedelta` counts from now.
     """
 
-    end_time: datetime.datetime | datetime.timedelta
+    end_time: datetime.datetime | datetime.date | datetime.timedelta
     """When it ends. Give this or a `duration`.
 
     A `timedelta` counts from now.
     """
 
-    duration: datetime.timedelta | str
+    duration: datetime.timedelta | int | str
     """How long it lasts, or an amount to add or subtract. It is rounded up to minutes. To Slurm,
     unlimited is a year.
     """
@@ -585,14 +591,25 @@ class UserSettings(typing.TypedDict, total=False):
     """The User's `admin_level`. `UNLIMITED` clears it."""
 
 
-class JobSpec(_core.Object):
+class JobSpec(_core.Record):
     """A batch job for `Client.submit`: a script, and the options of `sbatch`.
 
     Each method returns a new spec. What it sets wins over the script's `#SBATCH` lines.
 
     Nothing is taken from this process unless you call `inherit`. The job starts in the node's
     `/tmp` unless it names a directory, and has the user's login environment.
+
+    Specs can be compared, and pickled unless they inherit. The `repr` has no script or variables.
     """
+
+    def __repr__(self) -> str:
+        return f"<JobSpec {self}>"
+
+    def __eq__(self, other: object) -> bool:
+        return self._equals(other) if isinstance(other, JobSpec) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(str(self))
 
     __slots__ = ()
     _key = "model.JobSpec."
@@ -604,15 +621,18 @@ class JobSpec(_core.Object):
         return _call("model.JobSpec.script", text)
 
     @staticmethod
-    def command(command: str) -> JobSpec:
+    def command(command: str | os.PathLike[str] | abc.Iterable[str | float | os.PathLike[str]]) -> JobSpec:
         """A job that runs one command: `sbatch --wrap`.
 
-        A text is read by the shell.
+        A text is read by the shell. A list is a program and its arguments, which arrive as they are.
         """
         return _call("model.JobSpec.command", command)
 
-    def option(self, name: str, value: str) -> JobSpec:
-        """Sets any of the `SbatchOption`s by its long name. Give `""` to one that takes no value."""
+    def option(self, name: str, value: object) -> JobSpec:
+        """Sets any of the `SbatchOption`s by its long name. Give `""` to one that takes no value.
+
+        It takes the same values as the keywords of `submit`.
+        """
         return _call("model.JobSpec.option", self, name, value)
 
     def field(self, key: str, value: typing.Any) -> JobSpec:
@@ -631,11 +651,11 @@ class JobSpec(_core.Object):
         """
         return _call("model.JobSpec.next_component", self)
 
-    def env(self, name: str, value: str) -> JobSpec:
+    def env(self, name: str, value: str | float | os.PathLike[str]) -> JobSpec:
         """Sets a variable in the job's environment, whatever `--export` says."""
         return _call("model.JobSpec.env", self, name, value)
 
-    def args(self, arguments: str | abc.Iterable[str]) -> JobSpec:
+    def args(self, arguments: str | float | os.PathLike[str] | abc.Iterable[str | float | os.PathLike[str]]) -> JobSpec:
         """Adds arguments for the script. Up to v0.0.38 only a shell script can take them.
 
         A `command` sees them only as `"$@"`. Give it a list instead.
@@ -646,7 +666,7 @@ class JobSpec(_core.Object):
         """`--job-name`."""
         return _call("model.JobSpec.name", self, name)
 
-    def partition(self, name: str) -> JobSpec:
+    def partition(self, name: str | abc.Iterable[str]) -> JobSpec:
         """`--partition`: one, or several with commas between them."""
         return _call("model.JobSpec.partition", self, name)
 
@@ -658,13 +678,13 @@ class JobSpec(_core.Object):
         """`--qos`."""
         return _call("model.JobSpec.qos", self, name)
 
-    def time_limit(self, limit: datetime.timedelta | str | Unlimited) -> JobSpec:
+    def time_limit(self, limit: datetime.timedelta | int | str) -> JobSpec:
         """`--time`: a text such as `"1:30:00"`, or a `timedelta`, rounded up to minutes.
 
         Zero is refused, because Slurm would set no limit. To ask for that, set the option `time` to
         `UNLIMITED`.
 
-        `UNLIMITED` asks for no limit too.
+        A number is minutes. `UNLIMITED` asks for no limit too.
         """
         return _call("model.JobSpec.time_limit", self, limit)
 
@@ -680,7 +700,7 @@ class JobSpec(_core.Object):
         """`--cpus-per-task`."""
         return _call("model.JobSpec.cpus_per_task", self, count)
 
-    def memory(self, amount: Memory | str) -> JobSpec:
+    def memory(self, amount: Memory | int | str) -> JobSpec:
         """`--mem`: the memory on each node, as a text such as `"16G"` or as `Memory`.
 
         Zero is refused, because Slurm would give the job all of it. To ask for that, set the option
@@ -692,15 +712,21 @@ class JobSpec(_core.Object):
         """`--gpus`: how many for the whole job."""
         return _call("model.JobSpec.gpus", self, count)
 
-    def array(self, tasks: ArrayTasks | str) -> JobSpec:
-        """`--array`: a text such as `"0-99%10"`, or `ArrayTasks`."""
+    def array(self, tasks: ArrayTasks | str | abc.Iterable[int]) -> JobSpec:
+        """`--array`: a text such as `"0-99%10"`, or `ArrayTasks`.
+
+        It may also be a `range`, or a list of indices.
+        """
         return _call("model.JobSpec.array", self, tasks)
 
-    def dependency(self, condition: str) -> JobSpec:
-        """`--dependency`, such as `afterok:41:42`."""
+    def dependency(self, condition: str | abc.Iterable[int | str] | abc.Mapping[str, int | str | abc.Iterable[int | str]]) -> JobSpec:
+        """`--dependency`, such as `afterok:41:42`.
+
+        A list of jobs means `afterok` for each. A mapping names the kind: `{"afterany": [41, 42]}`.
+        """
         return _call("model.JobSpec.dependency", self, condition)
 
-    def begin(self, time: datetime.datetime | datetime.timedelta) -> JobSpec:
+    def begin(self, time: datetime.datetime | datetime.date | datetime.timedelta) -> JobSpec:
         """`--begin`: the job does not start before this.
 
         A `timedelta` counts from now.
@@ -761,8 +787,15 @@ class JobSpec(_core.Object):
         """
         return _call("model.JobSpec.inherit", self)
 
+    def __str__(self) -> str:
+        """Its text for a person."""
+        return _call("model.JobSpec.to_string", self)
 
-class Account(_core.Record):
+    def _equals(self, other: JobSpec | str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]], **keywords: typing.Any) -> bool:
+        return _call("model.JobSpec._equals", self, other, keywords)
+
+
+class Account(_core.Row):
     """A bank account: what `sacctmgr show account` tells. Every cluster in a database shares it;
     its parent and limits are on its `Association` for each cluster.
     """
@@ -792,7 +825,7 @@ class Account(_core.Record):
         return _call("model.Account.coordinators", self)
 
 
-class Association(_core.Record):
+class Association(_core.Row):
     """A row of the accounting tree: what `sacctmgr show association` tells.
 
     Its key is cluster, account, user and partition. A row with no user is the account's own.
@@ -873,8 +906,10 @@ class Association(_core.Record):
         """The limits."""
         return _call("model.Association.limits", self)
 
+    _special_columns = (("fairshare", "shares"),)
 
-class AssociationLimits(_core.Record):
+
+class AssociationLimits(_core.Row):
     """The limits of an `Association`, named as in sacctmgr.
 
     A `grp_` limit bounds the sum over the row and all below it; a `max_` limit bounds each user.
@@ -964,8 +999,10 @@ class AssociationLimits(_core.Record):
         """`MinPrioThreshold`: the priority below which the scheduler reserves nothing for a job."""
         return _call("model.AssociationLimits.min_priority_threshold", self)
 
+    _special_columns = (("grp_wall", "time_limit"), ("max_wall", "time_limit"),)
 
-class BackfillDetails(_core.Record):
+
+class BackfillDetails(_core.Row):
     """More on the backfill scheduler. Older API versions do not tell the fields that are `None`."""
 
     __slots__ = ()
@@ -1038,7 +1075,7 @@ class BackfillDetails(_core.Record):
         return _call("model.BackfillDetails.total_table_size", self)
 
 
-class Cluster(_core.Record):
+class Cluster(_core.Row):
     """A cluster in the accounting database: what `sacctmgr show cluster` tells."""
 
     __slots__ = ()
@@ -1081,7 +1118,7 @@ class Cluster(_core.Record):
         return _call("model.Cluster.flags", self)
 
 
-class ControllerSettings(_core.Record):
+class ControllerSettings(_core.Row):
     """The settings of slurmctld that decide which jobs it takes: a part of `scontrol show config`."""
 
     __slots__ = ()
@@ -1121,7 +1158,7 @@ class ControllerSettings(_core.Record):
         return _call("model.ControllerSettings.usage_expires", self)
 
 
-class Coordinator(_core.Record):
+class Coordinator(_core.Row):
     """A user who manages an `Account`."""
 
     __slots__ = ()
@@ -1139,7 +1176,7 @@ class Coordinator(_core.Record):
         return _call("model.Coordinator.direct", self)
 
 
-class Diagnostics(_core.Record):
+class Diagnostics(_core.Row):
     """How the controller is doing: what `sdiag` tells."""
 
     __slots__ = ()
@@ -1257,7 +1294,7 @@ class Diagnostics(_core.Record):
         return _call("model.Diagnostics.rpcs_by_user", self)
 
 
-class License(_core.Record):
+class License(_core.Row):
     """A pool of software licences: what `scontrol show licenses` tells."""
 
     __slots__ = ()
@@ -1317,7 +1354,7 @@ class License(_core.Record):
         return _call("model.License.last_update", self)
 
 
-class Ping(_core.Record):
+class Ping(_core.Row):
     """The answer of one controller to `scontrol ping`."""
 
     __slots__ = ()
@@ -1345,7 +1382,7 @@ class Ping(_core.Record):
         return _call("model.Ping.latency", self)
 
 
-class Qos(_core.Record):
+class Qos(_core.Row):
     """A quality of service: what `sacctmgr show qos` tells. Every cluster in a database shares it."""
 
     __slots__ = ()
@@ -1427,7 +1464,7 @@ class Qos(_core.Record):
         return _call("model.Qos.limits", self)
 
 
-class QosLimits(_core.Record):
+class QosLimits(_core.Row):
     """The limits of a `Qos`, named as in sacctmgr. A `grp_` limit bounds the sum over all its jobs."""
 
     __slots__ = ()
@@ -1549,8 +1586,10 @@ class QosLimits(_core.Record):
         """`MinPrioThreshold`: the priority below which the scheduler reserves nothing for a job."""
         return _call("model.QosLimits.min_priority_threshold", self)
 
+    _special_columns = (("grp_tres_mins", "optional_dict"), ("grp_wall", "time_limit"), ("max_wall", "time_limit"),)
 
-class RpcCount(_core.Record):
+
+class RpcCount(_core.Row):
     """The requests of one type or user, since the controller started or `sdiag --reset`."""
 
     __slots__ = ()
@@ -1578,7 +1617,7 @@ class RpcCount(_core.Record):
         return _call("model.RpcCount.total_time", self)
 
 
-class SchedulerCycles(_core.Record):
+class SchedulerCycles(_core.Row):
     """The work of one of the controller's two schedulers."""
 
     __slots__ = ()
@@ -1632,8 +1671,10 @@ class SchedulerCycles(_core.Record):
         """
         return _call("model.SchedulerCycles.exits", self)
 
+    _special_columns = (("exits", "optional_dict"),)
 
-class ServerInfo(_core.Record):
+
+class ServerInfo(_core.Row):
     """What a slurmrestd is and offers."""
 
     __slots__ = ()
@@ -1661,7 +1702,7 @@ class ServerInfo(_core.Record):
         return _call("model.ServerInfo.slurmdb", self)
 
 
-class Share(_core.Record):
+class Share(_core.Row):
     """An association's fair-share figures: a line of `sshare --all --long`.
 
     The controller works these out every few minutes (`PriorityCalcPeriod`).
@@ -1760,8 +1801,10 @@ class Share(_core.Record):
         """`ID`: the association's number."""
         return _call("model.Share.id", self)
 
+    _special_columns = (("shares", "shares"),)
 
-class UsageRow(_core.Record):
+
+class UsageRow(_core.Row):
     """The usage of an account with all that is below it, or of one user in an account."""
 
     __slots__ = ()
@@ -1789,7 +1832,7 @@ class UsageRow(_core.Record):
         return _call("model.UsageRow.tres_seconds", self)
 
 
-class User(_core.Record):
+class User(_core.Row):
     """A user in the accounting database: what `sacctmgr show user` tells."""
 
     __slots__ = ()
@@ -1817,7 +1860,7 @@ class User(_core.Record):
         return _call("model.User.coordinates", self)
 
 
-class UserUsage(_core.Record):
+class UserUsage(_core.Row):
     """The usage of one user, over all accounts."""
 
     __slots__ = ()
@@ -1840,7 +1883,7 @@ class UserUsage(_core.Record):
         return _call("model.UserUsage.tres_seconds", self)
 
 
-class Allocation(_core.Record):
+class Allocation(_core.Row):
     """What a job was given on one node: a line of `scontrol --details show job`."""
 
     __slots__ = ()
@@ -1878,7 +1921,7 @@ class Allocation(_core.Record):
         return _call("model.Allocation.gres", self)
 
 
-class ReservedCores(_core.Record):
+class ReservedCores(_core.Row):
     """The part of a node that a `Reservation` has."""
 
     __slots__ = ()
@@ -1896,7 +1939,7 @@ class ReservedCores(_core.Record):
         return _call("model.ReservedCores.cores", self)
 
 
-class StepUsage(_core.Record):
+class StepUsage(_core.Row):
     """What was measured of a step's tasks, by resource.
 
     `cpu` counts milliseconds, `energy` joules, `pages` page faults and `gres/gpuutil` percent. The
@@ -1928,7 +1971,7 @@ class StepUsage(_core.Record):
         return _call("model.StepUsage.min", self)
 
 
-class TaskUsage(_core.Record):
+class TaskUsage(_core.Row):
     """What one task used of one resource."""
 
     __slots__ = ()
@@ -1956,7 +1999,7 @@ class TaskUsage(_core.Record):
         return _call("model.TaskUsage.node", self)
 
 
-class TrackedResource(_core.Record):
+class TrackedResource(_core.Row):
     """A kind of resource that the database counts: what `sacctmgr show tres` tells."""
 
     __slots__ = ()
@@ -1974,7 +2017,7 @@ class TrackedResource(_core.Record):
         return _call("model.TrackedResource.id", self)
 
 
-class Wckey(_core.Record):
+class Wckey(_core.Row):
     """A user's right to label jobs with a wckey on one cluster: what `sacctmgr show wckey` tells."""
 
     __slots__ = ()
@@ -2095,7 +2138,7 @@ class Enforcement(_core.Text, _core.Record):
         return _call("model.Enforcement.from_str", text)
 
 
-class ExitStatus(_core.Record):
+class ExitStatus(_core.Row):
     """How a job's script, or a step, ended. It is written as Slurm writes it: `3:0`, `0:9`.
 
     Judge a job by its `JobState`: one that was cancelled before it started has code 0 too.
@@ -2166,7 +2209,7 @@ class Hostlist(_core.Text, _core.Record):
         return _call("model.Hostlist.contains", self, name)
 
 
-class JobDetails(_core.Record):
+class JobDetails(_core.Row):
     """The rest of a `Job`: sbatch's rarer options, and facts that few jobs have.
 
     Jobs that are alike in all of it share one copy. To change it in a test, use `Arc.make_mut`.
@@ -2512,7 +2555,7 @@ class JobDetails(_core.Record):
         return _call("model.JobDetails.has", self, option)
 
 
-class Job(_core.Record):
+class Job(_core.Row):
     """One record of the controller: what `scontrol show job` tells.
 
     Each task of an array gets a record when it is scheduled or changed. Until then the tasks share
@@ -2880,6 +2923,8 @@ class Job(_core.Record):
         """The rarer options and facts."""
         return _call("model.Job.details", self)
 
+    _special_columns = (("time_limit", "time_limit"),)
+
     def __init__(self, id: int | str, state: JobState | str) -> None:
         """A job with this id and state, and nothing else set."""
         self._handle = _call("model.Job.new", id, state)._handle
@@ -2908,12 +2953,12 @@ class Job(_core.Record):
         """The record once for each of its `ids`, as `squeue --array` lists it."""
         return _call("model.Job.each_task", self)
 
-    def run_time(self, now: datetime.datetime) -> datetime.timedelta:
+    def run_time(self, now: datetime.datetime | datetime.date) -> datetime.timedelta:
         """How long this run had lasted at `now`, without the time it was suspended."""
         return _call("model.Job.run_time", self, now)
 
 
-class JobRecord(_core.Record):
+class JobRecord(_core.Row):
     """One run of a job in the accounting database: a line of `sacct --duplicates`.
 
     A job that was requeued or resized has several, and so has a number that Slurm handed out again.
@@ -3243,6 +3288,8 @@ class JobRecord(_core.Record):
         """Every step of the run. `None` if they were not asked for."""
         return _call("model.JobRecord.steps", self)
 
+    _special_columns = (("time_limit", "time_limit"),)
+
     def __init__(self, id: int | str, state: RunState | str) -> None:
         """A record with this id and state, and nothing else set, as for a test."""
         self._handle = _call("model.JobRecord.new", id, state)._handle
@@ -3272,7 +3319,7 @@ class JobRecord(_core.Record):
         return _call("model.JobRecord.failed_step", self)
 
 
-class Node(_core.Record):
+class Node(_core.Row):
     """A compute node: what `scontrol show node` tells."""
 
     __slots__ = ()
@@ -3579,6 +3626,8 @@ class Node(_core.Record):
         """Its place in each topology, such as `tree:switch1`. From v0.0.43."""
         return _call("model.Node.topology", self)
 
+    _special_columns = (("suspend_time", "time_limit"),)
+
     def is_usable(self) -> bool:
         """Whether it is in service: it runs jobs, or can start them when they come."""
         return _call("model.Node.is_usable", self)
@@ -3596,7 +3645,7 @@ class Node(_core.Record):
         return _call("model.Node.is_drained", self)
 
 
-class Occupancy(_core.Record):
+class Occupancy(_core.Row):
     """The four counts that `sinfo` shows as `A/I/O/T`."""
 
     __slots__ = ()
@@ -3628,7 +3677,7 @@ class Occupancy(_core.Record):
         return _call("model.Occupancy.to_string", self)
 
 
-class Partition(_core.Record):
+class Partition(_core.Row):
     """A queue of jobs and the nodes that serve it: what `scontrol show partition` tells.
 
     An empty allow or deny list is no rule. Where both are set, Slurm reads only the allow list.
@@ -3827,12 +3876,14 @@ class Partition(_core.Record):
         """The name of its topology. From v0.0.43."""
         return _call("model.Partition.topology", self)
 
+    _special_columns = (("max_time", "time_limit"), ("default_time", "time_limit"), ("over_time_limit", "time_limit"), ("suspend_time", "time_limit"), ("suspend_timeout", "time_limit"), ("resume_timeout", "time_limit"),)
+
     def has_flag(self, flag: PartitionFlag | str) -> bool | None:
         """Whether a flag is set, or `None` if the server does not tell."""
         return _call("model.Partition.has_flag", self, flag)
 
 
-class PartitionSummary(_core.Record):
+class PartitionSummary(_core.Row):
     """How busy the nodes of one partition are: a line of `sinfo --summarize`, with CPUs and GPUs."""
 
     __slots__ = ()
@@ -3921,7 +3972,7 @@ class Release(_core.Text, _core.Record):
         self._handle = _call("model.Release.new", major, minor)._handle
 
 
-class Reservation(_core.Record):
+class Reservation(_core.Row):
     """Resources set aside for a time: what `scontrol show reservation` tells.
 
     In the lists of who may use it, a name with a leading `-` is one who may not.
@@ -4021,12 +4072,12 @@ class Reservation(_core.Record):
         """With the flag `PURGE_COMP`, how long it may stay unused."""
         return _call("model.Reservation.purge_after", self)
 
-    def is_active(self, time: datetime.datetime) -> bool:
+    def is_active(self, time: datetime.datetime | datetime.date) -> bool:
         """Whether it is in force at this time."""
         return _call("model.Reservation.is_active", self, time)
 
 
-class Step(_core.Record):
+class Step(_core.Row):
     """A part of a job's run: its script, or one call of `srun`.
 
     What it used is recorded when it ends, and only if the site gathers it (`JobAcctGatherType`).
@@ -4210,7 +4261,7 @@ class Step(_core.Record):
         return _call("model.Step.to_string", self)
 
 
-class Submitted(_core.Record):
+class Submitted(_core.Row):
     """A job that Slurm has accepted, and what there is to tell its user."""
 
     __slots__ = ()
@@ -4237,7 +4288,7 @@ class Submitted(_core.Record):
         self._handle = _call("model.Submitted.new", id)._handle
 
 
-class Usage(_core.Record):
+class Usage(_core.Row):
     """Who was allocated how much in a period: `sreport cluster AccountUtilizationByUser`."""
 
     __slots__ = ()

@@ -115,7 +115,7 @@ class Declaration(_core.Object):
         return _call("provision.Declaration.from_file", path)
 
 
-class SettingChange(_core.Record):
+class SettingChange(_core.Row):
     """The old and new value of one setting, written as in a provisioning file."""
 
     __slots__ = ()
@@ -158,7 +158,7 @@ class Export(_core.Record):
         return _call("provision.Export.is_partial", self)
 
 
-class Plan(_core.Record):
+class Plan(_core.Row):
     """The changes that would make the database match a `Declaration`, in the order they are made.
 
     Its text is a diff. Its JSON is `{cluster, changed, changes, notes}`, which leaves out the
@@ -200,7 +200,7 @@ class Plan(_core.Record):
         return _call("provision.Plan.with_declaration", self, declaration)
 
 
-class Report(_core.Record):
+class Report(_core.Row):
     """What came of applying a `Plan`.
 
     Its JSON is the plan's, with an `outcome` in each change and an `error`, which is a message or
@@ -233,8 +233,10 @@ class Report(_core.Record):
         """Fails unless the database now matches the declaration."""
         _call("provision.Report.into_result", self)
 
+    _pair = ("step", "outcome")
 
-class Step(_core.Record):
+
+class Step(_core.Row):
     """One change to one record. Its text is a heading, and a line for each setting and note."""
 
     __slots__ = ()

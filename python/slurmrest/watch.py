@@ -164,7 +164,7 @@ class WatcherOptions(typing.TypedDict, total=False):
     """
 
 
-class Status(_core.Record):
+class Status(_core.Row):
     """The state of a watched job or, once it is finished, its outcome."""
 
     __slots__ = ()

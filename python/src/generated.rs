@@ -34,7 +34,7 @@ from_object!(RequestRecord);
 dataclass! { [] SlurmError, "slurmrest.errors.SlurmError",
     Self { number, text, description, .. } => [number, text, description];
 }
-words!(ErrorKind, "slurmrest.errors.ErrorKind", Authentication = "authentication", Permission = "permission", NotFound = "not_found", AlreadyExists = "already_exists", Unavailable = "unavailable", Unsupported = "unsupported", Rejected = "rejected", Decode = "decode", InvalidInput = "invalid_input", Internal = "internal");
+words!(ErrorKind, "slurmrest.errors.ErrorKind", Authentication = "authentication", Permission = "permission", NotFound = "not_found", AlreadyExists = "already_exists", Unavailable = "unavailable", Unsupported = "unsupported", Rejected = "rejected", Decode = "decode", InvalidInput = "invalid_input", Internal = "internal", TimedOut = "timed_out");
 impl Configure for model::AccountSettings {
     fn configure(self, keywords: &mut Keywords) -> Result<Self> {
         let mut this = self;
@@ -119,12 +119,12 @@ impl Configure for model::JobSettings {
     fn configure(self, keywords: &mut Keywords) -> Result<Self> {
         let mut this = self;
         if let Some(limit) = keywords.take::<model::TimeChange>("time_limit")? { this = this.time_limit(limit); }
-        if let Some(name) = keywords.take::<String>("partition")? { this = this.partition(name); }
+        if let Some(name) = keywords.take::<Names>("partition")? { this = methods::job_settings::partition(this, name); }
         if let Some(name) = keywords.take::<String>("qos")? { this = this.qos(name); }
         if let Some(name) = keywords.take::<String>("account")? { this = this.account(name); }
         if let Some(name) = keywords.take::<String>("name")? { this = this.name(name); }
         if let Some(text) = keywords.take::<String>("comment")? { this = this.comment(text); }
-        if let Some(condition) = keywords.take::<String>("dependency")? { this = this.dependency(condition); }
+        if let Some(condition) = keywords.take::<Dependency>("dependency")? { this = methods::job_settings::dependency(this, condition); }
         if let Some(amount) = keywords.take::<i32>("nice")? { this = this.nice(amount); }
         if let Some(time) = keywords.take::<When>("begin")? { this = methods::job_settings::begin(this, time); }
         if let Some(tasks) = keywords.take::<model::Limit<u32>>("array_throttle")? { this = this.array_throttle(tasks); }
@@ -245,7 +245,6 @@ handle!(model::TaskUsage, false, "slurmrest.model.TaskUsage");
 handle!(model::TrackedResource, false, "slurmrest.model.TrackedResource");
 handle!(model::Wckey, false, "slurmrest.model.Wckey");
 handle!(model::ArrayTasks, false, "slurmrest.model.ArrayTasks");
-from_object_or_text!(model::ArrayTasks);
 handle!(model::Enforcement, false, "slurmrest.model.Enforcement");
 from_object_or_text!(model::Enforcement);
 handle!(model::ExitStatus, false, "slurmrest.model.ExitStatus");
@@ -498,6 +497,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("Client.admin_level", |call| { let this = call.shared::<Client>()?; let user = call.next::<String>()?; call.task(async move { Ok(this.admin_level(&user).await?) }) }),
     ("Client.account_subtree", |call| { let this = call.shared::<Client>()?; let mut keywords = call.keywords()?; let filter = model::AssociationFilter::default().configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.account_subtree(filter).await?) }) }),
     ("Client.share_subtree", |call| { let this = call.shared::<Client>()?; let mut keywords = call.keywords()?; let filter = model::AssociationFilter::default().configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.share_subtree(filter).await?) }) }),
+    ("Client.raw_request", |call| { let this = call.shared::<Client>()?; let method = call.next::<String>()?; let path = call.next::<String>()?; let query = call.next::<Option<BTreeMap<String, Argument>>>()?; let body = call.next::<Option<Value>>()?; call.task(async move { Ok(methods::client::raw_request(&this, &method, &path, query, body).await?) }) }),
     ("ClientBuilder.from_env", |call| { call.run(|| Ok(ClientBuilder::from_env())) }),
     ("ClientBuilder.connect", |call| { let this = call.owned::<ClientBuilder>()?; call.task(async move { Ok(this.connect().await?) }) }),
     ("ClientBuilder.build", |call| { let this = call.owned::<ClientBuilder>()?; call.run(|| Ok(this.build()?)) }),
@@ -512,24 +512,24 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("RequestRecord.serialize", |call| call.serialize::<RequestRecord>()),
     ("RequestRecord.deserialize", |call| call.deserialize::<RequestRecord>()),
     ("model.JobSpec.script", |call| { let text = call.next::<String>()?; call.run(|| Ok(model::JobSpec::script(text))) }),
-    ("model.JobSpec.command", |call| { let command = call.next::<String>()?; call.run(|| Ok(model::JobSpec::command(command))) }),
-    ("model.JobSpec.option", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; let value = call.next::<String>()?; call.reply(this.option(&name, value)) }),
+    ("model.JobSpec.command", |call| { let command = call.next::<Command>()?; call.run(|| Ok(methods::job_spec::command(command))) }),
+    ("model.JobSpec.option", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; let value = call.next::<OptionValue>()?; call.reply(methods::job_spec::option(this, &name, value)?) }),
     ("model.JobSpec.field", |call| { let this = call.owned::<model::JobSpec>()?; let key = call.next::<String>()?; let value = call.next::<Value>()?; call.reply(this.field(&key, value)) }),
     ("model.JobSpec.next_component", |call| { let this = call.owned::<model::JobSpec>()?; call.reply(this.next_component()) }),
-    ("model.JobSpec.env", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; let value = call.next::<String>()?; call.reply(this.env(name, value)) }),
-    ("model.JobSpec.args", |call| { let this = call.owned::<model::JobSpec>()?; let arguments = call.next::<Vec<String>>()?; call.reply(this.args(arguments)) }),
+    ("model.JobSpec.env", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; let value = call.next::<Argument>()?; call.reply(methods::job_spec::env(this, &name, value)) }),
+    ("model.JobSpec.args", |call| { let this = call.owned::<model::JobSpec>()?; let arguments = call.next::<Vec<Argument>>()?; call.reply(methods::job_spec::args(this, arguments)) }),
     ("model.JobSpec.name", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; call.reply(this.name(name)) }),
-    ("model.JobSpec.partition", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; call.reply(this.partition(name)) }),
+    ("model.JobSpec.partition", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<Names>()?; call.reply(methods::job_spec::partition(this, name)) }),
     ("model.JobSpec.account", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; call.reply(this.account(name)) }),
     ("model.JobSpec.qos", |call| { let this = call.owned::<model::JobSpec>()?; let name = call.next::<String>()?; call.reply(this.qos(name)) }),
-    ("model.JobSpec.time_limit", |call| { let this = call.owned::<model::JobSpec>()?; let limit = call.next::<model::Limit<model::TimeSpan>>()?; call.reply(methods::job_spec::time_limit(this, limit)) }),
+    ("model.JobSpec.time_limit", |call| { let this = call.owned::<model::JobSpec>()?; let limit = call.next::<TimeLimit>()?; call.reply(methods::job_spec::time_limit(this, limit)) }),
     ("model.JobSpec.nodes", |call| { let this = call.owned::<model::JobSpec>()?; let count = call.next::<u32>()?; call.reply(this.nodes(count)) }),
     ("model.JobSpec.tasks", |call| { let this = call.owned::<model::JobSpec>()?; let count = call.next::<u32>()?; call.reply(this.tasks(count)) }),
     ("model.JobSpec.cpus_per_task", |call| { let this = call.owned::<model::JobSpec>()?; let count = call.next::<u16>()?; call.reply(this.cpus_per_task(count)) }),
     ("model.JobSpec.memory", |call| { let this = call.owned::<model::JobSpec>()?; let amount = call.next::<model::Memory>()?; call.reply(this.memory(amount)) }),
     ("model.JobSpec.gpus", |call| { let this = call.owned::<model::JobSpec>()?; let count = call.next::<u32>()?; call.reply(this.gpus(count)) }),
-    ("model.JobSpec.array", |call| { let this = call.owned::<model::JobSpec>()?; let tasks = call.next::<model::ArrayTasks>()?; call.reply(this.array(tasks)) }),
-    ("model.JobSpec.dependency", |call| { let this = call.owned::<model::JobSpec>()?; let condition = call.next::<String>()?; call.reply(this.dependency(condition)) }),
+    ("model.JobSpec.array", |call| { let this = call.owned::<model::JobSpec>()?; let tasks = call.next::<Indices>()?; call.reply(methods::job_spec::array(this, tasks)) }),
+    ("model.JobSpec.dependency", |call| { let this = call.owned::<model::JobSpec>()?; let condition = call.next::<Dependency>()?; call.reply(methods::job_spec::dependency(this, condition)) }),
     ("model.JobSpec.begin", |call| { let this = call.owned::<model::JobSpec>()?; let time = call.next::<When>()?; call.reply(methods::job_spec::begin(this, time)) }),
     ("model.JobSpec.hold", |call| { let this = call.owned::<model::JobSpec>()?; call.reply(this.hold()) }),
     ("model.JobSpec.working_directory", |call| { let this = call.owned::<model::JobSpec>()?; let path = call.next::<PathBuf>()?; call.reply(this.working_directory(path)) }),
@@ -538,6 +538,10 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.JobSpec.file", |call| { let path = call.next::<PathBuf>()?; call.run(|| Ok(model::JobSpec::file(path)?)) }),
     ("model.JobSpec.value_of", |call| { let this = call.shared::<model::JobSpec>()?; let name = call.next::<String>()?; call.reply(this.value_of(&name)?) }),
     ("model.JobSpec.inherit", |call| { let this = call.owned::<model::JobSpec>()?; call.reply(this.inherit()?) }),
+    ("model.JobSpec.to_string", |call| { let this = call.shared::<model::JobSpec>()?; call.reply(this.to_string()) }),
+    ("model.JobSpec._equals", |call| { let this = call.shared::<model::JobSpec>()?; let other = call.next::<model::JobSpec>()?; let mut keywords = call.keywords()?; let other = other.configure(&mut keywords)?; keywords.finish()?; call.reply(methods::job_spec::_equals(&this, other)) }),
+    ("model.JobSpec.serialize", |call| call.serialize::<model::JobSpec>()),
+    ("model.JobSpec.deserialize", |call| call.deserialize::<model::JobSpec>()),
     ("model.Account.name", |call| call.field(|this: &model::Account| &this.name)),
     ("model.Account.description", |call| call.field(|this: &model::Account| &this.description)),
     ("model.Account.organization", |call| call.field(|this: &model::Account| &this.organization)),

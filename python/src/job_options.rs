@@ -1,6 +1,6 @@
 //! The keyword arguments of `submit`: sbatch's long options, and the crate's other names for them.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use pyo3::{
     prelude::*,
@@ -9,7 +9,10 @@ use pyo3::{
 use slurmrest::model::{JobSpec, Memory, SbatchOption, TimeSpan, Timestamp};
 
 use crate::{
-    convert::{FromPython, When, is_memory, number_or_text},
+    convert::{
+        Argument, Dependency, FromPython, Indices, Names, When, is_collection, is_memory,
+        is_unlimited, number_or_text, pairs,
+    },
     error::{Result, invalid_input, wrong_type},
     keywords::{Configure, Keywords},
     methods,
@@ -17,20 +20,47 @@ use crate::{
 
 /// The options that Slurm reads as having no bound when they are zero or -1.
 const BOUNDS: [&str; 5] = ["time", "time-min", "mem", "mem-per-cpu", "mem-per-gpu"];
+/// The options that take a list with commas, of which there must be at least one item.
+const CHOICES: &str = "clusters export nodelist partition propagate qos reservation";
+/// Those for which an empty list is the same as none.
+const LISTS: &str = "acctg-freq exclude gres-flags hint mail-type mail-user profile";
+/// Those that also take a mapping to counts, such as `{"gpu": 2}`.
+const COUNTS: &str = "gpus gpus-per-node gpus-per-socket gpus-per-task gres licenses";
+/// Those that take features, which must all be there.
+const FEATURES: &str = "batch constraint prefer";
+
+/// The value of an option that is named by another argument.
+pub struct OptionValue(Py<PyAny>);
+
+impl FromPython for OptionValue {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        Ok(Self(value.clone().unbind()))
+    }
+}
+
+impl OptionValue {
+    pub fn set_on(self, spec: JobSpec, name: &str) -> Result<JobSpec> {
+        let name = name.trim_start_matches('-');
+        let option = Python::attach(|py| option(name, self.0.bind(py)))?;
+        Ok((option.into_iter()).fold(spec, |spec, (name, text)| spec.option(&name, text)))
+    }
+}
 
 impl Configure for JobSpec {
     fn configure(mut self, keywords: &mut Keywords) -> Result<Self> {
-        self = apply::<String>(self, keywords, "name", Self::name)?;
+        self = apply(self, keywords, "name", |spec, Argument(name)| {
+            spec.name(name)
+        })?;
         self = apply(self, keywords, "time_limit", methods::job_spec::time_limit)?;
         self = apply(self, keywords, "tasks", Self::tasks)?;
         self = apply::<Memory>(self, keywords, "memory", Self::memory)?;
         self = apply::<PathBuf>(self, keywords, "working_directory", |spec, path| {
             spec.working_directory(path.display())
         })?;
-        self = apply::<Vec<String>>(self, keywords, "args", Self::args)?;
-        for (name, value) in keywords.take_pairs::<String, String>("env")? {
-            self = self.env(name, value);
-        }
+        self = apply::<Vec<Argument>>(self, keywords, "args", Self::args)?;
+        self = apply::<BTreeMap<String, Argument>>(self, keywords, "env", |spec, variables| {
+            (variables.into_iter()).fold(spec, |spec, (name, value)| spec.env(name, value))
+        })?;
         for (name, value) in keywords.take_rest(option)?.into_iter().flatten() {
             self = self.option(&name, value);
         }
@@ -70,9 +100,44 @@ fn option(keyword: &str, value: &Bound<'_, PyAny>) -> Result<Option<(String, Str
         (_, Some(true)) => String::new(),
         _ if value.is_instance_of::<PyString>() => String::from_python(value)?,
         ("begin" | "deadline", _) => When::from_python(value)?.0.to_string(),
+        ("time" | "time-min", _) if is_unlimited(value)? => "UNLIMITED".into(),
+        ("mem" | "mem-per-cpu" | "mem-per-gpu" | "tmp", _) if value.gt(0).unwrap_or(false) => {
+            Memory::from_python(value)?.to_string()
+        }
+        ("array", _) => Indices::from_python(value)?.0,
+        _ if is_collection(value) => match list_text(name, value)? {
+            text if text.is_empty() => return Ok(None),
+            text => text,
+        },
         _ => text_of(value, BOUNDS.contains(&name))?,
     };
     Ok(Some((name.to_owned(), text)))
+}
+
+fn list_text(name: &str, value: &Bound<'_, PyAny>) -> Result<String> {
+    let is_in = |names: &str| names.split(' ').any(|listed| listed == name);
+    let items = || Vec::<String>::from_python(value);
+    Ok(match name {
+        "dependency" => Dependency::from_python(value)?.0.unwrap_or_default(),
+        _ if value.hasattr("keys")? => {
+            if !is_in(COUNTS) {
+                return Err(wrong_type(value, "sbatch's text"));
+            }
+            let counts = pairs::<String, u64>(value)?.into_iter();
+            Vec::from_iter(counts.map(|(name, count)| format!("{name}:{count}"))).join(",")
+        }
+        _ if is_in(CHOICES) => Names::from_python(value)?.0,
+        _ if is_in(LISTS) || is_in(COUNTS) => items()?.join(","),
+        _ if is_in(FEATURES) => {
+            let features = items()?;
+            if features.len() > 1 && features.iter().any(|feature| feature.contains('|')) {
+                let message = "a list means all of its features; to use `|`, give one text";
+                return Err(invalid_input(message));
+            }
+            features.join("&")
+        }
+        _ => return Err(wrong_type(value, "one value, or sbatch's text for it")),
+    })
 }
 
 /// As in sbatch, a name may be shortened.

@@ -24,6 +24,7 @@ use pyo3::prelude::*;
 /// What the generated code refers to.
 mod prelude {
     pub use std::{
+        collections::BTreeMap,
         ffi::OsString,
         path::PathBuf,
         str::FromStr,
@@ -38,10 +39,14 @@ mod prelude {
     pub(crate) use crate::{
         call::NativeFunction,
         callback::{Callback, Function},
-        convert::{FromPython, IntoPython, When, collect_bounded, macros::*},
+        convert::{
+            Argument, Command, Dependency, FromPython, Indices, IntoPython, Names, TimeLimit, When,
+            collect_bounded, macros::*,
+        },
         error::Result,
         handle::Class,
         items::Items,
+        job_options::OptionValue,
         keywords::{Configure, Keywords},
         methods,
     };

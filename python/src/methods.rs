@@ -14,7 +14,7 @@ use slurmrest::{
     mock::Server,
     model::{
         HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit, Memory, MemoryPer,
-        Node, PartitionSummary, ReservationSettings, Steps, TimeSpan, Timestamp, Usage,
+        Node, PartitionSummary, ReservationSettings, Steps, Timestamp, Usage,
     },
     provision::{Plan, Report},
     watch::{Status, Watcher},
@@ -83,6 +83,19 @@ pub mod client {
         Ok(this.job_records(ids, steps).await?)
     }
 
+    /// `query` has each parameter's text, and `body` is sent as JSON.
+    pub async fn raw_request(
+        this: &Client,
+        method: &str,
+        path: &str,
+        query: Option<BTreeMap<String, Argument>>,
+        body: Option<Value>,
+    ) -> Result<Value> {
+        let query =
+            Vec::from_iter((query.iter().flatten()).map(|(key, value)| (&**key, &*value.0)));
+        Ok((this.raw_request(method, path, &query, body.as_ref())).await?)
+    }
+
     pub async fn apply(this: &Client, plan: &Plan, progress: Option<Callback<usize>>) -> Report {
         this.apply(plan, Callback::or_nothing(progress)).await
     }
@@ -112,12 +125,53 @@ pub mod watcher {
 pub mod job_spec {
     use super::*;
 
-    /// `UNLIMITED` asks for no limit too.
-    pub fn time_limit(this: JobSpec, limit: Limit<TimeSpan>) -> JobSpec {
-        match limit {
-            Limit::At(limit) => this.time_limit(limit),
-            Limit::Unlimited => this.option("time", limit),
+    pub fn command(command: Command) -> JobSpec {
+        match command {
+            Command::Line(line) => JobSpec::command(line),
+            Command::Words(words) => JobSpec::command(words),
         }
+    }
+
+    /// It takes the same values as the keywords of `submit`.
+    pub fn option(this: JobSpec, name: &str, value: OptionValue) -> Result<JobSpec> {
+        value.set_on(this, name)
+    }
+
+    pub fn env(this: JobSpec, name: &str, value: Argument) -> JobSpec {
+        this.env(name, value)
+    }
+
+    pub fn args(this: JobSpec, arguments: Vec<Argument>) -> JobSpec {
+        this.args(arguments)
+    }
+
+    pub fn partition(this: JobSpec, name: Names) -> JobSpec {
+        this.partition(name.0)
+    }
+
+    /// A number is minutes. `UNLIMITED` asks for no limit too.
+    pub fn time_limit(this: JobSpec, limit: TimeLimit) -> JobSpec {
+        match limit.0 {
+            Limit::At(limit) => this.time_limit(limit),
+            Limit::Unlimited => this.option("time", limit.0),
+        }
+    }
+
+    /// It may also be a `range`, or a list of indices.
+    pub fn array(this: JobSpec, tasks: Indices) -> JobSpec {
+        this.array(tasks.0)
+    }
+
+    /// A list of jobs means `afterok` for each. A mapping names the kind: `{"afterany": [41, 42]}`.
+    pub fn dependency(this: JobSpec, condition: Dependency) -> JobSpec {
+        match condition {
+            Dependency(Some(condition)) => this.dependency(condition),
+            Dependency(None) => this,
+        }
+    }
+
+    pub fn _equals(this: &JobSpec, other: JobSpec) -> bool {
+        *this == other
     }
 
     /// A `timedelta` counts from now.
@@ -128,6 +182,15 @@ pub mod job_spec {
 
 pub mod job_settings {
     use super::*;
+
+    pub fn partition(this: JobSettings, name: Names) -> JobSettings {
+        this.partition(name.0)
+    }
+
+    /// A list of jobs means `afterok` for each, and an empty one removes the dependency.
+    pub fn dependency(this: JobSettings, condition: Dependency) -> JobSettings {
+        this.dependency(condition.0.unwrap_or_default())
+    }
 
     /// The memory of a pending job on each node: `--mem`.
     pub fn mem(this: JobSettings, amount: Memory) -> JobSettings {

@@ -101,7 +101,7 @@ def test_changing_and_cancelling_jobs(slurm_mock, slurm):
 
 @pytest.mark.parametrize(
     ("change", "minutes"),
-    [("+30", 90), ("+=1:00:00", 120), ("-10", 50), ("45", 45), (timedelta(hours=2), 120)],
+    [("+30", 90), ("+=1:00:00", 120), ("-10", 50), ("45", 45), (45, 45), (timedelta(hours=2), 120)],
 )
 def test_a_length_is_set_added_to_or_subtracted_from(admin, change, minutes):
     job = admin.submit(SCRIPT, partition="open", time="60")
@@ -121,9 +121,9 @@ def test_a_time_limit_is_lifted(admin):
     assert admin.job(job)[0].time_limit is UNLIMITED
 
 
-@pytest.mark.parametrize("change", [None, True, False, -10, -0.5, 30, timedelta(seconds=-1)])
+@pytest.mark.parametrize("change", [None, True, False, -10, -0.5, 0, timedelta(seconds=-1)])
 def test_only_text_subtracts(admin, change):
-    refusal = slurmrest.InvalidInputError if isinstance(change, timedelta) else TypeError
+    refusal = slurmrest.InvalidInputError if type(change) in (int, timedelta) else TypeError
     with pytest.raises(refusal, match='^time_limit: .*"-10"'):
         admin.change_job(5, time_limit=change)
     with pytest.raises(refusal, match='^duration: .*"-10"'):
@@ -289,3 +289,10 @@ def test_one_clusters_failure_leaves_the_others_answers(slurm):
     assert [(it.label, it.error.kind) for it in asked.failures] == [("old", "unavailable")]
     with pytest.raises(ZeroDivisionError):
         clusters.ask(lambda member: 1 / 0)
+
+
+def test_a_raw_request(slurm_mock, admin):
+    admin.raw_request("POST", "slurm/job/5", body={"comment": "by hand"})
+    reply = admin.raw_request("GET", "/slurmdb/v0.0.44/jobs", query={"step": 2})
+    assert [job["name"] for job in reply["jobs"]] == ["failed"]
+    assert admin.job(5)[0].comment == "by hand"

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import dataclasses
 import graphlib
 import json
 import pickle
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 
 import slurmrest
+from slurmrest import _core
 
 STORED = Path(__file__).parent / "stored"
 RESULTS = [json.loads(line) for line in (STORED / "0.2.0.jsonl").read_text().splitlines()]
@@ -38,13 +40,23 @@ def test_what_0_2_0_stored_still_loads(stored):
     # The pickle of a record holds its `to_json`, which `from_json` reads.
     result = pickle.loads(stored["pickle"].encode("latin-1"))
     assert type(result) is pkgutil.resolve_name(stored["class"])
-    value = str(result) if isinstance(stored["value"], str) else result.to_dict()
-    _assert_holds(json.loads(json.dumps(value, default=str)), stored["value"])
+    value = str(result) if isinstance(stored["value"], str) else _attributes(result, is_top=True)
+    _assert_holds(json.loads(json.dumps(value, default=_attributes)), stored["value"])
+
+
+def _attributes(value, is_top=False):
+    """What `to_dict` of 0.2.0 made of a value, which is how the stored ones are described."""
+    if dataclasses.is_dataclass(value):
+        return vars(value)
+    if not isinstance(value, _core.Record) or isinstance(value, _core.Text) and not is_top:
+        return str(value)
+    return {name: getattr(value, name) for name in value._fields} or json.loads(value.to_json())
 
 
 def _assert_holds(new, old):
     """`new` is `old`, but may have more keys."""
     if isinstance(old, dict):
+        assert isinstance(new, dict)
         for key in old.keys() - set().union(*REMOVED.values()):
             _assert_holds(new[key], old[key])
     elif isinstance(old, list):

@@ -2,7 +2,10 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use pyo3::{prelude::*, types::PyString};
+use pyo3::{
+    prelude::*,
+    types::{PyList, PyString, PyTuple},
+};
 use slurmrest::{
     Client,
     auth::{TokenSource, UserIds},
@@ -11,10 +14,11 @@ use slurmrest::{
     provision::Record,
 };
 
-use super::{FromPython, macros::from_object_or_text};
+use super::{Command, FromPython, macros::from_object_or_text};
 use crate::{
     error::{Result, not_one_of, wrong_type},
     handle::{Class, Handle},
+    methods,
 };
 
 from_object_or_text!(UserIds);
@@ -73,7 +77,7 @@ impl FromPython for Record {
     }
 }
 
-/// A script's text, or its path.
+/// A script's text, its path, or a program and its arguments.
 impl FromPython for JobSpec {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
         if value.is_instance_of::<PyString>() {
@@ -81,6 +85,8 @@ impl FromPython for JobSpec {
         } else if value.hasattr("__fspath__")? {
             let path = PathBuf::from_python(value)?;
             Ok(value.py().detach(|| Self::file(path))?)
+        } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {
+            Command::from_python(value).map(methods::job_spec::command)
         } else {
             instance(value)
         }

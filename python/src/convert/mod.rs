@@ -3,11 +3,13 @@
 //! PyO3's own traits cannot be implemented here for the crate's types, so there are two more.
 
 mod classes;
+mod job;
 pub mod macros;
 mod model;
 mod standard;
 
-pub use model::{When, is_memory};
+pub use job::{Argument, Command, Dependency, Indices, Names, is_collection};
+pub use model::{TimeLimit, When, is_memory, is_unlimited};
 use pyo3::{prelude::*, sync::PyOnceLock};
 pub use standard::{collect_bounded, number_or_text, pairs};
 

@@ -5,20 +5,26 @@ use std::any::TypeId;
 use pyo3::{
     exceptions::PyTypeError,
     prelude::*,
-    types::{PyDateTime, PyDelta, PyString, PyTzInfo},
+    types::{PyDate, PyDateTime, PyDelta, PyFloat, PyString, PyTzInfo},
 };
 use slurmrest::model::{
     ApiVersion, AssociationKey, Change, Fairshare, Gres, JobId, Limit, Memory, Signal, TimeChange,
     TimeSpan, Timestamp, Tres, TresChange,
 };
 
-use super::{FromPython, Import, IntoPython, number_or_text, pairs, standard::dict};
+use super::{
+    FromPython, Import, IntoPython, number_or_text, pairs,
+    standard::{dict, is_integer},
+};
 use crate::error::{Result, invalid_input, wrong_type};
 
 static ASSOCIATION_KEY: Import = Import::new("slurmrest._values.AssociationKey");
 static MEMORY: Import = Import::new("slurmrest._values.Memory");
 static UNLIMITED: Import = Import::new("slurmrest._values.UNLIMITED");
+static UNLIMITED_TIME: Import = Import::new("slurmrest._core.UNLIMITED_TIME");
 
+/// No node has this many MiB, whereas few jobs ask for fewer bytes.
+const LIKELY_BYTES: u64 = 1 << 26;
 /// The seconds from the first to the last that a `datetime` can hold.
 const DATETIME_RANGE: (i64, i64) = (-62_135_596_800, 253_402_300_799);
 
@@ -49,12 +55,47 @@ pub fn is_memory(value: &Bound<'_, PyAny>) -> PyResult<bool> {
     value.is_instance(MEMORY.get(value.py())?)
 }
 
-/// As everywhere in Python, a `datetime` without a zone is in local time.
-pub(super) fn unix_seconds(value: &Bound<'_, PyAny>) -> Result<f64> {
-    if !value.is_instance_of::<PyDateTime>() {
-        return Err(wrong_type(value, "a datetime"));
+/// Whether it is `UNLIMITED`, or what stands for that in a table.
+pub fn is_unlimited(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let py = value.py();
+    if let Ok(number) = value.cast::<PyFloat>() {
+        return Ok(number.value() == f64::INFINITY);
     }
-    Ok(value.call_method0("timestamp")?.extract()?)
+    let is_longest = value.is_instance_of::<PyDelta>() && value.eq(UNLIMITED_TIME.get(py)?)?;
+    Ok(is_longest || value.is(UNLIMITED.get(py)?))
+}
+
+/// As everywhere in Python, a `datetime` without a zone is in local time. A `date` is its start.
+pub(super) fn unix_seconds(value: &Bound<'_, PyAny>) -> Result<f64> {
+    static DATETIME: Import = Import::new("datetime.datetime");
+    let time = if value.is_instance_of::<PyDateTime>() {
+        value.clone()
+    } else if value.is_instance_of::<PyDate>() {
+        let day = value.call_method0("toordinal")?;
+        (DATETIME.get(value.py())?).call_method1("fromordinal", (day,))?
+    } else {
+        return Err(wrong_type(value, "a datetime or a date"));
+    };
+    Ok(time.call_method0("timestamp")?.extract()?)
+}
+
+/// A number of minutes or MiB. Slurm reads zero and less as no limit, which is seldom meant.
+fn positive_number(value: &Bound<'_, PyAny>, hint: &str) -> Result<Option<u64>> {
+    if !is_integer(value)? {
+        return Ok(None);
+    }
+    match u64::try_from(i64::from_python(value)?) {
+        Ok(number) if number > 0 => Ok(Some(number)),
+        _ => Err(invalid_input(format!("it must be more than zero; {hint}"))),
+    }
+}
+
+fn minutes(value: &Bound<'_, PyAny>, hint: &str) -> Result<Option<TimeSpan>> {
+    if is_memory(value)? {
+        return Ok(None);
+    }
+    let minutes = positive_number(value, hint)?;
+    Ok(minutes.map(|minutes| TimeSpan::from_secs(minutes.saturating_mul(60))))
 }
 
 fn text(value: &Bound<'_, PyAny>, expected: &str) -> Result<String> {
@@ -84,7 +125,7 @@ pub struct When(pub Timestamp);
 
 impl FromPython for When {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
-        if value.is_instance_of::<PyDateTime>() {
+        if value.is_instance_of::<PyDate>() {
             return Timestamp::from_python(value).map(Self);
         }
         if !value.is_instance_of::<PyDelta>() {
@@ -103,7 +144,7 @@ impl IntoPython for TimeSpan {
     }
 }
 
-/// A bare number is refused, since Slurm would read minutes and Python seconds.
+/// A bare number is refused, since Slurm reads minutes in some settings and seconds in others.
 impl FromPython for TimeSpan {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
         if value.is_instance_of::<PyDelta>() {
@@ -115,12 +156,29 @@ impl FromPython for TimeSpan {
     }
 }
 
-/// Only text has a sign. A negative `timedelta` is more likely a deadline that has passed.
+/// A job's time limit. A number is minutes, as for sbatch.
+pub struct TimeLimit(pub Limit<TimeSpan>);
+
+impl FromPython for TimeLimit {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        match minutes(value, "for no limit, give UNLIMITED")? {
+            Some(length) => Ok(Self(Limit::At(length))),
+            None => Limit::from_python(value).map(Self),
+        }
+    }
+}
+
+/// A number is minutes, as for scontrol. Only text has a sign. A negative `timedelta` is more likely a deadline that has passed.
 impl FromPython for TimeChange {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if is_unlimited(value)? {
+            return Ok("UNLIMITED".parse()?);
+        }
+        if let Some(length) = minutes(value, "to subtract, give text such as \"-10\"")? {
+            return Ok(length.into());
+        }
         if !value.is_instance_of::<PyDelta>() {
-            let expected =
-                "a timedelta, UNLIMITED, or text such as \"2:00:00\", \"+30\" or \"-10\"";
+            let expected = "a timedelta, whole minutes, UNLIMITED, or text such as \"2:00:00\", \"+30\" or \"-10\"";
             return Ok(text(value, expected)?.parse()?);
         }
         if value.getattr("days")?.lt(0)? {
@@ -139,13 +197,23 @@ impl IntoPython for Memory {
     }
 }
 
-/// A bare number is refused, since Slurm would read MiB and the model bytes.
+/// A bare number is MiB, as for Slurm's commands. Arithmetic on a `Memory` gives one of bytes.
 impl FromPython for Memory {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
         if is_memory(value)? {
             return u64::from_python(value).map(Self::from_bytes);
         }
-        Ok(text(value, "a Memory, or text such as \"16G\"")?.parse()?)
+        match positive_number(
+            value,
+            "for all of a node's memory, give `mem` the text \"0\"",
+        )? {
+            Some(number) if number >= LIKELY_BYTES => Err(invalid_input(format!(
+                "a number is MiB, and {number} looks like bytes; give slurmrest.Memory({number}), \
+                 or text such as \"16G\""
+            ))),
+            Some(mib) => Ok(Self::from_bytes(mib << 20)),
+            None => Ok(text(value, "a Memory, whole MiB, or text such as \"16G\"")?.parse()?),
+        }
     }
 }
 
@@ -160,7 +228,7 @@ impl<T: IntoPython> IntoPython for Limit<T> {
 
 impl<T: FromPython> FromPython for Limit<T> {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
-        if value.eq(UNLIMITED.get(value.py())?)? {
+        if is_unlimited(value)? || value.eq(UNLIMITED.get(value.py())?)? {
             return Ok(Self::Unlimited);
         }
         T::from_python(value).map(Self::At)
@@ -179,7 +247,7 @@ impl<T: FromPython + 'static> FromPython for Change<T> {
         let is_empty_text = value.is_instance_of::<PyString>() && value.is_empty()?;
         // The crate judges a text itself: it refuses an empty `parent`, which would mean root.
         let takes_text = TypeId::of::<T>() == TypeId::of::<String>();
-        if is_empty_text && !takes_text || value.is(UNLIMITED.get(value.py())?) {
+        if is_empty_text && !takes_text || is_unlimited(value)? {
             return Ok(Self::Clear);
         }
         T::from_python(value).map(Self::Set)

@@ -12,7 +12,7 @@ use pyo3::{
     IntoPyObjectExt,
     exceptions::PyOverflowError,
     prelude::*,
-    types::{PyBool, PyBytes, PyDelta, PyDict, PyInt, PyList, PyString},
+    types::{PyBool, PyBytes, PyDelta, PyDict, PyFloat, PyList, PyString},
 };
 
 use super::{FromPython, Import, IntoPython};
@@ -33,7 +33,8 @@ macro_rules! as_pyo3 {
                 if value.is_instance_of::<PyBool>() && stringify!($type) != "bool" {
                     return Err(wrong_type(value, "a number or text"));
                 }
-                value.extract().map_err(|error: PyErr| {
+                let whole = whole_number(value).filter(|_| stringify!($type).starts_with(['u', 'i']));
+                whole.as_ref().unwrap_or(value).extract().map_err(|error: PyErr| {
                     if error.is_instance_of::<PyOverflowError>(value.py()) {
                         invalid_input(format!("{value} is out of range"))
                     } else {
@@ -49,13 +50,23 @@ as_pyo3!(
     bool, char, u8, u16, u32, u64, usize, i32, i64, f64, String, OsString, PathBuf
 );
 
+/// pandas turns a column of integers into floats as soon as one is missing.
+fn whole_number<'py>(value: &Bound<'py, PyAny>) -> Option<Bound<'py, PyAny>> {
+    let is_whole = value.cast::<PyFloat>().ok()?.value().fract() == 0.0;
+    is_whole.then(|| value.call_method0("__int__").ok())?
+}
+
+pub(super) fn is_integer(value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    let is_number = value.hasattr("__index__")? || whole_number(value).is_some();
+    Ok(is_number && !value.is_instance_of::<PyBool>())
+}
+
 /// The text of a string, or the digits of an integer.
 pub fn number_or_text(value: &Bound<'_, PyAny>) -> Result<String> {
     if value.is_instance_of::<PyString>() {
         return String::from_python(value);
     }
-    let is_integer = value.is_instance_of::<PyInt>() || value.hasattr("__index__")?;
-    if !is_integer || value.is_instance_of::<PyBool>() {
+    if !is_integer(value)? {
         return Err(wrong_type(value, "int or str"));
     }
     Ok(i64::from_python(value)?.to_string())
@@ -162,14 +173,22 @@ impl<T: IntoPython + Clone> IntoPython for Arc<[T]> {
     }
 }
 
-/// One value counts as a list of one. A string is one value.
+/// One value counts as a list of one. A string is one value, and so is a result, such as a node.
 impl<T: FromPython> FromPython for Vec<T> {
     fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
         let is_text = value.is_instance_of::<PyString>() || value.is_instance_of::<PyBytes>();
+        static ROW: Import = Import::new("slurmrest._core.Row");
+        let is_one = is_text || value.is_instance(ROW.get(value.py())?)?;
         match value.try_iter() {
-            Ok(items) if !is_text => items.map(|item| T::from_python(&item?)).collect(),
+            Ok(items) if !is_one => items.map(|item| T::from_python(&item?)).collect(),
             _ => Ok(vec![T::from_python(value)?]),
         }
+    }
+}
+
+impl<K: FromPython + Ord, V: FromPython> FromPython for BTreeMap<K, V> {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        pairs(value).map(Self::from_iter)
     }
 }
 

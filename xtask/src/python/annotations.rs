@@ -35,6 +35,10 @@ pub fn argument(api: &Api, ty: &Type) -> Result<String> {
         };
         return Ok(template.replace("{}", &inner));
     }
+    if let ("BTreeMap", [key, value]) = (ty.name.as_str(), &ty.arguments[..]) {
+        let (key, value) = (argument(api, key)?, argument(api, value)?);
+        return Ok(format!("abc.Mapping[{key}, {value}]"));
+    }
     let Some(item) = api.item(ty) else {
         return untranslatable(ty);
     };

@@ -8,7 +8,9 @@ pub const FOREIGN: &str = "std::collections::BTreeMap std::ffi::OsString std::fm
     futures_util::Stream secrecy::SecretString serde_json::Value slurmrest::Error slurmrest::Result \
     slurmrest::model::CommandLine slurmrest::model::PathOrText \
     binding::callback::Callback binding::callback::Function binding::callback::PythonResult \
-    binding::convert::When binding::error::Result";
+    binding::convert::When binding::convert::TimeLimit binding::convert::Argument \
+    binding::convert::Command binding::convert::Names binding::convert::Indices \
+    binding::convert::Dependency binding::job_options::OptionValue binding::error::Result";
 
 /// The types that `python/src/convert/` converts, with their annotations as a result and as an
 /// argument. `{}` stands for a type's parameter.
@@ -22,8 +24,15 @@ pub const CONVERTED: &[(&str, &str, &str)] = &[
     ("Value", "typing.Any", "typing.Any"),
     ("T", "_T", "_T"),
     ("Duration", "datetime.timedelta", "datetime.timedelta | float"),
-    ("Instant model::Timestamp", "datetime.datetime", "datetime.datetime"),
-    ("When", "", "datetime.datetime | datetime.timedelta"),
+    ("Instant model::Timestamp", "datetime.datetime", "datetime.datetime | datetime.date"),
+    ("When", "", "datetime.datetime | datetime.date | datetime.timedelta"),
+    ("TimeLimit", "", "datetime.timedelta | int | str"),
+    ("Argument", "", "str | float | os.PathLike[str]"),
+    ("Command", "", "str | os.PathLike[str] | abc.Iterable[str | float | os.PathLike[str]]"),
+    ("Names", "", "str | abc.Iterable[str]"),
+    ("Indices", "", "slurmrest.model.ArrayTasks | str | abc.Iterable[int]"),
+    ("Dependency", "", "str | abc.Iterable[int | str] | abc.Mapping[str, int | str | abc.Iterable[int | str]]"),
+    ("OptionValue", "", "object"),
     ("Error", "slurmrest.errors.Error", "slurmrest.errors.Error"),
     ("Option", "{} | None", "{} | None"),
     ("Vec", "list[{}]", "{} | abc.Iterable[{}]"),
@@ -37,9 +46,9 @@ pub const CONVERTED: &[(&str, &str, &str)] = &[
     ("model::Fairshare", "int | typing.Literal[\"parent\"]", "int | typing.Literal[\"parent\"]"),
     ("model::JobId", "str", "int | str"),
     ("model::Limit", "{} | slurmrest.model.Unlimited", "{} | slurmrest.model.Unlimited"),
-    ("model::Memory", "slurmrest.model.Memory", "slurmrest.model.Memory | str"),
+    ("model::Memory", "slurmrest.model.Memory", "slurmrest.model.Memory | int | str"),
     ("model::Signal", "", "int | str"),
-    ("model::TimeChange", "", "datetime.timedelta | str"),
+    ("model::TimeChange", "", "datetime.timedelta | int | str"),
     ("model::TimeSpan", "datetime.timedelta", "datetime.timedelta | str"),
     ("model::Tres model::Gres", "dict[str, int]", ""),
     ("model::TresChange", "", "abc.Mapping[str, int | slurmrest.model.Clear] | str"),
@@ -51,7 +60,7 @@ const ALSO_ACCEPTED: &[(&str, &str)] = &[
     ("auth::TokenSource", "str | abc.Callable[[], str | abc.Awaitable[str]]"),
     ("clusters::Member", "slurmrest.client.Client | slurmrest.client.AsyncClient"),
     ("model::Hostlist", "str | abc.Iterable[str]"),
-    ("model::JobSpec", "str | os.PathLike[str]"),
+    ("model::JobSpec", "str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]]"),
 ];
 
 /// The annotations of a type in [`CONVERTED`].

@@ -12,7 +12,7 @@ const REWORDED: &[(&str, &str)] = &[
     ("a `tracing` warning", "a warning"),
     ("a range such as `0..4` or `0..=3`, ", ""),
     ("a `TimeSpan` or a `Duration`", "or a `timedelta`"),
-    (" A list is a program and its arguments, which arrive as they are.", ""),
+    ("is null where", "is `None` where"),
     ("`Authentication`", "`AuthenticationError`"),
     ("`InvalidInput`", "`InvalidInputError`"),
     ("`Permission`", "`PermissionError`"),
@@ -49,7 +49,7 @@ pub fn extend(docs: &str, paragraph: &str) -> String {
 }
 
 /// Leaves out Rust examples and the targets of links.
-fn translate(docs: &str) -> String {
+pub fn translate(docs: &str) -> String {
     let prose: String = docs.split("```").step_by(2).collect();
     let is_link_target = |line: &&str| line.starts_with('[') && line.contains("]: ");
     let lines = prose.lines().filter(|line| !is_link_target(line));

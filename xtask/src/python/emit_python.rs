@@ -8,7 +8,7 @@ use heck::ToShoutySnakeCase;
 use super::{
     HEADER,
     annotations::{self, argument, result},
-    api::{Api, Field, Form, Item, Role, Variant},
+    api::{Api, Field, Form, Item, Role, Type, Variant},
     docstrings::{docstring, indented},
     emit_method::{self, identifier},
 };
@@ -130,6 +130,7 @@ fn class(api: &Api, item: &Item, prefix: &str) -> Result<Class> {
     let is_text = item.method("to_string").is_some() && item.method("from_str").is_some();
     let (bases, mut members) = match item.role {
         Role::Record if is_text => ("_core.Text, _core.Record", properties(api, item)?),
+        Role::Record if !attributes(item).is_empty() => ("_core.Row", properties(api, item)?),
         Role::Record => ("_core.Record", properties(api, item)?),
         Role::Object => ("_core.Object", properties(api, item)?),
         Role::Dataclass if item.is_generic => {
@@ -139,6 +140,9 @@ fn class(api: &Api, item: &Item, prefix: &str) -> Result<Class> {
         Role::Words | Role::OpenWords => ("_core.Word", api.words(item).iter().map(word).collect()),
         Role::Connected | Role::Keywords => ("_tasks.Connected", Vec::new()),
     };
+    if matches!(item.role, Role::Record | Role::Dataclass) {
+        members.extend(special_columns(item));
+    }
     for method in item.calls() {
         let text = emit_method::method(api, item, method, prefix);
         members.extend(text.with_context(|| format!("in {}", method.name))?);
@@ -151,17 +155,46 @@ fn class(api: &Api, item: &Item, prefix: &str) -> Result<Class> {
     })
 }
 
-fn properties(api: &Api, item: &Item) -> Result<Vec<String>> {
+/// The name and type of each field, and of each method that becomes an attribute.
+fn attributes(item: &Item) -> Vec<(String, &Type)> {
+    let fields = (item.fields.iter()).map(|field| (identifier(&field.name), &field.ty));
     let getters = item.calls().filter(|call| call.form == Form::Attribute);
-    let names = (item.fields.iter().map(|field| &field.name)).chain(getters.map(|call| &call.name));
-    let names = String::from_iter(names.map(|name| format!("{:?}, ", identifier(name))));
+    Vec::from_iter(fields.chain(getters.map(|call| (identifier(&call.name), &call.output))))
+}
+
+/// Names the attributes whose value alone does not tell `to_dict` what to put in their column.
+fn special_columns(item: &Item) -> Option<String> {
+    let columns = attributes(item).into_iter().filter_map(|(name, ty)| {
+        let inner = ty.without("Option");
+        let kind = match (&*inner.name, &*inner.without("model::Limit").name) {
+            ("model::Limit", "model::TimeSpan") => "time_limit",
+            ("model::Fairshare", _) => "shares",
+            ("BTreeMap" | "model::Tres" | "model::Gres", _) if inner != ty => "optional_dict",
+            _ => return None,
+        };
+        Some(format!("({name:?}, {kind:?}), "))
+    });
+    let columns = String::from_iter(columns);
+    (!columns.is_empty()).then(|| format!("_special_columns = ({})\n", columns.trim_end()))
+}
+
+fn properties(api: &Api, item: &Item) -> Result<Vec<String>> {
+    let names = attributes(item).into_iter();
+    let names = String::from_iter(names.map(|(name, _)| format!("{name:?}, ")));
     let (key, names) = (item.key(""), names.trim_end());
     let mut members = vec![format!(
         "__slots__ = ()\n_key = {key:?}\n_fields = ({names})"
     )];
     for field in &item.fields {
+        // It hides the method that a row has as a mapping.
+        let is_override = ["get", "items", "keys", "values"].contains(&&*field.name);
+        let comment = if is_override {
+            "  # type: ignore[override]"
+        } else {
+            ""
+        };
         members.push(format!(
-            "@property\ndef {}(self) -> {}:\n{}    return _call({:?}, self)",
+            "@property\ndef {}(self) -> {}:{comment}\n{}    return _call({:?}, self)",
             identifier(&field.name),
             annotation(api, field)?,
             docstring(&field.docs, INDENT),

@@ -1,7 +1,8 @@
 //! Writes the Python package's classes, and the Rust that they call.
 //!
 //! Each type in the list ([`surface`]) is looked up in the source ([`modules`], [`load`]), and printed
-//! in both languages ([`emit_rust`], [`emit_python`]). What is listed and cannot be translated is an error.
+//! in both languages ([`emit_rust`], [`emit_python`]), with its JSON's [`schema`].
+//! What is listed and cannot be translated is an error.
 
 mod annotations;
 mod api;
@@ -13,6 +14,7 @@ mod emit_rust;
 mod load;
 mod macros;
 mod modules;
+mod schema;
 mod surface;
 mod syntax;
 #[cfg(test)]
@@ -46,6 +48,8 @@ impl Python {
         let handwritten = |name: &str| read(&format!("handwritten/{name}.py")).unwrap_or_default();
         let mut files = emit_python::files(&api, handwritten)?;
         files.push(("python/src/generated.rs".into(), emit_rust::file(&api)));
+        let schemas = schema::file(&modules, &api)?;
+        files.push(("python/slurmrest/_schemas.json".into(), schemas));
         files.retain(|(path, text)| {
             !fs::read_to_string(root().join(path)).is_ok_and(|committed| committed == *text)
         });

@@ -50,7 +50,7 @@ impl<'a> Scope<'a> {
         (scope.ty(&block.self_ty).name == path).then_some(scope)
     }
 
-    fn with(mut self, generics: &Generics, types: impl IntoIterator<Item = Type>) -> Self {
+    pub fn with(mut self, generics: &Generics, types: impl IntoIterator<Item = Type>) -> Self {
         let names = generics.type_params().map(|name| name.ident.to_string());
         self.parameters.extend(names.zip(types));
         self
@@ -134,7 +134,7 @@ impl<'a> Scope<'a> {
         Field { name, docs, ty }
     }
 
-    fn ty(&self, source: &syn::Type) -> Type {
+    pub fn ty(&self, source: &syn::Type) -> Type {
         match source {
             syn::Type::Path(source) => self.path(&source.path),
             syn::Type::Reference(source) => Type::new("&", [self.ty(&source.elem)]),
@@ -192,7 +192,7 @@ pub fn is_public(visibility: &Visibility) -> bool {
     matches!(visibility, Visibility::Public(_))
 }
 
-fn docs(attributes: &[Attribute]) -> String {
+pub fn docs(attributes: &[Attribute]) -> String {
     let comments = attributes.iter().filter(|line| line.path().is_ident("doc"));
     let lines = comments.filter_map(|line| text(&line.meta.require_name_value().ok()?.value));
     let lines: Vec<_> = lines
@@ -202,7 +202,7 @@ fn docs(attributes: &[Attribute]) -> String {
 }
 
 /// A string, or the first of several with `|` between them.
-fn text(expression: &Expr) -> Option<String> {
+pub fn text(expression: &Expr) -> Option<String> {
     match expression {
         Expr::Lit(syn::ExprLit {
             lit: Lit::Str(text),

@@ -1,0 +1,2 @@
+class Report:
+    _pair = ("step", "outcome")
