@@ -1078,7 +1078,7 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.share_subtree", self, keywords), self)
 
-    def raw_request(self, method: str, path: str, *, query: abc.Mapping[str, str | float | os.PathLike[str]] | None = None, body: typing.Any | None = None) -> typing.Any:
+    def raw_request(self, method: str, path: str, *, query: abc.Mapping[str, str | float | os.PathLike[str] | abc.Iterable[str | float | os.PathLike[str]]] | None = None, body: typing.Any | None = None) -> typing.Any:
         """Sends any request of slurmrestd's API, for what the other calls lack, and returns its reply.
 
         `path` is such as `slurm/v0.0.42/job/7`. Without a version, as in `slurm/diag`, it goes to the
@@ -1090,7 +1090,7 @@ class Client(_tasks.Connected):
         refused. So is a write to whatever matches a filter, since Slurm drops a filter that it does
         not know and then acts on everything.
 
-        `query` has each parameter's text, and `body` is sent as JSON.
+        A list in `query` repeats its key. `body` is sent as JSON.
         """
         return _tasks.wait(_call("Client.raw_request", self, method, path, query, body), self)
 
@@ -2060,7 +2060,7 @@ class AsyncClient(_tasks.Connected):
         """
         return await _tasks.wait_async(_call("Client.share_subtree", self, keywords), self)
 
-    async def raw_request(self, method: str, path: str, *, query: abc.Mapping[str, str | float | os.PathLike[str]] | None = None, body: typing.Any | None = None) -> typing.Any:
+    async def raw_request(self, method: str, path: str, *, query: abc.Mapping[str, str | float | os.PathLike[str] | abc.Iterable[str | float | os.PathLike[str]]] | None = None, body: typing.Any | None = None) -> typing.Any:
         """Sends any request of slurmrestd's API, for what the other calls lack, and returns its reply.
 
         `path` is such as `slurm/v0.0.42/job/7`. Without a version, as in `slurm/diag`, it goes to the
@@ -2072,7 +2072,7 @@ class AsyncClient(_tasks.Connected):
         refused. So is a write to whatever matches a filter, since Slurm drops a filter that it does
         not know and then acts on everything.
 
-        `query` has each parameter's text, and `body` is sent as JSON.
+        A list in `query` repeats its key. `body` is sent as JSON.
         """
         return await _tasks.wait_async(_call("Client.raw_request", self, method, path, query, body), self)
 

@@ -83,17 +83,23 @@ pub mod client {
         Ok(this.job_records(ids, steps).await?)
     }
 
-    /// `query` has each parameter's text, and `body` is sent as JSON.
+    /// A list in `query` repeats its key. `body` is sent as JSON.
     pub async fn raw_request(
         this: &Client,
         method: &str,
         path: &str,
-        query: Option<BTreeMap<String, Argument>>,
+        query: Option<BTreeMap<String, Vec<Argument>>>,
         body: Option<Value>,
     ) -> Result<Value> {
-        let query =
-            Vec::from_iter((query.iter().flatten()).map(|(key, value)| (&**key, &*value.0)));
-        Ok((this.raw_request(method, path, &query, body.as_ref())).await?)
+        let mut pairs = Vec::new();
+        for (key, values) in query.iter().flatten() {
+            if values.is_empty() {
+                let message = format!("{key} is empty; give it a value, or leave it out");
+                return Err(invalid_input(message));
+            }
+            pairs.extend(values.iter().map(|value| (&**key, &*value.0)));
+        }
+        Ok((this.raw_request(method, path, &pairs, body.as_ref())).await?)
     }
 
     pub async fn apply(this: &Client, plan: &Plan, progress: Option<Callback<usize>>) -> Report {

@@ -293,6 +293,6 @@ def test_one_clusters_failure_leaves_the_others_answers(slurm):
 
 def test_a_raw_request(slurm_mock, admin):
     admin.raw_request("POST", "slurm/job/5", body={"comment": "by hand"})
-    reply = admin.raw_request("GET", "/slurmdb/v0.0.44/jobs", query={"step": 2})
-    assert [job["name"] for job in reply["jobs"]] == ["failed"]
+    reply = admin.raw_request("GET", "/slurmdb/v0.0.44/jobs", query={"step": [2, 3]})
+    assert [job["name"] for job in reply["jobs"]] == ["failed", "signalled"]
     assert admin.job(5)[0].comment == "by hand"
