@@ -30,6 +30,7 @@ def record_schema(cls: Any) -> core_schema.CoreSchema:
 
     return core_schema.no_info_plain_validator_function(
         validate,
+        ref=f"{cls.__module__}.{cls.__qualname__}",
         serialization=core_schema.wrap_serializer_function_ser_schema(
             functools.partial(_serialize, cls), schema=core_schema.any_schema(), info_arg=True
         ),
