@@ -10,6 +10,7 @@ use super::{
     limits::{Bound, Limits},
     names::is_same,
     placement::Placement,
+    precedence::LimitSources,
     rules::{self, Checked},
     submitter::Submitter,
     unchecked::{Unchecked, write_verdict},
@@ -138,10 +139,26 @@ impl Choice {
     /// Calls `found` with every limit in effect, also one that a stricter one hides. A choice that
     /// was loaded from its serde form has none.
     pub(crate) fn each_limit(&self, found: impl FnMut(Measure, Bound<u64>)) {
+        self.with_sources(|sources| limit_checks::each_in_effect(sources, found));
+    }
+
+    /// The same for the limits of a QOS or an association for which Slurm refuses a job, rather than
+    /// leaving it pending.
+    pub(crate) fn each_limit_on_submitting(&self, mut found: impl FnMut(Measure, Bound<u64>)) {
+        self.with_sources(|sources| {
+            sources.each_limit(|measure, bound| match measure {
+                Measure::RunningJobs => {}
+                Measure::SubmittedJobs => found(measure, bound),
+                _ if sources.deny_on_limit() => found(measure, bound),
+                _ => {}
+            });
+        });
+    }
+
+    fn with_sources(&self, read: impl FnOnce(&LimitSources)) {
         if let LazyLimits::Of(user) = &self.limits {
             let placement = Placement::of(user, self.account.as_deref(), self.partition.as_deref());
-            let checked = rules::check(user, &placement, self.qos.as_deref());
-            limit_checks::each_in_effect(&checked.sources, found);
+            read(&rules::check(user, &placement, self.qos.as_deref()).sources);
         }
     }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use serde::{Deserialize, Serialize};
 
 use super::limit_fields::Measure;
-use crate::model::TimeSpan;
+use crate::model::{TimeSpan, Tres};
 
 /// The tightest bound in effect on each measure of a job. What is absent is not limited.
 ///
@@ -93,6 +93,25 @@ impl Limits {
         if is_stricter {
             *kept = bound;
         }
+    }
+}
+
+impl Bound<u64> {
+    /// Such as `the limit GrpTRES cpu=4 of account teaching`.
+    pub(crate) fn describe(&self, resource: Option<&str>) -> String {
+        let Self {
+            value,
+            limit,
+            set_by,
+        } = self;
+        let value = match resource {
+            Some(resource) => Tres::from_iter([(resource, *value)]).to_string(),
+            None if limit.ends_with("Wall") || limit == "MaxTime" => {
+                TimeSpan::from_mins(*value).to_string()
+            }
+            None => value.to_string(),
+        };
+        format!("the limit {limit} {value} of {set_by}")
     }
 }
 

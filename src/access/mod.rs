@@ -18,6 +18,7 @@
 
 mod chain;
 mod choice;
+mod demand;
 mod fetch;
 mod groups;
 mod limit_checks;
@@ -36,6 +37,7 @@ mod user;
 mod verdict;
 
 pub use choice::{Assignment, Choice, Combination, IsDefault};
+pub(crate) use demand::Demand;
 pub use fetch::Access;
 pub(crate) use limit_fields::Measure;
 pub use limits::{Bound, Level, Limits};

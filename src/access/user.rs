@@ -17,7 +17,7 @@ use super::{
     unchecked::Unchecked,
     verdict::Verdict,
 };
-use crate::model::QosFlag;
+use crate::model::{Partition, QosFlag};
 
 /// What one user may submit to on one cluster. No method makes a request.
 ///
@@ -134,6 +134,11 @@ impl UserAccess {
             return Some(false);
         }
         site.settings.as_ref()?.usage_expires
+    }
+
+    pub(crate) fn partition(&self, name: Option<&str>) -> Option<&Partition> {
+        let mut partitions = self.site().partitions.iter();
+        partitions.find(|partition| Some(partition.name.as_str()) == name)
     }
 
     pub(super) fn site(&self) -> &Site {

@@ -7,7 +7,11 @@ use super::{
     tres::{Gres, TresLists},
     values::{LARGEST_COUNT, LARGEST_SMALL_COUNT, Nodes, Number},
 };
-use crate::{Error, Result, compat, dialect::jobs::submit::Component, model::Release};
+use crate::{
+    Error, Result, compat,
+    dialect::jobs::submit::Component,
+    model::{Release, Tres},
+};
 
 pub(super) struct Counts {
     tasks: Option<u64>,
@@ -58,6 +62,23 @@ impl Counts {
         job.set_field("tasks_per_node", self.tasks_per_node);
         job.set_field("tasks_per_socket", self.tasks_per_socket);
         job.set_field("cpus_per_task", self.cpus_per_task);
+    }
+
+    /// The CPUs, nodes and generic resources that the job gets at least.
+    pub fn least_tres(&self, options: &Options, lists: &TresLists) -> Tres {
+        let nodes = self.min_nodes.unwrap_or(1).max(1);
+        let on_nodes = as_u64(options.cpus_per_node)
+            .unwrap_or(1)
+            .saturating_mul(nodes);
+        let mut tres = Tres::from_iter([("cpu", self.min_cpus.max(on_nodes)), ("node", nodes)]);
+        for ((name, kind), amounts) in amounts(lists) {
+            let (all, count) = (format!("gres/{name}"), self.total(&amounts, options));
+            tres.insert(&all, count.saturating_add(tres.get(&all).unwrap_or(0)));
+            if let Some(kind) = kind {
+                tres.insert(&format!("{all}:{kind}"), count);
+            }
+        }
+        tres
     }
 
     fn from_options(options: &Options, release: Release) -> Self {

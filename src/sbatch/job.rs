@@ -16,10 +16,13 @@ use crate::{
 };
 
 /// A spec whose script, options and files have been read. Nothing here depends on the server.
+#[derive(Clone)]
 pub(super) struct ParsedJob {
-    spec: JobSpec,
+    pub spec: JobSpec,
     pub components: Vec<Options>,
     environment: Variables,
+    /// Whether the job was given a name, rather than getting the default.
+    pub is_named: bool,
 }
 
 impl ParsedJob {
@@ -36,6 +39,7 @@ impl ParsedJob {
         }
 
         let mut components = precedence::options_of(&spec, &spec.script)?;
+        let is_named = components[0].name.is_some();
         for options in &mut components {
             let here = spec.inherited.as_ref().map(|it| it.directory.as_str());
             paths::complete(options, here)?;
@@ -68,6 +72,7 @@ impl ParsedJob {
             spec,
             components,
             environment,
+            is_named,
         })
     }
 
@@ -76,27 +81,31 @@ impl ParsedJob {
         Some(&self.components.last()?.clusters.as_ref()?.0)
     }
 
-    pub fn submission(&self, release: Release) -> Result<Submission> {
-        let spec = &self.spec;
-        let (mut all_options, mut warnings) = (self.components.clone(), Vec::new());
-        let (mut components, mut hint) = (Vec::new(), None);
+    /// Each component's options, with what this release's sbatch infers from them.
+    pub fn completed(&self, release: Release, warnings: &mut Vec<String>) -> Result<Vec<Options>> {
+        let (mut all_options, mut hint) = (self.components.clone(), None);
         for (index, options) in all_options.iter_mut().enumerate() {
             // sbatch puts a hint into SLURM_HINT, and reads that for the following components.
             if hint.is_some() && options.source("hint") != Some(Source::Spec) {
                 options.hint.clone_from(&hint);
                 options.sources.insert("hint", Source::Variable);
             }
-            let described = infer::complete(options, release, &mut warnings)
-                .and_then(|()| fields::component(options, release));
-            let mut component = described.map_err(|error| match self.components.len() {
-                1 => error,
-                _ => error.context(format_args!("component {index}")),
-            })?;
+            self.in_component(index, infer::complete(options, release, warnings))?;
+            hint = options.hint.clone().or(hint);
+        }
+        Ok(all_options)
+    }
+
+    pub fn submission(&self, release: Release) -> Result<Submission> {
+        let spec = &self.spec;
+        let (mut components, mut warnings) = (Vec::new(), Vec::new());
+        let all_options = self.completed(release, &mut warnings)?;
+        for (index, options) in all_options.iter().enumerate() {
+            let mut component = self.in_component(index, fields::component(options, release))?;
             if let Some(given) = spec.components.get(index).or(spec.components.last()) {
                 component.custom = given.fields.clone();
             }
             components.push(component);
-            hint = options.hint.clone().or(hint);
         }
         let lacks_distribution = |options: &Options| options.distribution.is_none();
         if !lacks_distribution(&all_options[0]) && all_options.iter().any(lacks_distribution) {
@@ -127,6 +136,13 @@ impl ParsedJob {
             components,
             requirements,
             warnings,
+        })
+    }
+
+    fn in_component<T>(&self, index: usize, outcome: Result<T>) -> Result<T> {
+        outcome.map_err(|error| match self.components.len() {
+            1 => error,
+            _ => error.context(format_args!("component {index}")),
         })
     }
 

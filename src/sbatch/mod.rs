@@ -3,6 +3,7 @@
 //! slurmrestd takes only a finished description of a job. The work that `sbatch` does first is done
 //! here: `precedence` gathers the options that `table` defines, `infer`, `tres` and `counts` work
 //! out what follows from them, `fields` writes them, and `job` puts it together for the dialect.
+//! `limits` explains a refusal, `room` waits in a full queue, and `once` avoids a second job.
 
 mod conflicts;
 mod counts;
@@ -13,11 +14,15 @@ mod files;
 mod hosts;
 mod infer;
 mod job;
+mod limits;
+mod named_jobs;
+mod once;
 mod options;
 mod other_schedulers;
 mod paths;
 mod precedence;
 mod process;
+mod room;
 mod script;
 mod site_defaults;
 mod table;
@@ -25,6 +30,7 @@ mod tokens;
 mod tres;
 mod values;
 
+use futures_util::future::BoxFuture;
 use job::ParsedJob;
 
 use crate::{
@@ -53,10 +59,12 @@ impl Client {
     /// - [`InvalidInput`](ErrorKind::InvalidInput) if the script or an option cannot be read, if
     ///   options contradict each other, or if the job holds a token.
     /// - [`Unsupported`](ErrorKind::Unsupported) if this server cannot take one of the options.
-    /// - [`Rejected`](ErrorKind::Rejected) if Slurm or a job_submit plugin refuses the job.
+    /// - [`Rejected`](ErrorKind::Rejected) if Slurm or a job_submit plugin refuses the job. The error
+    ///   names the [limit](Error::limits), and tells whether the [queue is only full](Error::is_queue_full).
     ///
     /// The request is never sent twice. If its reply is lost, the error says that it
-    /// [may have applied](Error::may_have_applied): look for the job before submitting it again.
+    /// [may have applied](Error::may_have_applied). A program that would then try again should use
+    /// [`submit_once`](Self::submit_once) from the start.
     #[doc(alias = "sbatch")]
     pub async fn submit(&self, spec: JobSpec) -> Result<JobId> {
         let job = self.submit_with_messages(spec).await?;
@@ -64,6 +72,33 @@ impl Client {
             tracing::warn!(job = %job.id, ?remark, "the job was submitted with a remark");
         }
         Ok(job.id)
+    }
+
+    /// Gives the id of this user's job with the spec's name, and submits it if there is none.
+    ///
+    /// The script runs once, however many callers race, and wherever one of them is killed and
+    /// started again. It looks back 30 days, or as far as [`JobSpec::once_since`] says. A job that has
+    /// failed or was cancelled counts too, so a retry needs a name of its own.
+    ///
+    /// ```no_run
+    /// # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {
+    /// use slurmrest::model::JobSpec;
+    ///
+    /// let job = slurm.submit_once(JobSpec::command("./simulate 7").name("sweep3-seed7")).await?;
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`submit`](Self::submit), and after any error it is safe to call it again.
+    ///
+    /// - [`InvalidInput`](ErrorKind::InvalidInput) if the job is given no name.
+    /// - [`Unavailable`](ErrorKind::Unavailable) while slurmdbd is down.
+    /// - [`Unsupported`](ErrorKind::Unsupported) at a site without accounting, and for a job with
+    ///   `--deadline` or `--uid`.
+    #[doc(alias = "idempotent")]
+    pub async fn submit_once(&self, spec: JobSpec) -> Result<JobId> {
+        self.submit(spec.once()).await
     }
 
     /// Submits a batch job, and also returns what `sbatch` would print on standard error.
@@ -84,10 +119,33 @@ impl Client {
     /// As for [`submit`](Self::submit).
     #[doc(alias = "sbatch", alias = "job_submit_user_msg")]
     pub async fn submit_with_messages(&self, spec: JobSpec) -> Result<Submitted> {
-        self.send_job(spec).await.map_err(with_outcome)
+        let is_once = spec.sending.is_once;
+        let outcome = self.submit_spec(spec).await;
+        outcome.map_err(|error| with_outcome(error, is_once))
     }
 
-    async fn send_job(&self, spec: JobSpec) -> Result<Submitted> {
+    fn submit_spec(&self, spec: JobSpec) -> BoxFuture<'_, Result<Submitted>> {
+        Box::pin(async move {
+            let (job, warnings) = self.parse_job(spec).await?;
+            let mut submitted = match self.attempt(&job).await {
+                Ok(submitted) => submitted,
+                Err(error) => match (
+                    limits::explain(self, &job, error).await,
+                    job.spec.sending.wait_for_room,
+                ) {
+                    (full, Some(patience)) if full.is_queue_full() => {
+                        room::wait(self, &job, patience, full).await?
+                    }
+                    (error, _) => return Err(error),
+                },
+            };
+            submitted.warnings.extend(warnings);
+            Ok(submitted)
+        })
+    }
+
+    /// The job with the site's defaults, and warnings about it.
+    async fn parse_job(&self, spec: JobSpec) -> Result<(ParsedJob, Vec<String>)> {
         let mut job = ParsedJob::new(spec, &self.secrets().await?)?;
         let mut warnings = Vec::new();
         if let Some(list) = job.clusters() {
@@ -106,19 +164,29 @@ impl Client {
                 )),
             }
         }
+        Ok((job, warnings))
+    }
+
+    /// Submits the job without waiting for room.
+    async fn attempt(&self, job: &ParsedJob) -> Result<Submitted> {
+        if job.spec.sending.is_once {
+            return Box::pin(once::submit(self, job)).await;
+        }
+        self.send_job(job).await
+    }
+
+    async fn send_job(&self, job: &ParsedJob) -> Result<Submitted> {
         let reply = self
             .call(|server| dialect::jobs::submit(server, &job.submission(server.release)?))
             .await?;
-        let mut submitted = reply.ok_or_else(|| {
+        reply.ok_or_else(|| {
             Error::new(ErrorKind::Decode, "the reply has no job id").with_may_have_applied(true)
-        })?;
-        submitted.warnings.extend(warnings);
-        Ok(submitted)
+        })
     }
 }
 
 /// Adds to a failure whether the job may exist.
-fn with_outcome(error: Error) -> Error {
+fn with_outcome(error: Error, is_once: bool) -> Error {
     // This number also stands for an outage, which the client has ruled out if it says `Rejected`.
     if error.kind() == ErrorKind::Rejected && error.slurm_number() == Some(errno::UNSPECIFIED) {
         return error.context(
@@ -127,10 +195,10 @@ fn with_outcome(error: Error) -> Error {
              on the cluster prints it",
         );
     }
-    if error.may_have_applied() {
-        error.context("the job may exist")
-    } else {
-        error.context("the job was not submitted")
+    match (error.may_have_applied(), is_once) {
+        (true, true) => error.context("the job may be waiting for this call to be repeated"),
+        (true, false) => error.context("the job may exist"),
+        (false, _) => error.context("the job was not submitted"),
     }
 }
 

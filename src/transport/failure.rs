@@ -36,6 +36,8 @@ pub(crate) mod errno {
     pub const STANDBY: i32 = 2027;
     pub const INVALID_NODE_STATE: i32 = 2028;
     pub const NOT_SUPPORTED: i32 = 2036;
+    /// A limit of an association or a QOS refuses the job.
+    pub const ACCOUNTING_POLICY: i32 = 2050;
     pub const INVALID_RESERVATION: i32 = 2053;
     pub const INVALID_QOS: i32 = 2066;
     pub const JOB_FINISHED: i32 = 2084;

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
 use crate::{
-    access::{Bound, Choice, Combination, Level, Measure, UserAccess},
+    access::{Bound, Choice, Combination, Demand, Level, UserAccess},
     accounting::Balance,
-    model::{Job, Limit, LimitReason, Outlook, PendingReason, TimeSpan, Tres},
+    model::{Job, LimitReason, Outlook, PendingReason},
 };
 
 /// A limit that stops a job.
@@ -25,19 +25,7 @@ pub struct ReachedLimit {
 impl ReachedLimit {
     /// Such as `GrpTRES cpu=4 of account teaching`.
     pub(super) fn describe(&self) -> String {
-        let Bound {
-            value,
-            limit,
-            set_by,
-        } = &self.bound;
-        let value = match &self.resource {
-            Some(resource) => Tres::from_iter([(resource, *value)]).to_string(),
-            None if limit.ends_with("Wall") || limit == "MaxTime" => {
-                TimeSpan::from_mins(*value).to_string()
-            }
-            None => value.to_string(),
-        };
-        format!("the limit {limit} {value} of {set_by}")
+        self.bound.describe(self.resource.as_deref())
     }
 }
 
@@ -109,7 +97,7 @@ async fn is_only_reserved(facts: &mut Facts<'_>, job: &Job, reason: &LimitReason
     let rows = || balances.rows.iter().filter(applies);
     let needed = |row: &Balance| {
         let asked = job.tres_requested.get(&row.resource).unwrap_or(0);
-        asked.saturating_mul(minutes_of(job).max(1))
+        asked.saturating_mul(Demand::of(job).minutes().max(1))
     };
     let fits_alone =
         |row: &Balance| needed(row) <= row.limit_minutes.saturating_sub(row.used_minutes);
@@ -119,14 +107,14 @@ async fn is_only_reserved(facts: &mut Facts<'_>, job: &Job, reason: &LimitReason
 }
 
 fn reached_in(job: &Job, reason: &PendingReason, choice: &Choice) -> Vec<ReachedLimit> {
-    let mut reached = Vec::new();
+    let (demand, mut reached) = (Demand::of(job), Vec::new());
     choice.each_limit(|measure, bound| {
         let resource = measure.resource();
         let is_asked_for = |name| job.tres_requested.get(name).is_some();
         let is_relevant = resource.is_none_or(is_asked_for) || measure.is_minimum();
         if is_relevant && fits_reason(reason, &bound, resource) {
             reached.push(ReachedLimit {
-                is_broken_by_job_alone: is_broken_by(job, measure, &bound),
+                is_broken_by_job_alone: demand.breaks(measure, &bound),
                 resource: resource.map(str::to_owned),
                 bound,
             });
@@ -164,28 +152,4 @@ fn fits_reason(reason: &PendingReason, bound: &Bound<u64>, resource: Option<&str
         }
         _ => false,
     }
-}
-
-fn minutes_of(job: &Job) -> u64 {
-    match job.time_limit {
-        Some(Limit::At(span)) => span.as_mins(),
-        Some(Limit::Unlimited) => u64::MAX,
-        None => 0,
-    }
-}
-
-fn is_broken_by(job: &Job, measure: Measure, bound: &Bound<u64>) -> bool {
-    let asked = |resource| job.tres_requested.get(resource).unwrap_or(0);
-    let minutes = minutes_of(job);
-    let needed = match measure {
-        Measure::Minimum(resource) => return asked(resource) < bound.value,
-        Measure::WallTime => minutes,
-        Measure::RunningJobs | Measure::SubmittedJobs => 1,
-        Measure::PerJob(resource) | Measure::InUse(resource) => asked(resource),
-        Measure::PerNode(resource) => asked(resource) / u64::from(job.node_count.max(1)),
-        Measure::Minutes(resource) | Measure::Allocation(resource) => {
-            asked(resource).saturating_mul(minutes)
-        }
-    };
-    needed > bound.value
 }

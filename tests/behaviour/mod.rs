@@ -13,6 +13,7 @@
 pub mod accounts;
 pub mod basics;
 pub mod control;
+pub mod drivers;
 pub mod operations;
 pub mod outages;
 pub mod raw;
@@ -40,6 +41,8 @@ macro_rules! behaviours {
             operations: a_held_job_is_released_and_fails, a_job_is_changed, a_pending_job_tells_why,
                 a_node_is_drained_and_resumed, a_reservation_is_made_changed_and_removed;
             accounts: a_balance_has_its_limit, a_declaration_converges, a_naive_change_erases_limits;
+            drivers: a_job_is_submitted_once, the_first_draft_that_is_left_runs,
+                nothing_is_submitted_once_without_slurmdbd;
             outages: a_stopped_controller_is_an_outage, a_stopped_database_is_an_outage;
         }
     };

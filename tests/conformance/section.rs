@@ -53,6 +53,7 @@ pub const SITES: [(DescribeSite, &[Section]); 2] = [
             nodes: nodes::states, nodes::reservations;
             watching: watch::running_jobs, accounting::records, accounting::searches, accounting::usage,
                 watch::purged_jobs;
+            refusals: submit::refusals;
             provisioning: provision::creating, provision::changing, provision::removing,
                 setup::qos_that_preempts_a_deleted_one;
             without_slurmdbd: watch::without_slurmdbd;

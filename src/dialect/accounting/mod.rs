@@ -7,7 +7,7 @@ mod step;
 mod usage;
 
 pub(crate) use query::{
-    Refusal, Search, by_ids, by_ids_with_scripts, id_batches, search, typed_output_names,
+    Refusal, Search, by_ids, by_ids_with_scripts, id_batches, named, search, typed_output_names,
 };
 pub(crate) use shares::shares;
 pub(crate) use usage::{Rollup, accounts_in_rollups, rollups, split_for_daily_sums};

@@ -113,6 +113,47 @@ pub(crate) fn search(
     Ok(read(request, server, version, cluster, filter.steps))
 }
 
+/// The jobs with a name that had not ended by this time, also those that are not yet eligible. The
+/// reply may hold other names and users, but the search is never one for everybody's jobs.
+pub(crate) fn named(
+    server: &Server,
+    cluster: &str,
+    user: Option<&str>,
+    name: &str,
+    time: Timestamp,
+) -> Result<Call<Vec<JobRecord>>> {
+    let (version, request) = server.route(Method::GET, JOBS)?;
+    let mut request = with_switches(request, server, version, cluster, Steps::Skip);
+    let user = user.filter(|user| version.has(compat::SEARCH_BY_NAMES) && is_safe_in_url(user));
+    if let Some(user) = user {
+        request = request.query("users", user);
+    }
+    if is_safe_in_url(name) {
+        request = request.query("job_name", name);
+    } else if user.is_none() {
+        return Err(Error::unsupported(format!(
+            "this slurmrestd cannot search accounting for the name {name:?}; choose one that \
+             starts with a letter and has only letters, digits, `-`, `_` and `.`"
+        )));
+    }
+    let request = not_ended_by(request, version, time);
+    Ok(read(request, server, version, cluster, Steps::Skip))
+}
+
+/// Without this the period would end now, which hides jobs that are not yet eligible.
+pub(in crate::dialect) fn not_ended_by(
+    request: Request,
+    version: ApiVersion,
+    time: Timestamp,
+) -> Request {
+    if !version.has(compat::SEARCH_BY_NAMES) {
+        return request.query("submit_time", instant(time));
+    }
+    request
+        .query("start_time", instant(time))
+        .query("usage_time_as_submit_time", true)
+}
+
 /// Every run of one of the [`id_batches`], and maybe of other jobs that share its numbers.
 pub(crate) fn by_ids(
     server: &Server,

@@ -5,10 +5,7 @@ use reqwest::Method;
 use crate::{
     Result, compat,
     dialect::{
-        accounting::{
-            instant,
-            query::{JOBS, read, repeats_keys, with_list, with_switches},
-        },
+        accounting::query::{JOBS, not_ended_by, read, repeats_keys, with_list, with_switches},
         names::is_safe_in_url,
         wire::{Number, Text, record},
     },
@@ -85,10 +82,7 @@ pub(crate) fn recorded_jobs(
     let request = with_list(request, repeats, "account", conditions.accounts);
     let request = with_list(request, repeats, "job_name", conditions.names);
     let request = match scope {
-        // Without the switch the period would end now, which hides jobs that are not yet eligible.
-        Scope::NotEndedBy(time) => request
-            .query("start_time", instant(time))
-            .query("usage_time_as_submit_time", true),
+        Scope::NotEndedBy(time) => not_ended_by(request, version, time),
         Scope::Ids(ids) => with_list(request, repeats, "step", ids),
     };
     Ok(read(request, server, version, cluster, Steps::Skip))

@@ -191,9 +191,10 @@ fn state_name(run: &Run) -> &str {
         .map_or(run.job.state.as_str(), JobFlag::as_str)
 }
 
-/// A job that waits for another is not eligible.
+/// A job that waits for another is not eligible, but a begin time in the future is recorded.
 fn eligible_time(run: &Run) -> Option<Timestamp> {
-    let waits = run.job.dependency.is_some() && run.hosts.is_empty();
+    let has_later_begin = run.begin.is_some() && run.job.eligible_time == run.begin;
+    let waits = run.job.dependency.is_some() && run.hosts.is_empty() && !has_later_begin;
     run.job.eligible_time.filter(|_| !waits)
 }
 

@@ -8,6 +8,7 @@ mod filter;
 mod id;
 mod reason;
 mod record;
+mod sending;
 mod settings;
 mod signal;
 mod spec;

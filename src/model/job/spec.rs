@@ -8,7 +8,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::{ArrayTasks, CommandLine, JobId, PathOrText};
+use super::{ArrayTasks, CommandLine, JobId, PathOrText, sending::Sending};
 use crate::{
     model::{Memory, TimeSpan, Timestamp},
     text::Redacted,
@@ -43,8 +43,9 @@ pub(super) const WRAP_START: &str = "#!/bin/sh\n";
 ///
 /// # Storing a spec
 ///
-/// Its serde form has a `script` or a `command`, and may have `args`, `env`, `options`, `fields`
-/// and `next_components`, each of which has `options` and `fields`. An unknown key is an error.
+/// Its serde form has a `script` or a `command`, and may have `args`, `env`, `options`, `fields`,
+/// `once`, `once_since`, `wait_for_room` (in seconds) and `next_components`, each of which has
+/// `options` and `fields`. An unknown key is an error.
 /// Unlike `Debug`, this form holds the script and the environment. A spec that
 /// [inherits](Self::inherit) cannot be stored, because this process's variables may hold tokens.
 ///
@@ -67,6 +68,7 @@ pub struct JobSpec {
     pub(crate) components: Vec<ComponentSpec>,
     pub(crate) variables: BTreeMap<String, String>,
     pub(crate) inherited: Option<Inherited>,
+    pub(crate) sending: Sending,
     /// Why it cannot be submitted, if a method was given a bad value.
     pub(crate) problem: Option<String>,
 }
@@ -337,7 +339,7 @@ impl JobSpec {
         }
     }
 
-    fn invalid(mut self, problem: impl Display) -> Self {
+    pub(super) fn invalid(mut self, problem: impl Display) -> Self {
         self.problem.get_or_insert(problem.to_string());
         self
     }
@@ -350,6 +352,7 @@ impl JobSpec {
             components: vec![ComponentSpec::default()],
             variables: BTreeMap::new(),
             inherited: None,
+            sending: Sending::default(),
             problem: None,
         }
     }

@@ -5,7 +5,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::{Map, Value};
 
-use super::spec::{ComponentSpec, JobSpec, ScriptSource, WRAP_START};
+use super::{
+    sending::Sending,
+    spec::{ComponentSpec, JobSpec, ScriptSource, WRAP_START},
+};
+use crate::model::{TimeSpan, Timestamp};
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -27,6 +31,12 @@ struct StoredSpec {
     fields: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     next_components: Vec<StoredComponent>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    once: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    once_since: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wait_for_room: Option<TimeSpan>,
     /// Kept, so that a spec with a bad value is still refused when it is submitted.
     #[serde(skip_serializing_if = "Option::is_none")]
     problem: Option<String>,
@@ -77,6 +87,9 @@ impl Serialize for JobSpec {
             options,
             fields,
             next_components: components.collect(),
+            once: self.sending.is_once,
+            once_since: self.sending.once_since,
+            wait_for_room: self.sending.wait_for_room,
             problem: self.problem.clone(),
         };
         stored.serialize(serializer)
@@ -106,6 +119,11 @@ impl<'de> Deserialize<'de> for JobSpec {
             arguments: stored.args,
             variables: stored.env,
             components: components.map(ComponentSpec::from).collect(),
+            sending: Sending {
+                is_once: stored.once || stored.once_since.is_some(),
+                once_since: stored.once_since,
+                wait_for_room: stored.wait_for_room,
+            },
             problem: stored.problem,
             ..spec
         })

@@ -18,7 +18,7 @@ use crate::{
 const MAX_REPEATS: u32 = 16_384;
 
 #[derive(Clone)]
-pub struct Mebibytes(u64);
+pub struct Mebibytes(pub u64);
 
 /// `--mem-update`.
 #[derive(Clone)]

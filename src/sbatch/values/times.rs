@@ -22,6 +22,12 @@ pub struct Seconds(pub u64);
 
 display_field! { Minutes => 0 }
 
+impl Minutes {
+    pub fn as_limit(&self) -> Limit<TimeSpan> {
+        self.0.map(TimeSpan::from_mins)
+    }
+}
+
 impl Value for Minutes {
     fn read(text: &str) -> Result<Option<Self>> {
         // sbatch takes `2-` for two days.

@@ -1,6 +1,6 @@
-//! The same script, given to `sbatch` and to the client, must make the same job.
+//! The same script, given to `sbatch` and to the client, must make the same job or the same refusal.
 
-use slurmrest::model::JobSpec;
+use slurmrest::model::{JobSpec, PendingReason};
 
 use super::assert_none;
 use crate::{common::Row, site::Site};
@@ -31,6 +31,26 @@ const INCIDENTAL: [&str; 10] = [
     "StepId",
 ];
 
+const QOS: [&str; 3] = [
+    "few Flags=DenyOnLimit MaxSubmitJobsPerUser=3 MaxWall=60 MaxTRES=cpu=4,mem=1000",
+    "roomy Flags=DenyOnLimit MaxSubmitJobsPerUser=50 MaxTRES=mem=300",
+    // Without the flag, a job that is too long would be accepted if there were room.
+    "lax MaxSubmitJobsPerUser=1 MaxWall=10",
+];
+
+/// Options that are refused, and whether that is only until some queued jobs have ended.
+const REFUSED: [(&str, bool); 8] = [
+    ("-q few --array=0-1", true),
+    ("-q few --array=0-3", false),
+    ("-q few --time=61", false),
+    ("-q few -n1 -c5 --mem=10", false),
+    ("-q few -n2 --mem-per-cpu=501", false),
+    // The site's default memory for two CPUs is over the limit.
+    ("-q roomy -c2", false),
+    ("-q lax --time=20", true),
+    ("-q lax --array=1,5", false),
+];
+
 pub async fn options(site: &Site) {
     let slurm = site.client("physicist").await;
     let mut found = Vec::new();
@@ -59,6 +79,37 @@ pub async fn options(site: &Site) {
         found.extend(differences.iter().map(|it| format!("{case}: {it}")));
     }
     assert_none(&found);
+}
+
+/// The error names the limit that sbatch names, and tells "later" from "never".
+pub async fn refusals(site: &Site) {
+    for qos in QOS {
+        site.sh(&format!("sacctmgr -i add qos {qos}"));
+    }
+    site.sh("sacctmgr -i modify user engineer set QOS+=few,roomy,lax");
+    site.wait_for(
+        "runuser -u engineer -- sbatch --test-only -q lax -t 5 --wrap true >&/dev/null; echo $?",
+        "0",
+    );
+    let queue = "sbatch -H -t 5 -q few -a 0-1 --wrap true; sbatch -H -t 5 -q lax --wrap true";
+    site.sh_as("engineer", queue);
+
+    let slurm = site.client("engineer").await;
+    let mut found = Vec::new();
+    for (options, is_for_now) in REFUSED {
+        let script = format!("#!/bin/sh\n#SBATCH -D /tmp -t 5 {options}\ntrue\n");
+        let printed = site.sh_as("engineer", &format!("! sbatch 2>&1 <<'END'\n{script}END"));
+        let reason = printed.lines().next().unwrap().rsplit(' ').next().unwrap();
+        let PendingReason::Limit(reason) = reason.to_owned().into() else {
+            panic!("{options}: {printed}");
+        };
+        let error = slurm.submit(JobSpec::script(script)).await.unwrap_err();
+        if error.limits() != [reason.limit] || error.is_queue_full() != is_for_now {
+            found.push(format!("{options}: {error}, but {printed}"));
+        }
+    }
+    assert_none(&found);
+    site.sh("scancel -u engineer; sacctmgr -i modify user engineer set QOS-=few,roomy,lax");
 }
 
 pub fn differences(theirs: &Row, ours: &Row) -> Vec<String> {

@@ -2,6 +2,7 @@
 
 mod control;
 mod differential;
+mod once;
 mod resources;
 mod scripts;
 mod signal_rights;

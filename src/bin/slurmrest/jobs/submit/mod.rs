@@ -10,6 +10,7 @@ use std::{
     iter,
     path::PathBuf,
     process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::{Context as _, Result, ensure};
@@ -19,14 +20,22 @@ use serde_json::json;
 use slurmrest::{
     Client,
     clusters::Clusters,
-    model::{JobId, JobSpec},
+    model::{JobId, JobSpec, Timestamp},
 };
 
-use crate::{context::Context, output};
+use crate::{
+    context::{Context, duration},
+    output,
+};
+
+/// `EX_TEMPFAIL` in `sysexits.h`.
+const QUEUE_FULL: u8 = 75;
 
 const DETAILS: &str = "\
 The script's #SBATCH lines and the SBATCH_* variables count as they do for sbatch. The job gets \
 this directory, environment and resource limits, but no variable that holds a token.
+
+The exit status is 75 if the job was refused only because the queue is full for now.
 
 For a heterogeneous job, put a colon between the options of its components:
   slurmrest submit -n 64 : -p gpu --gpus 1 job.sh";
@@ -40,6 +49,15 @@ pub struct Submit {
     /// Run this shell command instead of a script
     #[arg(long, value_name = "COMMAND", allow_hyphen_values = true)]
     wrap: Option<String>,
+    /// If you have a job with this name, print its id instead of submitting another
+    #[arg(long)]
+    once: bool,
+    /// Like --once, and look back to this time instead of 30 days: 2026-12-01, now-90days
+    #[arg(long, value_name = "TIME", value_parser = Timestamp::parse_past)]
+    once_since: Option<Timestamp>,
+    /// While too many jobs are queued, keep trying for this long: 90s, 2h
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    wait_for_room: Option<Duration>,
     /// The script, by default from standard input. All that follows it is passed to the script
     #[arg(value_name = "SCRIPT", trailing_var_arg = true)]
     rest: Vec<OsString>,
@@ -64,7 +82,13 @@ impl Submit {
             Some(_) if is_parsable => format!(";{}", client.cluster_name().await?),
             _ => String::new(),
         };
-        let job = client.submit_with_messages(spec).await?;
+        let job = match client.submit_with_messages(spec).await {
+            Err(error) if error.is_queue_full() => {
+                output::note(format_args!("error: {error}"));
+                return Ok(QUEUE_FULL.into());
+            }
+            outcome => outcome?,
+        };
         for warning in &job.warnings {
             output::note(format_args!("warning: {warning}"));
         }
@@ -87,12 +111,25 @@ impl Submit {
             let next = Self::parse_from(self.rest);
             components.push(next.options.0);
             (self.wrap, self.rest) = (next.wrap.or(self.wrap), next.rest);
+            self.once |= next.once;
+            self.once_since = next.once_since.or(self.once_since);
+            self.wait_for_room = next.wait_for_room.or(self.wait_for_room);
         }
         let is_quiet = components
             .iter()
             .flatten()
             .any(|(name, _)| *name == "quiet");
-        Ok((job_spec(components, self.wrap, self.rest)?, is_quiet))
+        let mut spec = job_spec(components, self.wrap, self.rest)?;
+        if self.once {
+            spec = spec.once();
+        }
+        if let Some(time) = self.once_since {
+            spec = spec.once_since(time);
+        }
+        if let Some(patience) = self.wait_for_room {
+            spec = spec.wait_for_room(patience);
+        }
+        Ok((spec, is_quiet))
     }
 }
 
