@@ -851,10 +851,12 @@ class Client(_tasks.Connected):
         - `InvalidInputError` if the script or an option cannot be read, if
           options contradict each other, or if the job holds a token.
         - `UnsupportedError` if this server cannot take one of the options.
-        - `RejectedError` if Slurm or a job_submit plugin refuses the job.
+        - `RejectedError` if Slurm or a job_submit plugin refuses the job. The error
+          names the limit, and tells whether the queue is only full.
 
         The request is never sent twice. If its reply is lost, the error says that it
-        may have applied: look for the job before submitting it again.
+        may have applied. A program that would then try again should use
+        `submit_once` from the start.
         """
         return _tasks.wait(_call("Client.submit", self, spec, keywords), self)
 
@@ -889,18 +891,37 @@ class Client(_tasks.Connected):
         return _tasks.wait(_call("Client.why", self, id), self)
 
     def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
-        """Waits until a job is finished: `sbatch --wait`. One that failed is no error: see
-        `Status.succeeded`.
+        """Waits until a job is finished or stuck: `sbatch --wait`. One that failed
+        is no error: see `Status.succeeded`.
 
-        To wait for many jobs, or to see each change, use the `watcher`.
+        To wait for many jobs or with a timeout, or to see each change, use the `watcher`.
 
-        After `timeout` it raises `TimeoutError`, and the job carries on.
+        After `timeout` it raises `TimedOutError`, which is a `TimeoutError`. The job carries on.
 
         Errors:
 
         As for `Watcher.wait`.
         """
         return _tasks.wait(_call("Client.wait", self, job, timeout), self)
+
+    def logs(self, id: int | str, **keywords: Unpack[slurmrest.watch.LogOptions]) -> _tasks.Stream[slurmrest.watch.LogChunk]:
+        """What a job has written to its output files, if this host sees them at the same paths.
+
+        The files come one after another: that of standard output, then that of standard error if it
+        is another, and so on for each task of an array. A job that has not started gives only a note.
+
+        A job can name any path. So a file is read only if it is a regular one, belongs to the job's
+        owner, and was written since the job started.
+
+        Errors:
+
+        An error is the last item, and comes after the files that could be read.
+        `NotFoundError` if Slurm knows no such job, if this host lacks the
+        file or has an older one, or if a followed job is stuck.
+        `PermissionError` if the file is somebody else's, is no regular
+        file, or may not be read.
+        """
+        return _tasks.Stream(_call("Client.logs", self, id, keywords), self)
 
     def usage_by_month(self, since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""
@@ -1833,10 +1854,12 @@ class AsyncClient(_tasks.Connected):
         - `InvalidInputError` if the script or an option cannot be read, if
           options contradict each other, or if the job holds a token.
         - `UnsupportedError` if this server cannot take one of the options.
-        - `RejectedError` if Slurm or a job_submit plugin refuses the job.
+        - `RejectedError` if Slurm or a job_submit plugin refuses the job. The error
+          names the limit, and tells whether the queue is only full.
 
         The request is never sent twice. If its reply is lost, the error says that it
-        may have applied: look for the job before submitting it again.
+        may have applied. A program that would then try again should use
+        `submit_once` from the start.
         """
         return await _tasks.wait_async(_call("Client.submit", self, spec, keywords), self)
 
@@ -1871,18 +1894,37 @@ class AsyncClient(_tasks.Connected):
         return await _tasks.wait_async(_call("Client.why", self, id), self)
 
     async def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> slurmrest.watch.Status:
-        """Waits until a job is finished: `sbatch --wait`. One that failed is no error: see
-        `Status.succeeded`.
+        """Waits until a job is finished or stuck: `sbatch --wait`. One that failed
+        is no error: see `Status.succeeded`.
 
-        To wait for many jobs, or to see each change, use the `watcher`.
+        To wait for many jobs or with a timeout, or to see each change, use the `watcher`.
 
-        After `timeout` it raises `TimeoutError`, and the job carries on.
+        After `timeout` it raises `TimedOutError`, which is a `TimeoutError`. The job carries on.
 
         Errors:
 
         As for `Watcher.wait`.
         """
         return await _tasks.wait_async(_call("Client.wait", self, job, timeout), self)
+
+    def logs(self, id: int | str, **keywords: Unpack[slurmrest.watch.LogOptions]) -> _tasks.AsyncStream[slurmrest.watch.LogChunk]:
+        """What a job has written to its output files, if this host sees them at the same paths.
+
+        The files come one after another: that of standard output, then that of standard error if it
+        is another, and so on for each task of an array. A job that has not started gives only a note.
+
+        A job can name any path. So a file is read only if it is a regular one, belongs to the job's
+        owner, and was written since the job started.
+
+        Errors:
+
+        An error is the last item, and comes after the files that could be read.
+        `NotFoundError` if Slurm knows no such job, if this host lacks the
+        file or has an older one, or if a followed job is stuck.
+        `PermissionError` if the file is somebody else's, is no regular
+        file, or may not be read.
+        """
+        return _tasks.AsyncStream(_call("Client.logs", self, id, keywords), self)
 
     async def usage_by_month(self, since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> list[slurmrest.model.Usage]:
         """As `usage`, with a result for each calendar month."""

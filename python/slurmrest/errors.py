@@ -193,7 +193,7 @@ class InternalError(Error):
     kind = ErrorKind.INTERNAL
 
 
-class TimedOutError(Error):
+class TimedOutError(Error, TimeoutError):
     """The time that the caller allowed for a wait ran out. The job carries on."""
 
     kind = ErrorKind.TIMED_OUT

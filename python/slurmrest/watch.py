@@ -23,6 +23,9 @@ __all__ = [
     "AsyncWatch",
     "AsyncWatcher",
     "Event",
+    "LogChunk",
+    "LogOptions",
+    "LogStream",
     "Status",
     "Watch",
     "Watcher",
@@ -46,7 +49,7 @@ class Watch(_tasks.Connected):
         return _call("watch.Watch.staleness", self)
 
     def finished(self) -> Status:
-        """Waits until the job is finished, as `Watcher.wait` does."""
+        """Waits until the job is finished or stuck, as `Watcher.wait` does."""
         return _tasks.wait(_call("watch.Watch.finished", self), self)
 
 
@@ -66,7 +69,7 @@ class AsyncWatch(_tasks.Connected):
         return _call("watch.Watch.staleness", self)
 
     async def finished(self) -> Status:
-        """Waits until the job is finished, as `Watcher.wait` does."""
+        """Waits until the job is finished or stuck, as `Watcher.wait` does."""
         return await _tasks.wait_async(_call("watch.Watch.finished", self), self)
 
 
@@ -78,28 +81,35 @@ class Watcher(_tasks.Connected):
     """
 
     def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> Status:
-        """Waits until a job is finished. One that failed is no error: see `Status.succeeded`.
+        """Waits until a job is finished or stuck. One that failed is no error: see
+        `Status.succeeded`.
 
         The answer comes with a poll, so awaiting jobs one after another takes an interval for
         each. `wait_all` does not.
 
-        After `timeout` it raises `TimeoutError`, and the job carries on.
+        After `timeout` it raises `TimedOutError`, which is a `TimeoutError`. The job carries on.
 
         Errors:
 
         `NotFoundError` if Slurm does not know the job, or cannot tell how
         all of it ended. `UnavailableError` if an outage lasts longer than
         the `patience`. `AuthenticationError` if the
-        token is refused and cannot be renewed. After an error the job may still be running.
+        token is refused and cannot be renewed. `TimedOutError` after the
+        `timeout`. After an error the job may still be running.
         """
         return _tasks.wait(_call("watch.Watcher.wait", self, job, timeout), self)
 
-    def wait_all(self, jobs: int | str | abc.Iterable[int | str]) -> list[Status | slurmrest.errors.Error]:
-        """Waits until all these jobs are finished, and returns an outcome for each, in their order."""
-        return _tasks.wait(_call("watch.Watcher.wait_all", self, jobs), self)
+    def wait_all(self, jobs: int | str | abc.Iterable[int | str], *, timeout: datetime.timedelta | float | None = None) -> list[Status | slurmrest.errors.Error]:
+        """Waits until all these jobs are finished or stuck, and returns an outcome for each, in their
+        order. After the `timeout`, those that have ended keep theirs.
+
+        After `timeout`, each job that has not ended has a `TimedOutError` in its place.
+        """
+        return _tasks.wait(_call("watch.Watcher.wait_all", self, jobs, timeout), self)
 
     def events(self, jobs: int | str | abc.Iterable[int | str]) -> _tasks.Stream[Event]:
-        """What happens to these jobs. The stream ends when each is finished or abandoned.
+        """What happens to these jobs. The stream ends when each is finished or abandoned, and so goes
+        on after a job has become stuck.
 
         A job's first event is its present state. States that come and go between two polls, or
         while the stream is not read, are missed; the last one never is.
@@ -115,28 +125,35 @@ class AsyncWatcher(_tasks.Connected):
     """`Watcher` for asyncio."""
 
     async def wait(self, job: int | str, *, timeout: datetime.timedelta | float | None = None) -> Status:
-        """Waits until a job is finished. One that failed is no error: see `Status.succeeded`.
+        """Waits until a job is finished or stuck. One that failed is no error: see
+        `Status.succeeded`.
 
         The answer comes with a poll, so awaiting jobs one after another takes an interval for
         each. `wait_all` does not.
 
-        After `timeout` it raises `TimeoutError`, and the job carries on.
+        After `timeout` it raises `TimedOutError`, which is a `TimeoutError`. The job carries on.
 
         Errors:
 
         `NotFoundError` if Slurm does not know the job, or cannot tell how
         all of it ended. `UnavailableError` if an outage lasts longer than
         the `patience`. `AuthenticationError` if the
-        token is refused and cannot be renewed. After an error the job may still be running.
+        token is refused and cannot be renewed. `TimedOutError` after the
+        `timeout`. After an error the job may still be running.
         """
         return await _tasks.wait_async(_call("watch.Watcher.wait", self, job, timeout), self)
 
-    async def wait_all(self, jobs: int | str | abc.Iterable[int | str]) -> list[Status | slurmrest.errors.Error]:
-        """Waits until all these jobs are finished, and returns an outcome for each, in their order."""
-        return await _tasks.wait_async(_call("watch.Watcher.wait_all", self, jobs), self)
+    async def wait_all(self, jobs: int | str | abc.Iterable[int | str], *, timeout: datetime.timedelta | float | None = None) -> list[Status | slurmrest.errors.Error]:
+        """Waits until all these jobs are finished or stuck, and returns an outcome for each, in their
+        order. After the `timeout`, those that have ended keep theirs.
+
+        After `timeout`, each job that has not ended has a `TimedOutError` in its place.
+        """
+        return await _tasks.wait_async(_call("watch.Watcher.wait_all", self, jobs, timeout), self)
 
     def events(self, jobs: int | str | abc.Iterable[int | str]) -> _tasks.AsyncStream[Event]:
-        """What happens to these jobs. The stream ends when each is finished or abandoned.
+        """What happens to these jobs. The stream ends when each is finished or abandoned, and so goes
+        on after a job has become stuck.
 
         A job's first event is its present state. States that come and go between two polls, or
         while the stream is not read, are missed; the last one never is.
@@ -163,13 +180,18 @@ class WatcherOptions(typing.TypedDict, total=False):
     default.
     """
 
+    wait_while_stuck: bool
+    """Whether a wait goes on while its job is stuck, as that of `sbatch --wait`
+    does, so that someone can mend or cancel the job. By default it ends.
+    """
+
 
 class Status(_core.Row):
     """The state of a watched job or, once it is finished, its outcome."""
 
     __slots__ = ()
     _key = "watch.Status."
-    _fields = ("id", "state", "state_flags", "reason", "exit", "parts", "finished_parts",)
+    _fields = ("id", "state", "state_flags", "reason", "exit", "parts", "finished_parts", "stuck_on",)
 
     @property
     def id(self) -> str:
@@ -193,7 +215,8 @@ class Status(_core.Row):
         """Why it waits or failed, as Slurm's code: `Priority`, `JobHeldUser`, `TimeLimit`.
 
         A pending job's reason can be a minute old. It is `None` while over 20 watched jobs are
-        pending, unless a store is polling or Slurm is older than 23.11.7.
+        pending, unless the job is stuck, a store is polling or Slurm is older than
+        23.11.7.
         """
         return _call("watch.Status.reason", self)
 
@@ -214,6 +237,13 @@ class Status(_core.Row):
         """How many of them are over."""
         return _call("watch.Status.finished_parts", self)
 
+    @property
+    def stuck_on(self) -> str | None:
+        """Set if the job is stuck: the job whose dependency has failed. That is this
+        job or a part of it, or one that it waits for, maybe through others.
+        """
+        return _call("watch.Status.stuck_on", self)
+
     def __init__(self, id: int | str, state: slurmrest.model.JobState | str) -> None:
         """The status of a job of one part, as for a test. It is finished if the state is an end."""
         self._handle = _call("watch.Status.new", id, state)._handle
@@ -229,6 +259,93 @@ class Status(_core.Row):
     def succeeded(self) -> bool:
         """Whether the job is finished, and all of it is COMPLETED."""
         return _call("watch.Status.succeeded", self)
+
+    def is_stuck(self) -> bool:
+        """Whether all that is left of the job can never start, because of a dependency that has failed.
+
+        It is not finished: it stays in the queue until someone cancels it, or cancels or changes
+        the job in `stuck_on`.
+        """
+        return _call("watch.Status.is_stuck", self)
+
+    def why_stuck(self) -> str | None:
+        """If the job is stuck, the cause and the cure in a sentence."""
+        return _call("watch.Status.why_stuck", self)
+
+
+class LogOptions(typing.TypedDict, total=False):
+    """What `Client.logs` reads. By default that is all that the job has written so far.
+
+    In Python these are keyword arguments.
+    """
+
+    follow: bool
+    """Whether to wait for the job to start, and to go on until it is finished."""
+
+    tail: int
+    """Starts so many lines before the end of each file, but at most 64 KiB for each line."""
+
+    only: LogStream | str
+    """Reads only the file that this stream goes to."""
+
+    trust: str | abc.Iterable[str]
+    """Reads the files of this user's jobs whoever owns them here, as on a mount that changes owners.
+
+    That user can then name any file that this process may read. So a service must not trust
+    its clients.
+    """
+
+
+class LogChunk(_core.Row):
+    """A piece of a job's output, or a note about it."""
+
+    __slots__ = ()
+    _key = "watch.LogChunk."
+    _fields = ("job", "path", "stream", "note", "text", "data",)
+
+    @property
+    def job(self) -> str:
+        """The job or task. Of several that share a file, it is the first."""
+        return _call("watch.LogChunk.job", self)
+
+    @property
+    def path(self) -> str | None:
+        """The file. A note about the whole job has none."""
+        return _call("watch.LogChunk.path", self)
+
+    @property
+    def stream(self) -> LogStream:
+        """What the file is for."""
+        return _call("watch.LogChunk.stream", self)
+
+    @property
+    def note(self) -> str | None:
+        """Set in place of data, to tell people something: that the job has not started, or that the
+        file was emptied and is read again.
+        """
+        return _call("watch.LogChunk.note", self)
+
+    @property
+    def text(self) -> str:
+        """The data, with U+FFFD for what is not UTF-8. Escape it before it goes to a terminal or a page."""
+        return _call("watch.LogChunk.text", self)
+
+    @property
+    def data(self) -> bytes:
+        """Up to 64 KiB, as the job wrote them. A chunk may end within a line, but not within a
+        character of UTF-8.
+        """
+        return _call("watch.LogChunk.data", self)
+
+
+class LogStream(_core.Word):
+    """One of a job's two output files."""
+
+    STDOUT = "stdout"
+    """Standard output. Unless the job names another file, standard error goes there too."""
+
+    STDERR = "stderr"
+    """Standard error."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -383,10 +383,23 @@ impl Configure for watch::Watcher {
         let mut this = self;
         if let Some(interval) = keywords.take::<Duration>("interval")? { this = this.interval(interval); }
         if let Some(patience) = keywords.take::<Duration>("patience")? { this = this.patience(patience); }
+        if let Some(wait_while_stuck) = keywords.take::<bool>("wait_while_stuck")? { this = this.wait_while_stuck(wait_while_stuck); }
         Ok(this)
     }
 }
 handle!(watch::Status, false, "slurmrest.watch.Status");
+impl Configure for watch::LogOptions {
+    fn configure(self, keywords: &mut Keywords) -> Result<Self> {
+        let mut this = self;
+        if let Some(follow) = keywords.take::<bool>("follow")? { this = this.follow(follow); }
+        if let Some(lines) = keywords.take::<usize>("tail")? { this = this.tail(lines); }
+        if let Some(stream) = keywords.take::<watch::LogStream>("only")? { this = this.only(stream); }
+        for user in keywords.take_each::<String>("trust")? { this = this.trust(user); }
+        Ok(this)
+    }
+}
+handle!(watch::LogChunk, false, "slurmrest.watch.LogChunk");
+words!(watch::LogStream, "slurmrest.watch.LogStream", Stdout = "stdout", Stderr = "stderr");
 dataclass! { [] watch::Event, "slurmrest.watch.Event",
     Self::Changed { 0: status } => "changed" [status];
     Self::Stale { id, cause } => "stale" [id, cause];
@@ -480,6 +493,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("Client.watcher", |call| { let this = call.shared::<Client>()?; call.run(|| Ok(this.watcher())) }),
     ("Client.why", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; call.task(async move { Ok(this.why(id).await?) }) }),
     ("Client.wait", |call| { let this = call.shared::<Client>()?; let job = call.next::<model::JobId>()?; let timeout = call.next::<Option<Duration>>()?; call.task(async move { Ok(methods::client::wait(&this, job, timeout).await?) }) }),
+    ("Client.logs", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; let mut keywords = call.keywords()?; let options = watch::LogOptions::default().configure(&mut keywords)?; keywords.finish()?; call.run(|| Ok(Items::new(this.logs(id, options)))) }),
     ("Client.usage_by_month", |call| { let this = call.shared::<Client>()?; let since = call.next::<model::Timestamp>()?; let until = call.next::<model::Timestamp>()?; let counting_jobs = call.next::<bool>()?; let on_progress = call.next::<Option<Callback<f64>>>()?; let user = call.next::<Option<String>>()?; let account = call.next::<Option<String>>()?; call.task(async move { Ok(methods::client::usage_by_month(&this, since, until, counting_jobs, on_progress, user, account).await?) }) }),
     ("Client.release", |call| { let this = call.shared::<Client>()?; call.task(async move { Ok(this.release().await?) }) }),
     ("Client.signal_steps", |call| { let this = call.shared::<Client>()?; let id = call.next::<model::JobId>()?; let signal = call.next::<model::Signal>()?; call.task(async move { Ok(this.signal_steps(id, signal).await?) }) }),
@@ -1496,7 +1510,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("watch.Watch.staleness", |call| { let this = call.shared::<watch::Watch>()?; call.run(|| Ok(this.staleness())) }),
     ("watch.Watch.finished", |call| { let this = call.owned::<watch::Watch>()?; call.task(async move { Ok(this.finished().await?) }) }),
     ("watch.Watcher.wait", |call| { let this = call.shared::<watch::Watcher>()?; let job = call.next::<model::JobId>()?; let timeout = call.next::<Option<Duration>>()?; call.task(async move { Ok(methods::watcher::wait(&this, job, timeout).await?) }) }),
-    ("watch.Watcher.wait_all", |call| { let this = call.shared::<watch::Watcher>()?; let jobs = call.next::<Vec<model::JobId>>()?; call.task(async move { Ok(this.wait_all(jobs).await) }) }),
+    ("watch.Watcher.wait_all", |call| { let this = call.shared::<watch::Watcher>()?; let jobs = call.next::<Vec<model::JobId>>()?; let timeout = call.next::<Option<Duration>>()?; call.task(async move { Ok(methods::watcher::wait_all(&this, jobs, timeout).await) }) }),
     ("watch.Watcher.events", |call| { let this = call.shared::<watch::Watcher>()?; let jobs = call.next::<Vec<model::JobId>>()?; call.run(|| Ok(Items::new(this.events(jobs).map(Ok)))) }),
     ("watch.Watcher.watch", |call| { let this = call.shared::<watch::Watcher>()?; let job = call.next::<model::JobId>()?; call.run(|| Ok(this.watch(job))) }),
     ("watch.Watcher.configure", |call| call.configure::<watch::Watcher>()),
@@ -1504,6 +1518,8 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("watch.Status.pending_reason", |call| { let this = call.shared::<watch::Status>()?; call.run(|| Ok(this.pending_reason())) }),
     ("watch.Status.is_finished", |call| { let this = call.shared::<watch::Status>()?; call.run(|| Ok(this.is_finished())) }),
     ("watch.Status.succeeded", |call| { let this = call.shared::<watch::Status>()?; call.run(|| Ok(this.succeeded())) }),
+    ("watch.Status.is_stuck", |call| { let this = call.shared::<watch::Status>()?; call.run(|| Ok(this.is_stuck())) }),
+    ("watch.Status.why_stuck", |call| { let this = call.shared::<watch::Status>()?; call.run(|| Ok(this.why_stuck())) }),
     ("watch.Status.id", |call| call.field(|this: &watch::Status| &this.id)),
     ("watch.Status.state", |call| call.field(|this: &watch::Status| &this.state)),
     ("watch.Status.state_flags", |call| call.field(|this: &watch::Status| &this.state_flags)),
@@ -1511,8 +1527,17 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("watch.Status.exit", |call| call.field(|this: &watch::Status| &this.exit)),
     ("watch.Status.parts", |call| call.field(|this: &watch::Status| &this.parts)),
     ("watch.Status.finished_parts", |call| call.field(|this: &watch::Status| &this.finished_parts)),
+    ("watch.Status.stuck_on", |call| call.field(|this: &watch::Status| &this.stuck_on)),
     ("watch.Status.serialize", |call| call.serialize::<watch::Status>()),
     ("watch.Status.deserialize", |call| call.deserialize::<watch::Status>()),
+    ("watch.LogChunk.text", |call| { let this = call.shared::<watch::LogChunk>()?; call.run(|| Ok(methods::log_chunk::text(&this))) }),
+    ("watch.LogChunk.data", |call| { let this = call.shared::<watch::LogChunk>()?; call.run(|| Ok(methods::log_chunk::data(&this))) }),
+    ("watch.LogChunk.job", |call| call.field(|this: &watch::LogChunk| &this.job)),
+    ("watch.LogChunk.path", |call| call.field(|this: &watch::LogChunk| &this.path)),
+    ("watch.LogChunk.stream", |call| call.field(|this: &watch::LogChunk| &this.stream)),
+    ("watch.LogChunk.note", |call| call.field(|this: &watch::LogChunk| &this.note)),
+    ("watch.LogChunk.serialize", |call| call.serialize::<watch::LogChunk>()),
+    ("watch.LogChunk.deserialize", |call| call.deserialize::<watch::LogChunk>()),
     ("clusters.Clusters.new", |call| { call.run(|| Ok(clusters::Clusters::new())) }),
     ("clusters.Clusters.with", |call| { let this = call.owned::<clusters::Clusters>()?; let label = call.next::<String>()?; let cluster = call.next::<clusters::Member>()?; call.run(|| Ok(this.with(label, cluster))) }),
     ("clusters.Clusters.deadline", |call| { let this = call.owned::<clusters::Clusters>()?; let deadline = call.next::<Duration>()?; call.run(|| Ok(this.deadline(deadline))) }),

@@ -40,8 +40,8 @@ mod prelude {
         call::NativeFunction,
         callback::{Callback, Function},
         convert::{
-            Argument, Command, Dependency, FromPython, Indices, IntoPython, Names, TimeLimit, When,
-            collect_bounded, macros::*,
+            Argument, Bytes, Command, Dependency, FromPython, Indices, IntoPython, Names,
+            TimeLimit, When, collect_bounded, macros::*,
         },
         error::Result,
         handle::Class,

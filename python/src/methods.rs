@@ -5,7 +5,6 @@
 //! with the name of one in the crate replaces it, and adds to its docs.
 
 use futures_util::Stream;
-use pyo3::exceptions::PyTimeoutError;
 use slurmrest::{
     access::{Choice, Combination, Reason, UserAccess},
     accounting::UsageRequest,
@@ -17,7 +16,7 @@ use slurmrest::{
         Node, PartitionSummary, ReservationSettings, Steps, Timestamp, Usage,
     },
     provision::{Plan, Report},
-    watch::{Status, Watcher},
+    watch::{LogChunk, Status, Watcher},
 };
 
 use crate::{callback::PythonResult, error::invalid_input, prelude::*};
@@ -25,7 +24,7 @@ use crate::{callback::PythonResult, error::invalid_input, prelude::*};
 pub mod client {
     use super::*;
 
-    /// After `timeout` it raises `TimeoutError`, and the job carries on.
+    /// After `timeout` it raises `TimedOutError`, which is a `TimeoutError`. The job carries on.
     pub async fn wait(this: &Client, job: JobId, timeout: Option<Duration>) -> Result<Status> {
         watcher::wait(&this.watcher(), job, timeout).await
     }
@@ -118,13 +117,30 @@ pub mod client_builder {
 pub mod watcher {
     use super::*;
 
-    /// After `timeout` it raises `TimeoutError`, and the job carries on.
+    /// After `timeout` it raises `TimedOutError`, which is a `TimeoutError`. The job carries on.
     pub async fn wait(this: &Watcher, job: JobId, timeout: Option<Duration>) -> Result<Status> {
-        let timeout = timeout.unwrap_or(Duration::MAX);
-        let status = tokio::time::timeout(timeout, this.wait(job)).await;
-        let too_late =
-            |_| PyTimeoutError::new_err(format!("job {job} has not ended after {timeout:?}"));
-        Ok(status.map_err(too_late)??)
+        Ok(with_timeout(this, timeout).wait(job).await?)
+    }
+
+    /// After `timeout`, each job that has not ended has a `TimedOutError` in its place.
+    pub async fn wait_all(
+        this: &Watcher,
+        jobs: Vec<JobId>,
+        timeout: Option<Duration>,
+    ) -> Vec<slurmrest::Result<Status>> {
+        with_timeout(this, timeout).wait_all(jobs).await
+    }
+}
+
+pub mod log_chunk {
+    use super::*;
+
+    pub fn data(this: &LogChunk) -> Bytes {
+        Bytes(this.data().to_vec())
+    }
+
+    pub fn text(this: &LogChunk) -> String {
+        this.text().into_owned()
     }
 }
 
@@ -315,6 +331,10 @@ pub mod server {
         this.fail_requests(count, status);
         Ok(())
     }
+}
+
+fn with_timeout(watcher: &Watcher, timeout: Option<Duration>) -> Watcher {
+    timeout.into_iter().fold(watcher.clone(), Watcher::timeout)
 }
 
 fn narrow(request: UsageRequest, user: Option<String>, account: Option<String>) -> UsageRequest {

@@ -154,6 +154,8 @@ def test_events_and_waiting_for_several(slurm_mock, slurm):
     assert next(events).status.state == "RUNNING"
     with pytest.raises(TimeoutError, match="job 5 has not ended"):
         watcher.wait(5, timeout=0.05)
+    ended, late = watcher.wait_all([1, 5], timeout=1)
+    assert ended.succeeded() and isinstance(late, slurmrest.TimedOutError)
     slurm_mock.end_job(5, "TIMEOUT")
     assert [(it.kind, it.status.state) for it in events] == [("changed", "TIMEOUT")]
     assert [it.succeeded() for it in watcher.wait_all([1, "5"])] == [True, False]

@@ -23,6 +23,12 @@ class TestScripts:
         assert slurm.wait(job).state == "FAILED"
         assert (tmp_path / "ranks").read_text() == "0\n1\n"
 
+    def test_output_is_followed_as_text_and_bytes(self, slurm_mock: Server, tmp_path: Path) -> None:
+        slurm = slurm_mock.client("physicist")
+        job = slurm.submit("#!/bin/sh\necho one\nprintf 'two\\377'", chdir=str(tmp_path))
+        assert b"".join(chunk.data for chunk in slurm.logs(job, follow=True)) == b"one\ntwo\xff"
+        assert "".join(chunk.text for chunk in slurm.logs(job, tail=1)) == "two\ufffd"
+
 
 def test_a_job_times_out_when_the_clock_is_advanced(slurm_mock: Server) -> None:
     slurm = slurm_mock.client("physicist")

@@ -53,7 +53,7 @@ impl Client {
     }
 
     /// Joins the controller's records with accounting's. The controller decides which job the id means.
-    pub(super) async fn combine(
+    pub(crate) async fn combine(
         &self,
         id: JobId,
         live: Result<Vec<Job>>,

@@ -12,7 +12,7 @@ use crate::{
     auth::TokenInfo,
     model::*,
     provision::{Declaration, Export, Plan, Report},
-    watch::Status,
+    watch::{LogChunk, LogOptions, Status},
 };
 
 macro_rules! forward {
@@ -126,6 +126,15 @@ impl Client {
         filter: HistoryFilter,
     ) -> impl Iterator<Item = Result<JobRecord>> + Send + use<> {
         self.iterate(self.inner.history(filter))
+    }
+
+    /// As [`crate::Client::logs`].
+    pub fn logs<I: Into<JobId>>(
+        &self,
+        id: I,
+        options: LogOptions,
+    ) -> impl Iterator<Item = Result<LogChunk>> + Send + use<I> {
+        self.iterate(self.inner.logs(id, options))
     }
 
     /// As [`crate::Client::access`].

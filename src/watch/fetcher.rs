@@ -28,6 +28,8 @@ pub(super) struct Fetcher {
 
 pub(super) struct Fetched {
     pub snapshot: Snapshot,
+    /// The rows that are full records, also of jobs that are not watched.
+    pub records: Vec<Observation>,
     pub asked_at: SystemTime,
 }
 
@@ -61,9 +63,12 @@ impl Fetcher {
         }
         self.require_newer_answer();
         let asked_at = SystemTime::now();
-        let observed = self.states.read(client, clock, numbers).await?;
+        let mut observed = self.states.read(client, clock, numbers).await?;
+        let snapshot = Snapshot::new(&observed, numbers);
+        observed.retain(|row| !row.has_only_state());
         Ok(Fetched {
-            snapshot: Snapshot::new(&observed, numbers),
+            snapshot,
+            records: observed,
             asked_at,
         })
     }
@@ -85,6 +90,7 @@ impl Fetcher {
             self.newer_than = stored.checked;
             Fetched {
                 snapshot,
+                records: rows,
                 asked_at: SystemTime::now() - stored.checked.elapsed(),
             }
         })

@@ -1,4 +1,4 @@
-//! Waiting for jobs, with one poll for any number of them.
+//! Waiting for jobs, with one poll for any number of them, and reading their output.
 //!
 //! ```no_run
 //! # async fn run(slurm: slurmrest::Client, job: slurmrest::model::{JobFilter, JobId}) -> slurmrest::Result<()> {
@@ -19,12 +19,15 @@
 //! # Limits on a wait
 //!
 //! A wait fails when nothing can be learnt for longer than the watcher's
-//! [patience](Watcher::patience), and after 15 s if Slurm knows no such job. A job that stays in
-//! the queue is waited for without end, so wrap the wait in [`tokio::time::timeout`] to bound that.
+//! [patience](Watcher::patience), and after 15 s if Slurm knows no such job. It also ends when
+//! the job [is stuck](Status::is_stuck). Any other job that stays in the queue is waited for without
+//! end, unless the watcher has a [timeout](Watcher::timeout).
 //! Dropping any future, stream or [`Watch`] only stops watching the job.
 
+mod dependencies;
 mod federation;
 mod fetcher;
+mod logs;
 mod poller;
 mod purged_tasks;
 mod snapshot;
@@ -35,7 +38,11 @@ mod tracker;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, future, stream};
+#[cfg(feature = "mock")]
+pub(crate) use logs::MOCK_UID_COMMENT;
+pub use logs::{LogChunk, LogOptions, LogStream};
 use poller::WatchPoller;
+use status::WaitLimits;
 pub use status::{Event, Status, Watch};
 use subscription::Subscription;
 
@@ -57,14 +64,15 @@ pub struct Watcher {
     client: Client,
     interval: Duration,
     patience: Duration,
+    limits: WaitLimits,
 }
 
 /// # Waiting for jobs
 impl Client {
-    /// Waits until a job is finished: `sbatch --wait`. One that failed is `Ok` too: see
-    /// [`Status::succeeded`].
+    /// Waits until a job is finished or [stuck](Status::is_stuck): `sbatch --wait`. One that failed
+    /// is `Ok` too: see [`Status::succeeded`].
     ///
-    /// To wait for many jobs, or to see each change, use the [`watcher`](Self::watcher).
+    /// To wait for many jobs or with a timeout, or to see each change, use the [`watcher`](Self::watcher).
     ///
     /// # Errors
     ///
@@ -79,6 +87,7 @@ impl Client {
             client: self.uncached(),
             interval: poll::DEFAULT_INTERVAL,
             patience: Duration::from_secs(10 * 60),
+            limits: WaitLimits::default(),
         }
     }
 }
@@ -100,7 +109,35 @@ impl Watcher {
         self
     }
 
-    /// Waits until a job is finished. One that failed is `Ok` too: see [`Status::succeeded`].
+    /// Ends each wait after this long, with a [`TimedOut`](crate::ErrorKind::TimedOut) error. The
+    /// job carries on. There is no timeout by default, and none for events.
+    ///
+    /// ```no_run
+    /// # use std::time::Duration;
+    /// # async fn run(slurm: slurmrest::Client, jobs: Vec<slurmrest::model::JobId>) {
+    /// let watcher = slurm.watcher().timeout(Duration::from_secs(3600));
+    /// for outcome in watcher.wait_all(jobs).await {
+    ///     match outcome {
+    ///         Ok(status) => println!("job {} is {}", status.id, status.state),
+    ///         Err(error) => println!("{error}"),
+    ///     }
+    /// }
+    /// # }
+    /// ```
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.limits.timeout = Some(timeout);
+        self
+    }
+
+    /// Whether a wait goes on while its job [is stuck](Status::is_stuck), as that of `sbatch --wait`
+    /// does, so that someone can mend or cancel the job. By default it ends.
+    pub fn wait_while_stuck(mut self, wait_while_stuck: bool) -> Self {
+        self.limits.waits_while_stuck = wait_while_stuck;
+        self
+    }
+
+    /// Waits until a job is finished or [stuck](Status::is_stuck). One that failed is `Ok` too: see
+    /// [`Status::succeeded`].
     ///
     /// The answer comes with a poll, so awaiting jobs one after another takes an interval for
     /// each. [`wait_all`](Self::wait_all) does not.
@@ -117,18 +154,21 @@ impl Watcher {
     /// [`NotFound`](crate::ErrorKind::NotFound) if Slurm does not know the job, or cannot tell how
     /// all of it ended. [`Unavailable`](crate::ErrorKind::Unavailable) if an outage lasts longer than
     /// the [`patience`](Self::patience). [`Authentication`](crate::ErrorKind::Authentication) if the
-    /// token is refused and cannot be renewed. After an error the job may still be running.
+    /// token is refused and cannot be renewed. [`TimedOut`](crate::ErrorKind::TimedOut) after the
+    /// [`timeout`](Self::timeout). After an error the job may still be running.
     #[doc(alias = "sbatch --wait")]
     pub async fn wait(&self, job: impl Into<JobId>) -> Result<Status> {
         self.watch(job).finished().await
     }
 
-    /// Waits until all these jobs are finished, and returns an outcome for each, in their order.
+    /// Waits until all these jobs are finished or stuck, and returns an outcome for each, in their
+    /// order. After the [`timeout`](Self::timeout), those that have ended keep theirs.
     pub async fn wait_all(&self, jobs: impl IntoIterator<Item = JobId>) -> Vec<Result<Status>> {
         future::join_all(self.watch_all(jobs).into_iter().map(Watch::finished)).await
     }
 
-    /// What happens to these jobs. The stream ends when each is finished or abandoned.
+    /// What happens to these jobs. The stream ends when each is finished or abandoned, and so goes
+    /// on after a job has become [stuck](Status::is_stuck).
     ///
     /// A job's first event is its present state. States that come and go between two polls, or
     /// while the stream is not read, are missed; the last one never is.
@@ -143,15 +183,13 @@ impl Watcher {
 
     /// Keeps a job's status up to date, until the job is finished or the [`Watch`] is dropped.
     pub fn watch(&self, job: impl Into<JobId>) -> Watch {
-        let (subscription, watch) = Subscription::new(job.into(), self.interval, self.patience);
+        let (subscription, watch) = Subscription::new(job.into(), self);
         self.subscribe(vec![subscription]);
         watch
     }
 
     fn watch_all(&self, jobs: impl IntoIterator<Item = JobId>) -> Vec<Watch> {
-        let pairs = jobs
-            .into_iter()
-            .map(|job| Subscription::new(job, self.interval, self.patience));
+        let pairs = jobs.into_iter().map(|job| Subscription::new(job, self));
         let (subscriptions, watches) = pairs.unzip();
         self.subscribe(subscriptions);
         watches

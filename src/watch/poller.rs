@@ -1,11 +1,12 @@
 //! One poll of the watcher: it decides what to ask, and passes the answers to the trackers.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     time::{Duration, SystemTime},
 };
 
 use super::{
+    dependencies::Dependencies,
     federation,
     fetcher::{self, Fetcher},
     purged_tasks::Evidence,
@@ -34,6 +35,7 @@ pub(super) struct WatchPoller {
     client: Client,
     subscriptions: Vec<Subscription>,
     fetcher: Fetcher,
+    dependencies: Dependencies,
     clock: Clock,
     has_succeeded: bool,
     database: Backoff,
@@ -52,6 +54,7 @@ impl Poller for WatchPoller {
             client,
             subscriptions: Vec::new(),
             fetcher: Fetcher::new(),
+            dependencies: Dependencies::default(),
             clock: Clock::default(),
             has_succeeded: false,
             database: Backoff::default(),
@@ -65,6 +68,7 @@ impl Poller for WatchPoller {
         let interval = added.iter().map(|it| it.interval).min();
         self.subscriptions.extend(added);
         self.fetcher.require_newer_answer();
+        self.dependencies.forget_stuck_jobs();
         interval.unwrap_or(Duration::MAX)
     }
 
@@ -108,7 +112,9 @@ impl WatchPoller {
                 tracker.abandon(error.clone(), now);
             }
         }
+        self.follow_dependencies(&fetched.records, now);
         self.read_reasons(now).await;
+        self.read_dependencies(now).await;
         self.publish();
 
         let backlog = self.numbers(Tracker::wants_details).len();
@@ -247,11 +253,55 @@ impl WatchPoller {
         });
         for &number in due.iter().take(MAX_DETAIL_LOOKUPS) {
             let jobs = fetcher::job(&self.client, number).await.unwrap_or_default();
+            self.dependencies.note(number, &jobs, now);
             let (snapshot, skew) = (Snapshot::new(&jobs, &due), self.skew_if_wanted().await);
             for tracker in self.trackers().filter(|it| it.number() == number) {
                 tracker.apply_reasons(&snapshot, skew, now);
             }
         }
+    }
+
+    fn follow_dependencies(&mut self, records: &[Observation], now: SystemTime) {
+        let mut watched = BTreeMap::new();
+        for tracker in self.trackers() {
+            *watched.entry(tracker.number()).or_default() |= tracker.has_pending_part();
+        }
+        self.dependencies.follow(watched);
+        self.dependencies.note_listed(records, now);
+    }
+
+    /// Reads a few records to find stuck jobs, and more for as long as that finds some, or leads up
+    /// a chain of unwatched ones. As with the reasons, a failure is no outage.
+    async fn read_dependencies(&mut self, now: SystemTime) {
+        self.find_stuck_jobs(now);
+        let mut spare_reads = MAX_DETAIL_LOOKUPS;
+        for _ in 0..MAX_RECORDS_PER_POLL {
+            let Some(number) = self.dependencies.next_due(now) else {
+                return;
+            };
+            let unwatched = BTreeSet::from_iter(self.dependencies.unwatched());
+            let extends_chain = self.dependencies.is_unread(number)
+                && unwatched.contains(&number)
+                && unwatched.len() <= MAX_RECORDS_PER_POLL;
+            let read = fetcher::job(&self.client, number).await;
+            self.dependencies.note(number, read.iter().flatten(), now);
+            if !self.find_stuck_jobs(now) && !extends_chain {
+                spare_reads -= 1;
+            }
+            if spare_reads == 0 || read.is_err() {
+                return;
+            }
+        }
+    }
+
+    /// Returns whether any was not known to be stuck.
+    fn find_stuck_jobs(&mut self, now: SystemTime) -> bool {
+        self.dependencies.judge(now);
+        let mut has_news = false;
+        for subscription in &mut self.subscriptions {
+            has_news |= subscription.tracker.apply_dependencies(&self.dependencies);
+        }
+        has_news
     }
 
     async fn read_all_details(&mut self) -> Result<()> {

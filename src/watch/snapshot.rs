@@ -111,6 +111,7 @@ fn task(shared: &Observation, index: u32) -> Observation {
         state: shared.state.clone(),
         flags: shared.flags.clone(),
         reason: shared.reason.clone(),
+        dependency: None,
         owner: shared.owner.clone(),
         ..*shared
     }

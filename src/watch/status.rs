@@ -1,7 +1,9 @@
 //! What the watcher reports about a job.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
-use tokio::sync::watch;
+use tokio::{sync::watch, time::timeout};
 
 use crate::{
     Error, ErrorKind, Result,
@@ -23,7 +25,8 @@ pub struct Status {
     /// Why it waits or failed, as Slurm's code: `Priority`, `JobHeldUser`, `TimeLimit`.
     ///
     /// A pending job's reason can be a minute old. It is `None` while over 20 watched jobs are
-    /// pending, unless a [store](crate::store) is polling or Slurm is older than 23.11.7.
+    /// pending, unless the job is stuck, a [store](crate::store) is polling or Slurm is older than
+    /// 23.11.7.
     pub reason: Option<String>,
     /// How a finished job's script ended, if Slurm tells. Up to v0.0.39 it does not tell the code
     /// of a failed job that the controller has purged.
@@ -32,6 +35,10 @@ pub struct Status {
     pub parts: usize,
     /// How many of them are over.
     pub finished_parts: usize,
+    /// Set if the job [is stuck](Self::is_stuck): the job whose dependency has failed. That is this
+    /// job or a part of it, or one that it waits for, maybe through others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stuck_on: Option<JobId>,
 }
 
 /// A change in what is known of a watched job.
@@ -64,6 +71,14 @@ pub struct Watch {
     id: JobId,
     reports: watch::Receiver<Report>,
     has_sent_last_event: bool,
+    limits: WaitLimits,
+}
+
+/// What ends a wait for a job that is not finished.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct WaitLimits {
+    pub timeout: Option<Duration>,
+    pub waits_while_stuck: bool,
 }
 
 /// All that is known of a job after a poll.
@@ -98,6 +113,7 @@ impl Status {
             parts: 1,
             finished_parts: state.has_ended().into(),
             state,
+            stuck_on: None,
         }
     }
 
@@ -111,6 +127,31 @@ impl Status {
     /// Whether the job is over for good.
     pub fn is_finished(&self) -> bool {
         self.finished_parts == self.parts
+    }
+
+    /// Whether all that is left of the job can never start, because of a dependency that has failed.
+    ///
+    /// It is not finished: it stays in the queue until someone cancels it, or cancels or changes
+    /// the job in [`stuck_on`](Self::stuck_on).
+    #[doc(alias = "DependencyNeverSatisfied")]
+    pub fn is_stuck(&self) -> bool {
+        self.stuck_on.is_some()
+    }
+
+    /// If the job is stuck, the cause and the cure in a sentence.
+    pub fn why_stuck(&self) -> Option<String> {
+        let (id, cause) = (self.id, self.stuck_on?);
+        Some(if cause.base() == id.base() {
+            format!(
+                "job {cause} can never start, because its dependency has failed; it stays in the \
+                 queue until it is cancelled or its dependency is changed"
+            )
+        } else {
+            format!(
+                "job {id} is stuck behind job {cause}, whose dependency has failed; both stay in \
+                 the queue until they are cancelled or changed"
+            )
+        })
     }
 
     /// Whether the job is finished, and all of it is COMPLETED.
@@ -159,19 +200,44 @@ impl Watch {
         None
     }
 
-    /// Waits until the job is finished, as [`Watcher::wait`](super::Watcher::wait) does.
+    /// Waits until the job is finished or stuck, as [`Watcher::wait`](super::Watcher::wait) does.
     pub async fn finished(mut self) -> Result<Status> {
-        let last = self.reports.wait_for(|report| report.is_last).await;
-        let last = last.map_err(|_| no_runtime())?.clone();
+        let limits = self.limits;
+        let ends_wait = |report: &Report| {
+            let is_stuck = report.error.is_none() && report.status.iter().any(Status::is_stuck);
+            report.is_last || is_stuck && !limits.waits_while_stuck
+        };
+        let last = async { (self.reports.wait_for(ends_wait).await).map(|last| last.clone()) };
+        let last = match limits.timeout {
+            Some(limit) => (timeout(limit, last).await).map_err(|_| self.timed_out(limit))?,
+            None => last.await,
+        };
+        let last = last.map_err(|_| no_runtime())?;
         last.error.map_or(last.status.ok_or_else(no_runtime), Err)
     }
 
-    pub(super) fn new(id: JobId) -> (watch::Sender<Report>, Self) {
+    fn timed_out(&self, limit: Duration) -> Error {
+        let Report { status, error, .. } = self.reports.borrow().clone();
+        let id = self.id;
+        let message = match status {
+            Some(Status { state, reason, .. }) => {
+                let reason = reason.map(|reason| format!(" ({reason})"));
+                let reason = reason.unwrap_or_default();
+                format!("job {id} has not ended after {limit:?}; it was last {state}{reason}")
+            }
+            None => format!("job {id} has not ended after {limit:?}, as far as could be learnt"),
+        };
+        let timed_out = Error::new(ErrorKind::TimedOut, message);
+        error.into_iter().fold(timed_out, Error::with_source)
+    }
+
+    pub(super) fn new(id: JobId, limits: WaitLimits) -> (watch::Sender<Report>, Self) {
         let (sender, reports) = watch::channel(Report::default());
         let watch = Self {
             id,
             reports,
             has_sent_last_event: false,
+            limits,
         };
         (sender, watch)
     }

@@ -5,10 +5,11 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use super::{
+    Watcher,
     status::{Report, Watch},
     tracker::Tracker,
 };
-use crate::model::JobId;
+use crate::{model::JobId, poll::SHORTEST_INTERVAL};
 
 #[derive(Debug)]
 pub(super) struct Subscription {
@@ -18,11 +19,13 @@ pub(super) struct Subscription {
 }
 
 impl Subscription {
-    pub fn new(id: JobId, interval: Duration, patience: Duration) -> (Self, Watch) {
-        let (reports, watch) = Watch::new(id);
+    pub fn new(id: JobId, watcher: &Watcher) -> (Self, Watch) {
+        let (reports, watch) = Watch::new(id, watcher.limits);
+        // A short wait must not be over before the shared poll comes round.
+        let half_timeout = watcher.limits.timeout.map_or(Duration::MAX, |all| all / 2);
         let subscription = Self {
-            tracker: Tracker::new(id, patience),
-            interval,
+            tracker: Tracker::new(id, watcher.patience),
+            interval: watcher.interval.min(half_timeout).max(SHORTEST_INTERVAL),
             reports,
         };
         (subscription, watch)

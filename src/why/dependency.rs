@@ -3,7 +3,7 @@
 use crate::model::JobId;
 
 #[derive(Debug, PartialEq)]
-pub(super) enum Condition {
+pub(crate) enum Condition {
     /// Another job must start, or end in any way. Cancelling it is enough.
     Ends(JobId),
     /// Another job must succeed.
@@ -17,8 +17,22 @@ pub(super) enum Condition {
     Other,
 }
 
+impl Condition {
+    /// The job or task that it names, as a condition of the job `id`.
+    pub fn awaited_by(&self, id: JobId) -> Option<JobId> {
+        match (self, id) {
+            (Self::Ends(other) | Self::Succeeds(other), _) => Some(*other),
+            (&Self::SameTaskSucceeds(array), JobId::Task { index, .. }) => {
+                Some(JobId::Task { array, index })
+            }
+            (&Self::SameTaskSucceeds(array), _) => Some(array.into()),
+            (Self::Singleton | Self::Failed | Self::Other, _) => None,
+        }
+    }
+}
+
 /// Every group must be met, and one of its conditions meets it.
-pub(super) fn groups(text: &str) -> Vec<Vec<Condition>> {
+pub(crate) fn groups(text: &str) -> Vec<Vec<Condition>> {
     let group = |text: &str| text.split('?').map(condition).collect();
     text.split(',').map(group).collect()
 }

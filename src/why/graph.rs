@@ -167,16 +167,11 @@ async fn waits_of(facts: &mut Facts<'_>, job: &Job, unseen: &mut Vec<Arc<Job>>) 
 
 /// The pending and suspended jobs that a condition waits for.
 async fn awaited(facts: &mut Facts<'_>, job: &Job, condition: &Condition) -> Vec<Arc<Job>> {
-    let id = match (condition, job.id) {
-        (Condition::Ends(id) | Condition::Succeeds(id), _) => *id,
-        (&Condition::SameTaskSucceeds(array), JobId::Task { index, .. }) => {
-            JobId::Task { array, index }
-        }
-        (&Condition::SameTaskSucceeds(array), _) => array.into(),
-        (Condition::Singleton, _) => {
-            return earlier_namesakes(&facts.namesakes(job).await, job);
-        }
-        (Condition::Failed | Condition::Other, _) => return Vec::new(),
+    if *condition == Condition::Singleton {
+        return earlier_namesakes(&facts.namesakes(job).await, job);
+    }
+    let Some(id) = condition.awaited_by(job.id) else {
+        return Vec::new();
     };
     let read = facts.stalled(id).await;
     facts

@@ -4,7 +4,7 @@
 //! [own obstacles](obstacles), and then by those of the [jobs that it waits for](graph).
 
 mod constraint;
-mod dependency;
+pub(crate) mod dependency;
 mod facts;
 mod graph;
 mod limits;

@@ -147,6 +147,9 @@ async fn a_status_has_the_reason_unless_many_jobs_are_pending() {
         mock.clear_requests();
         let events = watcher.events((2..=MANY).map(JobId::from));
         soon(events.take(MANY as usize - 1).count()).await;
-        assert!(!paths(&mock).iter().any(|it| it.contains("/job/")));
+        // A few are read in each poll, to learn whether they have a dependency.
+        let asked = paths(&mock);
+        let mut polls = asked.split(|path| !path.contains("/job/"));
+        assert!(polls.all(|reads| reads.len() <= 4), "{asked:?}");
     }
 }

@@ -3,9 +3,12 @@
 mod commands;
 mod cost;
 mod exporter;
+#[cfg(target_os = "linux")]
+mod logs;
 mod outcomes;
 mod scrape;
 mod store;
+mod stuck;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -11,7 +11,7 @@ mod standard;
 pub use job::{Argument, Command, Dependency, Indices, Names, is_collection};
 pub use model::{TimeLimit, When, is_memory, is_unlimited};
 use pyo3::{prelude::*, sync::PyOnceLock};
-pub use standard::{collect_bounded, number_or_text, pairs};
+pub use standard::{Bytes, collect_bounded, number_or_text, pairs};
 
 use crate::error::Result;
 

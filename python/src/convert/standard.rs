@@ -113,6 +113,15 @@ fn list(py: Python<'_>, items: impl IntoIterator<Item: IntoPython>) -> Result<Py
     Ok(list.into_any().unbind())
 }
 
+/// A `Vec<u8>` would become a list of numbers.
+pub struct Bytes(pub Vec<u8>);
+
+impl IntoPython for Bytes {
+    fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
+        Ok(PyBytes::new(py, &self.0).into_any().unbind())
+    }
+}
+
 impl IntoPython for () {
     fn into_python(self, py: Python<'_>) -> Result<Py<PyAny>> {
         Ok(py.None())

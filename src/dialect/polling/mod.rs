@@ -32,6 +32,8 @@ pub(crate) struct Observation {
     pub exit: Option<ExitStatus>,
     /// Why it waits or failed. Only the controller's full record has that.
     pub reason: Option<String>,
+    /// What it still waits for. Only the controller's full record has that.
+    pub dependency: Option<String>,
     pub owner: Option<String>,
     /// How often it was requeued. Only the controller's full record has that.
     pub restarts: Option<u32>,
@@ -77,6 +79,7 @@ impl From<Job> for Observation {
             flags: job.state_flags,
             exit: job.exit,
             reason: job.reason,
+            dependency: job.dependency,
             owner: job.user,
             restarts: Some(job.restarts),
             submitted: job.submit_time,
@@ -96,6 +99,7 @@ impl From<JobRecord> for Observation {
             sibling: None,
             exit: record.exit,
             reason: None,
+            dependency: None,
             owner: record.user,
             restarts: None,
             submitted: Some(record.submit_time),

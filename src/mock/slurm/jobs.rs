@@ -191,6 +191,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         [43..] "stderr_expanded" => job.standard_error.as_deref().map(|it| run.expand(it));
         "comment" => job.comment;
         "admin_comment" => job.admin_comment;
+        "system_comment" => job.details.system_comment.as_deref().unwrap_or_default();
         "wckey" => job.wckey;
         [..39] "nice" => json!((job.nice != 0).then_some(job.nice.cast_unsigned()));
         [39..] "nice" => job.nice;
@@ -236,7 +237,7 @@ fn constants(wire: &Wire) -> Row {
         "batch_features" "burst_buffer" "burst_buffer_state" "cluster_features"
         "cpus_per_tres" "federation_origin" "federation_siblings_active"
         "federation_siblings_viable" "mcs_label" "memory_per_tres"
-        "state_description" "system_comment" "tres_bind" "tres_freq"
+        "state_description" "tres_bind" "tres_freq"
         "tres_per_socket" "tres_per_task",
         [38..] "container",
         [39..] "container_id" "cron" "failed_node" "network" "scheduled_nodes" "selinux_context",

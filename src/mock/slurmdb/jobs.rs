@@ -261,6 +261,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "constraints" => job.constraint.as_deref().unwrap_or_default();
         "wckey.wckey" => job.wckey.as_deref().unwrap_or_default();
         "working_directory" => job.working_directory;
+        "comment.system" => job.details.system_comment.as_deref().unwrap_or_default();
         [39..] "licenses" => job.licenses;
         [39..] "reservation.name", [43..] "reservation.requested" => job.reservation;
         [41..] "stdout" => run.output_pattern();
@@ -273,7 +274,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
 /// The keys that are the same for every record of the mock.
 fn constants(wire: &Wire) -> Row {
     row! { wire;
-        "comment.administrator" "comment.job" "comment.system",
+        "comment.administrator" "comment.job",
         [38..] "container",
         [39..] "block" "extra" "failed_node" "submit_line" "used_gres",
         [42..] "qosreq",

@@ -14,9 +14,10 @@ use std::{
 
 use identity::Identity;
 use part::{Part, Presence};
-use reason_reads::ReasonReads;
+pub(super) use reason_reads::ReasonReads;
 
 use super::{
+    dependencies::{Dependencies, Stuck},
     purged_tasks::{Evidence, FirstSeen},
     snapshot::Snapshot,
     status::{Report, Status},
@@ -70,6 +71,7 @@ pub(super) struct Tracker {
     error: Option<(SystemTime, Error)>,
     is_abandoned: bool,
     status: Option<Status>,
+    stuck: Option<Stuck>,
 }
 
 impl Tracker {
@@ -92,6 +94,7 @@ impl Tracker {
             error: None,
             is_abandoned: false,
             status: None,
+            stuck: None,
         }
     }
 
@@ -203,6 +206,30 @@ impl Tracker {
         self.status = self.progress().or(self.status.take());
     }
 
+    pub fn has_pending_part(&self) -> bool {
+        let is_pending = |part: &Part| part.is_queued() && part.observed.state == JobState::Pending;
+        self.parts.values().any(is_pending)
+    }
+
+    /// Notes whether all that is left of the job is stuck, and returns whether that is news.
+    pub fn apply_dependencies(&mut self, dependencies: &Dependencies) -> bool {
+        if dependencies.is_unread(self.number()) {
+            return false;
+        }
+        let mut causes = self
+            .parts
+            .values()
+            .filter(|part| part.is_queued())
+            .map(|part| {
+                let is_pending = part.observed.state == JobState::Pending;
+                is_pending.then(|| dependencies.stuck(part.observed.id))?
+            });
+        let first = causes.next().flatten();
+        let was_stuck = self.stuck.is_some();
+        self.stuck = first.filter(|_| causes.all(|cause| cause.is_some()));
+        self.stuck.is_some() && !was_stuck
+    }
+
     /// Whether the outcome needs facts that only slurmdbd has.
     pub fn wants_history(&self) -> bool {
         let Some(part) = self.outcome_part() else {
@@ -298,8 +325,14 @@ impl Tracker {
     }
 
     pub fn report(&self) -> Report {
+        let mut status = self.status.clone();
+        if let Some((status, stuck)) = status.as_mut().zip(self.stuck.clone())
+            && status.state == JobState::Pending
+        {
+            (status.stuck_on, status.reason) = (Some(stuck.on), stuck.reason);
+        }
         Report {
-            status: self.status.clone(),
+            status,
             error: self.error.as_ref().map(|(_, cause)| cause.clone()),
             is_last: self.is_over(),
         }
@@ -488,6 +521,7 @@ impl Tracker {
             exit,
             parts: self.parts.len(),
             finished_parts,
+            stuck_on: None,
         }
     }
 

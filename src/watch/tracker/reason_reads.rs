@@ -7,7 +7,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
 /// A new job's reason settles within seconds, so the pause doubles with each read.
 #[derive(Debug, Default)]
-pub(super) struct ReasonReads {
+pub(in crate::watch) struct ReasonReads {
     pause: Duration,
     next: Option<SystemTime>,
 }

@@ -36,6 +36,7 @@ fn rows(text: &str) -> Vec<Observation> {
             flags: states.map(JobFlag::from).collect(),
             exit: value("exit").map(|code| ExitStatus::exited(code as u8)),
             reason: None,
+            dependency: None,
             owner: values.get("owner").map(|&owner| owner.into()),
             restarts: value("restarts").map(|count| count as u32),
             submitted: time("submitted"),

@@ -7,7 +7,7 @@ use slurmrest::{
     Client, ErrorKind,
     model::{Job, JobFilter, JobId, JobState, Timestamp},
     store::Store,
-    watch::Watcher,
+    watch::{LogOptions, Watcher},
 };
 
 use super::{assert_kind, assert_none, job, sbatch, task};
@@ -34,6 +34,11 @@ pub async fn running_jobs(site: &Site) {
     let failed = slurm.wait(ids[1]).await.unwrap();
     assert_eq!(failed.exit.unwrap().to_string(), "3:0");
     assert_ne!(watcher(site, &slurm).events([ids[0]]).count().await, 0);
+    // The site's files are not this host's.
+    let unseen = slurm.logs(ids[1], LogOptions::default()).next().await;
+    let unseen = unseen.unwrap().unwrap_err().to_string();
+    let path = &site.show(&format!("job {}", ids[1]))[0]["StdOut"];
+    assert!(unseen.contains(path), "{unseen}");
 
     ids.push(sbatch(
         site,

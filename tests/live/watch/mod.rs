@@ -2,12 +2,14 @@
 
 mod exporter;
 mod finding;
+mod logs;
 mod outcomes;
 mod restarts;
 #[path = "../../watch/scrape.rs"]
 pub mod scrape;
 mod snakemake;
 mod store;
+mod stuck;
 
 use std::{thread, time::Duration};
 

@@ -10,7 +10,8 @@ pub const FOREIGN: &str = "std::collections::BTreeMap std::ffi::OsString std::fm
     binding::callback::Callback binding::callback::Function binding::callback::PythonResult \
     binding::convert::When binding::convert::TimeLimit binding::convert::Argument \
     binding::convert::Command binding::convert::Names binding::convert::Indices \
-    binding::convert::Dependency binding::job_options::OptionValue binding::error::Result";
+    binding::convert::Dependency binding::convert::Bytes \
+    binding::job_options::OptionValue binding::error::Result";
 
 /// The types that `python/src/convert/` converts, with their annotations as a result and as an
 /// argument. `{}` stands for a type's parameter.
@@ -18,6 +19,7 @@ pub const FOREIGN: &str = "std::collections::BTreeMap std::ffi::OsString std::fm
 pub const CONVERTED: &[(&str, &str, &str)] = &[
     ("bool", "bool", "bool"),
     ("u8 u16 u32 u64 usize i32 i64", "int", "int"),
+    ("Bytes", "bytes", ""),
     ("f64", "float", "float"),
     ("char str String OsString SecretString model::ApiVersion", "str", "str"),
     ("PathBuf", "str", "str | os.PathLike[str]"),

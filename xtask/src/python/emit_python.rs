@@ -268,6 +268,7 @@ fn exception(kind: &Variant) -> Class {
         name: format!("{}Error", kind.name),
         bases: match kind.name.as_str() {
             "InvalidInput" => "Error, ValueError",
+            "TimedOut" => "Error, TimeoutError",
             _ => "Error",
         },
         docs: kind.docs.clone(),

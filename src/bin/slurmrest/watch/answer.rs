@@ -43,12 +43,16 @@ impl Answer {
     }
 
     fn from_status(status: &Status) -> Self {
-        let status = match (status.is_finished(), status.succeeded()) {
+        let note = status.why_stuck();
+        let status = match (
+            status.is_finished() || status.is_stuck(),
+            status.succeeded(),
+        ) {
             (false, _) => JobStatus::Running,
             (true, true) => JobStatus::Success,
             (true, false) => JobStatus::Failed,
         };
-        Self { status, note: None }
+        Self { status, note }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod answer;
 mod exporter;
+mod logs;
 mod options;
 mod secret;
 mod server;
@@ -19,9 +20,14 @@ use crate::context::Context;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Wait until jobs are finished
+    /// Wait until jobs are finished, or can never start
     #[command(after_help = wait::EXIT_STATUS)]
     Wait(wait::Arguments),
+    /// Print a job's output, if this host sees its files
+    ///
+    /// A file of its own for standard error is printed on standard error. A terminal gets control
+    /// characters as their escapes, and a pipe or a file the job's very bytes.
+    Logs(logs::Arguments),
     /// Print running, success or failed for a job, as Snakemake wants
     Status(status::Arguments),
     /// Serve `status` from one poll for all jobs, as Snakemake's sidecar
@@ -40,6 +46,7 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::Wait(arguments) => arguments.run(context).await,
+            Self::Logs(arguments) => arguments.run(context).await,
             Self::Status(arguments) => arguments.run(context).await,
             Self::Sidecar(poll) => sidecar::serve(context, &poll).await,
             Self::Exporter(arguments) => arguments.run(context).await,

@@ -32,7 +32,7 @@ pub const EXIT_STATUS: &str = "\
 Exit status:
   0  Every job is COMPLETED
   1  The outcome of some job could not be learnt, or the time ran out
-  3  Every job is finished, and some failed or was cancelled";
+  3  Some job failed, was cancelled, or is stuck behind a failed dependency";
 const SOME_JOB_FAILED: u8 = 3;
 /// An outage ends the waits for all jobs, and need not be printed for each.
 const MAX_CAUSES_SHOWN: usize = 10;
@@ -49,6 +49,9 @@ pub struct Arguments {
     /// Stop waiting after this long, and leave the jobs as they are
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
+    /// Keep waiting for a job that is stuck behind a failed dependency
+    #[arg(long)]
+    wait_while_stuck: bool,
 }
 
 /// An id, and how the user wrote it.
@@ -71,12 +74,17 @@ struct Row<'a> {
     finished: bool,
     exit_code: Option<u8>,
     signal: Option<u8>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stuck_on: Option<JobId>,
 }
 
 /// What is known of the jobs so far.
 struct Progress {
     statuses: BTreeMap<JobId, Status>,
     abandoned: BTreeMap<JobId, Error>,
+    /// The jobs that are still waited for.
+    open: BTreeSet<JobId>,
+    waits_while_stuck: bool,
     /// When an error was last printed.
     last_note: Option<Instant>,
     bar: ProgressBar,
@@ -86,14 +94,16 @@ impl Arguments {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let typed = || self.ids.iter().flat_map(|argument| &argument.0);
         let ids: BTreeSet<JobId> = typed().map(|typed| typed.id).collect();
-        let events = self.poll.watcher(context).await?.events(ids.clone());
-        let mut progress = Progress::new(ids.len())?;
+        let limit = self.timeout.unwrap_or(Duration::MAX);
+        // Events have no timeout, but the watcher fits its interval to one.
+        let watcher = self.poll.watcher(context).await?.timeout(limit);
+        let events = watcher.events(ids.clone());
+        let mut progress = Progress::new(ids.clone(), self.wait_while_stuck)?;
         // A patience that the user has set applies to the first answer too.
         let first_answer = self
             .poll
             .patience
             .map_or(FIRST_ANSWER_TIMEOUT, |_| Duration::MAX);
-        let limit = self.timeout.unwrap_or(Duration::MAX);
         let followed = timeout(limit, progress.follow(events, first_answer)).await;
         progress.bar.finish_and_clear();
 
@@ -105,7 +115,7 @@ impl Arguments {
         if let Some(explanation) = progress.statuses.values().find_map(explanation) {
             output::note(explanation);
         }
-        progress.explain_abandoned();
+        progress.explain_unfinished();
         let Ok(followed) = followed else {
             let finished = progress.statuses.values().filter(|it| it.is_finished());
             let (finished, all) = (finished.count(), ids.len());
@@ -116,13 +126,15 @@ impl Arguments {
 }
 
 impl Progress {
-    fn new(jobs: usize) -> Result<Self> {
+    fn new(open: BTreeSet<JobId>, waits_while_stuck: bool) -> Result<Self> {
         let style = ProgressStyle::with_template("{bar:30} {pos}/{len} finished, {elapsed} {msg}")?;
-        let bar = ProgressBar::new(jobs as u64).with_style(style);
+        let bar = ProgressBar::new(open.len() as u64).with_style(style);
         bar.enable_steady_tick(Duration::from_millis(500));
         Ok(Self {
             statuses: BTreeMap::new(),
             abandoned: BTreeMap::new(),
+            open,
+            waits_while_stuck,
             last_note: None,
             bar: bar.with_finish(ProgressFinish::AndClear),
         })
@@ -134,7 +146,7 @@ impl Progress {
         first_answer: Duration,
     ) -> Result<()> {
         let mut first_answer_timeout = std::pin::pin!(sleep(first_answer));
-        loop {
+        while !self.open.is_empty() {
             tokio::select! {
                 event = events.next() => match event {
                     Some(event) => self.note(event),
@@ -145,6 +157,7 @@ impl Progress {
                 }
             }
         }
+        Ok(())
     }
 
     fn note(&mut self, event: Event) {
@@ -159,12 +172,20 @@ impl Progress {
                 self.bar.suspend(note);
                 self.last_note = Some(Instant::now());
             }
-            Event::Abandoned { id, cause } => _ = self.abandoned.insert(id, cause),
+            Event::Abandoned { id, cause } => {
+                self.open.remove(&id);
+                self.abandoned.insert(id, cause);
+            }
             _ => {}
         }
     }
 
     fn update(&mut self, status: Status) {
+        if status.is_finished() || status.is_stuck() && !self.waits_while_stuck {
+            self.open.remove(&status.id);
+        } else {
+            self.open.insert(status.id);
+        }
         let counts = |status: &Status| (status.parts as u64, status.finished_parts as u64);
         let (parts, finished) = counts(&status);
         let reason = status.pending_reason().map(|it| format!("({it})"));
@@ -188,17 +209,18 @@ impl Progress {
             finished: status.is_some_and(Status::is_finished),
             exit_code: exit.and_then(|exit| exit.code),
             signal: exit.and_then(|exit| exit.signal),
+            stuck_on: status.and_then(|status| status.stuck_on),
         }
     }
 
-    fn explain_abandoned(&self) {
-        let mut causes: Vec<String> = self.abandoned.values().map(with_sources).collect();
+    fn explain_unfinished(&self) {
+        let as_error = |cause| format!("error: {}", with_sources(cause));
+        let stuck = self.statuses.values().filter_map(Status::why_stuck);
+        let mut causes = Vec::from_iter(self.abandoned.values().map(as_error).chain(stuck));
         causes.dedup();
-        for cause in causes.iter().take(MAX_CAUSES_SHOWN) {
-            output::note(format_args!("error: {cause}"));
-        }
+        causes.iter().take(MAX_CAUSES_SHOWN).for_each(output::note);
         if let Some(more @ 1..) = causes.len().checked_sub(MAX_CAUSES_SHOWN) {
-            output::note(format_args!("and {more} more errors"));
+            output::note(format_args!("and {more} more"));
         }
     }
 
@@ -234,6 +256,7 @@ impl FromStr for TypedIds {
 fn table(rows: &[Row]) -> Table {
     let cells = |row: &Row| {
         let state = match (row.state, row.finished) {
+            (Some(state), _) if row.stuck_on.is_some() => format!("{state}, stuck"),
             (Some(state), false) => format!("{state} when last seen"),
             (state, _) => optional(state),
         };

@@ -222,7 +222,7 @@ fn cluster_in_file(context: &Context, clusters: Option<&str>) -> Result<Option<S
 /// As for `sbatch --wait`, this is the script's code, or 1 if something else ended the job.
 /// Of an array or a heterogeneous job, the highest code counts.
 pub async fn exit_code_of(client: &Client, id: JobId) -> Result<ExitCode> {
-    let waited = client.watcher().wait(id).await;
+    let waited = client.watcher().wait_while_stuck(true).wait(id).await;
     let status = waited.with_context(|| format!("job {id} was submitted, but waiting failed"))?;
     if status.succeeded() {
         return Ok(ExitCode::SUCCESS);
