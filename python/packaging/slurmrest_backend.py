@@ -36,6 +36,7 @@ def build_editable(
         return str(maturin.build_editable(wheel_directory, config_settings, metadata_directory))
 
 
+build_sdist = maturin.build_sdist
 # Without this hook, pip would build the whole wheel just to learn its name.
 prepare_metadata_for_build_wheel = maturin.prepare_metadata_for_build_wheel
 
@@ -59,10 +60,13 @@ def build_command(maturin_arguments: list[str]) -> str:
     parser.add_argument("--profile", default="release")
     parser.add_argument("--target")
     chosen, _ = parser.parse_known_args(maturin_arguments)
+    # In the sdist, the manifest beside pyproject.toml is the crate's and not the package's.
+    manifest = maturin.get_config().get("manifest-path", "Cargo.toml")
     cargo = ["cargo", "build", "--locked", "--message-format=json-render-diagnostics"]
+    cargo.append(f"--manifest-path={manifest}")
     cargo += ["--package=slurmrest", "--bin=slurmrest", f"--profile={chosen.profile}"]
     if chosen.target:
         cargo.append(f"--target={chosen.target}")
     output = subprocess.run(cargo, stdout=subprocess.PIPE, check=True).stdout
     messages = map(json.loads, output.splitlines())
-    return next(str(it["executable"]) for it in messages if it.get("executable"))
+    return next(str(message["executable"]) for message in messages if message.get("executable"))
