@@ -4,6 +4,7 @@ mod cluster;
 mod format;
 mod keywords;
 pub mod links;
+mod listing;
 mod options;
 pub mod real;
 mod report;

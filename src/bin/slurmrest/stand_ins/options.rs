@@ -5,7 +5,7 @@ use std::{ffi::OsString, fmt::Write, iter};
 use anyhow::{Error, Result, anyhow, bail};
 use slurmrest::{model::SbatchOption, redact};
 
-use super::report;
+use super::{format::Style, report};
 
 type Words = std::vec::IntoIter<OsString>;
 
@@ -139,6 +139,34 @@ impl CommandLine {
     /// The value of each time that the option was given.
     pub fn values<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
         self.given(name).flatten()
+    }
+
+    /// The items of an option that takes a list with commas, and may be repeated.
+    pub fn items(&self, name: &str) -> impl Iterator<Item = &str> {
+        let items = self.values(name).flat_map(|list| list.split(','));
+        items.filter(|item| !item.is_empty())
+    }
+
+    /// Which of some options that overrule each other was given last.
+    pub fn last_of(&self, names: &[&str]) -> Option<&'static str> {
+        let mut given = self.options.iter().map(|(name, _)| *name);
+        given.rfind(|name| names.contains(name))
+    }
+
+    /// Whether the option for all users, or the user `-1`, comes after any that names some.
+    pub fn wants_all_users(&self, all: &str, some: &str) -> bool {
+        (self.last_of(&[all, some]))
+            .is_some_and(|last| last == all || self.value(some) == Some("-1"))
+    }
+
+    /// What `--parsable` or `--parsable2` asks for.
+    pub fn style(&self, delimiter: Option<&str>) -> Style {
+        let delimiter = delimiter.unwrap_or("|").to_owned();
+        match self.last_of(&["parsable", "parsable2"]) {
+            Some("parsable") => Style::Terminated(delimiter),
+            Some(_) => Style::Separated(delimiter),
+            None => Style::Aligned,
+        }
     }
 
     fn given<'a>(&'a self, name: &str) -> impl Iterator<Item = Option<&'a str>> {

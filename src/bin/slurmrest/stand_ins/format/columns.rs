@@ -135,3 +135,13 @@ impl<V> Columns<V> {
         out.write_all(&line)
     }
 }
+
+/// The answer to `--helpformat`: four names on each line.
+pub fn write_names<'a>(
+    out: &mut dyn Write,
+    names: impl Iterator<Item = &'a str>,
+    width: usize,
+) -> io::Result<()> {
+    let padded = Vec::from_iter(names.map(|name| format!("{name:width$}")));
+    (padded.chunks(4)).try_for_each(|line| writeln!(out, "{}", line.join(" ")))
+}

@@ -179,3 +179,11 @@ macro_rules! cells_from_integers {
 }
 
 cells_from_integers!(u8, u16, u32, u64, usize, i32, i64);
+
+/// The letters of the fields that a release has, the small ones first, as `%all` lists them.
+pub fn letters<V>(fields: &[Field<V>], release: Release) -> Vec<char> {
+    let fields = fields.iter().filter(|field| field.exists_in(release));
+    let mut letters = Vec::from_iter(fields.filter_map(|field| field.letter));
+    letters.sort_by_key(|letter| (letter.is_ascii_uppercase(), *letter));
+    letters
+}

@@ -6,12 +6,13 @@
 mod columns;
 mod field;
 mod size;
+pub mod tasks;
 mod template;
 mod time;
 
-pub use columns::{Column, Columns, Style};
-pub use field::{Cell, Field};
-pub use size::{Scale, Unit, size, tres};
+pub use columns::{Column, Columns, Style, write_names};
+pub use field::{Cell, Field, letters};
+pub use size::{Scale, Unit, decimal, size, tres};
 pub use template::Template;
 pub use time::{TimeFormat, date_line, short_duration};
 

@@ -64,9 +64,29 @@ pub fn size(amount: f64, unit: Unit, scale: Scale) -> String {
         }
     };
     let power = power.unwrap_or(Unit::Peta as usize);
-    let (number, suffix) = (in_unit(power), SUFFIXES[power]);
+    with_suffix(in_unit(power), power)
+}
+
+/// An amount in powers of 1000.
+pub fn decimal(amount: u64, unit: Unit, scale: Scale) -> String {
+    if amount == 0 {
+        return "0".into();
+    }
+    let power = match scale {
+        Scale::To(wanted) => wanted as i32,
+        Scale::Unchanged => unit as i32,
+        _ => (unit as i32 + amount.ilog(1000) as i32).min(Unit::Peta as i32),
+    };
+    let number = match power - unit as i32 {
+        up @ 0.. => (0..up).fold(amount as f64, |number, _| number / 1000.0),
+        down => amount as f64 * 1000_f64.powi(-down),
+    };
+    with_suffix(number, power as usize)
+}
+
+fn with_suffix(number: f64, power: usize) -> String {
     let decimals = if number.fract() == 0.0 { 0 } else { 2 };
-    format!("{number:.decimals$}{suffix}")
+    format!("{number:.decimals$}{}", SUFFIXES[power])
 }
 
 /// Resources in the controller's order: `cpu=2,mem=1.50G,node=1,billing=2,gres/gpu=1`.

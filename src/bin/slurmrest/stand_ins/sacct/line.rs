@@ -1,14 +1,14 @@
 //! A line of sacct, for a job or a step, and how its values are spelt.
 
-use std::{collections::HashMap, env, time::Duration};
+use std::{collections::HashMap, time::Duration};
 
 use slurmrest::model::{
-    ArrayTasks, ExitStatus, JobRecord, JobState, Limit, Release, RunState, Step, TaskUsage,
-    TimeSpan, Timestamp, Tres,
+    ExitStatus, JobRecord, JobState, Limit, Release, RunState, Step, TaskUsage, TimeSpan,
+    Timestamp, Tres,
 };
 
 use super::{
-    super::format::{Cell, Scale, TimeFormat, Unit, size},
+    super::format::{Cell, Scale, TimeFormat, Unit, decimal, size, tasks},
     report,
 };
 
@@ -308,35 +308,9 @@ impl<'a> Line<'a> {
 
 /// A job's id, with the tasks that share its record.
 pub fn label(job: &JobRecord) -> String {
-    let Some(tasks) = &job.array_tasks else {
-        return job.id.to_string();
-    };
-    let limit = tasks.max_running().map(|limit| format!("%{limit}"));
-    format!(
-        "{}_[{}{}]",
-        job.id,
-        task_list(tasks),
-        limit.unwrap_or_default()
-    )
-}
-
-/// A long and evenly spaced list is written with its step. Any other is cut to `SLURM_BITSTR_LEN`.
-fn task_list(tasks: &ArrayTasks) -> String {
-    if let [first, second, .., last] = Vec::from_iter(tasks.iter())[..] {
-        let step = second - first;
-        let is_even = || tasks.iter().eq((first..=last).step_by(step as usize));
-        if step > 1 && last - first > 10 && tasks.count() > 5 && is_even() {
-            return format!("{first}-{last}:{step}");
-        }
-    }
-    let mut text = tasks.to_string();
-    text.truncate(text.find('%').unwrap_or(text.len()));
-    let room = env::var("SLURM_BITSTR_LEN")
-        .ok()
-        .and_then(|text| text.parse().ok());
-    match room.unwrap_or(64_usize).min(4096) {
-        room if room > 3 && text.len() > room - 3 => format!("{text:.0$}...", room - 4),
-        _ => text,
+    match &job.array_tasks {
+        Some(tasks) => format!("{}_[{}]", job.id, tasks::list(tasks)),
+        None => job.id.to_string(),
     }
 }
 
@@ -363,27 +337,6 @@ pub fn cpu_time(time: Duration) -> Cell {
         }
         (seconds, _) => TimeSpan::from_secs(seconds).to_string().into(),
     }
-}
-
-/// An amount in powers of 1000.
-fn decimal(amount: u64, unit: Unit, scale: Scale) -> String {
-    if amount == 0 {
-        return "0".into();
-    }
-    let power = match scale {
-        Scale::To(wanted) => wanted as i32,
-        Scale::Unchanged => unit as i32,
-        _ => (unit as i32 + amount.ilog(1000) as i32).min(Unit::Peta as i32),
-    };
-    let number = match power - unit as i32 {
-        up @ 0.. => (0..up).fold(amount as f64, |number, _| number / 1000.0),
-        down => amount as f64 * 1000_f64.powi(-down),
-    };
-    let decimals = if number.fract() == 0.0 { 0 } else { 2 };
-    format!(
-        "{number:.decimals$}{}",
-        ["", "K", "M", "G", "T", "P"][power as usize]
-    )
 }
 
 pub fn requested_frequency(frequency: Option<&String>) -> Cell {

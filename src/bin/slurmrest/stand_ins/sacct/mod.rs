@@ -2,7 +2,6 @@
 
 mod fields;
 mod line;
-pub(super) mod options;
 mod search;
 mod selection;
 pub(super) mod users;
@@ -16,7 +15,6 @@ use std::{
 use anyhow::{Context as _, Result, bail, ensure};
 use fields::Source;
 use line::{Line, Look};
-use options::{SharedOptions, write_names};
 use search::Search;
 use slurmrest::{
     Client,
@@ -25,7 +23,7 @@ use slurmrest::{
 
 use super::{
     Cluster, CommandLine, Opt,
-    format::{Columns, Scale, Style, TimeFormat, Unit},
+    format::{Columns, Scale, Style, TimeFormat, Unit, write_names},
     report,
 };
 use crate::{defaults, output};

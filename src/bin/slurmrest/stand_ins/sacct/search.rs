@@ -13,9 +13,7 @@ use slurmrest::{
 
 use super::{
     super::cluster::UnknownCluster,
-    Cluster, CommandLine,
-    options::SharedOptions,
-    report,
+    Cluster, CommandLine, report,
     selection::{self, Conditions},
     users,
 };

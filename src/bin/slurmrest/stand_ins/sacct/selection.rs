@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context as _, Result, ensure};
 use slurmrest::model::{JobId, JobRecord, Limit, RunState, TimeSpan, Timestamp};
 
-use super::{CommandLine, line::wckey, options::SharedOptions, report};
+use super::{CommandLine, line::wckey, report};
 
 /// The rarer filters, which are applied to the reply.
 pub struct Conditions<'a> {

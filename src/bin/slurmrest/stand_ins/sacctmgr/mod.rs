@@ -124,15 +124,10 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
 impl Session {
     async fn start(line: &CommandLine) -> Result<Self> {
         let cluster = Cluster::any()?;
-        let style = line.options.iter().rev().find_map(|(name, _)| match *name {
-            "parsable" => Some(Style::Terminated("|".to_owned())),
-            "parsable2" => Some(Style::Separated("|".to_owned())),
-            _ => None,
-        });
         Ok(Self {
             release: cluster.release().await?,
             slurm: cluster.client,
-            style: style.unwrap_or_default(),
+            style: line.style(None),
             has_header: !line.has("noheader"),
             is_immediate: line.has("immediate"),
             shows_associations: line.has("associations"),

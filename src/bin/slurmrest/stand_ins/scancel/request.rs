@@ -81,8 +81,7 @@ impl Request {
             signal if switch("full") => Action::SignalAll(signal),
             signal => Action::SignalSteps(signal),
         };
-        let mut owners = line.options.iter().map(|(name, _)| *name);
-        let is_mine = owners.rfind(|name| ["me", "user"].contains(name)) == Some("me");
+        let is_mine = line.last_of(&["me", "user"]) == Some("me");
         let nodes = line.value("nodelist").map(|nodes| {
             ensure!(
                 !nodes.contains('/'),

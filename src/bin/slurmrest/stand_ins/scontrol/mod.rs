@@ -160,9 +160,7 @@ impl Session {
         let cluster = Cluster::one(name.as_deref()).await?;
         // Of an option and `--hide`, the later counts.
         let is_on = |option: &str, by_default: bool| {
-            let mut given = line.options.iter().map(|(name, _)| *name);
-            (given.rfind(|name| [option, "hide"].contains(name)))
-                .map_or(by_default, |name| name == option)
+            (line.last_of(&[option, "hide"])).map_or(by_default, |last| last == option)
         };
         Ok(Self {
             release: cluster.release().await?,

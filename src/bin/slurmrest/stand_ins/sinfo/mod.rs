@@ -6,7 +6,7 @@ mod rows;
 mod sort;
 mod states;
 
-use std::{io::Write, process::ExitCode, time::Duration};
+use std::{io::Write, process::ExitCode};
 
 use anyhow::Result;
 use slurmrest::model::{Hostlist, Node, Partition, Timestamp};
@@ -19,7 +19,8 @@ use self::{
 };
 use super::{
     Cluster, CommandLine,
-    format::{Template, TimeFormat, date_line},
+    format::{Template, TimeFormat},
+    listing::{self, Place},
     report, site,
 };
 use crate::output;
@@ -29,42 +30,25 @@ const NARROWEST_NAME: usize = 9;
 
 pub async fn run(line: CommandLine) -> Result<ExitCode> {
     let request = Request::read(&line)?;
-    let clusters = Cluster::chosen(request.clusters.as_deref()).await?;
-    loop {
-        if request.has_header && (request.is_long || request.interval.is_some()) {
-            output::line(date_line())?;
-        }
-        let mut status = ExitCode::SUCCESS;
-        for (position, cluster) in clusters.iter().enumerate() {
-            match print(&request, cluster, position, clusters.len()).await {
-                Err(error) if error.is::<output::Closed>() => return Err(error),
-                Err(error) => status = report::failure(&error),
-                Ok(()) => {}
-            }
-        }
-        let Some(seconds) = request.interval else {
-            return Ok(status);
-        };
-        output::line("")?;
-        tokio::time::sleep(Duration::from_secs(seconds)).await;
-    }
+    listing::run(&line, async |cluster, place| {
+        print(&request, cluster, place).await
+    })
+    .await
 }
 
-/// Prints the table of the cluster at this position among `count`.
-async fn print(request: &Request, cluster: &Cluster, position: usize, count: usize) -> Result<()> {
+async fn print(request: &Request, cluster: &Cluster, place: Place) -> Result<()> {
     let release = cluster.release().await?;
-    let name = match request.clusters {
-        Some(_) => Some(cluster.name().await?),
-        None => None,
+    let name = match place.is_named {
+        true => Some(cluster.name().await?),
+        false => None,
     };
     if let Some(name) = name.as_ref().filter(|_| request.has_header) {
-        let gap = if position > 0 { "\n" } else { "" };
-        output::line(format_args!("{gap}CLUSTER: {}", report::shown(name)))?;
+        listing::print_title(name, place.position)?;
     }
     if request.lists_reservations {
         return print_reservations(request, cluster).await;
     }
-    let mut template = request.template(release, count > 1);
+    let mut template = request.template(release, place.is_one_of_several);
     for name in &template.unknown {
         report::error(format_args!("Invalid node format specification: {name}"));
     }

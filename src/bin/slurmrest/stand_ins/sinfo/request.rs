@@ -8,8 +8,8 @@ use crate::{
     defaults::variable,
     nodes::States,
     stand_ins::{
-        Cluster, CommandLine, Opt,
-        format::{Scale, Template},
+        CommandLine, Opt,
+        format::{self, Scale, Template},
     },
 };
 
@@ -47,18 +47,15 @@ pub const OPTIONS: &[Opt] = &[
 ];
 
 pub struct Request {
-    pub clusters: Option<String>,
     pub partitions: Option<Vec<String>>,
     pub nodes: Option<Hostlist>,
     pub format: Format,
     pub sort: String,
     pub scale: Scale,
-    /// In seconds.
-    pub interval: Option<u64>,
     pub has_header: bool,
     pub is_by_node: bool,
     pub is_exact: bool,
-    pub is_long: bool,
+    is_long: bool,
     pub lists_reasons: bool,
     pub lists_reservations: bool,
     pub shows_all: bool,
@@ -113,14 +110,9 @@ impl Request {
             Some(format) => Format::Letters(format),
             None => Format::Partitions,
         });
-        let interval = line.value("iterate").map(|text| {
-            let seconds = text.parse::<u32>().ok().filter(|&seconds| seconds > 0);
-            seconds.context("--iterate takes a number of seconds")
-        });
         let states = (line.value("states")).or(lists_reasons.then_some("down,fail,drain"));
         let sort = (line.value("sort").map(str::to_owned)).or_else(|| variable("SINFO_SORT"));
         Ok(Self {
-            clusters: Cluster::names(line.value("clusters")),
             partitions: partitions.map(|names| names.split(',').map(str::to_owned).collect()),
             nodes: line.value("nodes").map(str::parse).transpose()?,
             format,
@@ -130,7 +122,6 @@ impl Request {
             } else {
                 Scale::Exact
             },
-            interval: interval.transpose()?.map(u64::from),
             has_header: !line.has("noheader"),
             is_by_node,
             is_exact: line.has("exact"),
@@ -198,11 +189,7 @@ impl Format {
 
 /// What `%all` stands for.
 fn every_letter(release: Release) -> String {
-    let is_field = |letter: &char| {
-        let mut fields = FIELDS.iter();
-        fields.any(|field| field.letter == Some(*letter) && field.exists_in(release))
-    };
-    let letters = ('a'..='z').chain('A'..='Z').filter(is_field);
+    let letters = format::letters(FIELDS, release).into_iter();
     let item = |letter: char| format!("%{letter}{}", if letter.is_uppercase() { " " } else { "" });
     Vec::from_iter(letters.map(item)).join("|")
 }

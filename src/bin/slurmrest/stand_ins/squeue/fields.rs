@@ -9,10 +9,10 @@ use super::{
     files::{self, Files},
     queue::is_of_array,
     rows::Row,
-    spelling, tasks,
+    spelling,
 };
 use crate::stand_ins::{
-    format::{self, Cell, Field, Scale, TimeFormat, Unit},
+    format::{self, Cell, Field, Scale, TimeFormat, Unit, tasks},
     report,
 };
 

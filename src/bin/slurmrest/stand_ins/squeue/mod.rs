@@ -7,9 +7,8 @@ mod rows;
 mod selection;
 mod sort;
 pub mod spelling;
-pub mod tasks;
 
-use std::{env, io::Write, mem, process::ExitCode, time::Duration};
+use std::{env, io::Write, mem, process::ExitCode};
 
 use anyhow::{Result, bail, ensure};
 use fields::{FIELDS, Line, Style, Value};
@@ -21,6 +20,7 @@ use sort::Order;
 use super::{
     Cluster, CommandLine, Opt,
     format::{self, Scale, Template, TimeFormat},
+    listing::{self, Place},
     report,
 };
 use crate::output;
@@ -94,8 +94,6 @@ struct Listing<'a> {
     selection: Selection,
     order: Order,
     has_header: bool,
-    /// Whether each line says its cluster, since no header does.
-    names_cluster: bool,
 }
 
 pub async fn run(line: CommandLine) -> Result<ExitCode> {
@@ -103,49 +101,26 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
         return list_fields(line.has("helpformat")).await;
     }
     check_combination(&line)?;
-    let pause = line.value("iterate").map(pause).transpose()?;
     let order = option_or_variable(&line, "sort", "SQUEUE_SORT");
     let default_order = if line.has("start") {
         "S"
     } else {
         sort::DEFAULT
     };
-    let mut listing = Listing {
+    let table = Listing {
         selection: Selection::read(&line)?,
         order: Order::parse(order.as_deref().unwrap_or(default_order))?,
         has_header: !line.has("noheader"),
-        names_cluster: false,
         line: &line,
     };
-    let names = Cluster::names(line.value("clusters"));
-    let clusters = Cluster::chosen(names.as_deref()).await?;
-    listing.names_cluster = clusters.len() > 1 && !listing.has_header;
-    loop {
-        if listing.has_header && (pause.is_some() || line.has("long")) {
-            output::line(format::date_line())?;
-        }
-        let mut status = ExitCode::SUCCESS;
-        for (position, cluster) in clusters.iter().enumerate() {
-            let title = names
-                .is_some()
-                .then_some(if position == 0 { "" } else { "\n" });
-            match listing.print(cluster, title).await {
-                Err(error) if error.is::<output::Closed>() => return Err(error),
-                Err(error) => status = report::failure(&error),
-                Ok(()) => {}
-            }
-        }
-        let Some(pause) = pause else {
-            return Ok(status);
-        };
-        output::line("")?;
-        tokio::time::sleep(pause).await;
-    }
+    listing::run(&line, async |cluster, place| {
+        table.print(cluster, place).await
+    })
+    .await
 }
 
 impl Listing<'_> {
-    /// `title` is what comes before the line with the cluster's name, if there is one.
-    async fn print(&self, cluster: &Cluster, title: Option<&str>) -> Result<()> {
+    async fn print(&self, cluster: &Cluster, place: Place) -> Result<()> {
         let release = cluster.release().await?;
         let mut newer = NEWER_OPTIONS.iter();
         if let Some((name, _)) = newer.find(|(name, since)| self.line.has(name) && release < *since)
@@ -153,9 +128,8 @@ impl Listing<'_> {
             bail!("the squeue of Slurm {release} has no --{name}");
         }
         let mut rows = self.rows(cluster).await?;
-        if let Some(before) = title.filter(|_| self.has_header) {
-            let name = cluster.name().await?;
-            output::line(format_args!("{before}CLUSTER: {}", report::shown(&name)))?;
+        if place.is_named && self.has_header {
+            listing::print_title(&cluster.name().await?, place.position)?;
         }
         let style = Style {
             release,
@@ -168,7 +142,9 @@ impl Listing<'_> {
             expands_patterns: self.line.has("expand-patterns"),
         };
         self.order.sort(&mut rows, style.now);
-        let (template, cluster_column) = self.templates(release);
+        let (template, is_default) = self.template(release);
+        // Without a header, nothing else would tell the clusters apart.
+        let cluster_column = is_default && place.is_one_of_several && !self.has_header;
         let write_row = |out: &mut dyn Write, row: &Row| {
             if cluster_column {
                 write!(
@@ -230,8 +206,8 @@ impl Listing<'_> {
         self.line.has("array") || is_set("SQUEUE_ARRAY")
     }
 
-    /// The format, and whether the cluster's name goes in front of it.
-    fn templates(&self, release: Release) -> (Template<Value>, bool) {
+    /// The format, and whether it is a default one that has room for the cluster's name.
+    fn template(&self, release: Release) -> (Template<Value>, bool) {
         let line = self.line;
         let takes_variables = !["format", "Format", "long", "start"]
             .iter()
@@ -259,7 +235,7 @@ impl Listing<'_> {
         for name in &template.unknown {
             report::error(format_args!("Invalid job format specification: {name}"));
         }
-        (template, is_default && self.names_cluster)
+        (template, is_default)
     }
 }
 
@@ -279,23 +255,8 @@ fn check_combination(line: &CommandLine) -> Result<()> {
     }
 }
 
-fn pause(seconds: &str) -> Result<Duration> {
-    match seconds.trim().parse() {
-        Ok(seconds @ 1..) => Ok(Duration::from_secs(seconds)),
-        _ => bail!("--iterate={seconds} is not a positive number of seconds"),
-    }
-}
-
-/// The letters of `--format`, the small ones first.
-fn letters(release: Release) -> Vec<char> {
-    let fields = FIELDS.iter().filter(|field| field.exists_in(release));
-    let mut letters = Vec::from_iter(fields.filter_map(|field| field.letter));
-    letters.sort_by_key(|letter| (letter.is_ascii_uppercase(), *letter));
-    letters
-}
-
 fn every_letter(release: Release) -> String {
-    let fields = letters(release)
+    let fields = format::letters(FIELDS, release)
         .into_iter()
         .map(|letter| format!("%{letter}"));
     Vec::from_iter(fields).join("|")

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use slurmrest::model::{Job, JobId, JobState, Partition};
 
-use super::{selection::Selection, spelling, tasks};
+use super::{selection::Selection, spelling};
+use crate::stand_ins::format::tasks;
 
 /// A line or, with `--array`, a line for each of its tasks.
 #[derive(Clone)]
@@ -22,7 +23,7 @@ impl Row {
     pub fn new(job: Job, selection: &Selection) -> Self {
         let mut row = Self {
             indices: job.array_tasks.iter().flat_map(tasks::indices).collect(),
-            tasks: tasks::as_sent(&job),
+            tasks: job.array_tasks.as_ref().map(tasks::list),
             in_partition: None,
             job,
         };

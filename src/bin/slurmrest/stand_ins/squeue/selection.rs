@@ -36,10 +36,6 @@ pub struct Selection {
 impl Selection {
     pub fn read(line: &CommandLine) -> Result<Self> {
         let list = |option, variable| option_or_variable(line, option, variable).map(split);
-        let last_of = |names: &[&str]| {
-            let mut given = line.options.iter().rev().map(|(name, _)| *name);
-            given.find(|name| names.contains(name))
-        };
         let partitions = list("partitions", "SQUEUE_PARTITION");
         let states = option_or_variable(line, "states", "SQUEUE_STATES");
         let states = states.or_else(|| line.has("start").then(|| "PD".to_owned()));
@@ -48,7 +44,8 @@ impl Selection {
         let ids = ids(id_list.unwrap_or_default())?;
         let accounts = list("accounts", "SQUEUE_ACCOUNT");
         let names = list("name", "SQUEUE_NAMES");
-        let users = list("user", "SQUEUE_USERS").filter(|_| last_of(&["me", "user"]) != Some("me"));
+        let users =
+            list("user", "SQUEUE_USERS").filter(|_| line.last_of(&["me", "user"]) != Some("me"));
         let lists = [
             id_list.map(split),
             states.as_ref().map(split),
@@ -56,7 +53,7 @@ impl Selection {
             names.clone(),
             users.clone(),
         ];
-        let shows_hidden = match last_of(&["all", "hide", "partitions"]) {
+        let shows_hidden = match line.last_of(&["all", "hide", "partitions"]) {
             Some(option) => option != "hide",
             None => partitions.is_some() || super::is_set("SQUEUE_ALL"),
         };

@@ -13,12 +13,9 @@ use slurmrest::{
 
 use super::{
     Cluster, CommandLine, Opt,
-    format::Columns,
-    report,
-    sacct::{
-        options::{SharedOptions, write_names},
-        users,
-    },
+    format::{Columns, write_names},
+    listing, report,
+    sacct::users,
 };
 use crate::output;
 
@@ -53,8 +50,7 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     for (index, cluster) in Cluster::chosen(names).await?.iter().enumerate() {
         if names.is_some() {
-            let gap = if index > 0 { "\n" } else { "" };
-            output::line(format_args!("{gap}CLUSTER: {}", cluster.name().await?))?;
+            listing::print_title(&cluster.name().await?, index)?;
         }
         if let Err(error) = print(cluster, &line).await {
             status = report::failure(&error);

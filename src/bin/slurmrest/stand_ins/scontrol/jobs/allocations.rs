@@ -9,9 +9,9 @@ use slurmrest::{
 };
 
 use crate::stand_ins::{
+    format::tasks,
     report,
     scontrol::{Session, or_null},
-    squeue::tasks,
 };
 
 /// The lines of each of the jobs that have any.

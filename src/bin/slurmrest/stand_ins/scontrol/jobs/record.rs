@@ -7,13 +7,13 @@ use slurmrest::model::{
 };
 
 use crate::stand_ins::{
-    format::Scale,
+    format::{Scale, tasks},
     report,
     scontrol::{Session, if_set, or_null},
     squeue::{
         files::{self, Files},
         queue::is_of_array,
-        spelling, tasks,
+        spelling,
     },
 };
 
@@ -92,7 +92,7 @@ impl Record<'_> {
         let (task, component) = match job.id {
             JobId::Task { index, .. } => (Some(index.to_string()), None),
             JobId::Component { offset, .. } => (None, Some(offset)),
-            JobId::Plain(_) => (tasks::as_sent(job), None),
+            JobId::Plain(_) => (job.array_tasks.as_ref().map(tasks::list), None),
         };
         self.line([
             always("JobId", job.raw_id),

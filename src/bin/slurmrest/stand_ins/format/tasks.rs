@@ -1,8 +1,8 @@
-//! The tasks of an array that share a record, as squeue writes them.
+//! The tasks of an array that share a record, as Slurm's commands write them.
 
 use std::env;
 
-use slurmrest::model::{ArrayTasks, Job};
+use slurmrest::model::ArrayTasks;
 
 /// The room for a list of tasks, unless `SLURM_BITSTR_LEN` gives another.
 const DEFAULT_ROOM: usize = 64;
@@ -23,11 +23,10 @@ fn longest() -> usize {
     }
 }
 
-/// The list as the controller sends it: `1-39:2`, `2-9%1`, or `1,4,...` if it is too long.
-pub fn as_sent(job: &Job) -> Option<String> {
-    let tasks = job.array_tasks.as_ref()?;
+/// The list as Slurm first spells it: `1-39:2`, `2-9%1`, or `1,4,...` if it is too long.
+pub fn list(tasks: &ArrayTasks) -> String {
     if tasks.is_truncated() {
-        return Some(tasks.to_string());
+        return tasks.to_string();
     }
     let indices = indices(tasks);
     let mut list = with_step(&indices).unwrap_or_else(|| {
@@ -39,7 +38,7 @@ pub fn as_sent(job: &Job) -> Option<String> {
         list
     });
     list.extend(tasks.max_running().map(|most| format!("%{most}")));
-    Some(list)
+    list
 }
 
 /// The list after squeue has added tasks to it, which is cut off without a sign.
