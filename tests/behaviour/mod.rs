@@ -11,6 +11,7 @@
 )]
 
 pub mod accounts;
+pub mod administration;
 pub mod basics;
 pub mod control;
 pub mod drivers;
@@ -38,8 +39,10 @@ macro_rules! behaviours {
                 a_pending_component_is_not_cancelled_alone, jobs_are_cancelled_by_filter,
                 a_hold_reaches_every_part, only_an_administrator_lifts_an_administrators_hold,
                 a_signal_reaches_the_script, a_job_is_requeued;
-            operations: a_held_job_is_released_and_fails, a_job_is_changed, a_pending_job_tells_why,
-                a_node_is_drained_and_resumed, a_reservation_is_made_changed_and_removed;
+            operations: a_held_job_is_released_and_fails, a_job_is_changed, an_array_is_changed,
+                a_pending_job_tells_why;
+            administration: a_node_is_taken_out_and_brought_back,
+                a_reservation_is_made_changed_and_removed;
             accounts: a_balance_has_its_limit, a_declaration_converges, a_naive_change_erases_limits;
             drivers: a_job_is_submitted_once, the_first_draft_that_is_left_runs,
                 nothing_is_submitted_once_without_slurmdbd;
@@ -104,6 +107,16 @@ async fn eventually<T>(site: &impl Stage, mut attempt: impl AsyncFnMut() -> Opti
 pub fn assert_kind<T: std::fmt::Debug>(result: slurmrest::Result<T>, kind: ErrorKind) {
     let error = result.unwrap_err();
     assert_eq!(error.kind(), kind, "{error}");
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(result: slurmrest::Result<T>, kind: ErrorKind, number: i32) {
+    let error = result.unwrap_err();
+    assert_eq!(
+        (error.kind(), error.slurm_number()),
+        (kind, Some(number)),
+        "{error}"
+    );
 }
 
 fn spec(command: &str) -> JobSpec {

@@ -47,8 +47,8 @@ pub const SITES: [(DescribeSite, &[Section]); 2] = [
             setup: setup::identity, setup::records, setup::resources, setup::shares;
             access: access::verdicts;
             submitting: submit::options;
-            changes: changes::settings, changes::arrays;
-            reasons: changes::reasons;
+            changes: changes::settings;
+            reasons: changes::waiting_for_others;
             allocations: nodes::gpus, allocations::steps, allocations::balances;
             nodes: nodes::states, nodes::reservations;
             watching: watch::running_jobs, accounting::records, accounting::searches, accounting::usage,
