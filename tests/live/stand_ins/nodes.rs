@@ -111,10 +111,11 @@ pub fn write(both: &Both) {
         let shown = both
             .site
             .sh(&format!("sinfo -hn {node} -p shared -O {fields}"));
-        // The controller gets round to these in its own time.
+        // The controller gets round to these in its own time. Powering down ends the draining.
         shown
             .replace("+not_responding", "")
-            .replace("+powering_down", "+power_down")
+            .replace("+drain+powering_down", "+powering_down")
+            .replace("+powering_down", "+drain+power_down")
             .replace(' ', "")
     };
     both.site.sh("scontrol delete ReservationName=repairs; scontrol update NodeName=fat3 Comment='new rack' Extra=abc");
