@@ -47,8 +47,9 @@ def unmet_needs(file: ELFFile) -> Iterator[str]:
     dynamic = file.get_section_by_name(".dynamic")
     if isinstance(dynamic, DynamicSection):
         for tag in dynamic.iter_tags("DT_NEEDED"):
-            if not GLIBC_LIBRARY.fullmatch(tag.needed):
-                yield tag.needed
+            library = tag.needed  # type: ignore[attr-defined]
+            if not GLIBC_LIBRARY.fullmatch(library):
+                yield library
 
     versions = needed_versions(file)
     imports = list(imported_symbols(file))
@@ -57,8 +58,8 @@ def unmet_needs(file: ELFFile) -> Iterator[str]:
         if not is_old_enough(version):
             names = sorted(name for name, _, used in imports if used == index)
             yield f"{version} ({', '.join(names)})"
-    for name, is_weak, index in imports:
-        if index not in versions and not is_weak and not name.startswith(("Py", "_Py")):
+    for name, is_weak, used in imports:
+        if used not in versions and not is_weak and not name.startswith(("Py", "_Py")):
             yield f"{name}, which no linked library has"
 
 
