@@ -180,10 +180,7 @@ async fn race_jobs_of_each_shape(site: &Site, runs: &Path) -> Vec<(String, JobId
         race("dependent", &after_held),
         race("deferred", &deferred),
         race("array", &|spec| spec.array("0-1%1")),
-        race("heterogeneous", &|spec| spec
-            .tasks(1)
-            .next_component()
-            .tasks(1)),
+        race("heterogeneous", &|spec| spec.hold().next_component().hold()),
     );
     let state = |id: JobId| {
         site.sh(&format!(
