@@ -21,6 +21,7 @@ mod balance;
 mod calls;
 mod efficiency;
 mod find;
+mod grouping;
 mod history;
 mod subtree;
 mod tree;

@@ -9,6 +9,7 @@ use std::{
 use futures_util::{TryStreamExt, future::BoxFuture};
 
 use super::{
+    grouping::flatten,
     history::require_order,
     subtree::Subtree,
     tree::{Parents, TreeRow, arrange, in_tree_order},
@@ -17,8 +18,8 @@ use crate::{
     Client, Error, Result, compat,
     dialect::accounting::{self as dialect, Rollup},
     model::{
-        AssociationFilter, HistoryFilter, JobRecord, JobState, Timestamp, Tres, Usage, UsageRow,
-        UsageSource,
+        AssociationFilter, GroupedUsage, HistoryFilter, JobRecord, JobState, Timestamp, Tres,
+        Usage, UsageGroup, UsageGrouping, UsageRow, UsageSource,
     },
 };
 
@@ -80,39 +81,95 @@ impl UsageRequest {
     /// As for [`Client::usage`]. [`InvalidInput`](crate::ErrorKind::InvalidInput) for a period of
     /// over 120 months.
     pub async fn by_month(self) -> Result<Vec<Usage>> {
-        let Range { start, end } = self.period;
-        let next = |&start: &Timestamp| start.next_month().filter(|&next| next < end);
-        let starts = Vec::from_iter(iter::successors(Some(start), next).take(MAX_MONTHS + 1));
-        if starts.len() > MAX_MONTHS {
-            return Err(Error::invalid_input(format!(
-                "the period has over {MAX_MONTHS} months; start it later"
-            )));
-        }
-        let ends = starts.iter().skip(1).chain([&end]);
-        let months = starts.iter().zip(ends).map(|(&start, &end)| start..end);
-        Box::pin(self.send(months.collect())).await
+        let months = months_of(&self.period)?;
+        self.whole_trees(months).await
     }
 
-    /// The usage in each of these parts of the period.
-    async fn send(self, parts: Vec<Range<Timestamp>>) -> Result<Vec<Usage>> {
+    /// Sends it, and gives a row for each combination of these, sorted in their order.
+    ///
+    /// slurmrestd has no roll-ups by partition or QOS, and those by wckey are only for operators and
+    /// not kept everywhere. So with one of those three it adds up job records, in one pass.
+    ///
+    /// ```no_run
+    /// # use slurmrest::model::Timestamp;
+    /// # async fn run(slurm: slurmrest::Client, year: std::ops::Range<Timestamp>) -> slurmrest::Result<()> {
+    /// use slurmrest::model::UsageGrouping::{Month, Partition};
+    ///
+    /// for row in slurm.usage(year).account("physics").by(&[Partition, Month]).await?.rows {
+    ///     println!("{:?} {:?}: {:?} CPU-seconds", row.partition, row.month, row.tres_seconds.cpus());
+    /// }
+    /// # Ok(()) }
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`Client::usage`] or, with months, for [`by_month`](Self::by_month).
+    pub async fn by(self, groupings: &[UsageGrouping]) -> Result<GroupedUsage> {
+        let mut seen = HashSet::new();
+        let by = Vec::from_iter((groupings.iter().copied()).filter(|&by| seen.insert(by)));
+        let period = self.period.clone();
+        let is_monthly = by.contains(&UsageGrouping::Month);
+        let parts = if is_monthly {
+            months_of(&period)?
+        } else {
+            vec![period.clone()]
+        };
+        let (source, trees) = Box::pin(self.send(&parts, &by)).await?;
+        let labelled = trees.into_iter().map(|(cell, usage)| {
+            let labels = UsageGroup {
+                month: is_monthly.then(|| usage.since.month()),
+                partition: cell.partition,
+                qos: cell.qos,
+                wckey: cell.wckey,
+                ..UsageGroup::default()
+            };
+            (labels, usage)
+        });
+        Ok(GroupedUsage {
+            since: period.start,
+            until: period.end,
+            source,
+            rows: flatten(labelled.collect(), &by),
+            by,
+        })
+    }
+
+    /// The usage in each of these parts of the period, also in those that have none.
+    async fn whole_trees(self, parts: Vec<Range<Timestamp>>) -> Result<Vec<Usage>> {
+        let (source, mut trees) = Box::pin(self.send(&parts, &[UsageGrouping::Account])).await?;
+        let tree = |(index, part): (usize, &Range<Timestamp>)| {
+            let tree = trees.remove(&Cell::all_of(index));
+            tree.unwrap_or_else(|| usage_in(part, source, Vec::new()))
+        };
+        Ok(parts.iter().enumerate().map(tree).collect())
+    }
+
+    async fn send(
+        self,
+        parts: &[Range<Timestamp>],
+        by: &[UsageGrouping],
+    ) -> Result<(UsageSource, BTreeMap<Cell, Usage>)> {
+        use UsageGrouping::{Account, Month, User};
+
         require_order(self.period.start, Some(self.period.end))?;
         let release = self.client.server().await?.release;
         let uses_rollups = !self.avoids_rollups
+            && by.iter().all(|by| matches!(by, Account | Month | User))
             && !release.has(compat::ROLLUPS_MISS_ASSOCIATIONS)
             && self.client.has_association_switches().await?;
         let subtree = self.subtree.clone();
         let (source, totals) = if uses_rollups {
-            (UsageSource::Rollups, self.read_rollups(&parts).await?)
+            let cells = (0..).map(Cell::all_of);
+            let totals = cells.zip(self.read_rollups(parts).await?).collect();
+            (UsageSource::Rollups, totals)
         } else {
-            (UsageSource::Jobs, self.count_jobs(&parts).await?)
+            (UsageSource::Jobs, self.count_jobs(parts, by).await?)
         };
-        let usage = |(part, totals): (Range<_>, Totals)| Usage {
-            since: part.start,
-            until: part.end,
-            source,
-            rows: totals.into_rows(&subtree),
-        };
-        Ok(parts.into_iter().zip(totals).map(usage).collect())
+        let trees = totals.into_iter().map(|(cell, totals): (Cell, Totals)| {
+            let usage = usage_in(&parts[cell.part], source, totals.into_rows(&subtree));
+            (cell, usage)
+        });
+        Ok((source, trees.collect()))
     }
 
     async fn read_rollups(self, parts: &[Range<Timestamp>]) -> Result<Vec<Totals>> {
@@ -143,7 +200,11 @@ impl UsageRequest {
         Ok(all)
     }
 
-    async fn count_jobs(self, parts: &[Range<Timestamp>]) -> Result<Vec<Totals>> {
+    async fn count_jobs(
+        self,
+        parts: &[Range<Timestamp>],
+        by: &[UsageGrouping],
+    ) -> Result<BTreeMap<Cell, Totals>> {
         let filter = HistoryFilter {
             accounts: self.client.accounts_within(&self.subtree).await?,
             users: self.subtree.users.clone(),
@@ -152,32 +213,35 @@ impl UsageRequest {
         let filter = (filter.since(self.period.start).until(self.period.end))
             .state(JobState::Running)
             .state(JobState::Suspended);
-        let mut charges = BTreeMap::<(String, Option<String>, usize), Tres>::new();
+        let mut charges = BTreeMap::<(String, Option<String>, Cell), Tres>::new();
         let mut history = self.client.history(filter).on_progress(self.on_progress);
         while let Some(record) = history.try_next().await? {
             for (index, part) in parts.iter().enumerate() {
                 let used = allocated_in(part, &record, Timestamp::now());
                 if used.iter().any(|(_, seconds)| seconds > 0) {
                     let account = record.account.clone().unwrap_or_default();
-                    let charge = charges.entry((account, record.user.clone(), index));
+                    let cell = Cell::of(&record, index, by);
+                    let charge = charges.entry((account, record.user.clone(), cell));
                     charge.or_default().add_all(used.iter());
                 }
             }
         }
 
-        let charged = charges.keys().map(|(account, ..)| account.clone());
-        let names = charged
-            .filter(|name| !name.is_empty())
-            .chain(["root".into()]);
-        let mut empty = Totals::default();
-        for row in self.client.accounts_down_to(names.collect()).await? {
-            if row.user.is_none() {
-                empty.parents.insert(row.account, row.parent);
+        let mut parents = Parents::new();
+        if by.contains(&UsageGrouping::Account) || !self.subtree.accounts.is_empty() {
+            let charged = charges.keys().map(|(account, ..)| account.clone());
+            let names = charged
+                .filter(|name| !name.is_empty())
+                .chain(["root".into()]);
+            for row in self.client.accounts_down_to(names.collect()).await? {
+                if row.user.is_none() {
+                    parents.insert(row.account, row.parent);
+                }
             }
         }
-        let mut all = vec![empty; parts.len()];
-        for ((account, user, index), used) in charges {
-            all[index].charge(account, user, &used);
+        let mut all = BTreeMap::<Cell, Totals>::new();
+        for ((account, user, cell), used) in charges {
+            (all.entry(cell).or_default()).charge(&parents, account, user, &used);
         }
         Ok(all)
     }
@@ -228,7 +292,7 @@ impl IntoFuture for UsageRequest {
 
     fn into_future(self) -> Self::IntoFuture {
         let whole = vec![self.period.clone()];
-        Box::pin(async { Ok(self.send(whole).await?.pop().unwrap_or_default()) })
+        Box::pin(async { Ok(self.whole_trees(whole).await?.pop().unwrap_or_default()) })
     }
 }
 
@@ -237,6 +301,38 @@ impl fmt::Debug for UsageRequest {
         f.debug_struct("UsageRequest")
             .field("period", &self.period)
             .finish_non_exhaustive()
+    }
+}
+
+/// The jobs that are added up in one tree. What they are not grouped by is `None`.
+#[derive(Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Cell {
+    /// The index of a part of the period.
+    part: usize,
+    partition: Option<String>,
+    qos: Option<String>,
+    wckey: Option<String>,
+}
+
+impl Cell {
+    fn all_of(part: usize) -> Self {
+        Self {
+            part,
+            ..Self::default()
+        }
+    }
+
+    fn of(record: &JobRecord, part: usize, by: &[UsageGrouping]) -> Self {
+        let label = |grouping, name: Option<&String>| {
+            name.filter(|name| by.contains(&grouping) && !name.is_empty())
+                .cloned()
+        };
+        Self {
+            part,
+            partition: label(UsageGrouping::Partition, Some(&record.partition)),
+            qos: label(UsageGrouping::Qos, record.qos.as_ref()),
+            wckey: label(UsageGrouping::Wckey, record.wckey.as_ref()),
+        }
     }
 }
 
@@ -266,22 +362,19 @@ impl Totals {
         }
     }
 
-    fn charge(&mut self, account: String, user: Option<String>, used: &Tres) {
+    fn charge(&mut self, parents: &Parents, account: String, user: Option<String>, used: &Tres) {
         if user.is_some() {
             self.entry(account.clone(), user).add_all(used.iter());
         }
         // A deleted account was somewhere below the root.
-        let root = || self.parents.contains_key("root").then(|| "root".to_owned());
-        let parent = self.parents.get(&account).cloned().unwrap_or_else(root);
-        self.parents.insert(account.clone(), parent);
-        let mut ancestors = vec![account];
-        while let Some(Some(parent)) = ancestors.last().and_then(|name| self.parents.get(name))
-            && !ancestors.contains(parent)
-        {
-            ancestors.push(parent.clone());
-        }
-        for account in ancestors {
+        let root = || parents.contains_key("root").then(|| "root".to_owned());
+        let mut parent = parents.get(&account).cloned().unwrap_or_else(root);
+        let (mut next, mut charged) = (Some(account), HashSet::new());
+        while let Some(account) = next.filter(|name| charged.insert(name.clone())) {
+            self.parents.insert(account.clone(), parent.clone());
             self.entry(account, None).add_all(used.iter());
+            next = parent;
+            parent = (next.as_ref()).and_then(|name| parents.get(name).cloned().flatten());
         }
     }
 
@@ -294,11 +387,16 @@ impl Totals {
         let mut rows = Vec::new();
         // The depth of the account that is asked for, while the walk is at or below it.
         let mut top = None;
+        // The depths of the accounts on the way down that have a row. `PrivateData` may hide some.
+        let mut above: Vec<usize> = Vec::new();
         for (account, depth) in in_tree_order(&self.parents) {
             top = top
                 .filter(|&top| depth > top)
                 .or(subtree.starts_at(account).then_some(depth));
-            let Some(top) = top else { continue };
+            above.retain(|&above| above < depth);
+            if top.is_none() {
+                continue;
+            }
             let users = self.accounts.remove(account).unwrap_or_default();
             let has_own_row = users.contains_key(&None);
             for (user, mut tres_seconds) in users {
@@ -307,7 +405,7 @@ impl Totals {
                 rows.push(UsageRow {
                     account: account.to_owned(),
                     depth: if subtree.users.is_empty() {
-                        depth - top + usize::from(has_own_row && user.is_some())
+                        above.len() + usize::from(has_own_row && user.is_some())
                     } else {
                         0
                     },
@@ -315,9 +413,36 @@ impl Totals {
                     tres_seconds,
                 });
             }
+            above.extend(has_own_row.then_some(depth));
         }
         rows.retain(|row| !row.tres_seconds.is_empty() && subtree.has_user(row.user.as_deref()));
         rows
+    }
+}
+
+fn months_of(period: &Range<Timestamp>) -> Result<Vec<Range<Timestamp>>> {
+    let Range { start, end } = *period;
+    let next = |&start: &Timestamp| start.next_month().filter(|&next| next < end);
+    let starts = Vec::from_iter(iter::successors(Some(start), next).take(MAX_MONTHS + 1));
+    if starts.len() > MAX_MONTHS {
+        return Err(Error::invalid_input(format!(
+            "the period has over {MAX_MONTHS} months; start it later"
+        )));
+    }
+    let ends = starts.iter().skip(1).chain([&end]);
+    Ok(starts
+        .iter()
+        .zip(ends)
+        .map(|(&start, &end)| start..end)
+        .collect())
+}
+
+fn usage_in(part: &Range<Timestamp>, source: UsageSource, rows: Vec<UsageRow>) -> Usage {
+    Usage {
+        since: part.start,
+        until: part.end,
+        source,
+        rows,
     }
 }
 
@@ -332,6 +457,8 @@ fn allocated_in(period: &Range<Timestamp>, record: &JobRecord, now: Timestamp) -
         .start_time
         .map_or(now.unix() - length, Timestamp::unix);
     let end = record.end_time.map_or(start + length, Timestamp::unix);
+    // After a resize, old releases leave the job's first start in its new record.
+    let start = start.max(record.submit_time.unix());
     let overlap = (end.min(period.end.unix()) - start.max(period.start.unix())).max(0);
     let with_cpus = (i128::from(overlap) * i128::from(running))
         .checked_div(length.into())

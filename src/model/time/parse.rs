@@ -44,6 +44,11 @@ impl Timestamp {
         parse(text, &Local::now(), Direction::Future).ok_or_else(|| not_a_time(text, "now+2hours"))
     }
 
+    /// Its calendar month in this host's zone, such as `2026-12`.
+    pub(crate) fn month(self) -> String {
+        self.0.with_timezone(&Local).format("%Y-%m").to_string()
+    }
+
     /// The start of the next calendar month, in this host's zone.
     pub(crate) fn next_month(self) -> Option<Self> {
         let first = self.0.with_timezone(&Local).date_naive().with_day(1)?;

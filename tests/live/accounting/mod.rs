@@ -1,5 +1,6 @@
 //! Accounting, against sacct, sreport and sshare.
 
+mod grouped;
 mod past;
 mod present;
 #[path = "../../accounting/truth.rs"]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 use slurmrest::accounting::UsageRequest;
-use slurmrest::model::{Timestamp, Tres, Usage, UsageSource, UserUsage};
+use slurmrest::model::{Timestamp, Tres, Usage, UsageGroup, UsageGrouping, UsageSource, UserUsage};
 
 use super::{
     period::{Period, local, month},
@@ -39,9 +39,10 @@ pub struct Arguments {
         alias = "users"
     )]
     user: Vec<String>,
-    /// What to group by [default: each account, and each user in it]
-    #[arg(long, value_name = "WHAT", ignore_case = true)]
-    by: Option<Grouping>,
+    /// What gets a line: one or more of account, user, month, partition, qos and wckey, as in
+    /// account,month [default: each account, and each user in it]
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    by: Vec<UsageGrouping>,
     /// List the users with the highest usage, over all their accounts
     #[arg(long, conflicts_with = "by", value_name = "COUNT", num_args = 0..=1, default_missing_value = "10")]
     top: Option<usize>,
@@ -66,101 +67,138 @@ struct Top<'a> {
     users: &'a [UserUsage],
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Grouping {
-    /// Each account, with all below it
-    Account,
-    /// Each user, over all their accounts
-    User,
-    /// Each calendar month
-    Month,
-}
+/// Labels, and resource-seconds.
+type Line = (Vec<String>, Tres);
 
-/// Two labels, and resource-seconds.
-type Line = ([String; 2], Tres);
+/// What a table or CSV shows.
+struct Report {
+    summary: String,
+    labels: Vec<String>,
+    lines: Vec<Line>,
+    resources: Vec<String>,
+    /// The hours of the first resource, of which each line is a share.
+    whole: f64,
+}
 
 impl Arguments {
     pub async fn run(self, context: &Context) -> Result<()> {
+        use UsageGrouping::{Account, Month, User};
+
         let format = Format::chosen(context, self.csv)?;
-        let parts = self.fetch(context).await?;
-        let resources = self.resources(&parts, format)?;
-        let (Some(usage), Some(last)) = (parts.first(), parts.last()) else {
-            return Ok(());
-        };
-        let mut users = usage.top_users(&resources[0]);
-        users.truncate(self.top.unwrap_or(usize::MAX));
-
-        let grouping = self.by.or(self.top.map(|_| Grouping::User));
-        let (labels, lines): (_, Vec<Line>) = match grouping {
-            Some(Grouping::User) => (["user", "accounts"], users.iter().map(user_line).collect()),
-            Some(Grouping::Month) => (["month", "users"], parts.iter().map(month_line).collect()),
-            _ => (["account", "user"], tree_lines(usage, format)),
-        };
-        let summary = summary(usage, last.until);
-        match (format, grouping) {
-            (Format::Json, Some(Grouping::User)) => output::json(&Top {
-                since: usage.since,
-                until: usage.until,
-                source: usage.source,
-                users: &users,
-            }),
-            (Format::Json, Some(Grouping::Month)) => output::json(&parts),
-            (Format::Json, _) => output::json(usage),
-            (Format::Csv, _) => {
-                output::note(summary);
-                csv(labels, &lines, &resources)
-            }
-            (Format::Table, _) => {
-                output::line(summary)?;
-                let whole = parts.iter().map(|it| hours(&it.total(), &resources[0]));
-                output::line(table(labels, &lines, &resources, whole.sum()))
-            }
-        }
-    }
-
-    /// The usage of each month with `--by month`, and otherwise of the whole period.
-    async fn fetch(&self, context: &Context) -> Result<Vec<Usage>> {
-        let is_monthly = self.by == Some(Grouping::Month);
         let until = self.period.until.unwrap_or_else(Timestamp::now);
-        let since = if is_monthly {
+        let since = if self.by.contains(&Month) {
             self.period.since_or_months_back(11)
         } else {
             self.period.since_or_days_back(30)
         };
-        let (_bar, report) = render::progress_bar();
         let mut request = context.client().await?.usage(since..until);
         request = self.account.iter().fold(request, UsageRequest::account);
-        request = self
-            .user
-            .iter()
-            .fold(request, UsageRequest::user)
-            .on_progress(report);
+        request = self.user.iter().fold(request, UsageRequest::user);
         if self.from_jobs {
             request = request.counting_jobs();
         }
-        let mut parts = if is_monthly {
-            request.by_month().await?
-        } else {
-            vec![request.await?]
-        };
-        if (parts.iter()).all(|it| it.rows.is_empty() && it.source == UsageSource::Rollups) {
-            output::note("slurmdbd adds up usage after each full hour; for newer, use --from-jobs");
+        match self.by[..] {
+            [] => {
+                self.show_tree(request, self.top.map(|_| User), format)
+                    .await
+            }
+            [only @ (Account | Month | User)] => self.show_tree(request, Some(only), format).await,
+            _ => self.show_groups(request, format).await,
         }
-        if self.by == Some(Grouping::Account) && self.user.is_empty() {
+    }
+
+    async fn show_groups(&self, request: UsageRequest, format: Format) -> Result<()> {
+        let usage = {
+            let (_bar, report) = render::progress_bar();
+            request.on_progress(report).by(&self.by).await?
+        };
+        let total = usage.total();
+        self.note_if_nothing(&total, usage.source);
+        let resources = self.resources(&total, format)?;
+        if format == Format::Json {
+            return output::json(&usage);
+        }
+        let lines = (usage.rows.iter()).map(|row| group_line(row, &usage.by, format));
+        let report = Report {
+            summary: summary(usage.since, usage.until, usage.source),
+            labels: usage.by.iter().map(ToString::to_string).collect(),
+            lines: lines.collect(),
+            whole: hours(&total, &resources[0]),
+            resources,
+        };
+        report.print(format)
+    }
+
+    /// The account tree, or its accounts, users or months.
+    async fn show_tree(
+        &self,
+        request: UsageRequest,
+        grouping: Option<UsageGrouping>,
+        format: Format,
+    ) -> Result<()> {
+        use UsageGrouping::{Account, Month, User};
+
+        let mut parts = {
+            let (_bar, report) = render::progress_bar();
+            let request = request.on_progress(report);
+            match grouping {
+                Some(Month) => request.by_month().await?,
+                _ => vec![request.await?],
+            }
+        };
+        if grouping == Some(Account) && self.user.is_empty() {
             (parts.iter_mut()).for_each(|usage| usage.rows.retain(|row| row.user.is_none()));
         }
-        let is_narrowed = !self.account.is_empty() || !self.user.is_empty();
-        if is_narrowed && parts.iter().all(|usage| usage.rows.is_empty()) {
+        let (Some(usage), Some(last)) = (parts.first(), parts.last()) else {
+            return Ok(());
+        };
+        let totals = Vec::from_iter(parts.iter().map(Usage::total));
+        let used: Tres = totals.iter().flat_map(Tres::iter).collect();
+        self.note_if_nothing(&used, usage.source);
+        let resources = self.resources(&used, format)?;
+        let mut users = usage.top_users(&resources[0]);
+        users.truncate(self.top.unwrap_or(usize::MAX));
+
+        let (labels, lines): (_, Vec<Line>) = match (format, grouping) {
+            (Format::Json, Some(User)) => {
+                return output::json(&Top {
+                    since: usage.since,
+                    until: usage.until,
+                    source: usage.source,
+                    users: &users,
+                });
+            }
+            (Format::Json, Some(Month)) => return output::json(&parts),
+            (Format::Json, _) => return output::json(usage),
+            (_, Some(User)) => (["user", "accounts"], users.iter().map(user_line).collect()),
+            (_, Some(Month)) => (["month", "users"], parts.iter().map(month_line).collect()),
+            _ => (["account", "user"], tree_lines(usage, format)),
+        };
+        let report = Report {
+            summary: summary(usage.since, last.until, usage.source),
+            labels: labels.map(String::from).into(),
+            lines,
+            whole: totals.iter().map(|total| hours(total, &resources[0])).sum(),
+            resources,
+        };
+        report.print(format)
+    }
+
+    fn note_if_nothing(&self, used: &Tres, source: UsageSource) {
+        if !used.is_empty() {
+            return;
+        }
+        if source == UsageSource::Rollups {
+            output::note("slurmdbd adds up usage after each full hour; for newer, use --from-jobs");
+        }
+        if !self.account.is_empty() || !self.user.is_empty() {
             output::note("no usage of that account or user is visible to you; check its spelling");
         }
-        Ok(parts)
     }
 
     /// The resources to show. There is always at least one.
-    fn resources(&self, parts: &[Usage], format: Format) -> Result<Vec<String>> {
-        let rows = parts.iter().flat_map(|usage| &usage.rows);
-        let counts = rows.flat_map(|row| row.tres_seconds.iter());
-        let used: BTreeSet<&str> = counts.map(|(name, _)| name).collect();
+    fn resources(&self, used: &Tres, format: Format) -> Result<Vec<String>> {
+        let used: BTreeSet<&str> = used.iter().map(|(name, _)| name).collect();
         let wants_all = self
             .tres
             .iter()
@@ -186,24 +224,24 @@ impl Arguments {
     }
 }
 
-fn summary(usage: &Usage, until: Timestamp) -> String {
-    let source = match usage.source {
+fn summary(since: Timestamp, until: Timestamp, source: UsageSource) -> String {
+    let source = match source {
         UsageSource::Rollups => "slurmdbd's roll-ups, in whole hours",
         _ => "the job records that you may see",
     };
-    let (since, until) = (local(usage.since), local(until));
+    let (since, until) = (local(since), local(until));
     format!("Allocated from {since} to {until}, by {source}")
 }
 
 fn user_line(user: &UserUsage) -> Line {
-    let labels = [user.user.clone(), user.accounts.join(",")];
+    let labels = vec![user.user.clone(), user.accounts.join(",")];
     (labels, user.tres_seconds.clone())
 }
 
 /// The month, and how many users had anything in it.
 fn month_line(usage: &Usage) -> Line {
     let users = usage.top_users("cpu").len();
-    ([month(usage.since), users.to_string()], usage.total())
+    (vec![month(usage.since), users.to_string()], usage.total())
 }
 
 fn tree_lines(usage: &Usage, format: Format) -> Vec<Line> {
@@ -215,11 +253,22 @@ fn tree_lines(usage: &Usage, format: Format) -> Vec<Line> {
         };
         let user = row.user.clone().unwrap_or_default();
         (
-            [indented(depth, &row.account), user],
+            vec![indented(depth, &row.account), user],
             row.tres_seconds.clone(),
         )
     });
     lines.collect()
+}
+
+fn group_line(row: &UsageGroup, by: &[UsageGrouping], format: Format) -> Line {
+    let cell = |&grouping: &UsageGrouping| match (row.label(grouping), format) {
+        (Some(name), Format::Table) if grouping == UsageGrouping::Account => {
+            indented(row.depth, name)
+        }
+        (name, Format::Table) => output::optional(name),
+        (name, _) => name.unwrap_or_default().to_owned(),
+    };
+    (by.iter().map(cell).collect(), row.tres_seconds.clone())
 }
 
 fn hours(seconds: &Tres, resource: &str) -> f64 {
@@ -231,26 +280,38 @@ fn title(resource: &str) -> String {
     format!("{resource}{unit}_hours")
 }
 
-fn csv(labels: [&str; 2], lines: &[Line], resources: &[String]) -> Result<()> {
-    let titles = resources.iter().map(|name| title(name));
-    let header: Vec<_> = labels.map(String::from).into_iter().chain(titles).collect();
-    let rows = lines.iter().map(|(labels, seconds)| {
-        let cell = |name: &String| format!("{:.4}", hours(seconds, name));
-        let cells = resources.iter().map(cell);
-        labels.iter().cloned().chain(cells).collect()
-    });
-    render::csv([header].into_iter().chain(rows))
-}
+impl Report {
+    fn print(&self, format: Format) -> Result<()> {
+        if format == Format::Csv {
+            output::note(&self.summary);
+            return self.print_csv();
+        }
+        output::line(&self.summary)?;
+        output::line(self.table())
+    }
 
-fn table(labels: [&str; 2], lines: &[Line], resources: &[String], whole: f64) -> Table {
-    let titles = resources.iter().map(|name| title(name).replace('_', " "));
-    let header = labels.map(String::from).into_iter().chain(titles);
-    let rows = lines.iter().map(|(labels, seconds)| {
-        let cell = |name: &String| format!("{:9.2}", hours(seconds, name));
-        let share = bar((whole > 0.0).then(|| hours(seconds, &resources[0]) / whole));
-        let cells = resources.iter().map(cell);
-        labels.iter().cloned().chain(cells).chain([share])
-    });
-    let header = header.chain(["share".into()]);
-    Table::new(header.map(|title| title.to_uppercase()), rows)
+    fn print_csv(&self) -> Result<()> {
+        let titles = self.resources.iter().map(|name| title(name));
+        let header: Vec<_> = self.labels.iter().cloned().chain(titles).collect();
+        let rows = self.lines.iter().map(|(labels, seconds)| {
+            let cell = |name: &String| format!("{:.4}", hours(seconds, name));
+            let cells = self.resources.iter().map(cell);
+            labels.iter().cloned().chain(cells).collect()
+        });
+        render::csv([header].into_iter().chain(rows))
+    }
+
+    fn table(&self) -> Table {
+        let (resources, whole) = (&self.resources, self.whole);
+        let titles = resources.iter().map(|name| title(name).replace('_', " "));
+        let header = self.labels.iter().cloned().chain(titles);
+        let rows = self.lines.iter().map(|(labels, seconds)| {
+            let cell = |name: &String| format!("{:9.2}", hours(seconds, name));
+            let share = bar((whole > 0.0).then(|| hours(seconds, &resources[0]) / whole));
+            let cells = resources.iter().map(cell);
+            labels.iter().cloned().chain(cells).chain([share])
+        });
+        let header = header.chain(["share".into()]);
+        Table::new(header.map(|title| title.to_uppercase()), rows)
+    }
 }
