@@ -62,6 +62,18 @@ pub(super) struct Entry {
     /// Whether the entry is there only to hold absent coordinators or wckeys. It then does not ask
     /// for its account or user to exist.
     pub only_holds_removals: bool,
+    /// An account's users, if it is to have no others.
+    pub exact_users: Option<ExactUsers>,
+    /// Whether this absent entry was made for a user whom an account's `exact_users` leaves out.
+    pub is_leaver: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct ExactUsers {
+    pub users: Vec<Entry>,
+    pub line: Line,
+    /// Whether the list is meant to be empty.
+    pub says_none: bool,
 }
 
 impl Declaration {
@@ -130,6 +142,36 @@ impl Declaration {
         self
     }
 
+    /// Declares that an account has these users and no others, and with it the account.
+    ///
+    /// A user who has no association with it gets one for all partitions, unless another is
+    /// declared. Everyone else loses their associations with this account, but not those with its
+    /// sub-accounts. A second call replaces the list. Planning fails if it is empty: say that with
+    /// [`no_users`](Self::no_users).
+    pub fn exact_users(
+        mut self,
+        account: &str,
+        users: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        add_required(&mut self.accounts, account).exact_users = Some(ExactUsers {
+            users: users
+                .into_iter()
+                .map(|user| Entry::named(user.into()))
+                .collect(),
+            ..ExactUsers::default()
+        });
+        self
+    }
+
+    /// Declares that an account has no users, and with it the account.
+    pub fn no_users(mut self, account: &str) -> Self {
+        add_required(&mut self.accounts, account).exact_users = Some(ExactUsers {
+            says_none: true,
+            ..ExactUsers::default()
+        });
+        self
+    }
+
     /// Declares that a user may label jobs with a wckey. A user's first wckey becomes the default,
     /// unless another is [named](Self::default_wckey).
     pub fn wckey(mut self, user: &str, name: &str) -> Self {
@@ -180,6 +222,15 @@ impl Declaration {
             },
         }
         self
+    }
+
+    /// The accounts that list all their users.
+    pub(super) fn lists_of_users(&self) -> impl Iterator<Item = (&Name, &ExactUsers)> {
+        present(&self.accounts).filter_map(|entry| Some((&entry.name, entry.exact_users.as_ref()?)))
+    }
+
+    pub(super) fn leavers(&self) -> impl Iterator<Item = &Entry> {
+        self.users.iter().filter(|user| user.is_leaver)
     }
 
     pub(super) fn names_partitions(&self) -> bool {

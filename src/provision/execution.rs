@@ -1,12 +1,12 @@
 //! Sends the operations that a declaration needs, and reads back what came of them.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBuilder};
 
 use super::{
     active_jobs::ActiveJobs,
-    declaration::Declaration,
+    declaration::{Declaration, Entry},
     operation::Operation,
     planner,
     scope::Scope,
@@ -30,7 +30,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// A declaration, the state of the database, and the operations that lead from one to the other.
 pub(super) struct Execution<'a> {
-    declaration: &'a Declaration,
+    declaration: Cow<'a, Declaration>,
     pub state: State,
     pub operations: Vec<Operation>,
     pub notes: Vec<String>,
@@ -39,13 +39,23 @@ pub(super) struct Execution<'a> {
 impl<'a> Execution<'a> {
     /// Plans against all of the database that the declaration depends on.
     pub async fn prepare(client: &Client, declaration: &'a Declaration) -> Result<Self> {
+        if let Some(scope) = Scope::of_exact_users(declaration) {
+            let state = State::read(client, scope).await?;
+            let whole = planner::with_joiners_and_leavers(declaration, &state)?;
+            let exists = |account: &Entry| state.tree.has_account(&account.name);
+            if whole.leavers().next().is_none() && whole.accounts.iter().all(exists) {
+                planner::require_visible(&whole, &state)?;
+                return Self::new(whole, state);
+            }
+        }
         let state = State::read(client, Scope::of(client, declaration).await?).await?;
-        planner::require_visible(declaration, &state)?;
-        Self::new(declaration, state)
+        let whole = planner::with_joiners_and_leavers(declaration, &state)?;
+        planner::require_visible(&whole, &state)?;
+        Self::new(whole, state)
     }
 
-    pub fn new(declaration: &'a Declaration, state: State) -> Result<Self> {
-        let (operations, notes) = planner::plan(declaration, &state)?;
+    pub fn new(declaration: Cow<'a, Declaration>, state: State) -> Result<Self> {
+        let (operations, notes) = planner::plan(&declaration, &state)?;
         Ok(Self {
             declaration,
             state,
@@ -142,7 +152,7 @@ impl<'a> Execution<'a> {
     /// The operations that the declaration still needs.
     async fn remaining(&self, client: &Client) -> Result<Vec<Operation>> {
         let state = State::read(client, self.state.scope.clone()).await?;
-        Ok(planner::plan(self.declaration, &state)?.0)
+        Ok(planner::plan(&self.declaration, &state)?.0)
     }
 
     /// Whether all that remains has been sent, and is of a kind that another program can undo.

@@ -1,8 +1,8 @@
 //! Declare QOS, accounts, users and their limits; see what differs; make the database match.
 //!
 //! Nothing changes that the [`Declaration`] does not name, and nothing is removed unless it is
-//! marked absent. The same holds for the calls that write one record, such as
-//! [`Client::change_association`].
+//! marked absent, or left out of an account's [exact users](Declaration::exact_users). The same holds
+//! for the calls that write one record, such as [`Client::change_association`].
 //!
 //! ```no_run
 //! # async fn run(slurm: slurmrest::Client) -> slurmrest::Result<()> {

@@ -42,6 +42,37 @@ impl Scope {
         Ok(narrow.unwrap_or_else(everything))
     }
 
+    /// The declared accounts and their users, if the declaration only lists those. That is enough
+    /// unless someone leaves, or an account is new.
+    pub fn of_exact_users(declaration: &Declaration) -> Option<Self> {
+        let Declaration {
+            qos,
+            accounts,
+            partition_defaults,
+            users,
+            ..
+        } = declaration;
+        let only_lists_users = |account: &Entry| {
+            account.exact_users.is_some()
+                && account.members.is_empty()
+                && account.edits.0.is_empty()
+        };
+        if [qos, partition_defaults, users]
+            .iter()
+            .any(|entries| !entries.is_empty())
+            || !accounts.iter().all(only_lists_users)
+        {
+            return None;
+        }
+        let listed = (declaration.lists_of_users()).flat_map(|(_, exact)| &exact.users);
+        let users = NameSet::from_iter(listed.map(|user| user.name.clone()));
+        let accounts = NameSet::from_iter(accounts.iter().map(|account| account.name.clone()));
+        Some(Self {
+            associations: rows_of(&accounts, &users)?,
+            ..Self::default()
+        })
+    }
+
     /// The declared accounts and those above them, if the declaration only sets limits of accounts
     /// that exist. No other record can then affect the plan.
     async fn of_account_limits(client: &Client, declaration: &Declaration) -> Result<Option<Self>> {
@@ -99,12 +130,16 @@ fn rows_of_few_users(declaration: &Declaration) -> Option<Vec<AssociationFilter>
         accounts.insert(entry.account.clone()?);
         accounts.extend(entry.edits.name(Field::DEFAULT_ACCOUNT).cloned());
     }
-    if !fit_in_filter(&users) || !fit_in_filter(&accounts) {
+    rows_of(&accounts, &users)
+}
+
+fn rows_of(accounts: &NameSet, users: &NameSet) -> Option<Vec<AssociationFilter>> {
+    if users.is_empty() || !fit_in_filter(users) || !fit_in_filter(accounts) {
         return None;
     }
     let users = users.iter().map(Name::to_string);
     let of_users = users.fold(AssociationFilter::default(), AssociationFilter::user);
-    Some(vec![filter_for(&accounts), of_users])
+    Some(vec![filter_for(accounts), of_users])
 }
 
 /// Odd names are left to the planner, which reports them with their lines.
@@ -126,6 +161,7 @@ fn has_only_account_limits(declaration: &Declaration) -> bool {
     let sets_only_limits = |entry: &Entry| {
         !entry.is_absent
             && entry.members.is_empty()
+            && entry.exact_users.is_none()
             && !entry.edits_any(&reaches_down)
             && !entry.edits_any(AccountSettings::FIELDS)
     };

@@ -5,6 +5,7 @@ mod support;
 
 mod applying;
 mod concurrency;
+mod exact_users;
 mod files;
 mod planning;
 mod preempt_modes;

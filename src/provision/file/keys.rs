@@ -104,6 +104,11 @@ pub(super) fn cure_in(section: Section, written: &str) -> String {
     if is_among(&["cluster", "clusters"]) {
         return "a file is for one cluster, which `cluster` names at its top".into();
     }
+    if section == Section::Account && is_among(&["user", "users", "members"]) {
+        return "give each user an entry under `users` at the top of the file or, to remove all \
+                whom you do not list, write `exact_users`"
+            .into();
+    }
     if is_among(&["raw_usage", "new_name"]) {
         return "slurmrestd cannot change that; use sacctmgr".into();
     }

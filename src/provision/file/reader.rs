@@ -12,7 +12,7 @@ use crate::{
     Result,
     model::{Name, Setting},
     provision::{
-        declaration::{Declaration, Entry},
+        declaration::{Declaration, Entry, ExactUsers},
         problems::{Line, Problems},
     },
 };
@@ -152,7 +152,7 @@ impl Reader {
         // Cut short, as each of the entry's problems repeats it.
         let owner = format!("{} {:.80}", section.noun(), entry.name);
         let fields = section.fields();
-        let mut all_partitions = None;
+        let (mut all_partitions, mut no_users) = (None, None);
         let pairs = self.pairs(node, &owner);
         self.refuse_repeats(&pairs, keys::normalized);
         for pair in pairs {
@@ -175,6 +175,10 @@ impl Reader {
                 Some(key @ "preempt_mode_is_complete") => {
                     entry.preempt_mode_is_complete = self.switch(pair.value, key);
                 }
+                Some("exact_users") => entry.exact_users = Some(self.exact_users(pair, &owner)),
+                Some(key @ "no_users") => {
+                    no_users = self.switch(pair.value, key).then_some(pair.line)
+                }
                 Some("wckeys") => entry.wckeys = self.wckeys(pair.value, &owner),
                 Some("default_wckey") => entry.default_wckey = self.default_wckey(pair),
                 Some(_) => entry.members = self.entries(pair.value, Section::Coordinator),
@@ -194,6 +198,22 @@ impl Reader {
                     }
                 },
             }
+        }
+        if let Some(line) = no_users {
+            let none = ExactUsers {
+                line,
+                says_none: true,
+                ..ExactUsers::default()
+            };
+            if entry.exact_users.replace(none).is_some() {
+                let cause = format!("give {owner} either `exact_users` or `no_users: true`");
+                self.problems.invalid(line, cause);
+            }
+        }
+        if let Some(exact) = entry.exact_users.as_ref().filter(|_| entry.is_absent) {
+            let cause =
+                format!("{owner} is absent, which removes all its users; leave this key out");
+            self.problems.invalid(exact.line, cause);
         }
         if all_partitions == Some(entry.lists_partitions) {
             let cause = format!("give {owner} either `partitions` or `all_partitions: true`");
@@ -215,6 +235,36 @@ impl Reader {
             self.problems.invalid(entry.line, cause);
         }
         entry
+    }
+
+    fn exact_users(&mut self, pair: Pair, owner: &str) -> ExactUsers {
+        let mut exact = ExactUsers {
+            line: pair.line,
+            ..ExactUsers::default()
+        };
+        let items = match pair.value.shape {
+            Shape::Null => Vec::new(),
+            Shape::List(items) => items,
+            _ => {
+                let cause = format!("`exact_users` of {owner} must be a list, as in [ada, grace]");
+                self.problems.invalid(pair.line, cause);
+                Vec::new()
+            }
+        };
+        for item in items {
+            let line = item.line;
+            if matches!(item.shape, Shape::Map(_)) {
+                let cause = "`exact_users` takes only names; a user's settings go in an entry under \
+                             `users`";
+                self.problems.invalid(line, cause);
+            } else if let Some(name) = self.name(item, "user") {
+                exact.users.push(Entry {
+                    line,
+                    ..Entry::named(name)
+                });
+            }
+        }
+        exact
     }
 
     fn wckeys(&mut self, node: Node, owner: &str) -> Vec<Entry> {

@@ -27,7 +27,7 @@ impl Section {
     /// The keys that are not settings.
     pub fn keys(self) -> &'static [&'static str] {
         match self {
-            Self::Account => &["name", "state", "coordinators"],
+            Self::Account => &["name", "state", "coordinators", "exact_users", "no_users"],
             Self::User => &[
                 "name",
                 "state",

@@ -3,6 +3,7 @@
 mod accounts;
 mod associations;
 mod entries;
+mod exact_users;
 mod patterns;
 mod planning;
 mod qos;
@@ -13,7 +14,7 @@ mod visibility;
 mod wckeys;
 
 use self::planning::Planner;
-pub(super) use self::visibility::require_visible;
+pub(super) use self::{exact_users::with_joiners_and_leavers, visibility::require_visible};
 use super::{declaration::Declaration, operation::Operation, state::State};
 use crate::Result;
 
@@ -42,6 +43,7 @@ impl Planner<'_> {
         self.check_default_qos(&declared, target, &removals);
 
         let postponed = self.write_associations(changes);
+        self.check_exact_users(&removals);
         self.write_account_records();
         self.write_user_records(&removals);
         self.write_coordinators();
@@ -52,7 +54,9 @@ impl Planner<'_> {
         }
         if !self.file.keeps_records {
             self.remove_records();
+            self.remove_leavers_one_by_one();
         }
+        self.note_leaving_coordinators();
         self.remove_qos();
     }
 }

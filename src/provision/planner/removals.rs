@@ -112,9 +112,13 @@ impl<'a> Planner<'a> {
                 key: key.clone(),
                 scope,
             };
-            let note = format!("is removed with account {}", cause.entry.name);
-            let mut operation =
-                Operation::new(write, Vec::new()).with_notes(cause.is_indirect.then_some(note));
+            let note = if cause.entry.is_leaver {
+                Some("is not among the account's exact users".into())
+            } else {
+                let account = &cause.entry.name;
+                (cause.is_indirect).then(|| format!("is removed with account {account}"))
+            };
+            let mut operation = Operation::new(write, Vec::new()).with_notes(note);
             operation.is_implied = cause.is_indirect;
             self.push(operation, cause.entry);
             self.tree.remove(key);
@@ -143,7 +147,10 @@ impl<'a> Planner<'a> {
     /// Removes the records of absent users and accounts, unless that would reach anything else.
     pub(super) fn remove_records(&mut self) {
         let Self { file, state, .. } = *self;
-        let users: BTreeMap<&Name, &Entry> = absent(&file.users).map(|it| (&it.name, it)).collect();
+        let needed = self.users_named_elsewhere();
+        let users =
+            absent(&file.users).filter(|user| !(user.is_leaver && needed.contains(&user.name)));
+        let users: BTreeMap<&Name, &Entry> = users.map(|user| (&user.name, user)).collect();
         let is_in_use =
             |it: &&Name| self.tree.has_user(it) || state.other_clusters.users.contains_key(it);
         let users_in_use =

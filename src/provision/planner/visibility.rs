@@ -68,6 +68,12 @@ impl<'a> View<'a> {
         if entry.is_absent {
             return self.hidden_account(name);
         }
+        // Users who are hidden would be taken for gone.
+        if entry.exact_users.is_some()
+            && let Some(hidden) = self.hidden_account(name)
+        {
+            return Some(hidden);
+        }
         let has_record = self.state.accounts.contains_key(name);
         let record_is_hidden = caller.accounts_are_hidden && !has_record;
         let named_parent = entry.edits.name(Field::PARENT);

@@ -1,6 +1,8 @@
 //! Writes one record. It is a declaration of one entry, planned against only the rows that matter
 //! to it, so it has all the checks of a plan and is read back like one.
 
+use std::borrow::Cow;
+
 use crate::{
     Client, Error, ErrorKind, Result,
     client::Writes,
@@ -35,7 +37,7 @@ impl Client {
         planner::require_visible(&declaration, &state)?;
         check_existence(action, &record, &state)?;
         check_single_partitions(action, &record, &state)?;
-        let execution = Execution::new(&declaration, state)?;
+        let execution = Execution::new(Cow::Owned(declaration), state)?;
         if let Some(implied) = execution.operations.iter().find(|it| it.is_implied) {
             let also = implied.title();
             let cause = format!("removing {record} would also {also}; do that first");

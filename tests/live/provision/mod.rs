@@ -3,6 +3,7 @@
 mod command;
 mod database;
 mod equivalence;
+mod exact_users;
 mod private_data;
 mod property;
 mod single;

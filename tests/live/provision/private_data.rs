@@ -24,6 +24,8 @@ pub async fn hidden_is_not_taken_for_absent(site: &Site) {
         "users: [{name: chemist, admin_level: none}]",
         "accounts: [{name: chemistry, state: absent}]",
         "accounts: [chemistry]",
+        "accounts: [{name: chemistry, no_users: true}]",
+        "accounts: [{name: teaching, exact_users: [physicist]}]",
     ] {
         assert_hidden(&slurm, file).await;
     }
@@ -46,6 +48,12 @@ pub async fn hidden_is_not_taken_for_absent(site: &Site) {
     converge(&slurm, leavers).await;
     assert_eq!(rows_of("chemist"), "chemistry 1");
     assert_eq!(site.sh("sacctmgr -nP show assoc user=newcomer"), "");
+
+    for (users, chemists_rows) in [("chemist, ", "chemistry 1 physics 0"), ("", "chemistry 1")] {
+        let file = format!("accounts: [{{name: physics, exact_users: [{users}physicist, guest]}}]");
+        converge(&slurm, &file).await;
+        assert_eq!(rows_of("chemist"), chemists_rows);
+    }
 
     set_private_data(site, "accounts");
     for file in [
