@@ -47,6 +47,19 @@ pub struct Balance {
 }
 
 impl Balance {
+    /// The allocations of one row of the fair-share table: one for each resource that it limits.
+    pub fn of(row: &Share) -> impl Iterator<Item = Self> {
+        (row.tres_minutes_limit.iter()).map(|(resource, limit_minutes)| Self {
+            account: row.account.clone(),
+            user: row.user.clone(),
+            partition: row.partition.clone(),
+            resource: resource.to_owned(),
+            limit_minutes,
+            used_minutes: row.tres_minutes_used.get(resource).unwrap_or(0),
+            running_minutes: row.tres_minutes_running.get(resource).unwrap_or(0),
+        })
+    }
+
     /// What is neither used nor reserved by running jobs.
     pub fn available_minutes(&self) -> u64 {
         let spent = self.used_minutes.saturating_add(self.running_minutes);
@@ -88,7 +101,7 @@ impl Balances {
             rows: shares
                 .iter()
                 .filter(applies)
-                .flat_map(balances_of)
+                .flat_map(Balance::of)
                 .collect(),
             hidden_accounts: hidden.into_iter().collect(),
         })
@@ -127,16 +140,4 @@ impl Client {
         };
         Ok(have_none(&self.with_accounts_above(rows).await?))
     }
-}
-
-fn balances_of(row: &Share) -> impl Iterator<Item = Balance> {
-    (row.tres_minutes_limit.iter()).map(|(resource, limit_minutes)| Balance {
-        account: row.account.clone(),
-        user: row.user.clone(),
-        partition: row.partition.clone(),
-        resource: resource.to_owned(),
-        limit_minutes,
-        used_minutes: row.tres_minutes_used.get(resource).unwrap_or(0),
-        running_minutes: row.tres_minutes_running.get(resource).unwrap_or(0),
-    })
 }

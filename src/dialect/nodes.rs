@@ -3,7 +3,7 @@ use reqwest::Method;
 use super::wire::{Names, Number, Text, gres_in, record, tres_in};
 use crate::{
     Error, Result, compat,
-    model::{Memory, NewNodeState, Node, NodeState},
+    model::{Gres, Memory, NewNodeState, Node, NodeState},
     server::Server,
     transport::{Call, Subject},
 };
@@ -131,7 +131,7 @@ impl Row {
         };
         let reason = self.reason.non_empty();
         let (gres_configured, gres_allocated) = (gres_in(&self.gres.0), gres_in(&self.gres_used.0));
-        let allocated_gpus = match shared_gpus_in(&self.gres_used.0) {
+        let allocated_gpus = match Gres::of_shared_gpus(&self.gres_used.0).gpus() {
             0 => gres_allocated.gpus(),
             shared => (gres_allocated.gpus().saturating_add(shared)).min(gres_configured.gpus()),
         };
@@ -223,27 +223,4 @@ pub(super) fn cpu_binding(sent: &Text) -> Option<String> {
     let is_set = |(bit, name): &&(u32, &str)| bits & bit != 0 || names.contains(name);
     let set = Vec::from_iter(BINDINGS.iter().filter(is_set).map(|&(_, name)| name));
     (!set.is_empty()).then(|| set.join(","))
-}
-
-/// How many GPUs have shards or MPS in use. Slurm counts none of them as a GPU in use.
-///
-/// From 23.11 an entry has each GPU's shares, as in `shard:5(3/4,2/4,0/4)`. Before, its count is
-/// that of the GPUs, as in `shard:2(IDX:0-1)`.
-fn shared_gpus_in(gres_used: &str) -> u64 {
-    let gpus_in = |entry: &str| {
-        let (before, details) = entry.split_once('(')?;
-        let counted = before.rsplit(',').next()?;
-        if !matches!(counted.split(':').next()?, "shard" | "mps") {
-            return None;
-        }
-        if details.starts_with("IDX:") {
-            return counted.rsplit(':').next()?.parse().ok();
-        }
-        let held = details.split(',').filter_map(|gpu| gpu.split_once('/'));
-        let is_used = |(held, _): &(&str, &str)| held.parse::<u64>().is_ok_and(|held| held > 0);
-        Some(held.filter(is_used).count() as u64)
-    };
-    let gres_used = gres_used.replace("(null)", "");
-    let counts = gres_used.split(')').filter_map(gpus_in);
-    counts.fold(0, u64::saturating_add)
 }

@@ -60,6 +60,38 @@ impl Gres {
         }
     }
 
+    /// The GPUs that have shards or MPS in use, from a node's `GresUsed`. Slurm counts none of them
+    /// as a GPU in use.
+    ///
+    /// From 23.11 an entry has each GPU's shares, as in `shard:a100:5(3/4,2/4,0/4)`. Before, its count
+    /// is that of the GPUs, as in `shard:a100:2(IDX:0-1)`.
+    pub(crate) fn of_shared_gpus(gres_used: &str) -> Self {
+        fn gpus_in(entry: &str) -> Option<(Option<&str>, u64)> {
+            let (before, details) = entry.split_once('(')?;
+            let (resource, count) = before.rsplit(',').next()?.rsplit_once(':')?;
+            let (name, model) = resource.split_once(':').unzip();
+            if !matches!(name.unwrap_or(resource), "shard" | "mps") {
+                return None;
+            }
+            let model = model.filter(|model| !model.is_empty());
+            if details.starts_with("IDX:") {
+                return Some((model, count.parse().ok()?));
+            }
+            let held = details.split(',').filter_map(|gpu| gpu.split_once('/'));
+            let is_used = |(held, _): &(&str, &str)| held.parse::<u64>().is_ok_and(|held| held > 0);
+            Some((model, held.filter(is_used).count() as u64))
+        }
+        let mut shared = Self::default();
+        for (model, count) in gres_used
+            .replace("(null)", "")
+            .split(')')
+            .filter_map(gpus_in)
+        {
+            shared.add("gpu", model, count);
+        }
+        shared
+    }
+
     /// Adds each of `other`'s counts this many times.
     pub(crate) fn add_times(&mut self, other: &Self, times: u64) {
         for (name, model, count) in other.iter() {

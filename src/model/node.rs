@@ -145,6 +145,23 @@ impl Node {
         ) && !self.state_flags.iter().any(is_out_of_service)
     }
 
+    /// How many GPUs of one model jobs hold, whole or in part. `None` is for GPUs that have no model.
+    pub fn allocated_gpus_of(&self, model: Option<&str>) -> u64 {
+        let count = |gres: &Gres| {
+            let mut models = gres.models("gpu");
+            models
+                .find(|&(listed, _)| listed == model)
+                .map_or(0, |(_, count)| count)
+        };
+        let configured = count(&self.gres_configured);
+        if configured == self.gpus {
+            // Slurm may name the model in only one of its two lists.
+            return self.allocated_gpus;
+        }
+        let shared = Gres::of_shared_gpus(self.gres_used.as_deref().unwrap_or_default());
+        (count(&self.gres_allocated).saturating_add(count(&shared))).min(configured)
+    }
+
     /// Whether a job runs on it, or is ending there.
     pub fn is_busy(&self) -> bool {
         matches!(self.state, NodeState::Mixed | NodeState::Allocated)

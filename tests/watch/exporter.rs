@@ -115,6 +115,25 @@ async fn every_release_has_the_same_names_and_values() {
 }
 
 #[tokio::test]
+async fn only_the_soonest_reservations_are_named() {
+    let site = Site::new("alpha").nodes("cn1", "CPUs=8");
+    let mut site = site.partition("batch", "Nodes=cn1 Default=YES");
+    for day in 1..=210 {
+        let settings = format!("StartTime=now+{day}-0 Duration=60 Nodes=cn1 Users=root");
+        site = site.reservation(&format!("day{day}"), &settings);
+    }
+    let mock = site.start("26.05").await.unwrap();
+    let exporter = exporter(&mock, "--interval=1s");
+    let samples = exporter.when("slurm_reservations", 210.0).await;
+    let is_named = |day| {
+        samples.contains_key(&format!(
+            r#"slurm_reservation_nodes{{reservation="day{day}"}}"#
+        ))
+    };
+    assert!((1..=200).all(is_named) && !(201..=210).any(is_named));
+}
+
+#[tokio::test]
 async fn a_scrape_asks_slurm_nothing() {
     let mock = site("26.05").await;
     let exporter = exporter(&mock, "--interval=1h");
@@ -125,6 +144,7 @@ async fn a_scrape_asks_slurm_nothing() {
         "partitions",
         "scheduler",
         "licenses",
+        "reservations",
         "shares",
     ] {
         exporter.when(&up(source), 1.0).await;

@@ -8,6 +8,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
+use slurmrest::model::Tres;
 
 use super::{
     scrape::{self, Exporter, Running, Samples, up, withheld},
@@ -23,7 +24,20 @@ Licenses=matlab:5
 EnforcePartLimits=NO
 NodeName=card NodeAddr=127.0.0.41 Port=1 CPUs=8 RealMemory=8000 MemSpecLimit=1000 CoreSpecCount=1 Gres=gpu:2 State=DOWN
 NodeName=later NodeAddr=127.0.0.42 Port=1 CPUs=4 RealMemory=2000 State=FUTURE
-PartitionName=cards Nodes=card,later";
+NodeName=off NodeAddr=127.0.0.43 Port=1 CPUs=4 RealMemory=2000 Gres=gpu:b:3 State=DOWN
+PartitionName=cards Nodes=card,later,off";
+
+/// `head` has two models, and shards on every GPU.
+const GRES: &str = "
+NodeName=head Name=gpu Type=a File=/dev/null
+NodeName=head Name=gpu Type=a File=/dev/zero
+NodeName=head Name=gpu Type=b File=/dev/random
+NodeName=head Name=gpu Type=b File=/dev/urandom
+NodeName=head Name=shard Count=16";
+
+const RESERVATIONS: &str = "
+scontrol create reservation=course StartTime=now+1day Duration=60 Accounts=teaching Nodes=cn002
+scontrol create reservation=repair StartTime=now Duration=60 Users=root Flags=MAINT,IGNORE_JOBS Nodes=cn[003-004]";
 
 /// A hierarchical resource, of which a job on `head` draws from the first two layers.
 const ADD_LAYERS: &str = r#"cat >/etc/slurm/resources.yaml <<END
@@ -68,7 +82,15 @@ fn the_exporter_agrees_with_slurm_and_survives_restarts() {
 #[tokio::main]
 async fn export(suite: Suite) {
     let has_own_metrics = suite == Suite::Forky;
-    let mut site = site(suite).append("slurm.conf", CONF);
+    let mut site = site(suite)
+        .append("slurm.conf", CONF)
+        .edit("slurm.conf", "GresTypes=gpu", "GresTypes=gpu,shard")
+        .edit(
+            "slurm.conf",
+            "RealMemory=16000",
+            "RealMemory=16000 Gres=gpu:a:2,gpu:b:2,shard:16",
+        )
+        .replace("gres.conf", GRES);
     if has_own_metrics {
         // The scheduler's figures can be compared only while it rests.
         let conf = "MetricsType=metrics/openmetrics
@@ -80,6 +102,8 @@ async fn export(suite: Suite) {
     let site = site.start();
     site.sh_as("physicist", JOBS);
     site.sh("scontrol update NodeName=cn001 State=DRAIN Reason=test");
+    site.sh(RESERVATIONS);
+    site.sh("sacctmgr -i modify account physics set GrpTRESMins=cpu=1000000,gres/gpu=50000");
 
     let folder = tempfile::tempdir().unwrap();
     let exporter = Exporter::start(
@@ -91,6 +115,7 @@ async fn export(suite: Suite) {
         agrees_with_slurmctld(&site, &exporter).await;
         has_each_layer_of_a_resource(&site, &exporter).await;
     }
+    has_gpus_reservations_and_allocations(&site, &exporter).await;
     passes_promtool(&exporter, folder.path()).await;
     drop(exporter);
     is_scraped_across_restarts(&site, folder.path()).await;
@@ -99,7 +124,7 @@ async fn export(suite: Suite) {
 
 async fn shows_no_more_than_slurm(site: &Site) {
     site.sh("sacctmgr -i modify user engineer set AdminLevel=Operator");
-    for private_data in ["", "jobs,usage", "nodes", "partitions"] {
+    for private_data in ["", "jobs,usage,reservations", "nodes", "partitions"] {
         if !private_data.is_empty() {
             site.sh(&format!(
                 "sed -i /^PrivateData/d $SLURM_CONF; echo PrivateData={private_data} >>$SLURM_CONF"
@@ -111,6 +136,13 @@ async fn shows_no_more_than_slurm(site: &Site) {
             ("nodes", "slurm_node_cpus{", "sinfo -hN | grep head"),
             ("partitions", "slurm_partitions", "scontrol show partition"),
             ("shares", "slurm_fairshare", "sshare -a | grep physicist"),
+            ("shares", "slurm_allocation", "sshare -a | grep physicist"),
+            ("nodes", "slurm_model_gpus", "sinfo -hN | grep head"),
+            (
+                "reservations",
+                "slurm_reservation",
+                "scontrol show reservation | grep course",
+            ),
         ];
         let topics = topics.map(|(source, metric, command)| {
             let is_shown = site.try_sh_as("guest", command).code == Some(0);
@@ -187,6 +219,87 @@ async fn agrees_with_commands(site: &Site, exporter: &Exporter) {
         })
         .await;
     }
+}
+
+async fn has_gpus_reservations_and_allocations(site: &Site, exporter: &Exporter) {
+    let ids = site.sh_as(
+        "physicist",
+        "for gres in gpu:a:2 shard:1; do sbatch --parsable -t 60 --gres=$gres --wrap 'sleep 600'; done",
+    );
+    let samples = exporter
+        .when(r#"slurm_model_gpus_alloc{model="b"}"#, 1.0)
+        .await;
+    let used = site.sh("sinfo -hn head -O gresused:200");
+    assert!(
+        used.contains("gpu:a:2(") && used.contains("gpu:b:0(") && used.contains("shard:b:1("),
+        "{used}"
+    );
+    for (name, value) in [
+        (r#"slurm_model_gpus_alloc{model="a"}"#, 2.0),
+        (r#"slurm_model_gpus_idle{model="a"}"#, 0.0),
+        (r#"slurm_model_gpus{model="b"}"#, 5.0),
+        (r#"slurm_model_gpus_idle{model="b"}"#, 1.0),
+        (r#"slurm_model_gpus_unavailable{model="b"}"#, 3.0),
+        (
+            r#"slurm_partition_model_gpus{partition="cards",model="b"}"#,
+            3.0,
+        ),
+        (
+            r#"slurm_partition_model_gpus{partition="cards",model=""}"#,
+            2.0,
+        ),
+        ("slurm_reservations", 2.0),
+        ("slurm_reservations_active", 1.0),
+    ] {
+        assert_eq!(samples.get(name), Some(&value), "{name}");
+    }
+
+    for row in site.show("reservation") {
+        let seconds = |key| site.sh(&format!("date -d {} +%s", &row[key]));
+        let is_set = |is_so: bool| u8::from(is_so).to_string();
+        let cpus = row["TRES"].parse::<Tres>().unwrap().cpus().unwrap();
+        for (metric, value) in [
+            ("active", is_set(row["State"] == *"ACTIVE")),
+            ("maint", is_set(row["Flags"].contains("MAINT"))),
+            ("start_time_seconds", seconds("StartTime")),
+            ("end_time_seconds", seconds("EndTime")),
+            ("nodes", row["NodeCnt"].to_owned()),
+            ("cpus", cpus.to_string()),
+        ] {
+            let name = &row["ReservationName"];
+            let name = format!(r#"slurm_reservation_{metric}{{reservation="{name}"}}"#);
+            assert_eq!(samples[&name].to_string(), value, "{name}");
+        }
+    }
+
+    if site.suite != Suite::Bookworm {
+        // Fair share is polled rarely, so only a new exporter has these jobs.
+        let sshare = || {
+            site.table("sshare -P -A physics -o GrpTRESMins,GrpTRESRaw,TRESRunMins")
+                .remove(0)
+        };
+        wait_until("the allocation equals sshare's", async || {
+            let exporter = Exporter::start(site.slurmrest("root"), "--interval=1s");
+            let (samples, row) = (exporter.when(&up("shares"), 1.0).await, sshare());
+            ["cpu", "gres/gpu"].iter().all(|resource| {
+                let [limit, used, running] =
+                    ["GrpTRESMins", "GrpTRESRaw", "TRESRunMins"].map(|column| {
+                        let minutes = row[column].parse::<Tres>().unwrap().get(resource);
+                        minutes.unwrap() as f64 * 60.0
+                    });
+                let found = ["limit", "used", "running", "available"].map(|name| {
+                    let labels = format!(
+                        r#"account="physics",username="",partition="",resource="{resource}""#
+                    );
+                    samples[&format!("slurm_allocation_{name}_seconds{{{labels}}}")]
+                });
+                running > 0.0 && found == [limit, used, running, limit - used - running]
+            })
+        })
+        .await;
+    }
+    site.sh(&format!("scancel {}", ids.replace('\n', " ")));
+    exporter.when("slurm_jobs_running", 2.0).await;
 }
 
 async fn agrees_with_slurmctld(site: &Site, exporter: &Exporter) {

@@ -1,5 +1,6 @@
 //! `slurmrest exporter`: serves Prometheus metrics from the store.
 
+mod gpus;
 mod jobs;
 mod nodes;
 mod page;
@@ -164,6 +165,7 @@ fn page(readings: &Readings) -> Page {
     if let Some(nodes) = readings.nodes.value() {
         let future = readings.future_nodes.value().map(Vec::as_slice);
         nodes::add(&mut page, nodes, future, partitions);
+        gpus::add(&mut page, nodes);
     }
     if let Some(partitions) = readings.partitions.value() {
         site::add_partitions(&mut page, partitions);
@@ -176,6 +178,10 @@ fn page(readings: &Readings) -> Page {
     }
     if let Some(shares) = readings.shares.value() {
         site::add_shares(&mut page, shares);
+        site::add_allocations(&mut page, shares);
+    }
+    if let Some(reservations) = readings.reservations.value() {
+        site::add_reservations(&mut page, reservations);
     }
     readings.add_health(&mut page);
     page

@@ -7,7 +7,7 @@ use std::{mem, time::Duration};
 
 use slurmrest::{
     Client, Error, ErrorKind, Result,
-    model::{AdminLevel, Job, JobId, Release, Share},
+    model::{AdminLevel, Job, JobId, Release, Reservation, Share},
     store::{Pacer, Snapshot},
 };
 use tokio::{
@@ -35,6 +35,7 @@ pub struct Public {
     pub jobs: Option<bool>,
     pub nodes: Option<bool>,
     pub partitions: Option<bool>,
+    pub reservations: Option<bool>,
     pub shares: Option<bool>,
     /// Whether the verdicts come from the settings, rather than from samples.
     is_told: bool,
@@ -75,6 +76,7 @@ impl Public {
         jobs: Some(false),
         nodes: Some(false),
         partitions: Some(false),
+        reservations: Some(false),
         shares: Some(false),
         is_told: false,
     };
@@ -164,6 +166,7 @@ impl Checker {
                 // Slurm's commands cannot list nodes without the partitions.
                 nodes: Some(shows("nodes") && shows("partitions")),
                 partitions: Some(shows("partitions")),
+                reservations: Some(shows("reservations")),
                 shares: Some(shows("usage")),
                 is_told: true,
             };
@@ -188,6 +191,7 @@ impl Checker {
         let shows_partitions = if_allowed(slurm.partitions().await)?.is_some();
         public.partitions = Some(shows_partitions);
         public.nodes = Some(shows_partitions && self.is_shown_nodes(slurm).await?);
+        public.reservations = self.is_shown_others_reservation(&outsider).await?;
         let verdict = self.is_shown_others_job(&outsider, &jobs).await?;
         let is_counted = diagnostics.jobs_pending > 0 || diagnostics.jobs_running > 0;
         public.jobs = match verdict {
@@ -227,6 +231,20 @@ impl Checker {
             return Ok(true);
         }
         Ok(if_allowed(outsider.nodes().await)?.is_some())
+    }
+
+    /// `None` if there is no reservation to try it on.
+    async fn is_shown_others_reservation(&self, outsider: &Outsider) -> Result<Option<bool>> {
+        let known = self.sources.reservations.read().await;
+        if known.value().is_none_or(Vec::is_empty) {
+            // The list may lack others' reservations, and must not pass for all of them.
+            return Ok(outsider.is_tokens_user().then_some(false));
+        }
+        let shown = if_allowed(outsider.slurm.reservations().await)?;
+        let mut shown = shown.iter().flatten();
+        Ok(Some(
+            shown.any(|reservation| outsider.is_kept_out_of(reservation)),
+        ))
     }
 
     /// `None` if there is no job to try it on.
@@ -321,6 +339,22 @@ impl Outsider {
         self.name != OUTSIDER
     }
 
+    /// Whether it surely is. `PrivateData=reservations` still shows a user those that admit them.
+    fn is_kept_out_of(&self, reservation: &Reservation) -> bool {
+        let admits_only =
+            |names: &[String]| !names.is_empty() && !names.iter().any(|name| name.starts_with('-'));
+        let Reservation {
+            users, accounts, ..
+        } = reservation;
+        // A user may be listed by id.
+        let may_be_own =
+            |name: &String| name.eq_ignore_ascii_case(&self.name) || name.parse::<u32>().is_ok();
+        if users.is_empty() {
+            return !self.is_tokens_user() && admits_only(accounts);
+        }
+        admits_only(users) && !users.iter().any(may_be_own)
+    }
+
     fn has_no_claim(&self, user: &str, account: &str) -> bool {
         let is_same = |name: &String| name.eq_ignore_ascii_case(account);
         !self.name.eq_ignore_ascii_case(user) && !self.coordinates.iter().any(is_same)
@@ -377,7 +411,8 @@ fn report(before: Public, now: Public) {
             ("jobs", public.jobs),
             ("nodes", public.nodes),
             ("partitions", public.partitions),
-            ("fair share", public.shares),
+            ("reservations", public.reservations),
+            ("fair share and allocations", public.shares),
         ];
         let hidden = topics.into_iter().filter(|topic| topic.1 == Some(false));
         Vec::from_iter(hidden.map(|(name, _)| name)).join(", ")

@@ -1,10 +1,16 @@
-//! The metrics of partitions' sizes, licences and fair share.
+//! The metrics of partitions' sizes, licences, reservations, fair share and allocations.
 
 use std::collections::HashMap;
 
-use slurmrest::model::{License, Limit, Partition, Share};
+use slurmrest::{
+    accounting::Balance,
+    model::{License, Limit, Partition, Reservation, ReservationFlag, Share, Timestamp},
+};
 
-use super::page::{Groups, Page};
+use super::page::{Groups, Labels, Page};
+
+/// A site may make a reservation for each booking, and every name is a new series in Prometheus.
+const MOST_RESERVATIONS_NAMED: usize = 200;
 
 pub fn add_partitions(page: &mut Page, partitions: &[Partition]) {
     let all = Groups::all(partitions.iter());
@@ -39,13 +45,89 @@ pub fn add_licenses(page: &mut Page, licenses: &[License]) {
     }
 }
 
+pub fn add_reservations(page: &mut Page, reservations: &[Reservation]) {
+    let now = Timestamp::now();
+    let all = Groups::all(reservations.iter());
+    page.sum("slurm_reservations", "Reservations", &all, |_| 1);
+    let help = "Reservations that are in force";
+    page.sum("slurm_reservations_active", help, &all, |reservation| {
+        reservation.is_active(now).into()
+    });
+
+    let mut soonest = Vec::from_iter(reservations);
+    soonest.sort_by_key(|&reservation| {
+        (
+            reservation.end_time <= now,
+            reservation.start_time,
+            &reservation.name,
+        )
+    });
+    for reservation in soonest.into_iter().take(MOST_RESERVATIONS_NAMED) {
+        let is_maintenance = reservation.flags.contains(&ReservationFlag::Maintenance);
+        let cpus = reservation.tres.cpus().unwrap_or(0);
+        for (name, help, value) in [
+            (
+                "active",
+                "Whether it is in force",
+                f64::from(reservation.is_active(now)),
+            ),
+            (
+                "maint",
+                "Whether it is for maintenance",
+                is_maintenance.into(),
+            ),
+            (
+                "start_time_seconds",
+                "When it starts",
+                reservation.start_time.unix() as f64,
+            ),
+            (
+                "end_time_seconds",
+                "When it ends",
+                reservation.end_time.unix() as f64,
+            ),
+            ("nodes", "Its nodes", reservation.node_count.into()),
+            ("cpus", "Its CPUs", cpus as f64),
+        ] {
+            let labels = vec![("reservation", reservation.name.clone())];
+            page.set(&format!("slurm_reservation_{name}"), help, labels, value);
+        }
+    }
+}
+
+pub fn add_allocations(page: &mut Page, shares: &[Share]) {
+    for share in shares {
+        for balance in Balance::of(share) {
+            let mut labels = labels_of(share);
+            labels.push(("resource", balance.resource.clone()));
+            for (name, help, minutes) in [
+                ("limit", "An allocation: GrpTRESMins", balance.limit_minutes),
+                (
+                    "used",
+                    "What is used of it: GrpTRESRaw",
+                    balance.used_minutes,
+                ),
+                (
+                    "running",
+                    "What running jobs may still use: TRESRunMins",
+                    balance.running_minutes,
+                ),
+                (
+                    "available",
+                    "What is left after both",
+                    balance.available_minutes(),
+                ),
+            ] {
+                let name = format!("slurm_allocation_{name}_seconds");
+                page.set(&name, help, labels.clone(), minutes as f64 * 60.0);
+            }
+        }
+    }
+}
+
 pub fn add_shares(page: &mut Page, shares: &[Share]) {
     for it in shares {
-        let labels = vec![
-            ("account", it.account.clone()),
-            ("username", it.user.clone().unwrap_or_default()),
-            ("partition", it.partition.clone().unwrap_or_default()),
-        ];
+        let labels = labels_of(it);
         for (name, column, value) in [
             ("factor", "FairShare", it.factor),
             ("level", "LevelFS", it.level.and_then(Limit::value)),
@@ -64,4 +146,12 @@ pub fn add_shares(page: &mut Page, shares: &[Share]) {
             );
         }
     }
+}
+
+fn labels_of(share: &Share) -> Labels {
+    vec![
+        ("account", share.account.clone()),
+        ("username", share.user.clone().unwrap_or_default()),
+        ("partition", share.partition.clone().unwrap_or_default()),
+    ]
 }

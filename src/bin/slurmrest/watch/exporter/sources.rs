@@ -1,11 +1,11 @@
-//! Where the metrics come from: the store of jobs, and six calls that are repeated beside it.
+//! Where the metrics come from: the store of jobs, and seven calls that are repeated beside it.
 
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{Stream, StreamExt};
 use slurmrest::{
     Client, Error, ErrorKind, Result,
-    model::{Diagnostics, Job, License, Node, Partition, Share},
+    model::{Diagnostics, Job, License, Node, Partition, Reservation, Share},
     store::{Event, Pacer, Snapshot, Store},
 };
 use tokio::{
@@ -20,7 +20,7 @@ use crate::{output, watch::answer::with_sources};
 pub const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(3);
 const DEFAULT_INTERVAL: Duration = Duration::from_secs(10);
 /// A long list is read less often, since slurmrestd builds all of it for each poll.
-const DEFAULT_INTERVAL_PER_NODE: Duration = Duration::from_millis(15);
+const DEFAULT_INTERVAL_PER_ROW: Duration = Duration::from_millis(15);
 const LONGEST_DEFAULT_INTERVAL: Duration = Duration::from_secs(2 * 60);
 /// For fair share and future nodes, which cost much to read and change rarely.
 const SHORTEST_SLOW_INTERVAL: Duration = Duration::from_secs(60);
@@ -37,6 +37,7 @@ pub struct Sources {
     partitions: Source<Vec<Partition>>,
     scheduler: Source<Diagnostics>,
     licenses: Source<Vec<License>>,
+    pub reservations: Source<Vec<Reservation>>,
     pub shares: Source<Vec<Share>>,
 }
 
@@ -47,6 +48,7 @@ pub struct Readings {
     pub partitions: Reading<Vec<Partition>>,
     pub scheduler: Reading<Diagnostics>,
     pub licenses: Reading<Vec<License>>,
+    pub reservations: Reading<Vec<Reservation>>,
     pub shares: Reading<Vec<Share>>,
 }
 
@@ -78,8 +80,8 @@ impl Sources {
         tokio::spawn(report_outages(store.job_events()));
 
         let slurm = &slurm.uncached();
-        let for_nodes = move |rows: u32| {
-            let by_size = DEFAULT_INTERVAL_PER_NODE * rows;
+        let by_length = move |rows: u32| {
+            let by_size = DEFAULT_INTERVAL_PER_ROW * rows;
             interval.unwrap_or(by_size.clamp(DEFAULT_INTERVAL, LONGEST_DEFAULT_INTERVAL))
         };
         let rarely = move |rows: u32| {
@@ -90,7 +92,7 @@ impl Sources {
             "nodes",
             slurm,
             |slurm| async move { slurm.nodes().await },
-            move |nodes| for_nodes(rows(nodes)),
+            move |nodes| by_length(rows(nodes)),
         );
         let present = nodes.clone();
         Self {
@@ -121,6 +123,12 @@ impl Sources {
                 |slurm| async move { slurm.licenses().await },
                 move |_| often,
             ),
+            reservations: Source::start(
+                "reservations",
+                slurm,
+                |slurm| async move { slurm.reservations().await },
+                move |reservations| by_length(rows(reservations)),
+            ),
             shares: Source::start(
                 "shares",
                 slurm,
@@ -132,13 +140,14 @@ impl Sources {
 
     /// Sends no request.
     pub async fn read(&self) -> Readings {
-        let (jobs, nodes, future_nodes, partitions, scheduler, licenses, shares) = tokio::join!(
+        let (jobs, nodes, future_nodes, partitions, scheduler, licenses, reservations, shares) = tokio::join!(
             read_jobs(&self.store),
             self.nodes.read(),
             self.future_nodes.read(),
             self.partitions.read(),
             self.scheduler.read(),
             self.licenses.read(),
+            self.reservations.read(),
             self.shares.read(),
         );
         Readings {
@@ -148,6 +157,7 @@ impl Sources {
             partitions,
             scheduler,
             licenses,
+            reservations,
             shares,
         }
     }
@@ -160,6 +170,9 @@ impl Readings {
         self.nodes.keep_if(public.nodes);
         self.future_nodes.keep_if(public.nodes);
         self.partitions.keep_if(public.partitions);
+        // An empty list gives nothing away, and offers nothing to test the verdict on.
+        let are_none = self.reservations.value().map(Vec::is_empty);
+        self.reservations.keep_if(public.reservations.or(are_none));
         self.shares.keep_if(public.shares);
     }
 
@@ -170,6 +183,7 @@ impl Readings {
         self.partitions.add_health(page, "partitions");
         self.scheduler.add_health(page, "scheduler");
         self.licenses.add_health(page, "licenses");
+        self.reservations.add_health(page, "reservations");
         self.shares.add_health(page, "shares");
         if let Some(jobs) = self.jobs.value() {
             let help = "The time since all fields of all jobs were read";
