@@ -29,7 +29,7 @@ async def run_point(
             time_limit=10,
             wait_for_room=PATIENCE,
         )
-        status = await slurm.wait(job, timeout=PATIENCE)
+        status = await slurm.wait(job)
         print(f"{name}: job {job} ended as {status.state}")
         if status.succeeded():
             return True

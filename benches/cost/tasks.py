@@ -32,7 +32,7 @@ def submit(options: str) -> str:
 WAITING = submit("-p paused")
 HELD = submit("-p paused --hold")
 ENDED = (
-    submit("-p open")
+    submit("-p open -o /dev/null")
     + " | tee /tmp/job; while squeue -hj $(</tmp/job) | grep -q .; do sleep 0.2; done"
 )
 CANCEL = "scancel -n fresh"
@@ -45,6 +45,7 @@ PLAN = "slurm.plan(open('{}').read())"
 APPLY = f"slurm.apply({PLAN}).into_result()"
 FILES = {
     "limit.yaml": "accounts: [{name: a1, max_jobs: 9}]",
+    "exact.yaml": "accounts: [{name: a1, exact_users: [u1]}]",
     "20-users.yaml": "users:" + "".join(f"\n- {{name: new{n}, account: a2}}" for n in range(20)),
 }
 ADD_USERS = "; ".join(f"sacctmgr -i add user new{n} account=a2" for n in range(20))
@@ -103,6 +104,11 @@ TASKS = [
     Task("usage", MONTH, REPORT),
     Task("usage -u physicist", None, f"{REPORT} user=physicist"),
     Task(
+        "usage --by partition,qos",
+        "slurm.usage_by(['partition', 'qos'], now - timedelta(days=30), now)",
+        "sacct -aXD -S now-30days -o partition,qos,alloctres,elapsed",
+    ),
+    Task(
         "history -u physicist",
         "list(slurm.history(user='physicist', since=now.replace(hour=0, minute=0, second=0)))",
         "sacct -X",
@@ -122,6 +128,7 @@ TASKS = [
         "root",
         LIMIT.format(8),
     ),
+    Task("plan exact.yaml", PLAN.format("exact.yaml"), "sacctmgr show assoc account=a1", "root"),
     Task(
         "apply --yes limit.yaml",
         APPLY.format("limit.yaml"),
@@ -171,6 +178,20 @@ TASKS = [
         "sbatch -J fresh -p paused --wrap true",
         after=CANCEL,
     ),
+    Task(
+        "submit --once -J new-JOB -p paused --wrap true",
+        "slurm.submit_once('#!/bin/sh\\ntrue', name='new-JOB', partition='paused')",
+        "sbatch -J new-JOB -p paused --wrap true",
+        before="date +%s%N",
+        after="scancel $(squeue -hu physicist -o '%i %j' | awk '/ new-/ {print $1}')",
+    ),
+    Task(
+        "submit --once -J mine -p paused --wrap true",
+        "slurm.submit_once('#!/bin/sh\\ntrue', name='mine', partition='paused')",
+        "sacct -X -S now-30days --name mine",
+    ),
+    # This host does not see the site's files, so the job writes none.
+    Task("logs JOB", "list(slurm.logs(JOB))", "scontrol show job JOB", before=ENDED),
     Task(
         "update JOB --comment x",
         "slurm.change_job(JOB, comment='x')",

@@ -13,6 +13,8 @@ class Error(Exception):
         status: int | None = None,
         json_path: str | None = None,
         retry_after: datetime.timedelta | None = None,
+        is_queue_full: bool = False,
+        limits: abc.Sequence[str] = (),
     ) -> None:
         super().__init__(message)
         self.may_have_applied = may_have_applied
@@ -27,6 +29,10 @@ class Error(Exception):
         """Where in the reply decoding stopped."""
         self.retry_after = retry_after
         """How long a proxy asked clients to stay away."""
+        self.is_queue_full = is_queue_full
+        """Whether a job was refused only because too many are queued, so it may be accepted later."""
+        self.limits = list(limits)
+        """The limits for which a job was refused, by their names in Slurm, such as `MaxWall`."""
 
     @property
     def slurm_number(self) -> int | None:

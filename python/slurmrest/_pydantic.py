@@ -103,12 +103,14 @@ def _linked(schema: Any, owner: object, handler: GetJsonSchemaHandler) -> Any:
 
 
 def error_schema(cls: Any, make: Any, kinds: Iterable[str]) -> core_schema.CoreSchema:
-    """Takes an exception, or the three keys that it is written with."""
+    """Takes an exception, or the keys that it is written with."""
     keys = core_schema.typed_dict_schema(
         {
             "kind": core_schema.typed_dict_field(core_schema.literal_schema([*map(str, kinds)])),
             "message": core_schema.typed_dict_field(core_schema.str_schema()),
             "may_have_applied": core_schema.typed_dict_field(core_schema.bool_schema()),
+            "is_queue_full": core_schema.typed_dict_field(core_schema.bool_schema()),
+            "limits": core_schema.typed_dict_field(core_schema.list_schema(core_schema.str_schema())),
         }
     )
 
@@ -118,8 +120,8 @@ def error_schema(cls: Any, make: Any, kinds: Iterable[str]) -> core_schema.CoreS
     def serialize(error: Any) -> dict[str, object]:
         if not isinstance(error, cls):
             raise PydanticSerializationUnexpectedValue(f"expected a {cls.__name__}")
-        kind, may_have_applied = str(error.kind), error.may_have_applied
-        return {"kind": kind, "message": str(error), "may_have_applied": may_have_applied}
+        details = {key: getattr(error, key) for key in ("may_have_applied", "is_queue_full", "limits")}
+        return {"kind": str(error.kind), "message": str(error), **details}
 
     return core_schema.no_info_wrap_validator_function(
         validate,

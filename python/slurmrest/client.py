@@ -1115,6 +1115,28 @@ class Client(_tasks.Connected):
         """
         return _tasks.wait(_call("Client.raw_request", self, method, path, query, body), self)
 
+    def submit_once(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]], **keywords: typing.Any) -> str:
+        """Gives the id of this user's job with the spec's name, and submits it if there is none.
+
+        The script runs once, however many callers race, and wherever one of them is killed and
+        started again. It looks back 30 days, or as far as `JobSpec.once_since` says. A job that has
+        failed or was cancelled counts too, so a retry needs a name of its own.
+
+        Errors:
+
+        As for `submit`, and after any error it is safe to call it again.
+
+        - `InvalidInputError` if the job is given no name.
+        - `UnavailableError` while slurmdbd is down.
+        - `UnsupportedError` at a site without accounting, and for a job with
+          `--deadline` or `--uid`.
+        """
+        return _tasks.wait(_call("Client.submit_once", self, spec, keywords), self)
+
+    def usage_by(self, by: slurmrest.model.UsageGrouping | str | abc.Iterable[slurmrest.model.UsageGrouping | str], since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.GroupedUsage:
+        """As `usage`, with a row for each combination of `by`, such as `["account", "month"]`."""
+        return _tasks.wait(_call("Client.usage_by", self, by, since, until, counting_jobs, on_progress, user, account), self)
+
 
 class AsyncClient(_tasks.Connected):
     """`Client` for asyncio."""
@@ -2117,6 +2139,28 @@ class AsyncClient(_tasks.Connected):
         A list in `query` repeats its key. `body` is sent as JSON.
         """
         return await _tasks.wait_async(_call("Client.raw_request", self, method, path, query, body), self)
+
+    async def submit_once(self, spec: slurmrest.model.JobSpec | str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]], **keywords: typing.Any) -> str:
+        """Gives the id of this user's job with the spec's name, and submits it if there is none.
+
+        The script runs once, however many callers race, and wherever one of them is killed and
+        started again. It looks back 30 days, or as far as `JobSpec.once_since` says. A job that has
+        failed or was cancelled counts too, so a retry needs a name of its own.
+
+        Errors:
+
+        As for `submit`, and after any error it is safe to call it again.
+
+        - `InvalidInputError` if the job is given no name.
+        - `UnavailableError` while slurmdbd is down.
+        - `UnsupportedError` at a site without accounting, and for a job with
+          `--deadline` or `--uid`.
+        """
+        return await _tasks.wait_async(_call("Client.submit_once", self, spec, keywords), self)
+
+    async def usage_by(self, by: slurmrest.model.UsageGrouping | str | abc.Iterable[slurmrest.model.UsageGrouping | str], since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.GroupedUsage:
+        """As `usage`, with a row for each combination of `by`, such as `["account", "month"]`."""
+        return await _tasks.wait_async(_call("Client.usage_by", self, by, since, until, counting_jobs, on_progress, user, account), self)
 
     def __init__(self, url: str, /, **options: Unpack[ClientOptions]) -> None:
         """Makes a client without asking the server anything, so the cluster may be down."""

@@ -39,6 +39,7 @@ __all__ = [
     "Diagnostics",
     "Enforcement",
     "ExitStatus",
+    "GroupedUsage",
     "HistoryFilter",
     "Hostlist",
     "Job",
@@ -93,6 +94,8 @@ __all__ = [
     "UNLIMITED_TIME",
     "Unlimited",
     "Usage",
+    "UsageGroup",
+    "UsageGrouping",
     "UsageRow",
     "UsageSource",
     "User",
@@ -793,6 +796,26 @@ class JobSpec(_core.Record):
 
     def _equals(self, other: JobSpec | str | os.PathLike[str] | abc.Sequence[str | float | os.PathLike[str]], **keywords: typing.Any) -> bool:
         return _call("model.JobSpec._equals", self, other, keywords)
+
+    def once(self) -> JobSpec:
+        """Submits the job only if its user has none with its name, as
+        `submit_once` does.
+        """
+        return _call("model.JobSpec.once", self)
+
+    def once_since(self, time: datetime.datetime | datetime.date) -> JobSpec:
+        """Like `once`, and looks for jobs that had not ended by this time, rather than
+        30 days ago.
+        """
+        return _call("model.JobSpec.once_since", self, time)
+
+    def wait_for_room(self, patience: datetime.timedelta | float | str) -> JobSpec:
+        """While the queue is full, keeps trying for this long: a text
+        such as `"1:30:00"`, or a `timedelta`. Any other refusal is still an error at once.
+
+        A number is seconds, as for other waits.
+        """
+        return _call("model.JobSpec.wait_for_room", self, patience)
 
 
 class Account(_core.Row):
@@ -2045,6 +2068,58 @@ class Wckey(_core.Row):
         return _call("model.Wckey.id", self)
 
 
+class UsageGroup(_core.Row):
+    """One row of a `GroupedUsage`.
+
+    A label is `None` if the rows are not grouped by it, or if this usage has none, as for jobs
+    without a wckey.
+    """
+
+    __slots__ = ()
+    _key = "model.UsageGroup."
+    _fields = ("account", "user", "month", "partition", "qos", "wckey", "depth", "tres_seconds",)
+
+    @property
+    def account(self) -> str | None:
+        """The account."""
+        return _call("model.UsageGroup.account", self)
+
+    @property
+    def user(self) -> str | None:
+        """The user. An idle reservation of an account has none."""
+        return _call("model.UsageGroup.user", self)
+
+    @property
+    def month(self) -> str | None:
+        """The month, such as `2026-11`."""
+        return _call("model.UsageGroup.month", self)
+
+    @property
+    def partition(self) -> str | None:
+        """The partition."""
+        return _call("model.UsageGroup.partition", self)
+
+    @property
+    def qos(self) -> str | None:
+        """The QOS."""
+        return _call("model.UsageGroup.qos", self)
+
+    @property
+    def wckey(self) -> str | None:
+        """The wckey."""
+        return _call("model.UsageGroup.wckey", self)
+
+    @property
+    def depth(self) -> int:
+        """How many other rows include this one, because they are of accounts above its own."""
+        return _call("model.UsageGroup.depth", self)
+
+    @property
+    def tres_seconds(self) -> dict[str, int]:
+        """Each resource times the seconds for which it was allocated. `mem` counts mebibytes."""
+        return _call("model.UsageGroup.tres_seconds", self)
+
+
 class ArrayTasks(_core.Text, _core.Record):
     """Some tasks of a job array, as `sbatch --array` takes them: `0-9`, `1,3,8-20:4%2`.
 
@@ -2175,6 +2250,43 @@ class ExitStatus(_core.Row):
     def explanation(self) -> str | None:
         """What the status means, if it is one of Slurm's own errors that only looks like a signal."""
         return _call("model.ExitStatus.explanation", self)
+
+
+class GroupedUsage(_core.Row):
+    """Usage as a flat table. Made by `UsageRequest.by`."""
+
+    __slots__ = ()
+    _key = "model.GroupedUsage."
+    _fields = ("since", "until", "source", "by", "rows",)
+
+    @property
+    def since(self) -> datetime.datetime:
+        """The start of the period that was asked for."""
+        return _call("model.GroupedUsage.since", self)
+
+    @property
+    def until(self) -> datetime.datetime:
+        """Its end."""
+        return _call("model.GroupedUsage.until", self)
+
+    @property
+    def source(self) -> UsageSource:
+        """Where the figures come from."""
+        return _call("model.GroupedUsage.source", self)
+
+    @property
+    def by(self) -> list[UsageGrouping]:
+        """What the rows are grouped and sorted by."""
+        return _call("model.GroupedUsage.by", self)
+
+    @property
+    def rows(self) -> list[UsageGroup]:
+        """A row for each combination that used anything."""
+        return _call("model.GroupedUsage.rows", self)
+
+    def total(self) -> dict[str, int]:
+        """All the rows together, with nothing counted twice."""
+        return _call("model.GroupedUsage.total", self)
 
 
 class Hostlist(_core.Text, _core.Record):
@@ -3644,6 +3756,10 @@ class Node(_core.Row):
         """Whether it takes no new jobs and runs none, so that it is safe to work on."""
         return _call("model.Node.is_drained", self)
 
+    def allocated_gpus_of(self, model: str | None) -> int:
+        """How many GPUs of one model jobs hold, whole or in part. `None` is for GPUs that have no model."""
+        return _call("model.Node.allocated_gpus_of", self, model)
+
 
 class Occupancy(_core.Row):
     """The four counts that `sinfo` shows as `A/I/O/T`."""
@@ -4414,6 +4530,28 @@ class Outlook(_core.Word):
 
     NEVER = "never"
     """It can never start, unless the job or the site's rules are changed."""
+
+
+class UsageGrouping(_core.Word):
+    """What usage can be grouped by. It is parsed from its name, in any letter case."""
+
+    ACCOUNT = "account"
+    """The account. Its row includes the accounts below it, unless the rows are by user too."""
+
+    USER = "user"
+    """The job's owner."""
+
+    MONTH = "month"
+    """The calendar month, in this host's time zone."""
+
+    PARTITION = "partition"
+    """The partition that the job ran in."""
+
+    QOS = "qos"
+    """The QOS that it ran with."""
+
+    WCKEY = "wckey"
+    """Its wckey, whether it named one or got its owner's default."""
 
 
 class UsageSource(_core.Word):

@@ -114,6 +114,20 @@ class Declaration(_core.Object):
         """
         return _call("provision.Declaration.from_file", path)
 
+    def exact_users(self, account: str, users: str | abc.Iterable[str]) -> Declaration:
+        """Declares that an account has these users and no others, and with it the account.
+
+        A user who has no association with it gets one for all partitions, unless another is
+        declared. Everyone else loses their associations with this account, but not those with its
+        sub-accounts. A second call replaces the list. Planning fails if it is empty: say that with
+        `no_users`.
+        """
+        return _call("provision.Declaration.exact_users", self, account, users)
+
+    def no_users(self, account: str) -> Declaration:
+        """Declares that an account has no users, and with it the account."""
+        return _call("provision.Declaration.no_users", self, account)
+
 
 class SettingChange(_core.Row):
     """The old and new value of one setting, written as in a provisioning file."""

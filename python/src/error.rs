@@ -77,6 +77,8 @@ impl IntoPython for slurmrest::Error {
         details.set_item("status", self.status())?;
         details.set_item("json_path", self.json_path())?;
         details.set_item("retry_after", self.retry_after())?;
+        details.set_item("is_queue_full", self.is_queue_full())?;
+        details.set_item("limits", self.limits())?;
         let arguments = (self.kind().into_python(py)?, message);
         Ok(MAKE.get(py)?.call(arguments, Some(&details))?.unbind())
     }

@@ -244,10 +244,12 @@ handle!(model::StepUsage, false, "slurmrest.model.StepUsage");
 handle!(model::TaskUsage, false, "slurmrest.model.TaskUsage");
 handle!(model::TrackedResource, false, "slurmrest.model.TrackedResource");
 handle!(model::Wckey, false, "slurmrest.model.Wckey");
+handle!(model::UsageGroup, false, "slurmrest.model.UsageGroup");
 handle!(model::ArrayTasks, false, "slurmrest.model.ArrayTasks");
 handle!(model::Enforcement, false, "slurmrest.model.Enforcement");
 from_object_or_text!(model::Enforcement);
 handle!(model::ExitStatus, false, "slurmrest.model.ExitStatus");
+handle!(model::GroupedUsage, false, "slurmrest.model.GroupedUsage");
 handle!(model::Hostlist, false, "slurmrest.model.Hostlist");
 handle!(model::JobDetails, false, "slurmrest.model.JobDetails");
 handle!(model::Job, false, "slurmrest.model.Job");
@@ -276,6 +278,7 @@ dataclass! { [] model::SbatchOption, "slurmrest.model.SbatchOption",
     Self { name, alias, short, value_name, is_value_optional, help, first_release, .. } => [name, alias, short, value_name, is_value_optional, help, first_release];
 }
 words!(model::Outlook, "slurmrest.model.Outlook", Waiting = "waiting", NeedsAction = "needs_action", Never = "never");
+words!(model::UsageGrouping, "slurmrest.model.UsageGrouping", Account = "account", User = "user", Month = "month", Partition = "partition", Qos = "qos", Wckey = "wckey");
 words!(model::UsageSource, "slurmrest.model.UsageSource", Rollups = "rollups", Jobs = "jobs");
 open_words!(model::AdminLevel, "slurmrest.model.AdminLevel");
 open_words!(model::JobFlag, "slurmrest.model.JobFlag");
@@ -512,6 +515,8 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("Client.account_subtree", |call| { let this = call.shared::<Client>()?; let mut keywords = call.keywords()?; let filter = model::AssociationFilter::default().configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.account_subtree(filter).await?) }) }),
     ("Client.share_subtree", |call| { let this = call.shared::<Client>()?; let mut keywords = call.keywords()?; let filter = model::AssociationFilter::default().configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.share_subtree(filter).await?) }) }),
     ("Client.raw_request", |call| { let this = call.shared::<Client>()?; let method = call.next::<String>()?; let path = call.next::<String>()?; let query = call.next::<Option<BTreeMap<String, Vec<Argument>>>>()?; let body = call.next::<Option<Value>>()?; call.task(async move { Ok(methods::client::raw_request(&this, &method, &path, query, body).await?) }) }),
+    ("Client.submit_once", |call| { let this = call.shared::<Client>()?; let spec = call.next::<model::JobSpec>()?; let mut keywords = call.keywords()?; let spec = spec.configure(&mut keywords)?; keywords.finish()?; call.task(async move { Ok(this.submit_once(spec).await?) }) }),
+    ("Client.usage_by", |call| { let this = call.shared::<Client>()?; let by = call.next::<Vec<model::UsageGrouping>>()?; let since = call.next::<model::Timestamp>()?; let until = call.next::<model::Timestamp>()?; let counting_jobs = call.next::<bool>()?; let on_progress = call.next::<Option<Callback<f64>>>()?; let user = call.next::<Option<String>>()?; let account = call.next::<Option<String>>()?; call.task(async move { Ok(methods::client::usage_by(&this, by, since, until, counting_jobs, on_progress, user, account).await?) }) }),
     ("ClientBuilder.from_env", |call| { call.run(|| Ok(ClientBuilder::from_env())) }),
     ("ClientBuilder.connect", |call| { let this = call.owned::<ClientBuilder>()?; call.task(async move { Ok(this.connect().await?) }) }),
     ("ClientBuilder.build", |call| { let this = call.owned::<ClientBuilder>()?; call.run(|| Ok(this.build()?)) }),
@@ -554,6 +559,9 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.JobSpec.inherit", |call| { let this = call.owned::<model::JobSpec>()?; call.reply(this.inherit()?) }),
     ("model.JobSpec.to_string", |call| { let this = call.shared::<model::JobSpec>()?; call.reply(this.to_string()) }),
     ("model.JobSpec._equals", |call| { let this = call.shared::<model::JobSpec>()?; let other = call.next::<model::JobSpec>()?; let mut keywords = call.keywords()?; let other = other.configure(&mut keywords)?; keywords.finish()?; call.reply(methods::job_spec::_equals(&this, other)) }),
+    ("model.JobSpec.once", |call| { let this = call.owned::<model::JobSpec>()?; call.reply(this.once()) }),
+    ("model.JobSpec.once_since", |call| { let this = call.owned::<model::JobSpec>()?; let time = call.next::<model::Timestamp>()?; call.reply(this.once_since(time)) }),
+    ("model.JobSpec.wait_for_room", |call| { let this = call.owned::<model::JobSpec>()?; let patience = call.next::<Patience>()?; call.reply(methods::job_spec::wait_for_room(this, patience)) }),
     ("model.JobSpec.serialize", |call| call.serialize::<model::JobSpec>()),
     ("model.JobSpec.deserialize", |call| call.deserialize::<model::JobSpec>()),
     ("model.Account.name", |call| call.field(|this: &model::Account| &this.name)),
@@ -808,6 +816,16 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.Wckey.id", |call| call.field(|this: &model::Wckey| &this.id)),
     ("model.Wckey.serialize", |call| call.serialize::<model::Wckey>()),
     ("model.Wckey.deserialize", |call| call.deserialize::<model::Wckey>()),
+    ("model.UsageGroup.account", |call| call.field(|this: &model::UsageGroup| &this.account)),
+    ("model.UsageGroup.user", |call| call.field(|this: &model::UsageGroup| &this.user)),
+    ("model.UsageGroup.month", |call| call.field(|this: &model::UsageGroup| &this.month)),
+    ("model.UsageGroup.partition", |call| call.field(|this: &model::UsageGroup| &this.partition)),
+    ("model.UsageGroup.qos", |call| call.field(|this: &model::UsageGroup| &this.qos)),
+    ("model.UsageGroup.wckey", |call| call.field(|this: &model::UsageGroup| &this.wckey)),
+    ("model.UsageGroup.depth", |call| call.field(|this: &model::UsageGroup| &this.depth)),
+    ("model.UsageGroup.tres_seconds", |call| call.field(|this: &model::UsageGroup| &this.tres_seconds)),
+    ("model.UsageGroup.serialize", |call| call.serialize::<model::UsageGroup>()),
+    ("model.UsageGroup.deserialize", |call| call.deserialize::<model::UsageGroup>()),
     ("model.ArrayTasks.to_string", |call| { let this = call.shared::<model::ArrayTasks>()?; call.reply(this.to_string()) }),
     ("model.ArrayTasks.from_str", |call| { let text = call.next::<String>()?; call.reply(model::ArrayTasks::from_str(&text)?) }),
     ("model.ArrayTasks.contains", |call| { let this = call.shared::<model::ArrayTasks>()?; let index = call.next::<u32>()?; call.reply(this.contains(index)) }),
@@ -834,6 +852,14 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.ExitStatus.signal", |call| call.field(|this: &model::ExitStatus| &this.signal)),
     ("model.ExitStatus.serialize", |call| call.serialize::<model::ExitStatus>()),
     ("model.ExitStatus.deserialize", |call| call.deserialize::<model::ExitStatus>()),
+    ("model.GroupedUsage.total", |call| { let this = call.shared::<model::GroupedUsage>()?; call.reply(this.total()) }),
+    ("model.GroupedUsage.since", |call| call.field(|this: &model::GroupedUsage| &this.since)),
+    ("model.GroupedUsage.until", |call| call.field(|this: &model::GroupedUsage| &this.until)),
+    ("model.GroupedUsage.source", |call| call.field(|this: &model::GroupedUsage| &this.source)),
+    ("model.GroupedUsage.by", |call| call.field(|this: &model::GroupedUsage| &this.by)),
+    ("model.GroupedUsage.rows", |call| call.field(|this: &model::GroupedUsage| &this.rows)),
+    ("model.GroupedUsage.serialize", |call| call.serialize::<model::GroupedUsage>()),
+    ("model.GroupedUsage.deserialize", |call| call.deserialize::<model::GroupedUsage>()),
     ("model.Hostlist.to_string", |call| { let this = call.shared::<model::Hostlist>()?; call.reply(this.to_string()) }),
     ("model.Hostlist.from_str", |call| { let text = call.next::<String>()?; call.reply(model::Hostlist::from_str(&text)?) }),
     ("model.Hostlist.iter", |call| { let this = call.shared::<model::Hostlist>()?; call.reply(collect_bounded(this.iter())?) }),
@@ -1062,6 +1088,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.Node.is_busy", |call| { let this = call.shared::<model::Node>()?; call.reply(this.is_busy()) }),
     ("model.Node.is_draining", |call| { let this = call.shared::<model::Node>()?; call.reply(this.is_draining()) }),
     ("model.Node.is_drained", |call| { let this = call.shared::<model::Node>()?; call.reply(this.is_drained()) }),
+    ("model.Node.allocated_gpus_of", |call| { let this = call.shared::<model::Node>()?; let model = call.next::<Option<String>>()?; call.reply(this.allocated_gpus_of(model)) }),
     ("model.Node.name", |call| call.field(|this: &model::Node| &this.name)),
     ("model.Node.state", |call| call.field(|this: &model::Node| &this.state)),
     ("model.Node.state_flags", |call| call.field(|this: &model::Node| &this.state_flags)),
@@ -1462,6 +1489,8 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("provision.Declaration.default_wckey", |call| { let this = call.owned::<provision::Declaration>()?; let user = call.next::<String>()?; let name = call.next::<String>()?; call.run(|| Ok(this.default_wckey(&user, &name))) }),
     ("provision.Declaration.absent", |call| { let this = call.owned::<provision::Declaration>()?; let record = call.next::<provision::Record>()?; call.run(|| Ok(this.absent(&record))) }),
     ("provision.Declaration.from_file", |call| { let path = call.next::<PathBuf>()?; call.run(|| Ok(provision::Declaration::from_file(path)?)) }),
+    ("provision.Declaration.exact_users", |call| { let this = call.owned::<provision::Declaration>()?; let account = call.next::<String>()?; let users = call.next::<Vec<String>>()?; call.run(|| Ok(this.exact_users(&account, users))) }),
+    ("provision.Declaration.no_users", |call| { let this = call.owned::<provision::Declaration>()?; let account = call.next::<String>()?; call.run(|| Ok(this.no_users(&account))) }),
     ("provision.SettingChange.key", |call| call.field(|this: &provision::SettingChange| &this.key)),
     ("provision.SettingChange.from", |call| call.field(|this: &provision::SettingChange| &this.from)),
     ("provision.SettingChange.to", |call| call.field(|this: &provision::SettingChange| &this.to)),

@@ -61,6 +61,16 @@ impl Configure for JobSpec {
         self = apply::<BTreeMap<String, Argument>>(self, keywords, "env", |spec, variables| {
             (variables.into_iter()).fold(spec, |spec, (name, value)| spec.env(name, value))
         })?;
+        self = apply(self, keywords, "once", |spec, is_once| {
+            if is_once { spec.once() } else { spec }
+        })?;
+        self = apply(self, keywords, "once_since", Self::once_since)?;
+        self = apply(
+            self,
+            keywords,
+            "wait_for_room",
+            methods::job_spec::wait_for_room,
+        )?;
         for (name, value) in keywords.take_rest(option)?.into_iter().flatten() {
             self = self.option(&name, value);
         }

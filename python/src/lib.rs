@@ -40,7 +40,7 @@ mod prelude {
         call::NativeFunction,
         callback::{Callback, Function},
         convert::{
-            Argument, Bytes, Command, Dependency, FromPython, Indices, IntoPython, Names,
+            Argument, Bytes, Command, Dependency, FromPython, Indices, IntoPython, Names, Patience,
             TimeLimit, When, collect_bounded, macros::*,
         },
         error::Result,

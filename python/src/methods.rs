@@ -12,8 +12,9 @@ use slurmrest::{
     clusters::{Answers, Clusters},
     mock::Server,
     model::{
-        HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit, Memory, MemoryPer,
-        Node, PartitionSummary, ReservationSettings, Steps, Timestamp, Usage,
+        GroupedUsage, HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit,
+        Memory, MemoryPer, Node, PartitionSummary, ReservationSettings, Steps, Timestamp, Usage,
+        UsageGrouping,
     },
     provision::{Plan, Report},
     watch::{LogChunk, Status, Watcher},
@@ -67,6 +68,22 @@ pub mod client {
         let request = narrow(this.usage(since..until), user, account);
         let request = adjust(request, counting_jobs, on_progress);
         Ok(request.by_month().await?)
+    }
+
+    /// As `usage`, with a row for each combination of `by`, such as `["account", "month"]`.
+    #[allow(clippy::too_many_arguments, reason = "they are keywords in Python")]
+    pub async fn usage_by(
+        this: &Client,
+        by: Vec<UsageGrouping>,
+        since: Timestamp,
+        until: Timestamp,
+        counting_jobs: bool,
+        on_progress: Option<Callback<f64>>,
+        user: Option<String>,
+        account: Option<String>,
+    ) -> Result<GroupedUsage> {
+        let request = narrow(this.usage(since..until), user, account);
+        Ok(adjust(request, counting_jobs, on_progress).by(&by).await?)
     }
 
     pub async fn job_records(
@@ -190,6 +207,11 @@ pub mod job_spec {
             Dependency(Some(condition)) => this.dependency(condition),
             Dependency(None) => this,
         }
+    }
+
+    /// A number is seconds, as for other waits.
+    pub fn wait_for_room(this: JobSpec, patience: Patience) -> JobSpec {
+        this.wait_for_room(patience.0)
     }
 
     pub fn _equals(this: &JobSpec, other: JobSpec) -> bool {

@@ -207,6 +207,19 @@ def test_history_and_usage(slurm):
     months = slurm.usage_by_month(since, now, counting_jobs=True)
     whole = slurm.usage(since, now, counting_jobs=True)
     assert sum(month.total()["cpu"] for month in months) == whole.total()["cpu"] > 0
+    grouped = slurm.usage_by(["partition", "qos"], since, now)
+    ran_in = {(record.partition, record.qos) for record in slurm.history(since=since) if record.elapsed}
+    assert {(row.partition, row.qos) for row in grouped.rows} == ran_in
+    assert grouped.total()["cpu"] == whole.total()["cpu"]
+    with pytest.raises(ValueError, match="partition"):
+        slurm.usage_by("queue", since, now)
+
+
+def test_an_account_keeps_exactly_its_listed_users(admin):
+    plan = admin.plan(slurmrest.provision.Declaration().exact_users("teaching", ["student", "chemist"]))
+    admin.apply(plan).into_result()
+    users = {row.user for row in admin.associations_matching(account="teaching")}
+    assert users == {None, "student", "chemist"}
 
 
 def test_a_refusal_has_its_reason(slurm):

@@ -131,3 +131,19 @@ def test_a_specs_repr_says_what_job_it_is_and_keeps_its_secrets():
     assert repr(JobSpec.script("horse").option("wrap=horse", "").inherit()) == (
         "<JobSpec script --wrap=... (inherits)>"
     )
+
+
+def test_a_full_queue_is_told_from_a_refusal(admin, slurm):
+    admin.change_qos("normal", max_submit_jobs_per_user=1)
+    with pytest.raises(slurmrest.RejectedError) as raised:
+        slurm.submit(SCRIPT, qos="normal", time_limit=5, wait_for_room=0.2)
+    error = pickle.loads(pickle.dumps(raised.value))
+    assert error.is_queue_full and "MaxSubmitJobsPerUser" in error.limits
+
+
+def test_how_a_job_is_submitted_is_set_by_keyword_or_method(slurm):
+    spec = JobSpec.script(SCRIPT).name("fit").partition("open")
+    first = slurm.submit(spec, once=True)
+    assert slurm.submit(spec.once()) == slurm.submit(spec, once_since=date(2020, 1, 1)) == first
+    assert slurm.submit(spec, once=False) != first
+    assert spec.wait_for_room(90) == spec.wait_for_room("1:30") != spec.wait_for_room("90")

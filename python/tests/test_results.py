@@ -70,6 +70,7 @@ def other_results(mock):
     yield [(admin.why(job.id), admin.find_job(job.id)) for job in admin.jobs()]
     usage = admin.usage(now - timedelta(days=7), now)
     yield from (usage, usage.top_users("cpu"))
+    yield admin.usage_by(["partition", "month"], now - timedelta(days=7), now)
     snapshot = admin.access().snapshot()
     access = snapshot.user("chemist")
     yield from (snapshot, access, access.all_options(), access.queues())

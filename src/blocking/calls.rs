@@ -58,6 +58,7 @@ forward! {
     fn configuration() -> Result<BTreeMap<String, String>>;
 
     fn submit(spec: JobSpec) -> Result<JobId>;
+    fn submit_once(spec: JobSpec) -> Result<JobId>;
     fn submit_with_messages(spec: JobSpec) -> Result<Submitted>;
     fn wait(job: impl Into<JobId>) -> Result<Status>;
     fn jobs() -> Result<Vec<Job>>;

@@ -1,7 +1,7 @@
 //! Waiting for jobs, with one poll for any number of them, and reading their output.
 //!
 //! ```no_run
-//! # async fn run(slurm: slurmrest::Client, job: slurmrest::model::{JobFilter, JobId}) -> slurmrest::Result<()> {
+//! # async fn run(slurm: slurmrest::Client, job: slurmrest::model::JobId) -> slurmrest::Result<()> {
 //! let outcome = slurm.wait(job).await?;
 //! if !outcome.succeeded() {
 //!     eprintln!("job {} ended as {}", outcome.id, outcome.state);

@@ -20,8 +20,12 @@ fn it_has_every_call_of_the_async_client() {
 
     let blocking = blocking.concat();
     let calls = (sources.iter()).flat_map(|source| support::methods_of_client(source));
-    let mut missing =
-        Vec::from_iter(calls.filter(|call| !blocking.contains(&format!("fn {call}("))));
+    let is_forwarded = |call: &str| {
+        ['(', '<']
+            .iter()
+            .any(|next| blocking.contains(&format!("fn {call}{next}")))
+    };
+    let mut missing = Vec::from_iter(calls.filter(|call| !is_forwarded(call)));
     missing.sort();
     // The module's documentation sends these to `run`.
     assert_eq!(missing, ["store", "watcher"]);

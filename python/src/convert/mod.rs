@@ -9,7 +9,7 @@ mod model;
 mod standard;
 
 pub use job::{Argument, Command, Dependency, Indices, Names, is_collection};
-pub use model::{TimeLimit, When, is_memory, is_unlimited};
+pub use model::{Patience, TimeLimit, When, is_memory, is_unlimited};
 use pyo3::{prelude::*, sync::PyOnceLock};
 pub use standard::{Bytes, collect_bounded, number_or_text, pairs};
 

@@ -156,6 +156,18 @@ impl FromPython for TimeSpan {
     }
 }
 
+/// How long to wait. A number is seconds, and text is Slurm's.
+pub struct Patience(pub std::time::Duration);
+
+impl FromPython for Patience {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self> {
+        if value.is_instance_of::<PyString>() {
+            return TimeSpan::from_python(value).map(|time| Self(time.into()));
+        }
+        FromPython::from_python(value).map(Self)
+    }
+}
+
 /// A job's time limit. A number is minutes, as for sbatch.
 pub struct TimeLimit(pub Limit<TimeSpan>);
 

@@ -191,7 +191,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         [43..] "stderr_expanded" => job.standard_error.as_deref().map(|it| run.expand(it));
         "comment" => job.comment;
         "admin_comment" => job.admin_comment;
-        "system_comment" => job.details.system_comment.as_deref().unwrap_or_default();
+        "system_comment" => details.system_comment;
         "wckey" => job.wckey;
         [..39] "nice" => json!((job.nice != 0).then_some(job.nice.cast_unsigned()));
         [39..] "nice" => job.nice;

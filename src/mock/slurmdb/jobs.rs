@@ -261,7 +261,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "constraints" => job.constraint.as_deref().unwrap_or_default();
         "wckey.wckey" => job.wckey.as_deref().unwrap_or_default();
         "working_directory" => job.working_directory;
-        "comment.system" => job.details.system_comment.as_deref().unwrap_or_default();
+        "comment.system" => job.details.system_comment;
         [39..] "licenses" => job.licenses;
         [39..] "reservation.name", [43..] "reservation.requested" => job.reservation;
         [41..] "stdout" => run.output_pattern();

@@ -31,6 +31,7 @@ impl fmt::Display for JobSpec {
         for (what, count) in counts {
             words.extend((count > 0).then(|| format!("({what}: {count})")));
         }
+        words.extend(self.sending.is_once.then(|| "(once)".to_owned()));
         words.extend(self.inherited.is_some().then(|| "(inherits)".to_owned()));
         words.extend(self.problem.is_some().then(|| "(invalid)".to_owned()));
         f.pad(&printable(&redact(&words.join(" "))))

@@ -6,7 +6,9 @@ pub mod truth;
 use std::collections::BTreeMap;
 
 use futures_util::TryStreamExt;
-use slurmrest::model::{HistoryFilter, JobId, JobRecord, JobState, Steps, Timestamp, UsageSource};
+use slurmrest::model::{
+    HistoryFilter, JobId, JobRecord, JobState, Steps, Timestamp, UsageGrouping, UsageSource,
+};
 
 use super::{assert_none, ignores_switches};
 use crate::{common::Row, site::Site};
@@ -143,6 +145,20 @@ pub async fn usage(site: &Site) {
     assert_eq!(
         by_month.filter_map(|it| it.cpus()).sum::<u64>(),
         theirs["science "]
+    );
+    // sreport knows no partitions, so the one job of that day tells which it must be.
+    let copy = &site.table("sacct -aXP -j 100000 -o partition,qos,cputimeraw")[0];
+    let queues = [UsageGrouping::Partition, UsageGrouping::Qos];
+    let grouped = request().by(&queues).await.unwrap();
+    let [row] = &grouped.rows[..] else {
+        panic!("{grouped:?}")
+    };
+    assert_eq!(
+        (queues.map(|by| row.label(by)), row.tres_seconds.cpus()),
+        (
+            ["Partition", "QOS"].map(|column| Some(&copy[column][..])),
+            copy["CPUTimeRAW"].parse().ok()
+        )
     );
     for usage in [usual, request().counting_jobs().await.unwrap()] {
         let ours = usage.rows.iter().filter_map(|row| {

@@ -11,7 +11,7 @@ pub const FOREIGN: &str = "std::collections::BTreeMap std::ffi::OsString std::fm
     binding::convert::When binding::convert::TimeLimit binding::convert::Argument \
     binding::convert::Command binding::convert::Names binding::convert::Indices \
     binding::convert::Dependency binding::convert::Bytes \
-    binding::job_options::OptionValue binding::error::Result";
+    binding::convert::Patience binding::job_options::OptionValue binding::error::Result";
 
 /// The types that `python/src/convert/` converts, with their annotations as a result and as an
 /// argument. `{}` stands for a type's parameter.
@@ -28,6 +28,7 @@ pub const CONVERTED: &[(&str, &str, &str)] = &[
     ("Duration", "datetime.timedelta", "datetime.timedelta | float"),
     ("Instant model::Timestamp", "datetime.datetime", "datetime.datetime | datetime.date"),
     ("When", "", "datetime.datetime | datetime.date | datetime.timedelta"),
+    ("Patience", "", "datetime.timedelta | float | str"),
     ("TimeLimit", "", "datetime.timedelta | int | str"),
     ("Argument", "", "str | float | os.PathLike[str]"),
     ("Command", "", "str | os.PathLike[str] | abc.Iterable[str | float | os.PathLike[str]]"),
