@@ -163,6 +163,8 @@ async fn a_store_that_follows_a_filter_reads_only_its_matches() {
     let (jobs, mut asked) = refresh(&mock, &store).await;
     assert_eq!(ids(&jobs), [second]);
     asked.retain(|route| route.starts_with("job/"));
+    // A job from the second in which the controller started is read once more, to rule out a reused id.
+    asked.dedup();
     assert_eq!(asked, [format!("job/{second}"), format!("job/{first}")]);
 }
 
