@@ -7,6 +7,7 @@ import datetime
 import enum
 import json
 import math
+import os
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Final
@@ -236,7 +237,7 @@ def _cell(value: object, pair: tuple[str, str] | None) -> object:
             return {key: _cell(item, pair) for key, item in value.items()} or None
         case Word():
             return value._in_table()
-        case Text() | Exception():
+        case Text() | Exception() | os.PathLike():
             return str(value)
         case Record() | Data():
             return value.to_dict()

@@ -1088,7 +1088,7 @@ pub const FUNCTIONS: &[(&str, NativeFunction)] = &[
     ("model.Node.is_busy", |call| { let this = call.shared::<model::Node>()?; call.reply(this.is_busy()) }),
     ("model.Node.is_draining", |call| { let this = call.shared::<model::Node>()?; call.reply(this.is_draining()) }),
     ("model.Node.is_drained", |call| { let this = call.shared::<model::Node>()?; call.reply(this.is_drained()) }),
-    ("model.Node.allocated_gpus_of", |call| { let this = call.shared::<model::Node>()?; let model = call.next::<Option<String>>()?; call.reply(this.allocated_gpus_of(model)) }),
+    ("model.Node.allocated_gpus_of", |call| { let this = call.shared::<model::Node>()?; let model = call.next::<Option<String>>()?; call.reply(this.allocated_gpus_of(model.as_deref())) }),
     ("model.Node.name", |call| call.field(|this: &model::Node| &this.name)),
     ("model.Node.state", |call| call.field(|this: &model::Node| &this.state)),
     ("model.Node.state_flags", |call| call.field(|this: &model::Node| &this.state_flags)),

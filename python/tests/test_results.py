@@ -91,6 +91,13 @@ def other_results(mock):
     yield slurmrest.ReservedCores.from_json('{"node": "cn001", "cores": "0-1"}')
 
 
+def output_chunks(folder):
+    with Site.sample().run_scripts().start(RELEASES[-1]) as mock:
+        slurm = mock.client("physicist")
+        yield from slurm.logs(slurm.submit(["true"], hold=True))
+        yield from slurm.logs(slurm.submit(["printf", r"one\377"], chdir=folder), follow=True)
+
+
 def collect(value, found):
     """Files a value and all that it holds under their classes."""
     if isinstance(value, _core.Record):
@@ -107,11 +114,12 @@ def collect(value, found):
 
 
 @pytest.fixture(scope="module")
-def results():
+def results(tmp_path_factory):
     found = collections.defaultdict(list)
     with Site.sample().conf("Licenses=matlab:4").start(RELEASES[-1]) as mock:
         collect(list(other_results(mock)), found)
         token = mock.token("physicist", 3600)
+    collect(list(output_chunks(tmp_path_factory.mktemp("logs"))), found)
     for release in RELEASES:
         with recorded_site(release) as url, slurmrest.Client(url, token=token) as slurm:
             collect(list(listings(slurm)), found)
@@ -142,7 +150,7 @@ def test_each_column_has_one_type(results, cls):
     for rows in tables.values():
         types = column_types(rows, "", collections.defaultdict(set))
         assert {path: kinds for path, kinds in types.items() if len(kinds) > 1} == {}
-        assert set().union(*types.values()) <= {bool, float, str, datetime, timedelta, list, dict}
+        assert set().union(*types.values()) <= {bool, float, str, bytes, datetime, timedelta, list, dict}
         # A single row has columns in which everything is empty.
         for table in map(pandas.DataFrame, [rows, rows[:1], rows[-1:]]):
             restored = pandas.read_parquet(io.BytesIO(table.to_parquet()))

@@ -181,9 +181,7 @@ fn function(api: &Api, item: &Item, method: &Method) -> String {
 
 fn invocation(item: &Item, method: &Method) -> String {
     let Method { name, receiver, .. } = method;
-    let mut arguments: Vec<_> = (method.parameters.iter())
-        .map(|Field { name, ty, .. }| format!("{}{name}", if ty.name == "&" { "&" } else { "" }))
-        .collect();
+    let mut arguments = Vec::from_iter(method.parameters.iter().map(argument));
     let callee = if method.is_added {
         match receiver {
             Some(Receiver::Borrowed) => arguments.insert(0, "&this".into()),
@@ -200,6 +198,15 @@ fn invocation(item: &Item, method: &Method) -> String {
     let is_fallible = method.output.name == "Result";
     let check = if is_fallible { "?" } else { "" };
     format!("{callee}({}){wait}{check}", arguments.join(", "))
+}
+
+/// Passes on what `owned` holds.
+fn argument(Field { name, ty, .. }: &Field) -> String {
+    match (ty.name.as_str(), &ty.arguments[..]) {
+        ("&", _) => format!("&{name}"),
+        ("Option", [inner]) if inner.name == "&" => format!("{name}.as_deref()"),
+        _ => name.clone(),
+    }
 }
 
 /// The type that holds an argument.
