@@ -249,6 +249,22 @@ async fn only_what_the_job_can_have_written_is_read() {
     assert!(message.contains("this host does not see"), "{message}");
 }
 
+#[tokio::test]
+async fn a_comment_that_the_owner_can_write_does_not_say_whose_a_file_is() {
+    for (release, expected) in [("21.08", Some(ErrorKind::Permission)), ("22.05", None)] {
+        // The job's system comment names the local user, as a forged one would.
+        let cluster = Cluster::start(release, |site| {
+            let site = site.account("lab", "").user("ada", "Account=lab UID=54321");
+            site.run_scripts()
+        })
+        .await;
+        let job = cluster.run(JobSpec::command("echo out")).await;
+        cluster.mock.purge_job(job).unwrap();
+        let error = cluster.read(job, all()).await.error;
+        assert_eq!(error.map(|error| error.kind()), expected, "{release}");
+    }
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn the_command_keeps_the_streams_apart_and_minds_no_closed_pipe() {
     let cluster = Cluster::start("26.05", Site::run_scripts).await;

@@ -10,12 +10,13 @@ use super::{LogOptions, LogStream};
 use crate::{
     Client, Error, ErrorKind, Result,
     accounting::FoundJob,
+    compat,
     dialect::jobs::OutputNames,
-    model::{Job, JobFlag, JobId, JobRecord, JobState, Steps, Timestamp},
+    model::{Job, JobFlag, JobId, JobRecord, JobState, Release, Steps, Timestamp},
 };
 
 /// The mock runs all scripts as one local user, whose uid follows this in a job's system comment.
-/// At a real site only an administrator can write there.
+/// At a real site only an administrator can write there, except in the oldest release's accounting.
 pub(crate) const MOCK_UID_COMMENT: &str = "The mock runs this job as uid ";
 /// An old job's output can be read without the controller, so it is not waited for.
 const UID_LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
@@ -107,9 +108,10 @@ async fn parts_of(client: &Client, id: JobId) -> Result<Vec<Part>> {
         }
         Err(error) => return Err(error),
     };
+    let release = client.server().await?.release;
     let part = |found: &FoundJob| match &found.controller {
         Some(job) => Some(Part::of_job(job)),
-        None => Some(Ok(Part::of_runs(found.runs.as_ref()?)?)),
+        None => Some(Ok(Part::of_runs(found.runs.as_ref()?, release)?)),
     };
     found.iter().filter_map(part).collect()
 }
@@ -163,7 +165,7 @@ impl Part {
         })
     }
 
-    fn of_runs(runs: &[JobRecord]) -> Option<Self> {
+    fn of_runs(runs: &[JobRecord], release: Release) -> Option<Self> {
         let (last, mut started) = (runs.last()?, runs.iter().filter(|run| run.has_started()));
         let run = started.clone().next_back().unwrap_or(last);
         let names = OutputNames {
@@ -175,12 +177,13 @@ impl Part {
             host: None,
             directory: run.working_directory.as_deref(),
         };
+        let can_be_forged = release.has(compat::OWNER_SETS_SYSTEM_COMMENT);
         let source = Source {
             job: run.id,
             path: names.default_path().into(),
             directory: names.directory.map(Into::into),
             user: run.user.clone(),
-            user_id: mock_uid(run.system_comment.as_deref()),
+            user_id: mock_uid(run.system_comment.as_deref()).filter(|_| !can_be_forged),
             started: started.next().and_then(|first| first.start_time),
             ended: last.end_time,
             ..Source::default()
