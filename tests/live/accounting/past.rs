@@ -20,7 +20,7 @@ const DAY: i64 = 86_400;
 /// windows meet. Every run has one step at its start and one at its end.
 const COPIES: &str = "
 create temporary table j select t.*, seq from alpha_job_table t, seq_1_to_300 where id_job = 1;
-update j set job_db_inx = 1000 + seq, id_job = 1000 + seq, id_user = @physicist,
+update j set job_db_inx = 1000 + seq, id_job = 1000 + seq, id_user = @physicist, account = 'physics',
     time_submit = @zero + 900 * seq - 60, time_eligible = @zero + 900 * seq,
     time_start = time_eligible + elt(1 + seq % 3, 0, 900, 9000),
     time_end = time_start + elt(1 + seq % 7, 0, 0, 1, 900, 3600, 5000, 100000),
@@ -61,7 +61,7 @@ async fn days_of_history_equal_sacct_and_sreport(suite: Suite) {
     })
     .await;
     let zero = (Timestamp::now().unix() / DAY - 6) * DAY;
-    // On 22.05 the row of so short a job may lack its owner's id, by which sacct filters.
+    // On 22.05 the row of so short a job lacks its owner's id and its account for some seconds.
     let [chemist, physicist] = ["id -u chemist", "id -u physicist"].map(|id| site.sh(id));
     site.sh(&format!(
         "mariadb slurm_acct_db <<'SQL'\nset @zero = {zero}, @chemist = {chemist}, \

@@ -76,7 +76,7 @@ impl Workflow {
         // All that is on the PATH, so no command of Slurm's is.
         fs::create_dir(path("bin")).unwrap();
         symlink(env!("CARGO_BIN_EXE_slurmrest"), path("bin/slurmrest")).unwrap();
-        for program in ["sh", "bash", "cat"] {
+        for program in ["sh", "bash", "cat", "which"] {
             symlink(Path::new("/bin").join(program), path("bin").join(program)).unwrap();
         }
         let site = super::site(suite).share(folder.path()).start();
