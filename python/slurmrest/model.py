@@ -3104,7 +3104,9 @@ class JobRecord(_core.Row):
 
     @property
     def name(self) -> str:
-        """The name, which is whatever its owner typed: show it through `printable`."""
+        """The name, which is whatever its owner typed: show it through `printable`.
+        slurmdbd stores a backtick in place of each double quote.
+        """
         return _call("model.JobRecord.name", self)
 
     @property

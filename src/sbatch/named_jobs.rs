@@ -48,7 +48,7 @@ impl NamedJobs {
             client: client.clone(),
             cluster: client.cluster_name().await?,
             user: client.user_name().await?,
-            name: name.to_owned(),
+            name: JobRecord::stored_name(name),
             sends_user: true,
             since,
             earlier: Vec::new(),

@@ -1,12 +1,13 @@
 //! A workflow driver that is started again submits no job twice.
 
+use futures_util::TryStreamExt;
 use slurmrest::{
     ErrorKind,
     mock::Daemon,
-    model::{JobSpec, JobState, Steps, Timestamp},
+    model::{HistoryFilter, JobRecord, JobSpec, JobState, Steps, Timestamp},
 };
 
-use super::{Stage, assert_kind, client, confirm, eventually, only, sleeper};
+use super::{Stage, assert_kind, client, confirm, eventually, is_before, only, sleeper};
 
 /// What a driver of any release of this crate leaves behind if it is killed after submitting.
 fn draft(name: &str) -> JobSpec {
@@ -42,6 +43,23 @@ pub async fn a_job_is_submitted_once(site: &impl Stage) {
     assert_eq!(slurm.submit_once(once("step1")).await.unwrap(), id);
     assert_kind(slurm.submit_once(sleeper()).await, ErrorKind::InvalidInput);
     assert_kind(slurm.submit_once(once("")).await, ErrorKind::InvalidInput);
+}
+
+pub async fn a_name_with_double_quotes_is_found(site: &impl Stage) {
+    let slurm = client(site, "physicist").await;
+    let name = r#"fit{"rate":1}"#;
+    let submitted = slurm.submit_once(once(name)).await;
+    if is_before(&slurm, "23.11").await {
+        return assert_kind(submitted, ErrorKind::Unsupported);
+    }
+    let id = submitted.unwrap();
+    assert_eq!(slurm.submit_once(once(name)).await.unwrap(), id);
+
+    let listed = format!("sacct -nXPj {id} --name '{name}' -o jobname");
+    confirm(site, &listed, "fit{`rate`:1}");
+    let history = slurm.history(HistoryFilter::default().id(id).name(name));
+    let records: Vec<JobRecord> = history.try_collect().await.unwrap();
+    assert_eq!(records[0].name, "fit{`rate`:1}");
 }
 
 pub async fn the_first_draft_that_is_left_runs(site: &impl Stage) {

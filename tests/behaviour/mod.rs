@@ -44,8 +44,8 @@ macro_rules! behaviours {
             administration: a_node_is_taken_out_and_brought_back,
                 a_reservation_is_made_changed_and_removed;
             accounts: a_balance_has_its_limit, a_declaration_converges, a_naive_change_erases_limits;
-            drivers: a_job_is_submitted_once, the_first_draft_that_is_left_runs,
-                nothing_is_submitted_once_without_slurmdbd;
+            drivers: a_job_is_submitted_once, a_name_with_double_quotes_is_found,
+                the_first_draft_that_is_left_runs, nothing_is_submitted_once_without_slurmdbd;
             outages: a_stopped_controller_is_an_outage, a_stopped_database_is_an_outage;
         }
     };

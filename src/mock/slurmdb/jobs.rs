@@ -13,7 +13,7 @@ use crate::{
             EMPTY, NO_TEXT, Number, Row, Wire, Word, exit_status, raw_memory, row, split_memory,
         },
     },
-    model::{JobFlag, JobId, JobState, Timestamp, Tres},
+    model::{JobFlag, JobId, JobRecord, JobState, Timestamp, Tres},
 };
 
 /// Slurm's numbers for the states are their places here.
@@ -148,7 +148,7 @@ impl<'a> Search<'a> {
             && call.passes_filter("cluster", Some(&state.database.cluster))
             && call.passes_filter("account", job.account.as_deref())
             && call.passes_filter("partition", Some(&job.partition))
-            && call.passes_filter("job_name", Some(&job.name))
+            && call.passes_filter("job_name", Some(&JobRecord::stored_name(&job.name)))
             && is_owned
             // A QOS is found only by its number.
             && call.passes_filter("qos", qos.map(|qos| qos.id.to_string()).as_deref())
@@ -229,7 +229,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "het.job_id" => leader;
         "het.job_offset" => offset;
         "cluster" => state.database.cluster;
-        "name" => job.name;
+        "name" => JobRecord::stored_name(&job.name);
         [..40] "state.current" => state_name(run);
         [40..] "state.current" => Vec::from_iter(spurious.into_iter().chain([state_name(run)]));
         "exit_code" => exit_status(exit, wire);

@@ -73,7 +73,7 @@ impl HistoryFilter {
 
     /// Only the jobs with this name.
     pub fn name(mut self, name: impl Into<String>) -> Self {
-        self.names.push(name.into());
+        self.names.push(JobRecord::stored_name(&name.into()));
         self
     }
 

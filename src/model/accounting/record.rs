@@ -25,6 +25,7 @@ pub struct JobRecord {
     /// The cluster.
     pub cluster: String,
     /// The name, which is whatever its owner typed: show it through [`printable`](crate::printable).
+    /// slurmdbd stores a backtick in place of each double quote.
     pub name: String,
     /// The state of this run.
     pub state: RunState,
@@ -166,6 +167,11 @@ impl JobRecord {
             state: state.into(),
             ..Self::default()
         }
+    }
+
+    /// A job's name as slurmdbd stores it.
+    pub(crate) fn stored_name(name: &str) -> String {
+        name.replace('"', "`")
     }
 
     /// Whether this is a record of that job: of itself, of a task or component of it, or the one
