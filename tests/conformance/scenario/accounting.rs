@@ -52,6 +52,11 @@ pub async fn records(site: &Site) {
 }
 
 pub async fn searches(site: &Site) {
+    // Older releases complete the row of a short job some seconds after its end.
+    site.wait_for(
+        "mariadb -N slurm_acct_db -e 'select count(*) from alpha_job_table where account is null'",
+        "0",
+    );
     let slurm = site.client("physicist").await;
     let until = site.sh("sleep 1; date +%s").parse().unwrap();
     let since = until - HOUR;
