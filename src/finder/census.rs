@@ -128,9 +128,31 @@ fn id_in_accounting(row: &QueueRow) -> JobId {
     (row.index).map_or(JobId::Plain(array), |index| JobId::Task { array, index })
 }
 
-/// Up to `count` of the numbers, at even distances.
+/// Up to `count` of the numbers, one from each of as many equal stretches.
+///
+/// The place within a stretch varies. At even distances, the same few users could be picked each
+/// time if many submit in turns.
 fn spread(numbers: &[u32], count: usize) -> Vec<JobId> {
-    let step = (numbers.len() / count).max(1);
-    let picked = numbers.iter().skip(step / 2).step_by(step).take(count);
-    picked.copied().map(JobId::Plain).collect()
+    const PRIME: usize = 7_919;
+    let length = (numbers.len() / count).max(1);
+    let stretches = numbers.chunks_exact(length).take(count).enumerate();
+    stretches
+        .map(|(index, stretch)| stretch[(length / 2 + index * index * PRIME) % length])
+        .map(JobId::Plain)
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sample_has_few_jobs_of_each_of_thirty_users_who_take_turns() {
+        let sample = spread(&Vec::from_iter(1..=30_000), SAMPLE_SIZE);
+        assert_eq!(sample.len(), SAMPLE_SIZE);
+        for user in 0..30 {
+            let own = sample.iter().filter(|id| id.base() % 30 == user);
+            assert!(own.count() <= SAMPLE_SIZE / 5, "{sample:?}");
+        }
+    }
 }
