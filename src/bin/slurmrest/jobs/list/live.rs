@@ -41,7 +41,8 @@ fn frame(snapshot: &Snapshot<Job>, view: &View, screen: Screen) -> String {
         None => format!("As of {polled}. Press Ctrl-C to stop."),
         Some(error) => format!("NOT UPDATED since {polled}: {}", with_sources(error)),
     };
-    let jobs = view.arrange(snapshot.items.iter().cloned());
+    let jobs = view.split_arrays(snapshot.items.to_vec());
+    let jobs = view.sorted(&jobs);
     let with_at_most = |count| format!("{}\n{}", printable(&status), view.text(&jobs, count));
     // A job can take several rows.
     let counts = Vec::from_iter(1..=jobs.len().min(screen.height));
@@ -58,7 +59,8 @@ fn print_changes(shown: Option<&Snapshot<Job>>, latest: &Snapshot<Job>, view: &V
     if shown.is_some_and(|shown| shown.items == latest.items) {
         return Ok(());
     }
-    view.print(&view.arrange(latest.items.iter().cloned()))?;
+    let jobs = view.split_arrays(latest.items.to_vec());
+    view.print(&view.sorted(&jobs))?;
     if view.is_json {
         return Ok(());
     }

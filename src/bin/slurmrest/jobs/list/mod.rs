@@ -3,7 +3,7 @@
 mod live;
 mod view;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::Result;
 use slurmrest::{
@@ -59,12 +59,11 @@ impl Arguments {
             return live::show(&store, &view).await;
         }
 
-        let records = slurm.jobs_matching(filter).await?;
-        let jobs = view.arrange(records.into_iter().map(Arc::new));
+        let jobs = view.split_arrays(slurm.jobs_matching(filter).await?);
         if jobs.is_empty() && has_only_ids {
             report_unknown(&slurm, &view.ids).await?;
         }
-        view.print(&jobs)
+        view.print(&view.sorted(&jobs))
     }
 }
 

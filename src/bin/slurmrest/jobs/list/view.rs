@@ -1,10 +1,10 @@
 //! Which jobs and columns the table has, and in what order.
 
 use std::{
+    borrow::Borrow,
     cmp::Ordering,
     collections::{BTreeMap, BTreeSet},
     io::Write,
-    sync::Arc,
 };
 
 use anyhow::{Result, anyhow};
@@ -69,21 +69,31 @@ struct SortKey {
 }
 
 impl View {
-    /// The jobs in the order to show them. JSON keeps the order of ids, unless another is named.
-    pub fn arrange(&self, records: impl Iterator<Item = Arc<Job>>) -> Vec<Arc<Job>> {
+    /// Gives a task that shares a record its own, if it was named or `--array` asks for that.
+    pub fn split_arrays<J: Borrow<Job> + From<Job>>(&self, records: Vec<J>) -> Vec<J> {
+        // The whole queue is too large to copy for nothing.
+        if self.ids.is_empty() && !self.options.array {
+            return records;
+        }
         let mut jobs = Vec::new();
         for record in records {
-            let names = [record.id, record.id.base().into(), record.raw_id.into()];
+            let job: &Job = record.borrow();
+            let names = [job.id, job.id.base().into(), job.raw_id.into()];
             let is_named = self.ids.is_empty() || names.iter().any(|id| self.ids.contains(id));
             if is_named && !self.options.array {
                 jobs.push(record);
                 continue;
             }
-            // A task that was named and shares a record is listed by itself.
-            let tasks = record.each_task();
+            let tasks = job.each_task();
             let tasks = tasks.filter(|task| is_named || self.ids.contains(&task.id));
-            jobs.extend(tasks.map(Arc::new));
+            jobs.extend(tasks.map(J::from));
         }
+        jobs
+    }
+
+    /// The jobs in the order to show them. JSON keeps the order of ids, unless another is named.
+    pub fn sorted<'a>(&self, jobs: &'a [impl Borrow<Job>]) -> Vec<&'a Job> {
+        let mut jobs: Vec<&Job> = jobs.iter().map(Borrow::borrow).collect();
         let now = Timestamp::now();
         if !self.options.sort.is_empty() {
             jobs.sort_by(|a, b| self.compare(a, b, now));
@@ -93,7 +103,7 @@ impl View {
         jobs
     }
 
-    pub fn print(&self, jobs: &[Arc<Job>]) -> Result<()> {
+    pub fn print(&self, jobs: &[&Job]) -> Result<()> {
         if self.is_json {
             return output::json(jobs);
         }
@@ -101,9 +111,9 @@ impl View {
     }
 
     /// The table with at most so many jobs, and lines that count the others. Each line is ended.
-    pub fn text(&self, jobs: &[Arc<Job>], most_jobs: usize) -> String {
+    pub fn text(&self, jobs: &[&Job], most_jobs: usize) -> String {
         let is_terminal = Screen::of_stdout().is_some();
-        let (finished, mut shown): (Vec<&Job>, Vec<&Job>) = (jobs.iter().map(AsRef::as_ref))
+        let (finished, mut shown): (Vec<&Job>, Vec<&Job>) = (jobs.iter().copied())
             .partition(|job| is_terminal && self.counts_finished && job.is_finished());
         let further = shown.split_off(most_jobs.min(shown.len()));
 

@@ -75,7 +75,7 @@ fn is_on_sibling(job: &Job) -> bool {
 /// A task that leaves an array takes the array's record and a new number. The other tasks get a new
 /// record, under the array's number.
 fn sort_as_made(jobs: &mut [Job]) {
-    jobs.sort_by_key(|job| (is_of_array(job) && job.raw_id == job.id.base(), job.raw_id));
+    jobs.sort_by_cached_key(|job| (is_of_array(job) && job.raw_id == job.id.base(), job.raw_id));
     let numbers = HashSet::<u32>::from_iter(jobs.iter().map(|job| job.raw_id));
     let (mut last_splits, mut places) = (HashMap::new(), HashMap::new());
     for job in jobs.iter().filter(|job| is_of_array(job)) {
