@@ -1137,6 +1137,14 @@ class Client(_tasks.Connected):
         """As `usage`, with a row for each combination of `by`, such as `["account", "month"]`."""
         return _tasks.wait(_call("Client.usage_by", self, by, since, until, counting_jobs, on_progress, user, account), self)
 
+    def capture(self, *, replace_names: bool = False) -> str:
+        """The text of a site file for the mock, with the release, nodes, partitions, QOS, accounts,
+        users and limits. Its comments tell what slurmrestd did not reveal.
+
+        With `replace_names`, people are called `user1`, `user2` and so on.
+        """
+        return _tasks.wait(_call("Client.capture", self, replace_names), self)
+
 
 class AsyncClient(_tasks.Connected):
     """`Client` for asyncio."""
@@ -2161,6 +2169,14 @@ class AsyncClient(_tasks.Connected):
     async def usage_by(self, by: slurmrest.model.UsageGrouping | str | abc.Iterable[slurmrest.model.UsageGrouping | str], since: datetime.datetime | datetime.date, until: datetime.datetime | datetime.date, *, counting_jobs: bool = False, on_progress: abc.Callable[[float], object] | None = None, user: str | None = None, account: str | None = None) -> slurmrest.model.GroupedUsage:
         """As `usage`, with a row for each combination of `by`, such as `["account", "month"]`."""
         return await _tasks.wait_async(_call("Client.usage_by", self, by, since, until, counting_jobs, on_progress, user, account), self)
+
+    async def capture(self, *, replace_names: bool = False) -> str:
+        """The text of a site file for the mock, with the release, nodes, partitions, QOS, accounts,
+        users and limits. Its comments tell what slurmrestd did not reveal.
+
+        With `replace_names`, people are called `user1`, `user2` and so on.
+        """
+        return await _tasks.wait_async(_call("Client.capture", self, replace_names), self)
 
     def __init__(self, url: str, /, **options: Unpack[ClientOptions]) -> None:
         """Makes a client without asking the server anything, so the cluster may be down."""

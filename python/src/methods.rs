@@ -10,7 +10,7 @@ use slurmrest::{
     accounting::UsageRequest,
     auth::{TokenSource, UserIds},
     clusters::{Answers, Clusters},
-    mock::Server,
+    mock::{self, People, Server},
     model::{
         GroupedUsage, HistoryFilter, JobFilter, JobId, JobRecord, JobSettings, JobSpec, Limit,
         Memory, MemoryPer, Node, PartitionSummary, ReservationSettings, Steps, Timestamp, Usage,
@@ -97,6 +97,19 @@ pub mod client {
             Steps::Skip
         };
         Ok(this.job_records(ids, steps).await?)
+    }
+
+    /// The text of a site file for the mock, with the release, nodes, partitions, QOS, accounts,
+    /// users and limits. Its comments tell what slurmrestd did not reveal.
+    ///
+    /// With `replace_names`, people are called `user1`, `user2` and so on.
+    pub async fn capture(this: &Client, replace_names: bool) -> Result<String> {
+        let people = if replace_names {
+            People::Numbered
+        } else {
+            People::Named
+        };
+        Ok(mock::capture(this, people).await?.text)
     }
 
     /// A list in `query` repeats its key. `body` is sent as JSON.

@@ -56,6 +56,18 @@ def test_the_stand_ins_reach_the_mock(slurm_mock: Server, slurm_commands: Path) 
     assert subprocess.check_output(command, env=variables, text=True) == "RUNNING\n"
 
 
+def test_a_captured_site_has_the_same_partitions_and_other_names(slurm_mock: Server, tmp_path: Path) -> None:
+    slurm = slurm_mock.client("root")
+    assert "physicist" in slurm.capture()
+    text = slurm.capture(replace_names=True)
+    assert "physicist" not in text
+    (tmp_path / "site.conf").write_text(text)
+    with Site.from_file(tmp_path / "site.conf").start("26.05") as copy:
+        copied = copy.client("root")
+        assert [it.name for it in copied.partitions()] == [it.name for it in slurm.partitions()]
+        assert len(copied.users()) == len(slurm.users())
+
+
 def test_a_site_file_is_served_as_its_release(pytester: pytest.Pytester) -> None:
     site = pytester.makefile(".conf", SITE_FILE.read_text().replace("26.05.5", "24.11.5"))
     pytester.makepyfile(
