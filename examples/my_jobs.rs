@@ -35,11 +35,11 @@ async fn page(portal: &Client, user: &str) -> Result<String> {
     }
 
     let summaries = slurm.partition_summaries().await?.into_iter();
-    let with_gpus = summaries.filter(|it| it.gpus.total > 0);
-    let gpus = with_gpus.map(|it| {
+    let with_gpus = summaries.filter(|summary| summary.gpus.total > 0);
+    let gpus = with_gpus.map(|summary| {
         format!(
             "{}: {} of {} are free",
-            it.partition, it.gpus.idle, it.gpus.total
+            summary.partition, summary.gpus.idle, summary.gpus.total
         )
     });
 
@@ -47,9 +47,9 @@ async fn page(portal: &Client, user: &str) -> Result<String> {
         .balances(AssociationFilter::default().user(user))
         .await
     {
-        Ok(balances) => Vec::from_iter(balances.rows.iter().map(|it| {
-            let hours = it.available_minutes() / 60;
-            format!("{}: {hours} {} hours left", it.account, it.resource)
+        Ok(balances) => Vec::from_iter(balances.rows.iter().map(|row| {
+            let hours = row.available_minutes() / 60;
+            format!("{}: {hours} {} hours left", row.account, row.resource)
         })),
         Err(error) if error.kind() == ErrorKind::Unsupported => vec!["Not known here".into()],
         Err(error) => return Err(error),

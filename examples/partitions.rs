@@ -19,18 +19,23 @@ async fn main() -> anyhow::Result<()> {
     let (partitions, associations) = tokio::try_join!(slurm.partitions(), slurm.associations())?;
 
     print(["PARTITION", "MAX TIME", "ACCOUNTS", "QOS"])?;
-    for it in partitions {
-        let accounts = rule(&it.allow_accounts, &it.deny_accounts);
-        let qos = rule(&it.allow_qos, &it.deny_qos);
-        print([&it.name, &it.max_time.to_string(), &accounts, &qos])?;
+    for partition in partitions {
+        let accounts = rule(&partition.allow_accounts, &partition.deny_accounts);
+        let qos = rule(&partition.allow_qos, &partition.deny_qos);
+        print([
+            &partition.name,
+            &partition.max_time.to_string(),
+            &accounts,
+            &qos,
+        ])?;
     }
 
     writeln!(io::stdout())?;
     print(["ACCOUNT", "USER", "PARTITION", "QOS"])?;
-    for it in associations {
-        let user = it.user.as_deref().unwrap_or("-");
-        let partition = it.partition.as_deref().unwrap_or("-");
-        print([&it.account, user, partition, &it.qos.join(",")])?;
+    for row in associations {
+        let user = row.user.as_deref().unwrap_or("-");
+        let partition = row.partition.as_deref().unwrap_or("-");
+        print([&row.account, user, partition, &row.qos.join(",")])?;
     }
     Ok(())
 }

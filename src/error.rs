@@ -334,7 +334,9 @@ impl fmt::Display for SlurmError {
 /// The messages of an error and its sources.
 fn chain(error: &dyn std::error::Error) -> String {
     let sources = iter::successors(error.source(), |&error| error.source());
-    sources.fold(error.to_string(), |text, it| format!("{text}: {it}"))
+    sources.fold(error.to_string(), |text, source| {
+        format!("{text}: {source}")
+    })
 }
 
 mod source_as_text {
@@ -343,7 +345,7 @@ mod source_as_text {
     use super::{Source, chain};
 
     pub fn serialize<S: Serializer>(source: &Option<Source>, to: S) -> Result<S::Ok, S::Error> {
-        source.as_deref().map(|it| chain(it)).serialize(to)
+        source.as_deref().map(|source| chain(source)).serialize(to)
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Source>, D::Error> {

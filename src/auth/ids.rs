@@ -61,7 +61,12 @@ impl UserIds {
 
             let home = user.home_dir().display().to_string();
             return Ok(Self {
-                groups: user.groups().iter().flatten().map(|it| it.gid()).collect(),
+                groups: user
+                    .groups()
+                    .iter()
+                    .flatten()
+                    .map(|group| group.gid())
+                    .collect(),
                 shell: user.shell().display().to_string(),
                 ..Self::new(name, user.uid(), user.primary_group_id(), home)
             });

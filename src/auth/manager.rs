@@ -120,7 +120,8 @@ impl TokenManager {
         let fetching = {
             let now = SystemTime::now();
             let mut state = self.state();
-            let is_over = |pause: Option<Pause>| !pause.is_some_and(|it| it.is_active_at(now));
+            let is_over =
+                |pause: Option<Pause>| !pause.is_some_and(|pause| pause.is_active_at(now));
             if self.source.is_cheap() || is_over(state.pause) || is_over(state.refusal_pause) {
                 state.refusal_pause = Some(Pause {
                     from: now,

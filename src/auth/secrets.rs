@@ -44,13 +44,14 @@ impl SecretSources {
     pub async fn read(self, in_use: Option<&Token>) -> Secrets {
         let mut values: Vec<SecretString> = Vec::new();
         values.extend(in_use.map(|token| token.secret_part().into()));
-        for source in self.tokens.iter().filter(|it| it.is_stored()) {
+        for source in self.tokens.iter().filter(|source| source.is_stored()) {
             let token = source.fetch(None).await;
             values.extend(token.map(|token| token.secret_part().into()));
         }
         values.retain(|value| value.expose_secret().len() >= SHORTEST_TOKEN);
         // The key is the last word, as in `Basic KEY`.
-        let keys = (self.headers.iter()).filter_map(|it| it.expose_secret().rsplit(' ').next());
+        let keys =
+            (self.headers.iter()).filter_map(|header| header.expose_secret().rsplit(' ').next());
         let keys = keys.filter(|key| key.len() >= SHORTEST_HEADER_KEY);
         values.extend(keys.map(Into::into));
         Secrets {
@@ -63,7 +64,7 @@ impl SecretSources {
 impl Secrets {
     /// Whether the environment variable of this name holds a credential, or leads to one.
     pub fn names_variable(&self, name: &str) -> bool {
-        SECRET_VARIABLES.contains(&name) || self.variables.iter().any(|it| it == name)
+        SECRET_VARIABLES.contains(&name) || self.variables.iter().any(|variable| variable == name)
     }
 
     /// Whether the text holds one of these secrets, or any token that Slurm made.

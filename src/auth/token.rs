@@ -111,7 +111,9 @@ impl Token {
     pub fn secret_part(&self) -> &str {
         let token = self.expose();
         let signature = token.rsplit('.').next().filter(|_| self.is_jwt());
-        signature.filter(|it| !it.is_empty()).unwrap_or(token)
+        signature
+            .filter(|signature| !signature.is_empty())
+            .unwrap_or(token)
     }
 
     pub fn is_jwt(&self) -> bool {
@@ -126,8 +128,8 @@ impl Token {
             .map(|(_, value)| value);
         let likely = [&claims["id"]["name"], &claims["preferred_username"]];
         let mut names: Vec<String> = Vec::new();
-        for name in (likely.into_iter().chain(about_user)).filter_map(|it| it.as_str()) {
-            if is_user_name(name) && !names.iter().any(|it| it == name) {
+        for name in (likely.into_iter().chain(about_user)).filter_map(|claim| claim.as_str()) {
+            if is_user_name(name) && !names.iter().any(|known| known == name) {
                 names.push(name.to_owned());
             }
         }

@@ -109,8 +109,12 @@ impl Client {
         records: &mut Vec<JobRecord>,
         filter: &HistoryFilter,
     ) -> Result<()> {
-        let revoked = records.iter().filter(|it| it.state == RunState::Revoked);
-        let owners: HashMap<_, _> = revoked.map(|it| (it.id, it.user.clone())).collect();
+        let revoked = records
+            .iter()
+            .filter(|record| record.state == RunState::Revoked);
+        let owners: HashMap<_, _> = revoked
+            .map(|record| (record.id, record.user.clone()))
+            .collect();
         if owners.is_empty() {
             return Ok(());
         }
@@ -119,7 +123,8 @@ impl Client {
         // Another federation in the same database may have a job with the same id.
         runs.retain(|run| owners.get(&run.id) == Some(&run.user));
         let replaced: HashSet<JobId> = runs.iter().map(|run| run.id).collect();
-        records.retain(|it| it.state != RunState::Revoked || !replaced.contains(&it.id));
+        records
+            .retain(|record| record.state != RunState::Revoked || !replaced.contains(&record.id));
         records.extend(runs);
         Ok(())
     }
@@ -131,7 +136,12 @@ impl Client {
     ) -> Result<Vec<JobRecord>> {
         let own = self.cluster_name().await?;
         let mut runs = Vec::new();
-        for cluster in self.clusters().await?.iter().filter(|it| it.name != own) {
+        for cluster in self
+            .clusters()
+            .await?
+            .iter()
+            .filter(|other| other.name != own)
+        {
             runs.extend(self.records_in(&cluster.name, ids, filter).await?);
         }
         runs.retain(|run| run.state != RunState::Revoked);

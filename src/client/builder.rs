@@ -61,7 +61,8 @@ impl ClientBuilder {
         let variable = |name| env::var_os(name).filter(|value| !value.is_empty());
         let trimmed = |name| Some(env::var_os(name)?.to_string_lossy().trim().to_owned());
         let text = |name| trimmed(name).filter(|value| !value.is_empty());
-        let is_one_cluster = |it: &String| !it.contains(',') && !it.eq_ignore_ascii_case("all");
+        let is_one_cluster =
+            |name: &String| !name.contains(',') && !name.eq_ignore_ascii_case("all");
         let mut builder = Self {
             url: text("SLURMRESTD_URL"),
             token: TokenSource::from_env(),
@@ -293,7 +294,8 @@ impl ClientBuilder {
         ] {
             refuse_token(&text.unwrap_or_default(), what)?;
         }
-        let is_blank = |name: &Option<String>| name.as_ref().is_some_and(|it| it.trim().is_empty());
+        let is_blank =
+            |name: &Option<String>| name.as_ref().is_some_and(|name| name.trim().is_empty());
         if is_blank(&self.user) {
             return Err(Error::invalid_input(
                 "the name of the user to act as is empty; give a name, or leave out the setting \

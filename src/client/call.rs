@@ -63,7 +63,9 @@ impl Client {
                 let discovery = &self.shared.discovery;
                 discovery.rediscover(&self.transport, &server).await?
             }
-            _ if is_write || identity.is_none_or(|it| server.matches(&it)) => Arc::clone(&server),
+            _ if is_write || identity.is_none_or(|heard| server.matches(&heard)) => {
+                Arc::clone(&server)
+            }
             _ => self.server().await?,
         };
         let outcome = if latest == server {

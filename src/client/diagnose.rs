@@ -52,11 +52,17 @@ impl Client {
 
     async fn explain_database_failure(&self, error: Error) -> Error {
         match self.probe_daemon(Daemon::Controller).await {
-            ProbeResult::Accepts if self.server().await.is_ok_and(|it| !it.has_accounting) => error
-                .context(
+            ProbeResult::Accepts
+                if self
+                    .server()
+                    .await
+                    .is_ok_and(|server| !server.has_accounting) =>
+            {
+                error.context(
                     "this slurmrestd needs slurmdbd for that, and the site has none or it is not \
                      answering; use Slurm's own commands",
-                ),
+                )
+            }
             ProbeResult::Accepts => {
                 error.context("slurmdbd is not answering, though slurmctld accepts the token")
             }
@@ -64,7 +70,7 @@ impl Client {
             ProbeResult::Refuses | ProbeResult::HangsUp => {
                 self.explain_refusal(error, "refused").await
             }
-            ProbeResult::Unknown => match self.transport.login().await.map(|it| it.token) {
+            ProbeResult::Unknown => match self.transport.login().await.map(|login| login.token) {
                 Ok(None) => error.context("slurmdbd is not answering"),
                 Ok(Some(token)) if token.was_accepted() => {
                     error.context("slurmdbd is not answering, though the token worked before")

@@ -109,7 +109,11 @@ impl Client {
     ///
     /// `Authentication` if the source gives no token, or an expired one.
     pub async fn token_info(&self) -> Result<TokenInfo> {
-        let login = self.transport.login().await.map_err(|it| it.error)?;
+        let login = self
+            .transport
+            .login()
+            .await
+            .map_err(|failure| failure.error)?;
         Ok(match login.token {
             Some(token) => TokenInfo {
                 source: self.token_source().to_string(),
@@ -136,7 +140,11 @@ impl Client {
         if let Some(name) = self.transport.user() {
             return Ok(name.to_owned());
         }
-        let login = self.transport.login().await.map_err(|it| it.error)?;
+        let login = self
+            .transport
+            .login()
+            .await
+            .map_err(|failure| failure.error)?;
         let name = match (login.user, login.token) {
             (None, Some(token)) => Box::pin(self.find_user(&token)).await?,
             (name, _) => name,
@@ -148,7 +156,11 @@ impl Client {
 
     /// Every credential that this client knows of, so that it can be kept out of a job.
     pub(crate) async fn secrets(&self) -> Result<Secrets> {
-        let login = self.transport.login().await.map_err(|it| it.error)?;
+        let login = self
+            .transport
+            .login()
+            .await
+            .map_err(|failure| failure.error)?;
         Ok(self.secret_sources().read(login.token.as_deref()).await)
     }
 
@@ -166,7 +178,11 @@ impl Client {
         if let Some(name) = token.confirmed_user.get() {
             return Ok(Some(name.clone()));
         }
-        let local_user = self.transport.local_user().await.map_err(|it| it.error)?;
+        let local_user = self
+            .transport
+            .local_user()
+            .await
+            .map_err(|failure| failure.error)?;
         let names = token.possible_users();
         if local_user.is_some() || names.is_empty() {
             return Ok(local_user);
@@ -242,9 +258,13 @@ impl Client {
         let clusters = known.0.get_or_try_init(|| transport.send(call)).await;
         // While slurmdbd is down there is nothing to compare with, and jobs must go on.
         let names: Vec<&str> = (clusters.into_iter().flatten())
-            .map(|it| &*it.name)
+            .map(|cluster| &*cluster.name)
             .collect();
-        if names.is_empty() || names.iter().any(|it| it.eq_ignore_ascii_case(configured)) {
+        if names.is_empty()
+            || names
+                .iter()
+                .any(|name| name.eq_ignore_ascii_case(configured))
+        {
             return Ok(());
         }
         Err(Error::invalid_input(format!(
@@ -262,7 +282,7 @@ impl Client {
         // A controller is registered only while it runs, so ours is a candidate only if it answers.
         let registered: Vec<_> = clusters
             .iter()
-            .filter(|it| it.controller_port.is_some())
+            .filter(|cluster| cluster.controller_port.is_some())
             .collect();
         if let [only] = registered[..]
             && self.ping().await?.iter().any(|ping| ping.responding)

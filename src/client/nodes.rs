@@ -377,7 +377,10 @@ fn distinct_names(nodes: &Hostlist) -> Result<Vec<String>> {
         )));
     }
     let mut seen = HashSet::new();
-    Ok(nodes.iter().filter(|it| seen.insert(it.clone())).collect())
+    Ok(nodes
+        .iter()
+        .filter(|name| seen.insert(name.clone()))
+        .collect())
 }
 
 fn is_about_one_node(error: &Error) -> bool {

@@ -229,8 +229,9 @@ impl Client {
                 .await?;
             // PrivateData hides other clusters' too. It is in force if root's own row is hidden.
             if roots.iter().any(|row| row.user.as_deref() == Some("root")) {
-                let has_root = |it: &Cluster| roots.iter().any(|root| root.cluster == it.name);
-                clusters.retain(|it| is_registered(it) || has_root(it));
+                let has_root =
+                    |cluster: &Cluster| roots.iter().any(|root| root.cluster == cluster.name);
+                clusters.retain(|cluster| is_registered(cluster) || has_root(cluster));
             }
         }
         Ok(clusters)
@@ -309,7 +310,7 @@ impl Client {
             .clusters()
             .await?
             .into_iter()
-            .map(|it| it.name)
+            .map(|cluster| cluster.name)
             .collect();
         if known.iter().any(|known| known.eq_ignore_ascii_case(name)) {
             return Ok(());

@@ -31,8 +31,9 @@ pub(crate) fn tracked_resources(server: &Server) -> Result<Call<Vec<TrackedResou
 }
 
 pub(crate) fn ping(server: &Server) -> Result<Call<Vec<Ping>>> {
-    let is_preferred = |it: ApiVersion| {
-        !server.release.has(compat::PING_NEEDS_DATABASE) || it.has(compat::PING_IGNORES_DATABASE)
+    let is_preferred = |version: ApiVersion| {
+        !server.release.has(compat::PING_NEEDS_DATABASE)
+            || version.has(compat::PING_IGNORES_DATABASE)
     };
     let (_, request) = server.route_preferring(is_preferred, Method::GET, "slurm/ping")?;
     let request = request.about(Subject::Ping);
@@ -101,7 +102,7 @@ impl PingRow {
             latency: self
                 .microseconds
                 .u64()
-                .map(|it| Duration::from_micros(it).into()),
+                .map(|micros| Duration::from_micros(micros).into()),
         }
     }
 }

@@ -22,7 +22,9 @@ pub(crate) fn is_safe_in_url(name: &str) -> bool {
 
 /// Whether a node's or a reservation's name reaches the controller from a path as it was written.
 pub(crate) fn survives_in_path(name: &str) -> bool {
-    let is_plain_number = name.parse::<u32>().is_ok_and(|it| it.to_string() == name);
+    let is_plain_number = name
+        .parse::<u32>()
+        .is_ok_and(|number| number.to_string() == name);
     !name.contains('/') && (is_plain_number || !is_mistaken_for_value(name))
 }
 

@@ -44,7 +44,10 @@ pub(crate) fn future(server: &Server) -> Result<Call<Vec<Node>>> {
     let (_, request) = server.route_with(compat::SHOW_FLAGS, Method::GET, "slurm/nodes")?;
     let request = request.about(Subject::NodeList).large_listing();
     let request = request.query("flags", "ALL").query("flags", "FUTURE");
-    let convert = |row: Row| row.into_model().filter(|it| it.state == NodeState::Future);
+    let convert = |row: Row| {
+        row.into_model()
+            .filter(|node| node.state == NodeState::Future)
+    };
     Ok(Call::list(request, "nodes", convert))
 }
 
@@ -121,7 +124,7 @@ impl Row {
             .0
             .split(',')
             .chain(self.state_flags.0.split(','))
-            .filter(|it| !it.is_empty());
+            .filter(|name| !name.is_empty());
         let effective_cpus = self.effective_cpus.u32().unwrap_or(cpus);
         let is_partly_used = (1..effective_cpus).contains(&allocated_cpus);
         let state = match names.next().map(NodeState::from).unwrap_or_default() {

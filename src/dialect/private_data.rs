@@ -26,7 +26,7 @@ pub(crate) fn who_may_list(failure: &Failure) -> Option<&'static str> {
 fn has_no_reason(failure: &Failure) -> bool {
     let errors = failure.error.slurm_errors();
     !failure.was_slow
-        && (errors.iter()).all(|it| it.number == Some(errno::UNSPECIFIED))
+        && (errors.iter()).all(|error| error.number == Some(errno::UNSPECIFIED))
         && matches!(
             (failure.cause, failure.error.status()),
             (Cause::TokenOrOutage(_), Some(500)) | (Cause::Permanent, Some(422))

@@ -24,7 +24,11 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<Result<Qos>>>> {
 /// middle of such a row. Before v0.0.39 it does so under status 200, v0.0.39 gives an error, and
 /// later versions give status 500 with no reason.
 fn is_dangling_preempt(all: &[Result<Qos>], errors: &[SlurmError]) -> bool {
-    let is_about_it = |error: &SlurmError| error.number.is_none_or(|it| it == errno::INVALID_QOS);
+    let is_about_it = |error: &SlurmError| {
+        error
+            .number
+            .is_none_or(|number| number == errno::INVALID_QOS)
+    };
     all.last().is_some_and(Result::is_err) && errors.iter().all(is_about_it)
 }
 

@@ -22,7 +22,7 @@ pub(crate) fn are_read(server: &Server) -> Result<Call<bool>> {
     Ok(Call::new(request, |text| {
         let mut envelope = Envelope::required(text)?;
         let warnings = std::mem::take(&mut envelope.warnings);
-        let are_read = warnings.iter().any(|it| it.contains(SWITCH));
+        let are_read = warnings.iter().any(|warning| warning.contains(SWITCH));
         Ok((envelope, are_read))
     }))
 }

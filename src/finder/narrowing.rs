@@ -167,7 +167,7 @@ impl<'a> Search<'a> {
         let size = known.unwrap_or(self.counters.guess);
         if let Some(census) = memory
             .census_for(&self.user)
-            .filter(|it| self.is_current(it))
+            .filter(|census| self.is_current(census))
         {
             let added = Size::of_plain_jobs(newest::tasks_added(self, &census.newest));
             if !census.is_in_order || !is_worth_it(added.states_cost(), size) {

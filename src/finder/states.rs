@@ -104,8 +104,9 @@ impl StateReader {
             &observed,
             if has_new { queue.rows } else { u64::MAX },
         );
-        let is_partial =
-            |shape: Option<Shape>| shape.is_some_and(|it| it.is_cut && !it.prefers_record());
+        let is_partial = |shape: Option<Shape>| {
+            shape.is_some_and(|shape| shape.is_cut && !shape.prefers_record())
+        };
         let partial = self.select(&by_record, is_partial);
         observed.retain(|record| !partial.contains(&record.id.base()));
 
@@ -120,7 +121,7 @@ impl StateReader {
         client: &Client,
         numbers: &BTreeSet<u32>,
     ) -> Result<Option<Vec<Observation>>> {
-        let mut arrays = self.select(numbers, |shape| shape.is_some_and(|it| it.is_array));
+        let mut arrays = self.select(numbers, |shape| shape.is_some_and(|shape| shape.is_array));
         let mut observed = Vec::new();
         if numbers.len() <= MAX_NAMED_ARRAYS {
             arrays.clone_from(numbers);
@@ -168,7 +169,8 @@ impl StateReader {
     }
 
     async fn all_jobs(&mut self, client: &Client, clock: &mut Clock) -> Result<&[Observation]> {
-        let known = (self.listing.take()).filter(|it| it.fetched.elapsed() < LISTING_MAX_AGE);
+        let known =
+            (self.listing.take()).filter(|listing| listing.fetched.elapsed() < LISTING_MAX_AGE);
         let mut listing = known.unwrap_or_else(|| Listing {
             jobs: Vec::new(),
             fetched: Instant::now(),

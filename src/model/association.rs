@@ -167,7 +167,8 @@ impl AssociationFilter {
 
     pub(crate) fn matches(&self, row: &Association) -> bool {
         let is_among = |names: &[String], found: Option<&str>| {
-            let is_found = |name: &String| found.is_some_and(|it| it.eq_ignore_ascii_case(name));
+            let is_found =
+                |name: &String| found.is_some_and(|found| found.eq_ignore_ascii_case(name));
             names.is_empty() || names.iter().any(is_found)
         };
         self.cluster_name()

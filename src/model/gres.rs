@@ -140,7 +140,11 @@ impl FromStr for Gres {
     fn from_str(text: &str) -> Result<Self, Error> {
         let mut gres = Self::default();
         let bare = without_parentheses(&with_plain_counts(text));
-        for entry in bare.split(',').map(str::trim).filter(|it| !it.is_empty()) {
+        for entry in bare
+            .split(',')
+            .map(str::trim)
+            .filter(|entry| !entry.is_empty())
+        {
             let is_word = |part: &&str| !matches!(*part, "" | "no_consume");
             let mut parts: Vec<&str> = entry.split([':', '=']).filter(is_word).collect();
             let count = parts.get(1..).and_then(|rest| scaled(rest.last()?, 1));

@@ -151,7 +151,7 @@ impl Pattern {
             let count = ranges.last().map_or(1, |last| last.offset + last.count);
             let place = index % count;
             index /= count;
-            let range = ranges[ranges.partition_point(|it| it.offset + it.count <= place)];
+            let range = ranges[ranges.partition_point(|range| range.offset + range.count <= place)];
             let (number, width) = (range.first + (place - range.offset), range.width);
             name.insert_str(0, &format!("{prefix}{number:0width$}"));
         }
@@ -179,7 +179,8 @@ impl Range {
         let is_padded_alike =
             digits.len() == self.width || digits.len() > self.width && !digits.starts_with('0');
         is_padded_alike
-            && number(digits).is_some_and(|it| (self.first..self.first + self.count).contains(&it))
+            && number(digits)
+                .is_some_and(|number| (self.first..self.first + self.count).contains(&number))
     }
 }
 
@@ -198,7 +199,7 @@ fn matches(brackets: &[(String, Vec<Range>)], suffix: &str, name: &str) -> bool 
 }
 
 fn number(digits: &str) -> Option<u64> {
-    let is_plain = digits.len() <= MAX_DIGITS && digits.bytes().all(|it| it.is_ascii_digit());
+    let is_plain = digits.len() <= MAX_DIGITS && digits.bytes().all(|byte| byte.is_ascii_digit());
     digits.parse().ok().filter(|_| is_plain)
 }
 

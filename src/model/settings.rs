@@ -96,7 +96,9 @@ impl fmt::Display for Enforcement {
             ("wckeys", self.wckeys),
             ("partitions", self.partitions),
         ];
-        let on: Vec<&str> = words.iter().filter(|it| it.1).map(|it| it.0).collect();
+        let on: Vec<&str> = (words.into_iter())
+            .filter_map(|(word, is_on)| is_on.then_some(word))
+            .collect();
         if on.is_empty() {
             f.pad("none")
         } else {

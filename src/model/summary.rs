@@ -47,7 +47,7 @@ impl PartitionSummary {
             partition: partition.to_owned(),
             ..Self::default()
         };
-        let is_member = |node: &&Node| node.partitions.iter().any(|it| it == partition);
+        let is_member = |node: &&Node| node.partitions.iter().any(|name| name == partition);
         for node in nodes.into_iter().filter(is_member) {
             summary.add(node);
         }

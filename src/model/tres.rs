@@ -48,7 +48,7 @@ impl Tres {
             Err(index) => {
                 let common = ["billing", "cpu", "mem", "node"]
                     .into_iter()
-                    .find(|&it| it == name);
+                    .find(|&common| common == name);
                 let name = common.map_or_else(|| name.to_owned().into(), Name::from);
                 self.0.insert(index, (name, count));
             }

@@ -56,7 +56,9 @@ impl Backoff {
             .with_jitter()
             .without_max_times();
         let pause = self.pauses.get_or_insert_with(|| pauses.build()).next();
-        let asked = error.retry_after().map(|it| it.min(LONGEST_RETRY_AFTER));
+        let asked = error
+            .retry_after()
+            .map(|pause| pause.min(LONGEST_RETRY_AFTER));
         self.until = pause.max(asked).map(|pause| Instant::now() + pause);
     }
 }

@@ -154,13 +154,13 @@ mod tests {
         }
 
         fn shortest_interval(&mut self) -> Option<Duration> {
-            self.0.retain(|it| !it.polls.is_closed());
-            self.0.iter().map(|it| it.interval).min()
+            self.0.retain(|subscriber| !subscriber.polls.is_closed());
+            self.0.iter().map(|subscriber| subscriber.interval).min()
         }
 
         async fn poll(&mut self) -> Result<()> {
-            (self.0.iter()).for_each(|it| _ = it.polls.send(Instant::now()));
-            sleep(self.0.iter().map(|it| it.reply_time).sum()).await;
+            (self.0.iter()).for_each(|subscriber| _ = subscriber.polls.send(Instant::now()));
+            sleep(self.0.iter().map(|subscriber| subscriber.reply_time).sum()).await;
             Ok(())
         }
     }

@@ -70,7 +70,7 @@ async fn list(
     add_query: impl FnOnce(Request) -> Request,
 ) -> Result<Vec<Value>> {
     let request = server::request(Method::GET, "slurmdb", version, route);
-    let is_deleted = |record: &Value| items(&record["flags"]).iter().any(|it| it == "DELETED");
+    let is_deleted = |record: &Value| items(&record["flags"]).iter().any(|flag| flag == "DELETED");
     let call = Call::list(add_query(request), route, move |record: Value| {
         (!is_deleted(&record)).then_some(record)
     });

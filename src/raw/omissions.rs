@@ -49,7 +49,7 @@ async fn check_associations(client: &Client, version: ApiVersion, sent: &[Value]
     let Some(first) = sent.first() else {
         return Ok(());
     };
-    let is_one_account = sent.iter().all(|it| it["account"] == first["account"]);
+    let is_one_account = sent.iter().all(|row| row["account"] == first["account"]);
     let account = first["account"].as_str().filter(|_| is_one_account);
     let stored = existing::associations(client, version, account).await?;
     require_lists("association", sent, &stored, &KEYS, &ASSOCIATION_LISTS)?;

@@ -99,7 +99,10 @@ pub(super) fn has_local_filter(draft: &Draft) -> bool {
 pub(super) fn apply(draft: &Draft, reply: &mut Value) {
     let passes = |key, name: &Value| {
         let name = name.as_str().unwrap_or_default();
-        !draft.has(key) || draft.values(key).any(|it| it.eq_ignore_ascii_case(name))
+        !draft.has(key)
+            || draft
+                .values(key)
+                .any(|value| value.eq_ignore_ascii_case(name))
     };
     // As in sshare, `users` removes the rows of other users, and no account's.
     if let Some(Value::Array(shares)) = reply.pointer_mut("/shares/shares") {
@@ -118,7 +121,10 @@ pub(super) fn apply(draft: &Draft, reply: &mut Value) {
 }
 
 fn require_numbers(draft: &Draft, key: &str, what: &str) -> Result<()> {
-    match draft.values(key).find(|it| it.parse::<u32>().is_err()) {
+    match draft
+        .values(key)
+        .find(|value| value.parse::<u32>().is_err())
+    {
         Some(name) => Err(Error::invalid_input(format!(
             "Slurm would misread {name:?} in the filter `{key}`, which takes {what}"
         ))),

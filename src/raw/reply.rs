@@ -85,7 +85,7 @@ fn read(
     let says_unchanged = envelope
         .warnings
         .iter()
-        .any(|it| it.contains(" changes since "));
+        .any(|warning| warning.contains(" changes since "));
     if is_conditional && says_unchanged {
         return Ok((envelope, Reply::Unchanged));
     }

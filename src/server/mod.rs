@@ -104,7 +104,8 @@ impl Server {
 
     /// Whether the newest version of the `slurmdb` routes has this row.
     pub fn database_has(&self, row: Row<ApiVersion>) -> bool {
-        self.newest("slurmdb").is_some_and(|it| it.has(row))
+        self.newest("slurmdb")
+            .is_some_and(|version| version.has(row))
     }
 
     /// Whether this version needs slurmdbd, and the site seems to have none.
@@ -161,10 +162,12 @@ impl Server {
         route: &str,
     ) -> Result<(ApiVersion, Request)> {
         let (family, rest) = route.split_once('/').unwrap_or((route, ""));
-        let suitable =
-            || ApiVersion::all().filter(|&it| it.has(compat::DIALECTS) && is_suitable(it));
-        let offered = || suitable().filter(|&it| self.routes.has(&method, route, it));
-        let newest_that_works = offered().rfind(|&it| !self.lacks_database_for(it));
+        let suitable = || {
+            ApiVersion::all()
+                .filter(|&version| version.has(compat::DIALECTS) && is_suitable(version))
+        };
+        let offered = || suitable().filter(|&version| self.routes.has(&method, route, version));
+        let newest_that_works = offered().rfind(|&version| !self.lacks_database_for(version));
         if let Some(version) = newest_that_works.or_else(|| offered().next_back()) {
             if self.always_fails(version) {
                 return Err(Error::unsupported(format!(

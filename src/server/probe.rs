@@ -75,24 +75,25 @@ fn on_newest_versions(routes: &Routes) -> Vec<Probe> {
         })
     };
     let mut probes = Vec::from_iter(SMALL_ROUTES.into_iter().filter_map(on_newest));
-    probes.sort_by_key(|it| !it.version.has(compat::CLUSTER_IN_META));
+    probes.sort_by_key(|probe| !probe.version.has(compat::CLUSTER_IN_META));
     probes
 }
 
 /// The newer versions that a site could load without an upgrade. Most sites have loaded them all.
 fn on_versions_not_loaded(routes: &Routes, release: Release) -> Vec<Probe> {
-    let is_released = |it: &ApiVersion| {
-        it.first_release()
+    let is_released = |version: &ApiVersion| {
+        version
+            .first_release()
             .parse()
             .is_ok_and(|first| release >= first)
     };
     let possible = ApiVersion::all()
-        .skip_while(|&it| !routes.has_version(it))
-        .filter(|it| it.has(compat::DIALECTS) && is_released(it));
+        .skip_while(|&version| !routes.has_version(version))
+        .filter(|version| version.has(compat::DIALECTS) && is_released(version));
     let mut probes = Vec::new();
     for (family, route) in SMALL_ROUTES {
         let newest = routes.newest(family);
-        let newer = possible.clone().filter(|&it| Some(it) > newest);
+        let newer = possible.clone().filter(|&version| Some(version) > newest);
         probes.extend(newer.map(|version| Probe {
             family,
             version,

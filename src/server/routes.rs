@@ -82,7 +82,7 @@ impl Routes {
             Self::Pinned(pinned) => *pinned == version,
             Self::Offered(routes) => {
                 let mut versions = routes.values().flat_map(BTreeMap::values);
-                versions.any(|it| it.contains(&version))
+                versions.any(|versions| versions.contains(&version))
             }
         }
     }
@@ -133,7 +133,9 @@ impl Spec {
 fn split_version(path: &str) -> Option<(String, &str)> {
     let mut segments = path.split('/').filter(|segment| !segment.is_empty());
     let mut route = segments.next()?.to_owned();
-    let version = segments.next().filter(|it| it.starts_with("v0."))?;
+    let version = segments
+        .next()
+        .filter(|segment| segment.starts_with("v0."))?;
     for segment in segments {
         let is_parameter = segment.starts_with('{');
         route.extend(["/", if is_parameter { "{}" } else { segment }]);

@@ -89,7 +89,8 @@ impl JobCache {
     fn is_listing_due(&self, settings: &[Settings]) -> bool {
         let records = self.records.len().try_into().unwrap_or(u32::MAX);
         let default = SHORTEST_DEFAULT_LISTING_INTERVAL.max(LISTING_INTERVAL_PER_RECORD * records);
-        let mut intervals = (settings.iter()).map(|it| it.listing_interval.unwrap_or(default));
+        let mut intervals =
+            (settings.iter()).map(|handle| handle.listing_interval.unwrap_or(default));
         (self.last_listing).is_none_or(|at| intervals.any(|interval| at.elapsed() >= interval))
     }
 
@@ -260,7 +261,9 @@ mod tests {
     async fn time_to_listing(records: u32, intervals: &[Option<u64>]) -> u64 {
         let start = Instant::now();
         let cache = JobCache {
-            records: (0..records).map(|it| (it, Arc::default())).collect(),
+            records: (0..records)
+                .map(|number| (number, Arc::default()))
+                .collect(),
             last_listing: Some(start),
             ..JobCache::default()
         };

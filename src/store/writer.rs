@@ -109,14 +109,16 @@ impl<C: Cache> Poller for Writer<C> {
             Demand::Refresh => poll::SHORTEST_INTERVAL,
             Demand::Nothing => Duration::MAX,
         };
-        self.subscriptions.retain(|it| !it.states.is_closed());
+        self.subscriptions
+            .retain(|reader| !reader.states.is_closed());
         self.subscriptions.push(subscription);
         pause
     }
 
     fn shortest_interval(&mut self) -> Option<Duration> {
-        self.subscriptions.retain(|it| !it.states.is_closed());
-        self.state.interval = self.settings().map(|it| it.interval).min();
+        self.subscriptions
+            .retain(|reader| !reader.states.is_closed());
+        self.state.interval = self.settings().map(|settings| settings.interval).min();
         self.state.interval
     }
 
@@ -146,10 +148,12 @@ impl<C: Cache> Poller for Writer<C> {
 
 impl<C: Cache> Writer<C> {
     fn settings(&self) -> impl Iterator<Item = Settings> {
-        self.subscriptions.iter().filter_map(|it| match it.demand {
-            Demand::Polls(settings) => Some(settings),
-            Demand::Refresh | Demand::Nothing => None,
-        })
+        self.subscriptions
+            .iter()
+            .filter_map(|reader| match reader.demand {
+                Demand::Polls(settings) => Some(settings),
+                Demand::Refresh | Demand::Nothing => None,
+            })
     }
 }
 

@@ -116,7 +116,8 @@ impl Connections {
             .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(settings.max_connections);
-        let adjusted = (settings.http_adjustments.iter()).fold(defaults, |it, adjust| adjust(it));
+        let adjusted =
+            (settings.http_adjustments.iter()).fold(defaults, |builder, adjust| adjust(builder));
         // These come last, so that no adjustment can expose the token or send a write twice.
         let mut builder = adjusted
             .redirect(redirect::Policy::none())
@@ -184,7 +185,7 @@ impl Response<'_> {
             let message = format!("the connection to {address} broke before the reply's end");
             unavailable(message, error, Cause::Interrupted)
         })?;
-        self.received += chunk.as_ref().map_or(0, |it| it.len() as u64);
+        self.received += chunk.as_ref().map_or(0, |chunk| chunk.len() as u64);
         check_size(self.received, self.limit)?;
         Ok(chunk)
     }

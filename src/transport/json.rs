@@ -146,7 +146,7 @@ fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
             byte if is_punctuation(byte) => 1,
             _ => rest
                 .iter()
-                .take_while(|it| !is_punctuation(it) && !it.is_ascii_whitespace())
+                .take_while(|byte| !is_punctuation(byte) && !byte.is_ascii_whitespace())
                 .count(),
         };
         end = start + length;

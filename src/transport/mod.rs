@@ -170,7 +170,9 @@ impl Transport {
         let mut sources = SecretSources::clone(&self.other_secrets);
         sources.tokens.push(self.tokens.source().clone());
         let headers = self.shared.settings.headers.iter();
-        sources.headers.extend(headers.map(|(_, it)| it.clone()));
+        sources
+            .headers
+            .extend(headers.map(|(_, value)| value.clone()));
         sources
     }
 
@@ -271,7 +273,10 @@ impl Transport {
             let may_resend = !failure.may_have_applied(&call.request) && !progress.has_given_rows;
             progress.in_flight = !may_resend;
 
-            let token = progress.login.as_ref().and_then(|it| it.token.as_ref());
+            let token = progress
+                .login
+                .as_ref()
+                .and_then(|login| login.token.as_ref());
             if let Some(token) = token.filter(|_| may_renew && failure.may_be_about_token()) {
                 may_renew = false;
                 if self.renew(token, &failure).await && may_resend {

@@ -90,7 +90,7 @@ impl Reply {
         let excerpt = || excerpt(&text, call, secrets);
         let nothing_matched = errors
             .iter()
-            .all(|it| it.number == Some(errno::EMPTY_RESULT));
+            .all(|error| error.number == Some(errno::EMPTY_RESULT));
         match (value, &call.if_empty) {
             (Ok(value), _) if errors.is_empty() && is_success => Ok(value),
             (Err(error), _) if errors.is_empty() && is_success && is_from_slurm => {
@@ -125,8 +125,11 @@ impl Reply {
 }
 
 fn log_warnings(request: &Request, warnings: &[String]) {
-    let (routine, notable): (Vec<_>, Vec<_>) = (warnings.iter())
-        .partition(|warning| ROUTINE_WARNINGS.iter().any(|it| warning.contains(it)));
+    let (routine, notable): (Vec<_>, Vec<_>) = (warnings.iter()).partition(|warning| {
+        ROUTINE_WARNINGS
+            .iter()
+            .any(|routine| warning.contains(routine))
+    });
     for warning in routine.iter().take(WARNINGS_LOGGED) {
         tracing::debug!(warning = ?redact(warning), "Slurm noted");
     }
@@ -145,8 +148,13 @@ fn describe_other_reply(text: &str, excerpt: &str) -> String {
 
 /// A proxy may echo the token, which need not look like a JWT, or another secret header.
 fn conceal(text: &str, secrets: &[&str]) -> String {
-    let secrets = secrets.iter().filter(|it| it.len() >= SHORTEST_TOKEN);
-    redact(&secrets.fold(text.to_owned(), |text, it| text.replace(it, "<token>"))).into_owned()
+    let secrets = secrets
+        .iter()
+        .filter(|secret| secret.len() >= SHORTEST_TOKEN);
+    redact(&secrets.fold(text.to_owned(), |text, secret| {
+        text.replace(secret, "<token>")
+    }))
+    .into_owned()
 }
 
 /// A page's title or a message's start.

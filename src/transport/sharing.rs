@@ -105,7 +105,7 @@ impl Drop for Leader<'_> {
     fn drop(&mut self) {
         let mut reads = lock(&self.reads.0);
         // After a write, the entry may be that of a later read.
-        if (reads.get(&self.key)).is_some_and(|it| it.same_channel(&self.followers)) {
+        if (reads.get(&self.key)).is_some_and(|channel| channel.same_channel(&self.followers)) {
             reads.remove(&self.key);
         }
     }

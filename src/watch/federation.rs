@@ -19,7 +19,7 @@ pub(super) async fn follow_to_siblings(
     numbers: &BTreeSet<u32>,
 ) -> Result<()> {
     let may_be_on_sibling =
-        |id: &JobId| id.is_federated() && snapshot.get(*id).is_none_or(|it| it.sibling.is_some());
+        |id: &JobId| id.is_federated() && snapshot.get(*id).is_none_or(|job| job.sibling.is_some());
     let ids = numbers.iter().copied().map(JobId::Plain);
     let ids: Vec<JobId> = ids.filter(may_be_on_sibling).collect();
     if ids.is_empty() {
@@ -31,7 +31,7 @@ pub(super) async fn follow_to_siblings(
         records.into_iter().map(|run| (run.id, run)).collect();
     for run in last_runs.into_values().filter(|run| run.cluster != own) {
         let run = Observation::from(run);
-        let sibling = snapshot.get(run.id).and_then(|it| it.sibling.as_ref());
+        let sibling = snapshot.get(run.id).and_then(|job| job.sibling.as_ref());
         if !run.is_final() {
             snapshot.insert(&run);
         } else if sibling.is_some_and(|sibling| !sibling.reports_end) {

@@ -65,7 +65,7 @@ impl Poller for WatchPoller {
     }
 
     fn add(&mut self, added: Vec<Subscription>) -> Duration {
-        let interval = added.iter().map(|it| it.interval).min();
+        let interval = added.iter().map(|watch| watch.interval).min();
         self.subscriptions.extend(added);
         self.fetcher.require_newer_answer();
         self.dependencies.forget_stuck_jobs();
@@ -74,7 +74,7 @@ impl Poller for WatchPoller {
 
     fn shortest_interval(&mut self) -> Option<Duration> {
         self.subscriptions.retain(Subscription::is_watched);
-        self.subscriptions.iter().map(|it| it.interval).min()
+        self.subscriptions.iter().map(|watch| watch.interval).min()
     }
 
     async fn prepare(&mut self, interval: Duration) {
@@ -155,7 +155,10 @@ impl WatchPoller {
         let skew = self.clock.skew(&self.client).await.unwrap_or_default();
         let evidence = Evidence::fetch(&self.client, skew).await?;
         let now = SystemTime::now();
-        for tracker in self.trackers().filter(|it| it.wants_purge_check()) {
+        for tracker in self
+            .trackers()
+            .filter(|tracker| tracker.wants_purge_check())
+        {
             tracker.apply_purge_check(&evidence, now);
         }
         Ok(())
@@ -255,7 +258,7 @@ impl WatchPoller {
             let jobs = fetcher::job(&self.client, number).await.unwrap_or_default();
             self.dependencies.note(number, &jobs, now);
             let (snapshot, skew) = (Snapshot::new(&jobs, &due), self.skew_if_wanted().await);
-            for tracker in self.trackers().filter(|it| it.number() == number) {
+            for tracker in self.trackers().filter(|tracker| tracker.number() == number) {
                 tracker.apply_reasons(&snapshot, skew, now);
             }
         }
@@ -348,18 +351,21 @@ impl WatchPoller {
 
     fn publish(&mut self) {
         self.subscriptions.iter().for_each(Subscription::publish);
-        self.subscriptions.retain(|it| !it.tracker.is_over());
+        self.subscriptions.retain(|watch| !watch.tracker.is_over());
     }
 
     fn numbers(&self, pick: impl Fn(&Tracker) -> Option<u32>) -> BTreeSet<u32> {
-        let trackers = self.subscriptions.iter().map(|it| &it.tracker);
+        let trackers = self.subscriptions.iter().map(|watch| &watch.tracker);
         (trackers.filter(|tracker| !tracker.is_over()))
             .filter_map(pick)
             .collect()
     }
 
     fn trackers(&mut self) -> impl Iterator<Item = &mut Tracker> {
-        let trackers = self.subscriptions.iter_mut().map(|it| &mut it.tracker);
+        let trackers = self
+            .subscriptions
+            .iter_mut()
+            .map(|watch| &mut watch.tracker);
         trackers.filter(|tracker| !tracker.is_over())
     }
 }

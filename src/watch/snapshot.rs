@@ -51,7 +51,8 @@ impl Snapshot {
             (JobId::Task { array, index }, None) => {
                 let may_hold = |tasks: &ArrayTasks| tasks.contains(index).is_none();
                 let unlisted = self.entries.get(&JobId::Plain(array));
-                let unlisted = unlisted.filter(|it| it.tasks.as_ref().is_some_and(may_hold));
+                let unlisted =
+                    unlisted.filter(|shared| shared.tasks.as_ref().is_some_and(may_hold));
                 Vec::from_iter(unlisted.map(|shared| task(shared, index)))
             }
             (JobId::Component { .. }, None) => Vec::new(),

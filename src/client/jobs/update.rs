@@ -124,7 +124,7 @@ impl Client {
         let records = self.unfinished_records(id).await?;
         let is_of_array = |job: &Job| job.id.is_task() || job.array_tasks.is_some();
         // Slurm would report success, and do nothing.
-        if !id.is_plain() || !(records.iter()).all(|it| is_of_array(it) && id.includes(it.id)) {
+        if !id.is_plain() || !(records.iter()).all(|job| is_of_array(job) && id.includes(job.id)) {
             return Err(Error::invalid_input(
                 "only a whole array has a throttle; give the id that submitting it returned",
             ));
@@ -144,7 +144,7 @@ impl Client {
         if result.is_ok() && !shared.is_empty() && id.is_plain() {
             result = self.current_records(id).await.map(|records| {
                 others = records;
-                others.retain(|it| it.array_tasks.is_none() && !it.state.has_ended());
+                others.retain(|job| job.array_tasks.is_none() && !job.state.has_ended());
             });
         }
         if result.is_ok() {

@@ -75,7 +75,8 @@ pub(crate) fn search(
     let filter = &search.filter;
     let misreads_states =
         filter.is_searched_by_state && server.release.has(compat::SEARCH_MISREADS_STATES);
-    let is_preferred = |it: ApiVersion| !misreads_states || !it.has(compat::SEARCH_BY_NAMES);
+    let is_preferred =
+        |version: ApiVersion| !misreads_states || !version.has(compat::SEARCH_BY_NAMES);
     let (version, request) = server.route_preferring(is_preferred, Method::GET, JOBS)?;
     let repeats_keys = repeats_keys(server, version);
     // A job that ends in the last second counts for its state, even if it was not eligible before.
@@ -163,7 +164,8 @@ pub(crate) fn by_ids(
 ) -> Result<Call<Vec<JobRecord>>> {
     let is_refused = server.release.has(compat::QUERY_REFUSES_FEDERATED_IDS)
         && ids.iter().any(|id| id.is_federated());
-    let is_preferred = |it: ApiVersion| !is_refused || !it.has(compat::REPEATED_QUERY_KEYS);
+    let is_preferred =
+        |version: ApiVersion| !is_refused || !version.has(compat::REPEATED_QUERY_KEYS);
     let (version, request) = server.route_preferring(is_preferred, Method::GET, JOBS)?;
     let request = match ids {
         [id] if takes_one_id(server, version) => {
@@ -218,7 +220,7 @@ pub(crate) fn typed_output_names(
 pub(crate) fn id_batches<'a>(server: &Server, ids: &'a [JobId]) -> std::slice::Chunks<'a, JobId> {
     if server
         .newest("slurmdb")
-        .is_some_and(|it| takes_one_id(server, it))
+        .is_some_and(|version| takes_one_id(server, version))
     {
         return ids.chunks(1);
     }
@@ -250,7 +252,7 @@ impl Search {
         if takes_names && server.release.has(compat::SEARCH_MISREADS_STATES) {
             let states = NEVER_ELIGIBLE_STATES.map(RunState::from).into_iter();
             let additions = states
-                .filter(|it| filter.states.contains(it))
+                .filter(|state| filter.states.contains(state))
                 .map(|state| Self {
                     is_for_never_eligible: true,
                     ..search(vec![state], true)
@@ -272,8 +274,11 @@ impl Search {
             && server.release.has(compat::SEARCH_MISREADS_STATES)
         {
             // An older version reads states, but would send every user's jobs.
-            let older =
-                server.route_where(|it| !it.has(compat::SEARCH_BY_NAMES), Method::GET, JOBS);
+            let older = server.route_where(
+                |version| !version.has(compat::SEARCH_BY_NAMES),
+                Method::GET,
+                JOBS,
+            );
             older.ok().filter(|_| self.filter.users.is_empty())?;
         }
         let ended = NUMBERED_STATES.into_iter().filter(JobState::has_ended);

@@ -191,7 +191,7 @@ impl RecordRow {
         };
 
         let hosts = record.nodes.as_ref().filter(|_| !self.output.0.is_empty());
-        let host = hosts.and_then(|it| it.parse::<Hostlist>().ok()?.iter().next());
+        let host = hosts.and_then(|hosts| hosts.parse::<Hostlist>().ok()?.iter().next());
         let names = OutputNames {
             id,
             raw_id,
@@ -272,7 +272,11 @@ fn tasks_in(mask: &str, max_running: Number) -> Option<ArrayTasks> {
     let Some(digits) = mask.strip_prefix("0x") else {
         return mask.parse().ok();
     };
-    let digits: Option<Vec<u32>> = digits.chars().rev().map(|it| it.to_digit(16)).collect();
+    let digits: Option<Vec<u32>> = digits
+        .chars()
+        .rev()
+        .map(|digit| digit.to_digit(16))
+        .collect();
     let indices = (0..).zip(digits?).flat_map(|(place, bits)| {
         let set = (0..4).filter(move |bit| bits & (1 << bit) != 0);
         set.map(move |bit| place * 4 + bit)
@@ -299,7 +303,8 @@ mod tests {
 
     #[test]
     fn a_task_mask_becomes_ranges() {
-        let read = |mask, limit| tasks_in(mask, Number::Integer(limit)).map(|it| it.to_string());
+        let read =
+            |mask, limit| tasks_in(mask, Number::Integer(limit)).map(|tasks| tasks.to_string());
         assert_eq!(read("0x3FC", 1).as_deref(), Some("2-9%1"));
         assert_eq!(read("0x0185", 0).as_deref(), Some("0,2,7-8"));
         for nothing in ["", "0x", "0x00", "0xZ"] {

@@ -69,7 +69,7 @@ fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
     // works out by itself.
     let has_factors = rows.iter().any(|row| row.factor.f64() > Some(0.0));
     let has_levels =
-        (rows.iter()).any(|row| level(row.level).is_some_and(|it| it != Limit::At(0.0)));
+        (rows.iter()).any(|row| level(row.level).is_some_and(|level| level != Limit::At(0.0)));
     let mut depths = HashMap::new();
     let convert = |row: ShareRow| {
         let depth = depths.get(&row.parent.0).map_or(0, |above| above + 1);
@@ -111,7 +111,7 @@ fn into_model(rows: Vec<ShareRow>) -> Vec<Share> {
 
 fn amounts(list: Option<Vec<Amount>>) -> impl Iterator<Item = (String, u64)> {
     let list = list.into_iter().flatten();
-    list.filter_map(|it| Some((it.resource.non_empty()?, it.value.u64()?)))
+    list.filter_map(|amount| Some((amount.resource.non_empty()?, amount.value.u64()?)))
 }
 
 /// Rounds down, as sshare does.

@@ -275,8 +275,11 @@ fn signal_body(ids: &[JobId], signal: Signal, recipients: Recipients) -> Value {
 
 /// Like [`with_failures_by_job`], but a job that is already over is no failure.
 fn unless_already_done(request: Request) -> Call<()> {
-    with_failures_by_job(request)
-        .accept_errors_if(|(), errors| errors.iter().all(|it| it.number == Some(ALREADY_DONE)))
+    with_failures_by_job(request).accept_errors_if(|(), errors| {
+        errors
+            .iter()
+            .all(|error| error.number == Some(ALREADY_DONE))
+    })
 }
 
 pub(super) fn cannot_reach_alone(id: JobId) -> Error {

@@ -266,7 +266,10 @@ impl JobRow {
             ),
             raw_id,
             sluid: self.sluid.non_empty(),
-            array_tasks: self.array_tasks.non_empty().and_then(|it| it.parse().ok()),
+            array_tasks: self
+                .array_tasks
+                .non_empty()
+                .and_then(|tasks| tasks.parse().ok()),
             name: self.name.0,
             state,
             state_flags: flags,
@@ -284,7 +287,7 @@ impl JobRow {
             association_id: self.association_id.u32().filter(|&id| id != 0),
             partition: self.partition.0,
             qos: self.qos.non_empty(),
-            wckey: self.wckey.non_empty().filter(|it| it != "*"),
+            wckey: self.wckey.non_empty().filter(|wckey| wckey != "*"),
             mcs_label: self.mcs_label.non_empty(),
             reservation: self.reservation.non_empty(),
             priority: self.priority.u32(),

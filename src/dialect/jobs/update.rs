@@ -35,7 +35,8 @@ fn target(version: ApiVersion, asked: JobId, record: &Job) -> Result<JobId> {
     if !version.has(compat::UPDATE_BY_RECORD) {
         return Ok(if asked.is_task() { asked } else { record.id });
     }
-    let has_other_tasks = (record.array_tasks.iter()).any(|it| it.count() > 1 || it.is_truncated());
+    let has_other_tasks =
+        (record.array_tasks.iter()).any(|tasks| tasks.count() > 1 || tasks.is_truncated());
     if asked.is_task() && has_other_tasks {
         return Err(cannot_reach_alone(asked));
     }

@@ -264,7 +264,7 @@ mod tests {
         };
         let rows: Vec<Row> = names.split_whitespace().filter_map(row).collect();
         let observations = rename_tasks(&rows, asked)?;
-        let names: Vec<String> = observations.iter().map(|it| it.id.to_string()).collect();
+        let names: Vec<String> = observations.iter().map(|row| row.id.to_string()).collect();
         Some(names.join(" "))
     }
 

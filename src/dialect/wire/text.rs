@@ -36,8 +36,11 @@ impl Names {
 
     /// The names as values of an enum, less the `placeholders` that Slurm sends for "none".
     pub fn values<T: From<String>>(self, placeholders: &[&str]) -> Vec<T> {
-        let is_placeholder =
-            |name: &str| placeholders.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let is_placeholder = |name: &str| {
+            placeholders
+                .iter()
+                .any(|word| word.eq_ignore_ascii_case(name))
+        };
         self.0
             .into_iter()
             .filter(|name| !is_placeholder(name))

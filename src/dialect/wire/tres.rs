@@ -28,7 +28,7 @@ pub(crate) fn gres_in(text: &str) -> Gres {
 /// written `gres:gpu:2` before Slurm 23.11, and then `gres/gpu:2` or `gres/gpu=2`.
 pub(crate) fn gres_requested_in(text: &Text) -> Gres {
     let entries = text.0.split(',');
-    let entries = entries.filter_map(|it| it.strip_prefix("gres")?.strip_prefix([':', '/']));
+    let entries = entries.filter_map(|entry| entry.strip_prefix("gres")?.strip_prefix([':', '/']));
     gres_in(&Vec::from_iter(entries).join(","))
 }
 

@@ -113,7 +113,7 @@ impl HistoryFilter {
     /// Whether a record matches. `None` if that depends on its owner, whom the record does not name.
     pub(crate) fn matches(&self, record: &JobRecord) -> Option<bool> {
         let allows = |wanted: &[String], found: Option<&str>| {
-            wanted.is_empty() || wanted.iter().any(|it| is_same(it, found.unwrap_or("")))
+            wanted.is_empty() || wanted.iter().any(|name| is_same(name, found.unwrap_or("")))
         };
         let is_in_period = match &self.states[..] {
             [] => self.overlaps(record),
@@ -159,7 +159,8 @@ impl HistoryFilter {
                 (record.state == *state || record.suspended.as_secs() > 0) && self.overlaps(record)
             }
             _ => {
-                let is_inside = |end| end >= self.since && self.until.is_none_or(|it| end <= it);
+                let is_inside =
+                    |end| end >= self.since && self.until.is_none_or(|until| end <= until);
                 record.state == *state && end.is_some_and(is_inside)
             }
         }

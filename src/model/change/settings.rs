@@ -184,10 +184,10 @@ trait SettingValue {
 }
 
 macro_rules! setting_values {
-    ($($type:ty: |$it:ident| $value:expr,)*) => {$(
+    ($($type:ty: |$argument:ident| $value:expr,)*) => {$(
         impl SettingValue for $type {
             fn put_in(&self, field: Field, edits: &mut Edits) {
-                let $it = self;
+                let $argument = self;
                 edits.put(field, Some($value));
             }
         }
@@ -195,15 +195,15 @@ macro_rules! setting_values {
 }
 
 setting_values! {
-    u32: |it| Value::Count((*it).into()),
-    f64: |it| Value::Factor(*it),
-    TimeSpan: |it| Value::Time(*it),
-    Fairshare: |it| Value::Shares(*it),
-    AdminLevel: |it| Value::Name(it.as_str().into()),
-    Vec<String>: |it| Value::Names(it.iter().map(Name::from).collect()),
-    Vec<PreemptMode>: |it| Value::Names(it.iter().map(|mode| mode.as_str().into()).collect()),
-    Vec<QosFlag>: |it| {
-        let chosen = it.iter().filter(|&flag| *flag != QosFlag::PartitionQos);
+    u32: |count| Value::Count((*count).into()),
+    f64: |factor| Value::Factor(*factor),
+    TimeSpan: |span| Value::Time(*span),
+    Fairshare: |shares| Value::Shares(*shares),
+    AdminLevel: |level| Value::Name(level.as_str().into()),
+    Vec<String>: |names| Value::Names(names.iter().map(Name::from).collect()),
+    Vec<PreemptMode>: |modes| Value::Names(modes.iter().map(|mode| mode.as_str().into()).collect()),
+    Vec<QosFlag>: |flags| {
+        let chosen = flags.iter().filter(|&flag| *flag != QosFlag::PartitionQos);
         Value::Names(chosen.map(|flag| flag.as_str().into()).collect())
     },
 }

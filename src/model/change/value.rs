@@ -127,7 +127,7 @@ impl fmt::Display for Value {
             Self::Shares(shares) => shares.fmt(f),
             Self::Text(text) => text.fmt(f),
             Self::Name(name) => name.fmt(f),
-            Self::Names(names) => Vec::from_iter(names.iter().map(|it| &**it))
+            Self::Names(names) => Vec::from_iter(names.iter().map(|name| &**name))
                 .join(",")
                 .fmt(f),
         }

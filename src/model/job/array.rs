@@ -227,7 +227,9 @@ fn between(first: Option<u32>, last: Option<u32>) -> Result<ArrayTasks, Error> {
 }
 
 fn parse(text: &str) -> Option<ArrayTasks> {
-    let bracketed = text.strip_prefix('[').and_then(|it| it.strip_suffix(']'));
+    let bracketed = text
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
     let text = bracketed.unwrap_or(text);
     let (list, max_running) = match text.split_once('%') {
         Some((list, limit)) => (list, Some(number(limit)?).filter(|&limit| limit > 0)),

@@ -253,7 +253,9 @@ impl JobFilter {
 
     /// The users that were given by name.
     pub(crate) fn user_names(&self) -> impl Iterator<Item = &String> {
-        self.users.iter().filter(|it| it.parse::<u32>().is_err())
+        self.users
+            .iter()
+            .filter(|user| user.parse::<u32>().is_err())
     }
 
     pub(crate) fn allows_every_state(&self) -> bool {

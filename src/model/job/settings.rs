@@ -139,10 +139,10 @@ impl JobSettings {
             }
         }
         self.time_limit.map_or(Ok(()), TimeChange::check)?;
-        if self.nice.is_some_and(|it| it.unsigned_abs() > MAX_NICE) {
+        if self.nice.is_some_and(|nice| nice.unsigned_abs() > MAX_NICE) {
             return refuse(format!("nice is from -{MAX_NICE} to {MAX_NICE}"));
         }
-        if self.begin.is_some_and(|it| it.unix() < EARLIEST_TIME) {
+        if self.begin.is_some_and(|time| time.unix() < EARLIEST_TIME) {
             return refuse("the begin time must be after January 1970".into());
         }
         if (self.node_count).is_some_and(|nodes| !(1..=i32::MAX as u32).contains(&nodes)) {

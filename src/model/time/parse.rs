@@ -173,7 +173,7 @@ fn time_of_day(text: &str) -> Option<NaiveTime> {
 /// When the clocks go back, a time that occurs twice is the first. When they go forward, a time that
 /// is skipped is read with the old offset.
 fn in_zone<Zone: TimeZone>(zone: &Zone, time: NaiveDateTime) -> Option<Timestamp> {
-    let shown = zone.from_local_datetime(&time).map(|it| it.to_utc());
+    let shown = zone.from_local_datetime(&time).map(|time| time.to_utc());
     let skipped = || {
         let before = zone.offset_from_utc_datetime(&time.checked_sub_days(Days::new(1))?);
         Some(time.checked_sub_offset(before.fix())?.and_utc())

@@ -134,7 +134,7 @@ impl Tracker {
         } else {
             Presence::Removed
         };
-        let listed = self.parts.values_mut().filter(|it| it.is_listed());
+        let listed = self.parts.values_mut().filter(|part| part.is_listed());
         listed.for_each(|part| part.presence = presence);
         self.update_parts(snapshot, None, now);
     }
@@ -176,7 +176,7 @@ impl Tracker {
 
     /// Whether the job is pending, and its reason takes a request of its own.
     pub fn lacks_reason(&self) -> bool {
-        let is_pending = |it: &Status| it.state == JobState::Pending;
+        let is_pending = |status: &Status| status.state == JobState::Pending;
         let is_untold = |part: &Part| part.is_queued() && part.observed.has_only_state();
         // A job of a federation can only be read from the list of all jobs.
         self.status.as_ref().is_some_and(is_pending)
@@ -317,7 +317,9 @@ impl Tracker {
     }
 
     pub fn is_on_sibling(&self) -> bool {
-        self.parts.values().any(|it| it.observed.sibling.is_some())
+        self.parts
+            .values()
+            .any(|part| part.observed.sibling.is_some())
     }
 
     pub fn is_over(&self) -> bool {
@@ -367,7 +369,7 @@ impl Tracker {
             self.identity.note_seen(now);
             self.first_seen = Some(FirstSeen {
                 at: now,
-                was_all_pending: parts.iter().all(|it| it.state == JobState::Pending),
+                was_all_pending: parts.iter().all(|part| part.state == JobState::Pending),
             });
         }
         for mut observed in parts {
@@ -376,12 +378,14 @@ impl Tracker {
                 self.known_active_at = later.or(Some(now - FIRST_REPLY_AGE));
             }
             let known = self.parts.get(&observed.id).map(|part| &part.observed);
-            if let Some(known) = known.filter(|it| it.state == observed.state)
+            if let Some(known) = known.filter(|known| known.state == observed.state)
                 && observed.has_only_state()
             {
                 observed.reason.clone_from(&known.reason);
             }
-            if let Some(known) = known.filter(|it| it.is_final() && it.state == observed.state) {
+            if let Some(known) =
+                known.filter(|known| known.is_final() && known.state == observed.state)
+            {
                 observed.exit = observed.exit.or(known.exit);
             }
             self.parts
@@ -564,7 +568,7 @@ impl Tracker {
         let is_open = self
             .parts
             .get(&whole)
-            .is_some_and(|it| !it.observed.is_final());
+            .is_some_and(|part| !part.observed.is_final());
         if is_open && parts.iter().any(|part| part.id.is_task()) {
             self.parts.remove(&whole);
         }

@@ -23,7 +23,7 @@ fn rows(text: &str) -> Vec<Observation> {
             None => (name, None),
         };
         let values: BTreeMap<_, _> = words.filter_map(|word| word.split_once('=')).collect();
-        let value = |key| values.get(key).map(|it| it.parse::<i64>().unwrap());
+        let value = |key| values.get(key).map(|value| value.parse::<i64>().unwrap());
         let time = |key| Timestamp::from_unix(START + value(key)?);
         let id: JobId = id.parse().unwrap();
         let own = (id == JobId::Plain(id.base())).then_some(id.base());
@@ -126,10 +126,13 @@ impl Scenario {
             (true, None, Some(Status { state, exit, .. })) => {
                 format!(
                     "finished {state} {}",
-                    exit.map_or("-".into(), |it| it.to_string())
+                    exit.map_or("-".into(), |exit| exit.to_string())
                 )
             }
-            (false, None, Some(it)) => format!("{} {}/{}", it.state, it.finished_parts, it.parts),
+            (false, None, Some(status)) => format!(
+                "{} {}/{}",
+                status.state, status.finished_parts, status.parts
+            ),
             (_, None, None) => "nothing".into(),
         };
         assert_eq!(reported, expected);

@@ -20,9 +20,16 @@ pub(super) fn obstacles(
     release: Release,
 ) -> Vec<String> {
     let unmet = (submission.requirements.iter())
-        .filter(|it| !it.versions.iter().any(|&row| version.has(row)))
-        .map(|it| format!("{} needs API {}", it.what, describe_versions(it.versions)));
-    let defects = (submission.components.iter()).flat_map(|it| defects(it, version, release));
+        .filter(|needed| !needed.versions.iter().any(|&row| version.has(row)))
+        .map(|needed| {
+            format!(
+                "{} needs API {}",
+                needed.what,
+                describe_versions(needed.versions)
+            )
+        });
+    let defects =
+        (submission.components.iter()).flat_map(|component| defects(component, version, release));
     unmet.chain(defects.map(str::to_owned)).collect()
 }
 
@@ -53,14 +60,14 @@ fn defects(component: &Component, version: ApiVersion, release: Release) -> Vec<
         component
             .custom
             .keys()
-            .any(|it| it.eq_ignore_ascii_case(key))
+            .any(|custom| custom.eq_ignore_ascii_case(key))
     };
     let has_field = |key| component.fields.contains_key(key) || is_custom(key);
-    let has_several_flags =
-        (component.fields.values()).any(|it| it.as_array().is_some_and(|flags| flags.len() > 1));
+    let has_several_flags = (component.fields.values())
+        .any(|value| value.as_array().is_some_and(|flags| flags.len() > 1));
     let group = (component.custom.get("group_id")).or(component.fields.get("group_id"));
     let has_group_name =
-        (group.and_then(Value::as_str)).is_some_and(|it| it.parse::<u32>().is_err());
+        (group.and_then(Value::as_str)).is_some_and(|group| group.parse::<u32>().is_err());
     let defects: &[_] = if version.has(compat::SBATCH_KEYS) {
         &[
             (
@@ -165,7 +172,9 @@ fn fields(
     }
     if (release.has(compat::GRES_FLAG_MISSPELT) || version.has(compat::GRES_FLAG_STAYS_MISSPELT))
         && let Some(Value::Array(flags)) = job.get_mut("flags")
-        && let Some(flag) = flags.iter_mut().find(|it| *it == "GRES_BINDING_DISABLED")
+        && let Some(flag) = flags
+            .iter_mut()
+            .find(|flag| *flag == "GRES_BINDING_DISABLED")
     {
         *flag = "GRED_BINDING_DISABLED".into();
     }

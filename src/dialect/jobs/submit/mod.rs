@@ -32,7 +32,7 @@ pub(crate) fn submit(server: &Server, submission: &Submission) -> Result<Call<Op
     let (newest, _) = server.route(Method::POST, ROUTE)?;
     let obstacles = |version| body::obstacles(submission, version, server.release);
     let (version, request) = server
-        .route_where(|it| obstacles(it).is_empty(), Method::POST, ROUTE)
+        .route_where(|version| obstacles(version).is_empty(), Method::POST, ROUTE)
         .map_err(|_| unsupported(server, obstacles))?;
 
     let mut warnings = submission.warnings.clone();
@@ -47,7 +47,7 @@ pub(crate) fn submit(server: &Server, submission: &Submission) -> Result<Call<Op
     let read = move |reply: Reply, envelope: &Envelope| {
         let id = reply.id.u32().filter(|&id| id != 0)?;
         let message = reply.message.unwrap_or_default();
-        let lines = message.lines().filter(|it| !it.trim().is_empty());
+        let lines = message.lines().filter(|line| !line.trim().is_empty());
         Some(Submitted {
             id: JobId::Plain(id),
             messages: lines.map(str::to_owned).collect(),
@@ -71,7 +71,7 @@ fn unread_fields(envelope: &Envelope) -> Vec<String> {
 /// or every obstacle if they share none.
 fn unsupported(server: &Server, obstacles: impl Fn(ApiVersion) -> Vec<String>) -> Error {
     let is_offered = |&version: &ApiVersion| {
-        let route = server.route_where(|it| it == version, Method::POST, ROUTE);
+        let route = server.route_where(|offered| offered == version, Method::POST, ROUTE);
         route.is_ok()
     };
     let by_version: Vec<_> = ApiVersion::all()
@@ -81,7 +81,7 @@ fn unsupported(server: &Server, obstacles: impl Fn(ApiVersion) -> Vec<String>) -
     let mut reasons = by_version.concat();
     reasons.sort();
     reasons.dedup();
-    let is_everywhere = |reason: &String| by_version.iter().all(|it| it.contains(reason));
+    let is_everywhere = |reason: &String| by_version.iter().all(|reasons| reasons.contains(reason));
     let release = server.release;
     let problem = if reasons.iter().any(is_everywhere) {
         reasons.retain(is_everywhere);
