@@ -82,6 +82,7 @@ pub mod model;
 mod poll;
 mod raw;
 mod server;
+mod sync;
 mod text;
 mod transport;
 #[cfg(feature = "__typed")]

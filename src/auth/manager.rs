@@ -5,7 +5,7 @@
 
 use std::{
     panic::AssertUnwindSafe,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
 
@@ -16,7 +16,7 @@ use futures_util::{
 use tokio::runtime;
 
 use super::{Token, TokenSource};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, sync::lock};
 
 /// Renewal starts with a third of a token's life left, but no earlier than this.
 const EARLIEST_RENEWAL: Duration = Duration::from_secs(300);
@@ -92,7 +92,7 @@ impl TokenManager {
     pub async fn token(self: &Arc<Self>) -> Result<Arc<Token>> {
         let fetching = {
             let now = SystemTime::now();
-            let mut state = self.state();
+            let mut state = lock(&self.state);
             if !state.pause.is_some_and(|pause| pause.is_active_at(now)) {
                 self.start_fetch(&mut state);
             }
@@ -119,7 +119,7 @@ impl TokenManager {
         }
         let fetching = {
             let now = SystemTime::now();
-            let mut state = self.state();
+            let mut state = lock(&self.state);
             let is_over =
                 |pause: Option<Pause>| !pause.is_some_and(|pause| pause.is_active_at(now));
             if self.source.is_cheap() || is_over(state.pause) || is_over(state.refusal_pause) {
@@ -138,7 +138,7 @@ impl TokenManager {
     }
 
     fn usable_token(&self) -> Result<Arc<Token>> {
-        let state = self.state();
+        let state = lock(&self.state);
         let token = state.current.as_ref().map(|cached| &cached.token);
         if let Some(token) = token.filter(|token| token.is_valid_at(SystemTime::now())) {
             return Ok(Arc::clone(token));
@@ -194,7 +194,7 @@ impl TokenManager {
         if let Err(error) = &outcome {
             tracing::warn!(%error, "cannot get a token");
         }
-        let mut state = self.state();
+        let mut state = lock(&self.state);
         state.fetch = None;
         let length = match outcome {
             Ok(token) => self.store(&mut state, token, now),
@@ -262,10 +262,6 @@ impl TokenManager {
             self.source
         );
         Error::new(ErrorKind::Authentication, message)
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

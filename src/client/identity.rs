@@ -11,7 +11,7 @@ use crate::{
     dialect,
     model::{Cluster, Diagnostics, Ping, Release, ServerInfo},
     server::Server,
-    transport::Daemon,
+    transport::{Daemon, Login},
 };
 
 /// How many of a token's claims are tried as its user's name.
@@ -109,11 +109,7 @@ impl Client {
     ///
     /// `Authentication` if the source gives no token, or an expired one.
     pub async fn token_info(&self) -> Result<TokenInfo> {
-        let login = self
-            .transport
-            .login()
-            .await
-            .map_err(|failure| failure.error)?;
+        let login = self.login().await?;
         Ok(match login.token {
             Some(token) => TokenInfo {
                 source: self.token_source().to_string(),
@@ -140,11 +136,7 @@ impl Client {
         if let Some(name) = self.transport.user() {
             return Ok(name.to_owned());
         }
-        let login = self
-            .transport
-            .login()
-            .await
-            .map_err(|failure| failure.error)?;
+        let login = self.login().await?;
         let name = match (login.user, login.token) {
             (None, Some(token)) => Box::pin(self.find_user(&token)).await?,
             (name, _) => name,
@@ -154,13 +146,14 @@ impl Client {
         })
     }
 
+    async fn login(&self) -> Result<Login> {
+        let login = self.transport.login().await;
+        login.map_err(|failure| failure.error)
+    }
+
     /// Every credential that this client knows of, so that it can be kept out of a job.
     pub(crate) async fn secrets(&self) -> Result<Secrets> {
-        let login = self
-            .transport
-            .login()
-            .await
-            .map_err(|failure| failure.error)?;
+        let login = self.login().await?;
         Ok(self.secret_sources().read(login.token.as_deref()).await)
     }
 
@@ -280,19 +273,14 @@ impl Client {
             return Ok(only.name.clone());
         }
         // A controller is registered only while it runs, so ours is a candidate only if it answers.
-        let registered: Vec<_> = clusters
-            .iter()
-            .filter(|cluster| cluster.controller_port.is_some())
-            .collect();
+        let is_registered = |cluster: &&Cluster| cluster.controller_port.is_some();
+        let registered = Vec::from_iter(clusters.iter().filter(is_registered));
         if let [only] = registered[..]
             && self.ping().await?.iter().any(|ping| ping.responding)
         {
             return Ok(only.name.clone());
         }
-        let names: Vec<&str> = clusters
-            .iter()
-            .map(|cluster| cluster.name.as_str())
-            .collect();
+        let names = Vec::from_iter(clusters.iter().map(|cluster| &*cluster.name));
         Err(Error::invalid_input(format!(
             "this release does not say which of the database's clusters ({}) it serves; name it \
              with SLURM_CLUSTER, --cluster or the `cluster` setting",

@@ -1,9 +1,8 @@
-use std::{
-    sync::{Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{sync::Mutex, time::Duration};
 
 use tokio::time::Instant;
+
+use crate::sync::lock;
 
 /// A value that is fetched once however many callers want it. Those who waited share a failure
 /// too, rather than each trying a dead server in turn.
@@ -22,7 +21,7 @@ impl<T: Clone> Memo<T> {
     ) -> T {
         let asked = Instant::now();
         let current = || {
-            let latest = self.latest();
+            let latest = lock(&self.latest);
             let (at, value) = latest.as_ref()?;
             (*at > asked || is_current(value, at.elapsed())).then(|| value.clone())
         };
@@ -34,16 +33,12 @@ impl<T: Clone> Memo<T> {
             return value;
         }
         let value = fetch.await;
-        *self.latest() = Some((Instant::now(), value.clone()));
+        *lock(&self.latest) = Some((Instant::now(), value.clone()));
         value
     }
 
     pub fn peek(&self) -> Option<T> {
-        self.latest().as_ref().map(|(_, value)| value.clone())
-    }
-
-    fn latest(&self) -> MutexGuard<'_, Option<(Instant, T)>> {
-        self.latest.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.latest).as_ref().map(|(_, value)| value.clone())
     }
 }
 

@@ -24,7 +24,7 @@ use std::{
     any::{Any, TypeId},
     collections::HashMap,
     fmt,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 pub use builder::ClientBuilder;
@@ -36,6 +36,7 @@ use crate::{
     Result,
     model::Release,
     server::{FileCache, Server},
+    sync::lock,
     text::Redacted,
     transport::Transport,
 };
@@ -113,8 +114,7 @@ impl Client {
 
     /// The one `T` that all clones of this client share, such as the watcher's polls.
     pub(crate) fn task_state<T: Default + Send + Sync + 'static>(&self) -> Arc<T> {
-        let states = self.shared.task_states.lock();
-        let mut states = states.unwrap_or_else(PoisonError::into_inner);
+        let mut states = lock(&self.shared.task_states);
         let state = states
             .entry(TypeId::of::<T>())
             .or_insert_with(|| Arc::new(T::default()));

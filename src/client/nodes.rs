@@ -7,10 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use crate::{
     Client, Error, ErrorKind, Result, compat,
     dialect::{names::is_safe_in_url, node_states, nodes},
-    model::{
-        Hostlist, NewNodeState, Node, NodeFlag, NodeSettings, NodeState, Outcomes, Partition,
-        PartitionSummary,
-    },
+    model::{Hostlist, NewNodeState, Node, NodeSettings, Outcomes, Partition, PartitionSummary},
     transport::errno,
 };
 
@@ -316,7 +313,8 @@ impl Client {
         if name.eq_ignore_ascii_case("ALL") {
             match slurm.nodes().await {
                 Ok(nodes) => {
-                    let still_out = Vec::from_iter(nodes.into_iter().filter(is_out_of_service));
+                    let still_out =
+                        Vec::from_iter(nodes.into_iter().filter(Node::is_down_or_drain));
                     outcomes.succeeded.push(name);
                     let error = error.context(TOO_FEW_RESOURCES);
                     (outcomes.failed)
@@ -342,10 +340,6 @@ impl Client {
         };
         outcomes.failed.push((name, error));
     }
-}
-
-fn is_out_of_service(node: &Node) -> bool {
-    node.state == NodeState::Down || node.state_flags.contains(&NodeFlag::Drain)
 }
 
 fn in_state(state: NewNodeState) -> NodeSettings {

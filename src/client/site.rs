@@ -7,7 +7,7 @@ use crate::{
     Error, ErrorKind, Result, compat,
     dialect::{self, associations::Omit},
     model::{
-        Account, AdminLevel, Association, AssociationFilter, Cluster, ClusterScope,
+        Account, AdminLevel, ApiVersion, Association, AssociationFilter, Cluster, ClusterScope,
         ControllerSettings, License, Partition, Qos, TrackedResource, User, Wckey,
     },
 };
@@ -92,12 +92,7 @@ impl Client {
         {
             self.require_cluster(name).await?;
         }
-        if !rows.is_empty()
-            && self
-                .server()
-                .await?
-                .database_has(compat::ASSOCIATION_QOS_IDS)
-        {
+        if !rows.is_empty() && self.database_has(compat::ASSOCIATION_QOS_IDS).await? {
             dialect::associations::name_qos(&mut rows, &self.qos().await?);
         }
         Ok(rows)
@@ -163,11 +158,7 @@ impl Client {
     #[doc(alias = "sacctmgr")]
     pub async fn users(&self) -> Result<Vec<User>> {
         let mut users = self.call(dialect::accounts::users).await?;
-        if self
-            .server()
-            .await?
-            .database_has(compat::LISTS_DELETED_USERS)
-        {
+        if self.database_has(compat::LISTS_DELETED_USERS).await? {
             // Deleting a user deletes their associations, which do say so.
             let rows = self
                 .associations_matching(AssociationFilter::default().all_clusters())
@@ -216,12 +207,7 @@ impl Client {
         let mut clusters = self.call(dialect::clusters::list).await?;
         let is_registered = |cluster: &Cluster| cluster.controller_port.is_some();
         let may_be_deleted = clusters.len() > 1 && !clusters.iter().all(is_registered);
-        if may_be_deleted
-            && self
-                .server()
-                .await?
-                .database_has(compat::LISTS_DELETED_CLUSTERS)
-        {
+        if may_be_deleted && self.database_has(compat::LISTS_DELETED_CLUSTERS).await? {
             // Only a deleted cluster has no root association.
             let roots = AssociationFilter::default().all_clusters().account("root");
             let roots = self
@@ -304,14 +290,14 @@ impl Client {
         self.call(dialect::settings::all).await
     }
 
+    async fn database_has(&self, row: compat::Row<ApiVersion>) -> Result<bool> {
+        Ok(self.server().await?.database_has(row))
+    }
+
     /// A misspelt cluster has no associations either, and must not be taken for an empty one.
     pub(super) async fn require_cluster(&self, name: &str) -> Result<()> {
-        let known: Vec<String> = self
-            .clusters()
-            .await?
-            .into_iter()
-            .map(|cluster| cluster.name)
-            .collect();
+        let clusters = self.clusters().await?.into_iter();
+        let known = Vec::from_iter(clusters.map(|cluster| cluster.name));
         if known.iter().any(|known| known.eq_ignore_ascii_case(name)) {
             return Ok(());
         }

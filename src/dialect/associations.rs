@@ -14,12 +14,31 @@ use crate::{
 /// `SLURMDB_FS_USE_PARENT`.
 pub(crate) const PARENT_FAIRSHARE: u32 = 0x7fff_ffff;
 
+pub(super) const ROUTE: &str = "slurmdb/associations";
+
 /// Two filters of this length fit in a URL, even with their commas encoded.
 const LONGEST_FILTER: usize = 900;
 
+/// A switch of the query, with its first name and [its later one](compat::ASSOCIATION_SWITCHES_RENAMED).
+#[derive(Clone, Copy)]
+pub(crate) struct Switch(&'static str, &'static str);
+
+impl Switch {
+    pub const ONLY_DEFAULTS: Self = Self("only_defaults", "Filter to only defaults");
+    pub const ONLY_OWN_LIMITS: Self = Self("without_parent_limits", "Exclude limits from parents");
+    pub const WITH_DELETED: Self = Self("with_deleted", "Include deleted associations");
+    pub const WITH_SUB_ACCOUNTS: Self = Self("with_sub_accts", "Include sub acct information");
+    pub const WITH_USAGE: Self = Self("with_usage", "Include usage");
+
+    pub fn name(self, version: ApiVersion) -> &'static str {
+        let is_renamed = version.has(compat::ASSOCIATION_SWITCHES_RENAMED);
+        if is_renamed { self.1 } else { self.0 }
+    }
+}
+
 /// The live rows that match a filter, whose cluster must have been settled.
 pub(crate) fn list(server: &Server, filter: &AssociationFilter) -> Result<Call<Vec<Association>>> {
-    let (version, request) = server.route(Method::GET, "slurmdb/associations")?;
+    let (version, request) = server.route(Method::GET, ROUTE)?;
     Ok(filtered(version, request.large_listing(), filter))
 }
 
@@ -38,16 +57,9 @@ pub(crate) fn list_without(
     omit: Omit,
     filter: &AssociationFilter,
 ) -> Result<Call<Vec<Association>>> {
-    let (version, mut request) = server.route_with(
-        compat::ASSOCIATION_SWITCHES,
-        Method::GET,
-        "slurmdb/associations",
-    )?;
-    request = request.large_listing();
-    if omit.inherited && version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
-        request = request.switch("Exclude limits from parents");
-    } else if omit.inherited {
-        request = request.switch("without_parent_limits");
+    let (version, mut request) = route_with_switches(server)?;
+    if omit.inherited {
+        request = request.switch(Switch::ONLY_OWN_LIMITS.name(version));
     }
     if omit.users {
         request = without_users(request);
@@ -60,27 +72,17 @@ pub(crate) fn list_below(
     server: &Server,
     filter: &AssociationFilter,
 ) -> Result<Call<Vec<Association>>> {
-    let (version, request) = server.route_with(
-        compat::ASSOCIATION_SWITCHES,
-        Method::GET,
-        "slurmdb/associations",
-    )?;
-    let request = with_sub_accounts(version, narrowed(version, request.large_listing(), filter));
-    Ok(read(
-        request,
-        AssociationFilter {
-            accounts: Vec::new(),
-            ..filter.clone()
-        },
-    ))
+    let (version, request) = route_with_switches(server)?;
+    let request =
+        narrowed(version, request, filter).switch(Switch::WITH_SUB_ACCOUNTS.name(version));
+    let mut of_any_account = filter.clone();
+    of_any_account.accounts.clear();
+    Ok(read(request, of_any_account))
 }
 
-pub(super) fn with_sub_accounts(version: ApiVersion, request: Request) -> Request {
-    if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
-        request.switch("Include sub acct information")
-    } else {
-        request.switch("with_sub_accts")
-    }
+pub(super) fn route_with_switches(server: &Server) -> Result<(ApiVersion, Request)> {
+    let (version, request) = server.route_with(compat::ASSOCIATION_SWITCHES, Method::GET, ROUTE)?;
+    Ok((version, request.large_listing()))
 }
 
 /// An account's row has the user "", which slurmrestd keeps only as an item of a list. Where the
@@ -120,12 +122,7 @@ pub(super) fn narrowed(
         }
     }
     if filter.only_defaults && version.has(compat::ASSOCIATION_SWITCHES) {
-        let key = if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
-            "Filter to only defaults"
-        } else {
-            "only_defaults"
-        };
-        request = request.switch(key);
+        request = request.switch(Switch::ONLY_DEFAULTS.name(version));
     }
     request
 }
@@ -193,7 +190,7 @@ impl Row {
         }
         Some(Association {
             ancestors: ancestors(&self.lineage.0, &self.account.0, &self.user.0),
-            id: self.id.u32().filter(|&id| id != 0),
+            id: self.id.positive(),
             cluster: self.cluster.0,
             account: self.account.0,
             is_default: self.is_default.is_true() && !self.user.0.is_empty(),

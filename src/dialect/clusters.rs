@@ -1,10 +1,8 @@
 //! Clusters and their controllers.
 
-use std::time::Duration;
-
 use reqwest::Method;
 
-use super::wire::{Names, Number, Text, TresList, record};
+use super::wire::{Names, Number, Text, TresList, record, tres_name};
 use crate::{
     Result, compat,
     model::{ApiVersion, Cluster, Ping, TrackedResource},
@@ -21,11 +19,7 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<Cluster>>> {
 pub(crate) fn tracked_resources(server: &Server) -> Result<Call<Vec<TrackedResource>>> {
     let (_, request) = server.route(Method::GET, "slurmdb/tres")?;
     Ok(Call::list(request, "TRES", |row: ResourceRow| {
-        let name = match row.name.non_empty() {
-            Some(name) => format!("{}/{name}", row.kind.0),
-            None => row.kind.0,
-        };
-        let id = row.id.u32()?;
+        let (name, id) = (tres_name(row.kind, row.name), row.id.u32()?);
         Some(TrackedResource { name, id })
     }))
 }
@@ -75,7 +69,7 @@ record! {
         mode: Text = "mode",
         responding: Number = "responding",
         primary: Number = "primary",
-        microseconds: Number = "latency",
+        latency: Number = "latency",
     }
 }
 
@@ -99,10 +93,7 @@ impl PingRow {
             host: self.host.0,
             primary: self.primary.is_true() || self.mode.0 == "primary",
             responding: self.responding.is_true() || self.state.0 == "UP",
-            latency: self
-                .microseconds
-                .u64()
-                .map(|micros| Duration::from_micros(micros).into()),
+            latency: self.latency.microseconds(),
         }
     }
 }

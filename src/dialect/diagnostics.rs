@@ -1,4 +1,4 @@
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use reqwest::Method;
 use serde::Deserialize;
@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::wire::{Number, Text, record};
 use crate::{
     Result, compat,
-    model::{ApiVersion, BackfillDetails, Diagnostics, RpcCount, SchedulerCycles, TimeSpan},
+    model::{ApiVersion, BackfillDetails, Diagnostics, RpcCount, SchedulerCycles},
     server::Server,
     transport::{Call, Envelope, Request},
 };
@@ -101,41 +101,41 @@ impl Statistics {
         Diagnostics {
             time: self.time.timestamp(),
             since: self.since.timestamp(),
-            server_threads: count(self.server_threads),
+            server_threads: self.server_threads.count(),
             backfill_details: self.backfill_details(version),
-            agents: count(self.agents),
-            agent_threads: count(self.agent_threads),
-            clock_latency: micros(self.clock_latency).unwrap_or_default(),
-            agent_queue: count(self.agent_queue),
-            database_queue: count(self.database_queue),
-            jobs_submitted: count(self.jobs_submitted),
-            jobs_started: count(self.jobs_started),
-            jobs_backfilled: count(self.jobs_backfilled),
-            jobs_completed: count(self.jobs_completed),
-            jobs_cancelled: count(self.jobs_cancelled),
-            jobs_failed: count(self.jobs_failed),
-            jobs_pending: count(self.jobs_pending),
-            jobs_running: count(self.jobs_running),
+            agents: self.agents.count(),
+            agent_threads: self.agent_threads.count(),
+            clock_latency: self.clock_latency.microseconds().unwrap_or_default(),
+            agent_queue: self.agent_queue.count(),
+            database_queue: self.database_queue.count(),
+            jobs_submitted: self.jobs_submitted.count(),
+            jobs_started: self.jobs_started.count(),
+            jobs_backfilled: self.jobs_backfilled.count(),
+            jobs_completed: self.jobs_completed.count(),
+            jobs_cancelled: self.jobs_cancelled.count(),
+            jobs_failed: self.jobs_failed.count(),
+            jobs_pending: self.jobs_pending.count(),
+            jobs_running: self.jobs_running.count(),
             jobs_counted: self.jobs_counted.timestamp(),
             scheduler: SchedulerCycles {
-                count: count(self.cycles),
-                last: micros(self.last).unwrap_or_default(),
-                mean: micros(self.mean).unwrap_or_default(),
-                max: micros(self.max),
-                mean_depth: count(self.mean_depth),
-                queue_length: count(self.queue_length),
-                total: micros(self.total),
+                count: self.cycles.count(),
+                last: self.last.microseconds().unwrap_or_default(),
+                mean: self.mean.microseconds().unwrap_or_default(),
+                max: self.max.microseconds(),
+                mean_depth: self.mean_depth.count(),
+                queue_length: self.queue_length.count(),
+                total: self.total.microseconds(),
                 total_depth: self.total_depth.u64(),
                 exits: self.exits.map(exit_counts),
             },
             backfill: SchedulerCycles {
-                count: count(self.backfill_cycles),
-                last: micros(self.backfill_last).unwrap_or_default(),
-                mean: micros(self.backfill_mean).unwrap_or_default(),
-                max: micros(self.backfill_max),
-                mean_depth: count(self.backfill_mean_depth),
-                queue_length: count(self.backfill_queue_length),
-                total: micros(self.backfill_total),
+                count: self.backfill_cycles.count(),
+                last: self.backfill_last.microseconds().unwrap_or_default(),
+                mean: self.backfill_mean.microseconds().unwrap_or_default(),
+                max: self.backfill_max.microseconds(),
+                mean_depth: self.backfill_mean_depth.count(),
+                queue_length: self.backfill_queue_length.count(),
+                total: self.backfill_total.microseconds(),
                 total_depth: self.backfill_total_depth.u64(),
                 exits: self.backfill_exits.map(exit_counts),
             },
@@ -147,7 +147,7 @@ impl Statistics {
     fn backfill_details(&self, version: ApiVersion) -> BackfillDetails {
         let total_table_size = self.total_table_size.u64();
         let mean_table_size = if version.has(compat::MEAN_TABLE_SIZE_WRONG) {
-            let runs = count(self.backfill_cycles).into();
+            let runs = self.backfill_cycles.count().into();
             total_table_size.map(|total| total.checked_div(runs).unwrap_or(0))
         } else {
             self.mean_table_size.u64()
@@ -155,13 +155,13 @@ impl Statistics {
         BackfillDetails {
             is_active: self.is_backfilling.is_true(),
             last_run: self.last_backfill.timestamp(),
-            jobs_since_start: count(self.backfilled_since_start),
-            components_started: count(self.backfilled_components),
+            jobs_since_start: self.backfilled_since_start.count(),
+            components_started: self.backfilled_components.count(),
             last_depth: self.last_depth.u64(),
             last_tried: self.last_tried.u64(),
-            mean_tried: count(self.mean_tried),
+            mean_tried: self.mean_tried.count(),
             total_tried: self.total_tried.u64(),
-            mean_queue_length: count(self.mean_queue_length),
+            mean_queue_length: self.mean_queue_length.count(),
             total_queue_length: self.total_queue_length.u64(),
             last_table_size: self.last_table_size.u64(),
             mean_table_size,
@@ -176,22 +176,12 @@ impl Rpcs {
             name: self.name.0,
             id: self.id.u32(),
             count: self.count.u64().unwrap_or(0),
-            total_time: micros(self.total_time).unwrap_or_default(),
+            total_time: self.total_time.microseconds().unwrap_or_default(),
         }
     }
-}
-
-fn count(number: Number) -> u32 {
-    number.u32().unwrap_or(0)
 }
 
 fn exit_counts(exits: Exits) -> BTreeMap<String, u64> {
     let counted = |(reason, count): (String, Number)| Some((reason, count.u64()?));
     exits.into_iter().filter_map(counted).collect()
-}
-
-fn micros(number: Number) -> Option<TimeSpan> {
-    number
-        .u64()
-        .map(|micros| Duration::from_micros(micros).into())
 }

@@ -25,14 +25,13 @@ record! {
 
 impl Row {
     fn into_model(self) -> Option<License> {
-        let count = |number: Number| number.u32().unwrap_or(0);
         let is_remote = self.is_remote.is_true();
         Some(License {
             name: self.name.non_empty()?,
-            total: count(self.total),
-            used: count(self.used),
-            free: count(self.free),
-            reserved: count(self.reserved),
+            total: self.total.count(),
+            used: self.used.count(),
+            free: self.free.count(),
+            reserved: self.reserved.count(),
             is_remote,
             nodes: self.nodes.non_empty(),
             last_consumed: self.last_consumed.u32().filter(|_| is_remote),

@@ -1,6 +1,9 @@
 use reqwest::Method;
 
-use super::wire::{Names, Number, Text, gres_in, record, tres_in};
+use super::{
+    polling::if_changed_since,
+    wire::{Names, Number, Text, gres_in, record, tres_in},
+};
 use crate::{
     Error, Result, compat,
     model::{Gres, Memory, NewNodeState, Node, NodeState},
@@ -20,11 +23,9 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<Node>>> {
 ///
 /// It counts first, and then finds that nothing has changed since a time in the far future.
 pub(crate) fn recount(server: &Server) -> Result<Call<()>> {
-    const FAR_FUTURE: u32 = 4_000_000_000;
+    const FAR_FUTURE: i64 = 4_000_000_000;
     let (version, request) = server.route(Method::GET, "slurm/nodes")?;
-    let is_date = version.has(compat::UPDATE_TIME_IS_DATE);
-    let prefix = if is_date { "uts" } else { "" };
-    let request = request.query("update_time", format_args!("{prefix}{FAR_FUTURE}"));
+    let request = if_changed_since(version, request, FAR_FUTURE);
     Ok(Call::acknowledged(request.about(Subject::NodeList)).if_unchanged(|| ()))
 }
 
@@ -117,8 +118,7 @@ record! {
 impl Row {
     /// Nothing for the nameless entries that stand in for deleted nodes.
     fn into_model(self) -> Option<Node> {
-        let count = |number: Number| number.u32().unwrap_or(0);
-        let (cpus, allocated_cpus) = (count(self.cpus), count(self.allocated_cpus));
+        let (cpus, allocated_cpus) = (self.cpus.count(), self.allocated_cpus.count());
         let mut names = self
             .state
             .0
@@ -150,9 +150,9 @@ impl Row {
             cpus,
             effective_cpus,
             allocated_cpus,
-            sockets: count(self.sockets),
-            cores_per_socket: count(self.cores_per_socket),
-            threads_per_core: count(self.threads_per_core),
+            sockets: self.sockets.count(),
+            cores_per_socket: self.cores_per_socket.count(),
+            threads_per_core: self.threads_per_core.count(),
             load: self
                 .hundredths_of_load
                 .u32()
@@ -171,7 +171,7 @@ impl Row {
             tres_allocated: tres_in(&self.tres_allocated),
             features: self.features.0,
             active_features: self.active_features.0,
-            weight: count(self.weight),
+            weight: self.weight.count(),
             address: self.address.non_empty(),
             architecture: self.architecture.non_empty(),
             operating_system: self.operating_system.non_empty(),
@@ -182,11 +182,11 @@ impl Row {
             hostname: self.hostname.non_empty(),
             port: self.port.u16(),
             broadcast_address: self.broadcast_address.non_empty(),
-            boards: count(self.boards),
+            boards: self.boards.count(),
             temporary_disk: self.temporary_disk.memory().unwrap_or_default(),
-            specialized_cores: count(self.specialized_cores),
+            specialized_cores: self.specialized_cores.count(),
             specialized_cpus: self.specialized_cpus.non_empty(),
-            restricted_cores_per_gpu: count(self.restricted_cores_per_gpu),
+            restricted_cores_per_gpu: self.restricted_cores_per_gpu.count(),
             restricted_cores: self.restricted_cores.non_empty(),
             cpu_binding: cpu_binding(&self.cpu_binding),
             gres_drained: self.gres_drained.non_empty().filter(|gres| gres != "N/A"),
@@ -201,7 +201,7 @@ impl Row {
             slurmd_start_time: self.slurmd_start_time.timestamp(),
             last_busy_time: self.last_busy_time.timestamp(),
             resume_time: self.resume_time.timestamp(),
-            suspend_time: super::partitions::seconds(self.suspend_time),
+            suspend_time: self.suspend_time.seconds_limit(),
             current_watts: self.current_watts.u32(),
             average_watts: self.current_watts.u32().and(self.average_watts.u32()),
             instance_id: self.instance_id.non_empty(),

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Result, SlurmError, compat,
-    model::{ApiVersion, Limit, MemoryPer, Partition, PartitionFlag, TimeSpan},
+    model::{ApiVersion, Limit, MemoryPer, Partition, PartitionFlag},
     server::Server,
     transport::{Call, Request, Subject, errno},
 };
@@ -129,8 +129,8 @@ impl Row {
             state: self.state.non_empty().map(Into::into),
             flags: sends_flags(version).then(|| self.flags.values(&[])),
             nodes: self.nodes.0,
-            total_nodes: self.total_nodes.u32().unwrap_or(0),
-            total_cpus: self.total_cpus.u32().unwrap_or(0),
+            total_nodes: self.total_nodes.count(),
+            total_cpus: self.total_cpus.count(),
             tres: tres_in(&self.tres),
             allow_accounts: allow_list(self.allow_accounts),
             deny_accounts: self.deny_accounts.0,
@@ -142,7 +142,7 @@ impl Row {
             qos: self.qos.non_empty(),
             max_time: self.max_time.minutes().unwrap_or_default(),
             default_time: self.default_time.minutes(),
-            min_nodes: self.min_nodes.u32().unwrap_or(0),
+            min_nodes: self.min_nodes.count(),
             max_nodes: self.max_nodes.limit(),
             max_cpus_per_node: self.max_cpus_per_node.limit(),
             default_memory: memory(
@@ -156,8 +156,8 @@ impl Row {
                 self.raw_max_memory,
             ),
             grace_time: self.grace_time.seconds().unwrap_or_default(),
-            priority_tier: self.priority_tier.u32().unwrap_or(0),
-            priority_job_factor: self.priority_job_factor.u32().unwrap_or(0),
+            priority_tier: self.priority_tier.count(),
+            priority_job_factor: self.priority_job_factor.count(),
             billing_weights: self.billing_weights.non_empty(),
             max_cpus_per_socket: self.max_cpus_per_socket.limit(),
             node_sets: self.node_sets.non_empty(),
@@ -185,17 +185,12 @@ impl Row {
             select_type_parameters: (self.select_type.map(|names| names.values(&["NONE"])))
                 .filter(|names: &Vec<String>| names.iter().all(|name| name.starts_with("CR_"))),
             cpu_binding: super::nodes::cpu_binding(&self.cpu_binding),
-            suspend_time: seconds(self.suspend_time),
-            suspend_timeout: seconds(self.suspend_timeout),
-            resume_timeout: seconds(self.resume_timeout),
+            suspend_time: self.suspend_time.seconds_limit(),
+            suspend_timeout: self.suspend_timeout.seconds_limit(),
+            resume_timeout: self.resume_timeout.seconds_limit(),
             topology: self.topology.non_empty(),
         }
     }
-}
-
-/// A time in which unset and unlimited differ.
-pub(super) fn seconds(number: Number) -> Option<Limit<TimeSpan>> {
-    Some((number.setting()?).map(|seconds| TimeSpan::from_secs(seconds.into())))
 }
 
 fn oversubscribe(raw: u16) -> String {

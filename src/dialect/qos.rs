@@ -101,9 +101,9 @@ impl Row {
         let sends_every_limit = version.has(compat::EVERY_QOS_LIMIT);
         Some(Qos {
             name: self.name.0,
-            id: self.id.u32().unwrap_or(0),
+            id: self.id.count(),
             description: self.description.non_empty(),
-            priority: Some(self.priority.u32().unwrap_or(0)),
+            priority: Some(self.priority.count()),
             flags: self.flags.values(&["NOT_SET"]),
             preempt: self.preempt.sorted(),
             preempt_mode: self.preempt_mode.values(&["DISABLED"]),

@@ -1,9 +1,12 @@
+//! The controller's settings.
+
 use std::collections::BTreeMap;
 
 use reqwest::Method;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::wire::{Names, Text, record};
+use super::wire::{Names, Number, Text, record};
 use crate::{
     Result, compat,
     model::{ControllerSettings, Enforcement, TimeSpan},
@@ -11,22 +14,46 @@ use crate::{
     transport::Call,
 };
 
+/// The `--gres-flags` that `SelectTypeParameters` turns on for every job. `sbatch` adds them to a
+/// job, and slurmrestd does not.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct GresDefaults {
+    pub enforce_binding: bool,
+    pub one_task_per_sharing: bool,
+}
+
 pub(crate) fn get(server: &Server) -> Result<Call<ControllerSettings>> {
-    let (_, request) = server.route_with(compat::CONTROLLER_SETTINGS, Method::GET, "slurm/conf")?;
-    Ok(Call::object(request, |reply: Reply, _| {
-        reply.slurm_conf.into_model()
-    }))
+    read(server, |reply: Reply| reply.slurm_conf.into_model())
+}
+
+pub(crate) fn gres_defaults(server: &Server) -> Result<Call<GresDefaults>> {
+    read(server, |Reply { slurm_conf }| GresDefaults {
+        enforce_binding: slurm_conf.select.has("ENFORCE_BINDING_GRES"),
+        one_task_per_sharing: slurm_conf.select.has("ONE_TASK_PER_SHARING_GRES"),
+    })
+}
+
+/// How long the controller keeps a finished job. Zero means that no job is ever purged.
+pub(crate) fn min_job_age(server: &Server) -> Result<Call<Option<TimeSpan>>> {
+    read(server, |reply: Reply| {
+        reply.slurm_conf.min_job_age.seconds()
+    })
 }
 
 /// Every setting as text, by its name in the reply.
 pub(crate) fn all(server: &Server) -> Result<Call<BTreeMap<String, String>>> {
-    let (_, request) = server.route_with(compat::CONTROLLER_SETTINGS, Method::GET, "slurm/conf")?;
-    Ok(Call::object(request, |reply: WholeReply, _| {
+    read(server, |reply: WholeReply| {
         let settings = reply.slurm_conf.into_iter().chain(reply.slurm_conf_meta);
-        settings
-            .map(|(name, value)| (name, text_of(&value)))
-            .collect()
-    }))
+        BTreeMap::from_iter(settings.map(|(name, value)| (name, text_of(&value))))
+    })
+}
+
+fn read<W: DeserializeOwned + 'static, T: Send + 'static>(
+    server: &Server,
+    convert: fn(W) -> T,
+) -> Result<Call<T>> {
+    let (_, request) = server.route_with(compat::CONTROLLER_SETTINGS, Method::GET, "slurm/conf")?;
+    Ok(Call::object(request, move |reply, _| convert(reply)))
 }
 
 fn text_of(value: &Value) -> String {
@@ -77,6 +104,8 @@ record! {
         slurm_user: Text = "SlurmUser",
         half_life: Text = "PriorityDecayHalfLife",
         reset_period: Names = "PriorityUsageResetPeriod",
+        min_job_age: Number = "MinJobAge",
+        select: Names = "SelectTypeParameters",
     }
 }
 

@@ -177,6 +177,11 @@ impl Node {
     pub fn is_drained(&self) -> bool {
         self.state_flags.contains(&NodeFlag::Drain) && !self.is_busy()
     }
+
+    /// Whether it is down or takes no more jobs, and so would change if it were resumed.
+    pub(crate) fn is_down_or_drain(&self) -> bool {
+        self.state == NodeState::Down || self.state_flags.contains(&NodeFlag::Drain)
+    }
 }
 
 named_enum! {

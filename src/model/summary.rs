@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use super::{Gres, Node, NodeFlag, NodeState};
+use super::{Gres, Node};
 
 /// How busy the nodes of one partition are: a line of `sinfo --summarize`, with CPUs and GPUs.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,7 +55,7 @@ impl PartitionSummary {
     }
 
     fn add(&mut self, node: &Node) {
-        let is_out = node.state == NodeState::Down || node.state_flags.contains(&NodeFlag::Drain);
+        let is_out = node.is_down_or_drain();
         self.nodes.add(1, node.is_busy().into(), is_out);
         self.cpus
             .add(node.cpus.into(), node.allocated_cpus.into(), is_out);

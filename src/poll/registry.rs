@@ -1,9 +1,6 @@
 //! The pollers that are running for a client and its clones.
 
-use std::{
-    collections::HashMap,
-    sync::{Mutex, MutexGuard, PoisonError},
-};
+use std::{collections::HashMap, sync::Mutex};
 
 use tokio::{
     runtime::{self, Handle},
@@ -11,7 +8,7 @@ use tokio::{
 };
 
 use super::Poller;
-use crate::{Client, model::JobFilter};
+use crate::{Client, model::JobFilter, sync::lock};
 
 /// Where a poller receives new subscriptions.
 pub(super) type Inbox<P> = mpsc::UnboundedReceiver<<P as Poller>::Subscription>;
@@ -49,7 +46,7 @@ pub(super) fn send_or_register<P: Poller>(
     subscription: P::Subscription,
 ) -> Option<Inbox<P>> {
     let registry = client.task_state::<Registry<P>>();
-    let mut pollers = registry.pollers();
+    let mut pollers = lock(&registry.0);
     // A poller whose runtime was shut down could not unregister.
     pollers.retain(|_, poller| !poller.is_closed());
     let unsent = match pollers.get(key) {
@@ -70,7 +67,7 @@ pub(crate) fn send_if_running<P: Poller>(
 ) {
     let registry = client.task_state::<Registry<P>>();
     if let Ok(runtime) = Handle::try_current()
-        && let Some(poller) = registry.pollers().get(&Key::new(client, filter, &runtime))
+        && let Some(poller) = lock(&registry.0).get(&Key::new(client, filter, &runtime))
     {
         _ = poller.send(subscription);
     }
@@ -83,18 +80,12 @@ pub(super) fn unregister_if_none<P: Poller, T>(
     check: impl FnOnce() -> Option<T>,
 ) -> Option<T> {
     let registry = client.task_state::<Registry<P>>();
-    let mut pollers = registry.pollers();
+    let mut pollers = lock(&registry.0);
     let outcome = check();
     if outcome.is_none() {
         pollers.remove(key);
     }
     outcome
-}
-
-impl<P: Poller> Registry<P> {
-    fn pollers(&self) -> MutexGuard<'_, Pollers<P>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 impl<P: Poller> Default for Registry<P> {

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::draft::items;
 use crate::{
     Client, Result, compat,
+    dialect::associations::Switch,
     model::ApiVersion,
     server,
     transport::{Call, Request, Subject},
@@ -46,13 +47,10 @@ pub(super) async fn associations(
         if let Some(account) = account {
             request = request.narrowed_by("account", account);
         }
-        if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
-            request.query("Exclude limits from parents", true)
-        } else if version.has(compat::ASSOCIATION_SWITCHES) {
-            request.query("without_parent_limits", true)
-        } else {
-            request
+        if version.has(compat::ASSOCIATION_SWITCHES) {
+            request = request.query(Switch::ONLY_OWN_LIMITS.name(version), true);
         }
+        request
     })
     .await
 }

@@ -39,7 +39,7 @@ impl Differences {
                 None => _ = differences.unknown.insert(number),
                 Some(job) if !agrees(job, row) => _ = differences.changed.insert(number),
                 Some(job) if job.array_tasks.is_some() && job.state == JobState::Pending => {
-                    let indices = indices(row.tasks.as_ref()).chain(row.index);
+                    let indices = ArrayTasks::indices_in(row.tasks.as_ref()).chain(row.index);
                     pending_tasks.entry(number).or_default().extend(indices);
                 }
                 Some(_) => {}
@@ -59,7 +59,7 @@ impl Differences {
 
     fn compare_tasks(&mut self, shared: &Job, now: BTreeSet<u32>) {
         let stored = shared.array_tasks.as_ref();
-        let before: BTreeSet<u32> = indices(stored).collect();
+        let before: BTreeSet<u32> = ArrayTasks::indices_in(stored).collect();
         if now == before {
             return;
         }
@@ -84,16 +84,8 @@ fn agrees(job: &Job, row: &QueueRow) -> bool {
     if row.flags.contains(&JobFlag::Revoked) {
         return !job.siblings.is_empty() || job.state_flags.contains(&JobFlag::Revoked);
     }
-    let is_same_job = match job.id {
-        JobId::Task { index, .. } => row.index == Some(index),
-        _ => true,
-    };
+    let is_same_job = !job.id.is_task() || row.index == job.id.task_index();
     is_same_job && job.state == row.state && job.state_flags == row.flags
-}
-
-fn indices(tasks: Option<&ArrayTasks>) -> impl Iterator<Item = u32> {
-    let indices = tasks.into_iter().flat_map(ArrayTasks::iter);
-    indices.take(ArrayTasks::LARGEST_COUNT)
 }
 
 #[cfg(test)]

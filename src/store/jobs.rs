@@ -58,7 +58,7 @@ impl Cache for JobCache {
     fn items(&self) -> Arc<[Arc<Job>]> {
         let is_match = |job: &&Arc<Job>| self.filter.matches(job) == Some(true);
         let mut jobs = Vec::from_iter(self.records.values().filter(is_match).cloned());
-        jobs.sort_by_key(|job| (job.id.base(), job.array_tasks.is_some(), job.id));
+        jobs.sort_by_key(|job| job.sort_key());
         jobs.into()
     }
 

@@ -5,7 +5,7 @@ use std::{
     fmt,
     ops::Deref,
     path::Path,
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -20,7 +20,7 @@ use tokio::runtime;
 use super::{
     Address, Cause, Failure, Login, Request, Settings, headers, padding, reply::Reply, tls,
 };
-use crate::{Error, ErrorKind, Result, compat, model::Release, text};
+use crate::{Error, ErrorKind, Result, compat, model::Release, sync::lock, text};
 
 pub(super) const AGENT: &str = concat!("slurmrest/", env!("CARGO_PKG_VERSION"));
 /// About 124 open connections, idle or not, stop slurmrestd from answering anyone.
@@ -99,7 +99,7 @@ impl Connections {
 
     fn pool(&self) -> Result<reqwest::Client> {
         let runtime = runtime::Handle::current().id();
-        let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pools = lock(&self.pools);
         let pool = match pools.remove(&runtime) {
             Some((pool, _)) => pool,
             None => self.new_pool()?,

@@ -9,11 +9,12 @@ use std::time::Duration;
 use reqwest::Method;
 use tokio::time::Instant;
 
-use super::{Failure, Login, Request, Transport, lock};
+use super::{Failure, Login, Request, Transport};
 use crate::{
     Error, ErrorKind, Result,
     auth::{AuthScheme, Token},
     compat,
+    sync::lock,
     text::refuse_token,
 };
 

@@ -24,7 +24,7 @@ mod tls;
 mod untyped;
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, SystemTime},
 };
 
@@ -49,6 +49,7 @@ pub(crate) use untyped::{AnyValue, UntypedCall, downcast};
 use crate::{
     Error, ErrorKind, Result,
     auth::{SecretSources, Token, TokenManager, TokenSource},
+    sync::lock,
 };
 
 /// One user's handle on a server.
@@ -320,9 +321,4 @@ impl Transport {
         };
         Failure::new(Error::new(ErrorKind::Unavailable, message), cause)
     }
-}
-
-/// No value here is left half changed by a panic.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -10,7 +10,8 @@ use std::{
 
 use tokio::sync::broadcast;
 
-use super::{Failure, Login, Request, lock, reply::Reply};
+use super::{Failure, Login, Request, reply::Reply};
+use crate::sync::lock;
 
 /// The reads that others may still join.
 #[derive(Debug, Default)]

@@ -254,7 +254,7 @@ impl Dependencies {
             (Condition::SameTaskSucceeds(_), _, JobId::Task { index, .. }) => of_task(index),
             // The tasks that share this record each wait for another task.
             (Condition::SameTaskSucceeds(_), Some(tasks), _) => {
-                let mut causes = tasks.iter().take(ArrayTasks::LARGEST_COUNT).map(of_task);
+                let mut causes = ArrayTasks::indices_in(Some(tasks)).map(of_task);
                 let first = causes.next().filter(|_| !tasks.is_truncated())?;
                 first.filter(|_| causes.all(|cause| cause.is_some()))
             }

@@ -11,7 +11,10 @@ use std::{
 
 use crate::{
     Client, Result,
-    dialect::polling::{self, Observation},
+    dialect::{
+        polling::{self, Observation},
+        settings,
+    },
     model::{JobId, JobState, TimeSpan, Timestamp},
     poll::Skew,
 };
@@ -46,7 +49,7 @@ impl Evidence {
         let jobs = client.call(|server| polling::jobs_changed_since(server, None));
         let jobs = jobs.await?.unwrap_or_default();
         // Few releases report the setting, so it is optional.
-        let min_job_age = client.call_if_supported(polling::min_job_age).await;
+        let min_job_age = client.call_if_supported(settings::min_job_age).await;
         Ok(Self {
             jobs,
             min_job_age: min_job_age.ok().flatten().flatten(),
@@ -127,11 +130,8 @@ impl Evidence {
     /// Tasks start in order of index. Each takes the next job number, except the last, which keeps the
     /// array's own and is purged last. So a purged task leaves a gap in the indices or the numbers.
     fn has_no_room_for_more(&self, array: u32, tasks: &[&Observation]) -> bool {
-        let index = |task: &&Observation| match task.id {
-            JobId::Task { index, .. } => Some(index),
-            _ => None,
-        };
-        let Some(indices) = tasks.iter().map(index).collect::<Option<Vec<u32>>>() else {
+        let indices = tasks.iter().map(|task| task.id.task_index());
+        let Some(indices) = indices.collect::<Option<Vec<u32>>>() else {
             return false;
         };
         let listed = self.jobs.iter().chain(tasks.iter().copied());

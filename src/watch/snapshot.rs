@@ -86,12 +86,7 @@ impl Snapshot {
         if let Some(number) = row.number.filter(|&number| number != row.id.base()) {
             self.names.insert(number, row.id);
         }
-        let indices = row
-            .tasks
-            .iter()
-            .flat_map(ArrayTasks::iter)
-            .take(ArrayTasks::LARGEST_COUNT);
-        let tasks = indices.map(|index| task(row, index));
+        let tasks = ArrayTasks::indices_in(row.tasks.as_ref()).map(|index| task(row, index));
         self.entries.extend(tasks.map(|task| (task.id, task)));
         if row.tasks.as_ref().is_none_or(ArrayTasks::is_truncated) {
             self.entries.insert(row.id, row.clone());

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::{control::require_cancellable_alone, sort};
+use super::control::require_cancellable_alone;
 use crate::{
     Client, Error, ErrorKind, Result,
     dialect::jobs::control::{self, CancelReport},
@@ -65,7 +65,7 @@ impl Client {
         // This comes first, because the names that accounting adds are in lower case.
         jobs.retain(|job| !filter.excludes_owner_as_spelt(job));
         slurm.complete(&mut jobs).await;
-        sort(&mut jobs);
+        jobs.sort_unstable_by_key(Job::sort_key);
         let filter = Owners::of(&filter, jobs.iter())
             .decided_with(&slurm)
             .await?;

@@ -102,29 +102,22 @@ impl Client {
             return Ok(());
         }
         let server = self.server().await?;
-        if !jobs::sends_unclear_paths(server.release, jobs::listing_route(&server)?.0) {
+        let release = server.release;
+        if !jobs::sends_unclear_paths(release, jobs::listing_route(&server)?.0) {
             return Ok(());
         }
         // The oldest job is the likeliest to be recorded already.
         unclear.sort_by_key(|job| job.submit_time);
-        let mut outcome = Ok(());
+        let mut outcome = Ok(server.database_has(compat::RECORD_OUTPUT_PATHS));
         for _ in 0..MAX_PATH_REQUESTS {
-            if unclear.is_empty() || !server.database_has(compat::RECORD_OUTPUT_PATHS) {
-                break;
+            if matches!(outcome, Ok(true)) && !unclear.is_empty() {
+                outcome = self.settle_by_typed_names(&mut unclear, release).await;
             }
-            match self
-                .settle_by_typed_names(&mut unclear, server.release)
-                .await
-            {
-                Ok(true) => continue,
-                last => outcome = last.map(drop),
-            }
-            break;
         }
         for job in unclear {
-            jobs::settle_by_likeliest_names(job, server.release);
+            jobs::settle_by_likeliest_names(job, release);
         }
-        outcome
+        outcome.map(drop)
     }
 
     /// Takes out the jobs whose paths it could settle, and tells whether there were any.
@@ -179,7 +172,7 @@ impl Client {
                 continue;
             };
             // The two lists are from different moments, so the job's own reply wins where it can.
-            let last = indices_in(Some(start)).last();
+            let last = ArrayTasks::indices_in(Some(start)).last();
             let rest = whole.iter().copied().filter(|&index| {
                 Some(index) > last && !with_own_record.contains(&JobId::Task { array, index })
             });
@@ -210,10 +203,8 @@ impl Client {
             // Some releases send a row for each pending task, and some one row for all.
             for row in rows.iter().filter(|row| row.state == JobState::Pending) {
                 let indices = lists.entry(row.id.base()).or_default();
-                if let JobId::Task { index, .. } = row.id {
-                    indices.insert(index);
-                }
-                indices.extend(indices_in(row.tasks.as_ref()));
+                indices.extend(row.id.task_index());
+                indices.extend(ArrayTasks::indices_in(row.tasks.as_ref()));
             }
         }
         Ok(lists)
@@ -226,7 +217,7 @@ impl Client {
         for _ in 0..RECORDING_DELAY_SECONDS {
             for record in self.uncached().runs_of(&ids, Steps::Skip).await? {
                 if shared.iter().any(|job| is_present_run(&record, job)) {
-                    let indices = indices_in(record.array_tasks.as_ref());
+                    let indices = ArrayTasks::indices_in(record.array_tasks.as_ref());
                     lists.insert(record.raw_id, indices.collect());
                 }
             }
@@ -268,11 +259,6 @@ pub(super) fn is_complete(job: &Job) -> bool {
 
 fn is_cut(job: &Job) -> bool {
     (job.array_tasks.as_ref()).is_some_and(ArrayTasks::is_truncated)
-}
-
-fn indices_in(tasks: Option<&ArrayTasks>) -> impl Iterator<Item = u32> {
-    let indices = tasks.into_iter().flat_map(ArrayTasks::iter);
-    indices.take(ArrayTasks::LARGEST_COUNT)
 }
 
 fn copy_run(run: &JobRecord, job: &mut Job) {

@@ -42,8 +42,3 @@ fn those_covering(id: JobId, mut records: Vec<Job>) -> Result<Vec<Job>> {
 fn no_such_job(id: JobId) -> String {
     format!("the controller has no job {id}")
 }
-
-/// The tasks that have not started come after those that have.
-fn sort(jobs: &mut [Job]) {
-    jobs.sort_unstable_by_key(|job| (job.id.base(), job.array_tasks.is_some(), job.id));
-}

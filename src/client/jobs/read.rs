@@ -1,6 +1,6 @@
 //! Reading the controller's jobs.
 
-use super::{sort, those_covering};
+use super::those_covering;
 use crate::{
     Client, Result, dialect,
     finder::{self, owners::Owners},
@@ -30,7 +30,7 @@ impl Client {
     pub async fn jobs(&self) -> Result<Vec<Job>> {
         let mut jobs = self.call(dialect::jobs::list).await?;
         self.complete(&mut jobs).await;
-        sort(&mut jobs);
+        jobs.sort_unstable_by_key(Job::sort_key);
         Ok(jobs)
     }
 
@@ -59,7 +59,7 @@ impl Client {
         self.complete(&mut jobs).await;
         let filter = Owners::of(&filter, jobs.iter()).decided_with(self).await?;
         jobs.retain(|job| filter.matches(job) == Some(true));
-        sort(&mut jobs);
+        jobs.sort_unstable_by_key(Job::sort_key);
         Ok(jobs)
     }
 
@@ -95,7 +95,7 @@ impl Client {
             shared.id = id;
             dialect::jobs::set_task_in_output_paths(shared);
         }
-        sort(&mut records);
+        records.sort_unstable_by_key(Job::sort_key);
         Ok(records)
     }
 }

@@ -3,7 +3,7 @@
 use std::{
     collections::HashSet,
     mem,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use futures_util::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
@@ -14,6 +14,7 @@ use crate::{
     Client, Error, ErrorKind, Result, dialect,
     model::{Job, JobId},
     server::Server,
+    sync::lock,
 };
 
 /// How far the stream reads ahead. A batch is what one read from the network holds: up to 50 jobs.
@@ -117,8 +118,4 @@ async fn send_any(sender: Sender<Vec<Job>>, jobs: Vec<Job>) {
         // If the stream has been dropped, its task is about to end.
         _ = sender.send(jobs).await;
     }
-}
-
-fn lock(arrived: &Mutex<Arrived>) -> MutexGuard<'_, Arrived> {
-    arrived.lock().unwrap_or_else(PoisonError::into_inner)
 }

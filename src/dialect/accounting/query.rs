@@ -195,13 +195,8 @@ pub(crate) fn by_ids_with_scripts(
     let (version, request) = server.route(Method::GET, JOBS)?;
     let request = with_switches(request, server, version, cluster, steps);
     let request = with_list(request, repeats_keys(server, version), "step", ids);
-    Ok(read(
-        with_scripts(request, version)?,
-        server,
-        version,
-        cluster,
-        steps,
-    ))
+    let request = with_scripts(request, version)?;
+    Ok(read(request, server, version, cluster, steps))
 }
 
 /// The names that were typed for the output and error of these jobs.

@@ -106,7 +106,7 @@ impl RecordRow {
         let energy = allocated.iter().find(|entry| entry.kind.0 == "energy");
         let mut record = JobRecord {
             energy: energy.map_or(Some(0), |entry| entry.count.u64()),
-            node_count: positive(self.node_count),
+            node_count: self.node_count.positive(),
             id,
             raw_id,
             array_tasks: match id {
@@ -157,7 +157,7 @@ impl RecordRow {
             failed_node: self.failed_node.non_empty(),
             restarts: self.restarts.u32(),
             flags: self.flags.values(&["NONE"]),
-            association_id: positive(self.association_id),
+            association_id: self.association_id.positive(),
             // Some versions leave in the star that marks a default.
             has_default_wckey: self.wckey_flags.has("ASSIGNED_DEFAULT")
                 || self.wckey.0.starts_with('*'),
@@ -167,7 +167,7 @@ impl RecordRow {
                 .as_str()
                 .filter(|name| !name.is_empty())
                 .map(str::to_owned),
-            reservation_id: positive(self.reservation_id),
+            reservation_id: self.reservation_id.positive(),
             reservation_requested: self.reservation_requested.non_empty(),
             qos_requested: self.qos_requested.non_empty(),
             cpus_requested: self.cpus_requested.u32(),
@@ -175,7 +175,7 @@ impl RecordRow {
             licenses: self.licenses.non_empty(),
             container: self.container.non_empty(),
             mcs_label: self.mcs_label.non_empty(),
-            segment_size: positive(self.segment_size),
+            segment_size: self.segment_size.positive(),
             exclusive: self.exclusive.non_empty(),
             oversubscribe: self.oversubscribe.non_empty(),
             sluid: self.sluid.non_empty(),
@@ -258,10 +258,6 @@ pub(super) fn exit(wire: &WireExit, state: &RunState, version: ApiVersion) -> Op
     status.filter(|_| state.has_ended() && *state != RunState::Revoked)
 }
 
-fn positive(number: Number) -> Option<u32> {
-    number.u32().filter(|&number| number > 0)
-}
-
 pub(super) fn assigned(nodes: Text) -> Option<String> {
     let is_placeholder = |nodes: &str| matches!(nodes, "None assigned" | "(unknown)");
     nodes.non_empty().filter(|nodes| !is_placeholder(nodes))
@@ -281,7 +277,7 @@ fn tasks_in(mask: &str, max_running: Number) -> Option<ArrayTasks> {
         let set = (0..4).filter(move |bit| bits & (1 << bit) != 0);
         set.map(move |bit| place * 4 + bit)
     });
-    ArrayTasks::from_indices(indices, positive(max_running))
+    ArrayTasks::from_indices(indices, max_running.positive())
 }
 
 #[cfg(test)]

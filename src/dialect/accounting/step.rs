@@ -5,8 +5,8 @@ use std::time::Duration;
 use super::record::{assigned, end_time, exit, run_state};
 use crate::{
     dialect::{
-        jobs::{WireExit, WireState},
-        wire::{Names, Number, Text, TresList, record},
+        jobs::{WireExit, WireState, frequency},
+        wire::{Names, Number, Text, TresList, record, tres_name},
     },
     model::{ApiVersion, Limit, Memory, Step, StepUsage, TaskUsage, TimeSpan},
 };
@@ -110,8 +110,8 @@ impl StepRow {
             usage_out: self.usage_out.into_model(),
             energy: self.energy.u64(),
             cpu_frequency: mean_frequency(self.frequency),
-            min_cpu_frequency: requested_frequency(self.min_frequency),
-            max_cpu_frequency: requested_frequency(self.max_frequency),
+            min_cpu_frequency: self.min_frequency.u32().map(frequency),
+            max_cpu_frequency: self.max_frequency.u32().map(frequency),
             cpu_governor: governor(self.governor),
             submit_line: self.submit_line.non_empty(),
             input_pattern: full_pattern(self.input, &self.expanded_input),
@@ -142,10 +142,7 @@ impl ResourceRow {
             count: self.count.u64()?,
             task: self.task.u32().filter(|_| self.kind.0 != "energy"),
             node: self.node.non_empty(),
-            resource: match self.name.non_empty() {
-                Some(name) => format!("{}/{name}", self.kind.0),
-                None => self.kind.0,
-            },
+            resource: tres_name(self.kind, self.name),
         })
     }
 }
@@ -164,16 +161,6 @@ fn mean_frequency(sent: Number) -> Option<u64> {
     (1.0..f64::from(i32::MAX))
         .contains(&kilohertz)
         .then_some(kilohertz as u64)
-}
-
-/// With its top bit set, the number stands for a word.
-fn requested_frequency(sent: Number) -> Option<String> {
-    let number = sent.u32()?;
-    let Some(code) = number.checked_sub(1 << 31) else {
-        return Some(number.to_string());
-    };
-    let words = ["Low", "Medium", "High", "Highm1"];
-    Some(words.get(code.checked_sub(1)? as usize)?.to_string())
 }
 
 /// Up to v0.0.38 it is a list of flags, all of which are set if none was asked for.

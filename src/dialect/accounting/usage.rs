@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use reqwest::Method;
-
 use super::instant;
 use crate::{
     Result, compat,
-    dialect::associations::{ancestors, narrowed, with_sub_accounts, without_users},
-    dialect::wire::{Number, Text, record},
+    dialect::associations::{Switch, ancestors, narrowed, route_with_switches, without_users},
+    dialect::wire::{Number, Text, record, tres_name},
     model::{ApiVersion, AssociationFilter, Timestamp, Tres},
     server::Server,
     transport::{Call, Request},
@@ -72,7 +70,7 @@ pub(crate) fn rollups(
     let period = shifted(period.start, start_shift)..shifted(period.end, end_shift);
     let (version, mut request) = with_usage(server, filter, period)?;
     if !filter.accounts.is_empty() {
-        request = with_sub_accounts(version, request);
+        request = request.switch(Switch::WITH_SUB_ACCOUNTS.name(version));
     }
     Ok(read(request, filter))
 }
@@ -87,12 +85,10 @@ pub(crate) fn accounts_in_rollups(
     may_list_users: bool,
 ) -> Result<Call<Vec<Rollup>>> {
     let long_ago = Timestamp::default();
-    let (_, request) = with_usage(server, filter, long_ago..long_ago)?;
-    let request = if may_list_users {
-        request
-    } else {
-        without_users(request)
-    };
+    let (_, mut request) = with_usage(server, filter, long_ago..long_ago)?;
+    if !may_list_users {
+        request = without_users(request);
+    }
     Ok(read(request, filter))
 }
 
@@ -101,19 +97,10 @@ fn with_usage(
     filter: &AssociationFilter,
     period: Range<Timestamp>,
 ) -> Result<(ApiVersion, Request)> {
-    let (version, request) = server.route_with(
-        compat::ASSOCIATION_SWITCHES,
-        Method::GET,
-        "slurmdb/associations",
-    )?;
-    let switches = if version.has(compat::ASSOCIATION_SWITCHES_RENAMED) {
-        ["Include usage", "Include deleted associations"]
-    } else {
-        ["with_usage", "with_deleted"]
-    };
-    let request = (switches.iter())
-        .fold(request, |request, switch| request.switch(switch))
-        .large_listing()
+    let (version, request) = route_with_switches(server)?;
+    let request = request
+        .switch(Switch::WITH_USAGE.name(version))
+        .switch(Switch::WITH_DELETED.name(version))
         .query("usage_start", instant(period.start))
         .query("usage_end", instant(period.end));
     Ok((version, narrowed(version, request, filter)))
@@ -149,13 +136,7 @@ record! {
 
 impl Row {
     fn into_rollup(self) -> Rollup {
-        let named = |entry: Entry| {
-            let name = match entry.name.non_empty() {
-                Some(name) => format!("{}/{name}", entry.kind.0),
-                None => entry.kind.0,
-            };
-            Some((name, entry.seconds.u64()?))
-        };
+        let named = |entry: Entry| Some((tres_name(entry.kind, entry.name), entry.seconds.u64()?));
         let mut tres_seconds = Tres::default();
         tres_seconds.add_all(self.entries.into_iter().flatten().filter_map(named));
         Rollup {

@@ -81,7 +81,7 @@ impl Row {
             Allocation {
                 job,
                 node: node.name.0,
-                cpus: node.cpus.u32().unwrap_or(0),
+                cpus: node.cpus.count(),
                 cores: own.map(|(index, _)| index).collect(),
                 memory: node.memory.memory().unwrap_or_default(),
                 gres: gres.next().and_then(Text::non_empty),

@@ -49,9 +49,8 @@ impl JobRow {
     pub(super) fn take_details(&mut self, version: ApiVersion) -> JobDetails {
         let text = |text: &mut Text| take(text).non_empty();
         let small = |number: Number| number.u16().filter(|&count| count != 0);
-        let large = |number: Number| number.u32().filter(|&count| count != 0);
-        let seconds = |number: Number| large(number).and(number.seconds());
-        let minutes = |number: Number| large(number).and_then(|_| number.minutes()?.value());
+        let seconds = |number: Number| number.positive().and(number.seconds());
+        let minutes = |number: Number| number.positive().and_then(|_| number.minutes()?.value());
         let pattern = |sent: &Text| {
             let is_pattern = !version.has(compat::EXPANDED_OUTPUT_PATHS);
             is_pattern.then(|| sent.clone().non_empty()).flatten()
@@ -67,14 +66,14 @@ impl JobRow {
             standard_input: text(&mut self.standard_input),
             output_pattern: pattern(&self.standard_output),
             error_pattern: pattern(&self.standard_error),
-            array_throttle: large(self.array_throttle),
+            array_throttle: self.array_throttle.positive(),
             component_ids: text(&mut self.component_ids),
             min_time: minutes(self.min_time),
-            max_nodes: large(self.max_nodes),
+            max_nodes: self.max_nodes.positive(),
             node_counts: text(&mut self.node_counts),
-            max_cpus: large(self.max_cpus),
+            max_cpus: self.max_cpus.positive(),
             min_cpus_per_node: small(self.min_cpus_per_node),
-            tmp_disk: large(self.tmp_disk).and(self.tmp_disk.memory()),
+            tmp_disk: self.tmp_disk.positive().and(self.tmp_disk.memory()),
             sockets_per_node: small(self.sockets_per_node),
             cores_per_socket: small(self.cores_per_socket),
             threads_per_core: small(self.threads_per_core),
@@ -85,7 +84,7 @@ impl JobRow {
             specialized_cores,
             specialized_threads,
             segment_size: small(self.segment_size),
-            switches: large(self.switches),
+            switches: self.switches.positive(),
             switch_wait: seconds(self.switch_wait),
             sharing: match text(&mut self.sharing) {
                 _ if version.has(compat::NO_JOB_SHARING) => None,
@@ -96,9 +95,9 @@ impl JobRow {
             preferred_features: text(&mut self.preferred_features),
             batch_features: text(&mut self.batch_features),
             cluster_features: text(&mut self.cluster_features),
-            min_cpu_frequency: large(self.min_cpu_frequency).map(frequency),
-            max_cpu_frequency: large(self.max_cpu_frequency).map(frequency),
-            cpu_governor: large(self.cpu_governor).map(frequency),
+            min_cpu_frequency: self.min_cpu_frequency.positive().map(frequency),
+            max_cpu_frequency: self.max_cpu_frequency.positive().map(frequency),
+            cpu_governor: self.cpu_governor.positive().map(frequency),
             memory_update_delay: minutes(self.memory_update_delay),
             memory_update_margin: small(self.memory_update_margin),
             network: text(&mut self.network),
@@ -163,7 +162,8 @@ fn mail_type(sent: String) -> String {
     renamed.map_or(sent, |(_, name)| (*name).to_owned())
 }
 
-fn frequency(sent: u32) -> String {
+/// A CPU frequency or governor that a job or a step asked for.
+pub(crate) fn frequency(sent: u32) -> String {
     let named = FREQUENCIES.iter().find(|(number, _)| *number == sent);
     named.map_or_else(|| sent.to_string(), |(_, name)| (*name).to_owned())
 }

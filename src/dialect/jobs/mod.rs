@@ -10,6 +10,7 @@ mod status;
 pub(crate) mod submit;
 pub(crate) mod update;
 
+pub(crate) use details::frequency;
 pub(crate) use output::{
     OutputNames, has_unclear_path, sends_unclear_paths, set_task_in_output_paths,
     set_user_in_output_paths, settle_by_likeliest_names, settle_by_typed_names,

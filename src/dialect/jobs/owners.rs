@@ -5,6 +5,7 @@ use reqwest::Method;
 use crate::{
     Result, compat,
     dialect::{
+        associations::ROUTE,
         names::is_safe_in_url,
         wire::{Text, record},
     },
@@ -16,11 +17,7 @@ use crate::{
 ///
 /// It takes a request for each, because from v0.0.41 a list of associations may give every id as 0.
 pub(crate) fn association_user(server: &Server, id: u32) -> Result<Call<Option<String>>> {
-    let (_, mut request) = server.route_with(
-        compat::ASSOCIATION_ID_FILTER,
-        Method::GET,
-        "slurmdb/associations",
-    )?;
+    let (_, mut request) = server.route_with(compat::ASSOCIATION_ID_FILTER, Method::GET, ROUTE)?;
     let cluster = server.cluster.clone().unwrap_or_default();
     if is_safe_in_url(&cluster) {
         request = request.query("cluster", &cluster);

@@ -15,13 +15,8 @@ use crate::{
 
 /// Names a record from its own number, its array and task, and its leader and offset.
 pub(crate) fn job_id(raw: u32, array: (Number, Number), leader: (Number, Number)) -> JobId {
-    let whole = |number: Number| number.u32().filter(|&number| number != 0);
-    match (
-        whole(array.0),
-        array.1.u32(),
-        whole(leader.0),
-        leader.1.u32(),
-    ) {
+    let (index, offset) = (array.1.u32(), leader.1.u32());
+    match (array.0.positive(), index, leader.0.positive(), offset) {
         (Some(array), Some(index), ..) => JobId::Task { array, index },
         (Some(array), None, ..) => JobId::Plain(array),
         (_, _, Some(leader), Some(offset)) => JobId::Component { leader, offset },

@@ -10,9 +10,9 @@ use crate::{
         jobs::{JobRow, listing_route},
         wire::{Number, record},
     },
-    model::{Job, Timestamp},
+    model::{ApiVersion, Job, Timestamp},
     server::Server,
-    transport::{Call, Envelope},
+    transport::{Call, Envelope, Request},
 };
 
 /// Every job, or `None` if the last change was in a second before `since`.
@@ -22,12 +22,7 @@ pub(crate) fn jobs_changed_since<T: From<Job> + Send + 'static>(
 ) -> Result<Call<Option<Vec<T>>>> {
     let (version, mut request) = listing_route(server)?;
     if let Some(since) = since {
-        let prefix = if version.has(compat::UPDATE_TIME_IS_DATE) {
-            "uts"
-        } else {
-            ""
-        };
-        request = request.query("update_time", format_args!("{prefix}{}", since.unix()));
+        request = if_changed_since(version, request, since.unix());
     }
     let release = server.release;
     let read = move |listing: Listing, envelope: &Envelope| {
@@ -39,6 +34,13 @@ pub(crate) fn jobs_changed_since<T: From<Job> + Send + 'static>(
     };
     let call = Call::object(request, read).if_unchanged(|| None);
     Ok(call.accept_errors_if(only_unused_lookups_failed))
+}
+
+/// Asks for a list only if something in it has changed since this Unix time.
+pub(crate) fn if_changed_since(version: ApiVersion, request: Request, time: i64) -> Request {
+    let is_date = version.has(compat::UPDATE_TIME_IS_DATE);
+    let prefix = if is_date { "uts" } else { "" };
+    request.query("update_time", format_args!("{prefix}{time}"))
 }
 
 /// The time on the controller's clock, which `update_time` and the times of jobs refer to.

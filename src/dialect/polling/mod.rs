@@ -2,14 +2,12 @@
 
 mod accounting;
 mod changes;
-mod retention;
 mod states;
 
 pub(crate) use accounting::{
     Conditions, MAX_SEARCHED_IDS, Scope, commit_delay, privileges, recorded_jobs,
 };
-pub(crate) use changes::{controller_time, jobs_changed_since};
-pub(crate) use retention::min_job_age;
+pub(crate) use changes::{controller_time, if_changed_since, jobs_changed_since};
 pub(crate) use states::{
     MAX_NAMED, MAX_NAMED_ARRAYS, QueueRow, numbers_each_record, overview, queue, rows_of, states_of,
 };

@@ -52,10 +52,7 @@ pub(crate) struct QueueRow {
 
 impl From<&Job> for QueueRow {
     fn from(job: &Job) -> Self {
-        let index = match job.id {
-            JobId::Task { index, .. } => Some(index),
-            _ => None,
-        };
+        let index = job.id.task_index();
         Self {
             number: job.raw_id,
             names_array: false,
@@ -83,10 +80,7 @@ pub(crate) fn rows_of(server: &Server, numbers: &[u32]) -> Result<Call<Option<Ve
     let (version, request) = route(server, numbers)?;
     let misnames_tasks = version.has(compat::JOB_STATES_MISNAME_TASKS);
     let convert = move |row: Row| {
-        let index = match row.observation.id {
-            JobId::Task { index, .. } => Some(index),
-            _ => None,
-        };
+        let index = row.observation.id.task_index();
         QueueRow {
             number: row.prefix,
             names_array: index.is_some() && !misnames_tasks,

@@ -1,6 +1,6 @@
 //! A number in any of its spellings: bare, `null`, quoted, a sentinel or `{set, infinite, number}`.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use serde::{
     Deserialize,
@@ -31,6 +31,16 @@ impl Number {
     /// The value of a 32-bit field, if it is not a sentinel.
     pub fn u32(self) -> Option<u32> {
         self.setting()?.value()
+    }
+
+    /// A 32-bit field in which unset means none.
+    pub fn count(self) -> u32 {
+        self.u32().unwrap_or(0)
+    }
+
+    /// A 32-bit field in which 0 means unset.
+    pub fn positive(self) -> Option<u32> {
+        self.u32().filter(|&value| value != 0)
     }
 
     /// The value of a 64-bit field, if it is not a sentinel.
@@ -79,9 +89,18 @@ impl Number {
             .map(|seconds| TimeSpan::from_secs(seconds.into()))
     }
 
+    /// Seconds, where unset and unlimited differ.
+    pub fn seconds_limit(self) -> Option<Limit<TimeSpan>> {
+        Some((self.setting()?).map(|seconds| TimeSpan::from_secs(seconds.into())))
+    }
+
+    pub fn microseconds(self) -> Option<TimeSpan> {
+        Some(Duration::from_micros(self.u64()?).into())
+    }
+
     /// Seconds since the epoch, where 0 means never.
     pub fn timestamp(self) -> Option<Timestamp> {
-        Timestamp::from_unix(self.u32().filter(|&seconds| seconds != 0)?.into())
+        Timestamp::from_unix(self.positive()?.into())
     }
 
     /// Mebibytes, where 0 means that nothing is set.

@@ -10,6 +10,14 @@ use crate::model::{Gres, Tres};
 #[serde(from = "Option<Vec<Entry>>")]
 pub(crate) struct TresList(pub Tres);
 
+/// Joins the two parts of a name such as `gres/gpu`. Some, such as `cpu`, have only the first.
+pub(crate) fn tres_name(kind: Text, name: Text) -> String {
+    match name.non_empty() {
+        Some(name) => format!("{}/{name}", kind.0),
+        None => kind.0,
+    }
+}
+
 /// Reads `cpu=4,mem=8G`, skipping an entry that is malformed or unset.
 pub(crate) fn tres_in(text: &Text) -> Tres {
     let entries = text.0.split(',').filter(|entry| !entry.is_empty());
@@ -42,19 +50,9 @@ record! {
 
 impl From<Option<Vec<Entry>>> for TresList {
     fn from(entries: Option<Vec<Entry>>) -> Self {
-        let named_count = |entry: Entry| {
-            let name = match entry.name.non_empty() {
-                Some(name) => format!("{}/{name}", entry.kind.0),
-                None => entry.kind.0,
-            };
-            Some((name, entry.count.u64()?))
-        };
-        Self(
-            entries
-                .into_iter()
-                .flatten()
-                .filter_map(named_count)
-                .collect(),
-        )
+        let named_count =
+            |entry: Entry| Some((tres_name(entry.kind, entry.name), entry.count.u64()?));
+        let entries = entries.into_iter().flatten();
+        Self(entries.filter_map(named_count).collect())
     }
 }

@@ -37,6 +37,12 @@ impl ArrayTasks {
     /// Slurm's ceiling on `MaxArraySize`.
     pub(crate) const LARGEST_COUNT: usize = 4_000_001;
 
+    /// The indices in a list from the server, which may claim more than an array can have.
+    pub(crate) fn indices_in(tasks: Option<&Self>) -> impl Iterator<Item = u32> {
+        let indices = tasks.into_iter().flat_map(Self::iter);
+        indices.take(Self::LARGEST_COUNT)
+    }
+
     /// The tasks with these indices, which are in ascending order. `None` if there are none.
     pub(crate) fn from_indices(
         indices: impl IntoIterator<Item = u32>,

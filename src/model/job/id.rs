@@ -68,6 +68,13 @@ impl JobId {
         matches!(self, Self::Component { .. })
     }
 
+    pub(crate) const fn task_index(self) -> Option<u32> {
+        match self {
+            Self::Task { index, .. } => Some(index),
+            _ => None,
+        }
+    }
+
     fn sort_key(self) -> (u32, u8, u32) {
         match self {
             Self::Plain(number) => (number, 0, 0),

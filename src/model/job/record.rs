@@ -236,6 +236,11 @@ impl Job {
         })
     }
 
+    /// Its place in a listing: by id, with the tasks that have not started after those that have.
+    pub(crate) fn sort_key(&self) -> (u32, bool, JobId) {
+        (self.id.base(), self.array_tasks.is_some(), self.id)
+    }
+
     /// Whether this record is, or may be, about `id` or a part of it.
     pub(crate) fn covers(&self, id: JobId) -> bool {
         match (id, &self.array_tasks) {

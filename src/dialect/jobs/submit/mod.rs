@@ -1,10 +1,9 @@
 //! Submitting a batch job, through the newest API version that can take all of it.
 
 mod body;
-mod defaults;
 mod submission;
 
-pub(crate) use defaults::{GresDefaults, gres_defaults};
+pub(crate) use crate::dialect::settings::{GresDefaults, gres_defaults};
 use reqwest::Method;
 #[cfg(test)]
 pub(crate) use submission::describe_versions;
@@ -45,7 +44,7 @@ pub(crate) fn submit(server: &Server, submission: &Submission) -> Result<Call<Op
     let body = body::body(submission, version, server.release);
     let request = request.about(Subject::NewJob).json(&body);
     let read = move |reply: Reply, envelope: &Envelope| {
-        let id = reply.id.u32().filter(|&id| id != 0)?;
+        let id = reply.id.positive()?;
         let message = reply.message.unwrap_or_default();
         let lines = message.lines().filter(|line| !line.trim().is_empty());
         Some(Submitted {
