@@ -39,7 +39,7 @@ async fn records_equal_what_scontrol_and_sacctmgr_printed() {
             found
                 .concat()
                 .iter()
-                .map(|it| format!("{}: {it}", pair.release.name)),
+                .map(|difference| format!("{}: {difference}", pair.release.name)),
         );
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
@@ -130,7 +130,7 @@ async fn a_running_controller_answers_a_ping() {
         let pings = replay.client().await.ping().await.unwrap();
         let found: Vec<_> = pings
             .iter()
-            .map(|it| (&*it.host, it.primary, it.responding))
+            .map(|ping| (&*ping.host, ping.primary, ping.responding))
             .collect();
         assert_eq!(found, [("head", true, true)], "{pair}");
     }

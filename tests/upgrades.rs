@@ -100,5 +100,8 @@ async fn a_path_without_its_method_is_not_used() {
 }
 
 fn count(mock: &Server, path: &str) -> usize {
-    mock.requests().iter().filter(|it| it.path == path).count()
+    mock.requests()
+        .iter()
+        .filter(|request| request.path == path)
+        .count()
 }

@@ -57,7 +57,8 @@ fn every_undocumented_path_is_in_some_reply() {
         match value {
             Value::Array(items) => items.iter().any(|item| occurs(item, pointer)),
             Value::Object(fields) => {
-                value.pointer(pointer).is_some() || fields.values().any(|it| occurs(it, pointer))
+                value.pointer(pointer).is_some()
+                    || fields.values().any(|field| occurs(field, pointer))
             }
             _ => false,
         }
@@ -94,7 +95,12 @@ fn objects_in(spec: &Value) -> Vec<BTreeSet<String>> {
         if value["properties"].is_object() {
             objects.push(paths_below(spec, value));
         }
-        unvisited.extend(value.as_object().into_iter().flat_map(|it| it.values()));
+        unvisited.extend(
+            value
+                .as_object()
+                .into_iter()
+                .flat_map(|fields| fields.values()),
+        );
     }
     objects
 }
@@ -102,7 +108,7 @@ fn objects_in(spec: &Value) -> Vec<BTreeSet<String>> {
 fn paths_below(spec: &Value, schema: &Value) -> BTreeSet<String> {
     let target = schema["$ref"]
         .as_str()
-        .and_then(|it| spec.pointer(&it[1..]));
+        .and_then(|reference| spec.pointer(&reference[1..]));
     let mut paths = BTreeSet::new();
     for (name, child) in target.unwrap_or(schema)["properties"]
         .as_object()

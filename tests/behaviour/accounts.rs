@@ -32,16 +32,16 @@ pub async fn a_balance_has_its_limit(site: &impl Stage) {
         root.balances(filter())
             .await
             .ok()
-            .filter(|it| !it.rows.is_empty())
+            .filter(|balances| !balances.rows.is_empty())
     };
     let balances = eventually(site, has_rows).await;
     let rows = balances.rows.iter();
-    let rows = rows.map(|it| {
+    let rows = rows.map(|row| {
         (
-            &*it.account,
-            it.user.clone(),
-            &*it.resource,
-            it.limit_minutes,
+            &*row.account,
+            row.user.clone(),
+            &*row.resource,
+            row.limit_minutes,
         )
     });
     assert_eq!(Vec::from_iter(rows), [("science", None, "cpu", 9_000_000)]);
@@ -93,7 +93,7 @@ pub async fn a_declaration_converges(site: &impl Stage) {
     let qos = root.qos().await.unwrap();
     assert_eq!(
         qos.iter()
-            .find(|it| it.name == "burst")
+            .find(|qos| qos.name == "burst")
             .unwrap()
             .flags
             .len(),
@@ -140,7 +140,7 @@ pub async fn a_naive_change_erases_limits(site: &impl Stage) {
         .await
         .unwrap()
         .into_iter()
-        .find(|it| it.name == "long")
+        .find(|qos| qos.name == "long")
         .unwrap();
     assert_eq!(
         (long.flags.len(), long.limits.max_tres.cpus()),
@@ -151,6 +151,6 @@ pub async fn a_naive_change_erases_limits(site: &impl Stage) {
         .await
         .unwrap()
         .into_iter()
-        .find(|it| it.name == "physics");
+        .find(|account| account.name == "physics");
     assert_eq!(physics.unwrap().coordinators, []);
 }

@@ -22,7 +22,10 @@ pub async fn the_site_is_listed(site: &impl Stage) {
     assert!(slurm.ping().await.unwrap()[0].responding);
 
     let partitions = slurm.partitions().await.unwrap();
-    let gpu = partitions.iter().find(|it| it.name == "gpu").unwrap();
+    let gpu = partitions
+        .iter()
+        .find(|partition| partition.name == "gpu")
+        .unwrap();
     assert_eq!(partitions.len(), 13);
     assert_eq!(gpu.allow_accounts, ["physics", "ops"]);
     assert_eq!(gpu.max_time, Limit::At(TimeSpan::from_mins(1440)));
@@ -32,7 +35,7 @@ pub async fn the_site_is_listed(site: &impl Stage) {
     );
 
     let nodes = slurm.nodes().await.unwrap();
-    let node = nodes.iter().find(|it| it.name == "gpu02").unwrap();
+    let node = nodes.iter().find(|node| node.name == "gpu02").unwrap();
     assert_eq!(
         (nodes.len(), node.cpus, node.memory.mib()),
         (7, 32, 512_000)
@@ -46,7 +49,7 @@ pub async fn the_site_is_listed(site: &impl Stage) {
     assert_eq!(lists, ["long,normal,preempt", "debug"]);
 
     let users = slurm.users().await.unwrap();
-    let physicist = users.iter().find(|it| it.name == "physicist").unwrap();
+    let physicist = users.iter().find(|user| user.name == "physicist").unwrap();
     assert_eq!(physicist.default_account.as_deref(), Some("physics"));
     assert_eq!(physicist.coordinates, ["physics"]);
 }
@@ -86,7 +89,7 @@ pub async fn a_submission_gets_the_defaults(site: &impl Stage) {
         "billing=2,cpu=2,mem=400M,node=1"
     );
     assert_eq!(job.reason.as_deref(), Some("JobHeldUser"));
-    assert!(job.is_held() && slurm.jobs().await.unwrap().iter().any(|it| it.id == id));
+    assert!(job.is_held() && slurm.jobs().await.unwrap().iter().any(|job| job.id == id));
     assert_kind(slurm.job(999_999).await, ErrorKind::NotFound);
 }
 

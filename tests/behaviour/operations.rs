@@ -37,7 +37,7 @@ pub async fn a_held_job_is_released_and_fails(site: &impl Stage) {
             .await
             .unwrap()
             .pop();
-        record.filter(|it| it.state == JobState::Failed)
+        record.filter(|record| record.state == JobState::Failed)
     });
     let record = record.await;
     assert_eq!(record.account.as_deref(), Some("physics"));

@@ -42,7 +42,7 @@ pub async fn send(
     let content_type = response.headers().get("Content-Type");
     Response {
         status: response.status().as_u16(),
-        content_type: content_type.map(|it| it.to_str().unwrap().to_owned()),
+        content_type: content_type.map(|header| header.to_str().unwrap().to_owned()),
         text: response.text().await.unwrap(),
     }
 }

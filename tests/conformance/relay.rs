@@ -82,7 +82,8 @@ async fn serve(
     body: String,
 ) -> (StatusCode, String) {
     let header = |name| Some(headers.get(name)?.to_str().unwrap().to_owned());
-    let is_forged = header("x-slurm-user-token").is_some_and(|it| it.ends_with(FORGED_SIGNATURE));
+    let is_forged =
+        header("x-slurm-user-token").is_some_and(|token| token.ends_with(FORGED_SIGNATURE));
     let ask = Ask::Request {
         user: header("x-slurm-user-name").filter(|_| !is_forged),
         method: method.to_string(),
@@ -121,7 +122,7 @@ fn routes_only(spec: &str) -> String {
     let mut paths: Map<String, Value> = spec["paths"].as_object().unwrap().clone();
     for operation in paths
         .values_mut()
-        .flat_map(|it| it.as_object_mut().unwrap().values_mut())
+        .flat_map(|methods| methods.as_object_mut().unwrap().values_mut())
     {
         *operation = json!({});
     }

@@ -117,7 +117,7 @@ async fn read(slurm: &Client, choice: u8) -> Result<()> {
                 .partitions()
                 .await?
                 .into_iter()
-                .map(|it| it.name)
+                .map(|partition| partition.name)
                 .collect();
             assert_eq!(names, ["main"]);
         }

@@ -49,7 +49,7 @@ async fn like_jobs_share_their_details() {
 }
 
 fn id_in(row: &Row) -> String {
-    let index = row.get("ArrayTaskId").filter(|it| !it.contains('-'));
+    let index = row.get("ArrayTaskId").filter(|tasks| !tasks.contains('-'));
     match (index, row.get("HetJobOffset")) {
         (Some(index), _) => format!("{}_{index}", &row["ArrayJobId"]),
         (_, Some(offset)) => format!("{}+{offset}", &row["HetJobId"]),
@@ -60,7 +60,7 @@ fn id_in(row: &Row) -> String {
 /// The job as `scontrol` would print it.
 fn columns(job: &Job) -> Vec<(&'static str, Option<String>)> {
     let text = |value: &dyn ToString| Some(value.to_string());
-    let time = |time: Option<Timestamp>| time.map(|it| it.to_string().replace('Z', ""));
+    let time = |time: Option<Timestamp>| time.map(|time| time.to_string().replace('Z', ""));
     let mut columns = vec![
         ("JobName", text(&job.name)),
         ("JobState", text(&job.state)),
@@ -75,7 +75,7 @@ fn columns(job: &Job) -> Vec<(&'static str, Option<String>)> {
         ("Comment", job.comment.clone()),
         ("Restarts", text(&job.restarts)),
         ("Requeue", text(&u8::from(job.requeue))),
-        ("TimeLimit", job.time_limit.map(|it| it.to_string())),
+        ("TimeLimit", job.time_limit.map(|limit| limit.to_string())),
         ("SubmitTime", time(job.submit_time)),
         ("NodeList", job.nodes.clone()),
         ("NumCPUs", text(&job.cpus)),
@@ -98,10 +98,14 @@ fn columns(job: &Job) -> Vec<(&'static str, Option<String>)> {
             MemoryPer::Node(amount) => ("MinMemoryNode", text(&amount)),
         },
     ];
-    columns.extend(job.array_tasks.as_ref().map(|it| ("ArrayTaskId", text(it))));
+    columns.extend(
+        job.array_tasks
+            .as_ref()
+            .map(|tasks| ("ArrayTaskId", text(tasks))),
+    );
     if job.is_finished() {
         columns.extend([
-            ("ExitCode", job.exit.map(|it| it.to_string())),
+            ("ExitCode", job.exit.map(|exit| exit.to_string())),
             ("StartTime", time(job.start_time)),
             ("EndTime", time(job.end_time)),
             ("RunTime", text(&job.run_time(Timestamp::now()))),
@@ -175,10 +179,10 @@ async fn one_job_is_picked_out_of_its_array() {
             let records = slurm
                 .job(id.parse::<JobId>().unwrap())
                 .await
-                .map_err(|it| it.kind())?;
+                .map_err(|error| error.kind())?;
             Ok(records
                 .iter()
-                .map(|it| format!("{} {}", it.id, it.state))
+                .map(|job| format!("{} {}", job.id, job.state))
                 .collect::<Vec<_>>()
                 .join(", "))
         };

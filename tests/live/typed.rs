@@ -63,7 +63,7 @@ struct Version<'a> {
 impl Version<'_> {
     async fn every_read_is_fully_declared(&self) {
         let changes_state = |name| ["get_job_requeue", "get_reconfigure"].contains(&name);
-        let reads = operations::of(self.api).filter(|it| it.method == "GET");
+        let reads = operations::of(self.api).filter(|operation| operation.method == "GET");
         let mut faults = Vec::new();
         for read in reads.filter(|read| !changes_state(read.name)) {
             let fault = match read.call(&self.client, self.arguments_for(read)).await {
@@ -167,7 +167,7 @@ impl Version<'_> {
                 .as_array()
                 .unwrap()
                 .iter()
-                .map(|it| it["id"].to_string());
+                .map(|row| row["id"].to_string());
             let sshare = self.lines(&format!("sshare -anP -o id {options}"));
             assert_eq!(
                 ids.collect::<BTreeSet<_>>(),

@@ -165,16 +165,16 @@ async fn relay(replay: &Replay, bytes: u64) -> (String, watch::Receiver<Connecti
     let (count, counted) = watch::channel(Connections::default());
     tokio::spawn(async move {
         while let Ok((client, _)) = listener.accept().await {
-            count.send_modify(|it| {
-                *it = Connections {
-                    open: it.open + 1,
-                    peak: it.peak.max(it.open + 1),
+            count.send_modify(|counts| {
+                *counts = Connections {
+                    open: counts.open + 1,
+                    peak: counts.peak.max(counts.open + 1),
                 }
             });
             let count = count.clone();
             tokio::spawn(async move {
                 pass_on(client, server, bytes).await;
-                count.send_modify(|it| it.open -= 1);
+                count.send_modify(|counts| counts.open -= 1);
             });
         }
     });

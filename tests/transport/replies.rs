@@ -134,7 +134,7 @@ async fn invalid_utf8_and_bare_floats_cost_no_data() {
     let partitions = partitions_from(200, body).await.unwrap();
     let found: Vec<_> = partitions
         .iter()
-        .map(|it| (&*it.name, it.max_time, it.max_nodes))
+        .map(|partition| (&*partition.name, partition.max_time, partition.max_nodes))
         .collect();
     assert_eq!(
         found,

@@ -24,7 +24,7 @@ async fn credentials_go_in_the_two_headers_that_every_release_reads() {
     let requests = replay.server.received_requests().await.unwrap();
     let users: Vec<_> = requests
         .iter()
-        .map(|it| &it.headers["x-slurm-user-name"])
+        .map(|request| &request.headers["x-slurm-user-name"])
         .collect();
     assert_eq!(users, ["root", "root", "chemist", "root"]);
     for request in requests {

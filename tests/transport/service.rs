@@ -24,8 +24,8 @@ async fn a_request_is_observed_and_traced_once_with_all_its_attempts() {
         tracing::subscriber::set_default(subscriber.with_writer(log.reopen().unwrap()).finish());
     let (replay, records) = (site().await, Arc::new(Mutex::new(Vec::new())));
     let seen = Arc::clone(&records);
-    let builder =
-        (replay.client_builder()).on_request(move |it| seen.lock().unwrap().push(it.clone()));
+    let builder = (replay.client_builder())
+        .on_request(move |record| seen.lock().unwrap().push(record.clone()));
     let slurm = builder.connect().await.unwrap().as_user("chemist");
     records.lock().unwrap().clear();
 
@@ -181,7 +181,7 @@ async fn the_blocking_client_works_on_plain_threads_and_inside_a_runtime() {
     });
     let name = slurm
         .as_user("chemist")
-        .run(async |it| it.user_name().await);
+        .run(async |slurm| slurm.user_name().await);
     assert_eq!(name.unwrap(), "chemist");
     assert_eq!(slurm.partitions().unwrap().len(), 13);
 }

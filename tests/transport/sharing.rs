@@ -43,7 +43,7 @@ async fn start() -> (Client, mpsc::UnboundedReceiver<Listing>) {
                 let job = json!({"job_id": 7, "user_name": "bo", "job_state": ["RUNNING"]});
                 return (StatusCode::OK, with_meta("jobs", json!([job])));
             }
-            let lists_all = uri.query().is_some_and(|it| it.contains("flags=ALL"));
+            let lists_all = uri.query().is_some_and(|query| query.contains("flags=ALL"));
             if !lists_all || !uri.path().ends_with("/jobs") {
                 return (StatusCode::OK, with_meta("licenses", json!([])));
             }

@@ -45,7 +45,7 @@ async fn every_reply_keeps_its_values_or_gives_its_error() {
             faults.extend(
                 found
                     .iter()
-                    .map(|it| format!("{pair} {}: {it}", exchange.name())),
+                    .map(|problem| format!("{pair} {}: {problem}", exchange.name())),
             );
         }
     }
@@ -84,7 +84,7 @@ fn json_of(exchange: &Exchange) -> Option<Value> {
     let is_json = exchange
         .content_type
         .as_deref()
-        .is_some_and(|it| it.contains("json"));
+        .is_some_and(|content_type| content_type.contains("json"));
     if !is_json || exchange.body.is_empty() {
         return None;
     }
@@ -136,7 +136,7 @@ fn fault_of_error(exchange: &Exchange, sent: &Value, error: &Error) -> Option<St
 
 fn is_failure(exchange: &Exchange, sent: &Value) -> bool {
     let numbers = error_numbers(sent);
-    let found_nothing = !numbers.is_empty() && numbers.iter().all(|it| *it == EMPTY_RESULT);
+    let found_nothing = !numbers.is_empty() && numbers.iter().all(|number| *number == EMPTY_RESULT);
     match exchange.name() {
         "submit" | "jobs-unchanged" | "partitions-unchanged" => false,
         _ if exchange.method == "GET" && found_nothing => false,
@@ -156,7 +156,7 @@ fn lacks_partitions(exchange: &Exchange, sent: &Value) -> bool {
 fn error_numbers(sent: &Value) -> Vec<i64> {
     let list = |key| sent[key].as_array().into_iter().flatten();
     let errors =
-        list("errors").flat_map(|it| ["error_number", "errno", "error_code"].map(|k| &it[k]));
+        list("errors").flat_map(|error| ["error_number", "errno", "error_code"].map(|k| &error[k]));
     let signals = list("status").map(|result| &result["error"]["code"]);
     errors
         .chain(signals)

@@ -215,7 +215,7 @@ async fn a_get_that_changes_state_is_sent_once() {
             .requests()
             .await
             .iter()
-            .filter(|it| it.ends_with(route))
+            .filter(|path| path.ends_with(route))
             .count();
         assert_eq!(
             (sent, error.may_have_applied()),
@@ -285,7 +285,7 @@ async fn a_bulk_operation_without_a_filter_is_not_sent() {
                 );
             }
         }
-        for operation in operations::of(api).filter(|it| it.route.contains("{}")) {
+        for operation in operations::of(api).filter(|operation| operation.route.contains("{}")) {
             let error = call(&client, api, operation.name, "", Value::Null)
                 .await
                 .unwrap_err();

@@ -19,7 +19,10 @@ use crate::{INTERVAL, POLLING_RELEASES, id, next, quick, shown, site_with, soon}
 const MANY: u32 = 120;
 
 fn paths(mock: &Server) -> Vec<String> {
-    mock.requests().into_iter().map(|it| it.path).collect()
+    mock.requests()
+        .into_iter()
+        .map(|request| request.path)
+        .collect()
 }
 
 #[tokio::test]
@@ -30,7 +33,11 @@ async fn waiters_share_one_request() {
         mock.clear_requests();
         let wait = async |waiter: u32| slurm.clone().watcher().wait(1 + waiter % 200).await;
         let outcomes = soon(join_all((0..600).map(wait))).await;
-        assert!(outcomes.into_iter().all(|it| it.unwrap().succeeded()));
+        assert!(
+            outcomes
+                .into_iter()
+                .all(|outcome| outcome.unwrap().succeeded())
+        );
         let mut asked = paths(&mock);
         asked.retain(|path| !path.ends_with("/diag"));
         assert_eq!(asked.len(), 1, "{asked:?}");
@@ -111,7 +118,11 @@ async fn each_user_is_polled_for_as_themselves() {
     mock.clear_requests();
     let mut watches = ["alice", "root"].map(|user| quick(&slurm.as_user(user)).watch(1));
     join_all(watches.iter_mut().map(next)).await;
-    let users = Vec::from_iter(mock.requests().into_iter().filter_map(|it| it.user));
+    let users = Vec::from_iter(
+        mock.requests()
+            .into_iter()
+            .filter_map(|request| request.user),
+    );
     assert!(users.contains(&"alice".into()) && users.contains(&"root".into()));
 }
 

@@ -59,7 +59,7 @@ async fn no_change_is_not_an_empty_queue() {
         .await;
         let later = &replay.requests().await[before..];
         assert!(
-            later.iter().all(|it| it.contains("/jobs?update_time=")),
+            later.iter().all(|path| path.contains("/jobs?update_time=")),
             "{later:?}"
         );
         assert!(running.staleness().is_none());
@@ -103,8 +103,9 @@ async fn tasks_count_for_their_own_array_however_many_there_are() {
         let watcher = quick(&mock.client("alice").await.unwrap());
         let outcomes = soon(watcher.wait_all((1..=130).map(JobId::from))).await;
         let outcomes = outcomes.into_iter().map(Result::unwrap);
-        let failed = outcomes.filter(|it| !it.succeeded() || it.parts != 2);
-        let failed = Vec::from_iter(failed.map(|it| format!("{} {}", it.id, shown(&it))));
+        let failed = outcomes.filter(|status| !status.succeeded() || status.parts != 2);
+        let failed =
+            Vec::from_iter(failed.map(|status| format!("{} {}", status.id, shown(&status))));
         assert_eq!(failed, ["50 FAILED 7:0", "100 FAILED 7:0"], "{release}");
     };
     join_all(POLLING_RELEASES.map(check)).await;

@@ -37,7 +37,7 @@ async fn loaded(count: u32, release: &str) -> (Server, Client, Store) {
 
 /// The routes about jobs that were asked since the last call, without their prefix.
 fn asked(mock: &Server) -> Vec<String> {
-    let paths = mock.requests().into_iter().map(|it| it.path);
+    let paths = mock.requests().into_iter().map(|request| request.path);
     mock.clear_requests();
     let routes = paths.filter_map(|path| Some(path.splitn(4, '/').nth(3)?.to_owned()));
     routes.filter(|route| route.starts_with("job")).collect()
@@ -198,13 +198,13 @@ async fn a_change_without_a_new_state_comes_with_the_next_listing() {
 #[tokio::test]
 async fn a_hidden_job_is_asked_for_once_and_never_shown() {
     let (mock, _, store) = loaded(100, "26.05").await;
-    stub_states(&mock, (1..=101).map(|it| it.to_string())).await;
+    stub_states(&mock, (1..=101).map(|number| number.to_string())).await;
     assert_eq!(refresh(&mock, &store).await.1, ["jobs/state", "job/101"]);
     let (jobs, asked) = refresh(&mock, &store).await;
     assert_eq!((jobs.items.len(), asked), (100, vec!["jobs/state".into()]));
 
     let (mock, _, store) = loaded(2, "26.05").await;
-    stub_states(&mock, (1..=900).map(|it| it.to_string())).await;
+    stub_states(&mock, (1..=900).map(|number| number.to_string())).await;
     assert_eq!(refresh(&mock, &store).await.1, ["jobs/state", "jobs"]);
     assert_eq!(refresh(&mock, &store).await.1, ["jobs"]);
 }
@@ -212,7 +212,7 @@ async fn a_hidden_job_is_asked_for_once_and_never_shown() {
 #[tokio::test]
 async fn a_row_that_cannot_be_read_removes_no_job() {
     let (mock, _, store) = loaded(100, "26.05").await;
-    stub_states(&mock, (1..=100).map(|it| format!("job-{it}"))).await;
+    stub_states(&mock, (1..=100).map(|number| format!("job-{number}"))).await;
     assert_eq!(refresh(&mock, &store).await.0.items.len(), 100);
 }
 
@@ -340,7 +340,7 @@ async fn users_never_share_a_store() {
     mock.clear_requests();
     assert!(soon(alices.jobs()).await.unwrap().items[0].is_finished());
     assert!(!roots.jobs().await.unwrap().items[0].is_finished());
-    assert!((mock.requests().iter()).all(|it| it.user.as_deref() == Some("alice")));
+    assert!((mock.requests().iter()).all(|request| request.user.as_deref() == Some("alice")));
 }
 
 #[tokio::test]
@@ -364,9 +364,15 @@ async fn the_watcher_reads_a_running_store() {
     mock.finish_job(1, 3).unwrap();
     let status = soon(watch.finished()).await.unwrap();
     assert_eq!(status.exit.unwrap().code, Some(3));
-    let mut queries = mock.requests().into_iter().flat_map(|it| it.query);
+    let mut queries = mock
+        .requests()
+        .into_iter()
+        .flat_map(|request| request.query);
     assert!(queries.all(|(key, _)| key != "job_id"));
-    assert_eq!(asked(&mock).iter().filter(|it| *it == "job/1").count(), 1);
+    assert_eq!(
+        asked(&mock).iter().filter(|path| *path == "job/1").count(),
+        1
+    );
 }
 
 #[test]

@@ -34,7 +34,7 @@ pub async fn records(site: &Site) {
         .job_records(&[ids[3].base().into()], Steps::Skip)
         .await
         .unwrap();
-    assert_eq!(Vec::from_iter(tasks.iter().map(|it| it.id)), ids[2..]);
+    assert_eq!(Vec::from_iter(tasks.iter().map(|task| task.id)), ids[2..]);
 
     let found = slurm.find_job(ids[1]).await.unwrap().remove(0);
     assert_eq!(
@@ -94,7 +94,10 @@ pub async fn searches(site: &Site) {
         ),
     ] {
         let records: Vec<JobRecord> = slurm.history(filter).try_collect().await.unwrap();
-        let mut ours: Vec<_> = records.iter().map(|it| it.raw_id.to_string()).collect();
+        let mut ours: Vec<_> = records
+            .iter()
+            .map(|record| record.raw_id.to_string())
+            .collect();
         let theirs = site.sh(&format!(
             "sacct -naDXP -S uts{since} -E uts{until} {arguments} -o jobidraw"
         ));
@@ -148,7 +151,7 @@ pub async fn usage(site: &Site) {
         .iter()
         .map(|month| month.clone().of_account("science").total());
     assert_eq!(
-        by_month.filter_map(|it| it.cpus()).sum::<u64>(),
+        by_month.filter_map(|total| total.cpus()).sum::<u64>(),
         theirs["science "]
     );
     // sreport knows no partitions, so the one job of that day tells which it must be.

@@ -99,7 +99,7 @@ pub async fn balances(site: &Site) {
             let [limits, used, running] = ["GrpTRESMins", "GrpTRESRaw", "TRESRunMins"]
                 .map(|column| line[column].parse::<Tres>().unwrap());
             theirs.extend(limits.iter().map(|(name, limit)| {
-                let [used, running] = [&used, &running].map(|it| it.get(name).unwrap());
+                let [used, running] = [&used, &running].map(|minutes| minutes.get(name).unwrap());
                 format!(
                     "{} {} {name} {limit} {used} {running}",
                     line["Account"].trim(),
@@ -107,10 +107,10 @@ pub async fn balances(site: &Site) {
                 )
             }));
         }
-        let ours = balances.rows.iter().map(|it| {
-            let (account, user) = (&it.account, it.user.as_deref().unwrap_or_default());
-            let (limit, used, running) = (it.limit_minutes, it.used_minutes, it.running_minutes);
-            format!("{account} {user} {} {limit} {used} {running}", it.resource)
+        let ours = balances.rows.iter().map(|row| {
+            let (account, user) = (&row.account, row.user.as_deref().unwrap_or_default());
+            let (limit, used, running) = (row.limit_minutes, row.used_minutes, row.running_minutes);
+            format!("{account} {user} {} {limit} {used} {running}", row.resource)
         });
         assert_eq!(Vec::from_iter(ours), theirs);
         let memory = &balances.rows[1];

@@ -54,7 +54,9 @@ pub async fn settings(site: &Site) {
         site.sh(&format!("scontrol update JobId={theirs} {words}"));
         root.change_job(ours, &settings).await.unwrap();
         let [theirs, ours] = [theirs, ours].map(|id| site.show(&format!("job {id}")).remove(0));
-        found.extend((differences(&theirs, &ours).iter()).map(|it| format!("{words}: {it}")));
+        found.extend(
+            (differences(&theirs, &ours).iter()).map(|difference| format!("{words}: {difference}")),
+        );
     }
     assert_none(&found);
 

@@ -46,7 +46,7 @@ pub async fn gpus(site: &Site) {
         assert_eq!(
             listed
                 .iter()
-                .find(|it| it.id == running)
+                .find(|job| job.id == running)
                 .unwrap()
                 .gres_allocated,
             job.gres_allocated
@@ -89,12 +89,16 @@ pub async fn gpus(site: &Site) {
         site.sh("sinfo -hN -t draining -o %N | sort -u | xargs")
     );
     let summaries = slurm.partition_summaries().await.unwrap();
-    let ours = (summaries.iter()).map(|it| format!("{} {} {}", it.partition, it.nodes, it.cpus));
+    let ours =
+        (summaries.iter()).map(|row| format!("{} {} {}", row.partition, row.nodes, row.cpus));
     assert_eq!(
         Vec::from_iter(ours).join("\n"),
         site.sh("sinfo -ah -o '%R %F %C'")
     );
-    let batch = summaries.iter().find(|it| it.partition == "batch").unwrap();
+    let batch = summaries
+        .iter()
+        .find(|row| row.partition == "batch")
+        .unwrap();
     let drained = site.sh("sinfo -hN -p batch -t drained | wc -l");
     assert_eq!((batch.draining, batch.drained.to_string()), (1, drained));
     assert_eq!(batch.gpus.to_string(), "3/0/0/3");
@@ -170,7 +174,7 @@ pub async fn states(site: &Site) {
         // The reason ends in who gave it, and when.
         row.0
             .entry("Reason".into())
-            .and_modify(|it| it.truncate(it.find('@').unwrap()));
+            .and_modify(|reason| reason.truncate(reason.find('@').unwrap()));
         row
     };
     assert_none(&differences(&show("cn003"), &show("cn001")));
@@ -295,6 +299,6 @@ fn reservation_differences(site: &Site, step: &str) -> Vec<String> {
     let differences = differences(&theirs, &ours);
     differences
         .iter()
-        .map(|it| format!("{step}: {it}"))
+        .map(|difference| format!("{step}: {difference}"))
         .collect()
 }

@@ -203,7 +203,7 @@ async fn wckeys(site: &Site) {
     let mut database = Database::read(site);
     let export = slurm.export().await.unwrap();
     let users = serde_json::to_value(&export).unwrap()["users"].take();
-    let student = (users.as_array().unwrap().iter()).find(|it| it["name"] == "student");
+    let student = (users.as_array().unwrap().iter()).find(|user| user["name"] == "student");
     assert_eq!(student.unwrap()["wckeys"], json!(["course", "thesis"]));
     assert_eq!(student.unwrap()["default_wckey"], "thesis");
     let root = site.client("root").await;
@@ -261,11 +261,12 @@ async fn missing_logins(site: &Site, slurm: &Client) {
         site.sh("getent passwd guest stranger1 stranger2 | cut -d: -f1"),
         "guest"
     );
-    let declaration = ["guest", "stranger1", "stranger2"]
-        .into_iter()
-        .fold(Declaration::default(), |it, name| {
-            it.association(&AssociationKey::user(name, "ops"), &Default::default())
-        });
+    let declaration = ["guest", "stranger1", "stranger2"].into_iter().fold(
+        Declaration::default(),
+        |declaration, name| {
+            declaration.association(&AssociationKey::user(name, "ops"), &Default::default())
+        },
+    );
     let notes = slurm.plan(&declaration).await.unwrap().notes().join("\n");
     if site.is_before("23.11") {
         assert_eq!(notes, "");

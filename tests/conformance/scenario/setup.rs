@@ -42,7 +42,7 @@ pub async fn identity(site: &Site) {
     let pings = slurm.ping().await.unwrap();
     let pings: Vec<_> = pings
         .iter()
-        .map(|it| (&*it.host, it.primary, it.responding))
+        .map(|ping| (&*ping.host, ping.primary, ping.responding))
         .collect();
     assert_eq!(pings, [("head", true, true)]);
     let reply = slurm.raw_request("GET", "slurm/ping", &[], None).await;
@@ -85,14 +85,12 @@ pub async fn records(site: &Site) {
     assert_none(&found);
 
     // On 23.02.0 sacctmgr crashes if it is to show an account's coordinators.
-    let accounts = slurm.accounts().await.unwrap().into_iter().map(|it| {
-        let coordinates = |user: &&Row| user.list("Coord Accounts").contains(&&*it.name);
+    let accounts = slurm.accounts().await.unwrap().into_iter().map(|account| {
+        let coordinates = |user: &&Row| user.list("Coord Accounts").contains(&&*account.name);
         let theirs = users.iter().filter(coordinates).map(|user| &user["User"]);
-        assert!(
-            it.coordinators.iter().map(|it| &it.user).eq(theirs),
-            "{it:?}"
-        );
-        [it.name, it.description, it.organization].join("|")
+        let ours = account.coordinators.iter().map(|each| &each.user);
+        assert!(ours.eq(theirs), "{account:?}");
+        [account.name, account.description, account.organization].join("|")
     });
     let shown = site.sh("sacctmgr -nP show account format=account,description,organization");
     assert_eq!(accounts.collect::<Vec<_>>().join("\n"), shown);
@@ -145,9 +143,11 @@ pub async fn resources(site: &Site) {
 
     let future = slurm.future_nodes().await;
     if let Some(future) = if_supported(!site.is_before("23.11.5"), future) {
-        let ours = future.iter().map(|it| format!("{} {}", it.name, it.cpus));
+        let ours = future
+            .iter()
+            .map(|node| format!("{} {}", node.name, node.cpus));
         let mut shown = site.show("--future node");
-        shown.retain(|it| it["State"] == *"FUTURE");
+        shown.retain(|node| node["State"] == *"FUTURE");
         let theirs = format!("{} {}", &shown[0]["NodeName"], &shown[0]["CPUTot"]);
         assert_eq!(Vec::from_iter(ours), [theirs]);
     }
@@ -163,8 +163,8 @@ pub async fn resources(site: &Site) {
         let row: Row = site.show("licenses").remove(0);
         let counts = [licenses[0].total, licenses[0].used, licenses[0].free];
         assert_eq!(
-            counts.map(|it| it.to_string()),
-            ["Total", "Used", "Free"].map(|it| &row[it])
+            counts.map(|count| count.to_string()),
+            ["Total", "Used", "Free"].map(|column| &row[column])
         );
     }
 
@@ -178,7 +178,8 @@ pub async fn resources(site: &Site) {
     if let Some(settings) = if_supported(!site.is_before("26.05"), settings) {
         let enforced = site.sh("scontrol show config | grep AccountingStorageEnforce");
         let ours = settings.enforcement;
-        let theirs = ["associations", "limits", "qos", "wckeys"].map(|it| enforced.contains(it));
+        let theirs =
+            ["associations", "limits", "qos", "wckeys"].map(|word| enforced.contains(word));
         assert_eq!(
             [ours.associations, ours.limits, ours.qos, ours.wckeys],
             theirs

@@ -66,7 +66,7 @@ pub async fn options(site: &Site) {
         let ours = match slurm.submit_with_messages(JobSpec::script(script)).await {
             Ok(job) => {
                 let remarks = job.messages.iter().chain(&job.warnings);
-                found.extend(remarks.map(|it| format!("{case}: {it}")));
+                found.extend(remarks.map(|remark| format!("{case}: {remark}")));
                 job.id
             }
             Err(error) => {
@@ -76,7 +76,11 @@ pub async fn options(site: &Site) {
         };
         let show = |id: &str| site.show(&format!("job --details {id}")).remove(0);
         let differences = differences(&show(&theirs), &show(&ours.to_string()));
-        found.extend(differences.iter().map(|it| format!("{case}: {it}")));
+        found.extend(
+            differences
+                .iter()
+                .map(|difference| format!("{case}: {difference}")),
+        );
     }
     assert_none(&found);
 }
@@ -116,7 +120,7 @@ pub fn differences(theirs: &Row, ours: &Row) -> Vec<String> {
     let names = theirs
         .0
         .keys()
-        .chain(ours.0.keys().filter(|it| !theirs.0.contains_key(*it)));
+        .chain(ours.0.keys().filter(|key| !theirs.0.contains_key(*key)));
     let names = names.filter(|name| !INCIDENTAL.contains(&name.as_str()));
     let values = names.map(|name| (name, theirs.0.get(name), ours.0.get(name)));
     values

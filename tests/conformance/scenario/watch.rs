@@ -28,7 +28,10 @@ pub async fn running_jobs(site: &Site) {
     }
     let watched = [&ids[..], &[task(ids[2], 0)]].concat();
     let outcomes = watcher(site, &slurm).wait_all(watched).await;
-    let states: Vec<_> = outcomes.into_iter().map(|it| it.unwrap().state).collect();
+    let states: Vec<_> = outcomes
+        .into_iter()
+        .map(|outcome| outcome.unwrap().state)
+        .collect();
     use JobState::{Completed, Failed};
     assert_eq!(states, [Completed, Failed, Failed, Completed]);
     let failed = slurm.wait(ids[1]).await.unwrap();
@@ -67,7 +70,7 @@ pub async fn running_jobs(site: &Site) {
         .user("chemist")
         .state(JobState::Running);
     let running = slurm.jobs_matching(filter).await.unwrap();
-    assert_eq!(Vec::from_iter(running.iter().map(|it| it.id)), [ids[3]]);
+    assert_eq!(Vec::from_iter(running.iter().map(|job| job.id)), [ids[3]]);
     let mut found = Vec::new();
     for &id in &ids {
         let (records, rows) = (
@@ -165,7 +168,10 @@ pub async fn purged_jobs(site: &Site) {
     site.wait_for("squeue -aht all", "");
 
     let outcomes = watcher(site, &slurm).wait_all([fine, failed, array]).await;
-    let states: Vec<_> = outcomes.into_iter().map(|it| it.unwrap().state).collect();
+    let states: Vec<_> = outcomes
+        .into_iter()
+        .map(|outcome| outcome.unwrap().state)
+        .collect();
     assert_eq!(
         states,
         [JobState::Completed, JobState::Failed, JobState::Failed]
@@ -184,7 +190,7 @@ fn watcher(site: &Site, slurm: &Client) -> Watcher {
 
 fn differences(job: &Job, row: &Row) -> Vec<String> {
     let text = |value: &dyn ToString| Some(value.to_string());
-    let time = |time: Option<Timestamp>| time.map(|it| it.unix().to_string());
+    let time = |time: Option<Timestamp>| time.map(|time| time.unix().to_string());
     let user = job
         .user
         .as_ref()
@@ -197,14 +203,14 @@ fn differences(job: &Job, row: &Row) -> Vec<String> {
         ("QOS", job.qos.clone()),
         ("Partition", text(&job.partition)),
         ("Comment", job.comment.clone()),
-        ("TimeLimit", job.time_limit.map(|it| it.to_string())),
+        ("TimeLimit", job.time_limit.map(|limit| limit.to_string())),
         ("SubmitTime", time(job.submit_time)),
         ("StartTime", time(job.start_time)),
         ("NodeList", job.nodes.clone()),
         ("WorkDir", job.working_directory.clone()),
     ];
     if job.is_finished() {
-        columns.push(("ExitCode", job.exit.map(|it| it.to_string())));
+        columns.push(("ExitCode", job.exit.map(|exit| exit.to_string())));
         columns.push(("EndTime", time(job.end_time)));
     }
     // Until a task starts, its path has no value for `%a`.

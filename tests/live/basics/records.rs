@@ -231,7 +231,11 @@ async fn account_differences(site: &Site, slurm: &Client, api: u8) -> Vec<String
     // sacctmgr shows only the names of the coordinators.
     let row = |account: Account| {
         let mut row = serde_json::to_value(&account).unwrap();
-        row["coordinators"] = account.coordinators.into_iter().map(|it| it.user).collect();
+        row["coordinators"] = account
+            .coordinators
+            .into_iter()
+            .map(|coordinator| coordinator.user)
+            .collect();
         row
     };
     let rows: Vec<_> = accounts.unwrap().into_iter().map(row).collect();

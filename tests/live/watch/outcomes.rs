@@ -31,7 +31,8 @@ async fn outcomes_are_those_of_sacct(suite: Suite) {
         "--hold -n1 : -n1 --wrap true",
         "--hold --array 1-3 --wrap true",
     ];
-    let [good, bad, killed, hidden, mixed, fine, het, held] = jobs.map(|it| sbatch(&site, it));
+    let [good, bad, killed, hidden, mixed, fine, het, held] =
+        jobs.map(|arguments| sbatch(&site, arguments));
     let slurm = site.client("physicist").await;
 
     // Slurm keeps no record of the first of these.

@@ -63,7 +63,7 @@ async fn survive(suite: Suite) {
     all_are_running(&watches[3..]).await;
     all_are_stale(&watches[..3]).await;
     site.start_daemon(Daemon::Slurmdbd);
-    let is_finished = |watch: &Watch| watch.status().is_some_and(|it| it.is_finished());
+    let is_finished = |watch: &Watch| watch.status().is_some_and(|status| status.is_finished());
     wait_until("the purged jobs are found", async || {
         watches[..3].iter().all(is_finished)
     })

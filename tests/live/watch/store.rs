@@ -34,7 +34,8 @@ async fn churn(suite: Suite) {
     let routes = Arc::new(Mutex::new(Vec::new()));
     let log = Arc::clone(&routes);
     let builder = site.client_builder("root");
-    let builder = builder.on_request(move |it| log.lock().unwrap().push(it.route.clone()));
+    let builder =
+        builder.on_request(move |request| log.lock().unwrap().push(request.route.clone()));
     let slurm = builder.connect().await.unwrap();
     let stores = ["root", "chemist"].map(|user| {
         let store = slurm.as_user(user).store();
@@ -70,7 +71,7 @@ async fn churn(suite: Suite) {
     compare().await;
 
     let routes = routes.lock().unwrap();
-    let count = |end| routes.iter().filter(|it| it.ends_with(end)).count();
+    let count = |end| routes.iter().filter(|route| route.ends_with(end)).count();
     if count("/jobs/state") > 0 {
         let (listings, lookups) = (count("/jobs"), count("/job/{}"));
         assert!(
