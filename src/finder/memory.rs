@@ -15,6 +15,8 @@ const VISIBILITY_MAX_AGE: u64 = 3600;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Memory {
+    /// One URL may lead to several clusters in turn, as a tunnel's does.
+    cluster: Option<String>,
     pub census: Option<Census>,
     /// For each user, whether accounting shows them every job, and when that was found.
     visibility: BTreeMap<String, (bool, Timestamp)>,
@@ -64,7 +66,8 @@ impl Memory {
         // The counts of another day or run of the controller cannot be compared with these.
         if (self.census.as_ref()).is_some_and(|census| !counters.is_comparable_with(&census.taken))
         {
-            *self = Self::default();
+            (self.census, self.updates) = (None, None);
+            self.visibility.clear();
         }
         let is_current = |time| counters.now.since(time).as_secs() < VISIBILITY_MAX_AGE;
         self.visibility.retain(|_, (_, time)| is_current(*time));
@@ -80,17 +83,20 @@ impl Memory {
 
 impl Turn {
     pub async fn take(client: &Client) -> Result<Self> {
+        let cluster = client.server().await?.cluster.clone();
         let shared: Arc<Mutex<Option<Memory>>> = client.task_state();
         let mut memory = client.wait_for(shared.lock_owned()).await?;
-        let load = || {
-            client
-                .cache()
-                .and_then(|cache| cache.load(FILE))
-                .unwrap_or_default()
-        };
+        let known = memory.take().or_else(|| client.cache()?.load(FILE));
+        let before = known
+            .filter(|known| known.cluster == cluster)
+            .unwrap_or(Memory {
+                cluster,
+                ..Memory::default()
+            });
+        *memory = Some(before.clone());
         Ok(Self {
             client: client.clone(),
-            before: memory.get_or_insert_with(load).clone(),
+            before,
             memory,
         })
     }

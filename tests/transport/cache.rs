@@ -1,8 +1,12 @@
-//! Routes that are kept between runs save `/openapi`, and never change an answer.
+//! What is kept between runs saves requests, and never changes an answer.
 
-use std::{fs, path::Path};
+use std::{fs, path::Path, time::Duration};
 
-use slurmrest::{Client, model::ApiVersion};
+use slurmrest::{
+    Client,
+    mock::{Server, Site},
+    model::{ApiVersion, JobFilter},
+};
 
 use crate::{
     requests_for,
@@ -102,4 +106,40 @@ async fn the_command_keeps_routes_in_the_cache_folder_but_no_secret() {
     let mut files = fs::read_dir(home.path().join(".cache/slurmrest")).unwrap();
     let text = fs::read_to_string(files.next().unwrap().unwrap().path()).unwrap();
     assert!(!text.contains(&token) && !text.contains("127.0.0.1"));
+}
+
+/// As through an SSH tunnel. Both count from the same time, as all clusters do after midnight.
+#[tokio::test]
+async fn two_clusters_that_take_turns_at_one_url_share_no_queue() {
+    let start = async |cluster, own_job| {
+        let site = Site::new(cluster).partition("batch", "Default=YES");
+        let site = site.account("lab", "").user("bob", "Account=lab");
+        let site = site.user("alice", "Account=lab").job("alice", own_job);
+        let site = (0..400).fold(site, |site, _| site.job("bob", "Hold=YES"));
+        let mock = site.start("26.05").await.unwrap();
+        mock.advance_clock(Duration::from_secs(120)).unwrap();
+        mock
+    };
+    let since = async |mock: &Server| {
+        let statistics = mock.client("alice").await.unwrap().diagnostics().await;
+        statistics.unwrap().since
+    };
+    let mocks = loop {
+        let alpha = start("alpha", "Hold=YES").await;
+        let beta = start("beta", "JobState=COMPLETED").await;
+        if since(&alpha).await == since(&beta).await {
+            break [alpha, beta];
+        }
+    };
+    let folder = tempfile::tempdir().unwrap();
+    for mock in mocks {
+        let address = mock.url().replace("http://", "").parse().unwrap();
+        let builder = mock.client_builder("alice").url("http://tunnel.invalid");
+        let builder = builder.configure_http(move |http| http.resolve("tunnel.invalid", address));
+        let slurm = builder.cache_dir(folder.path()).connect().await.unwrap();
+        let own = slurm.jobs_matching(JobFilter::default().user("alice"));
+        assert_eq!(own.await.unwrap().len(), 1);
+        let mut requests = mock.requests().into_iter();
+        assert!(!requests.any(|request| request.path == "/slurm/v0.0.45/jobs"));
+    }
 }
