@@ -1,5 +1,7 @@
 //! The text forms of times, memory, resources and versions, as Slurm's manuals give them.
 
+use std::time::{Duration, UNIX_EPOCH};
+
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::json;
 use slurmrest::{
@@ -40,6 +42,13 @@ fn a_time_is_read_in_every_form_of_sbatch() {
             "{text}"
         );
     }
+}
+
+#[test]
+fn a_files_time_that_is_out_of_range_is_no_panic() {
+    let far = Duration::from_secs(1 << 60);
+    let [past, future] = [UNIX_EPOCH - far, UNIX_EPOCH + far].map(Timestamp::from);
+    assert!(past < Timestamp::default() && future > Timestamp::now());
 }
 
 #[test]

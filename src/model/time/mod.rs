@@ -54,9 +54,11 @@ impl From<Timestamp> for DateTime<Utc> {
     }
 }
 
+/// A time that is out of range, as a file's can be, becomes the nearest one in range.
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
-        DateTime::<Utc>::from(time).into()
+        let (earliest, latest) = (DateTime::<Utc>::MIN_UTC, DateTime::<Utc>::MAX_UTC);
+        DateTime::<Utc>::from(time.clamp(earliest.into(), latest.into())).into()
     }
 }
 
