@@ -14,7 +14,8 @@ use crate::{
 
 pub(super) async fn has_qos(client: &Client, version: ApiVersion, name: &str) -> Result<bool> {
     let all = qos(client, version).await?;
-    Ok(all.iter().any(|qos| is_same(&qos["name"], &name.into())))
+    let mut names = all.iter().filter_map(|qos| qos["name"].as_str());
+    Ok(names.any(|known| known.eq_ignore_ascii_case(name)))
 }
 
 pub(super) async fn qos(client: &Client, version: ApiVersion) -> Result<Vec<Value>> {
@@ -53,12 +54,6 @@ pub(super) async fn associations(
         request
     })
     .await
-}
-
-/// Compares two names as slurmdbd does. A name that is missing is the same as an empty one.
-pub(super) fn is_same(one: &Value, other: &Value) -> bool {
-    let other = other.as_str().unwrap_or_default();
-    one.as_str().unwrap_or_default().eq_ignore_ascii_case(other)
 }
 
 async fn list(

@@ -1,12 +1,14 @@
 //! A write to slurmdbd erases some settings that it does not mention. Such a write is refused, so
 //! that `None` means "leave it" here as everywhere else.
 
+use std::collections::HashMap;
+
 use serde_json::Value;
 
 use super::{
     crashes::would_crash,
     draft::{Draft, items},
-    existing::{self, is_same},
+    existing,
 };
 use crate::{Client, Error, Result, compat, model::ApiVersion};
 
@@ -114,10 +116,18 @@ fn pairs<'a>(
     stored: &'a [Value],
     keys: &'a [&str],
 ) -> impl Iterator<Item = (&'a Value, &'a Value)> {
-    sent.iter().filter_map(move |sent| {
-        let is_match = |stored: &&Value| keys.iter().all(|key| is_same(&sent[key], &stored[key]));
-        Some((sent, stored.iter().find(is_match)?))
-    })
+    // As in slurmdbd, letter case does not count, and a missing name is an empty one.
+    let names = |record: &Value| {
+        let name = |key| {
+            record[key]
+                .as_str()
+                .unwrap_or_default()
+                .to_ascii_lowercase()
+        };
+        Vec::from_iter(keys.iter().map(name))
+    };
+    let stored = HashMap::<_, _>::from_iter(stored.iter().map(|record| (names(record), record)));
+    (sent.iter()).filter_map(move |record| Some((record, *stored.get(&names(record))?)))
 }
 
 fn omits_any(records: &[Value], lists: &[&str]) -> bool {
