@@ -16,7 +16,10 @@ use slurmrest::{
 };
 use tokio::sync::OnceCell;
 
-use crate::{defaults, output};
+use crate::{
+    defaults, output,
+    values::{WithEach, duration},
+};
 
 /// The user of the sample site that `--demo` acts as.
 const DEMO_USER: &str = "physicist";
@@ -54,12 +57,15 @@ pub struct Options {
 impl Options {
     /// clap misses a conflict between options on either side of the subcommand.
     pub fn require_one_server(&self) -> Result<()> {
-        let given = [self.url.is_some(), self.config.is_some(), self.demo];
         ensure!(
-            given.into_iter().filter(|&it| it).count() <= 1,
+            self.servers_named() <= 1,
             "choose one of --url, --config and --demo"
         );
         Ok(())
+    }
+
+    fn servers_named(&self) -> u8 {
+        u8::from(self.url.is_some()) + u8::from(self.config.is_some()) + u8::from(self.demo)
     }
 }
 
@@ -82,9 +88,8 @@ impl Context {
                 .with_writer(io::stderr)
                 .init();
         }
-        let names_server = options.url.is_some() || options.config.is_some() || options.demo;
-        let default_file =
-            defaults::cluster_file().filter(|_| !names_server && !defaults::has_url());
+        let names_server = options.servers_named() > 0 || defaults::has_url();
+        let default_file = defaults::cluster_file().filter(|_| !names_server);
         let has_default_file = default_file.is_some();
         if has_default_file {
             options.config = default_file;
@@ -102,66 +107,51 @@ impl Context {
         self.client_of(self.options.cluster.as_deref()).await
     }
 
-    /// The client that `--cluster NAME` would give.
-    pub async fn client_for(&self, name: &str) -> Result<Client> {
-        self.client_of(Some(name)).await
-    }
-
-    /// The clusters of a config file, or the one that `--cluster` names.
-    pub fn clusters(&self, path: &Path) -> Result<Clusters> {
-        let mut clusters = Clusters::from_file_with(path, |builder| self.apply_options(builder))?;
-        if let Some(label) = &self.options.cluster {
-            clusters = Clusters::new().with(label, clusters.get(label)?);
+    /// The client that `--cluster` would give with this value.
+    pub async fn client_of(&self, cluster: Option<&str>) -> Result<Client> {
+        if let Some(path) = &self.options.config {
+            return defaults::cluster_of(&self.cluster_file(path)?, cluster, "--cluster")
+                .with_context(|| path.display().to_string());
         }
-        Ok(match self.options.request_timeout {
-            Some(deadline) => clusters.deadline(deadline),
-            None => clusters,
-        })
-    }
-
-    async fn client_of(&self, cluster: Option<&str>) -> Result<Client> {
-        let options = &self.options;
-        if let Some(path) = &options.config {
-            return self.configured_client(path, cluster);
-        }
-        let mut builder = if options.demo {
+        let builder = if self.options.demo {
             let demo = self.demo.get_or_try_init(start_demo).await?;
             demo.client_builder(DEMO_USER)
         } else {
             ClientBuilder::from_env()
         };
-        if let Some(url) = &options.url {
-            builder = builder.url(url);
-        }
-        if let Some(name) = cluster {
-            builder = builder.cluster(name);
-        }
+        let builder = builder
+            .with_each(&self.options.url, ClientBuilder::url)
+            .with_each(cluster, ClientBuilder::cluster);
         Ok(self.apply_options(builder).build()?)
     }
 
-    /// The cluster of a config file that has this label, or its only one.
-    fn configured_client(&self, path: &Path, label: Option<&str>) -> Result<Client> {
-        let clusters = Clusters::from_file_with(path, |builder| self.apply_options(builder))?;
-        defaults::cluster_of(&clusters, label, "--cluster")
-            .with_context(|| path.display().to_string())
+    /// The clusters of a config file, or the one that `--cluster` names.
+    pub fn clusters(&self, path: &Path) -> Result<Clusters> {
+        let mut clusters = self.cluster_file(path)?;
+        if let Some(label) = &self.options.cluster {
+            clusters = Clusters::new().with(label, clusters.get(label)?);
+        }
+        Ok(clusters.with_each(self.options.request_timeout, Clusters::deadline))
+    }
+
+    fn cluster_file(&self, path: &Path) -> slurmrest::Result<Clusters> {
+        Clusters::from_file_with(path, |builder| self.apply_options(builder))
     }
 
     /// Applies the options that hold for every cluster.
     fn apply_options(&self, mut builder: ClientBuilder) -> ClientBuilder {
-        if let Some(version) = self.options.api_version {
-            builder = builder.api_version(version);
-        }
-        if let Some(timeout) = self.options.request_timeout {
-            builder = builder.timeout(timeout);
-        }
         if self.has_default_file {
             builder = defaults::user(builder);
         }
         // The sample site is gone after this run.
-        if let Some(folder) = defaults::cache_home().filter(|_| !self.options.demo) {
-            builder = builder.cache_dir(folder.join("slurmrest"));
-        }
+        let cache = defaults::cache_home().filter(|_| !self.options.demo);
         builder
+            .with_each(self.options.api_version, ClientBuilder::api_version)
+            .with_each(self.options.request_timeout, ClientBuilder::timeout)
+            .with_each(
+                cache.map(|home| home.join("slurmrest")),
+                ClientBuilder::cache_dir,
+            )
     }
 
     /// Prints an answer: as JSON with `--json`, or else as what `readable` makes of it.
@@ -188,16 +178,4 @@ async fn start_demo() -> slurmrest::Result<Server> {
         .conf("Licenses=matlab:10")
         .advance_jobs_every(Duration::from_secs(1));
     site.start(RELEASES[RELEASES.len() - 1]).await
-}
-
-/// Reads `500ms`, `2s`, `1.5m` or `1h 30m`. A bare number is seconds.
-pub fn duration(text: &str) -> Result<Duration> {
-    // To humantime, a capital M would be months.
-    let text = text.trim().to_ascii_lowercase();
-    let duration = match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => humantime::parse_duration(&text).ok(),
-    };
-    (duration.filter(|duration| !duration.is_zero()))
-        .context("write a positive number with ms, s, m or h, as in 2s")
 }

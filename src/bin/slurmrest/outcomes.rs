@@ -17,9 +17,7 @@ pub fn report<T: Serialize>(
 ) -> Result<ExitCode> {
     let (mut rows, mut status) = (Vec::new(), ExitCode::SUCCESS);
     for (subject, outcome) in outcomes {
-        let error = outcome
-            .err()
-            .map(|it| format!("{:#}", anyhow::Error::new(it)));
+        let error = outcome.as_ref().err().map(output::with_sources);
         if let Some(error) = &error {
             output::note(format_args!("error: {error}"));
             status = ExitCode::FAILURE;
@@ -33,6 +31,12 @@ pub fn report<T: Serialize>(
 }
 
 pub fn each<T>(outcomes: Outcomes<T>) -> impl Iterator<Item = (T, slurmrest::Result<()>)> {
-    let succeeded = outcomes.succeeded.into_iter().map(|it| (it, Ok(())));
-    succeeded.chain((outcomes.failed.into_iter()).map(|(it, error)| (it, Err(error))))
+    let Outcomes {
+        succeeded, failed, ..
+    } = outcomes;
+    let succeeded = succeeded.into_iter().map(|subject| (subject, Ok(())));
+    let failed = failed
+        .into_iter()
+        .map(|(subject, error)| (subject, Err(error)));
+    succeeded.chain(failed)
 }

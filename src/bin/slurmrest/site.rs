@@ -9,13 +9,15 @@ use slurmrest::{
     Client,
     auth::TokenInfo,
     model::{
-        Account, Association, AssociationFilter, Partition, Ping, Qos, ServerInfo, Timestamp, User,
+        Account, Association, AssociationFilter, Partition, PartitionState, Ping, Qos, ServerInfo,
+        Timestamp, User,
     },
 };
 
 use crate::{
     context::Context,
-    output::{Table, list, optional, tres},
+    output::{Table, coordinators, list, optional, tres},
+    values::WithEach,
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -66,9 +68,9 @@ impl Command {
 
 impl Selection {
     async fn fetch(&self, context: &Context, slurm: &Client) -> Result<Vec<Association>> {
-        let mut filter = AssociationFilter::default();
-        filter = self.user.iter().fold(filter, AssociationFilter::user);
-        filter = self.account.iter().fold(filter, AssociationFilter::account);
+        let mut filter = AssociationFilter::default()
+            .with_each(&self.user, AssociationFilter::user)
+            .with_each(&self.account, AssociationFilter::account);
         if self.all_clusters {
             filter = filter.all_clusters();
         } else if let (Some(name), None) = (&context.options.cluster, &context.options.config) {
@@ -119,11 +121,8 @@ impl Info {
 
     fn table(&self) -> Table {
         let controller = |ping: &Ping| {
-            format!(
-                "{} {}",
-                ping.host,
-                if ping.responding { "UP" } else { "DOWN" }
-            )
+            let state = if ping.responding { "UP" } else { "DOWN" };
+            format!("{} {state}", ping.host)
         };
         let expiry = |time: Timestamp| format!("{time}, in {}", time.since(Timestamp::now()));
         Table::properties([
@@ -140,34 +139,21 @@ impl Info {
 }
 
 fn partitions(partitions: &[Partition]) -> Table {
-    let header = [
-        "PARTITION",
-        "STATE",
-        "NODES",
-        "CPUS",
-        "MAX TIME",
-        "ACCOUNTS",
-        "QOS",
-        "GROUPS",
-        "FLAGS",
-    ];
-    let row = |partition: &Partition| {
-        [
-            partition.name.clone(),
-            partition
-                .state
-                .as_ref()
-                .map_or("?".into(), ToString::to_string),
-            partition.total_nodes.to_string(),
-            partition.total_cpus.to_string(),
-            partition.max_time.to_string(),
-            rule(&partition.allow_accounts, &partition.deny_accounts),
-            rule(&partition.allow_qos, &partition.deny_qos),
-            rule(&partition.allow_groups, &[]),
-            partition.flags.as_ref().map_or("?".into(), list),
-        ]
-    };
-    Table::new(header, partitions.iter().map(row))
+    Table::of(partitions)
+        .column("PARTITION", |row| &row.name)
+        .column("STATE", |row| {
+            row.state.as_ref().map_or("?", PartitionState::as_str)
+        })
+        .column("NODES", |row| row.total_nodes)
+        .column("CPUS", |row| row.total_cpus)
+        .column("MAX TIME", |row| row.max_time)
+        .column("ACCOUNTS", |row| {
+            rule(&row.allow_accounts, &row.deny_accounts)
+        })
+        .column("QOS", |row| rule(&row.allow_qos, &row.deny_qos))
+        .column("GROUPS", |row| rule(&row.allow_groups, &[]))
+        .column("FLAGS", |row| row.flags.as_ref().map_or("?".into(), list))
+        .finish()
 }
 
 fn rule(allowed: &[String], denied: &[String]) -> String {
@@ -179,94 +165,54 @@ fn rule(allowed: &[String], denied: &[String]) -> String {
 }
 
 fn associations(associations: &[Association]) -> Table {
-    let header = [
-        "CLUSTER",
-        "ACCOUNT",
-        "USER",
-        "PARTITION",
-        "PARENT",
-        "SHARE",
-        "QOS",
-        "DEFAULT QOS",
-        "GRP TRES",
-        "MAX JOBS",
-        "MAX WALL",
-    ];
-    let row = |row: &Association| {
-        [
-            row.cluster.clone(),
-            row.account.clone(),
-            optional(row.user.as_ref()),
-            optional(row.partition.as_ref()),
-            optional(row.parent.as_ref()),
-            row.fairshare.to_string(),
-            list(&row.qos),
-            optional(row.default_qos.as_ref()),
-            tres(&row.limits.grp_tres),
-            optional(row.limits.max_jobs.value()),
-            optional(row.limits.max_wall.value()),
-        ]
-    };
-    Table::new(header, associations.iter().map(row))
+    Table::of(associations)
+        .column("CLUSTER", |row| &row.cluster)
+        .column("ACCOUNT", |row| &row.account)
+        .column("USER", |row| optional(row.user.as_ref()))
+        .column("PARTITION", |row| optional(row.partition.as_ref()))
+        .column("PARENT", |row| optional(row.parent.as_ref()))
+        .column("SHARE", |row| row.fairshare)
+        .column("QOS", |row| list(&row.qos))
+        .column("DEFAULT QOS", |row| optional(row.default_qos.as_ref()))
+        .column("GRP TRES", |row| tres(&row.limits.grp_tres))
+        .column("MAX JOBS", |row| optional(row.limits.max_jobs.value()))
+        .column("MAX WALL", |row| optional(row.limits.max_wall.value()))
+        .finish()
 }
 
 fn qos(all: &[Qos]) -> Table {
-    let header = [
-        "QOS",
-        "PRIORITY",
-        "MAX WALL",
-        "MAX TRES",
-        "TRES PER USER",
-        "JOBS PER USER",
-        "PREEMPTS",
-        "FLAGS",
-    ];
-    let row = |qos: &Qos| {
-        [
-            qos.name.clone(),
-            optional(qos.priority),
-            optional(qos.limits.max_wall.value()),
-            tres(&qos.limits.max_tres),
-            tres(&qos.limits.max_tres_per_user),
-            optional(qos.limits.max_jobs_per_user.value()),
-            list(&qos.preempt),
-            list(&qos.flags),
-        ]
-    };
-    Table::new(header, all.iter().map(row))
+    Table::of(all)
+        .column("QOS", |qos| &qos.name)
+        .column("PRIORITY", |qos| optional(qos.priority))
+        .column("MAX WALL", |qos| optional(qos.limits.max_wall.value()))
+        .column("MAX TRES", |qos| tres(&qos.limits.max_tres))
+        .column("TRES PER USER", |qos| tres(&qos.limits.max_tres_per_user))
+        .column("JOBS PER USER", |qos| {
+            optional(qos.limits.max_jobs_per_user.value())
+        })
+        .column("PREEMPTS", |qos| list(&qos.preempt))
+        .column("FLAGS", |qos| list(&qos.flags))
+        .finish()
 }
 
 fn accounts(accounts: &[Account]) -> Table {
-    let row = |account: &Account| {
-        [
-            account.name.clone(),
-            account.description.clone(),
-            account.organization.clone(),
-            list(
-                account
-                    .coordinators
-                    .iter()
-                    .map(|coordinator| &coordinator.user),
-            ),
-        ]
-    };
-    Table::new(
-        ["ACCOUNT", "DESCRIPTION", "ORGANIZATION", "COORDINATORS"],
-        accounts.iter().map(row),
-    )
+    Table::of(accounts)
+        .column("ACCOUNT", |account| &account.name)
+        .column("DESCRIPTION", |account| &account.description)
+        .column("ORGANIZATION", |account| &account.organization)
+        .column("COORDINATORS", |account| {
+            coordinators(&account.coordinators)
+        })
+        .finish()
 }
 
 fn users(users: &[User]) -> Table {
-    let row = |user: &User| {
-        [
-            user.name.clone(),
-            optional(user.default_account.as_ref()),
-            user.admin_level.to_string(),
-            list(&user.coordinates),
-        ]
-    };
-    Table::new(
-        ["USER", "DEFAULT ACCOUNT", "ADMIN LEVEL", "COORDINATES"],
-        users.iter().map(row),
-    )
+    Table::of(users)
+        .column("USER", |user| &user.name)
+        .column("DEFAULT ACCOUNT", |user| {
+            optional(user.default_account.as_ref())
+        })
+        .column("ADMIN LEVEL", |user| &user.admin_level)
+        .column("COORDINATES", |user| list(&user.coordinates))
+        .finish()
 }

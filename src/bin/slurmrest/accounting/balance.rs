@@ -8,6 +8,7 @@ use super::render::bar;
 use crate::{
     context::Context,
     output::{self, Table, optional},
+    values::WithEach,
 };
 
 #[derive(Debug, clap::Args)]
@@ -22,9 +23,9 @@ pub struct Arguments {
 
 impl Arguments {
     pub async fn run(self, context: &Context) -> Result<()> {
-        let filter = AssociationFilter::default();
-        let filter = self.account.iter().fold(filter, AssociationFilter::account);
-        let filter = self.user.iter().fold(filter, AssociationFilter::user);
+        let filter = AssociationFilter::default()
+            .with_each(self.account, AssociationFilter::account)
+            .with_each(self.user, AssociationFilter::user);
         let balances = context.client().await?.balances(filter).await?;
         if !balances.hidden_accounts.is_empty() {
             output::note(format_args!(
@@ -39,27 +40,20 @@ impl Arguments {
 }
 
 fn table(balances: &[Balance]) -> Table {
-    let row = |it: &Balance| {
-        let limit = it.limit_minutes as f64;
-        let user = match (&it.user, &it.partition) {
+    Table::of(balances)
+        .column("ACCOUNT", |row| &row.account)
+        .column("USER", |row| match (&row.user, &row.partition) {
             (Some(user), Some(partition)) => format!("{user} ({partition})"),
             (user, _) => optional(user.as_ref()),
-        };
-        [
-            it.account.clone(),
-            user,
-            it.resource.clone(),
-            it.limit_minutes.to_string(),
-            it.used_minutes.to_string(),
-            it.running_minutes.to_string(),
-            it.available_minutes().to_string(),
-            bar((limit > 0.0).then(|| it.used_minutes as f64 / limit)),
-        ]
-    };
-    Table::new(
-        [
-            "ACCOUNT", "USER", "RESOURCE", "MINUTES", "USED", "RUNNING", "LEFT", "SPENT",
-        ],
-        balances.iter().map(row),
-    )
+        })
+        .column("RESOURCE", |row| &row.resource)
+        .column("MINUTES", |row| row.limit_minutes)
+        .column("USED", |row| row.used_minutes)
+        .column("RUNNING", |row| row.running_minutes)
+        .column("LEFT", Balance::available_minutes)
+        .column("SPENT", |row| {
+            let limit = row.limit_minutes as f64;
+            bar((limit > 0.0).then(|| row.used_minutes as f64 / limit))
+        })
+        .finish()
 }

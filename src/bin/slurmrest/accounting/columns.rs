@@ -3,8 +3,8 @@
 use clap::ValueEnum;
 use slurmrest::model::{JobRecord, JobState, Step};
 
-use super::{period::local, render::rounded};
-use crate::output::{Fit, optional};
+use super::render::rounded;
+use crate::output::{Fit, local, optional};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Column {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use futures_util::TryStreamExt;
 use slurmrest::{
     Client,
-    accounting::{Efficiency, EfficiencyReport, JobEfficiency},
+    accounting::{EfficiencyReport, JobEfficiency},
     model::{HistoryFilter, JobId, TimeSpan},
 };
 
@@ -15,6 +15,7 @@ use super::{
 use crate::{
     context::Context,
     output::{self, Table, optional},
+    values::WithEach,
 };
 
 #[derive(Debug, clap::Args)]
@@ -64,7 +65,7 @@ impl Arguments {
         };
         let since = self.period.since_or_days_back(7);
         let filter = HistoryFilter::default().user(user).since(since);
-        let filter = (self.period.until.into_iter()).fold(filter, HistoryFilter::until);
+        let filter = filter.with_each(self.period.until, HistoryFilter::until);
         let (_bar, report) = render::progress_bar();
         let history = slurm.history(filter.with_steps()).on_progress(report);
         let ended = history
@@ -74,79 +75,57 @@ impl Arguments {
 }
 
 fn details(job: &JobEfficiency) -> Table {
-    let it = &job.efficiency;
-    let line = |fraction: Option<f64>, used: Option<String>, reserved: Option<String>| {
-        let amounts = match (used, reserved) {
+    let used = &job.efficiency;
+    let line = |fraction: Option<f64>, amount: Option<String>, reserved: Option<String>| {
+        let amounts = match (amount, reserved) {
             (None, _) => return "not measured".to_owned(),
-            (Some(used), None) => used,
-            (Some(used), Some(reserved)) => format!("{used} of {reserved}"),
+            (Some(amount), None) => amount,
+            (Some(amount), Some(reserved)) => format!("{amount} of {reserved}"),
         };
         format!("{:15}  {amounts}", bar(fraction))
     };
     let span = |span: Option<TimeSpan>| span.map(|span| span.to_string());
-    let cpu = line(it.cpu_efficiency, span(it.cpu_time), span(it.cpu_allocated));
-    let (memory, allocated) = (it.memory.map(rounded), it.memory_allocated.map(rounded));
-    let time = line(it.time_efficiency, span(it.elapsed), span(it.time_limit));
-    let gpus = it.gpus.map(|count| {
-        let busy = it
-            .gpu_efficiency
-            .map(|fraction| format!("{:.1}", fraction * count as f64));
-        [
-            (
-                "GPUs",
-                line(it.gpu_efficiency, busy, Some(format!("{count} busy"))),
-            ),
-            (
-                "GPU memory",
-                it.gpu_memory.map_or("not measured".into(), rounded),
-            ),
-        ]
-    });
-    let properties = [
+    let (cpu_time, cpu_allocated) = (span(used.cpu_time), span(used.cpu_allocated));
+    let (memory, allocated) = (used.memory.map(rounded), used.memory_allocated.map(rounded));
+    let (elapsed, time_limit) = (span(used.elapsed), span(used.time_limit));
+    let mut properties = vec![
         ("Job", format!("{} ({})", job.id, job.name)),
         ("State", job.state.to_string()),
-        ("CPU", cpu),
-        ("Memory", line(it.memory_efficiency, memory, allocated)),
-        ("Time", time),
+        ("CPU", line(used.cpu_efficiency, cpu_time, cpu_allocated)),
+        ("Memory", line(used.memory_efficiency, memory, allocated)),
+        ("Time", line(used.time_efficiency, elapsed, time_limit)),
     ];
-    Table::properties(properties.into_iter().chain(gpus.into_iter().flatten()))
+    if let Some(count) = used.gpus {
+        let busy = (used.gpu_efficiency).map(|fraction| format!("{:.1}", fraction * count as f64));
+        let gpus = line(used.gpu_efficiency, busy, Some(format!("{count} busy")));
+        let memory = used.gpu_memory.map_or("not measured".into(), rounded);
+        properties.extend([("GPUs", gpus), ("GPU memory", memory)]);
+    }
+    Table::properties(properties)
 }
 
 fn overview(report: &EfficiencyReport) -> Table {
-    let has_gpus = report.total.gpu_efficiency.is_some() || report.total.gpu_memory.is_some();
-    let columns = if has_gpus { 10 } else { 8 };
-    let row = |[id, name, state]: [String; 3], it: &Efficiency| {
-        let cells = [
-            id,
-            name,
-            state,
-            bar(it.cpu_efficiency),
-            bar(it.memory_efficiency),
-            optional(it.memory.map(rounded)),
-            bar(it.time_efficiency),
-            optional(it.elapsed),
-            bar(it.gpu_efficiency),
-            optional(it.gpu_memory.map(rounded)),
-        ];
-        cells.into_iter().take(columns)
-    };
     let jobs = report.jobs.iter().map(|job| {
         let labels = [job.id.to_string(), job.name.clone(), job.state.to_string()];
-        row(labels, &job.efficiency)
+        (labels, &job.efficiency)
     });
-    let labels = ["all", "", ""].map(String::from);
-    let total = (!report.jobs.is_empty()).then(|| row(labels, &report.total));
-    let titles = [
-        "ID",
-        "NAME",
-        "STATE",
-        "CPU",
-        "MEMORY",
-        "PEAK",
-        "TIME",
-        "ELAPSED",
-        "GPU",
-        "GPU MEMORY",
-    ];
-    Table::new(&titles[..columns], jobs.chain(total))
+    let total = (["all", "", ""].map(String::from), &report.total);
+    let rows = Vec::from_iter(jobs.chain((!report.jobs.is_empty()).then_some(total)));
+    let mut table = Table::of(&rows)
+        .column("ID", |([id, _, _], _)| id)
+        .column("NAME", |([_, name, _], _)| name)
+        .column("STATE", |([_, _, state], _)| state)
+        .column("CPU", |(_, used)| bar(used.cpu_efficiency))
+        .column("MEMORY", |(_, used)| bar(used.memory_efficiency))
+        .column("PEAK", |(_, used)| optional(used.memory.map(rounded)))
+        .column("TIME", |(_, used)| bar(used.time_efficiency))
+        .column("ELAPSED", |(_, used)| optional(used.elapsed));
+    if report.total.gpu_efficiency.is_some() || report.total.gpu_memory.is_some() {
+        table = table
+            .column("GPU", |(_, used)| bar(used.gpu_efficiency))
+            .column("GPU MEMORY", |(_, used)| {
+                optional(used.gpu_memory.map(rounded))
+            });
+    }
+    table.finish()
 }

@@ -10,12 +10,13 @@ use slurmrest::model::{
 
 use super::{
     columns::Column,
-    period::{Period, local},
-    render::{self, Format},
+    period::Period,
+    render::{self, Format, or_empty},
 };
 use crate::{
     context::Context,
-    output::{self, Table},
+    output::{self, Table, local},
+    values::WithEach,
 };
 
 /// How many records are printed with one write.
@@ -55,13 +56,8 @@ pub struct Arguments {
     name: Vec<String>,
     /// The columns to show
     /// [default: id,name,user,state,exit,elapsed,start,account,partition,cpus]
-    #[arg(
-        short = 'o',
-        long,
-        value_delimiter = ',',
-        ignore_case = true,
-        conflicts_with = "csv"
-    )]
+    #[arg(short = 'o', long, value_delimiter = ',', ignore_case = true)]
+    #[arg(conflicts_with = "csv")]
     columns: Vec<Column>,
     /// Show the steps too, with the CPU time and memory that they used
     #[arg(long)]
@@ -120,21 +116,19 @@ impl Arguments {
     }
 
     fn into_filter(self) -> HistoryFilter {
-        let mut filter = HistoryFilter::default();
-        filter = (self.period.until.into_iter()).fold(filter, HistoryFilter::until);
-        filter = self.jobs.into_iter().fold(filter, HistoryFilter::id);
-        filter = self.user.into_iter().fold(filter, HistoryFilter::user);
-        filter = (self.account.into_iter()).fold(filter, HistoryFilter::account);
-        filter = (self.partition.into_iter()).fold(filter, HistoryFilter::partition);
-        filter = self.qos.into_iter().fold(filter, HistoryFilter::qos);
-        filter = self.state.into_iter().fold(filter, HistoryFilter::state);
         // As in sacct, a comma separates names. But a name may hold one too.
         let lists = self.name.iter().filter(|name| name.contains(','));
-        let parts = lists
-            .flat_map(|list| list.split(','))
-            .filter(|part| !part.is_empty());
-        filter = parts.fold(filter, HistoryFilter::name);
-        filter = self.name.into_iter().fold(filter, HistoryFilter::name);
+        let parts = lists.flat_map(|list| list.split(','));
+        let filter = HistoryFilter::default()
+            .with_each(self.period.until, HistoryFilter::until)
+            .with_each(self.jobs, HistoryFilter::id)
+            .with_each(self.user, HistoryFilter::user)
+            .with_each(self.account, HistoryFilter::account)
+            .with_each(self.partition, HistoryFilter::partition)
+            .with_each(self.qos, HistoryFilter::qos)
+            .with_each(self.state, HistoryFilter::state)
+            .with_each(parts.filter(|part| !part.is_empty()), HistoryFilter::name)
+            .with_each(self.name, HistoryFilter::name);
         // A job's CPU time and memory are those of its steps.
         if self.steps || self.csv || self.columns.iter().any(|column| column.needs_steps()) {
             filter.with_steps()
@@ -162,9 +156,10 @@ fn print_part(
     is_first: bool,
 ) -> Result<()> {
     if format == Format::Csv {
-        let header = is_first.then(|| CSV_HEADER.map(String::from));
+        let header = is_first.then(|| CSV_COLUMNS.map(|(title, _)| title.to_owned()));
         let lines = records.iter().flat_map(|job| Line::all_of(job, with_steps));
-        return render::csv(header.into_iter().chain(lines.map(|it| it.csv_cells())));
+        let row = |line: Line| CSV_COLUMNS.map(|(_, cell)| cell(line.job, &line.part));
+        return render::csv(header.into_iter().chain(lines.map(row)));
     }
     output::write(|out| {
         if is_first {
@@ -183,37 +178,54 @@ fn print_part(
 fn table(records: &[JobRecord], columns: &[Column], with_steps: bool) -> Table {
     let lines = records.iter().flat_map(|job| Line::all_of(job, with_steps));
     let row = |line: Line| {
-        Vec::from_iter(
-            columns
-                .iter()
-                .map(|column| column.cell(line.job, &line.part)),
-        )
+        let cell = |column: &Column| column.cell(line.job, &line.part);
+        Vec::from_iter(columns.iter().map(cell))
     };
     Table::new(columns.iter().map(|column| column.title()), lines.map(row))
 }
 
-const CSV_HEADER: [&str; 21] = [
-    "id",
-    "raw_id",
-    "name",
-    "user",
-    "account",
-    "partition",
-    "qos",
-    "state",
-    "exit_code",
-    "signal",
-    "submit_time",
-    "start_time",
-    "end_time",
-    "elapsed_seconds",
-    "time_limit_seconds",
-    "nodes",
-    "cpus",
-    "gpus",
-    "memory_allocated_bytes",
-    "cpu_seconds",
-    "memory_bytes",
+/// A title, and the cell for a job and the part of it that a line is about.
+type CsvColumn = (&'static str, fn(&JobRecord, &Step) -> String);
+
+const CSV_COLUMNS: [CsvColumn; 21] = [
+    ("id", |_, part| part.id.clone()),
+    ("raw_id", |job, _| job.raw_id.to_string()),
+    ("name", |_, part| part.name.clone()),
+    ("user", |job, _| or_empty(job.user.as_ref())),
+    ("account", |job, _| or_empty(job.account.as_ref())),
+    ("partition", |job, _| job.partition.clone()),
+    ("qos", |job, _| or_empty(job.qos.as_ref())),
+    ("state", |_, part| part.state.to_string()),
+    ("exit_code", |_, part| {
+        or_empty(part.exit.and_then(|exit| exit.code))
+    }),
+    ("signal", |_, part| {
+        or_empty(part.exit.and_then(|exit| exit.signal))
+    }),
+    ("submit_time", |job, _| job.submit_time.to_string()),
+    ("start_time", |_, part| or_empty(part.start_time)),
+    ("end_time", |_, part| or_empty(part.end_time)),
+    ("elapsed_seconds", |_, part| {
+        part.elapsed.as_secs().to_string()
+    }),
+    ("time_limit_seconds", |job, _| {
+        or_empty(job.time_limit.and_then(Limit::value).map(TimeSpan::as_secs))
+    }),
+    ("nodes", |_, part| or_empty(part.nodes.as_ref())),
+    ("cpus", |_, part| or_empty(part.tres_allocated.cpus())),
+    ("gpus", |_, part| or_empty(part.tres_allocated.gpus())),
+    ("memory_allocated_bytes", |_, part| {
+        or_empty(part.tres_allocated.memory().map(Memory::bytes))
+    }),
+    ("cpu_seconds", |_, part| {
+        or_empty(
+            part.cpu_time
+                .map(|time| format!("{:.6}", time.as_secs_f64())),
+        )
+    }),
+    ("memory_bytes", |_, part| {
+        or_empty(part.memory.map(Memory::bytes))
+    }),
 ];
 
 /// A line for a job or one of its steps. The job itself is described as a step that spans it.
@@ -241,35 +253,5 @@ impl<'a> Line<'a> {
         });
         let parts = std::iter::once(whole).chain(steps);
         parts.map(move |part| Self { job, part })
-    }
-
-    fn csv_cells(self) -> [String; 21] {
-        fn cell(value: Option<impl ToString>) -> String {
-            value.map(|it| it.to_string()).unwrap_or_default()
-        }
-        let Self { job, part } = self;
-        [
-            part.id,
-            job.raw_id.to_string(),
-            part.name,
-            cell(job.user.as_ref()),
-            cell(job.account.as_ref()),
-            job.partition.clone(),
-            cell(job.qos.as_ref()),
-            part.state.to_string(),
-            cell(part.exit.and_then(|exit| exit.code)),
-            cell(part.exit.and_then(|exit| exit.signal)),
-            job.submit_time.to_string(),
-            cell(part.start_time),
-            cell(part.end_time),
-            part.elapsed.as_secs().to_string(),
-            cell(job.time_limit.and_then(Limit::value).map(TimeSpan::as_secs)),
-            cell(part.nodes),
-            cell(part.tres_allocated.cpus()),
-            cell(part.tres_allocated.gpus()),
-            cell(part.tres_allocated.memory().map(Memory::bytes)),
-            cell(part.cpu_time.map(|it| format!("{:.6}", it.as_secs_f64()))),
-            cell(part.memory.map(Memory::bytes)),
-        ]
     }
 }

@@ -13,7 +13,6 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-pub use self::period::local;
 use crate::context::Context;
 
 #[derive(Debug, clap::Subcommand)]

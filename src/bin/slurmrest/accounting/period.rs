@@ -44,12 +44,6 @@ impl Period {
     }
 }
 
-/// Formats a time for a table, in the local zone.
-pub fn local(time: Timestamp) -> String {
-    let time = DateTime::<Utc>::from(time).with_timezone(&Local);
-    time.format("%Y-%m-%d %H:%M:%S").to_string()
-}
-
 /// Such as `2026-12`, in the local zone.
 pub fn month(time: Timestamp) -> String {
     let time = DateTime::<Utc>::from(time).with_timezone(&Local);

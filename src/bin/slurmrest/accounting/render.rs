@@ -61,6 +61,11 @@ pub fn rounded(memory: Memory) -> String {
     }
 }
 
+/// A cell that stays empty where others have a dash.
+pub fn or_empty(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
 /// A cell for a place in a tree.
 pub fn indented(depth: usize, name: &str) -> String {
     format!("{}{name}", "  ".repeat(depth))

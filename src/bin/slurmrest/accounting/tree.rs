@@ -7,42 +7,29 @@ use slurmrest::{
     model::{AssociationFilter, AssociationLimits, Limit, Share, Tres},
 };
 
-use super::render::indented;
+use super::render::{indented, or_empty};
 use crate::{
     context::Context,
-    output::{self, Table, list, optional},
+    output::{self, Table, coordinators, list, optional},
+    values::WithEach,
 };
 
 /// A part of the account tree. The accounts above it are always shown.
 #[derive(Debug, clap::Args)]
 pub struct Subtree {
     /// Only these users
-    #[arg(
-        short,
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        alias = "users"
-    )]
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(alias = "users")]
     user: Vec<String>,
     /// Only these accounts and what is below them
-    #[arg(
-        short = 'A',
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        alias = "accounts"
-    )]
+    #[arg(short = 'A', long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(alias = "accounts")]
     account: Vec<String>,
 }
 
 pub async fn shares(context: &Context, subtree: &Subtree) -> Result<()> {
-    let rows = match context
-        .client()
-        .await?
-        .share_subtree(subtree.filter())
-        .await
-    {
+    let slurm = context.client().await?;
+    let rows = match slurm.share_subtree(subtree.filter()).await {
         Err(error) if error.kind() == ErrorKind::Unsupported => Err(error)
             .context("this server does not tell fair share; `tree` and `usage` show its inputs")?,
         rows => rows?,
@@ -50,74 +37,56 @@ pub async fn shares(context: &Context, subtree: &Subtree) -> Result<()> {
     if rows.iter().all(|row| row.factor.is_none()) {
         output::note("only users have a factor, and slurmrestd may not tell it without Fair Tree");
     }
-    let header = [
-        "ACCOUNT",
-        "USER",
-        "PARTITION",
-        "FACTOR",
-        "SHARES",
-        "DUE",
-        "USAGE",
-        "USED",
-        "LEVEL",
-    ];
-    context.show(&rows, |rows| Table::new(header, rows.iter().map(share)))
+    context.show(&rows[..], share_table)
 }
 
 pub async fn accounts(context: &Context, subtree: &Subtree) -> Result<()> {
-    let rows = context
-        .client()
-        .await?
-        .account_subtree(subtree.filter())
-        .await?;
-    let header = [
-        "ACCOUNT",
-        "USER",
-        "PARTITION",
-        "SHARES",
-        "QOS",
-        "LIMITS",
-        "LIMITS ABOVE",
-        "COORDINATORS",
-    ];
-    context.show(&rows, |rows| Table::new(header, rows.iter().map(account)))
+    let slurm = context.client().await?;
+    let rows = slurm.account_subtree(subtree.filter()).await?;
+    context.show(&rows[..], account_table)
 }
 
 impl Subtree {
     fn filter(&self) -> AssociationFilter {
-        let filter = AssociationFilter::default();
-        let filter = self.account.iter().fold(filter, AssociationFilter::account);
-        self.user.iter().fold(filter, AssociationFilter::user)
+        AssociationFilter::default()
+            .with_each(&self.account, AssociationFilter::account)
+            .with_each(&self.user, AssociationFilter::user)
     }
 }
 
-fn share(row: &Share) -> [String; 9] {
-    let fraction = |value: Option<f64>| optional(value.map(|it| format!("{it:.6}")));
-    [
-        indented(row.depth, &row.account),
-        row.user.clone().unwrap_or_default(),
-        row.partition.clone().unwrap_or_default(),
-        fraction(row.factor),
-        optional(row.shares),
-        fraction(row.normalized_shares),
-        row.usage.to_string(),
-        fraction(row.effective_usage),
-        fraction(row.level.map(|it| it.value().unwrap_or(f64::INFINITY))),
-    ]
+fn share_table(rows: &[Share]) -> Table {
+    let fraction = |value: Option<f64>| optional(value.map(|value| format!("{value:.6}")));
+    let level = |level: Limit<f64>| level.value().unwrap_or(f64::INFINITY);
+    Table::of(rows)
+        .column("ACCOUNT", |row| indented(row.depth, &row.account))
+        .column("USER", |row| or_empty(row.user.as_ref()))
+        .column("PARTITION", |row| or_empty(row.partition.as_ref()))
+        .column("FACTOR", |row| fraction(row.factor))
+        .column("SHARES", |row| optional(row.shares))
+        .column("DUE", |row| fraction(row.normalized_shares))
+        .column("USAGE", |row| row.usage)
+        .column("USED", |row| fraction(row.effective_usage))
+        .column("LEVEL", |row| fraction(row.level.map(level)))
+        .finish()
 }
 
-fn account(row: &TreeRow) -> [String; 8] {
-    let it = &row.association;
-    [
-        indented(row.depth, &it.account),
-        it.user.clone().unwrap_or_default(),
-        it.partition.clone().unwrap_or_default(),
-        it.fairshare.to_string(),
-        list(&it.qos),
-        limits(&it.limits),
-        limits_above(row),
-        (row.coordinators.as_ref()).map_or("?".into(), |all| list(all.iter().map(|it| &it.user))),
-    ]
+fn account_table(rows: &[TreeRow]) -> Table {
+    Table::of(rows)
+        .column("ACCOUNT", |row| {
+            indented(row.depth, &row.association.account)
+        })
+        .column("USER", |row| or_empty(row.association.user.as_ref()))
+        .column("PARTITION", |row| {
+            or_empty(row.association.partition.as_ref())
+        })
+        .column("SHARES", |row| row.association.fairshare)
+        .column("QOS", |row| list(&row.association.qos))
+        .column("LIMITS", |row| limits(&row.association.limits))
+        .column("LIMITS ABOVE", limits_above)
+        .column("COORDINATORS", |row| {
+            row.coordinators.as_deref().map_or("?".into(), coordinators)
+        })
+        .finish()
 }
 
 /// A question mark stands for those of the accounts that the site hides.
@@ -132,31 +101,29 @@ fn limits_above(row: &TreeRow) -> String {
 }
 
 /// The limits that are set, in sacctmgr's words.
-fn limits(it: &AssociationLimits) -> String {
+fn limits(limits: &AssociationLimits) -> String {
     fn bound<T: ToString>(limit: Limit<T>) -> Option<String> {
         limit.value().map(|value| value.to_string())
     }
     let tres = |tres: &Tres| (!tres.is_empty()).then(|| tres.to_string());
+    let threshold = Limit::from(limits.min_priority_threshold);
     let all = [
-        ("GrpJobs", bound(it.grp_jobs)),
-        ("GrpJobsAccrue", bound(it.grp_jobs_accrue)),
-        ("GrpSubmitJobs", bound(it.grp_submit_jobs)),
-        ("GrpTRES", tres(&it.grp_tres)),
-        ("GrpTRESMins", tres(&it.grp_tres_mins)),
-        ("GrpTRESRunMins", tres(&it.grp_tres_run_mins)),
-        ("GrpWall", bound(it.grp_wall)),
-        ("MaxJobs", bound(it.max_jobs)),
-        ("MaxJobsAccrue", bound(it.max_jobs_accrue)),
-        ("MaxSubmitJobs", bound(it.max_submit_jobs)),
-        ("MaxTRES", tres(&it.max_tres)),
-        ("MaxTRESPerNode", tres(&it.max_tres_per_node)),
-        ("MaxTRESMins", tres(&it.max_tres_mins)),
-        ("MaxTRESRunMins", tres(&it.max_tres_run_mins)),
-        ("MaxWall", bound(it.max_wall)),
-        (
-            "MinPrioThreshold",
-            bound::<u32>(it.min_priority_threshold.into()),
-        ),
+        ("GrpJobs", bound(limits.grp_jobs)),
+        ("GrpJobsAccrue", bound(limits.grp_jobs_accrue)),
+        ("GrpSubmitJobs", bound(limits.grp_submit_jobs)),
+        ("GrpTRES", tres(&limits.grp_tres)),
+        ("GrpTRESMins", tres(&limits.grp_tres_mins)),
+        ("GrpTRESRunMins", tres(&limits.grp_tres_run_mins)),
+        ("GrpWall", bound(limits.grp_wall)),
+        ("MaxJobs", bound(limits.max_jobs)),
+        ("MaxJobsAccrue", bound(limits.max_jobs_accrue)),
+        ("MaxSubmitJobs", bound(limits.max_submit_jobs)),
+        ("MaxTRES", tres(&limits.max_tres)),
+        ("MaxTRESPerNode", tres(&limits.max_tres_per_node)),
+        ("MaxTRESMins", tres(&limits.max_tres_mins)),
+        ("MaxTRESRunMins", tres(&limits.max_tres_run_mins)),
+        ("MaxWall", bound(limits.max_wall)),
+        ("MinPrioThreshold", bound(threshold)),
     ];
     let set = |(name, value): (&str, Option<String>)| Some(format!("{name}={}", value?));
     let set: Vec<_> = all.into_iter().filter_map(set).collect();

@@ -8,12 +8,13 @@ use slurmrest::accounting::UsageRequest;
 use slurmrest::model::{Timestamp, Tres, Usage, UsageGroup, UsageGrouping, UsageSource, UserUsage};
 
 use super::{
-    period::{Period, local, month},
+    period::{Period, month},
     render::{self, Format, bar, indented},
 };
 use crate::{
     context::Context,
-    output::{self, Table},
+    output::{self, Table, local},
+    values::WithEach,
 };
 
 #[derive(Debug, clap::Args)]
@@ -22,22 +23,12 @@ pub struct Arguments {
     #[command(flatten)]
     period: Period,
     /// Only these accounts and what is below them
-    #[arg(
-        short = 'A',
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        alias = "accounts"
-    )]
+    #[arg(short = 'A', long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(alias = "accounts")]
     account: Vec<String>,
     /// Only these users
-    #[arg(
-        short,
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        alias = "users"
-    )]
+    #[arg(short, long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(alias = "users")]
     user: Vec<String>,
     /// What gets a line: one or more of account, user, month, partition, qos and wckey, as in
     /// account,month [default: each account, and each user in it]
@@ -91,20 +82,21 @@ impl Arguments {
         } else {
             self.period.since_or_days_back(30)
         };
-        let mut request = context.client().await?.usage(since..until);
-        request = self.account.iter().fold(request, UsageRequest::account);
-        request = self.user.iter().fold(request, UsageRequest::user);
+        let mut request = context
+            .client()
+            .await?
+            .usage(since..until)
+            .with_each(&self.account, UsageRequest::account)
+            .with_each(&self.user, UsageRequest::user);
         if self.from_jobs {
             request = request.counting_jobs();
         }
-        match self.by[..] {
-            [] => {
-                self.show_tree(request, self.top.map(|_| User), format)
-                    .await
-            }
-            [only @ (Account | Month | User)] => self.show_tree(request, Some(only), format).await,
-            _ => self.show_groups(request, format).await,
-        }
+        let grouping = match self.by[..] {
+            [] => self.top.map(|_| User),
+            [only @ (Account | Month | User)] => Some(only),
+            _ => return self.show_groups(request, format).await,
+        };
+        self.show_tree(request, grouping, format).await
     }
 
     async fn show_groups(&self, request: UsageRequest, format: Format) -> Result<()> {
@@ -246,24 +238,21 @@ fn month_line(usage: &Usage) -> Line {
 
 fn tree_lines(usage: &Usage, format: Format) -> Vec<Line> {
     let lines = usage.rows.iter().map(|row| {
-        let depth = if format == Format::Table {
-            row.depth
-        } else {
-            0
-        };
+        let account = account_label(&row.account, row.depth, format);
         let user = row.user.clone().unwrap_or_default();
-        (
-            vec![indented(depth, &row.account), user],
-            row.tres_seconds.clone(),
-        )
+        (vec![account, user], row.tres_seconds.clone())
     });
     lines.collect()
 }
 
+fn account_label(name: &str, depth: usize, format: Format) -> String {
+    indented(if format == Format::Table { depth } else { 0 }, name)
+}
+
 fn group_line(row: &UsageGroup, by: &[UsageGrouping], format: Format) -> Line {
     let cell = |&grouping: &UsageGrouping| match (row.label(grouping), format) {
-        (Some(name), Format::Table) if grouping == UsageGrouping::Account => {
-            indented(row.depth, name)
+        (Some(name), _) if grouping == UsageGrouping::Account => {
+            account_label(name, row.depth, format)
         }
         (name, Format::Table) => output::optional(name),
         (name, _) => name.unwrap_or_default().to_owned(),

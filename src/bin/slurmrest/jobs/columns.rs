@@ -5,10 +5,7 @@ use std::cmp::Ordering;
 use clap::ValueEnum;
 use slurmrest::model::{Job, JobFlag, JobState, Timestamp};
 
-use crate::{
-    accounting::local,
-    output::{list, optional},
-};
+use crate::output::{list, local, optional};
 
 /// How many characters of an array's list of tasks a row shows.
 const LONGEST_TASK_LIST: usize = 64;
@@ -140,8 +137,6 @@ pub(super) fn owner(job: &Job) -> String {
 pub(super) fn states(job: &Job) -> String {
     let is_hidden = job.state == JobState::Unknown && !job.state_flags.is_empty();
     let base = (!is_hidden).then(|| job.state.as_str());
-    list(
-        base.into_iter()
-            .chain(job.state_flags.iter().map(JobFlag::as_str)),
-    )
+    let flags = job.state_flags.iter().map(JobFlag::as_str);
+    list(base.into_iter().chain(flags))
 }

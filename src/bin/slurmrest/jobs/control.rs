@@ -10,7 +10,11 @@ use slurmrest::{
 };
 
 use super::filter::{Filter, Ids};
-use crate::{context::Context, outcomes, output, values::count_without_sign};
+use crate::{
+    context::Context,
+    outcomes, output,
+    values::{WithEach, count_without_sign},
+};
 
 /// Enough to keep the client's connections busy, and few enough that none waits out its deadline.
 const AT_ONCE: usize = 20;
@@ -135,31 +139,20 @@ impl Cancel {
 impl Update {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let throttle = (self.array_throttle).map(|tasks| Limit::from((tasks > 0).then_some(tasks)));
-        let mut settings = JobSettings::default();
-        settings = self
-            .time
-            .into_iter()
-            .fold(settings, JobSettings::time_limit);
-        settings = self.partition.iter().fold(settings, JobSettings::partition);
-        settings = self.qos.iter().fold(settings, JobSettings::qos);
-        settings = self.account.iter().fold(settings, JobSettings::account);
-        settings = self.job_name.iter().fold(settings, JobSettings::name);
-        settings = self.comment.iter().fold(settings, JobSettings::comment);
-        settings = self
-            .dependency
-            .iter()
-            .fold(settings, JobSettings::dependency);
-        settings = self.nice.into_iter().fold(settings, JobSettings::nice);
-        settings = self.begin.into_iter().fold(settings, JobSettings::begin);
         let memory = (self.mem.map(MemoryPer::Node)).or(self.mem_per_cpu.map(MemoryPer::Cpu));
-        settings = memory.into_iter().fold(settings, JobSettings::memory);
-        settings = self
-            .nodes
-            .into_iter()
-            .fold(settings, JobSettings::node_count);
-        settings = throttle
-            .into_iter()
-            .fold(settings, JobSettings::array_throttle);
+        let settings = JobSettings::default()
+            .with_each(self.time, JobSettings::time_limit)
+            .with_each(self.partition, JobSettings::partition)
+            .with_each(self.qos, JobSettings::qos)
+            .with_each(self.account, JobSettings::account)
+            .with_each(self.job_name, JobSettings::name)
+            .with_each(self.comment, JobSettings::comment)
+            .with_each(self.dependency, JobSettings::dependency)
+            .with_each(self.nice, JobSettings::nice)
+            .with_each(self.begin, JobSettings::begin)
+            .with_each(memory, JobSettings::memory)
+            .with_each(self.nodes, JobSettings::node_count)
+            .with_each(throttle, JobSettings::array_throttle);
         ensure!(
             settings != JobSettings::default(),
             "say what to change, with options such as --time and --comment"

@@ -7,6 +7,8 @@ use slurmrest::{
     model::{Hostlist, JobFilter, JobId},
 };
 
+use crate::values::WithEach;
+
 #[derive(Debug, Default, PartialEq, clap::Args)]
 pub struct Filter {
     /// Only these users' jobs, by name or number
@@ -59,13 +61,15 @@ impl Filter {
         if self.me {
             filter = filter.user(slurm.user_name().await?);
         }
-        filter = self.user.iter().fold(filter, JobFilter::user);
-        filter = self.account.iter().fold(filter, JobFilter::account);
-        filter = self.partition.iter().fold(filter, JobFilter::partition);
-        filter = self.qos.iter().fold(filter, JobFilter::qos);
-        filter = self.name.iter().fold(filter, JobFilter::name);
-        filter = self.nodelist.iter().cloned().fold(filter, JobFilter::nodes);
-        Ok((self.state.iter()).try_fold(filter, |filter, it| filter.state_named(it))?)
+        let filter = filter
+            .with_each(&self.user, JobFilter::user)
+            .with_each(&self.account, JobFilter::account)
+            .with_each(&self.partition, JobFilter::partition)
+            .with_each(&self.qos, JobFilter::qos)
+            .with_each(&self.name, JobFilter::name)
+            .with_each(self.nodelist.clone(), JobFilter::nodes);
+        let mut states = self.state.iter().map(String::as_str);
+        Ok(states.try_fold(filter, JobFilter::state_named)?)
     }
 }
 

@@ -52,18 +52,9 @@ impl Command {
             Self::Why { id } => why::why(context, id).await.map(succeed),
             Self::Submit(submit) => submit.run(context).await,
             Self::Update(update) => update.run(context).await,
-            Self::Hold(jobs) => {
-                jobs.each(context, async |it: &Client, id| it.hold_job(id).await)
-                    .await
-            }
-            Self::Release(jobs) => {
-                jobs.each(context, async |it: &Client, id| it.release_job(id).await)
-                    .await
-            }
-            Self::Requeue(jobs) => {
-                jobs.each(context, async |it: &Client, id| it.requeue(id).await)
-                    .await
-            }
+            Self::Hold(jobs) => jobs.each(context, Client::hold_job).await,
+            Self::Release(jobs) => jobs.each(context, Client::release_job).await,
+            Self::Requeue(jobs) => jobs.each(context, Client::requeue).await,
             Self::Cancel(cancel) => cancel.run(context).await,
         }
     }

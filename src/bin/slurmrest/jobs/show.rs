@@ -6,9 +6,8 @@ use slurmrest::{
 
 use super::columns::{label, owner, states};
 use crate::{
-    accounting::local,
     context::Context,
-    output::{self, Table, optional, tres},
+    output::{self, Table, local, optional, tres},
 };
 
 pub async fn job(context: &Context, id: JobId) -> Result<()> {
@@ -38,41 +37,43 @@ pub async fn job(context: &Context, id: JobId) -> Result<()> {
 
 /// The tasks of an array, or the components of a heterogeneous job.
 fn table(parts: &[FoundJob]) -> Table {
-    let row = |part: &FoundJob| {
-        let (job, run) = (part.controller.as_ref(), last_run(part));
-        let time = job
-            .map(|job| job.run_time(Timestamp::now()))
-            .or(run.map(|run| run.elapsed));
-        [
-            job.map_or_else(|| part.id.to_string(), label),
+    let now = Timestamp::now();
+    let row = |part: &FoundJob| match (&part.controller, last_run(part)) {
+        (Some(job), _) => [
+            label(job),
             part.name.clone(),
-            job.map_or_else(|| part.state.to_string(), states),
+            states(job),
             optional(part.exit),
-            optional(time),
-            optional(job.map_or(run.and_then(|run| run.nodes.as_ref()), |job| {
-                job.nodes.as_ref()
-            })),
-            optional(job.and_then(|job| job.reason.as_ref())),
-        ]
+            job.run_time(now).to_string(),
+            optional(job.nodes.as_ref()),
+            optional(job.reason.as_ref()),
+        ],
+        (None, run) => [
+            part.id.to_string(),
+            part.name.clone(),
+            part.state.to_string(),
+            optional(part.exit),
+            optional(run.map(|run| run.elapsed)),
+            optional(run.and_then(|run| run.nodes.as_ref())),
+            "-".into(),
+        ],
     };
-    Table::new(
-        ["ID", "NAME", "STATE", "EXIT", "TIME", "NODES", "REASON"],
-        parts.iter().map(row),
-    )
+    let titles = ["ID", "NAME", "STATE", "EXIT", "TIME", "NODES", "REASON"];
+    Table::new(titles, parts.iter().map(row))
 }
 
 fn from_controller(job: &Job, failed_step: Option<String>) -> Table {
     let gres = |gres: &Gres| (!gres.is_empty()).then(|| gres.to_string());
-    let properties = [
+    let siblings = (!job.siblings.is_empty()).then(|| output::list(&job.siblings));
+    let run_time = job.start_time.map(|_| job.run_time(Timestamp::now()));
+    let allocated = job.nodes.as_ref().map(|_| tres(&job.tres_allocated));
+    known_properties([
         ("Id", Some(label(job))),
         ("Name", Some(job.name.clone())),
         ("State", Some(states(job))),
-        (
-            "Taken by cluster",
-            (!job.siblings.is_empty()).then(|| output::list(&job.siblings)),
-        ),
+        ("Taken by cluster", siblings),
         ("Reason", job.reason_details.clone().or(job.reason.clone())),
-        ("Exit code:signal", job.exit.map(|exit| exit.to_string())),
+        ("Exit code:signal", text(job.exit)),
         ("Failed step", failed_step),
         ("User", Some(owner(job))),
         ("Group", job.group.clone()),
@@ -81,28 +82,18 @@ fn from_controller(job: &Job, failed_step: Option<String>) -> Table {
         ("QOS", job.qos.clone()),
         ("WCKey", job.wckey.clone()),
         ("Reservation", job.reservation.clone()),
-        ("Priority", job.priority.map(|it| it.to_string())),
-        ("Nice", (job.nice != 0).then(|| job.nice.to_string())),
+        ("Priority", text(job.priority)),
+        ("Nice", text((job.nice != 0).then_some(job.nice))),
         ("Dependency", job.dependency.clone()),
-        (
-            "Restarts",
-            (job.restarts > 0).then(|| job.restarts.to_string()),
-        ),
-        ("Submitted", time(job.submit_time)),
-        ("Expected start", time(job.expected_start_time)),
-        ("Started", time(job.start_time)),
-        ("Ended", time(job.end_time)),
-        (
-            "Run time",
-            job.start_time
-                .map(|_| job.run_time(Timestamp::now()).to_string()),
-        ),
-        ("Time limit", job.time_limit.map(|limit| limit.to_string())),
+        ("Restarts", text((job.restarts > 0).then_some(job.restarts))),
+        ("Submitted", job.submit_time.map(local)),
+        ("Expected start", job.expected_start_time.map(local)),
+        ("Started", job.start_time.map(local)),
+        ("Ended", job.end_time.map(local)),
+        ("Run time", text(run_time)),
+        ("Time limit", text(job.time_limit)),
         ("Requested", Some(tres(&job.tres_requested))),
-        (
-            "Allocated",
-            job.nodes.as_ref().map(|_| tres(&job.tres_allocated)),
-        ),
+        ("Allocated", allocated),
         ("GRES requested", gres(&job.gres_requested)),
         ("GRES allocated", gres(&job.gres_allocated)),
         ("Nodes", job.nodes.clone()),
@@ -115,8 +106,7 @@ fn from_controller(job: &Job, failed_step: Option<String>) -> Table {
         ("Errors", job.standard_error.clone()),
         ("Comment", job.comment.clone()),
         ("Admin comment", job.admin_comment.clone()),
-    ];
-    known_properties(properties)
+    ])
 }
 
 /// For a job that the controller has purged.
@@ -126,18 +116,18 @@ fn from_accounting(run: &JobRecord, failed_step: Option<String>) -> Table {
         ("Name", Some(run.name.clone())),
         ("State", Some(run.state.to_string())),
         ("Cluster", Some(run.cluster.clone())),
-        ("Exit code:signal", run.exit.map(|exit| exit.to_string())),
+        ("Exit code:signal", text(run.exit)),
         ("Failed step", failed_step),
         ("Cancelled by", run.cancelled_by.clone()),
         ("User", run.user.clone()),
         ("Account", run.account.clone()),
         ("Partition", Some(run.partition.clone())),
         ("QOS", run.qos.clone()),
-        ("Submitted", time(Some(run.submit_time))),
-        ("Started", time(run.start_time)),
-        ("Ended", time(run.end_time)),
+        ("Submitted", Some(local(run.submit_time))),
+        ("Started", run.start_time.map(local)),
+        ("Ended", run.end_time.map(local)),
         ("Run time", Some(run.elapsed.to_string())),
-        ("Time limit", run.time_limit.map(|limit| limit.to_string())),
+        ("Time limit", text(run.time_limit)),
         ("Requested", Some(tres(&run.tres_requested))),
         ("Allocated", Some(tres(&run.tres_allocated))),
         ("Nodes", run.nodes.clone()),
@@ -153,13 +143,10 @@ fn last_run(job: &FoundJob) -> Option<&JobRecord> {
 }
 
 fn known_properties<const N: usize>(properties: [(&str, Option<String>); N]) -> Table {
-    Table::properties(
-        properties
-            .into_iter()
-            .filter_map(|(name, value)| value.map(|value| (name, value))),
-    )
+    let known = |(name, value): (_, Option<String>)| Some((name, value?));
+    Table::properties(properties.into_iter().filter_map(known))
 }
 
-fn time(time: Option<Timestamp>) -> Option<String> {
-    time.map(local)
+fn text(value: Option<impl ToString>) -> Option<String> {
+    value.as_ref().map(ToString::to_string)
 }

@@ -11,8 +11,9 @@ use slurmrest::mock::{self, People, RELEASES, Server, Site};
 use tempfile::TempDir;
 
 use crate::{
-    context::{self, Context},
+    context::Context,
     output, stand_ins,
+    values::{WithEach, duration},
 };
 
 const NEWEST: &str = RELEASES[RELEASES.len() - 1];
@@ -70,7 +71,7 @@ pub struct Mock {
     /// How long a job is pending, and then how long it runs
     ///
     /// No script is run. A job ends with code 0, or with N if its last command is `exit N`.
-    #[arg(long, default_value = "2s", value_name = "TIME", value_parser = context::duration)]
+    #[arg(long, default_value = "2s", value_name = "TIME", value_parser = duration)]
     job_step: Duration,
     /// Leave each job as it is until a request under /mock/ moves it
     #[arg(long, conflicts_with = "job_step")]
@@ -132,11 +133,9 @@ impl Mock {
         })
     }
 
-    async fn start(&self, mut site: Site, commands: Option<&TempDir>) -> Result<Server> {
+    async fn start(&self, site: Site, commands: Option<&TempDir>) -> Result<Server> {
         ensure!(self.user.as_deref() != Some(""), "--user needs a name");
-        if let Some(commands) = commands {
-            site = site.commands_in(commands);
-        }
+        let site = site.with_each(commands, Site::commands_in);
         let release = self.release.clone().or(site.release());
         let release = release.as_deref().unwrap_or(NEWEST);
         Ok(match &self.listen {

@@ -59,8 +59,8 @@ impl Command {
     pub async fn run(self, context: &Context) -> Result<ExitCode> {
         let slurm = context.client().await?;
         let changed = match self {
-            Self::Drain(it) => slurm.drain_nodes(&it.nodes, &it.reason).await?,
-            Self::Down(it) => slurm.set_nodes_down(&it.nodes, &it.reason).await?,
+            Self::Drain(drain) => slurm.drain_nodes(&drain.nodes, &drain.reason).await?,
+            Self::Down(down) => slurm.set_nodes_down(&down.nodes, &down.reason).await?,
             Self::Resume { nodes } => slurm.resume_nodes(&nodes).await?,
             Self::Undrain { nodes } => slurm.undrain_nodes(&nodes).await?,
             Self::PowerDown { nodes } => slurm.power_down_nodes(&nodes).await?,
@@ -70,7 +70,7 @@ impl Command {
                 return Ok(ExitCode::SUCCESS);
             }
             Self::Reservations { action } => {
-                reservations::run(context, &slurm, action.map(|it| *it)).await?;
+                reservations::run(context, &slurm, action.map(|boxed| *boxed)).await?;
                 return Ok(ExitCode::SUCCESS);
             }
         };

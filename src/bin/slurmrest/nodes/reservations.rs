@@ -7,10 +7,9 @@ use slurmrest::{
 };
 
 use crate::{
-    accounting::local,
     context::Context,
-    output::{self, Table, list, optional},
-    values::count_without_sign,
+    output::{self, Table, list, local, optional},
+    values::{WithEach, count_without_sign},
 };
 
 #[derive(Debug, clap::Subcommand)]
@@ -55,28 +54,16 @@ pub struct Arguments {
     #[arg(long, value_delimiter = ',')]
     licenses: Option<Vec<String>>,
     /// The users who may use it; +name and -name change the old list
-    #[arg(
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(allow_hyphen_values = true)]
     users: Option<Vec<String>>,
     /// The Unix groups that may use it
-    #[arg(
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(allow_hyphen_values = true)]
     groups: Option<Vec<String>>,
     /// The accounts that may use it
-    #[arg(
-        long,
-        value_name = "NAMES",
-        value_delimiter = ',',
-        allow_hyphen_values = true
-    )]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    #[arg(allow_hyphen_values = true)]
     accounts: Option<Vec<String>>,
     /// Flags to add, such as maint,purge_comp=15; -daily takes one away
     #[arg(long, value_delimiter = ',', allow_hyphen_values = true)]
@@ -93,21 +80,24 @@ pub async fn run(context: &Context, slurm: &Client, action: Option<Action>) -> R
             }
             return Ok(());
         }
-        Some(Action::Create(mut it)) => {
-            it.start.get_or_insert_with(Timestamp::now);
-            slurm.create_reservation(&it.name, &it.settings()?).await?;
-            it.name
+        Some(Action::Create(mut new)) => {
+            new.start.get_or_insert_with(Timestamp::now);
+            slurm
+                .create_reservation(&new.name, &new.settings()?)
+                .await?;
+            new.name
         }
-        Some(Action::Update(it)) => {
-            slurm.change_reservation(&it.name, &it.settings()?).await?;
-            it.name
+        Some(Action::Update(change)) => {
+            slurm
+                .change_reservation(&change.name, &change.settings()?)
+                .await?;
+            change.name
         }
     };
     // Slurm may have chosen its nodes.
     let listed = slurm.uncached().reservations().await;
-    let listed = listed.map(|all| all.into_iter().find(|it| it.name == name));
-    match listed {
-        Ok(Some(written)) => context.show(&written, |it| table(std::slice::from_ref(it))),
+    match listed.map(|all| all.into_iter().find(|listed| listed.name == name)) {
+        Ok(Some(written)) => context.show(&written, |one| table(std::slice::from_ref(one))),
         Ok(None) => bail!("Slurm accepted the request, but does not list reservation {name}"),
         Err(error) => bail!("Slurm accepted the request, but reading it back failed: {error}"),
     }
@@ -117,21 +107,18 @@ impl Arguments {
     fn settings(&self) -> Result<ReservationSettings> {
         use ReservationSettings as Settings;
 
-        let mut settings = Settings::default();
-        settings = self.start.into_iter().fold(settings, Settings::start_time);
-        settings = self.end.into_iter().fold(settings, Settings::end_time);
-        settings = self.duration.into_iter().fold(settings, Settings::duration);
-        settings = self.nodes.iter().cloned().fold(settings, Settings::nodes);
-        settings = self
-            .node_count
-            .into_iter()
-            .fold(settings, Settings::node_count);
-        settings = self.partition.iter().fold(settings, Settings::partition);
-        settings = self.features.iter().fold(settings, Settings::features);
-        settings = self.licenses.iter().fold(settings, Settings::licenses);
-        settings = self.users.iter().fold(settings, Settings::users);
-        settings = self.groups.iter().fold(settings, Settings::groups);
-        settings = self.accounts.iter().fold(settings, Settings::accounts);
+        let mut settings = Settings::default()
+            .with_each(self.start, Settings::start_time)
+            .with_each(self.end, Settings::end_time)
+            .with_each(self.duration, Settings::duration)
+            .with_each(self.nodes.clone(), Settings::nodes)
+            .with_each(self.node_count, Settings::node_count)
+            .with_each(&self.partition, Settings::partition)
+            .with_each(&self.features, Settings::features)
+            .with_each(&self.licenses, Settings::licenses)
+            .with_each(&self.users, Settings::users)
+            .with_each(&self.groups, Settings::groups)
+            .with_each(&self.accounts, Settings::accounts);
         let mut follows_minus = false;
         for word in self.flags.iter().map(|word| word.trim()) {
             let flag = ReservationFlag::from(word.strip_prefix(['+', '-']).unwrap_or(word));
@@ -160,22 +147,14 @@ fn duration(text: &str) -> Result<TimeChange> {
 }
 
 fn table(reservations: &[Reservation]) -> Table {
-    let row = |it: &Reservation| {
-        [
-            it.name.clone(),
-            local(it.start_time),
-            local(it.end_time),
-            optional(it.nodes.as_ref()),
-            list(it.users.iter().chain(&it.groups)),
-            list(&it.accounts),
-            list(&it.flags),
-            optional(it.licenses.as_ref()),
-        ]
-    };
-    Table::new(
-        [
-            "NAME", "START", "END", "NODES", "USERS", "ACCOUNTS", "FLAGS", "LICENSES",
-        ],
-        reservations.iter().map(row),
-    )
+    Table::of(reservations)
+        .column("NAME", |row| &row.name)
+        .column("START", |row| local(row.start_time))
+        .column("END", |row| local(row.end_time))
+        .column("NODES", |row| optional(row.nodes.as_ref()))
+        .column("USERS", |row| list(row.users.iter().chain(&row.groups)))
+        .column("ACCOUNTS", |row| list(&row.accounts))
+        .column("FLAGS", |row| list(&row.flags))
+        .column("LICENSES", |row| optional(row.licenses.as_ref()))
+        .finish()
 }

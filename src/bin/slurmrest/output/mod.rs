@@ -10,9 +10,14 @@ use std::{
 };
 
 use anyhow::Result;
+use chrono::{DateTime, Local, Utc};
 pub use screen::Screen;
 use serde::Serialize;
-use slurmrest::{model::Tres, printable, redact};
+use slurmrest::{
+    Error,
+    model::{Coordinator, Gres, Timestamp, Tres},
+    printable, redact,
+};
 pub use table::{Fit, Table};
 
 /// Nobody is reading standard output any more.
@@ -33,6 +38,26 @@ pub fn list(items: impl IntoIterator<Item: Display>) -> String {
 /// A cell for resources.
 pub fn tres(tres: &Tres) -> String {
     optional((!tres.is_empty()).then_some(tres))
+}
+
+/// A cell for generic resources.
+pub fn gres(gres: &Gres) -> String {
+    optional((!gres.is_empty()).then_some(gres))
+}
+
+pub fn coordinators(coordinators: &[Coordinator]) -> String {
+    list(coordinators.iter().map(|coordinator| &coordinator.user))
+}
+
+/// A cell for a time, in the local zone.
+pub fn local(time: Timestamp) -> String {
+    let time = DateTime::<Utc>::from(time).with_timezone(&Local);
+    time.format("%Y-%m-%d %H:%M:%S").to_string()
+}
+
+/// An error with its sources, on one line.
+pub fn with_sources(error: &Error) -> String {
+    format!("{:#}", anyhow::Error::new(error.clone()))
 }
 
 /// Prints a line or a [`Table`]. Text from Slurm must have been through [`printable`] or a table.

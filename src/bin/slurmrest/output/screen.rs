@@ -42,11 +42,8 @@ impl Screen {
             for line in text.lines() {
                 // In a full row, the cursor stays on the last character, which would be cleared.
                 let is_full = !line.is_empty() && width_of(line).is_multiple_of(self.width);
-                writeln!(
-                    out,
-                    "{line}{}",
-                    if is_full { "" } else { CLEAR_REST_OF_ROW }
-                )?;
+                let end = if is_full { "" } else { CLEAR_REST_OF_ROW };
+                writeln!(out, "{line}{end}")?;
             }
             write!(out, "{CLEAR_REST_OF_SCREEN}")
         })

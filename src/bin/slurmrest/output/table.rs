@@ -38,7 +38,33 @@ pub struct Table {
     terminal_width: Option<usize>,
 }
 
+/// A table that is made a column at a time, so that each title stands beside what it shows.
+pub struct Columns<'a, T> {
+    items: &'a [T],
+    table: Table,
+}
+
+impl<'a, T> Columns<'a, T> {
+    pub fn column<C: Display>(mut self, title: &str, cell: impl Fn(&'a T) -> C) -> Self {
+        self.table.titles.push(title.to_owned());
+        for (row, item) in self.table.rows.iter_mut().zip(self.items) {
+            row.push(printable(&cell(item).to_string()).into_owned());
+        }
+        self
+    }
+
+    pub fn finish(self) -> Table {
+        self.table
+    }
+}
+
 impl Table {
+    /// Begins a table with a row for each item.
+    pub fn of<T>(items: &[T]) -> Columns<'_, T> {
+        let table = Self::new([""; 0], items.iter().map(|_| []));
+        Columns { items, table }
+    }
+
     pub fn new(
         header: impl IntoIterator<Item: ToString>,
         rows: impl IntoIterator<Item: IntoIterator<Item = String>>,

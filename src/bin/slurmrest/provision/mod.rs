@@ -90,13 +90,13 @@ async fn apply(context: &Context, source: &Source, is_approved: bool) -> Result<
     if plan.is_empty() {
         // Applying it would only read the database once more.
         let report = EmptyReport { plan, error: () };
-        unless_closed(context.show(&report, |report| report.plan.to_string()))?;
+        output::even_if_closed(context.show(&report, |report| report.plan.to_string()))?;
         return Ok(ExitCode::SUCCESS);
     }
     if !is_approved {
         ask(&plan)?;
     } else if !context.options.json {
-        unless_closed(output::line(&plan))?;
+        output::even_if_closed(output::line(&plan))?;
     }
 
     let bar = ProgressBar::new(plan.steps().len() as u64);
@@ -104,7 +104,7 @@ async fn apply(context: &Context, source: &Source, is_approved: bool) -> Result<
         .apply(&plan, |sent| bar.set_position(sent as u64))
         .await;
     bar.finish_and_clear();
-    unless_closed(context.show(&report, ToString::to_string))?;
+    output::even_if_closed(context.show(&report, ToString::to_string))?;
     let status = source.status(report.changed());
     report.into_result()?;
     Ok(status)
@@ -124,12 +124,4 @@ fn ask(plan: &Plan) -> Result<()> {
         bail!("nothing was changed");
     }
     Ok(())
-}
-
-/// A closed pipe ends other commands with success. Here the status must still tell what happened.
-fn unless_closed(printed: Result<()>) -> Result<()> {
-    match printed {
-        Err(error) if error.is::<output::Closed>() => Ok(()),
-        printed => printed,
-    }
 }

@@ -59,12 +59,13 @@ impl<'a> Report<'a> {
     ) -> Self {
         let mut report = Self {
             options: Vec::new(),
-            unchecked: answers.iter().flat_map(|it| it.1.unchecked()).collect(),
+            unchecked: BTreeSet::new(),
             failures,
             clusters: Vec::new(),
         };
         for (label, access) in answers {
             let (label, choices) = (label.as_deref(), select(access));
+            report.unchecked.extend(access.unchecked());
             report.clusters.push(Summary {
                 label,
                 cluster: access.cluster(),
@@ -96,17 +97,13 @@ impl<'a> Report<'a> {
         let mut parts = Vec::new();
         if !rows.is_empty() {
             let cells = |row: Row| {
-                row.place
-                    .into_iter()
-                    .chain([list(row.qos)])
-                    .chain(row.outcome)
-                    .take(columns)
+                let cells = row.place.into_iter().chain([list(row.qos)]);
+                cells.chain(row.outcome).take(columns)
             };
             parts.push(Table::new(header, rows.into_iter().map(cells)).to_string());
             let numbered = (1..).zip(notes).map(|(n, note)| format!("[{n}] {note}"));
-            parts.push(lines(
-                ["* Slurm's default".to_owned()].into_iter().chain(numbered),
-            ));
+            let legend = ["* Slurm's default".to_owned()].into_iter();
+            parts.push(lines(legend.chain(numbered)));
         }
         parts.push(lines(self.clusters.iter().filter_map(|summary| {
             let why = summary.why_no_options.as_ref()?;
@@ -143,15 +140,13 @@ impl<'a> Report<'a> {
     fn finish(&self, mut parts: Vec<String>) -> String {
         if !self.unchecked.is_empty() {
             let rules = self.unchecked.iter().map(|rule| {
-                let affected = self
-                    .clusters
-                    .iter()
-                    .filter(|it| it.unchecked.contains(rule));
-                if affected.clone().count() == self.clusters.len() {
-                    format!("  {rule}")
-                } else {
-                    format!("  on {}: {rule}", list(affected.filter_map(|it| it.label)))
+                let is_affected = |cluster: &&Summary| cluster.unchecked.contains(rule);
+                let affected = Vec::from_iter(self.clusters.iter().filter(is_affected));
+                if affected.len() == self.clusters.len() {
+                    return format!("  {rule}");
                 }
+                let labels = list(affected.iter().filter_map(|cluster| cluster.label));
+                format!("  on {labels}: {rule}")
             });
             parts.push(lines(["Not checked:".to_owned()].into_iter().chain(rules)));
         }
@@ -223,25 +218,18 @@ fn limits(limits: &Limits) -> Vec<(&'static str, String)> {
     fn origin<T>(value: impl Display, bound: &Bound<T>) -> String {
         format!("{value} ({} of {})", bound.limit, bound.set_by)
     }
+    fn line<T: Display>(
+        title: &'static str,
+        bound: &Option<Bound<T>>,
+    ) -> Option<(&'static str, String)> {
+        bound
+            .as_ref()
+            .map(|bound| (title, origin(&bound.value, bound)))
+    }
     let mut lines = Vec::new();
-    lines.extend(
-        limits
-            .wall_time
-            .as_ref()
-            .map(|it| ("Max time", origin(it.value, it))),
-    );
-    lines.extend(
-        limits
-            .running_jobs
-            .as_ref()
-            .map(|it| ("Running jobs", origin(it.value, it))),
-    );
-    lines.extend(
-        limits
-            .submitted_jobs
-            .as_ref()
-            .map(|it| ("Submitted jobs", origin(it.value, it))),
-    );
+    lines.extend(line("Max time", &limits.wall_time));
+    lines.extend(line("Running jobs", &limits.running_jobs));
+    lines.extend(line("Submitted jobs", &limits.submitted_jobs));
     let resources = [
         ("Per job", &limits.tres_per_job),
         ("Per node", &limits.tres_per_node),

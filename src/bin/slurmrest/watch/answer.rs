@@ -8,6 +8,8 @@ use slurmrest::{
     watch::{Event, Status},
 };
 
+use crate::output::with_sources;
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Answer {
     pub status: JobStatus,
@@ -64,9 +66,4 @@ impl fmt::Display for JobStatus {
             Self::Failed => "failed",
         })
     }
-}
-
-/// An error with its sources, on one line.
-pub fn with_sources(error: &Error) -> String {
-    format!("{:#}", anyhow::Error::new(error.clone()))
 }

@@ -16,7 +16,7 @@ use slurmrest::{
     watch::{LogChunk, LogOptions, LogStream},
 };
 
-use crate::{context::Context, output};
+use crate::{context::Context, output, values::WithEach};
 
 const ESCAPE: char = '\u{1b}';
 const PLAIN_STYLE: &str = "\u{1b}[0m";
@@ -64,10 +64,9 @@ impl Arguments {
         let client = context.client().await?;
         // Whoever runs the command can read its files anyway, and chose the paths of their own jobs.
         let trusted = client.user_name().await.into_iter().chain(self.trust);
-        let mut options = trusted.fold(LogOptions::default(), LogOptions::trust);
-        if let Some(lines) = self.tail {
-            options = options.tail(lines);
-        }
+        let mut options = LogOptions::default()
+            .with_each(trusted, LogOptions::trust)
+            .with_each(self.tail, LogOptions::tail);
         if self.stdout {
             options = options.only(LogStream::Stdout);
         } else if self.stderr {

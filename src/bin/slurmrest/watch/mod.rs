@@ -13,7 +13,6 @@ mod wait;
 
 use std::process::ExitCode;
 
-pub use answer::with_sources;
 use anyhow::Result;
 
 use crate::context::Context;

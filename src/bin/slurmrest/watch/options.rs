@@ -5,7 +5,10 @@ use std::time::Duration;
 use anyhow::Result;
 use slurmrest::watch::Watcher;
 
-use crate::context::{Context, duration};
+use crate::{
+    context::Context,
+    values::{WithEach, duration},
+};
 
 /// How long a command that has had no answer at all keeps trying. Its URL may just be wrong.
 pub const FIRST_ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
@@ -22,13 +25,9 @@ pub struct PollOptions {
 
 impl PollOptions {
     pub async fn watcher(&self, context: &Context) -> Result<Watcher> {
-        let mut watcher = context.client().await?.watcher();
-        if let Some(interval) = self.interval {
-            watcher = watcher.interval(interval);
-        }
-        if let Some(patience) = self.patience {
-            watcher = watcher.patience(patience);
-        }
-        Ok(watcher)
+        let watcher = context.client().await?.watcher();
+        Ok(watcher
+            .with_each(self.interval, Watcher::interval)
+            .with_each(self.patience, Watcher::patience))
     }
 }

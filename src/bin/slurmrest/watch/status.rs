@@ -6,10 +6,7 @@ use anyhow::Result;
 use slurmrest::model::JobId;
 
 use super::{answer::Answer, options::FIRST_ANSWER_TIMEOUT, sidecar::SidecarAddress};
-use crate::{
-    context::{Context, duration},
-    output,
-};
+use crate::{context::Context, output, values::duration};
 
 #[derive(Debug, clap::Args)]
 pub struct Arguments {

@@ -19,13 +19,11 @@ use slurmrest::{
 };
 use tokio::time::{sleep, timeout};
 
-use super::{
-    answer::with_sources,
-    options::{FIRST_ANSWER_TIMEOUT, PollOptions},
-};
+use super::options::{FIRST_ANSWER_TIMEOUT, PollOptions};
 use crate::{
-    context::{Context, duration},
-    output::{self, Table, optional},
+    context::Context,
+    output::{self, Table, optional, with_sources},
+    values::duration,
 };
 
 pub const EXIT_STATUS: &str = "\
@@ -254,15 +252,17 @@ impl FromStr for TypedIds {
 }
 
 fn table(rows: &[Row]) -> Table {
-    let cells = |row: &Row| {
-        let state = match (row.state, row.finished) {
+    Table::of(rows)
+        .column("JOB", |row| row.id)
+        .column("STATE", |row| match (row.state, row.finished) {
             (Some(state), _) if row.stuck_on.is_some() => format!("{state}, stuck"),
             (Some(state), false) => format!("{state} when last seen"),
             (state, _) => optional(state),
-        };
-        let signal = row.signal.map(|signal| format!("signal {signal}"));
-        let exit = signal.unwrap_or_else(|| optional(row.exit_code));
-        [row.id.to_owned(), state, exit, optional(row.reason)]
-    };
-    Table::new(["JOB", "STATE", "EXIT", "REASON"], rows.iter().map(cells))
+        })
+        .column("EXIT", |row| match row.signal {
+            Some(signal) => format!("signal {signal}"),
+            None => optional(row.exit_code),
+        })
+        .column("REASON", |row| optional(row.reason))
+        .finish()
 }

@@ -11,11 +11,7 @@ use slurmrest::{
 use tokio::time::sleep;
 
 use super::view::View;
-use crate::{
-    accounting::local,
-    output::{self, Screen},
-    watch::with_sources,
-};
+use crate::output::{self, Screen, local, with_sources};
 
 /// How often to look into the store, which costs no request.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(500);

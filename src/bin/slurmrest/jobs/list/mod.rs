@@ -14,8 +14,9 @@ use view::View;
 
 use super::filter::{Filter, Ids};
 use crate::{
-    context::{Context, duration},
+    context::Context,
     output,
+    values::{WithEach, duration},
 };
 
 #[derive(Debug, clap::Args)]
@@ -46,7 +47,7 @@ impl Arguments {
         let filter = self.filter.build(&slurm).await?;
         let ids = BTreeSet::from_iter(Ids::all(&self.ids).chain(Ids::all(&self.jobs)));
         let has_only_ids = filter.is_empty() && !ids.is_empty();
-        let filter = ids.iter().copied().fold(filter, JobFilter::id);
+        let filter = filter.with_each(ids.iter().copied(), JobFilter::id);
         let view = View {
             counts_finished: ids.is_empty() && !self.filter.names_states(),
             is_of_one_user: self.filter.names_one_user(),

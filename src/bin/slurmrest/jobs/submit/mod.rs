@@ -24,8 +24,9 @@ use slurmrest::{
 };
 
 use crate::{
-    context::{Context, duration},
+    context::Context,
     output,
+    values::{WithEach, duration},
 };
 
 /// `EX_TEMPFAIL` in `sysexits.h`.
@@ -74,7 +75,7 @@ impl Submit {
             Some(label) => {
                 // A label need not be Slurm's name for the cluster, which the library would check.
                 spec = spec.option("clusters", "");
-                context.client_for(&label).await?
+                context.client_of(Some(&label)).await?
             }
             None => context.client().await?,
         };
@@ -115,20 +116,14 @@ impl Submit {
             self.once_since = next.once_since.or(self.once_since);
             self.wait_for_room = next.wait_for_room.or(self.wait_for_room);
         }
-        let is_quiet = components
-            .iter()
-            .flatten()
-            .any(|(name, _)| *name == "quiet");
+        let is_quiet = last_value(&components, "quiet").is_some();
         let mut spec = job_spec(components, self.wrap, self.rest)?;
         if self.once {
             spec = spec.once();
         }
-        if let Some(time) = self.once_since {
-            spec = spec.once_since(time);
-        }
-        if let Some(patience) = self.wait_for_room {
-            spec = spec.wait_for_room(patience);
-        }
+        let spec = spec
+            .with_each(self.once_since, JobSpec::once_since)
+            .with_each(self.wait_for_room, JobSpec::wait_for_room);
         Ok((spec, is_quiet))
     }
 }
@@ -139,12 +134,8 @@ pub fn job_spec(
     wrap: Option<String>,
     rest: Vec<OsString>,
 ) -> Result<JobSpec> {
-    let is_external = components
-        .iter()
-        .flatten()
-        .any(|(name, _)| *name == "external");
-    let mut given = components.iter().flatten();
-    let directory = given.rfind(|(name, _)| *name == "chdir").map(|it| &*it.1);
+    let is_external = last_value(&components, "external").is_some();
+    let directory = last_value(&components, "chdir");
 
     let mut rest = rest.into_iter();
     let spec = match (wrap, rest.next()) {
@@ -172,19 +163,27 @@ pub fn job_spec(
     Ok(spec)
 }
 
+fn last_value<'a>(components: &'a [Vec<(&str, String)>], option: &str) -> Option<&'a str> {
+    let (_, value) = components
+        .iter()
+        .flatten()
+        .rfind(|(name, _)| *name == option)?;
+    Some(value)
+}
+
 /// As `sbatch` does, looks in the command line's `--chdir` or else here, and then along `PATH`.
 fn find_script(name: PathBuf, directory: Option<&str>) -> Result<PathBuf> {
     if name.is_absolute() || name.to_string_lossy().starts_with('.') {
         return Ok(name);
     }
     let here = env::current_dir().context("cannot find the current directory")?;
-    let first = directory.map(|it| here.join(it)).unwrap_or(here);
+    let first = directory.map(|given| here.join(given)).unwrap_or(here);
     let path = env::var_os("PATH").unwrap_or_default();
-    let folders = iter::once(first.clone()).chain(env::split_paths(&path).map(|it| first.join(it)));
+    let on_path = env::split_paths(&path).map(|folder| first.join(folder));
     // Slurm shows this path, in which sbatch keeps a folder's final slash.
-    let mut paths = folders.map(|it| PathBuf::from(format!("{}/{}", it.display(), name.display())));
-    let found = paths.find(|it| it.is_file());
-    Ok(found.unwrap_or(name))
+    let within = |folder: PathBuf| format!("{}/{}", folder.display(), name.display()).into();
+    let mut paths = iter::once(first.clone()).chain(on_path).map(within);
+    Ok(paths.find(|path: &PathBuf| path.is_file()).unwrap_or(name))
 }
 
 /// A `--` is dropped if it comes before every other argument that starts with a dash.

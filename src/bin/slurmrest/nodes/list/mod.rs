@@ -7,14 +7,14 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 use slurmrest::{
     Client,
-    model::{Gres, Hostlist, Memory, Node, NodeFlag, PartitionSummary},
+    model::{Hostlist, Memory, Node, NodeFlag, PartitionSummary},
 };
 
 use states::States;
 
 use crate::{
     context::Context,
-    output::{self, Table, optional},
+    output::{self, Table, gres, list, optional},
 };
 
 #[derive(Debug, clap::Args)]
@@ -48,10 +48,12 @@ impl Arguments {
         }
         let mut partitions = self.partition;
         if partitions.is_empty() {
-            partitions.extend(slurm.partitions().await?.into_iter().map(|it| it.name));
+            let all = slurm.partitions().await?;
+            partitions.extend(all.into_iter().map(|partition| partition.name));
         }
-        let summaries = partitions.iter().map(|it| PartitionSummary::of(it, &nodes));
-        context.show(&Vec::from_iter(summaries)[..], summary_table)
+        let summary = |name: &String| PartitionSummary::of(name, &nodes);
+        let summaries = Vec::from_iter(partitions.iter().map(summary));
+        context.show(&summaries[..], summary_table)
     }
 
     /// The only nodes that can match, if the arguments tell.
@@ -101,33 +103,20 @@ impl Arguments {
 
 fn table(nodes: &[Node]) -> Table {
     let gib = |memory: Memory| format!("{:.0}", memory.mib() as f64 / 1024.0);
-    let row = |node: &Node| {
-        [
-            node.name.clone(),
-            states(node),
-            format!("{}/{}", node.allocated_cpus, node.cpus),
-            optional((node.gpus > 0).then(|| format!("{}/{}", node.allocated_gpus, node.gpus))),
-            format!("{}/{}", gib(node.allocated_memory), gib(node.memory)),
-            optional(node.reason.as_ref()),
-            gres(&node.gres_configured),
-            output::list(&node.features),
-            output::list(&node.partitions),
-        ]
-    };
-    Table::new(
-        [
-            "NODE",
-            "STATE",
-            "CPUS",
-            "GPUS",
-            "GIB",
-            "REASON",
-            "GRES",
-            "FEATURES",
-            "PARTITIONS",
-        ],
-        nodes.iter().map(row),
-    )
+    let cpus = |node: &Node| format!("{}/{}", node.allocated_cpus, node.cpus);
+    let gpus = |node: &Node| format!("{}/{}", node.allocated_gpus, node.gpus);
+    let memory = |node: &Node| format!("{}/{}", gib(node.allocated_memory), gib(node.memory));
+    Table::of(nodes)
+        .column("NODE", |node| &node.name)
+        .column("STATE", states)
+        .column("CPUS", cpus)
+        .column("GPUS", |node| optional((node.gpus > 0).then(|| gpus(node))))
+        .column("GIB", memory)
+        .column("REASON", |node| optional(node.reason.as_ref()))
+        .column("GRES", |node| gres(&node.gres_configured))
+        .column("FEATURES", |node| list(&node.features))
+        .column("PARTITIONS", |node| list(&node.partitions))
+        .finish()
 }
 
 fn states(node: &Node) -> String {
@@ -136,37 +125,19 @@ fn states(node: &Node) -> String {
         NodeFlag::Drain => "DRAINED",
         flag => flag.as_str(),
     });
-    output::list([node.state.as_str()].into_iter().chain(flags))
+    list([node.state.as_str()].into_iter().chain(flags))
 }
 
 fn summary_table(summaries: &[PartitionSummary]) -> Table {
-    let row = |it: &PartitionSummary| {
-        [
-            it.partition.clone(),
-            it.nodes.to_string(),
-            it.cpus.to_string(),
-            optional((it.gpus.total > 0).then_some(it.gpus)),
-            it.draining.to_string(),
-            it.drained.to_string(),
-            gres(&it.gres_configured),
-            gres(&it.gres_allocated),
-        ]
-    };
-    Table::new(
-        [
-            "PARTITION",
-            "NODES(A/I/O/T)",
-            "CPUS(A/I/O/T)",
-            "GPUS(A/I/O/T)",
-            "DRAINING",
-            "DRAINED",
-            "GRES",
-            "GRES USED",
-        ],
-        summaries.iter().map(row),
-    )
-}
-
-fn gres(gres: &Gres) -> String {
-    optional((!gres.is_empty()).then_some(gres))
+    let gpus = |row: &PartitionSummary| optional((row.gpus.total > 0).then_some(row.gpus));
+    Table::of(summaries)
+        .column("PARTITION", |row| &row.partition)
+        .column("NODES(A/I/O/T)", |row| row.nodes)
+        .column("CPUS(A/I/O/T)", |row| row.cpus)
+        .column("GPUS(A/I/O/T)", gpus)
+        .column("DRAINING", |row| row.draining)
+        .column("DRAINED", |row| row.drained)
+        .column("GRES", |row| gres(&row.gres_configured))
+        .column("GRES USED", |row| gres(&row.gres_allocated))
+        .finish()
 }

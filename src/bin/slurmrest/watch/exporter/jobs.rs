@@ -7,7 +7,7 @@ use slurmrest::{
     store::Snapshot,
 };
 
-use super::page::{Groups, Page};
+use super::page::{Groups, Page, Sum};
 
 const STATES: [(&str, JobState); 11] = [
     ("bootfail", JobState::BootFail),
@@ -35,10 +35,7 @@ const FLAGS: [(&str, JobFlag); 9] = [
     ("stageout", JobFlag::StageOut),
 ];
 
-/// The end of a metric's name, its help, and what one record adds to it.
-type Sum = (&'static str, &'static str, fn(&Job) -> u64);
-
-const COUNTS: [Sum; 4] = [
+const COUNTS: [Sum<Job>; 4] = [
     ("pending", "Pending jobs and array tasks", pending),
     (
         "hold",
@@ -53,7 +50,7 @@ const COUNTS: [Sum; 4] = [
     }),
 ];
 
-const ALLOCATIONS: [Sum; 3] = [
+const ALLOCATIONS: [Sum<Job>; 3] = [
     ("cpus_alloc", "CPUs that jobs hold", |job| job.cpus.into()),
     ("gpus_alloc", "GPUs that jobs hold", Job::gpus),
     ("memory_alloc", "Memory that jobs hold, in MiB", |job| {

@@ -36,10 +36,7 @@ use sources::{Readings, Sources};
 use tokio::net::TcpListener;
 
 use super::{secret, server, signals::stop_signal};
-use crate::{
-    context::{Context, duration},
-    output,
-};
+use crate::{context::Context, output, values::duration};
 
 /// A shorter secret could be guessed, since nothing limits the attempts.
 const SHORTEST_SECRET: usize = 16;
@@ -158,7 +155,7 @@ async fn metrics(State(exporter): State<Arc<Exporter>>, headers: HeaderMap) -> R
 /// A source that has never been read adds no metrics, since zeros would pass for an idle cluster.
 fn page(readings: &Readings) -> Page {
     let mut page = Page::default();
-    let partitions = readings.partitions.value().map_or(&[][..], |it| it);
+    let partitions = readings.partitions.value().map_or(&[][..], Vec::as_slice);
     if let Some(jobs) = readings.jobs.value() {
         jobs::add(&mut page, jobs, partitions);
     }

@@ -12,6 +12,9 @@ use prometheus_client::{
 
 pub type Labels = Vec<(&'static str, String)>;
 
+/// The end of a metric's name, its help, and what one job or node adds to it.
+pub type Sum<T> = (&'static str, &'static str, fn(&T) -> u64);
+
 #[derive(Debug, Default)]
 pub struct Page(BTreeMap<String, Metric>);
 
@@ -56,6 +59,13 @@ impl Page {
         self.measure(name, help, groups, |members| {
             (members.iter().map(|it| of(it))).fold(0, u64::saturating_add)
         });
+    }
+
+    /// The same for several metrics, whose names follow `prefix` and an underscore.
+    pub fn sums<T>(&mut self, prefix: &str, groups: &Groups<T>, sums: &[Sum<T>]) {
+        for (name, help, of) in sums {
+            self.sum(&format!("{prefix}_{name}"), help, groups, of);
+        }
     }
 
     /// Prometheus's text format.
@@ -134,12 +144,8 @@ mod tests {
     #[test]
     fn a_name_cannot_break_out_of_its_label() {
         let mut page = Page::default();
-        page.set(
-            "jobs",
-            "Jobs",
-            vec![("account", "a\"} 1\nup\\".into())],
-            2.0,
-        );
+        let labels = vec![("account", "a\"} 1\nup\\".into())];
+        page.set("jobs", "Jobs", labels, 2.0);
         let text = page.encode().unwrap();
         assert_eq!(
             text.lines().last(),

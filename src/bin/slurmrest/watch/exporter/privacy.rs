@@ -16,7 +16,7 @@ use tokio::{
 };
 
 use super::sources::{FIRST_ANSWER_WAIT, Sources};
-use crate::{output, watch::answer::with_sources};
+use crate::output::{self, with_sources};
 
 /// How soon a new `PrivateData` is noticed.
 const CHECK_INTERVAL: Duration = Duration::from_secs(60);
@@ -41,14 +41,8 @@ pub struct Public {
     is_told: bool,
 }
 
-/// The latest verdicts.
-pub struct Privacy(watch::Receiver<Check>);
-
-#[derive(Clone, Default)]
-struct Check {
-    public: Public,
-    has_tried: bool,
-}
+/// The latest verdicts, once a first check has ended.
+pub struct Privacy(watch::Receiver<Option<Public>>);
 
 /// A user who is neither an operator nor an administrator.
 struct Outsider {
@@ -95,7 +89,7 @@ impl Public {
 impl Privacy {
     /// Starts checking, which goes on until the runtime ends.
     pub fn start(slurm: &Client, sources: Sources) -> Self {
-        let (sender, receiver) = watch::channel(Check::default());
+        let (sender, receiver) = watch::channel(None);
         let checker = Checker {
             slurm: slurm.uncached(),
             sources,
@@ -111,25 +105,24 @@ impl Privacy {
 
     /// Waits a moment for a verdict that is due. Sends no request.
     pub async fn read(&self, jobs: Option<&Snapshot<Job>>) -> Public {
-        let is_settled = |check: &Check| {
-            check.has_tried && jobs.is_none_or(|jobs| check.public.shows(jobs).is_some())
+        let is_settled = |public: &Option<Public>| {
+            public.is_some_and(|public| jobs.is_none_or(|jobs| public.shows(jobs).is_some()))
         };
         let mut receiver = self.0.clone();
         _ = timeout(FIRST_ANSWER_WAIT, receiver.wait_for(is_settled)).await;
-        receiver.borrow().public
+        receiver.borrow().unwrap_or_default()
     }
 }
 
 impl Checker {
-    async fn run(mut self, sender: watch::Sender<Check>) {
+    async fn run(mut self, sender: watch::Sender<Option<Public>>) {
         let (mut public, mut is_failing) = (Public::default(), false);
         let mut pacer = Pacer::new(SHORT_PAUSE);
         loop {
             // An outage leaves the verdicts as they were, as it does the metrics.
             let before = public;
             let outcome = pacer.run(self.check(&mut public)).await;
-            let has_tried = true;
-            sender.send_replace(Check { public, has_tried });
+            sender.send_replace(Some(public));
             report(before, public);
             if let Err(error) = outcome {
                 if !mem::replace(&mut is_failing, true) {
@@ -241,10 +234,8 @@ impl Checker {
             return Ok(outsider.is_tokens_user().then_some(false));
         }
         let shown = if_allowed(outsider.slurm.reservations().await)?;
-        let mut shown = shown.iter().flatten();
-        Ok(Some(
-            shown.any(|reservation| outsider.is_kept_out_of(reservation)),
-        ))
+        let is_others = |reservation| outsider.is_kept_out_of(reservation);
+        Ok(Some(shown.iter().flatten().any(is_others)))
     }
 
     /// `None` if there is no job to try it on.
@@ -277,13 +268,9 @@ impl Checker {
             name => name?,
         };
         let slurm = self.slurm.as_user(OUTSIDER);
-        let known = self
-            .acts_as_outsider
-            .as_ref()
-            .filter(|(user, _)| *user == name);
-        let can_act = match known {
-            Some(&(_, can_act)) => can_act,
-            None => match outsider_requests(&slurm).await {
+        let can_act = match &self.acts_as_outsider {
+            Some((user, can_act)) if *user == name => *can_act,
+            _ => match outsider_requests(&slurm).await {
                 Err(error) if is_refusal(&error) => {
                     // An outage can look like a refusal.
                     self.slurm.diagnostics().await?;
@@ -343,9 +330,7 @@ impl Outsider {
     fn is_kept_out_of(&self, reservation: &Reservation) -> bool {
         let admits_only =
             |names: &[String]| !names.is_empty() && !names.iter().any(|name| name.starts_with('-'));
-        let Reservation {
-            users, accounts, ..
-        } = reservation;
+        let (users, accounts) = (&reservation.users, &reservation.accounts);
         // A user may be listed by id.
         let may_be_own =
             |name: &String| name.eq_ignore_ascii_case(&self.name) || name.parse::<u32>().is_ok();

@@ -42,75 +42,73 @@ pub fn add(page: &mut Page, diagnostics: &Diagnostics) {
         ("bf", &diagnostics.backfill, BACKFILL_EXITS),
     ] {
         for (name, reason) in exits {
-            let count = cycles.exits.as_ref().and_then(|exits| exits.get(reason));
+            let count = cycles
+                .exits
+                .as_ref()
+                .and_then(|exits| exits.get(reason).copied());
             let help = format!("Runs that ended because of {reason}");
-            set(
-                page,
-                &format!("{prefix}_exit_{name}"),
-                &help,
-                count.copied(),
-            );
+            set(page, &format!("{prefix}_exit_{name}"), &help, count);
         }
     }
 }
 
 #[rustfmt::skip]
-fn controller(it: &Diagnostics) -> Vec<Row> {
+fn controller(diag: &Diagnostics) -> Vec<Row> {
     vec![
-        ("sched_stats_timestamp", "When these figures were taken", unix(it.time)),
-        ("last_proc_req_start", "When the counts were last reset", unix(it.since)),
-        ("server_thread_cnt", "Threads that serve requests", count(it.server_threads)),
-        ("agent_cnt", "Agents that send messages to nodes", count(it.agents)),
-        ("agent_thread_cnt", "Threads of those agents", count(it.agent_threads)),
-        ("agent_queue_size", "Messages that wait to go to nodes", count(it.agent_queue)),
-        ("slurmdbd_queue_size", "Messages that wait to go to slurmdbd", count(it.database_queue)),
-        ("sdiag_latency", "Microseconds for 1,000 readings of the clock", micros(it.clock_latency)),
-        ("sdiag_jobs_submitted", "Jobs submitted since the reset", count(it.jobs_submitted)),
-        ("sdiag_jobs_started", "Jobs started since the reset", count(it.jobs_started)),
-        ("sdiag_jobs_completed", "Jobs that ran to their end since the reset", count(it.jobs_completed)),
-        ("sdiag_jobs_canceled", "Jobs cancelled since the reset", count(it.jobs_cancelled)),
-        ("sdiag_jobs_failed", "Jobs that Slurm or a node failed since the reset", count(it.jobs_failed)),
-        ("sdiag_jobs_pending", "Pending jobs at the controller's last count", count(it.jobs_pending)),
-        ("sdiag_jobs_running", "Running jobs at the controller's last count", count(it.jobs_running)),
-        ("sdiag_job_states_ts", "When the controller last counted jobs", unix(it.jobs_counted)),
+        ("sched_stats_timestamp", "When these figures were taken", unix(diag.time)),
+        ("last_proc_req_start", "When the counts were last reset", unix(diag.since)),
+        ("server_thread_cnt", "Threads that serve requests", count(diag.server_threads)),
+        ("agent_cnt", "Agents that send messages to nodes", count(diag.agents)),
+        ("agent_thread_cnt", "Threads of those agents", count(diag.agent_threads)),
+        ("agent_queue_size", "Messages that wait to go to nodes", count(diag.agent_queue)),
+        ("slurmdbd_queue_size", "Messages that wait to go to slurmdbd", count(diag.database_queue)),
+        ("sdiag_latency", "Microseconds for 1,000 readings of the clock", micros(diag.clock_latency)),
+        ("sdiag_jobs_submitted", "Jobs submitted since the reset", count(diag.jobs_submitted)),
+        ("sdiag_jobs_started", "Jobs started since the reset", count(diag.jobs_started)),
+        ("sdiag_jobs_completed", "Jobs that ran to their end since the reset", count(diag.jobs_completed)),
+        ("sdiag_jobs_canceled", "Jobs cancelled since the reset", count(diag.jobs_cancelled)),
+        ("sdiag_jobs_failed", "Jobs that Slurm or a node failed since the reset", count(diag.jobs_failed)),
+        ("sdiag_jobs_pending", "Pending jobs at the controller's last count", count(diag.jobs_pending)),
+        ("sdiag_jobs_running", "Running jobs at the controller's last count", count(diag.jobs_running)),
+        ("sdiag_job_states_ts", "When the controller last counted jobs", unix(diag.jobs_counted)),
     ]
 }
 
 #[rustfmt::skip]
-fn scheduler(it: &SchedulerCycles) -> Vec<Row> {
+fn scheduler(cycles: &SchedulerCycles) -> Vec<Row> {
     vec![
-        ("schedule_cycle_cnt", "Runs of the main scheduler", count(it.count)),
-        ("schedule_cycle_last", "Microseconds of the main scheduler's last run", micros(it.last)),
-        ("schedule_cycle_max", "Microseconds of its longest run", it.max.and_then(micros)),
-        ("schedule_cycle_tot", "Microseconds of all its runs", it.total.and_then(micros)),
-        ("sched_mean_cycle", "Microseconds of its average run", micros(it.mean)),
-        ("schedule_cycle_depth", "Jobs that all its runs looked at", it.total_depth),
-        ("sched_mean_depth_cycle", "Jobs that its average run looks at", count(it.mean_depth)),
-        ("schedule_queue_len", "Jobs that waited at its last run", count(it.queue_length)),
+        ("schedule_cycle_cnt", "Runs of the main scheduler", count(cycles.count)),
+        ("schedule_cycle_last", "Microseconds of the main scheduler's last run", micros(cycles.last)),
+        ("schedule_cycle_max", "Microseconds of its longest run", cycles.max.and_then(micros)),
+        ("schedule_cycle_tot", "Microseconds of all its runs", cycles.total.and_then(micros)),
+        ("sched_mean_cycle", "Microseconds of its average run", micros(cycles.mean)),
+        ("schedule_cycle_depth", "Jobs that all its runs looked at", cycles.total_depth),
+        ("sched_mean_depth_cycle", "Jobs that its average run looks at", count(cycles.mean_depth)),
+        ("schedule_queue_len", "Jobs that waited at its last run", count(cycles.queue_length)),
     ]
 }
 
 #[rustfmt::skip]
 fn backfill(diagnostics: &Diagnostics) -> Vec<Row> {
-    let (it, more) = (&diagnostics.backfill, &diagnostics.backfill_details);
+    let (cycles, more) = (&diagnostics.backfill, &diagnostics.backfill_details);
     vec![
         ("bf_active", "Whether backfill is running", Some(more.is_active.into())),
         ("bf_when_last_cycle", "When backfill last ran", unix(more.last_run)),
         ("backfilled_jobs", "Jobs backfilled since the controller started", count(more.jobs_since_start)),
         ("last_backfilled_jobs", "Jobs backfilled since the reset", count(diagnostics.jobs_backfilled)),
         ("backfilled_het_jobs", "Heterogeneous components backfilled", count(more.components_started)),
-        ("bf_cycle_cnt", "Runs of backfill", count(it.count)),
-        ("bf_cycle_last", "Microseconds of backfill's last run", micros(it.last)),
-        ("bf_cycle_max", "Microseconds of its longest run", it.max.and_then(micros)),
-        ("bf_cycle_tot", "Microseconds of all its runs", it.total.and_then(micros)),
-        ("bf_mean_cycle", "Microseconds of its average run", micros(it.mean)),
+        ("bf_cycle_cnt", "Runs of backfill", count(cycles.count)),
+        ("bf_cycle_last", "Microseconds of backfill's last run", micros(cycles.last)),
+        ("bf_cycle_max", "Microseconds of its longest run", cycles.max.and_then(micros)),
+        ("bf_cycle_tot", "Microseconds of all its runs", cycles.total.and_then(micros)),
+        ("bf_mean_cycle", "Microseconds of its average run", micros(cycles.mean)),
         ("bf_last_depth", "Jobs that its last run looked at", more.last_depth),
-        ("bf_depth_tot", "Jobs that all its runs looked at", it.total_depth),
-        ("bf_depth_mean", "Jobs that its average run looks at", count(it.mean_depth)),
+        ("bf_depth_tot", "Jobs that all its runs looked at", cycles.total_depth),
+        ("bf_depth_mean", "Jobs that its average run looks at", count(cycles.mean_depth)),
         ("bf_last_depth_try", "Jobs that its last run tried to place", more.last_tried),
         ("bf_depth_try_tot", "Jobs that all its runs tried to place", more.total_tried),
         ("bf_try_depth_mean", "Jobs that its average run tries to place", count(more.mean_tried)),
-        ("bf_queue_len", "Jobs that waited at its last run", count(it.queue_length)),
+        ("bf_queue_len", "Jobs that waited at its last run", count(cycles.queue_length)),
         ("bf_queue_len_tot", "Jobs that waited, summed over its runs", more.total_queue_length),
         ("bf_queue_len_mean", "Jobs that wait at its average run", count(more.mean_queue_length)),
         ("bf_table_size", "Time slots that its last run tested", more.last_table_size),

@@ -14,7 +14,7 @@ use tokio::{
 };
 
 use super::{page::Page, privacy::Public};
-use crate::{output, watch::answer::with_sources};
+use crate::output::{self, with_sources};
 
 /// How long a scrape waits for a source that has not yet answered or failed even once.
 pub const FIRST_ANSWER_WAIT: Duration = Duration::from_secs(3);
@@ -285,11 +285,8 @@ impl<T: Clone + Send + Sync + 'static> Source<T> {
 
     pub async fn read(&self) -> Reading<T> {
         let mut receiver = self.0.clone();
-        _ = timeout(
-            FIRST_ANSWER_WAIT,
-            receiver.wait_for(|it| it.outcome.is_some()),
-        )
-        .await;
+        let first_answer = receiver.wait_for(|reading| reading.outcome.is_some());
+        _ = timeout(FIRST_ANSWER_WAIT, first_answer).await;
         receiver.borrow().clone()
     }
 }
@@ -304,7 +301,7 @@ async fn read_jobs(store: &Store) -> Reading<Snapshot<Job>> {
         Ok(Ok(snapshot)) => {
             let asked = Instant::now() - snapshot.age;
             Reading {
-                outcome: Some(snapshot.error.as_ref().map_or(Ok(()), |it| Err(it.kind()))),
+                outcome: Some(snapshot.error.as_ref().map(Error::kind).map_or(Ok(()), Err)),
                 last: Some((Arc::new(snapshot), asked)),
                 is_withheld: false,
             }

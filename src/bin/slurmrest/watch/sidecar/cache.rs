@@ -43,15 +43,12 @@ impl Cache {
     pub async fn answer(&self, id: JobId) -> Result<Answer, Error> {
         let answer = timeout(LONGEST_WAIT, latest(self.watch(id))).await;
         let answer = answer.ok().flatten().unwrap_or_else(|| {
-            let (status, note) = (
-                JobStatus::Running,
-                Some("Slurm has not answered yet".into()),
-            );
-            Ok(Answer { status, note })
+            Ok(Answer {
+                status: JobStatus::Running,
+                note: Some("Slurm has not answered yet".into()),
+            })
         });
-        let is_over = !answer
-            .as_ref()
-            .is_ok_and(|it| it.status == JobStatus::Running);
+        let is_over = !matches!(&answer, Ok(answer) if answer.status == JobStatus::Running);
         if let Some(entry) = self.entries().get_mut(&id).filter(|it| !it.is_reported) {
             entry.is_reported = is_over;
             let lifetime = if is_over {

@@ -19,24 +19,23 @@ use cache::Cache;
 use slurmrest::model::JobId;
 use tokio::net::TcpListener;
 
-use super::{answer::with_sources, options::PollOptions, server, signals::stop_signal};
-use crate::{context::Context, output};
+use super::{options::PollOptions, server, signals::stop_signal};
+use crate::{
+    context::Context,
+    output::{self, with_sources},
+};
 
 pub async fn serve(context: &Context, poll: &PollOptions) -> Result<ExitCode> {
     let cache = Arc::new(Cache::new(poll.watcher(context).await?));
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await;
     let listener = listener.context("cannot listen on 127.0.0.1")?;
-    let sidecar = Arc::new(SidecarAddress::new(
-        listener.local_addr()?,
-        &context.options,
-    )?);
+    let sidecar = SidecarAddress::new(listener.local_addr()?, &context.options)?;
+    let sidecar = Arc::new(sidecar);
+    let gate = middleware::from_fn_with_state(Arc::clone(&sidecar), authenticate);
     let routes = Router::new()
         .route("/job/status/{id}", get(status))
         .with_state(Arc::clone(&cache))
-        .layer(middleware::from_fn_with_state(
-            Arc::clone(&sidecar),
-            authenticate,
-        ));
+        .layer(gate);
 
     // Whoever has read the first line may signal at once.
     let stop = stop_signal()?;
