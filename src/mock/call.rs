@@ -58,7 +58,7 @@ impl Call {
         let pairs = self
             .query
             .iter()
-            .filter(|(it, _)| it.eq_ignore_ascii_case(key));
+            .filter(|(name, _)| name.eq_ignore_ascii_case(key));
         let mut values: Vec<&str> = pairs.map(|(_, value)| value.as_str()).collect();
         if !self.wire.since(23, 11) || self.wire.build.is_patch(23, 11, 0..5) {
             values = Vec::from_iter(values.pop());
@@ -81,7 +81,7 @@ impl Call {
     /// Whether a name passes the filter under a query key. With no such filter, any name does.
     pub fn passes_filter(&self, key: &str, name: Option<&str>) -> bool {
         let wanted = self.names(key);
-        let is_wanted = |name: &str| wanted.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let is_wanted = |name: &str| wanted.iter().any(|one| one.eq_ignore_ascii_case(name));
         wanted.is_empty() || name.is_some_and(is_wanted)
     }
 
@@ -91,7 +91,7 @@ impl Call {
             let seconds = text
                 .strip_prefix("uts")
                 .or(self.wire.is(42..).then_some(text));
-            let time = seconds.and_then(|it| Timestamp::from_unix(it.parse().ok()?));
+            let time = seconds.and_then(|digits| Timestamp::from_unix(digits.parse().ok()?));
             let why = format!("the mock reads {key} only as uts<seconds since 1970>");
             time.ok_or(errno::INVALID_QUERY.because(why))
         };
@@ -100,9 +100,8 @@ impl Call {
 
     /// Whether the query's `flags` include this one.
     pub fn has_flag(&self, flag: &str) -> bool {
-        self.names("flags")
-            .iter()
-            .any(|it| it.eq_ignore_ascii_case(flag))
+        let flags = self.names("flags");
+        flags.iter().any(|given| given.eq_ignore_ascii_case(flag))
     }
 
     pub fn has_query(&self) -> bool {
@@ -112,7 +111,7 @@ impl Call {
     /// Whether a switch is on. A bare key is.
     pub fn is_on(&self, key: &str) -> bool {
         self.value(key)
-            .is_some_and(|it| matches!(&*with_type_guessed(it), "" | "1" | "true"))
+            .is_some_and(|value| matches!(&*with_type_guessed(value), "" | "1" | "true"))
     }
 }
 

@@ -60,10 +60,12 @@ errnos! {
     INVALID_ARRAY = 2081, "Invalid job array specification";
     JOB_FINISHED = 2084, "Job has already finished";
     RESERVATION_STARTED = 2104, "Reservation already started";
+    NOT_WHOLE_JOB = 2108, "Operation not permitted on individual component of heterogeneous job";
     INVALID_NICE = 2123, "Invalid --nice value";
     INVALID_TIME_MIN = 2124, "Invalid time-min specification (exceeds job's time or other limits)";
     NO_ENVIRONMENT = 2127, "Environment is missing in job";
     INVALID_PREFER = 2133, "Invalid preferred feature specification";
+    SIGNAL_FAILED = 2172, "Cannot signal job";
     INVALID_NODE_TRANSITION = 2180, "Invalid node state transition";
     ZERO_BYTES = 5005, "Zero Bytes were transmitted or received";
     DATABASE_CONNECTION = 7000, "Unable to connect to database";
@@ -74,6 +76,8 @@ errnos! {
     PARSING = 9001, "Failure during parsing";
     INVALID_JOB_DESCRIPTION = 9002, "Jobs description entry not found, empty or not dictionary or list";
     EMPTY_RESULT = 9003, "Nothing found with query";
+    PATH_NOT_FOUND = 9200, "Unable to resolve path";
+    UNREADABLE_FLAGS = 9207, "Unable to parse flags";
     AMBIGUOUS_CHANGE = 9210, "Request matched more than one object to modify. Modifications must only apply to a single object. Try adding more properties to make update match a unique object.";
     AMBIGUOUS_QUERY = 9211, "Request matched more than one object to query. Request is limited to query of a single matching object.";
 }

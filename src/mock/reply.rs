@@ -74,12 +74,12 @@ impl Reply {
     }
 
     pub fn into_response(self, route: &str, wire: &Wire, state: &State) -> Response {
-        let first = self.errors.first().map(|it| it.errno.status(&wire.build));
-        let status = self.status.or(first).unwrap_or(200);
+        let first = self.errors.first().map_or(errno::NONE, |first| first.errno);
+        let status = self.status.unwrap_or(first.status(&wire.build));
         if matches!(status, 204 | 304) {
             return status_code(status).into_response();
         }
-        let errors = self.errors.iter().map(|it| it.entry(route, wire));
+        let errors = self.errors.iter().map(|problem| problem.entry(route, wire));
         let warnings = self.warnings.iter().map(|description| {
             row! { wire; "description" => description; "source" => SOURCE; }
         });

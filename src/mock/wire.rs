@@ -80,7 +80,7 @@ impl Wire {
     /// An entry of slurmdbd's lists of resources.
     pub fn tres_entry(&self, resource: &str, count: u64) -> Row {
         let (kind, name) = resource.split_once('/').unzip();
-        let tracked = self.tres.iter().find(|(it, _)| it == resource);
+        let tracked = self.tres.iter().find(|(known, _)| known == resource);
         row! { self;
             "type" => kind.unwrap_or(resource);
             "name" => name.map(str::to_owned);
@@ -202,7 +202,7 @@ encode! {
     };
     Timestamp => |time, wire| Some(*time).encode(wire);
     Option<Timestamp> => |time, wire| {
-        let seconds = time.map_or(0, |it| it.unix().unsigned_abs());
+        let seconds = time.map_or(0, |time| time.unix().unsigned_abs());
         if wire.is(..40) { json!(seconds) } else { Number::Whole(seconds).encode(wire) }
     };
     Option<String> => |text, wire| match text {

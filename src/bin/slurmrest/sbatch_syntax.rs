@@ -65,10 +65,12 @@ fn options_in<'a>(submit: &'a Command, word: &'a str) -> Option<Vec<(&'a Arg, Op
         return Some(vec![(named(submit, name)?, value)]);
     }
     // To clap, `-h` asks for shorter help than `--help`.
-    let letters = word.strip_prefix('-').filter(|it| !["", "h"].contains(it));
+    let letters = word
+        .strip_prefix('-')
+        .filter(|rest| !["", "h"].contains(rest));
     let (mut letters, mut options) = (letters?.chars(), Vec::new());
     while let Some(letter) = letters.next() {
-        let option = (submit.get_arguments()).find(|it| it.get_short() == Some(letter))?;
+        let option = (submit.get_arguments()).find(|arg| arg.get_short() == Some(letter))?;
         if option.get_num_args()?.takes_values() && !letters.as_str().is_empty() {
             options.push((option, Some(letters.as_str())));
             break;
@@ -84,10 +86,10 @@ fn named<'a>(submit: &'a Command, name: &str) -> Option<&'a Arg> {
         let aliases = option.get_all_aliases().unwrap_or_default();
         aliases.into_iter().chain(option.get_long())
     };
-    let exact = (submit.get_arguments()).find(|option| names(option).any(|it| it == name));
+    let exact = (submit.get_arguments()).find(|option| names(option).any(|known| known == name));
     let (common, own): (Vec<_>, Vec<_>) = submit
         .get_arguments()
-        .filter(|option| names(option).any(|it| it.starts_with(name)))
+        .filter(|option| names(option).any(|known| known.starts_with(name)))
         .partition(|option| option.is_global_set());
     match (&own[..], &common[..]) {
         ([only], _) | ([], [only]) => exact.or(Some(only)),

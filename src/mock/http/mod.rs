@@ -62,8 +62,9 @@ pub(super) struct Slurmrestd {
 pub(super) struct Faults {
     pub stopped: HashSet<Daemon>,
     pub delay: Duration,
-    /// How many requests are still to fail, and with which status.
-    failures: (usize, u16),
+    /// How many requests are still to fail.
+    failures: usize,
+    failure_status: u16,
     pub lost_replies: usize,
 }
 
@@ -72,7 +73,7 @@ impl Faults {
         if !(400..600).contains(&status) {
             return Err(Error::invalid_input(format!("{status} is not a failure")));
         }
-        self.failures = (count, status);
+        (self.failures, self.failure_status) = (count, status);
         Ok(())
     }
 }
@@ -126,12 +127,8 @@ impl Slurmrestd {
         let response = self.answer_with_faults(request).unwrap_or_else(Into::into);
         let is_ambiguous = self.faults.stopped.len() == 2 && !self.build.since(24, 11);
         let is_slow = is_ambiguous && request.url.path().starts_with("/slurm/");
-        let delay = if is_slow {
-            CONTROLLER_TIMEOUT
-        } else {
-            Duration::ZERO
-        };
-        (response, self.faults.delay.max(delay))
+        let least = is_slow.then_some(CONTROLLER_TIMEOUT);
+        (response, self.faults.delay.max(least.unwrap_or_default()))
     }
 
     fn answer_with_faults(&mut self, request: &wiremock::Request) -> Answer {
@@ -139,11 +136,9 @@ impl Slurmrestd {
         if is_release_check(request) {
             return self.answer(request);
         }
-        if count_down(&mut self.faults.failures.0) {
-            return Err(HttpError(
-                self.faults.failures.1,
-                "The mock was told to fail",
-            ));
+        if count_down(&mut self.faults.failures) {
+            let status = self.faults.failure_status;
+            return Err(HttpError(status, "The mock was told to fail"));
         }
         let answer = self.answer(request);
         if count_down(&mut self.faults.lost_replies) {
@@ -161,10 +156,8 @@ impl Slurmrestd {
         }
         let (route, version, name) = routes::find(request, &self.build, self.state.has_accounting)?;
         if route.path == "slurm/shares" && self.build.is_patch(24, 5, 0..2) {
-            return Err(HttpError(
-                502,
-                "This request crashes slurmrestd 24.05.0 and 24.05.1",
-            ));
+            let why = "This request crashes slurmrestd 24.05.0 and 24.05.1";
+            return Err(HttpError(502, why));
         }
         let wire = Wire {
             build: self.build.clone(),
@@ -173,8 +166,7 @@ impl Slurmrestd {
             now: self.state.now(),
             tres: self.state.database.tres.clone(),
         };
-        let outage = outage::Outage::new(user.is_some(), &self.faults.stopped)
-            .with_accounting(self.state.has_accounting, &wire);
+        let outage = outage::Outage::of(self, user.is_some(), &wire);
         let call = Call::new(request, wire, user.unwrap_or_default(), name)?;
         let reply = outage.reply_or(route, &call, || {
             (route.answer)(&mut self.state, &call).unwrap_or_else(Reply::from)

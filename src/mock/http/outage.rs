@@ -1,8 +1,6 @@
 //! How each release fails when a daemon is down or refuses the token, which it often reports alike.
 
-use std::collections::HashSet;
-
-use super::routes::Route;
+use super::{Slurmrestd, routes::Route};
 use crate::mock::{
     call::Call,
     errno::{self, Errno},
@@ -27,18 +25,15 @@ pub(super) struct Outage {
 }
 
 impl Outage {
-    pub fn new(is_token_good: bool, stopped: &HashSet<Daemon>) -> Self {
+    pub fn of(slurmrestd: &Slurmrestd, is_token_good: bool, wire: &Wire) -> Self {
+        let is_unreachable = |daemon| !is_token_good || slurmrestd.faults.stopped.contains(&daemon);
+        // On a site without accounting, v0.0.39 acts as if slurmdbd were down.
+        let misses_database = !slurmrestd.state.has_accounting && wire.is(39..40);
         Self {
             is_token_refused: !is_token_good,
-            is_controller_unreachable: !is_token_good || stopped.contains(&Daemon::Slurmctld),
-            is_database_unreachable: !is_token_good || stopped.contains(&Daemon::Slurmdbd),
+            is_controller_unreachable: is_unreachable(Daemon::Slurmctld),
+            is_database_unreachable: is_unreachable(Daemon::Slurmdbd) || misses_database,
         }
-    }
-
-    /// On a site without accounting, v0.0.39 acts as if slurmdbd were down.
-    pub fn with_accounting(mut self, has_accounting: bool, wire: &Wire) -> Self {
-        self.is_database_unreachable |= !has_accounting && wire.is(39..40);
-        self
     }
 
     /// The reply to a call, which `answer` gives if its daemon can be reached.

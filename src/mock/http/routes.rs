@@ -211,7 +211,7 @@ fn offered(
 }
 
 fn segments(path: &str) -> Vec<&str> {
-    path.split('/').filter(|it| !it.is_empty()).collect()
+    path.split('/').filter(|part| !part.is_empty()).collect()
 }
 
 fn not_mocked(_: &mut State, _: &Call) -> Outcome {

@@ -40,10 +40,8 @@ impl Streams {
             }
             OpenOptions::new().create(true).append(true).open(path)
         };
-        let (input, output) = (
-            run.job.details.standard_input.as_deref(),
-            run.output_pattern(),
-        );
+        let input = run.job.details.standard_input.as_deref();
+        let output = run.output_pattern();
         Ok(Self {
             input: File::open(path(input.unwrap_or("/dev/null")))?,
             output: open(&path(output))?,

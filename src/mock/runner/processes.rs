@@ -75,10 +75,8 @@ async fn try_run(
     let mut shell = match started {
         Ok(shell) => shell,
         Err(error) => {
-            report(
-                &error_file,
-                &format!("execve(): {}: {error}", spool.script().display()),
-            );
+            let problem = format!("execve(): {}: {error}", spool.script().display());
+            report(&error_file, &problem);
             group.end().await;
             let code = error.raw_os_error().and_then(|code| code.try_into().ok());
             return Ok(ExitStatus::exited(code.unwrap_or(1)));

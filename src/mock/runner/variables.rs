@@ -32,11 +32,8 @@ pub(super) fn of(
 ) -> BTreeMap<String, OsString> {
     let mut variables = BTreeMap::from([("TMPDIR".to_owned(), "/tmp".into())]);
     if script.environment.contains_key("SLURM_GET_USER_ENV") {
-        variables.extend(
-            LOGIN
-                .iter()
-                .filter_map(|&name| Some((name.into(), env::var_os(name)?))),
-        );
+        let value = |name: &str| Some((name.to_owned(), env::var_os(name)?));
+        variables.extend(LOGIN.into_iter().filter_map(value));
     }
     let own = (script.environment.iter())
         .filter(|(name, _)| !DROPPED.iter().any(|start| name.starts_with(start)));

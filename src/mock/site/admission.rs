@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::{
     controller::memory,
+    database::Key,
     jobs::{ArrayShape, Hold, NodeNeeds, Run},
     settings::{Settings, read},
     state::State,
@@ -127,12 +128,9 @@ impl State {
             if let Some(reason) = choice.refusal() {
                 return Err(errno_of(reason.rule));
             }
-            let given = |it: &&Partition| Some(&it.name) == choice.given.partition.as_ref();
-            let partition = self
-                .partitions
-                .iter()
-                .find(given)
-                .ok_or(errno::INVALID_PARTITION)?;
+            let is_given = |one: &&Partition| Some(&one.name) == choice.given.partition.as_ref();
+            let partition = self.partitions.iter().find(is_given);
+            let partition = partition.ok_or(errno::INVALID_PARTITION)?;
             (request.run.job.time_limit, request.run.job.memory) = (asked.time_limit, asked.memory);
             if !request.names_node_count && !release.has(compat::ONE_NODE_BY_DEFAULT) {
                 let nodes = asked.node_count.max(partition.min_nodes);
@@ -186,13 +184,11 @@ impl State {
             .partitions(self.partitions.clone())
             .enforcement(self.enforcement());
         if self.has_accounting {
-            let rows = database.rows.iter();
-            let rows = rows.filter(|(key, _)| {
-                ["", "root", user]
-                    .iter()
-                    .any(|it| it.eq_ignore_ascii_case(&key.user))
-            });
-            let rows = rows.map(|(_, (_, own))| database.effective(own));
+            let is_relevant = |key: &Key| {
+                ["", "root"].contains(&&*key.user) || key.user.eq_ignore_ascii_case(user)
+            };
+            let rows = database.rows.iter().filter(|(key, _)| is_relevant(key));
+            let rows = rows.map(|(_, own)| database.effective(own));
             snapshot = snapshot.accounting(rows.collect(), database.qos.clone());
         }
         snapshot.build()
@@ -252,7 +248,7 @@ fn count_resources(job: &mut Job, settings: &mut Settings) -> (NodeNeeds, Vec<St
         let text = settings.take::<String>(key).unwrap_or_default();
         let entries = text
             .split(',')
-            .filter_map(|it| Some(&it[it.find("gpu")?..]));
+            .filter_map(|entry| Some(&entry[entry.find("gpu")?..]));
         let each = gres_in(&Vec::from_iter(entries).join(","));
         job.gres_requested.add_missing(&each, times.into());
         if key == "Gres" && !each.is_empty() {

@@ -125,15 +125,15 @@ impl Facts {
     }
 
     fn members(&self) -> BTreeSet<&str> {
-        (self
-            .associations
-            .iter()
-            .filter_map(|row| row.user.as_deref()))
-        .collect()
+        let rows = self.associations.iter();
+        rows.filter_map(|row| row.user.as_deref()).collect()
     }
 
-    fn has_qos(&self, name: &str) -> bool {
-        (self.qos.iter().flatten()).any(|qos| qos.name.eq_ignore_ascii_case(name))
+    /// Those of the names that the database has a QOS for.
+    fn known_qos<'a>(&self, names: impl IntoIterator<Item = &'a String>) -> Vec<&'a String> {
+        let all = || self.qos.iter().flatten();
+        let is_known = |name: &&String| all().any(|qos| qos.name.eq_ignore_ascii_case(name));
+        names.into_iter().filter(is_known).collect()
     }
 
     fn write_settings(&self, out: &mut Writer) {
@@ -156,10 +156,8 @@ impl Facts {
             ..enforcement
         };
         out.line("AccountingStorageEnforce", in_database);
-        out.line(
-            "EnforcePartLimits",
-            if enforcement.partitions { "ALL" } else { "NO" },
-        );
+        let part_limits = if enforcement.partitions { "ALL" } else { "NO" };
+        out.line("EnforcePartLimits", part_limits);
         out.line("DefMemPerCPU", 0);
         out.line("MinJobAge", 300);
         let licenses =
@@ -188,8 +186,8 @@ impl Facts {
             }
             settings.set("RealMemory", node.memory.mib());
             settings.set("Gres", &node.gres_configured);
-            settings.set("Features", node.features.join(","));
-            settings.set_some("Weight", Some(node.weight).filter(|&weight| weight != 1));
+            settings.set_list("Features", &node.features);
+            settings.set_unless("Weight", node.weight, 1);
             alike.entry(settings.text).or_default().push(&node.name);
         }
         let hostlist =
@@ -218,10 +216,9 @@ impl Facts {
             let hosts = Vec::from_iter(hosts.filter(|name| known.contains(name)));
             out.set("Nodes", Hostlist::compress(&hosts));
             for (key, flag) in PARTITION_FLAGS {
-                out.set_some(
-                    key,
-                    (partition.has_flag(flag) == Some(true)).then_some("YES"),
-                );
+                if partition.has_flag(flag) == Some(true) {
+                    out.set(key, "YES");
+                }
             }
             let state = partition.state.as_ref();
             out.set_some("State", state.filter(|state| **state != PartitionState::Up));
@@ -231,17 +228,11 @@ impl Facts {
             out.set_names("DenyQos", &partition.deny_qos);
             out.set_names("AllowGroups", &partition.allow_groups);
             out.set_names("Alternate", &partition.alternate);
-            out.set_names(
-                "QOS",
-                partition.qos.iter().filter(|name| self.has_qos(name)),
-            );
+            out.set_names("QOS", self.known_qos(&partition.qos));
             out.set_some("AllocNodes", partition.alloc_nodes.as_ref());
             out.set_some("MaxTime", partition.max_time.value());
             out.set_some("DefaultTime", partition.default_time);
-            out.set_some(
-                "MinNodes",
-                Some(partition.min_nodes).filter(|&nodes| nodes > 0),
-            );
+            out.set_unless("MinNodes", partition.min_nodes, 0);
             out.set_some("MaxNodes", partition.max_nodes.value());
             out.set_some("MaxCPUsPerNode", partition.max_cpus_per_node.value());
             for (key, memory) in [
@@ -254,17 +245,9 @@ impl Facts {
                     None => {}
                 }
             }
-            let grace_time = partition.grace_time.as_secs();
-            out.set_some("GraceTime", Some(grace_time).filter(|&seconds| seconds > 0));
-            out.set_some(
-                "PriorityTier",
-                Some(partition.priority_tier).filter(|&tier| tier != 1),
-            );
-            let factor = partition.priority_job_factor;
-            out.set_some(
-                "PriorityJobFactor",
-                Some(factor).filter(|&factor| factor != 1),
-            );
+            out.set_unless("GraceTime", partition.grace_time.as_secs(), 0);
+            out.set_unless("PriorityTier", partition.priority_tier, 1);
+            out.set_unless("PriorityJobFactor", partition.priority_job_factor, 1);
             out.set_some("TRESBillingWeights", partition.billing_weights.as_ref());
         }
     }
@@ -273,41 +256,17 @@ impl Facts {
         out.text += "\n";
         for qos in self.qos.iter().flatten() {
             out.line("QOSName", out.alias(&qos.name));
-            out.describe(
-                "Description",
-                qos.description.as_deref().unwrap_or(""),
-                &qos.name,
-            );
-            out.set_some("Priority", qos.priority.filter(|&priority| priority > 0));
-            let flags = qos
-                .flags
-                .iter()
-                .filter(|flag| !matches!(flag, QosFlag::Other(_)));
-            out.set(
-                "Flags",
-                Vec::from_iter(flags.map(QosFlag::as_str)).join(","),
-            );
-            out.set_names(
-                "Preempt",
-                qos.preempt.iter().filter(|name| self.has_qos(name)),
-            );
-            let modes = qos
-                .preempt_mode
-                .iter()
-                .filter(|mode| !matches!(mode, PreemptMode::Other(_)));
-            out.set(
-                "PreemptMode",
-                Vec::from_iter(modes.map(PreemptMode::as_str)).join(","),
-            );
+            let description = qos.description.as_deref().unwrap_or("");
+            out.describe("Description", description, &qos.name);
+            out.set_unless("Priority", qos.priority.unwrap_or(0), 0);
+            let is_known = |flag: &&QosFlag| !matches!(flag, QosFlag::Other(_));
+            out.set_list("Flags", qos.flags.iter().filter(is_known));
+            out.set_names("Preempt", self.known_qos(&qos.preempt));
+            let is_known = |mode: &&PreemptMode| !matches!(mode, PreemptMode::Other(_));
+            out.set_list("PreemptMode", qos.preempt_mode.iter().filter(is_known));
             out.set_some("PreemptExemptTime", qos.preempt_exempt_time);
-            out.set_some(
-                "GraceTime",
-                Some(qos.grace_time.as_secs()).filter(|&seconds| seconds > 0),
-            );
-            out.set_some(
-                "UsageFactor",
-                qos.usage_factor.filter(|&factor| factor != 1.0),
-            );
+            out.set_unless("GraceTime", qos.grace_time.as_secs(), 0);
+            out.set_unless("UsageFactor", qos.usage_factor.unwrap_or(1.0), 1.0);
             out.set_some("UsageThreshold", qos.usage_threshold);
             out.set_some("LimitFactor", qos.limit_factor);
             out.set_some("MinPrioThreshold", qos.limits.min_priority_threshold);
@@ -367,10 +326,8 @@ impl Facts {
                 self.write_row(out, row, parent);
             }
             for row in &members[name] {
-                out.line(
-                    "UserName",
-                    out.alias(row.user.as_deref().unwrap_or_default()),
-                );
+                let user = row.user.as_deref().unwrap_or_default();
+                out.line("UserName", out.alias(user));
                 out.set_names("Account", [&row.account]);
                 out.set_names("Partition", &row.partition);
                 out.set_names("DefaultAccount", row.is_default.then_some(&row.account));
@@ -383,24 +340,17 @@ impl Facts {
     fn write_row(&self, out: &mut Writer, row: &Association, above: Option<&Association>) {
         let mut above = above.cloned().unwrap_or_default();
         if row.qos.is_empty() {
-            let removed = above.qos.iter().map(|name| out.alias(name));
-            out.set("QOS-", Vec::from_iter(removed).join(","));
+            out.set_names("QOS-", &above.qos);
         } else if BTreeSet::from_iter(&row.qos) != BTreeSet::from_iter(&above.qos) {
-            out.set_names("QOS", row.qos.iter().filter(|name| self.has_qos(name)));
+            out.set_names("QOS", self.known_qos(&row.qos));
         }
-        let default_qos = row.default_qos.iter().filter(|name| self.has_qos(name));
-        out.set_names(
-            "DefaultQOS",
-            default_qos.filter(|_| row.default_qos != above.default_qos),
-        );
-        out.set_some(
-            "Fairshare",
-            Some(row.fairshare).filter(|share| *share != Fairshare::default()),
-        );
-        out.set_some(
-            "Priority",
-            row.priority.filter(|_| row.priority != above.priority),
-        );
+        if row.default_qos != above.default_qos {
+            out.set_names("DefaultQOS", self.known_qos(&row.default_qos));
+        }
+        out.set_unless("Fairshare", row.fairshare, Fairshare::default());
+        if row.priority != above.priority {
+            out.set_some("Priority", row.priority);
+        }
         out.set_some("MinPrioThreshold", row.limits.min_priority_threshold);
         let mut own = row.limits.clone();
         let inherited = limits::of_association(&mut above.limits);
@@ -433,16 +383,12 @@ impl Facts {
                 unix_groups(name)
             };
             strangers += usize::from(groups.is_none());
-            let groups = Vec::from_iter(
-                groups
-                    .iter()
-                    .flatten()
-                    .filter(|group| wanted.contains(group)),
-            );
+            let mut groups = groups.unwrap_or_default();
+            groups.retain(|group| wanted.contains(group));
             if level.is_some() || !groups.is_empty() {
                 out.line("UserName", out.alias(name));
                 out.set_some("AdminLevel", level);
-                out.set_names("Groups", groups);
+                out.set_names("Groups", &groups);
             }
         }
         if strangers > 0 {
@@ -455,21 +401,16 @@ impl Facts {
 }
 
 /// No API version reveals them, so they are those of this host.
+#[cfg(unix)]
 fn unix_groups(user: &str) -> Option<Vec<String>> {
-    #[cfg(unix)]
-    {
-        let groups = uzers::get_user_by_name(user)?.groups()?;
-        Some(Vec::from_iter(
-            groups
-                .iter()
-                .map(|group| group.name().to_string_lossy().into()),
-        ))
-    }
-    #[cfg(not(unix))]
-    {
-        let _ = user;
-        None
-    }
+    let groups = uzers::get_user_by_name(user)?.groups()?;
+    let names = groups.iter().map(|group| group.name().to_string_lossy());
+    Some(names.map(String::from).collect())
+}
+
+#[cfg(not(unix))]
+fn unix_groups(_: &str) -> Option<Vec<String>> {
+    None
 }
 
 impl Writer {
@@ -492,6 +433,17 @@ impl Writer {
 
     fn set_some(&mut self, key: &str, value: Option<impl Display>) {
         value.into_iter().for_each(|value| self.set(key, value));
+    }
+
+    fn set_unless<T: Display + PartialEq>(&mut self, key: &str, value: T, default: T) {
+        if value != default {
+            self.set(key, value);
+        }
+    }
+
+    fn set_list(&mut self, key: &str, items: impl IntoIterator<Item: Display>) {
+        let items = Vec::from_iter(items.into_iter().map(|item| item.to_string()));
+        self.set(key, items.join(","));
     }
 
     fn set_names<'a>(&mut self, key: &str, names: impl IntoIterator<Item = &'a String>) {

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use super::state::{State, shifted};
 use crate::{
     Error, Result,
-    model::{ReservationFlag, Timestamp},
+    model::{Reservation, ReservationFlag, Timestamp},
 };
 
 const DAY: i64 = 86_400;
@@ -40,11 +40,8 @@ impl State {
     /// A reservation that is over goes, or moves on if it repeats.
     pub(super) fn end_reservations(&mut self) {
         let now = self.now();
-        if self
-            .reservations
-            .iter()
-            .all(|reservation| reservation.end_time > now)
-        {
+        let is_over = |reservation: &Reservation| reservation.end_time <= now;
+        if !self.reservations.iter().any(is_over) {
             return;
         }
         self.reservations.retain_mut(|reservation| {
@@ -60,7 +57,7 @@ impl State {
                 reservation.start_time = shifted(reservation.start_time, seconds);
                 reservation.end_time = shifted(reservation.end_time, seconds);
             }
-            reservation.end_time > now
+            !is_over(reservation)
         });
         self.review_every_job();
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{
     settings::{Parse, Settings, read},
-    state::{State, shifted},
+    state::{State, find_or_add, later, shifted},
 };
 use crate::{
     Error, Result,
@@ -66,10 +66,8 @@ impl State {
             self.kills_on_invalid_dependency |=
                 words.iter().any(|word| word == "kill_invalid_depend");
         }
-        for name in settings
-            .take::<Vec<String>>("AccountingStorageTRES")
-            .unwrap_or_default()
-        {
+        let tracked = settings.take::<Vec<String>>("AccountingStorageTRES");
+        for name in tracked.unwrap_or_default() {
             self.database.track(&name);
         }
         if let Some(licenses) = settings.take::<String>("Licenses") {
@@ -117,19 +115,19 @@ impl State {
             end_time: shifted(Timestamp::now(), 3600),
             ..Reservation::default()
         };
-        let it = find_or_add(&mut self.reservations, |it| it.name == name, new);
-        let mut duration = it.end_time.since(it.start_time);
+        let reservation = find_or_add(&mut self.reservations, |old| old.name == name, new);
+        let mut duration = reservation.end_time.since(reservation.start_time);
         read! { settings;
-            "StartTime" => it.start_time,
+            "StartTime" => reservation.start_time,
             "Duration" => duration,
-            "Nodes" => it.nodes,
-            "PartitionName" => it.partition,
-            "Users" => it.users,
-            "Groups" => it.groups,
-            "Accounts" => it.accounts,
-            "Flags" => it.flags,
+            "Nodes" => reservation.nodes,
+            "PartitionName" => reservation.partition,
+            "Users" => reservation.users,
+            "Groups" => reservation.groups,
+            "Accounts" => reservation.accounts,
+            "Flags" => reservation.flags,
         }
-        it.end_time = shifted(it.start_time, duration.as_secs().cast_signed());
+        reservation.end_time = later(reservation.start_time, duration);
         settings.finish()
     }
 
@@ -151,7 +149,7 @@ impl State {
             for name in names {
                 self.nodes
                     .entry(name)
-                    .and_modify(|it| it.partitions.push(partition.name.clone()));
+                    .and_modify(|node| node.partitions.push(partition.name.clone()));
             }
         }
         for reservation in &mut self.reservations {
@@ -174,16 +172,13 @@ impl State {
         };
         // Of several defaults, the last counts.
         if settings.clone().take("Default") == Some(true) {
-            for flags in self
-                .partitions
-                .iter_mut()
-                .flat_map(|other| &mut other.flags)
-            {
+            let others = self.partitions.iter_mut();
+            for flags in others.flat_map(|other| &mut other.flags) {
                 flags.retain(|flag| *flag != PartitionFlag::Default);
             }
         }
         settings.skip(IGNORED_OF_PARTITIONS);
-        let partition = find_or_add(&mut self.partitions, |it| it.name == name, new);
+        let partition = find_or_add(&mut self.partitions, |old| old.name == name, new);
         read! { settings;
             "Nodes" => partition.nodes,
             "State" => partition.state,
@@ -214,26 +209,18 @@ impl State {
         let flags = partition.flags.get_or_insert_default();
         for (key, flag) in PARTITION_FLAGS {
             if let Some(is_set) = settings.take::<bool>(key) {
-                flags.retain(|it| *it != flag);
+                flags.retain(|old| *old != flag);
                 flags.extend(is_set.then_some(flag));
             }
         }
-        for list in [
-            &mut partition.allow_accounts,
-            &mut partition.allow_qos,
-            &mut partition.allow_groups,
-        ] {
-            list.retain(|name| !name.eq_ignore_ascii_case("ALL"));
-        }
-        (partition.alloc_nodes).take_if(|nodes| nodes.eq_ignore_ascii_case("ALL"));
-        let accounts = partition
-            .allow_accounts
-            .iter_mut()
-            .chain(&mut partition.deny_accounts);
-        for name in accounts
-            .chain(&mut partition.allow_qos)
-            .chain(&mut partition.deny_qos)
-        {
+        let is_all = |name: &String| name.eq_ignore_ascii_case("ALL");
+        partition.allow_accounts.retain(|name| !is_all(name));
+        partition.allow_qos.retain(|name| !is_all(name));
+        partition.allow_groups.retain(|name| !is_all(name));
+        partition.alloc_nodes.take_if(|nodes| is_all(nodes));
+        let accounts = (partition.allow_accounts.iter_mut()).chain(&mut partition.deny_accounts);
+        let qos = (partition.allow_qos.iter_mut()).chain(&mut partition.deny_qos);
+        for name in accounts.chain(qos) {
             *name = name.to_lowercase();
         }
         settings.finish()
@@ -332,16 +319,4 @@ pub(super) fn memory(
     let mut amount = |names| settings.take(names).and_then(Limit::value);
     let per_cpu = amount(per_cpu).map(MemoryPer::Cpu);
     amount(per_node).map(MemoryPer::Node).or(per_cpu)
-}
-
-fn find_or_add<T>(
-    list: &mut Vec<T>,
-    is_match: impl Fn(&T) -> bool,
-    new: impl FnOnce() -> T,
-) -> &mut T {
-    let index = list.iter().position(is_match).unwrap_or(list.len());
-    if index == list.len() {
-        list.push(new());
-    }
-    &mut list[index]
 }

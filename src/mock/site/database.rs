@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     limits,
     settings::{Settings, read},
+    state::find_or_add,
 };
 use crate::{
     Error, Result,
@@ -25,8 +26,8 @@ pub(in crate::mock) struct Database {
     /// Each with only the coordinators that were named for it.
     pub accounts: BTreeMap<String, Account>,
     pub users: BTreeMap<String, User>,
-    /// Each with its id and only its own settings. An entry of `qos` may begin with `+` or `-`.
-    pub rows: BTreeMap<Key, (u32, Association)>,
+    /// Each with only its own settings. An entry of `qos` may begin with `+` or `-`.
+    pub rows: BTreeMap<Key, Association>,
     /// By name and user, each with its id and whether it is the user's default.
     pub wckeys: BTreeMap<(String, String), (u32, bool)>,
     last_wckey_id: u32,
@@ -50,6 +51,11 @@ impl Key {
             partition: partition.to_lowercase(),
         }
     }
+
+    /// An account's own association.
+    pub fn of_account(name: &str) -> Self {
+        Self::new(name, "", "")
+    }
 }
 
 impl Database {
@@ -62,7 +68,7 @@ impl Database {
         };
         database.qos_mut("normal").description = Some("Normal QOS default".into());
         database.account_mut("root").description = "default root account".into();
-        database.row_mut(Key::new("root", "", "")).qos = vec!["normal".into()];
+        database.row_mut(Key::of_account("root")).qos = vec!["normal".into()];
         database.user_mut("root").admin_level = AdminLevel::Administrator;
         database.row_mut(Key::new("root", "root", "")).is_default = true;
         database
@@ -70,7 +76,7 @@ impl Database {
 
     pub fn rename(&mut self, cluster: &str) {
         self.cluster = cluster.to_lowercase();
-        for (_, row) in self.rows.values_mut() {
+        for row in self.rows.values_mut() {
             row.cluster.clone_from(&self.cluster);
         }
     }
@@ -85,7 +91,7 @@ impl Database {
     pub fn find_qos(&self, name: &str) -> Option<&Qos> {
         self.qos
             .iter()
-            .find(|it| it.name.eq_ignore_ascii_case(name))
+            .find(|qos| qos.name.eq_ignore_ascii_case(name))
     }
 
     /// Adds or changes a QOS.
@@ -116,9 +122,8 @@ impl Database {
 
     /// Adds or changes an association.
     pub fn set_row(&mut self, key: Key, mut settings: Settings) -> Result<()> {
-        let parent = settings
-            .take::<String>("Parent")
-            .map(|it| it.to_lowercase());
+        let parent = settings.take::<String>("Parent");
+        let parent = parent.as_deref().map(str::to_lowercase);
         if let Some(parent) = parent.as_ref().filter(|_| key.user.is_empty()) {
             self.require_account(parent)?;
             if self.lineage(parent).contains(&key.account.as_str()) {
@@ -131,7 +136,7 @@ impl Database {
             row.parent = parent;
         }
         if let Some(names) = settings.take::<Vec<String>>("QOS|QosLevel") {
-            row.qos = apply_to_own(&row.qos, names);
+            row.qos = apply_to_own(&row.qos, &names);
         }
         read! { settings;
             "DefaultQOS" => row.default_qos,
@@ -152,7 +157,7 @@ impl Database {
             .rows
             .iter_mut()
             .filter(|(key, _)| key.user.eq_ignore_ascii_case(user));
-        let mut rows = Vec::from_iter(rows.map(|(_, (_, row))| row));
+        let mut rows = Vec::from_iter(rows.map(|(_, row)| row));
         let account = named.unwrap_or(fallback).to_lowercase();
         if named.is_some() && rows.iter().any(|row| row.account == account) {
             rows.iter_mut()
@@ -168,7 +173,9 @@ impl Database {
     /// Adds or overwrites a wckey. It also becomes the default if the user then has none.
     pub fn add_wckey(&mut self, user: &str, name: &str, is_default: bool) {
         let key = (name.to_lowercase(), user.to_lowercase());
-        let is_only_choice = self.default_wckey(&key.1).is_none_or(|it| it == key.0);
+        let is_only_choice = self
+            .default_wckey(&key.1)
+            .is_none_or(|default| default == key.0);
         let (_, marked) = self.wckeys.entry(key).or_insert_with(|| {
             self.last_wckey_id += 1;
             (self.last_wckey_id, false)
@@ -177,8 +184,11 @@ impl Database {
     }
 
     pub fn default_wckey(&self, user: &str) -> Option<&str> {
-        let mut rows = self.wckeys.iter();
-        let ((name, _), _) = rows.find(|((_, it), (_, is_default))| *is_default && it == user)?;
+        let mut defaults = self
+            .wckeys
+            .iter()
+            .filter(|(_, (_, is_default))| *is_default);
+        let ((name, _), _) = defaults.find(|((_, owner), _)| owner == user)?;
         Some(name)
     }
 
@@ -186,9 +196,11 @@ impl Database {
     pub fn set_default_wckey(&mut self, user: &str, name: &str) {
         let key = (name.to_lowercase(), user.to_lowercase());
         if self.wckeys.contains_key(&key) {
-            for (other, (_, is_default)) in self.wckeys.iter_mut().filter(|(it, _)| it.1 == key.1) {
-                *is_default = *other == key;
-            }
+            let own = self
+                .wckeys
+                .iter_mut()
+                .filter(|((_, owner), _)| *owner == key.1);
+            own.for_each(|(other, (_, is_default))| *is_default = *other == key);
         }
     }
 
@@ -200,20 +212,18 @@ impl Database {
 
     pub fn qos_mut(&mut self, name: &str) -> &mut Qos {
         let name = name.to_lowercase();
-        let index = self.qos.iter().position(|qos| qos.name == name);
-        let index = index.unwrap_or_else(|| {
+        let new = || {
             self.last_qos_id += 1;
-            self.qos.push(Qos {
+            Qos {
                 id: self.last_qos_id,
+                name: name.clone(),
                 description: Some(name.clone()),
                 priority: Some(0),
                 usage_factor: Some(1.0),
-                name,
                 ..Qos::default()
-            });
-            self.qos.len() - 1
-        });
-        &mut self.qos[index]
+            }
+        };
+        find_or_add(&mut self.qos, |qos| qos.name == name, new)
     }
 
     pub fn account_mut(&mut self, name: &str) -> &mut Account {
@@ -237,24 +247,28 @@ impl Database {
     /// A new account goes under root.
     pub fn row_mut(&mut self, key: Key) -> &mut Association {
         let named = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
-        let (_, row) = self.rows.entry(key).or_insert_with_key(|key| {
+        self.rows.entry(key).or_insert_with_key(|key| {
             self.last_row_id += 1;
             let has_parent = key.user.is_empty() && key.account != "root";
-            let row = Association {
+            Association {
+                id: Some(self.last_row_id),
                 cluster: self.cluster.clone(),
                 account: key.account.clone(),
                 user: named(&key.user),
                 partition: named(&key.partition),
                 parent: has_parent.then(|| "root".into()),
                 ..Association::default()
-            };
-            (self.last_row_id, row)
-        });
-        row
+            }
+        })
     }
 
     pub fn account_row(&self, name: &str) -> Option<&Association> {
-        self.rows.get(&Key::new(name, "", "")).map(|(_, row)| row)
+        self.rows.get(&Key::of_account(name))
+    }
+
+    /// 0 for an association that does not exist.
+    pub fn row_id(&self, key: &Key) -> u32 {
+        self.rows.get(key).and_then(|row| row.id).unwrap_or(0)
     }
 
     /// An account and those above it, from root down.
@@ -275,7 +289,7 @@ impl Database {
         for ancestor in above.iter().rev() {
             inherit(&mut row, ancestor);
         }
-        let lists = above.iter().map(|it| &it.qos).chain([&own.qos]);
+        let lists = above.iter().map(|row| &row.qos).chain([&own.qos]);
         row.qos = lists.fold(Vec::new(), |inherited, own| apply(inherited, own));
         row.qos
             .sort_by_key(|name| self.find_qos(name).map(|qos| qos.id));
@@ -289,13 +303,9 @@ impl Database {
         let mut found: Vec<Coordinator> = Vec::new();
         let above = self.lineage(account).into_iter().rev().skip(1);
         for (distance, name) in std::iter::once(account).chain(above).enumerate() {
-            for named in self
-                .accounts
-                .get(name)
-                .into_iter()
-                .flat_map(|it| &it.coordinators)
-            {
-                if !found.iter().any(|it| it.user == named.user) {
+            let record = self.accounts.get(name);
+            for named in record.iter().flat_map(|record| &record.coordinators) {
+                if !found.iter().any(|known| known.user == named.user) {
                     let (user, direct) = (named.user.clone(), distance == 0);
                     found.push(Coordinator { user, direct });
                 }
@@ -338,15 +348,15 @@ fn apply(mut list: Vec<String>, own: &[String]) -> Vec<String> {
     }
     for entry in own {
         let name = entry.trim_start_matches(['+', '-']);
-        list.retain(|it| it != name);
+        list.retain(|listed| listed != name);
         list.extend((!entry.starts_with('-')).then(|| name.to_owned()));
     }
     list
 }
 
 /// A row's own list after a change. Adjustments stay adjustments on a row that has no plain list.
-fn apply_to_own(own: &[String], mut change: Vec<String>) -> Vec<String> {
-    change.iter_mut().for_each(|it| *it = it.to_lowercase());
+fn apply_to_own(own: &[String], change: &[String]) -> Vec<String> {
+    let change = Vec::from_iter(change.iter().map(|name| name.to_lowercase()));
     if !change.iter().any(|name| is_delta(name)) {
         change
     } else if own.iter().all(|name| is_delta(name)) {

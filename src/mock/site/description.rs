@@ -240,7 +240,7 @@ impl Site {
             let changed = if name.trim().is_empty() {
                 Err(Error::invalid_input("it needs a name"))
             } else {
-                Settings::parse(settings).and_then(|it| change(state, it))
+                Settings::parse(settings).and_then(|settings| change(state, settings))
             };
             changed.map_err(|error| error.context(format!("the mock's {kind} {name:?}")))
         })
@@ -271,7 +271,7 @@ impl State {
             let named = |user| Coordinator { user, direct: true };
             account.coordinators = users.into_iter().map(named).collect();
         }
-        self.database.set_row(Key::new(name, "", ""), settings)
+        self.database.set_row(Key::of_account(name), settings)
     }
 
     fn join_every_account(&mut self, user: &str) {
@@ -325,21 +325,18 @@ impl State {
                 .set_default_account(name, default.as_deref(), first);
         }
         if accounts.is_empty() {
-            settings
-                .finish()
-                .map_err(|it| it.context("without an Account"))
-        } else {
-            Ok(())
+            (settings.finish()).map_err(|error| error.context("without an Account"))?;
         }
+        Ok(())
     }
 
     /// A QOS may be named before it is described, so this is checked last.
     fn require_named_qos(&self) -> Result<()> {
         let database = &self.database;
         let rows = database.rows.values();
-        let mut names = (rows.flat_map(|(_, row)| row.qos.iter().chain(&row.default_qos)))
+        let mut names = (rows.flat_map(|row| row.qos.iter().chain(&row.default_qos)))
             .chain(database.qos.iter().flat_map(|qos| &qos.preempt))
-            .chain(self.partitions.iter().flat_map(|it| &it.qos))
+            .chain(self.partitions.iter().flat_map(|partition| &partition.qos))
             .map(|name| name.trim_start_matches(['+', '-']));
         match names.find(|name| database.find_qos(name).is_none()) {
             Some(name) => Err(Error::invalid_input(format!(

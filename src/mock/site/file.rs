@@ -153,10 +153,8 @@ impl Reader {
         mut settings: Settings,
         is_strict: bool,
     ) -> Result<()> {
-        if settings
-            .take("SiteFormat")
-            .is_some_and(|format: u32| format != FORMAT)
-        {
+        let format = settings.take::<u32>("SiteFormat");
+        if format.is_some_and(|format| format != FORMAT) {
             return Err(Error::invalid_input(format!(
                 "this slurmrest reads SiteFormat={FORMAT}; upgrade it to read this file"
             )));
@@ -200,14 +198,9 @@ impl Reader {
             }
             "PartitionName" => {
                 // Here, as in Slurm, a partition has only the nodes that it names.
-                let is_new = state
-                    .partitions
-                    .iter()
-                    .all(|partition| partition.name != name);
-                if let Some(nodes) = settings
-                    .take::<String>("Nodes")
-                    .or(is_new.then(String::new))
-                {
+                let is_new = state.partitions.iter().all(|old| old.name != name);
+                let nodes = settings.take::<String>("Nodes");
+                if let Some(nodes) = nodes.or(is_new.then(String::new)) {
                     let parts = nodes.split(',');
                     let parts =
                         parts.map(|part| self.node_sets.get(part).map_or(part, String::as_str));
@@ -228,23 +221,18 @@ impl State {
     fn add_what_partitions_name(&mut self) -> Result<()> {
         let database = &mut self.database;
         for partition in &self.partitions {
-            for name in
-                (partition.allow_qos.iter().chain(&partition.deny_qos)).chain(&partition.qos)
-            {
+            let listed = partition.allow_qos.iter().chain(&partition.deny_qos);
+            for name in listed.chain(&partition.qos) {
                 database.qos_mut(name);
             }
-            for name in partition
-                .allow_accounts
-                .iter()
-                .chain(&partition.deny_accounts)
-            {
+            for name in (partition.allow_accounts.iter()).chain(&partition.deny_accounts) {
                 database.account_mut(name);
-                database.row_mut(Key::new(name, "", ""));
+                database.row_mut(Key::of_account(name));
             }
             for name in &partition.allow_qos {
                 let mut settings = Settings::default();
                 settings.push("QOS", format!("+{name}"));
-                database.set_row(Key::new("root", "", ""), settings)?;
+                database.set_row(Key::of_account("root"), settings)?;
             }
         }
         Ok(())

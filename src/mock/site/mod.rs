@@ -23,6 +23,9 @@ pub(super) use controller::{counts, total_tres};
 pub(super) use database::{Database, Key};
 pub(super) use description::Service;
 pub use description::Site;
-pub(super) use jobs::{Hold, Order, Progress, Recipients, Run, Script, Warning, exit_code};
+pub(super) use jobs::{
+    ArrayShape, Hold, Order, Progress, Recipients, Run, Script, Warning, exit_code,
+};
+pub(super) use names::host_names;
 pub(super) use settings::{Settings, read, text_of};
-pub(super) use state::{State, is_superuser, shifted};
+pub(super) use state::{State, is_superuser, later, shifted};

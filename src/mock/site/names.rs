@@ -1,9 +1,11 @@
 //! Whether the site has the nodes, features and other things that a job names.
 
+use std::collections::BTreeSet;
+
 use super::{
     controller::counts,
     jobs::Run,
-    state::{State, shifted},
+    state::{State, later},
 };
 use crate::{
     mock::errno::{self, Errno},
@@ -38,9 +40,8 @@ impl State {
     /// The job has one partition when this is checked.
     pub(super) fn check_required_nodes(&self, job: &Job) -> Result<(), Errno> {
         let nodes = self.named_nodes(&job.required_nodes)?;
-        let are_inside = nodes
-            .iter()
-            .all(|node| node.partitions.contains(&job.partition));
+        let is_inside = |node: &Node| node.partitions.contains(&job.partition);
+        let are_inside = nodes.into_iter().all(is_inside);
         are_inside
             .then_some(())
             .ok_or(errno::NODES_NOT_IN_PARTITION)
@@ -59,7 +60,7 @@ impl State {
             return Err(errno::INVALID_TIME_MIN);
         }
         let length = job.time_limit.and_then(Limit::value).unwrap_or_default();
-        let earliest_end = shifted(self.now(), length.as_secs().cast_signed());
+        let earliest_end = later(self.now(), length);
         if job.deadline.is_some_and(|deadline| deadline < earliest_end) {
             return Err(errno::INVALID_TIME_LIMIT);
         }
@@ -77,7 +78,7 @@ impl State {
             })
     }
 
-    fn named_nodes(&self, hostlist: &Option<String>) -> Result<Vec<&Node>, Errno> {
+    pub fn named_nodes(&self, hostlist: &Option<String>) -> Result<Vec<&Node>, Errno> {
         let Some(hostlist) = hostlist else {
             return Ok(Vec::new());
         };
@@ -94,11 +95,15 @@ impl State {
         };
         let account = run.job.account.as_deref().unwrap_or_default();
         let groups = self.groups_of(run.user());
+        let groups = Vec::from_iter(groups.iter().map(String::as_str));
         admits(&reservation.users, &[run.user()])
             && admits(&reservation.accounts, &self.database.lineage(account))
-            && admits(
-                &reservation.groups,
-                &Vec::from_iter(groups.iter().map(String::as_str)),
-            )
+            && admits(&reservation.groups, &groups)
     }
+}
+
+/// The names in a hostlist that has been checked.
+pub(in crate::mock) fn host_names(hostlist: &Option<String>) -> BTreeSet<String> {
+    let hosts = hostlist.as_deref().and_then(|list| list.parse().ok());
+    hosts.iter().flat_map(Hostlist::iter).collect()
 }

@@ -108,16 +108,15 @@ impl Settings {
     }
 
     pub fn finish(self) -> Result<()> {
-        match (
-            self.error,
-            self.given.first().filter(|_| !self.allows_unknown),
-        ) {
-            (Some(error), _) => Err(error),
-            (None, Some((key, _))) => Err(Error::invalid_input(format!(
+        if let Some(error) = self.error {
+            return Err(error);
+        }
+        match self.given.first() {
+            Some((key, _)) if !self.allows_unknown => Err(Error::invalid_input(format!(
                 "the mock has no setting {key}; it has {}",
                 self.known.join(", ")
             ))),
-            (None, None) => Ok(()),
+            _ => Ok(()),
         }
     }
 }
@@ -143,11 +142,8 @@ pub(in crate::mock) fn text_of(value: &Value) -> Option<String> {
         _ => {
             let name = value["name"].as_str().filter(|name| !name.is_empty());
             let name = name.map(|name| format!("/{name}")).unwrap_or_default();
-            Some(format!(
-                "{}{name}={}",
-                value["type"].as_str()?,
-                value["count"]
-            ))
+            let (kind, count) = (value["type"].as_str()?, &value["count"]);
+            Some(format!("{kind}{name}={count}"))
         }
     }
 }
@@ -158,10 +154,8 @@ fn split_first(line: &str) -> Option<(&str, &str, &str)> {
     // Spaces may surround the sign, but `A= B=1` leaves A empty.
     let next_word = rest.split_whitespace().next().unwrap_or_default();
     let is_next_key = next_word.contains('=') && !next_word.starts_with('"');
-    let (key, rest) = (
-        key.trim_end(),
-        if is_next_key { rest } else { rest.trim_start() },
-    );
+    let key = key.trim_end();
+    let rest = if is_next_key { rest } else { rest.trim_start() };
     let (value, rest) = match rest.chars().next() {
         Some(quote @ ('"' | '\'')) => rest[1..].split_once(quote)?,
         _ => rest.split_once(char::is_whitespace).unwrap_or((rest, "")),
@@ -208,7 +202,10 @@ impl<T: Parse> Parse for Option<T> {
 impl<T: Parse> Parse for Limit<T> {
     fn parse(text: &str) -> Result<Self> {
         let limit = text.parse::<Limit<String>>().unwrap_or_default().value();
-        limit.map(|it| T::parse(&it)).transpose().map(Self::from)
+        limit
+            .map(|text| T::parse(&text))
+            .transpose()
+            .map(Self::from)
     }
 }
 
@@ -242,7 +239,7 @@ impl Parse for Fairshare {
 /// `now`, `now-2:00:00`, `now+30-00:00:00`, seconds since 1970, or RFC 3339.
 impl Parse for Timestamp {
     fn parse(text: &str) -> Result<Self> {
-        let seconds = |span: &str| span.parse().map(|it: TimeSpan| it.as_secs().cast_signed());
+        let seconds = |span| TimeSpan::parse(span).map(|span| span.as_secs().cast_signed());
         let now = Self::now().unix();
         let unix = match text.split_at_checked(4) {
             Some(("now+", span)) => now + seconds(span)?,

@@ -36,7 +36,7 @@ impl State {
         let limits = choice.limits();
         let most = limits.submitted_jobs.as_ref();
         let is_one_too_many =
-            most.is_some_and(|it| self.submitted_with(run, &it.set_by) > it.value);
+            most.is_some_and(|most| self.submitted_with(run, &most.set_by) > most.value);
         let exceeded = exceeds_limits(job, &limits);
         let denies = |qos| self.has_flag(qos, QosFlag::DenyOnLimit);
         if is_one_too_many || exceeded.is_some() && (denies(&job.qos) || denies(&partition.qos)) {
@@ -81,14 +81,13 @@ impl State {
     /// How many of its user's jobs would count against a limit on submissions, with this one.
     fn submitted_with(&self, new: &Run, level: &Level) -> u64 {
         let counts = |run: &&Run| match level {
-            _ if run.user() != new.user() || run.job.state.has_ended() => false,
+            _ if run.user() != new.user() || run.job.raw_id == new.job.raw_id => false,
             Level::Qos(_) => run.job.qos == new.job.qos,
             Level::Partition(_) | Level::PartitionQos(_) => run.job.partition == new.job.partition,
             Level::Association(_) | Level::Account(_) => run.job.account == new.job.account,
         };
-        let others = (self.jobs.values()).filter(|run| run.job.raw_id != new.job.raw_id);
-        let runs = others.filter(counts).chain([new]);
-        runs.map(|run| run.tasks.len().max(1) as u64).sum()
+        let runs = self.unfinished_jobs().filter(counts).chain([new]);
+        runs.map(|run| run.job_count() as u64).sum()
     }
 
     fn has_flag(&self, qos: &Option<String>, flag: QosFlag) -> bool {
@@ -106,10 +105,8 @@ fn exceeds_limits(job: &Job, limits: &Limits) -> StuckReason {
     if let Some(bound) = &limits.wall_time
         && job.time_limit > Some(Limit::At(bound.value))
     {
-        return Some(format!(
-            "{}MaxWallDurationPerJobLimit",
-            owner(&bound.set_by)
-        ));
+        let owner = owner(&bound.set_by);
+        return Some(format!("{owner}MaxWallDurationPerJobLimit"));
     }
     let mut minimums = limits.min_tres.iter();
     if let Some((name, _)) =
@@ -125,7 +122,8 @@ fn exceeds_limits(job: &Job, limits: &Limits) -> StuckReason {
         return Some(reason.into());
     }
     let mut bounds = limits.tres_per_job.iter().chain(&limits.tres_in_use);
-    let (name, bound) = bounds.find(|(name, it)| job.tres_requested.get(name) > Some(it.value))?;
+    let (name, bound) =
+        bounds.find(|(name, bound)| job.tres_requested.get(name) > Some(bound.value))?;
     let owner = owner(&bound.set_by);
     let (resource, suffix) = match (name.as_str(), &*bound.limit, owner) {
         ("cpu", ..) => ("Cpu", "Limit"),

@@ -71,21 +71,45 @@ pub(in crate::mock) fn shifted(time: Timestamp, seconds: i64) -> Timestamp {
     Timestamp::from_unix(time.unix().saturating_add(seconds)).unwrap_or(time)
 }
 
+pub(in crate::mock) fn later(time: Timestamp, span: TimeSpan) -> Timestamp {
+    shifted(time, span.as_secs().cast_signed())
+}
+
+pub(super) fn find_or_add<T>(
+    list: &mut Vec<T>,
+    is_match: impl Fn(&T) -> bool,
+    new: impl FnOnce() -> T,
+) -> &mut T {
+    let index = list.iter().position(is_match).unwrap_or(list.len());
+    if index == list.len() {
+        list.push(new());
+    }
+    &mut list[index]
+}
+
 impl State {
     pub fn is_operator(&self, user: &str) -> bool {
         let record = self.database.users.get(user);
-        is_superuser(user) || record.is_some_and(|it| it.admin_level != AdminLevel::None)
+        is_superuser(user) || record.is_some_and(|record| record.admin_level != AdminLevel::None)
     }
 
     pub fn is_administrator(&self, user: &str) -> bool {
-        let level = self.database.users.get(user).map(|it| &it.admin_level);
+        let level = self
+            .database
+            .users
+            .get(user)
+            .map(|record| &record.admin_level);
         is_superuser(user) || level == Some(&AdminLevel::Administrator)
     }
 
     /// Whether a user is an operator or, where an account is given, coordinates it.
     pub fn manages(&self, user: &str, account: Option<&str>) -> bool {
         let coordinators = account.map(|name| self.database.coordinators(&name.to_lowercase()));
-        self.is_operator(user) || coordinators.iter().flatten().any(|it| it.user == user)
+        self.is_operator(user)
+            || coordinators
+                .iter()
+                .flatten()
+                .any(|named| named.user == user)
     }
 
     pub fn groups_of(&self, user: &str) -> Vec<String> {
@@ -130,6 +154,14 @@ impl State {
         self.past_runs.iter().chain(self.jobs.values())
     }
 
+    pub fn running_jobs(&self) -> impl Iterator<Item = &Run> {
+        self.jobs.values().filter(|run| run.is_running())
+    }
+
+    pub fn unfinished_jobs(&self) -> impl Iterator<Item = &Run> {
+        self.jobs.values().filter(|run| !run.has_ended())
+    }
+
     /// The association that a run is charged to.
     pub fn association_of(&self, run: &Run) -> Key {
         let (account, user) = (run.job.account.as_deref().unwrap_or_default(), run.user());
@@ -166,7 +198,7 @@ impl State {
             };
             let key = self.association_of(run);
             let above = self.database.lineage(&key.account).into_iter();
-            for key in above.map(|account| Key::new(account, "", "")).chain([key]) {
+            for key in above.map(Key::of_account).chain([key]) {
                 let held = run.job.tres_allocated.iter();
                 let used = held.map(|(name, count)| (name, count.saturating_mul(seconds)));
                 usage.entry(key).or_default().add_all(used);

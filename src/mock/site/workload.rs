@@ -30,14 +30,10 @@ struct DescribedState {
 
 impl State {
     pub(super) fn add_described_jobs(&mut self, release: Release) -> Result<()> {
-        for (place, (user, settings)) in std::mem::take(&mut self.described_jobs)
-            .into_iter()
-            .enumerate()
-        {
+        for (number, (user, settings)) in (1..).zip(std::mem::take(&mut self.described_jobs)) {
             let added = self.add_described_job(&user, settings, release);
-            added.map_err(|it| {
-                it.context(format!("the mock's job number {} (of {user})", place + 1))
-            })?;
+            let which = || format!("the mock's job number {number} (of {user})");
+            added.map_err(|error| error.context(which()))?;
         }
         Ok(())
     }
@@ -78,10 +74,8 @@ impl State {
             self.start_job(id, shifted(Timestamp::now(), -60))?;
             self.requeue_job(id)?;
         }
-        let has_ended = exit.is_some()
-            || state
-                .as_ref()
-                .is_some_and(|it| !matches!(it, JobState::Pending | JobState::Running));
+        let is_active = matches!(state, None | Some(JobState::Pending | JobState::Running));
+        let has_ended = exit.is_some() || !is_active;
         let run_time = described.run_time.as_secs().cast_signed();
         if state == Some(JobState::Running) || has_ended && run_time > 0 {
             self.start_job(id, shifted(end, -run_time))?;

@@ -12,12 +12,6 @@ use crate::{
     model::{JobId, JobState, Signal},
 };
 
-const NOT_WHOLE_JOB: Errno = Errno(
-    2108,
-    "Operation not permitted on individual component of heterogeneous job",
-);
-const SIGNAL_FAILED: Errno = Errno(2172, "Cannot signal job");
-
 pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
     let (mut id, wire) = (job_id(call)?, &call.wire);
     let reports_by_job = wire.is(40..) && wire.since(24, 11);
@@ -33,7 +27,7 @@ pub(in crate::mock) fn signal(state: &mut State, call: &Call) -> Outcome {
     let signal = Delivery::read(call.value("signal"), &flags, Recipients::All)?;
     // The newer routes leave out this check, and so strand the rest of the job.
     let outcome = if !reports_by_job && is_pending_component(state, id) {
-        Err(NOT_WHOLE_JOB)
+        Err(errno::NOT_WHOLE_JOB)
     } else {
         send(state, &call.user, id, signal)
     };
@@ -84,24 +78,26 @@ fn send_if_in_state(
     signal: Delivery,
     wanted: Option<&JobState>,
 ) -> Vec<(JobId, Result<(), Errno>)> {
-    let unfinished = state.find_jobs(id).filter(|run| !run.job.state.has_ended());
+    let unfinished = state.find_jobs(id).filter(|run| !run.has_ended());
     let (matching, others): (Vec<&Run>, Vec<&Run>) =
         unfinished.partition(|run| wanted.is_none_or(|wanted| run.job.state == *wanted));
     if others.is_empty() {
         return vec![(id, send(state, user, id, signal))];
     }
-    let mut outcomes = Vec::from_iter(others.iter().map(|run| (run.job.id, Err(SIGNAL_FAILED))));
+    let mut outcomes = Vec::from_iter(
+        others
+            .iter()
+            .map(|run| (run.job.id, Err(errno::SIGNAL_FAILED))),
+    );
     let mut parts = Vec::new();
     for run in matching {
         let array = run.job.id.base();
         parts.extend(run.tasks.iter().map(|&index| JobId::Task { array, index }));
         parts.extend(run.tasks.is_empty().then_some(run.job.id));
     }
-    outcomes.extend(
-        parts
-            .into_iter()
-            .map(|part| (part, send(state, user, part, signal))),
-    );
+    for part in parts {
+        outcomes.push((part, send(state, user, part, signal)));
+    }
     outcomes
 }
 
@@ -119,7 +115,7 @@ pub(in crate::mock) fn requeue(state: &mut State, call: &Call) -> Outcome {
 fn is_pending_component(state: &State, id: JobId) -> bool {
     state.find_jobs(id).next().is_some_and(|run| {
         let is_later_component = matches!(run.job.id, JobId::Component { offset: 1.., .. });
-        is_later_component && run.job.state == JobState::Pending
+        is_later_component && run.is_pending()
     })
 }
 
@@ -151,14 +147,12 @@ fn send(state: &mut State, user: &str, id: JobId, signal: Delivery) -> Result<()
         JobId::Component { leader, offset: 0 } => leader.into(),
         id => id,
     };
-    if state.find_jobs(id).all(|run| run.job.state.has_ended()) {
+    if state.find_jobs(id).all(Run::has_ended) {
         return Err(errno::ALREADY_DONE);
     }
-    let is_running = |run: &Run| run.job.state == JobState::Running;
-
     match signal {
         Delivery::Cancel => cancel(state, user, id),
-        _ if !state.find_jobs(id).any(is_running) => return Err(errno::IN_TRANSITION),
+        _ if !state.find_jobs(id).any(Run::is_running) => return Err(errno::IN_TRANSITION),
         Delivery::Signal(signal, recipients) => state.signal_job(id, signal, recipients),
     }
     Ok(())
@@ -172,10 +166,7 @@ fn cancel(state: &mut State, user: &str, id: JobId) {
         shared.tasks.remove(&index);
     }
     let now = state.now();
-    for run in state
-        .change_jobs(id)
-        .filter(|run| !run.job.state.has_ended())
-    {
+    for run in state.change_jobs(id).filter(|run| !run.has_ended()) {
         run.end(Some(JobState::Cancelled), None, now);
         run.cancelled_by = Some(user.to_owned());
     }

@@ -10,10 +10,10 @@ use crate::{
         call::Call,
         errno,
         reply::{Outcome, Reply},
-        site::{Run, State},
+        site::{ArrayShape, Run, State},
         wire::{EMPTY, NO_TEXT, Number, Row, Wire, exit_status, row, split_memory, text},
     },
-    model::{ExitStatus, JobId, JobState, Memory, TimeSpan, Timestamp},
+    model::{ExitStatus, JobId, Memory, TimeSpan, Timestamp},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -27,17 +27,13 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         };
     }
     let visible: HashSet<&str> = visible_partitions(state, call)
-        .map(|it| &*it.name)
+        .map(|partition| &*partition.name)
         .collect();
     // For jobs, slurmrestd takes no flags to mean `ALL`.
     let shows_all = call.names("flags").is_empty();
     let is_visible = |run: &&Run| {
-        shows_all
-            || run
-                .job
-                .partition
-                .split(',')
-                .any(|name| visible.contains(name))
+        let mut partitions = run.job.partition.split(',');
+        shows_all || partitions.any(|name| visible.contains(name))
     };
     Ok(reply(state.jobs.values().filter(is_visible), state, wire))
 }
@@ -116,7 +112,6 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
     let states = state_names(run, state);
     let ExitStatus { code, signal } = job.exit.unwrap_or(ExitStatus::exited(0));
     let wait_status = u32::from_le_bytes([signal.unwrap_or(0), code.unwrap_or(0), 0, 0]);
-    let association = state.database.rows.get(&state.association_of(run));
     let gres_prefix = if wire.since(23, 11) { "gres/" } else { "gres:" };
     let per_job = text(&job.gres_requested).map(|gres| format!("{gres_prefix}{gres}"));
     let billing = job.tres_allocated.get("billing").map(|count| count as f64);
@@ -141,7 +136,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         "group_id" => job.group_id.unwrap_or(0);
         "cluster" => state.database.cluster;
         "account" => job.account;
-        "association_id" => association.map_or(0, |(id, _)| *id);
+        "association_id" => state.database.row_id(&state.association_of(run));
         "partition" => job.partition;
         "qos" => job.qos;
         "resv_name" => job.reservation;
@@ -188,7 +183,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         [39..43] "standard_output", [43..] "stdout_expanded" => run.expand(run.output_pattern());
         [..39] "standard_error", [43..] "standard_error" => job.standard_error;
         [39..43] "standard_error" => run.expand(job.standard_error.as_deref().unwrap_or(run.output_pattern()));
-        [43..] "stderr_expanded" => job.standard_error.as_deref().map(|it| run.expand(it));
+        [43..] "stderr_expanded" => job.standard_error.as_deref().map(|path| run.expand(path));
         "comment" => job.comment;
         "admin_comment" => job.admin_comment;
         "system_comment" => details.system_comment;
@@ -224,11 +219,8 @@ fn component_ids(leader: u32, state: &State) -> String {
 fn gres_detail(run: &Run, state: &State) -> Vec<String> {
     let nodes = run.hosts.iter().filter_map(|name| state.nodes.get(name));
     let each = run.job.gres_requested.gpus() / run.hosts.len().max(1) as u64;
-    let has_gpus = each > 0 && run.job.state == JobState::Running;
-    let given = nodes
-        .filter(|_| has_gpus)
-        .map(|node| gpus_in_use(node, each));
-    given.collect()
+    let given = nodes.filter(|_| each > 0 && run.is_running());
+    given.map(|node| gpus_in_use(node, each)).collect()
 }
 
 /// The keys that are the same for every job of the mock.
@@ -327,13 +319,9 @@ fn resources(run: &Run, wire: &Wire) -> Value {
 /// Such as `0-1,3-5%2` or `1-9:2`. A long list is cut off.
 fn task_list(tasks: &BTreeSet<u32>, max_running: Option<u32>) -> Option<String> {
     const LONGEST: usize = 64;
+    let shape = ArrayShape::of(tasks)?;
+    let step = if shape.count > 2 { shape.step } else { 1 };
     let tasks = Vec::from_iter(tasks.iter().copied());
-    let steps = BTreeSet::from_iter(tasks.windows(2).map(|pair| pair[1] - pair[0]));
-    let step = steps
-        .first()
-        .filter(|_| steps.len() == 1 && tasks.len() > 2)
-        .copied()
-        .unwrap_or(1);
     let ranges = tasks
         .chunk_by(|a, b| a + step == *b)
         .map(|range| match *range {
@@ -341,13 +329,10 @@ fn task_list(tasks: &BTreeSet<u32>, max_running: Option<u32>) -> Option<String> 
             [first, .., last] => format!("{first}-{last}"),
             _ => range.iter().map(u32::to_string).collect(),
         });
-    let mut list = text(Vec::from_iter(ranges).join(","))?;
+    let mut list = Vec::from_iter(ranges).join(",");
     if list.len() >= LONGEST {
         list.replace_range(LONGEST - 4.., "...");
     }
-    Some(
-        list + &max_running
-            .map(|most| format!("%{most}"))
-            .unwrap_or_default(),
-    )
+    list.extend(max_running.map(|most| format!("%{most}")));
+    Some(list)
 }

@@ -41,7 +41,7 @@ pub(super) fn pings(wire: &Wire, failure: Option<Errno>) -> Reply {
 /// Whether the caller's `update_time` is after the last change, so that there is nothing to send.
 fn is_unchanged(call: &Call, changed: Timestamp) -> Result<bool, Problem> {
     let since = if call.wire.is(..40) {
-        call.value("update_time").and_then(|it| it.parse().ok())
+        call.value("update_time").and_then(|text| text.parse().ok())
     } else {
         call.time("update_time")?.map(Timestamp::unix)
     };
@@ -56,10 +56,12 @@ fn visible_partitions<'a>(
     let wants_all = call.has_flag("ALL");
     let shows_all = call.wire.is(..40) || wants_all || state.is_operator(&call.user);
     let groups = state.groups_of(&call.user);
-    state.partitions.iter().filter(move |it| {
-        let is_open = it.allow_groups.is_empty()
-            || groups.iter().any(|group| it.allow_groups.contains(group));
-        shows_all || is_open && it.has_flag(PartitionFlag::Hidden) != Some(true)
+    state.partitions.iter().filter(move |partition| {
+        let is_open = partition.allow_groups.is_empty()
+            || groups
+                .iter()
+                .any(|group| partition.allow_groups.contains(group));
+        shows_all || is_open && partition.has_flag(PartitionFlag::Hidden) != Some(true)
     })
 }
 

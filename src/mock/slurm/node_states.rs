@@ -127,7 +127,7 @@ fn annotate(node: &mut Node, call: &Call) {
 fn stop_jobs_on(state: &mut State, node: &str) {
     let (mut stopped, now) = (Vec::new(), state.now());
     for run in state.jobs.values_mut() {
-        if run.job.state == JobState::Running && run.hosts.iter().any(|it| it == node) {
+        if run.is_running() && run.hosts.iter().any(|host| host == node) {
             run.end(Some(JobState::NodeFail), None, now);
             stopped.extend(run.job.requeue.then_some(run.job.id));
         }

@@ -11,7 +11,7 @@ use crate::{
         site::State,
         wire::{EMPTY, Encode, NO_TEXT, Number, Row, Wire, csv, row},
     },
-    model::{JobState, Node, NodeState, Tres},
+    model::{Node, NodeState, Tres},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
@@ -28,17 +28,9 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         return Ok(Reply::from(row! { wire; [..40] "nodes" => EMPTY; }).error(problem));
     }
     let mut used = HashMap::<&String, Tres>::new();
-    for run in state
-        .jobs
-        .values()
-        .filter(|run| run.job.state == JobState::Running)
-    {
-        let held = || {
-            run.job
-                .tres_allocated
-                .iter()
-                .filter(|(name, _)| !["node", "billing"].contains(name))
-        };
+    for run in state.running_jobs() {
+        let is_spread = |(name, _): &(&str, u64)| !["node", "billing"].contains(name);
+        let held = || run.job.tres_allocated.iter().filter(is_spread);
         for host in &run.hosts {
             let share = held().map(|(name, count)| (name, count / run.hosts.len() as u64));
             used.entry(host).or_default().add_all(share);
@@ -47,8 +39,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let constants = constants(state, wire);
     let shows_future = wire.is(40..) && call.values("flags").contains(&"FUTURE");
     let nodes = (state.nodes.values())
-        .filter(|it| call.name.is_empty() || it.name == call.name)
-        .filter(|it| shows_future || it.state != NodeState::Future);
+        .filter(|node| call.name.is_empty() || node.name == call.name)
+        .filter(|node| shows_future || node.state != NodeState::Future);
     let rows = nodes.map(|node| {
         // The mock starts jobs without regard to room, but a node is never more than full.
         let used = used.get(&node.name).into_iter().flat_map(Tres::iter);
@@ -114,7 +106,10 @@ fn encode(node: &Node, used: &Tres, state: &State, wire: &Wire) -> Row {
 
 /// Such as `gpu:a100:2(IDX:0-1)`. Jobs get the node's first model.
 pub(super) fn gpus_in_use(node: &Node, count: u64) -> String {
-    let model = node.gres_configured.models("gpu").find_map(|it| it.0);
+    let model = node
+        .gres_configured
+        .models("gpu")
+        .find_map(|(model, _)| model);
     let indices = match count {
         0 => "N/A".to_owned(),
         1 => "0".to_owned(),

@@ -26,7 +26,11 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
 
 pub(in crate::mock) fn one(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
-    if let Some(partition) = state.partitions.iter().find(|it| it.name == call.name) {
+    if let Some(partition) = state
+        .partitions
+        .iter()
+        .find(|partition| partition.name == call.name)
+    {
         return Ok(reply([partition].into_iter(), wire));
     }
     let why = format!("Unable to find partition {}", call.name);
@@ -39,65 +43,64 @@ pub(in crate::mock) fn one(state: &mut State, call: &Call) -> Outcome {
 }
 
 fn reply<'a>(partitions: impl Iterator<Item = &'a Partition>, wire: &Wire) -> Reply {
-    let rows = partitions.map(|it| {
-        common(it, wire).and(match wire.version {
-            ..39 => old(it, wire),
-            _ => new(it, wire),
-        })
-    });
+    let by_version = if wire.is(..39) { old } else { new };
+    let rows = partitions.map(|partition| common(partition, wire).and(by_version(partition, wire)));
     Reply::list("partitions", rows).and(row! { wire; [40..] "last_update" => wire.now; })
 }
 
-fn common(it: &Partition, wire: &Wire) -> Row {
-    let state = it.state.as_ref().map_or("UP", |state| state.as_str());
-    let flags = it.flags.iter().flatten().map(|flag| match flag {
+fn common(partition: &Partition, wire: &Wire) -> Row {
+    let state = partition
+        .state
+        .as_ref()
+        .map_or("UP", |state| state.as_str());
+    let flags = partition.flags.iter().flatten().map(|flag| match flag {
         _ if wire.is(39..) => flag.to_string(),
         PartitionFlag::RequiresReservation => "reservation_required".into(),
         PartitionFlag::LeastLoadedNodes => "least_loaded_nodes".into(),
         _ => flag.as_str().to_lowercase(),
     });
     row! { wire;
-        "name" => it.name;
+        "name" => partition.name;
         [..39] "state" => state;
         [40..] "partition.state" => [state];
         [..39] "flags", [45..] "flags" => Vec::from_iter(flags);
-        [..39] "nodes", [39..] "nodes.configured" => text(&it.nodes);
-        [..39] "total_nodes", [39..] "nodes.total" => it.total_nodes;
-        [..39] "total_cpus", [39..] "cpus.total" => it.total_cpus;
-        [..39] "tres", [39..] "tres.configured" => it.tres;
-        [..39] "billing_weights", [39..] "tres.billing_weights" => it.billing_weights;
-        [..39] "allowed_accounts", [39..] "accounts.allowed" => csv(&it.allow_accounts);
-        [..39] "denied_accounts", [39..] "accounts.deny" => csv(&it.deny_accounts);
-        [..39] "allowed_qos", [39..] "qos.allowed" => csv(&it.allow_qos);
-        [..39] "denied_qos", [39..] "qos.deny" => csv(&it.deny_qos);
-        [..39] "qos", [39..] "qos.assigned" => it.qos;
-        [..39] "allowed_groups", [39..] "groups.allowed" => csv(&it.allow_groups);
-        [..39] "allowed_allocation_nodes", [39..] "nodes.allowed_allocation" => it.alloc_nodes;
-        [..39] "alternative", [39..] "alternate" => it.alternate;
-        [..39] "min nodes per job", [39..] "minimums.nodes" => it.min_nodes;
-        [..39] "preemption_grace_time", [39..] "grace_time" => it.grace_time.as_secs();
-        [..39] "priority_tier", [39..] "priority.tier" => it.priority_tier;
-        [..39] "priority_job_factor", [39..] "priority.job_factor" => it.priority_job_factor;
+        [..39] "nodes", [39..] "nodes.configured" => text(&partition.nodes);
+        [..39] "total_nodes", [39..] "nodes.total" => partition.total_nodes;
+        [..39] "total_cpus", [39..] "cpus.total" => partition.total_cpus;
+        [..39] "tres", [39..] "tres.configured" => partition.tres;
+        [..39] "billing_weights", [39..] "tres.billing_weights" => partition.billing_weights;
+        [..39] "allowed_accounts", [39..] "accounts.allowed" => csv(&partition.allow_accounts);
+        [..39] "denied_accounts", [39..] "accounts.deny" => csv(&partition.deny_accounts);
+        [..39] "allowed_qos", [39..] "qos.allowed" => csv(&partition.allow_qos);
+        [..39] "denied_qos", [39..] "qos.deny" => csv(&partition.deny_qos);
+        [..39] "qos", [39..] "qos.assigned" => partition.qos;
+        [..39] "allowed_groups", [39..] "groups.allowed" => csv(&partition.allow_groups);
+        [..39] "allowed_allocation_nodes", [39..] "nodes.allowed_allocation" => partition.alloc_nodes;
+        [..39] "alternative", [39..] "alternate" => partition.alternate;
+        [..39] "min nodes per job", [39..] "minimums.nodes" => partition.min_nodes;
+        [..39] "preemption_grace_time", [39..] "grace_time" => partition.grace_time.as_secs();
+        [..39] "priority_tier", [39..] "priority.tier" => partition.priority_tier;
+        [..39] "priority_job_factor", [39..] "priority.job_factor" => partition.priority_job_factor;
     }
 }
 
-fn old(it: &Partition, wire: &Wire) -> Row {
+fn old(partition: &Partition, wire: &Wire) -> Row {
     let signed = |limit: Limit<u64>| limit.value().map_or(-1, u64::cast_signed);
     let minutes = |limit: Limit<TimeSpan>| signed(limit.map(TimeSpan::as_mins));
-    let (default_per_cpu, default_per_node) = split_memory(it.default_memory);
-    let (max_per_cpu, max_per_node) = split_memory(it.max_memory);
+    let (default_per_cpu, default_per_node) = split_memory(partition.default_memory);
+    let (max_per_cpu, max_per_node) = split_memory(partition.max_memory);
     // v0.0.37 sends the default memory where the default time should be.
-    let default_time = it.default_time.map(|time| match time {
-        Limit::At(_) if wire.is(..38) => raw_memory(it.default_memory),
+    let default_time = partition.default_time.map(|time| match time {
+        Limit::At(_) if wire.is(..38) => raw_memory(partition.default_memory),
         _ => minutes(time),
     });
     row! { wire;
-        "max_time_limit" => minutes(it.max_time);
+        "max_time_limit" => minutes(partition.max_time);
         "default_time_limit" => Value::from(default_time);
-        "maximum_nodes_per_job" => signed(it.max_nodes.map(u64::from));
-        "maximum_cpus_per_node" => signed(it.max_cpus_per_node.map(u64::from));
-        [..38] "default_memory_per_cpu" => raw_memory(it.default_memory);
-        [..38] "maximum_memory_per_node" => raw_memory(it.max_memory);
+        "maximum_nodes_per_job" => signed(partition.max_nodes.map(u64::from));
+        "maximum_cpus_per_node" => signed(partition.max_cpus_per_node.map(u64::from));
+        [..38] "default_memory_per_cpu" => raw_memory(partition.default_memory);
+        [..38] "maximum_memory_per_node" => raw_memory(partition.max_memory);
         [38..] "default_memory_per_cpu" => default_per_cpu;
         [38..] "default_memory_per_node" => default_per_node;
         [38..] "maximum_memory_per_cpu" => max_per_cpu;
@@ -108,19 +111,19 @@ fn old(it: &Partition, wire: &Wire) -> Row {
     }
 }
 
-fn new(it: &Partition, wire: &Wire) -> Row {
+fn new(partition: &Partition, wire: &Wire) -> Row {
     let or_zero = |(per_cpu, per_node): (Option<u64>, Option<u64>)| {
         (per_cpu, per_node.or(per_cpu.is_none().then_some(0)))
     };
-    let (default_per_cpu, default_per_node) = or_zero(split_memory(it.default_memory));
-    let (max_per_cpu, max_per_node) = or_zero(split_memory(it.max_memory));
+    let (default_per_cpu, default_per_node) = or_zero(split_memory(partition.default_memory));
+    let (max_per_cpu, max_per_node) = or_zero(split_memory(partition.max_memory));
     row! { wire;
-        "maximums.time" => it.max_time;
-        "defaults.time" => it.default_time;
-        "maximums.nodes" => it.max_nodes;
-        "maximums.cpus_per_node" => it.max_cpus_per_node;
-        "defaults.memory_per_cpu" => raw_memory(it.default_memory);
-        "maximums.memory_per_cpu" => raw_memory(it.max_memory);
+        "maximums.time" => partition.max_time;
+        "defaults.time" => partition.default_time;
+        "maximums.nodes" => partition.max_nodes;
+        "maximums.cpus_per_node" => partition.max_cpus_per_node;
+        "defaults.memory_per_cpu" => raw_memory(partition.default_memory);
+        "maximums.memory_per_cpu" => raw_memory(partition.max_memory);
         [40..] "defaults.partition_memory_per_cpu" => default_per_cpu;
         [40..] "defaults.partition_memory_per_node" => default_per_node;
         [40..] "maximums.partition_memory_per_cpu" => max_per_cpu;

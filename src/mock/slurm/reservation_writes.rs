@@ -1,15 +1,15 @@
 //! Creating, changing and removing reservations.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use crate::{
     mock::{
         call::Call,
         errno::{self, Errno},
         reply::{Outcome, Reply},
-        site::{Settings, State, read, shifted, text_of, total_tres},
+        site::{Run, Settings, State, host_names, later, read, shifted, text_of, total_tres},
     },
-    model::{Hostlist, Limit, Node, Reservation, ReservationFlag, TimeSpan},
+    model::{Limit, Node, Reservation, ReservationFlag, TimeSpan},
 };
 
 /// The keys that the mock reads, by the settings that they stand for.
@@ -26,7 +26,6 @@ const KEYS: [(&str, &str); 11] = [
     ("Groups", "groups"),
     ("Accounts", "accounts"),
 ];
-const UNREADABLE_FLAGS: Errno = Errno(9207, "Unable to parse flags");
 /// What Slurm makes of an unlimited duration.
 const YEAR: TimeSpan = TimeSpan::from_mins(365 * 24 * 60);
 
@@ -37,7 +36,7 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
     if !state.is_operator(&call.user) {
         return Err(failed(errno::INVALID_USER));
     }
-    let place = state.reservations.iter().position(|it| it.name == name);
+    let place = state.reservations.iter().position(|old| old.name == name);
     let old = place.map(|place| &state.reservations[place]);
     let mut new = old.cloned().unwrap_or_default();
     new.name.clone_from(&name);
@@ -67,8 +66,8 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
         return Err(failed(errno::RESERVATION_STARTED));
     }
     new.start_time = start.unwrap_or(new.start_time);
-    let length = duration.map_or(length, |it| it.value().unwrap_or(YEAR));
-    new.end_time = end.unwrap_or(shifted(new.start_time, length.as_secs().cast_signed()));
+    let length = duration.map_or(length, |limit| limit.value().unwrap_or(YEAR));
+    new.end_time = end.unwrap_or(later(new.start_time, length));
     if start.is_some_and(|start| start < shifted(now, -600)) || new.end_time <= new.start_time {
         return Err(failed(errno::INVALID_TIME));
     }
@@ -77,7 +76,7 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
         set_nodes(state, &mut new, nodes, count).map_err(failed)?;
     }
     let taken = taken_nodes(state, &new);
-    if hosts(&new).any(|name| taken.contains(&name)) {
+    if !host_names(&new.nodes).is_disjoint(&taken) {
         return Err(failed(errno::RESERVATION_OVERLAP));
     }
     match place {
@@ -86,22 +85,22 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
     }
     // Slurm makes the write all the same.
     Ok(unknown_flag.map_or_else(Reply::default, |name| {
-        Reply::default().error(UNREADABLE_FLAGS.because(format!("Unknown flag \"{name}\"")))
+        Reply::default().error(errno::UNREADABLE_FLAGS.because(format!("Unknown flag \"{name}\"")))
     }))
 }
 
 pub(in crate::mock) fn delete(state: &mut State, call: &Call) -> Outcome {
     let name = &call.name;
     let failed = |errno: Errno| errno.because(format!("Error deleting reservation {name}"));
-    let mut runs = state.jobs.values().filter(|run| !run.job.state.has_ended());
+    let is_in_use = |run: &Run| run.job.reservation.as_ref() == Some(name);
     if !state.is_operator(&call.user) {
         Err(failed(errno::INVALID_USER))
-    } else if state.reservations.iter().all(|it| it.name != *name) {
+    } else if state.reservations.iter().all(|old| old.name != *name) {
         Err(failed(errno::INVALID_RESERVATION))
-    } else if runs.any(|run| run.job.reservation.as_ref() == Some(name)) {
+    } else if state.unfinished_jobs().any(is_in_use) {
         Err(failed(errno::RESERVATION_BUSY))
     } else {
-        state.reservations.retain(|it| it.name != *name);
+        state.reservations.retain(|old| old.name != *name);
         Ok(Reply::default())
     }
 }
@@ -136,7 +135,7 @@ fn set_flags(reservation: &mut Reservation, names: &str) -> Option<String> {
             unknown = Some(name.to_owned());
             continue;
         }
-        reservation.flags.retain(|it| *it != flag);
+        reservation.flags.retain(|old| *old != flag);
         reservation.flags.extend(removed.is_none().then_some(flag));
     }
     unknown
@@ -150,15 +149,12 @@ fn set_nodes(
     count: Option<u32>,
 ) -> Result<(), Errno> {
     let partition = reservation.partition.as_ref();
-    let is_in_partition = |node: &&Node| partition.is_none_or(|it| node.partitions.contains(it));
+    let is_in_partition =
+        |node: &&Node| partition.is_none_or(|name| node.partitions.contains(name));
     let candidates = state.nodes.values().filter(is_in_partition);
     let nodes: Vec<&Node> = match named.as_deref() {
         Some("ALL") => candidates.collect(),
-        Some(list) => {
-            let names: Hostlist = list.parse().or(Err(errno::INVALID_NODE))?;
-            let found = names.iter().map(|name| state.nodes.get(&name));
-            found.collect::<Option<_>>().ok_or(errno::INVALID_NODE)?
-        }
+        Some(_) => state.named_nodes(&named)?,
         None => {
             let taken = taken_nodes(state, reservation);
             let is_free = |node: &&Node| node.is_usable() && !taken.contains(&node.name);
@@ -177,7 +173,7 @@ fn set_nodes(
         (Some(_), _) => "SPEC_NODES",
         (None, _) => "",
     };
-    reservation.nodes = Some(named.filter(|it| it != "ALL").unwrap_or(names));
+    reservation.nodes = Some(named.filter(|list| list != "ALL").unwrap_or(names));
     reservation.node_count = nodes.len() as u32;
     reservation.tres = [("cpu", cpus)].into_iter().collect();
     set_flags(reservation, flag);
@@ -185,14 +181,11 @@ fn set_nodes(
 }
 
 /// The nodes that other reservations have at the same time, unless either may overlap.
-fn taken_nodes(state: &State, wanted: &Reservation) -> HashSet<String> {
+fn taken_nodes(state: &State, wanted: &Reservation) -> BTreeSet<String> {
     use ReservationFlag::{Maintenance, Overlap};
 
-    let may_overlap = |it: &Reservation| {
-        it.flags
-            .iter()
-            .any(|it| matches!(it, Maintenance | Overlap))
-    };
+    let may_overlap =
+        |one: &Reservation| one.flags.contains(&Maintenance) || one.flags.contains(&Overlap);
     let clashes = |other: &&Reservation| {
         other.name != wanted.name
             && other.start_time < wanted.end_time
@@ -200,15 +193,8 @@ fn taken_nodes(state: &State, wanted: &Reservation) -> HashSet<String> {
             && !may_overlap(other)
             && !may_overlap(wanted)
     };
-    state
-        .reservations
-        .iter()
-        .filter(clashes)
-        .flat_map(hosts)
+    let clashing = state.reservations.iter().filter(clashes);
+    clashing
+        .flat_map(|other| host_names(&other.nodes))
         .collect()
-}
-
-fn hosts(reservation: &Reservation) -> impl Iterator<Item = String> {
-    let list = reservation.nodes.as_deref().unwrap_or_default().parse();
-    Vec::from_iter(list.iter().flat_map(Hostlist::iter)).into_iter()
 }

@@ -17,7 +17,6 @@ use crate::{
 #[derive(Clone)]
 struct Sibling<'a> {
     key: &'a Key,
-    id: u32,
     row: &'a Association,
     usage: u64,
     share_fraction: f64,
@@ -35,17 +34,25 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let tree = Tree::new(state, &usage);
     let mut ranked = Vec::new();
     tree.walk("", true, &mut ranked);
-    let users = ranked.iter().rev().filter(|it| it.row.user.is_some());
-    let ranks: HashMap<u32, u32> = users.map(|it| it.id).zip(1..).collect();
+    let users = ranked
+        .iter()
+        .rev()
+        .filter(|sibling| sibling.row.user.is_some());
+    let ranks: BTreeMap<&Key, u32> = users.map(|sibling| sibling.key).zip(1..).collect();
     let mut listed = Vec::new();
     tree.walk("", false, &mut listed);
     let total = listed.first().map_or(0, |root| root.usage);
-    let rows = listed.iter().map(|it| {
+    let rows = listed.iter().map(|sibling| {
         let factor = ranks
-            .get(&it.id)
+            .get(sibling.key)
             .map_or(0.0, |&rank| f64::from(rank) / ranks.len() as f64);
-        let tres = tres(it.row, usage.get(it.key), reserved.get(it.key), wire);
-        encode(it, factor, fraction(it.usage, total), wire).and(tres)
+        let tres = tres(
+            sibling.row,
+            usage.get(sibling.key),
+            reserved.get(sibling.key),
+            wire,
+        );
+        encode(sibling, factor, fraction(sibling.usage, total), wire).and(tres)
     });
     let rows = Vec::from_iter(rows.filter(|_| state.has_accounting));
     let mut reply =
@@ -57,26 +64,27 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
 impl<'a> Tree<'a> {
     fn new(state: &'a State, usage: &BTreeMap<Key, Tres>) -> Self {
         let mut children = HashMap::<&str, Vec<Sibling<'_>>>::new();
-        for (key, (id, row)) in &state.database.rows {
+        for (key, row) in &state.database.rows {
             children.entry(parent(row)).or_default().push(Sibling {
                 key,
-                id: *id,
                 row,
-                usage: usage.get(key).and_then(|it| it.get("billing")).unwrap_or(0),
+                usage: usage
+                    .get(key)
+                    .and_then(|used| used.get("billing"))
+                    .unwrap_or(0),
                 share_fraction: 0.0,
                 usage_fraction: 0.0,
             });
         }
         for siblings in children.values_mut() {
             let all_shares = siblings.iter().map(Sibling::shares).sum();
-            let all_usage = siblings
-                .iter()
-                .fold(0, |sum: u64, it| sum.saturating_add(it.usage));
-            for it in siblings.iter_mut() {
-                it.share_fraction = fraction(it.shares(), all_shares);
-                it.usage_fraction = fraction(it.usage, all_usage);
+            let usages = siblings.iter().map(|sibling| sibling.usage);
+            let all_usage = usages.fold(0, u64::saturating_add);
+            for sibling in siblings.iter_mut() {
+                sibling.share_fraction = fraction(sibling.shares(), all_shares);
+                sibling.usage_fraction = fraction(sibling.usage, all_usage);
             }
-            siblings.sort_by_key(|it| it.row.user.is_none());
+            siblings.sort_by_key(|sibling| sibling.row.user.is_none());
         }
         Self { children }
     }
@@ -87,9 +95,9 @@ impl<'a> Tree<'a> {
         if by_level {
             siblings.sort_by(|a, b| b.level().total_cmp(&a.level()));
         }
-        for it in siblings {
-            let row = it.row;
-            list.push(it);
+        for sibling in siblings {
+            let row = sibling.row;
+            list.push(sibling);
             if row.user.is_none() {
                 self.walk(&row.account, by_level, list);
             }
@@ -125,8 +133,8 @@ fn fraction(part: u64, whole: u64) -> f64 {
     part as f64 / whole.max(1) as f64
 }
 
-fn encode(it: &Sibling<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row {
-    let row = it.row;
+fn encode(sibling: &Sibling<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row {
+    let row = sibling.row;
     let is_root = parent(row).is_empty();
     let shares = match row.fairshare {
         Fairshare::Shares(shares) => shares,
@@ -134,24 +142,24 @@ fn encode(it: &Sibling<'_>, factor: f64, of_all_usage: f64, wire: &Wire) -> Row 
     };
     // Up to 24.11 infinity reaches the JSON as it is, and from 25.05 as the largest 64-bit number.
     let level = if wire.since(25, 5) {
-        it.level().min(u64::MAX as f64)
+        sibling.level().min(u64::MAX as f64)
     } else {
-        it.level()
+        sibling.level()
     };
 
     row! { wire;
-        "id" => it.id;
+        "id" => row.id.unwrap_or(0);
         "cluster" => row.cluster;
         "type" => [if row.user.is_some() { "USER" } else { "ASSOCIATION" }];
         "name" => row.user.as_ref().unwrap_or(&row.account);
         "parent" => parent(row);
         "partition" => row.partition;
         "shares" => (!is_root).then_some(shares);
-        "shares_normalized" => Number::Real(it.share_fraction);
-        "usage" => it.usage;
+        "shares_normalized" => Number::Real(sibling.share_fraction);
+        "usage" => sibling.usage;
         "usage_normalized" => Number::Real(if is_root { f64::NAN } else { of_all_usage });
-        [..42] "effective_usage" => it.usage_fraction;
-        [42..] "effective_usage" => Number::Real(it.usage_fraction);
+        [..42] "effective_usage" => sibling.usage_fraction;
+        [42..] "effective_usage" => Number::Real(sibling.usage_fraction);
         [..42] "fairshare.factor" => factor;
         [42..] "fairshare.factor" => Number::Real(factor);
         [..42] "fairshare.level" => if is_root { f64::from(u32::MAX - 1) } else { level };
@@ -167,7 +175,7 @@ fn tres(row: &Association, used: Option<&Tres>, reserved: Option<&Tres>, wire: &
             .map(|(name, _)| row! { wire; "name" => name; }.and(value(name)));
         Vec::from_iter(entries)
     };
-    let seconds = |of: Option<&Tres>, name: &str| of.and_then(|it| it.get(name)).unwrap_or(0);
+    let seconds = |of: Option<&Tres>, name: &str| of.and_then(|tres| tres.get(name)).unwrap_or(0);
     let limit =
         |name: &str| (row.limits.grp_tres_mins.get(name)).map_or(Number::Infinite, Number::Whole);
     row! { wire;

@@ -7,7 +7,7 @@ use crate::{
         call::Call,
         errno,
         reply::{Outcome, Reply},
-        site::{State, counts},
+        site::{Run, State, counts},
         wire::{EMPTY, Encode, NO_TEXT, Number, csv, row},
     },
     model::{JobState, Reservation, Timestamp},
@@ -15,27 +15,33 @@ use crate::{
 
 pub(in crate::mock) fn reservations(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
-    let is_named = |it: &&Reservation| call.name.is_empty() || it.name == call.name;
-    if !call.name.is_empty() && !state.reservations.iter().any(|it| is_named(&it)) {
+    let is_named =
+        |reservation: &&Reservation| call.name.is_empty() || reservation.name == call.name;
+    if !call.name.is_empty()
+        && !state
+            .reservations
+            .iter()
+            .any(|reservation| reservation.name == call.name)
+    {
         return Ok(if wire.is(..39) {
             Reply::list("reservations", []).error(errno::INVALID_RESERVATION)
         } else {
             errno::NONE.because("Unable to query reservations").into()
         });
     }
-    let rows = state.reservations.iter().filter(is_named).map(|it| row! { wire;
-        "name" => it.name;
-        "start_time" => it.start_time;
-        "end_time" => it.end_time;
-        "node_list" => it.nodes;
-        "node_count" => it.node_count;
-        "core_count" => it.tres.cpus().unwrap_or(0);
-        "tres" => it.tres;
-        "partition" => it.partition;
-        "users" => csv(&it.users);
-        "groups" => csv(&it.groups);
-        "accounts" => csv(&it.accounts);
-        "flags" => Vec::from_iter(it.flags.iter().map(|flag| flag.as_str()));
+    let rows = state.reservations.iter().filter(is_named).map(|reservation| row! { wire;
+        "name" => reservation.name;
+        "start_time" => reservation.start_time;
+        "end_time" => reservation.end_time;
+        "node_list" => reservation.nodes;
+        "node_count" => reservation.node_count;
+        "core_count" => reservation.tres.cpus().unwrap_or(0);
+        "tres" => reservation.tres;
+        "partition" => reservation.partition;
+        "users" => csv(&reservation.users);
+        "groups" => csv(&reservation.groups);
+        "accounts" => csv(&reservation.accounts);
+        "flags" => Vec::from_iter(reservation.flags.iter().map(|flag| flag.as_str()));
 
         "burst_buffer" "features" "licenses" => NO_TEXT;
         "max_start_delay", [..39] "core_spec_cnt" => 0;
@@ -49,25 +55,19 @@ pub(in crate::mock) fn reservations(state: &mut State, call: &Call) -> Outcome {
 
 pub(in crate::mock) fn licenses(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
-    let running = state
-        .jobs
-        .values()
-        .filter(|run| run.job.state == JobState::Running);
-    let held = Vec::from_iter(
-        running
-            .filter_map(|run| run.job.licenses.as_deref())
-            .flat_map(counts),
-    );
-    let rows = state.licenses.iter().map(|it| {
-        let held = held.iter().filter(|(name, _)| *name == it.name);
-        let used = held
-            .fold(0, |sum: u32, (_, count)| sum.saturating_add(*count))
-            .min(it.total);
+    let wanted = state
+        .running_jobs()
+        .filter_map(|run| run.job.licenses.as_deref());
+    let held = Vec::from_iter(wanted.flat_map(counts));
+    let rows = state.licenses.iter().map(|license| {
+        let held = held.iter().filter(|(name, _)| *name == license.name);
+        let used = held.map(|(_, count)| *count).fold(0, u32::saturating_add);
+        let used = used.min(license.total);
         row! { wire;
-            "LicenseName" => it.name;
-            "Total" => it.total;
+            "LicenseName" => license.name;
+            "Total" => license.total;
             "Used" => used;
-            "Free" => it.total - used;
+            "Free" => license.total - used;
             "Remote" => false;
             "Reserved", [39..] "LastConsumed" "LastDeficit" "LastUpdate" => 0;
         }
@@ -79,16 +79,14 @@ pub(in crate::mock) fn licenses(state: &mut State, call: &Call) -> Outcome {
 pub(in crate::mock) fn diag(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
     let count = |wanted: &[JobState]| {
-        let runs = state
-            .jobs
-            .values()
-            .filter(|run| wanted.contains(&run.job.state));
-        runs.map(|run| run.tasks.len().max(1)).sum::<usize>()
+        let is_wanted = |run: &&Run| wanted.contains(&run.job.state);
+        let runs = state.jobs.values().filter(is_wanted);
+        runs.map(Run::job_count).sum::<usize>()
     };
     let statistics = row! { wire;
         "req_time" "job_states_ts" => wire.now;
         "req_time_start" => state.started;
-        "jobs_submitted" => state.runs().map(|run| run.tasks.len().max(1)).sum::<usize>();
+        "jobs_submitted" => state.runs().map(Run::job_count).sum::<usize>();
         "jobs_started" => state.runs().filter(|run| !run.hosts.is_empty()).count();
         "jobs_pending" => count(&[JobState::Pending]);
         "jobs_running" => count(&[JobState::Running]);

@@ -76,18 +76,15 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
         _ => return Err(errno::INVALID_JOB_DESCRIPTION.into()),
     };
     let inner_script = descriptions[0]["script"].as_str().filter(|_| wire.is(39..));
-    let script = body["script"]
-        .as_str()
-        .or(inner_script)
-        .filter(|it| !it.is_empty());
-    let script = script.ok_or_else(|| {
-        if wire.is(..39) {
-            errno::NO_SCRIPT.into()
-        } else {
-            errno::INVALID_QUERY
-                .because("Populated \"script\" field is required for job submission")
+    let script = body["script"].as_str().or(inner_script);
+    let script = match script.unwrap_or_default() {
+        "" if wire.is(..39) => return Err(errno::NO_SCRIPT.into()),
+        "" => {
+            let why = "Populated \"script\" field is required for job submission";
+            return Err(errno::INVALID_QUERY.because(why));
         }
-    })?;
+        script => script,
+    };
     let mut requests = Vec::new();
     for (offset, description) in descriptions.iter().enumerate() {
         require_environment_and_directory(description, wire)?;
@@ -113,10 +110,8 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
         requests.push(state.admit(request, wire.build.release).map_err(refusal)?);
     }
     let numbers = Vec::from_iter(requests.into_iter().map(|request| state.queue(request)));
-    let is_held = state
-        .jobs
-        .get(&numbers[0])
-        .is_some_and(|run| run.job.is_held());
+    let first = state.jobs.get(&numbers[0]);
+    let is_held = first.is_some_and(|run| run.job.is_held());
     Ok(accepted(numbers[0], is_held, wire))
 }
 

@@ -11,10 +11,8 @@ use crate::{
         site::{Hold, Run, Settings, State, read},
         wire::row,
     },
-    model::{Job, JobId, JobState, Memory, MemoryPer, Partition},
+    model::{Job, JobId, Memory, MemoryPer, Partition},
 };
-
-const PATH_NOT_FOUND: Errno = Errno(9200, "Unable to resolve path");
 
 /// The keys that the mock can update, by the settings that they stand for.
 const KEYS: [(&str, &str); 10] = [
@@ -46,7 +44,7 @@ pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
     let reply = Reply::from(row! { wire; [40..] "results" => Value::Null; });
     if wire.is(39..40) && call.body.get("environment").is_none() {
         let why = "Missing required field 'environment' in dictionary";
-        return Ok(reply.error(PATH_NOT_FOUND.because(why)));
+        return Ok(reply.error(errno::PATH_NOT_FOUND.because(why)));
     }
     require_known_keys(&call.body)?;
     if wire.is(40..) && id.is_task() {
@@ -74,13 +72,12 @@ pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
     }
     // Up to v0.0.38 one task's result is listed as an error, even a success.
     Ok(match results.first().copied().flatten() {
-        first if is_array && wire.is(..39) => reply
-            .error(
-                first
-                    .unwrap_or(errno::NONE)
-                    .because("job array update failed"),
-            )
-            .status(200),
+        first if is_array && wire.is(..39) => {
+            let errno = first.unwrap_or(errno::NONE);
+            reply
+                .error(errno.because("job array update failed"))
+                .status(200)
+        }
         Some(errno) => reply.error(errno.because("Job update requested failed")),
         None => reply,
     })
@@ -88,7 +85,9 @@ pub(in crate::mock) fn update(state: &mut State, call: &Call) -> Outcome {
 
 fn require_known_keys(body: &Value) -> Result<(), Problem> {
     let is_known = |key: &str| {
-        OTHER_KEYS.contains(&key) || SIZE_KEYS.contains(&key) || KEYS.iter().any(|it| it.1 == key)
+        OTHER_KEYS.contains(&key)
+            || SIZE_KEYS.contains(&key)
+            || KEYS.iter().any(|(_, path)| *path == key)
     };
     let body = body.as_object().filter(|body| !body.is_empty());
     let mut keys = body.ok_or(errno::INVALID_JOB_DESCRIPTION)?.keys();
@@ -129,7 +128,7 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
     }
 
     let is_operator = state.is_operator(&call.user);
-    let is_pending = old.job.state == JobState::Pending;
+    let is_pending = old.is_pending();
     let is_held = hold_in(body);
     let lifts_admin_hold = is_held == Some(false) && old.hold == Some(Hold::Admin);
     let is_too_long = |partition: &Partition| {
@@ -139,16 +138,12 @@ fn updated(state: &State, call: &Call, old: Run) -> Result<Result<Run, Errno>, P
         && (!is_pending || state.partitions.iter().any(is_too_long));
     let gains = gains_time || run.job.nice < old.job.nice.min(0);
     let may_release = state.manages(&call.user, old.job.account.as_deref());
-    if old.job.state.has_ended() && throttle.is_none() {
+    let mut pending_keys = ONLY_WHILE_PENDING.iter().chain(&SIZE_KEYS);
+    if old.has_ended() && throttle.is_none() {
         return Ok(Err(errno::JOB_FINISHED));
     } else if gains && !is_operator || lifts_admin_hold && !may_release {
         return Ok(Err(errno::ACCESS_DENIED));
-    } else if !is_pending
-        && ONLY_WHILE_PENDING
-            .iter()
-            .chain(&SIZE_KEYS)
-            .any(|&key| !body[key].is_null())
-    {
+    } else if !is_pending && pending_keys.any(|&key| !body[key].is_null()) {
         return Ok(Err(errno::JOB_NOT_PENDING));
     }
     match is_held {

@@ -30,14 +30,12 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
             "description" => account.description;
             "organization" => account.organization;
             "associations" => Vec::from_iter(keys.map(|key| associations::short(database, key, wire)));
-            "coordinators" => Vec::from_iter(coordinators.map(|it| coordinator(&it.user, it.direct, wire)));
+            "coordinators" => Vec::from_iter(coordinators.map(|one| coordinator(&one.user, one.direct, wire)));
             "flags" => EMPTY;
         }
     };
-    let accounts = database
-        .accounts
-        .values()
-        .filter(|it| is_named(call, &it.name));
+    let is_wanted = |account: &&Account| is_named(call, &account.name);
+    let accounts = database.accounts.values().filter(is_wanted);
     found("accounts", accounts.map(encode), wire)
 }
 
@@ -52,9 +50,9 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
             if call.wire.is(39..) {
                 // Those who are not restated are removed.
                 let listed = record["coordinators"].as_array().into_iter().flatten();
-                let users = listed.filter_map(|it| Some(it["name"].as_str()?.to_lowercase()));
+                let users = listed.filter_map(|entry| Some(entry["name"].as_str()?.to_lowercase()));
                 let is_inherited =
-                    |user: &String| present.iter().any(|it| it.user == *user && !it.direct);
+                    |user: &String| present.iter().any(|old| old.user == *user && !old.direct);
                 let named = users.filter(|user| !is_inherited(user));
                 account.coordinators = named
                     .map(|user| Coordinator { user, direct: true })

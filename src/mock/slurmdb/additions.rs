@@ -1,15 +1,15 @@
 //! Adding and changing associations.
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{accounts::describe, commit, records, require_authority, resolve_qos};
+use super::{accounts::describe, commit, non_empty, records, require_authority, resolve_qos};
 use crate::{
     mock::{
         call::Call,
         errno::{self, Errno},
         reply::{Outcome, Problem, Reply},
         site::{Database, Key, Settings, State, limits, text_of},
-        wire::{Wire, row},
+        wire::Wire,
     },
     model::{AssociationLimits, Tres},
 };
@@ -21,15 +21,12 @@ pub(in crate::mock) fn associations(state: &mut State, call: &Call) -> Outcome {
             let part = |key: &str| record[key].as_str().unwrap_or_default();
             let key = Key::new(account, part("user"), part("partition"));
             let is_new_account = state.database.account_row(account).is_none();
-            require_authority(
-                state,
-                call,
-                Some(if is_new_account {
-                    part("parent_account")
-                } else {
-                    account
-                }),
-            )?;
+            let managed = if is_new_account {
+                part("parent_account")
+            } else {
+                account
+            };
+            require_authority(state, call, Some(managed))?;
             require_cluster(&state.database, &record["cluster"])?;
             post(&mut state.database, key, record, &call.wire)?;
         }
@@ -52,12 +49,9 @@ pub(in crate::mock) fn accounts(state: &mut State, call: &Call) -> Outcome {
                 describe(database.account_mut(name), &call.body["account"]);
             }
             let settings = shortcut_settings(&condition["association"]);
-            set(database, Key::new(name, "", ""), settings)?;
+            set(database, Key::of_account(name), settings)?;
         }
-        let report = row! { &call.wire; "added_accounts" => added.join("\n"); };
-        (!added.is_empty())
-            .then(|| report.into())
-            .ok_or(errno::NO_CHANGE.into())
+        report("added_accounts", &added)
     })
 }
 
@@ -65,9 +59,9 @@ pub(in crate::mock) fn accounts(state: &mut State, call: &Call) -> Outcome {
 pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
     let condition = &call.body["association_condition"];
     let mut accounts = names(&condition["accounts"]);
-    accounts
-        .iter()
-        .try_for_each(|account| require_authority(state, call, Some(account)))?;
+    for account in &accounts {
+        require_authority(state, call, Some(account))?;
+    }
     accounts.retain(|name| state.database.account_row(name).is_some());
     require_cluster(&state.database, &condition["clusters"])?;
     let wckeys = names(&condition["wckeys"]);
@@ -77,37 +71,25 @@ pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
     let default_wckey = names(&call.body["user"]["defaultwckey"]).pop();
     let mut partitions = names(&condition["partitions"]);
     partitions.extend(partitions.is_empty().then(String::new));
-    let default = call.body["user"]["defaultaccount"]
-        .as_str()
-        .filter(|it| !it.is_empty());
+    let default = non_empty(&call.body["user"]["defaultaccount"]);
     commit(state, |state| {
         let database = &mut state.database;
         let mut added = Vec::new();
         for user in names(&condition["users"]) {
-            let each = |account| {
-                partitions
-                    .iter()
-                    .map(|partition| Key::new(account, &user, partition))
-                    .collect::<Vec<_>>()
-            };
-            let mut keys = Vec::from_iter(accounts.iter().flat_map(|account| each(account)));
+            let mut keys = Vec::new();
+            for account in &accounts {
+                keys.extend(partitions.iter().map(|name| Key::new(account, &user, name)));
+            }
             keys.retain(|key| !database.rows.contains_key(key));
             for key in &keys {
-                set(
-                    database,
-                    key.clone(),
-                    shortcut_settings(&condition["association"]),
-                )?;
+                let settings = shortcut_settings(&condition["association"]);
+                set(database, key.clone(), settings)?;
             }
             if let Some(first) = keys.first() {
                 database.set_default_account(&user, default, &first.account);
             }
-            let is_new = |name: &&String| {
-                !database
-                    .wckeys
-                    .contains_key(&(name.to_string(), user.clone()))
-            };
-            let new_wckeys = Vec::from_iter(wckeys.iter().filter(is_new));
+            let is_old = |name: &str| database.wckeys.contains_key(&(name.into(), user.clone()));
+            let new_wckeys = Vec::from_iter(wckeys.iter().filter(|name| !is_old(name)));
             for &name in &new_wckeys {
                 database.add_wckey(&user, name, false);
                 if default_wckey.as_ref() == Some(name) {
@@ -118,11 +100,18 @@ pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
                 added.push(user);
             }
         }
-        let report = row! { &call.wire; "added_users" => added.join("\n"); };
-        (!added.is_empty())
-            .then(|| report.into())
-            .ok_or(errno::NO_CHANGE.into())
+        report("added_users", &added)
     })
+}
+
+/// The reply of the two shortcut routes.
+fn report(key: &str, added: &[String]) -> Outcome {
+    if added.is_empty() {
+        return Err(errno::NO_CHANGE.into());
+    }
+    let mut reply = Reply::default();
+    reply.body.put(key, added.join("\n").into());
+    Ok(reply)
 }
 
 fn post(database: &mut Database, key: Key, record: &Value, wire: &Wire) -> Result<(), Problem> {
@@ -163,22 +152,26 @@ fn reset_omitted(database: &mut Database, key: &Key, record: &Value) {
     if record["qos"].is_null() {
         row.qos = inherited;
     }
-    let it = &mut row.limits;
-    (it.grp_tres, it.grp_tres_mins, it.grp_tres_run_mins) = Default::default();
-    (it.max_tres, it.max_tres_mins, it.max_tres_run_mins) = Default::default();
-    it.max_tres_per_node = Tres::default();
+    let own = &mut row.limits;
+    (own.grp_tres, own.grp_tres_mins, own.grp_tres_run_mins) = Default::default();
+    (own.max_tres, own.max_tres_mins, own.max_tres_run_mins) = Default::default();
+    own.max_tres_per_node = Tres::default();
 }
 
 /// The keys of the two shortcut routes are sacctmgr's names.
 fn shortcut_settings(association: &Value) -> Settings {
-    let keys = association.as_object().into_iter().flat_map(|it| it.keys());
+    let keys = association.as_object().into_iter().flat_map(Map::keys);
     Settings::from_json(association, keys.map(|key| (key.as_str(), key.as_str())))
 }
 
 /// Adds or changes a row, with slurmdbd's checks.
 fn set(database: &mut Database, key: Key, mut settings: Settings) -> Result<(), Problem> {
     // An empty list or parent means "leave", but an empty default clears it.
-    let mut given = |names| settings.take::<String>(names).filter(|it| !it.is_empty());
+    let mut given = |names| {
+        settings
+            .take::<String>(names)
+            .filter(|text| !text.is_empty())
+    };
     let (list, parent) = (given("QOS|QosLevel"), given("Parent"));
     if let Some(list) = list {
         settings.push("QOS", resolve_qos(database, &list)?);
@@ -214,18 +207,16 @@ fn leaves_default_qos_unusable(database: &Database, changed: &Key) -> bool {
         !key.user.is_empty() && (key == changed || changed.user.is_empty() && is_below())
     };
     let affected = database.rows.iter().filter(|(key, _)| is_affected(key));
-    let mut rows = affected.map(|(_, (_, own))| database.effective(own));
-    rows.any(|row| row.default_qos.is_some_and(|it| !row.qos.contains(&it)))
+    let mut rows = affected.map(|(_, own)| database.effective(own));
+    rows.any(|row| row.default_qos.is_some_and(|qos| !row.qos.contains(&qos)))
 }
 
 fn require_cluster(database: &Database, clusters: &Value) -> Result<(), Problem> {
     match names(clusters)
-        .into_iter()
-        .find(|name| *name != database.cluster)
+        .iter()
+        .find(|name| **name != database.cluster)
     {
-        Some(other) => {
-            Err(errno::NOT_SUPPORTED.because(format!("the mock has no cluster {other}")))
-        }
+        Some(name) => Err(errno::NOT_SUPPORTED.because(format!("the mock has no cluster {name}"))),
         None => Ok(()),
     }
 }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::found;
+use super::{ambiguous, found};
 use crate::{
     dialect::associations::PARENT_FAIRSHARE,
     mock::{
@@ -24,27 +24,16 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     }
     let only_defaults = is_on("only_defaults", "Filter to only defaults");
     let only_own = is_on("without_parent_limits", "Exclude limits from parents");
-    let usage = if is_on("with_usage", "Include usage") {
-        state.usage_between(
-            whole_hour(call, "usage_start")?,
-            whole_hour(call, "usage_end")?,
-        )
-    } else {
-        BTreeMap::new()
-    };
+    let (mut usage, mut usage_start) = (BTreeMap::new(), Timestamp::default());
+    if is_on("with_usage", "Include usage") {
+        usage_start = whole_hour(call, "usage_start")?;
+        usage = state.usage_between(usage_start, whole_hour(call, "usage_end")?);
+    }
     let with_sub_accounts = is_on("with_sub_accts", "Include sub acct information");
     let is_below = |own: &Association| {
         // Slurm's lineages leave out the root.
         let mut above = database.lineage(&own.account).into_iter().skip(1);
-        above.any(|name| {
-            matches(
-                &Association {
-                    account: name.to_owned(),
-                    ..own.clone()
-                },
-                call,
-            )
-        })
+        above.any(|account| matches_as_if_in(account, own, call))
     };
     // v0.0.37 ignores every filter.
     let is_wanted = |own: &Association| {
@@ -52,8 +41,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
             || (matches(own, call) || with_sub_accounts && is_below(own))
                 && (own.is_default || !only_defaults)
     };
-    let rows = database.rows.iter().filter(|(_, (_, own))| is_wanted(own));
-    let rows = rows.map(|(key, (id, own))| {
+    let rows = database.rows.iter().filter(|(_, own)| is_wanted(own));
+    let rows = rows.map(|(key, own)| {
         let row = if only_own {
             without_parents(own)
         } else {
@@ -62,9 +51,9 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         let used = usage.get(key).into_iter().flat_map(Tres::iter);
         let accounting = used.map(|(name, seconds)| {
             row! { wire;
-                "id" => id;
+                "id" => database.row_id(key);
                 [42..] "id_alt" => 0;
-                "start" => whole_hour(call, "usage_start").map_or(0, Timestamp::unix);
+                "start" => usage_start.unix();
                 "TRES" => wire.tres_entry(name, 0);
                 "allocated.seconds" => seconds;
             }
@@ -77,23 +66,13 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
 
 pub(in crate::mock) fn one(state: &mut State, call: &Call) -> Outcome {
     let (database, wire) = (&state.database, &call.wire);
-    let rows = Vec::from_iter(
-        database
-            .rows
-            .iter()
-            .filter(|(_, (_, own))| matches(own, call)),
-    );
-    if rows.len() > 1 && wire.is(38..) {
-        let errno = if wire.is(..40) {
-            errno::INVALID_QUERY
-        } else {
-            errno::AMBIGUOUS_QUERY
-        };
+    let rows = database.rows.iter().filter(|(_, own)| matches(own, call));
+    if rows.clone().count() > 1 && wire.is(38..) {
+        let errno = ambiguous(errno::AMBIGUOUS_QUERY, wire);
         let why = "Ambiguous request: More than 1 association would have been dumped.";
         return Ok(Reply::list("associations", []).error(errno.because(why)));
     }
-    let rows = rows.into_iter();
-    let rows = rows.map(|(key, (_, own))| encode(database, key, database.effective(own), wire));
+    let rows = rows.map(|(key, own)| encode(database, key, database.effective(own), wire));
     found("associations", rows, wire)
 }
 
@@ -104,15 +83,19 @@ pub(super) fn short(database: &Database, key: &Key, wire: &Wire) -> Row {
         "account" => key.account;
         "user" => text(&key.user);
         "partition" => text(&key.partition);
-        [40..] "id" => database.rows.get(key).map_or(0, |(id, _)| *id);
+        [40..] "id" => database.row_id(key);
     }
 }
 
 pub(super) fn matches(row: &Association, call: &Call) -> bool {
+    matches_as_if_in(&row.account, row, call)
+}
+
+fn matches_as_if_in(account: &str, row: &Association, call: &Call) -> bool {
     // An account's row has an empty user, which MariaDB also finds as a space.
     let users = row.user.as_deref().map_or(["", " "], |user| [user; 2]);
     call.passes_filter("cluster", Some(&row.cluster))
-        && call.passes_filter("account", Some(&row.account))
+        && call.passes_filter("account", Some(account))
         && users
             .iter()
             .any(|user| call.passes_filter("user", Some(user)))
@@ -136,31 +119,34 @@ fn without_parents(own: &Association) -> Association {
     }
 }
 
-fn encode(database: &Database, key: &Key, mut it: Association, wire: &Wire) -> Row {
+fn encode(database: &Database, key: &Key, mut association: Association, wire: &Wire) -> Row {
     let identity = short(database, key, wire);
-    let qos_ids = it.qos.iter().filter_map(|name| database.find_qos(name));
+    let qos_ids = association
+        .qos
+        .iter()
+        .filter_map(|name| database.find_qos(name));
     let mut row = identity.clone().and(row! { wire;
         [40..41] "id" => identity;
-        "parent_account" => it.parent;
+        "parent_account" => association.parent;
         [40..] "lineage" => lineage(database, key);
-        [..39] "is_default" => u32::from(it.is_default);
-        [39..] "is_default" => it.is_default;
-        "flags" => Vec::from_iter((it.is_default && wire.is(..39)).then_some("DEFAULT"));
+        [..39] "is_default" => u32::from(association.is_default);
+        [39..] "is_default" => association.is_default;
+        "flags" => Vec::from_iter((association.is_default && wire.is(..39)).then_some("DEFAULT"));
         [..38] "qos" => Vec::from_iter(qos_ids.map(|qos| qos.id.to_string()));
-        [38..] "qos" => it.qos;
-        "default.qos" => it.default_qos;
-        "shares_raw" => match it.fairshare {
+        [38..] "qos" => association.qos;
+        "default.qos" => association.default_qos;
+        "shares_raw" => match association.fairshare {
             Fairshare::Parent => PARENT_FAIRSHARE,
             Fairshare::Shares(shares) => shares,
         };
-        "priority" => Limit::from(it.priority);
-        "min.priority_threshold" => Limit::from(it.limits.min_priority_threshold);
-        [40..] "comment" => it.comment;
+        "priority" => Limit::from(association.priority);
+        "min.priority_threshold" => Limit::from(association.limits.min_priority_threshold);
+        [40..] "comment" => association.comment;
         [..39] "usage" => Value::Null;
         [39..40] "usage" => json!({});
         [40..] "accounting" => EMPTY;
     });
-    for (_, path, field) in limits::of_association(&mut it.limits) {
+    for (_, path, field) in limits::of_association(&mut association.limits) {
         row.put(path, field.encode(wire));
     }
     row

@@ -63,16 +63,11 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         && call.has_query()
         && !is_on("scheduler_unset");
     let mut runs = BTreeMap::new();
-    for (place, run) in state
-        .runs()
-        .enumerate()
-        .filter(|(_, run)| search.finds(run, state))
-        .filter(|(_, run)| !misses_started_jobs || run.hosts.is_empty())
-    {
-        runs.insert(
-            (run.job.raw_id, is_on("show_duplicates").then_some(place)),
-            run,
-        );
+    for (place, run) in state.runs().enumerate() {
+        if search.finds(run, state) && (!misses_started_jobs || run.hosts.is_empty()) {
+            let duplicate = is_on("show_duplicates").then_some(place);
+            runs.insert((run.job.raw_id, duplicate), run);
+        }
     }
     let constants = constants(wire);
     let rows = runs.into_values().map(|run| {
@@ -84,10 +79,7 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         }
         let has_step = !run.hosts.is_empty() && !call.is_on("skip_steps") && search.end.is_some();
         let steps = Vec::from_iter(has_step.then(|| step(&run, wire)));
-        let script = run
-            .script
-            .as_ref()
-            .filter(|_| call.is_on("show_batch_script"));
+        let script = (run.script.as_ref()).filter(|_| call.is_on("show_batch_script"));
         let script = script.map(|script| script.text.clone());
         constants
             .clone()
@@ -102,29 +94,23 @@ impl<'a> Search<'a> {
         if call.wire.is(..39) && call.value("users").is_some() {
             return Err(errno::INVALID_QUERY.because("Unknown Query field"));
         }
-        let named = call
-            .names("step")
-            .into_iter()
-            .chain(Some(&*call.name).filter(|it| !it.is_empty()));
-        let ids = named.map(str::parse).collect::<Result<Vec<JobId>, _>>();
+        let mut named = call.names("step");
+        named.extend(Some(&*call.name).filter(|name| !name.is_empty()));
+        let ids: Result<Vec<JobId>, _> = named.into_iter().map(str::parse).collect();
         let ids = ids.map_err(|error| errno::INVALID_QUERY.because(error))?;
         let submitted = call.time("submit_time")?;
-        let (start, end) = (
-            submitted.or(call.time("start_time")?),
-            call.time("end_time")?,
-        );
+        let start = submitted.or(call.time("start_time")?);
+        let end = call.time("end_time")?;
         let has_no_defaults =
             submitted.is_some() || call.wire.is(40..) && call.is_on("usage_time_as_submit_time");
         let now = call.wire.now;
+        let midnight = shifted(now, -(now.unix() % 86_400));
         // By id it searches all time, by state one instant, and otherwise from midnight (in UTC).
         let (start, end) = match (ids.is_empty(), call.value("state")) {
             _ if has_no_defaults => (start.unwrap_or_default(), end),
             (false, _) => (start.unwrap_or_default(), end.or(Some(now))),
             (true, Some(_)) => (start.unwrap_or(now), end.or(start).or(Some(now))),
-            (true, None) => (
-                start.unwrap_or(shifted(now, -(now.unix() % 86_400))),
-                end.or(Some(now)),
-            ),
+            (true, None) => (start.unwrap_or(midnight), end.or(Some(now))),
         };
         Ok(Self {
             call,
@@ -136,10 +122,7 @@ impl<'a> Search<'a> {
 
     fn finds(&self, run: &Run, state: &State) -> bool {
         let (call, job) = (self.call, &run.job);
-        let qos = job
-            .qos
-            .as_ref()
-            .and_then(|name| state.database.find_qos(name));
+        let qos = (job.qos.as_ref()).and_then(|name| state.database.find_qos(name));
         // v0.0.39 compares the names that it is given with user ids.
         let is_owned = call.passes_filter("users", Some(&job.user_id.unwrap_or(0).to_string()))
             || call.wire.is(40..) && call.passes_filter("users", Some(run.user()));
@@ -163,14 +146,8 @@ impl<'a> Search<'a> {
                 && to.is_none_or(|to| to >= self.start)
         };
         let was_in = |wanted: &str| {
-            let numbered = wanted
-                .parse()
-                .ok()
-                .and_then(|number: usize| STATES.get(number));
-            match numbered
-                .map_or(wanted.to_uppercase(), |name| name.to_string())
-                .as_str()
-            {
+            let numbered = (wanted.parse().ok()).and_then(|number: usize| STATES.get(number));
+            match numbered.unwrap_or(&wanted).to_uppercase().as_str() {
                 "PENDING" => overlaps(job.submit_time, job.start_time),
                 "RUNNING" => !run.hosts.is_empty() && overlaps(job.start_time, job.end_time),
                 ended => state_name(run) == ended && overlaps(job.end_time, job.end_time),
@@ -210,12 +187,8 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
     // A requeued run comes with a spurious base state.
     let spurious = job.state_flags.first().map(|_| "PENDING");
     // The signal that ended a cancelled job is recorded only with its step.
-    let exit = job.exit.filter(|_| {
-        matches!(
-            job.state,
-            JobState::Failed | JobState::NodeFail | JobState::OutOfMemory
-        )
-    });
+    let failures = [JobState::Failed, JobState::NodeFail, JobState::OutOfMemory];
+    let exit = job.exit.filter(|_| failures.contains(&job.state));
     let waited = job
         .start_time
         .zip(job.eligible_time)
@@ -267,7 +240,7 @@ fn encode(run: &Run, state: &State, wire: &Wire) -> Row {
         [41..] "stdout" => run.output_pattern();
         [41..] "stdout_expanded" => run.expand(run.output_pattern());
         [41..] "stderr" => job.standard_error;
-        [41..] "stderr_expanded" => job.standard_error.as_deref().map(|it| run.expand(it));
+        [41..] "stderr_expanded" => job.standard_error.as_deref().map(|path| run.expand(path));
     }
 }
 
@@ -312,11 +285,8 @@ fn step(run: &Run, wire: &Wire) -> Row {
         wire.tres_entry(name, count)
             .and(row! { wire; "node" => host; "task" => 0; })
     };
-    let allocated: Tres = job
-        .tres_allocated
-        .iter()
-        .filter(|(name, _)| *name != "billing")
-        .collect();
+    let mut allocated = job.tres_allocated.clone();
+    allocated.remove("billing");
     row! { wire;
         [..39] "step.job_id", [39..40] "step.id.job_id" => job.raw_id;
         "step.name", [..39] "step.id", [39..40] "step.id.step_id" => "batch";

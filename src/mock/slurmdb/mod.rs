@@ -14,7 +14,7 @@ use serde_json::Value;
 
 use super::{
     call::Call,
-    errno,
+    errno::{self, Errno},
     reply::{Outcome, Problem, Reply},
     site::{Database, State},
     wire::{EMPTY, Row, Wire, row},
@@ -33,6 +33,15 @@ fn found(key: &str, rows: impl Iterator<Item = Row>, wire: &Wire) -> Outcome {
             Ok(reply)
         }
         None => Ok(Reply::list(key, []).warning(format!("slurmdb_{key}_get() found nothing"))),
+    }
+}
+
+/// The error for a request that may match only one association. Newer versions have their own.
+fn ambiguous(own: Errno, wire: &Wire) -> Errno {
+    if wire.is(..40) {
+        errno::INVALID_QUERY
+    } else {
+        own
     }
 }
 
@@ -65,11 +74,13 @@ fn records<'a>(
     let list = call.body[key].as_array();
     let list =
         list.ok_or_else(|| errno::INVALID_QUERY.because(format!("Missing list \"{key}\"")))?;
-    let named = |record: &'a Value| match record[name_key].as_str() {
-        Some(name) if !name.is_empty() => Ok((name, record)),
-        _ => Err(errno::PARSING.because(format!("Missing required field \"{name_key}\""))),
-    };
+    let missing = || errno::PARSING.because(format!("Missing required field \"{name_key}\""));
+    let named = |record: &'a Value| Ok((non_empty(&record[name_key]).ok_or_else(missing)?, record));
     list.iter().map(named).collect()
+}
+
+fn non_empty(value: &Value) -> Option<&str> {
+    value.as_str().filter(|text| !text.is_empty())
 }
 
 fn require_authority(state: &State, call: &Call, account: Option<&str>) -> Result<(), Problem> {
@@ -89,8 +100,6 @@ fn resolve_qos(database: &Database, list: &str) -> Result<String, Problem> {
         Ok(entry.replace(name, &qos.ok_or_else(unknown)?.name))
     };
     let entries = list.split(',').filter(|entry| !entry.is_empty());
-    Ok(entries
-        .map(resolve)
-        .collect::<Result<Vec<_>, Problem>>()?
-        .join(","))
+    let names: Result<Vec<_>, Problem> = entries.map(resolve).collect();
+    Ok(names?.join(","))
 }

@@ -8,17 +8,14 @@ use crate::{
         site::{Database, Settings, State, limits, text_of},
         wire::{Number, Row, Wire, row},
     },
-    model::{Limit, PreemptMode, Qos, QosFlag, QosLimits},
+    model::{Limit, PreemptMode, Qos, QosFlag, QosLimits, TimeSpan},
 };
 
 pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
-    let all = state
-        .database
-        .qos
-        .iter()
-        .filter(|it| is_named(call, &it.name));
-    let rows = all.map(|qos| encode(qos.clone(), wire));
+    let is_wanted = |qos: &&Qos| is_named(call, &qos.name);
+    let wanted = state.database.qos.iter().filter(is_wanted);
+    let rows = wanted.map(|qos| encode(qos.clone(), wire));
     if wire.is(..39) {
         return Ok(Reply::list(key(wire), rows));
     }
@@ -28,19 +25,17 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
 pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
     let is_either_case = wire.is(39..40) && call.body.get("QOS").is_some();
+    let list = if is_either_case { "QOS" } else { key(wire) };
     require_authority(state, call, None)?;
     commit(state, |state| {
         let database = &mut state.database;
-        for (name, record) in records(call, if is_either_case { "QOS" } else { key(wire) }, "name")?
-        {
+        for (name, record) in records(call, list, "name")? {
             if database.find_qos(name).is_none() {
                 database.qos_mut(name).description = None;
                 if !wire.since(22, 5) {
                     // 21.08 reads what is left out as zero.
-                    database.set_qos(
-                        name,
-                        Settings::parse("MaxWall=0 MaxJobsPerUser=0 UsageFactor=0")?,
-                    )?;
+                    let zeros = Settings::parse("MaxWall=0 MaxJobsPerUser=0 UsageFactor=0")?;
+                    database.set_qos(name, zeros)?;
                 }
             }
             let settings = settings(database, record, wire)?;
@@ -65,10 +60,8 @@ fn settings(database: &Database, record: &Value, wire: &Wire) -> Result<Settings
     ]);
     let mut settings = Settings::from_json(record, paths);
     if let Some(seconds) = settings.take::<Option<u64>>("PreemptExemptTime") {
-        settings.push(
-            "PreemptExemptTime",
-            seconds.map(|it| format!("0:{it}")).unwrap_or_default(),
-        );
+        let time = seconds.map(|seconds| format!("0:{seconds}"));
+        settings.push("PreemptExemptTime", time.unwrap_or_default());
     }
     if let Some(list) = text_of(&record["preempt"]["list"]).filter(|list| !list.is_empty()) {
         settings.push("Preempt", resolve_qos(database, &list)?);
@@ -91,18 +84,12 @@ fn encode(mut qos: Qos, wire: &Wire) -> Row {
     // No reply shows these two, so a change that restates the mode drops them.
     let is_shown =
         |mode: &&PreemptMode| !matches!(mode, PreemptMode::Within | PreemptMode::Priority);
-    let mut modes = Vec::from_iter(
-        qos.preempt_mode
-            .iter()
-            .filter(is_shown)
-            .map(PreemptMode::as_str),
-    );
+    let modes = qos.preempt_mode.iter().filter(is_shown);
+    let mut modes = Vec::from_iter(modes.map(PreemptMode::as_str));
     if qos.preempt_mode.is_empty() && wire.is(39..) {
         modes.push("DISABLED");
     }
-    let exempt_time = qos
-        .preempt_exempt_time
-        .map(|it| Number::Whole(it.as_secs()));
+    let exempt_time = qos.preempt_exempt_time.map(TimeSpan::as_secs);
     let mut row = row! { wire;
         "name" => qos.name;
         "id" => qos.id;
@@ -111,7 +98,7 @@ fn encode(mut qos: Qos, wire: &Wire) -> Row {
         "flags" => Vec::from_iter(qos.flags.iter().map(flag));
         "preempt.list" => qos.preempt;
         "preempt.mode" => modes;
-        "preempt.exempt_time" => exempt_time.unwrap_or(Number::Infinite);
+        "preempt.exempt_time" => exempt_time.map_or(Number::Infinite, Number::Whole);
         "usage_factor" => qos.usage_factor;
         "usage_threshold" => qos.usage_threshold;
         [..39] "limits.factor", [40..] "limits.factor" => qos.limit_factor;

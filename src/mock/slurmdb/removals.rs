@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{associations::matches, commit, require_authority, resolve_qos};
+use super::{ambiguous, associations::matches, commit, require_authority, resolve_qos};
 use crate::mock::{
     call::Call,
     errno,
@@ -23,7 +23,7 @@ pub(in crate::mock) fn qos(state: &mut State, call: &Call) -> Outcome {
         };
     };
     database.qos.retain(|qos| qos.name != name);
-    let rows = database.rows.values_mut().map(|(_, row)| {
+    let rows = database.rows.values_mut().map(|row| {
         row.default_qos.take_if(|default| *default == name);
         &mut row.qos
     });
@@ -37,12 +37,9 @@ pub(in crate::mock) fn account(state: &mut State, call: &Call) -> Outcome {
     require_authority(state, call, None)?;
     let name = call.name.to_lowercase();
     commit(state, |state| {
-        state
-            .database
-            .accounts
-            .remove(&name)
-            .ok_or(errno::NO_CHANGE)?;
-        let own = BTreeSet::from([Key::new(&name, "", "")]);
+        let removed = state.database.accounts.remove(&name);
+        removed.ok_or(errno::NO_CHANGE)?;
+        let own = BTreeSet::from([Key::of_account(&name)]);
         remove(state, &with_all_below(state, own))?;
         Ok(row! { &call.wire; [..39] "removed_associations", [39..] "removed_accounts" => [&name]; }.into())
     })
@@ -54,7 +51,7 @@ pub(in crate::mock) fn user(state: &mut State, call: &Call) -> Outcome {
     commit(state, |state| {
         state.database.users.remove(&name).ok_or(errno::NO_CHANGE)?;
         for account in state.database.accounts.values_mut() {
-            account.coordinators.retain(|it| it.user != name);
+            account.coordinators.retain(|named| named.user != name);
         }
         state.database.wckeys.retain(|(_, user), _| *user != name);
         let keys = state.database.rows.keys().filter(|key| key.user == name);
@@ -66,14 +63,8 @@ pub(in crate::mock) fn user(state: &mut State, call: &Call) -> Outcome {
 /// From v0.0.38 it refuses to take more than one row.
 pub(in crate::mock) fn association(state: &mut State, call: &Call) -> Outcome {
     if call.wire.is(38..) && selected(state, call).len() > 1 {
-        let errno = if call.wire.is(..40) {
-            errno::INVALID_QUERY
-        } else {
-            errno::AMBIGUOUS_CHANGE
-        };
-        return Err(
-            errno.because("ambiguous request: More than 1 association would have been deleted.")
-        );
+        let why = "ambiguous request: More than 1 association would have been deleted.";
+        return Err(ambiguous(errno::AMBIGUOUS_CHANGE, &call.wire).because(why));
     }
     associations(state, call)
 }
@@ -95,11 +86,8 @@ pub(in crate::mock) fn associations(state: &mut State, call: &Call) -> Outcome {
 }
 
 fn selected(state: &State, call: &Call) -> BTreeSet<Key> {
-    let matching = state
-        .database
-        .rows
-        .iter()
-        .filter(|(_, (_, row))| matches(row, call));
+    let rows = state.database.rows.iter();
+    let matching = rows.filter(|(_, row)| matches(row, call));
     with_all_below(state, matching.map(|(key, _)| key.clone()).collect())
 }
 
@@ -107,26 +95,26 @@ fn with_all_below(state: &State, keys: BTreeSet<Key>) -> BTreeSet<Key> {
     let database = &state.database;
     let is_taken = |key: &&Key| {
         let mut above = database.lineage(&key.account).into_iter();
-        keys.contains(key) || above.any(|account| keys.contains(&Key::new(account, "", "")))
+        keys.contains(key) || above.any(|account| keys.contains(&Key::of_account(account)))
     };
     database.rows.keys().filter(is_taken).cloned().collect()
 }
 
 /// A row cannot go while it has jobs, nor a user's default while they have another account.
 fn remove(state: &mut State, keys: &BTreeSet<Key>) -> Result<(), Problem> {
-    let mut active = state.jobs.values().filter(|run| !run.job.state.has_ended());
-    if active.any(|run| keys.contains(&state.association_of(run))) {
+    let is_charged_there = |run| keys.contains(&state.association_of(run));
+    if state.unfinished_jobs().any(is_charged_there) {
         return Err(errno::JOBS_ON_ASSOCIATION.into());
     }
     let rows = &mut state.database.rows;
     let (going, staying): (Vec<_>, Vec<_>) = rows.iter().partition(|(key, _)| keys.contains(key));
-    for (key, _) in going.iter().filter(|(_, (_, row))| row.is_default) {
+    for (key, _) in going.iter().filter(|(_, row)| row.is_default) {
         let left = Vec::from_iter(staying.iter().filter(|(other, _)| other.user == key.user));
         if !left.is_empty() && left.iter().all(|(other, _)| other.account != key.account) {
             return Err(errno::DEFAULT_ACCOUNT.into());
         }
     }
-    let defaults = going.iter().filter(|(_, (_, row))| row.is_default);
+    let defaults = going.iter().filter(|(_, row)| row.is_default);
     let defaults = Vec::from_iter(defaults.map(|(key, _)| (*key).clone()));
     rows.retain(|key, _| !keys.contains(key));
     for key in defaults {

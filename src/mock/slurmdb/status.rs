@@ -28,7 +28,7 @@ pub(in crate::mock) fn tres(state: &mut State, call: &Call) -> Outcome {
 
 pub(in crate::mock) fn clusters(state: &mut State, call: &Call) -> Outcome {
     let (database, wire) = (&state.database, &call.wire);
-    let root = associations::short(database, &Key::new("root", "", ""), wire);
+    let root = associations::short(database, &Key::of_account("root"), wire);
     let total = total_tres(state.nodes.values());
     let tracked = database.tres.iter();
     let tracked = tracked.map(|(name, _)| wire.tres_entry(name, total.get(name).unwrap_or(0)));

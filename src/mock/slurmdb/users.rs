@@ -1,6 +1,8 @@
 use std::collections::HashMap;
 
-use super::{associations, commit, coordinator, found, is_named, records, require_authority};
+use super::{
+    associations, commit, coordinator, found, is_named, non_empty, records, require_authority,
+};
 use crate::{
     mock::{
         call::Call,
@@ -17,20 +19,17 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let mut rows = HashMap::<&str, Vec<Row>>::new();
     // slurmdbd finds the default account among the associations, so only if it is asked for those.
     let mut defaults = HashMap::new();
-    for (key, (_, own)) in database.rows.iter().take_while(|_| wants("with_assocs")) {
+    for (key, own) in database.rows.iter().take_while(|_| wants("with_assocs")) {
         let row = associations::short(database, key, wire);
         rows.entry(&key.user).or_default().push(row);
         defaults.extend(own.is_default.then_some((&key.user, key.account.as_str())));
     }
     let mut coordinated = HashMap::<String, Vec<Row>>::new();
-    for account in database
-        .accounts
-        .keys()
-        .take_while(|_| wants("with_coords"))
-    {
-        for it in database.coordinators(account) {
-            let row = coordinator(account, it.direct, wire);
-            coordinated.entry(it.user).or_default().push(row);
+    let accounts = database.accounts.keys();
+    for account in accounts.take_while(|_| wants("with_coords")) {
+        for named in database.coordinators(account) {
+            let row = coordinator(account, named.direct, wire);
+            coordinated.entry(named.user).or_default().push(row);
         }
     }
     let encode = |user: &User| {
@@ -48,10 +47,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
             [39..] "flags" => ["NONE"];
         }
     };
-    let users = database
-        .users
-        .values()
-        .filter(|it| is_named(call, &it.name));
+    let is_wanted = |user: &&User| is_named(call, &user.name);
+    let users = database.users.values().filter(is_wanted);
     found("users", users.map(encode), wire)
 }
 
@@ -63,13 +60,8 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
             let mut settings = Settings::from_json(record, [("AdminLevel", "administrator_level")]);
             settings.read("AdminLevel", &mut state.database.user_mut(name).admin_level);
             settings.finish()?;
-            if let Some(account) = record["default"]["account"]
-                .as_str()
-                .filter(|it| !it.is_empty())
-            {
-                state
-                    .database
-                    .set_default_account(name, Some(account), account);
+            if let Some(account) = non_empty(&record["default"]["account"]) {
+                (state.database).set_default_account(name, Some(account), account);
             }
             if let Some(wckey) = record["default"]["wckey"].as_str() {
                 state.database.set_default_wckey(name, wckey);

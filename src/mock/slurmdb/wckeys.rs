@@ -42,10 +42,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
 pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
     require_authority(state, call, None)?;
     commit(state, |state| {
-        let (names, users) = (
-            records(call, "wckeys", "name")?,
-            records(call, "wckeys", "user")?,
-        );
+        let names = records(call, "wckeys", "name")?;
+        let users = records(call, "wckeys", "user")?;
         for ((name, record), (user, _)) in names.into_iter().zip(users) {
             let is_default = call.wire.is(..39) && record["flags"][0] == "DEFAULT";
             state.database.add_wckey(user, name, is_default);

@@ -19,7 +19,7 @@ use crate::{
 };
 
 #[derive(Debug, clap::Args)]
-#[command(mut_arg("since", |it| it.help("The start of the period [default: a week ago]")))]
+#[command(mut_arg("since", |since| since.help("The start of the period [default: a week ago]")))]
 pub struct Arguments {
     /// Jobs, arrays or tasks. Without any: a user's jobs that have ended lately
     #[arg(value_name = "ID", value_delimiter = ',', conflicts_with_all = ["user", "since", "until"])]

@@ -23,7 +23,7 @@ use crate::{
 const CHUNK: usize = 200;
 
 #[derive(Debug, clap::Args)]
-#[command(mut_arg("since", |it| it.help(
+#[command(mut_arg("since", |since| since.help(
     "The start of the period [default: midnight; with --jobs, all time]"
 )))]
 pub struct Arguments {

@@ -18,7 +18,7 @@ use crate::{
 };
 
 #[derive(Debug, clap::Args)]
-#[command(mut_arg("since", |it| it.help("The start of the period [default: 30 days ago; by month, the last 12]")))]
+#[command(mut_arg("since", |since| since.help("The start of the period [default: 30 days ago; by month, the last 12]")))]
 pub struct Arguments {
     #[command(flatten)]
     period: Period,
@@ -197,13 +197,15 @@ impl Arguments {
             .any(|name| name.eq_ignore_ascii_case("all"));
         if self.tres.is_empty() || wants_all {
             let is_shown = |name: &str| name == "gres/gpu" || format == Format::Csv || wants_all;
-            let others = used.into_iter().filter(|&it| it != "cpu" && is_shown(it));
+            let others = used
+                .into_iter()
+                .filter(|&name| name != "cpu" && is_shown(name));
             return Ok(["cpu"].into_iter().chain(others).map(Into::into).collect());
         }
         let spell = |name: &String| {
             let name = name.trim().to_lowercase();
             let name = if name == "gpu" { "gres/gpu" } else { &name };
-            let listed = used.iter().find(|it| it.eq_ignore_ascii_case(name));
+            let listed = used.iter().find(|known| known.eq_ignore_ascii_case(name));
             let is_possible =
                 name.contains('/') || ["cpu", "mem", "node", "billing"].contains(&name);
             ensure!(

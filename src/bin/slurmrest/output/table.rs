@@ -252,7 +252,10 @@ fn usual_width(widths: impl Iterator<Item = usize>, ordinary: usize) -> usize {
     widths.sort_unstable();
     let nine_in_ten = widths.get(widths.len().saturating_sub(1) * 9 / 10);
     let bound = nine_in_ten.map_or(ordinary, |&width| ordinary.max(width + width / 4));
-    widths.into_iter().rfind(|&it| it <= bound).unwrap_or(0)
+    widths
+        .into_iter()
+        .rfind(|&width| width <= bound)
+        .unwrap_or(0)
 }
 
 /// A line can end after a space or a comma.

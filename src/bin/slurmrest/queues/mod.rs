@@ -80,7 +80,10 @@ impl Command {
         if answers.is_empty() {
             bail!("no cluster answered");
         }
-        let is_refused = arguments.check && report.verdicts().all(|it| it == Verdict::Rejected);
+        let is_refused = arguments.check
+            && report
+                .verdicts()
+                .all(|verdict| verdict == Verdict::Rejected);
         Ok(ExitCode::from(u8::from(is_refused)))
     }
 }
@@ -112,7 +115,7 @@ impl Arguments {
             (false, false) => access.options(),
         };
         let agree = |wanted: Option<&str>, found: Option<&str>| {
-            wanted.is_none_or(|wanted| found.is_some_and(|it| it.eq_ignore_ascii_case(wanted)))
+            wanted.is_none_or(|wanted| found.is_some_and(|name| name.eq_ignore_ascii_case(wanted)))
         };
         options.retain(|option| {
             agree(wanted.account, option.account.as_deref())

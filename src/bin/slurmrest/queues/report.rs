@@ -125,7 +125,12 @@ impl<'a> Report<'a> {
                 ("QOS", optional(choice.qos.as_deref())),
                 ("Verdict", choice.verdict.to_string()),
             ];
-            properties.extend(choice.reasons.iter().map(|it| ("Why", it.to_string())));
+            properties.extend(
+                choice
+                    .reasons
+                    .iter()
+                    .map(|reason| ("Why", reason.to_string())),
+            );
             if !choice.unchecked.is_empty() {
                 properties.push(("Not checked", unchecked(choice)));
             }
@@ -207,7 +212,8 @@ fn why_no_options(access: &UserAccess) -> String {
         return "none matches; add --check to see why".to_owned();
     }
     let plain = access.check(Combination::default());
-    let lacks_account = |it: &&Reason| it.rule == Rule::Association && plain.account.is_none();
+    let lacks_account =
+        |reason: &&Reason| reason.rule == Rule::Association && plain.account.is_none();
     match plain.reasons.iter().find(lacks_account) {
         Some(reason) => reason.to_string(),
         None => "all are rejected; add --all to see why".to_owned(),

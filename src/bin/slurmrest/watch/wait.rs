@@ -115,7 +115,10 @@ impl Arguments {
         }
         progress.explain_unfinished();
         let Ok(followed) = followed else {
-            let finished = progress.statuses.values().filter(|it| it.is_finished());
+            let finished = progress
+                .statuses
+                .values()
+                .filter(|status| status.is_finished());
             let (finished, all) = (finished.count(), ids.len());
             bail!("the time ran out after {limit:?}, with {finished} of {all} jobs finished");
         };
@@ -186,7 +189,7 @@ impl Progress {
         }
         let counts = |status: &Status| (status.parts as u64, status.finished_parts as u64);
         let (parts, finished) = counts(&status);
-        let reason = status.pending_reason().map(|it| format!("({it})"));
+        let reason = status.pending_reason().map(|reason| format!("({reason})"));
         self.bar
             .set_message(printable(&reason.unwrap_or_default()).into_owned());
         let before = self.statuses.insert(status.id, status);

@@ -73,7 +73,7 @@ impl State {
 
     /// Where no script runs, SIGINT, SIGKILL and SIGTERM end a job, and it survives the others.
     pub fn signal_job(&mut self, id: JobId, signal: Signal, recipients: Recipients) {
-        let running = (self.find_jobs(id)).filter(|run| run.job.state == JobState::Running);
+        let running = (self.find_jobs(id)).filter(|run| run.is_running());
         let numbers = running.map(|run| (run.job.raw_id, run.script.is_some()));
         for (number, has_script) in Vec::from_iter(numbers) {
             if has_script {
@@ -88,14 +88,13 @@ impl State {
 
     /// Whether a job has ended, and its processes have gone.
     pub(super) fn is_over(&self, run: &Run) -> bool {
-        run.job.state.has_ended() && !self.is_completing(run)
+        run.has_ended() && !self.is_completing(run)
     }
 
     /// Whether a job has been ended or requeued, but still has processes.
     pub fn is_completing(&self, run: &Run) -> bool {
         let allocation = self.queue.allocations.by_job.get(&run.job.raw_id);
-        run.job.state != JobState::Running
-            && allocation.is_some_and(|held| held.processes != Processes::None)
+        !run.is_running() && allocation.is_some_and(|held| held.processes != Processes::None)
     }
 
     pub(super) fn busy_cpus(&self) -> &BusyCpus {
@@ -105,7 +104,7 @@ impl State {
     /// Gives a job that has started its allocation, and takes it from one that has stopped.
     pub(super) fn update_allocation(&mut self, number: u32, time: SystemTime) {
         let (run, allocations) = (self.jobs.get(&number), &mut self.queue.allocations);
-        let running = run.filter(|run| run.job.state == JobState::Running);
+        let running = run.filter(|run| run.is_running());
         if let Some(held) = allocations.by_job.get_mut(&number)
             && running.is_none_or(|run| run.job.restarts != held.restarts)
         {
@@ -136,11 +135,8 @@ impl Allocations {
 
     /// How many jobs have processes.
     pub fn scripts(&self) -> usize {
-        (self
-            .by_job
-            .values()
-            .filter(|held| held.processes != Processes::None))
-        .count()
+        let has_processes = |held: &&Allocation| held.processes != Processes::None;
+        self.by_job.values().filter(has_processes).count()
     }
 
     pub fn of_array(&self, array: u32) -> u32 {

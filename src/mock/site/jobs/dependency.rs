@@ -114,7 +114,7 @@ impl State {
         };
         let others = || self.find_jobs(id);
         if condition.kind == "after" {
-            if others().any(|other| other.job.state == JobState::Pending) {
+            if others().any(Run::is_pending) {
                 return Status::AwaitsJob(id);
             }
             let delay = Duration::from_secs(u64::from(condition.delay_minutes) * 60);
@@ -139,7 +139,7 @@ impl State {
         let earlier = self.jobs.range(..number).rev().map(|(_, other)| other);
         let later = self.jobs.range(number + 1..).map(|(_, other)| other);
         earlier
-            .chain(later.filter(|other| other.job.state != JobState::Pending))
+            .chain(later.filter(|other| !other.is_pending()))
             .find(|other| {
                 other.job.name == run.job.name && other.user() == run.user() && !self.is_over(other)
             })

@@ -33,11 +33,8 @@ impl State {
     }
 
     pub fn start_job(&mut self, id: JobId, time: Timestamp) -> Result<()> {
-        let is_pending = |state: &JobState| *state == JobState::Pending;
-        self.require(id, "is not pending", is_pending)?;
-        let pending = self
-            .change_jobs(id)
-            .filter(|run| is_pending(&run.job.state));
+        self.require(id, "is not pending", Run::is_pending)?;
+        let pending = self.change_jobs(id).filter(|run| run.is_pending());
         for number in Vec::from_iter(pending.map(|run| run.job.raw_id)) {
             // The last task of an array keeps the array's number.
             while self
@@ -58,31 +55,24 @@ impl State {
         if let Some(state) = state.as_ref().filter(|state| !state.has_ended()) {
             return Err(Error::invalid_input(format!("a job cannot end as {state}")));
         }
-        self.require(id, "has already ended", |state| !state.has_ended())?;
-        let is_pending = self
-            .find_jobs(id)
-            .any(|run| run.job.state == JobState::Pending);
+        self.require(id, "has already ended", |run| !run.has_ended())?;
+        let is_pending = self.find_jobs(id).any(Run::is_pending);
         if is_pending && !matches!(state, Some(JobState::Cancelled | JobState::Deadline)) {
             self.start_job(id, time)?;
         }
-        for run in self
-            .change_jobs(id)
-            .filter(|run| !run.job.state.has_ended())
-        {
+        for run in self.change_jobs(id).filter(|run| !run.has_ended()) {
             run.end(state.clone(), exit, time);
         }
         Ok(())
     }
 
     pub fn requeue_job(&mut self, id: JobId) -> Result<()> {
-        self.require(id, "has not started", |state| *state != JobState::Pending)?;
+        self.require(id, "has not started", |run| !run.is_pending())?;
         let now = self.now();
-        let started = self
-            .change_jobs(id)
-            .filter(|run| run.job.state != JobState::Pending);
+        let started = self.change_jobs(id).filter(|run| !run.is_pending());
         let earlier = Vec::from_iter(started.map(|run| {
             let mut earlier = run.clone();
-            if !earlier.job.state.has_ended() {
+            if !earlier.has_ended() {
                 earlier.end(Some(JobState::Cancelled), None, now);
                 earlier.job.state_flags = vec![JobFlag::Requeued];
             }
@@ -102,7 +92,7 @@ impl State {
     }
 
     pub fn purge_job(&mut self, id: JobId) -> Result<()> {
-        self.require(id, "has not ended", JobState::has_ended)?;
+        self.require(id, "has not ended", Run::has_ended)?;
         self.forget(id);
         // A client without accounting goes by an array's age to tell if a task can have been purged.
         if !self.has_accounting {
@@ -116,7 +106,7 @@ impl State {
 
     /// Leaves the runs of a job that have ended to the database.
     pub(super) fn forget(&mut self, id: JobId) {
-        let ended = self.find_jobs(id).filter(|run| run.job.state.has_ended());
+        let ended = self.find_jobs(id).filter(|run| run.has_ended());
         for number in Vec::from_iter(ended.map(|run| run.job.raw_id)) {
             let run = self.jobs.remove(&number);
             self.past_runs.extend(run.map(|run| Run {
@@ -217,24 +207,15 @@ impl State {
     }
 
     /// Fails unless some record of the job is in an allowed state.
-    fn require(
-        &self,
-        id: JobId,
-        otherwise: &str,
-        is_allowed: impl Fn(&JobState) -> bool,
-    ) -> Result<()> {
+    fn require(&self, id: JobId, otherwise: &str, is_allowed: fn(&Run) -> bool) -> Result<()> {
         if self.find_jobs(id).next().is_none() {
-            return Err(Error::new(
-                ErrorKind::NotFound,
-                format!("the mock's controller has no job {id}"),
-            ));
+            let message = format!("the mock's controller has no job {id}");
+            return Err(Error::new(ErrorKind::NotFound, message));
         }
-        if self.find_jobs(id).any(|run| is_allowed(&run.job.state)) {
-            Ok(())
-        } else {
-            Err(Error::invalid_input(format!(
-                "the mock's job {id} {otherwise}"
-            )))
+        if !self.find_jobs(id).any(is_allowed) {
+            let message = format!("the mock's job {id} {otherwise}");
+            return Err(Error::invalid_input(message));
         }
+        Ok(())
     }
 }

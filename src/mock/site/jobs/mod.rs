@@ -14,7 +14,7 @@ pub(in crate::mock) use queue::Progress;
 pub(super) use queue::Queue;
 pub(in crate::mock) use script::{Order, Recipients, Script, Warning, exit_code};
 
-use super::state::shifted;
+use super::state::later;
 use crate::model::{ExitStatus, Job, JobId, JobState, Memory, TimeSpan, Timestamp, Tres};
 
 /// How long the controller keeps a finished job.
@@ -86,6 +86,23 @@ impl Run {
         self.job.user.as_deref().unwrap_or_default()
     }
 
+    pub fn is_pending(&self) -> bool {
+        self.job.state == JobState::Pending
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.job.state == JobState::Running
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.job.state.has_ended()
+    }
+
+    /// How many jobs and array tasks it stands for.
+    pub fn job_count(&self) -> usize {
+        self.tasks.len().max(1)
+    }
+
     /// Whether the id names this record, or a task in it.
     pub fn is_named_by(&self, id: JobId) -> bool {
         match id {
@@ -126,29 +143,23 @@ impl Run {
     pub fn expand(&self, pattern: &str) -> String {
         let job = &self.job;
         let (array, index) = self.array();
+        let array = if array == 0 { job.raw_id } else { array };
         let path = pattern
-            .replace(
-                "%A",
-                &if array == 0 { job.raw_id } else { array }.to_string(),
-            )
+            .replace("%A", &array.to_string())
             .replace("%a", &index.unwrap_or(u32::MAX - 1).to_string())
             .replace("%j", &job.raw_id.to_string())
             .replace("%u", self.user())
             .replace("%x", &job.name);
-        match job
-            .working_directory
-            .as_ref()
-            .filter(|_| !path.starts_with('/'))
-        {
-            Some(directory) => format!("{directory}/{path}"),
-            None => path,
+        match &job.working_directory {
+            Some(directory) if !path.starts_with('/') => format!("{directory}/{path}"),
+            _ => path,
         }
     }
 
     /// When its time is up, if it has started.
     pub fn time_limit_ends(&self) -> Option<Timestamp> {
         let limit = self.job.time_limit?.value()?;
-        Some(shifted(self.job.start_time?, limit.as_secs().cast_signed()))
+        Some(later(self.job.start_time?, limit))
     }
 
     fn update_priority(&mut self) {

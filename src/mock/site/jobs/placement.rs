@@ -1,11 +1,11 @@
 //! Which nodes a job gets: the first that will do.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
 use super::Run;
 use crate::{
-    mock::site::{State, total_tres},
-    model::{Gres, Hostlist, Job, MemoryPer, Node},
+    mock::site::{State, host_names, total_tres},
+    model::{Gres, Job, MemoryPer, Node},
     why::may_serve,
 };
 
@@ -56,10 +56,13 @@ impl State {
         partition: &'a str,
     ) -> impl Iterator<Item = &'a Node> {
         let job = &run.job;
-        let (required, excluded) = (names(&job.required_nodes), names(&job.excluded_nodes));
+        let (required, excluded) = (
+            host_names(&job.required_nodes),
+            host_names(&job.excluded_nodes),
+        );
         let reserved = self
             .reservation_of(job)
-            .map(|reservation| names(&reservation.nodes));
+            .map(|reservation| host_names(&reservation.nodes));
         let named = Vec::from_iter(required.iter().filter_map(|name| self.nodes.get(name)));
         let may_add = required.len() < job.node_count as usize;
         let others = self.nodes.values().take_while(move |_| may_add);
@@ -132,10 +135,4 @@ fn suits(node: &Node, run: &Run) -> bool {
         && node.memory.mib() >= memory
         && needs.gres_on_each.iter().all(has_gres)
         && (job.constraint.as_deref()).is_none_or(|wanted| may_serve(wanted, &node.features))
-}
-
-/// The names in a hostlist that has been checked.
-fn names(hostlist: &Option<String>) -> BTreeSet<String> {
-    let hosts = hostlist.as_deref().and_then(|list| list.parse().ok());
-    hosts.iter().flat_map(Hostlist::iter).collect()
 }

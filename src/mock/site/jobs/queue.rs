@@ -45,14 +45,11 @@ impl State {
     pub fn catch_up(&mut self) {
         let now = self.exact_now();
         while let Some(&(due, _)) = self.queue.timers.first().filter(|(due, _)| *due <= now) {
-            while self
-                .queue
-                .timers
-                .first()
-                .is_some_and(|timer| timer.0 == due)
+            while let Some(&(_, number)) =
+                self.queue.timers.first().filter(|(next, _)| *next == due)
             {
-                let timer = self.queue.timers.pop_first();
-                self.queue.changed.extend(timer.map(|(_, number)| number));
+                self.queue.timers.pop_first();
+                self.queue.changed.insert(number);
             }
             // A script cannot start in the past.
             self.settle(due, self.progress != Progress::Scripts);
@@ -82,10 +79,10 @@ impl State {
         let (array, seconds) = (run.job.id.base(), Timestamp::from(time));
         let mut dependency = self.remaining_dependency(run, time);
         let begin = run.begin.filter(|&begin| begin > seconds);
-        let reservation = self
-            .reservation_of(&run.job)
-            .map(|reservation| reservation.start_time);
-        let reserved_from = reservation.filter(|&start| start > seconds);
+        let reservation = self.reservation_of(&run.job);
+        let lost_reservation = run.job.reservation.is_some() && reservation.is_none();
+        let reserved_from = reservation.map(|reservation| reservation.start_time);
+        let reserved_from = reserved_from.filter(|&start| start > seconds);
         let most_running = self.jobs.get(&array).and_then(|first| first.max_running);
         let is_throttled =
             most_running.is_some_and(|most| self.queue.allocations.of_array(array) >= most);
@@ -98,10 +95,7 @@ impl State {
             (dependency.text.is_some(), "Dependency"),
             (begin.is_some(), "BeginTime"),
             (reserved_from.is_some(), "Reservation"),
-            (
-                run.job.reservation.is_some() && reservation.is_none(),
-                "ReservationDeleted",
-            ),
+            (lost_reservation, "ReservationDeleted"),
             (is_throttled, "JobArrayTaskLimit"),
         ];
         let obstacle = (obstacles.iter().find(|(applies, _)| *applies))
@@ -211,7 +205,7 @@ impl State {
         let may_start = self.review_pending(number, time);
         let run = &self.jobs[&number];
         let (queued, latest_start) = (run.queued.unwrap_or(time), latest_start(&run.job));
-        if run.job.state != JobState::Pending {
+        if !run.is_pending() {
             return;
         }
         if latest_start.is_some_and(|due| self.keeps_time && self.is_due(due, number, time)) {

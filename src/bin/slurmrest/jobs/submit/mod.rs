@@ -190,7 +190,7 @@ fn find_script(name: PathBuf, directory: Option<&str>) -> Result<PathBuf> {
 fn script_arguments(words: impl Iterator<Item = OsString>) -> Result<Vec<String>> {
     let arguments: Option<Vec<_>> = words.map(|word| word.into_string().ok()).collect();
     let mut arguments = arguments.context("an argument for the script is not UTF-8")?;
-    let first_dash = arguments.iter().position(|it| it.starts_with('-'));
+    let first_dash = arguments.iter().position(|word| word.starts_with('-'));
     if let Some(index) = first_dash.filter(|&index| arguments[index] == "--") {
         arguments.remove(index);
     }

@@ -8,7 +8,9 @@ pub struct SbatchOptions(pub Vec<(&'static str, String)>);
 
 /// `--verbose` and `--cluster` are options of every subcommand, with the same meaning.
 fn own_options() -> impl Iterator<Item = &'static SbatchOption> {
-    SbatchOption::all().iter().filter(|it| it.name != "verbose")
+    SbatchOption::all()
+        .iter()
+        .filter(|option| option.name != "verbose")
 }
 
 /// It is taken only so that the library can say why it is refused.

@@ -181,7 +181,10 @@ fn nodes_in_use(jobs: &[&Job]) -> u64 {
     let running = jobs.iter().filter(|job| holds_resources(job));
     let lists: HashSet<&str> = running.filter_map(|job| job.nodes.as_deref()).collect();
     let mut nodes = HashSet::new();
-    for list in lists.iter().filter_map(|it| it.parse::<Hostlist>().ok()) {
+    for list in lists
+        .iter()
+        .filter_map(|text| text.parse::<Hostlist>().ok())
+    {
         nodes.extend(list.iter().take(MAX_NODES));
     }
     nodes.len() as u64

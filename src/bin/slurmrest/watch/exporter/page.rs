@@ -57,7 +57,7 @@ impl Page {
     /// Sets a sample for each group, to the sum over its members.
     pub fn sum<T>(&mut self, name: &str, help: &str, groups: &Groups<T>, of: impl Fn(&T) -> u64) {
         self.measure(name, help, groups, |members| {
-            (members.iter().map(|it| of(it))).fold(0, u64::saturating_add)
+            (members.iter().map(|member| of(member))).fold(0, u64::saturating_add)
         });
     }
 

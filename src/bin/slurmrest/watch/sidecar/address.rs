@@ -98,7 +98,10 @@ impl SidecarAddress {
 }
 
 fn site(options: &Options) -> Vec<String> {
-    let config = options.config.as_ref().map(|it| it.display().to_string());
+    let config = options
+        .config
+        .as_ref()
+        .map(|path| path.display().to_string());
     let demo = options.demo.then(|| "--demo".to_owned());
     let choices = [options.url.clone(), config, options.cluster.clone(), demo];
     choices.into_iter().flatten().collect()

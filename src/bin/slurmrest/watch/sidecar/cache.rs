@@ -49,7 +49,11 @@ impl Cache {
             })
         });
         let is_over = !matches!(&answer, Ok(answer) if answer.status == JobStatus::Running);
-        if let Some(entry) = self.entries().get_mut(&id).filter(|it| !it.is_reported) {
+        if let Some(entry) = self
+            .entries()
+            .get_mut(&id)
+            .filter(|entry| !entry.is_reported)
+        {
             entry.is_reported = is_over;
             let lifetime = if is_over {
                 OUTCOME_MAX_AGE
