@@ -25,9 +25,19 @@ use std::time::Duration;
 
 use behaviour::raw;
 use serde_json::Value;
-use slurmrest::mock::Server;
+use slurmrest::{
+    Client,
+    mock::{Server, Site},
+};
 
 const HOUR: Duration = Duration::from_secs(3600);
+
+/// Starts a site, and connects to it as a user.
+async fn serve(site: Site, release: &str, user: &str) -> (Server, Client) {
+    let mock = site.start(release).await.unwrap();
+    let slurm = mock.client(user).await.unwrap();
+    (mock, slurm)
+}
 
 /// Sends a request such as `GET /slurm/v0.0.42/jobs` with a good token.
 async fn send(mock: &Server, user: &str, request: &str, body: Option<&Value>) -> raw::Response {

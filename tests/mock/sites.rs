@@ -1,11 +1,14 @@
 //! Describing a site.
 
 use futures_util::TryStreamExt;
+use serde_json::json;
 use slurmrest::{
     ErrorKind,
     mock::{RELEASES, Site},
     model::{HistoryFilter, JobSpec, JobState, Limit, MemoryPer, TimeSpan, Timestamp},
 };
+
+use crate::{send, serve};
 
 #[tokio::test]
 async fn what_is_described_is_read_back_on_every_release() {
@@ -123,6 +126,53 @@ async fn history_efficiency_and_usage_follow_from_the_jobs() {
             .find(|row| row.user.as_deref() == Some("ada"))
             .unwrap();
         assert_eq!(row.tres_seconds.cpus(), Some(8 * 3600));
+    }
+}
+
+/// The lists and sums are those of `scontrol show` on Slurm 26.05.5.
+#[tokio::test]
+async fn a_node_that_is_named_twice_counts_once() {
+    let site = Site::sample()
+        .nodes("gpu[01-02],head", "Weight=2")
+        .partition("overlap", "Nodes=cn[001-003],cn[001-004],cn002")
+        .partition("mixed", "Nodes=head,gpu02,cn003,cn001,cn002")
+        .partition("every", "Nodes=ALL")
+        .reservation("described", "Nodes=cn003,cn001,cn002,cn001 Users=root");
+    let (mock, slurm) = serve(site, "26.05", "root").await;
+    let partitions = slurm.partitions().await.unwrap();
+    for (name, expected) in [
+        ("overlap", ("cn[001-004]", 4, 256)),
+        ("mixed", ("cn[001-003],gpu02,head", 5, 232)),
+        ("every", ("cn[001-004],gpu[01-02],head", 7, 328)),
+    ] {
+        let found = partitions.iter().find(|found| found.name == name).unwrap();
+        assert_eq!(
+            (&*found.nodes, found.total_nodes, found.total_cpus),
+            expected
+        );
+    }
+    let cn002 = slurm.nodes().await.unwrap().remove(1);
+    assert_eq!(cn002.partitions, ["batch", "overlap", "mixed", "every"]);
+
+    let body = json!({
+        "name": "created", "node_list": ["cn003", "cn001", "cn002", "cn001"], "users": ["root"],
+        "start_time": 4_000_000_000_u64, "duration": 60,
+    });
+    send(
+        &mock,
+        "root",
+        "POST /slurm/v0.0.45/reservation",
+        Some(&body),
+    )
+    .await;
+    let reservations = slurm.reservations().await.unwrap();
+    for name in ["described", "created"] {
+        let found = reservations
+            .iter()
+            .find(|found| found.name == name)
+            .unwrap();
+        assert_eq!(found.nodes.as_deref(), Some("cn[001-003]"));
+        assert_eq!((found.node_count, found.tres.cpus()), (3, Some(192)));
     }
 }
 

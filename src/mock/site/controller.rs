@@ -88,9 +88,6 @@ impl State {
                 "the mock takes {MAX_NODES} nodes at most"
             )));
         }
-        if hosts.iter().any(|name| !self.nodes.contains_key(&name)) {
-            self.node_lists.insert(names.to_owned());
-        }
         for name in hosts.iter() {
             let node = self.nodes.entry(name).or_insert_with_key(|name| Node {
                 name: name.clone(),
@@ -136,27 +133,21 @@ impl State {
         if self.nodes.is_empty() {
             self.set_nodes("node[1-4]", &Settings::default())?;
         }
-        let all = self.all_nodes();
         for partition in &mut self.partitions {
-            if partition.nodes.eq_ignore_ascii_case("ALL") {
-                partition.nodes.clone_from(&all);
-            }
-            let names = known_hosts(&self.nodes, &partition.nodes)
+            let nodes = listed_nodes(&self.nodes, &partition.nodes)
                 .map_err(|error| error.context(format!("partition {}", partition.name)))?;
-            partition.tres = total_tres(names.iter().filter_map(|name| self.nodes.get(name)));
+            partition.nodes = hostlist_of(nodes.iter().copied());
+            partition.tres = total_tres(nodes.iter().copied());
             partition.total_nodes = count(partition.tres.nodes());
             partition.total_cpus = count(partition.tres.cpus());
-            for name in names {
-                self.nodes
-                    .entry(name)
-                    .and_modify(|node| node.partitions.push(partition.name.clone()));
+            for name in Vec::from_iter(nodes.iter().map(|node| node.name.clone())) {
+                let node = self.nodes.entry(name);
+                node.and_modify(|node| node.partitions.push(partition.name.clone()));
             }
         }
         for reservation in &mut self.reservations {
-            let names = known_hosts(&self.nodes, reservation.nodes.get_or_insert(all.clone()))?;
-            let total = total_tres(names.iter().filter_map(|name| self.nodes.get(name)));
-            reservation.node_count = count(total.nodes());
-            reservation.tres = total.iter().filter(|(name, _)| *name == "cpu").collect();
+            let hostlist = reservation.nodes.as_deref().unwrap_or("ALL");
+            reserve(listed_nodes(&self.nodes, hostlist)?, reservation);
         }
         Ok(())
     }
@@ -291,20 +282,38 @@ pub(in crate::mock) fn counts(list: &str) -> impl Iterator<Item = (&str, u32)> {
     })
 }
 
-fn known_hosts(nodes: &BTreeMap<String, Node>, hostlist: &str) -> Result<Vec<String>> {
-    let known = |name: String| {
-        if nodes.contains_key(&name) {
-            Ok(name)
-        } else {
-            Err(Error::invalid_input(format!(
-                "the mock has no node {name}; add it with `nodes` or NodeName"
-            )))
-        }
-    };
-    if hostlist.is_empty() {
-        return Ok(Vec::new());
+/// The nodes of a hostlist or of `ALL`, each once.
+pub(in crate::mock) fn listed_nodes<'a>(
+    nodes: &'a BTreeMap<String, Node>,
+    hostlist: &str,
+) -> Result<Vec<&'a Node>> {
+    if hostlist.eq_ignore_ascii_case("ALL") {
+        return Ok(nodes.values().collect());
     }
-    hostlist.parse::<Hostlist>()?.iter().map(known).collect()
+    let mut listed = BTreeMap::new();
+    for name in hostlist.parse::<Hostlist>()?.iter() {
+        let Some(node) = nodes.get(&name) else {
+            return Err(Error::invalid_input(format!(
+                "the mock has no node {name}; add it with `nodes` or NodeName"
+            )));
+        };
+        listed.insert(name, node);
+    }
+    Ok(listed.into_values().collect())
+}
+
+/// Sorted and in ranges, however they were named.
+pub(in crate::mock) fn hostlist_of<'a>(nodes: impl Iterator<Item = &'a Node>) -> String {
+    let mut names = Vec::from_iter(nodes.map(|node| &node.name));
+    names.sort_by(|one, other| Hostlist::compare(one, other));
+    Hostlist::compress(&names)
+}
+
+pub(in crate::mock) fn reserve(nodes: Vec<&Node>, reservation: &mut Reservation) {
+    let total = total_tres(nodes.iter().copied());
+    reservation.nodes = Some(hostlist_of(nodes.into_iter()));
+    reservation.node_count = count(total.nodes());
+    reservation.tres = total.iter().filter(|(name, _)| *name == "cpu").collect();
 }
 
 fn count(total: Option<u64>) -> u32 {

@@ -19,7 +19,7 @@ mod workload;
 
 pub(super) use admission::JobRequest;
 pub use capture::{Captured, People, capture};
-pub(super) use controller::{counts, total_tres};
+pub(super) use controller::{counts, hostlist_of, listed_nodes, reserve, total_tres};
 pub(super) use database::{Database, Key};
 pub(super) use description::Service;
 pub use description::Site;

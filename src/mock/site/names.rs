@@ -78,7 +78,7 @@ impl State {
             })
     }
 
-    pub fn named_nodes(&self, hostlist: &Option<String>) -> Result<Vec<&Node>, Errno> {
+    fn named_nodes(&self, hostlist: &Option<String>) -> Result<Vec<&Node>, Errno> {
         let Some(hostlist) = hostlist else {
             return Ok(Vec::new());
         };

@@ -1,7 +1,7 @@
 //! All that a site's daemons know.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     time::Duration,
 };
 
@@ -20,8 +20,6 @@ pub(in crate::mock) struct State {
     pub partitions: Vec<Partition>,
     /// Each as it is when it runs no job.
     pub nodes: BTreeMap<String, Node>,
-    /// The hostlists that the nodes were described by.
-    pub(super) node_lists: BTreeSet<String>,
     pub reservations: Vec<Reservation>,
     pub licenses: Vec<License>,
     /// The generic resources that a job may name although no node has them.
@@ -142,11 +140,6 @@ impl State {
             partitions: !self.ignores_partition_limits,
             ..enforcement.unwrap_or_default()
         }
-    }
-
-    /// A hostlist of every node.
-    pub fn all_nodes(&self) -> String {
-        Vec::from_iter(self.node_lists.iter().map(String::as_str)).join(",")
     }
 
     /// Every run that the database has, with the earlier runs of a job first.

@@ -7,7 +7,9 @@ use crate::{
         call::Call,
         errno::{self, Errno},
         reply::{Outcome, Reply},
-        site::{Run, Settings, State, host_names, later, read, shifted, text_of, total_tres},
+        site::{
+            Run, Settings, State, host_names, later, listed_nodes, read, reserve, shifted, text_of,
+        },
     },
     model::{Limit, Node, Reservation, ReservationFlag, TimeSpan},
 };
@@ -154,7 +156,7 @@ fn set_nodes(
     let candidates = state.nodes.values().filter(is_in_partition);
     let nodes: Vec<&Node> = match named.as_deref() {
         Some("ALL") => candidates.collect(),
-        Some(_) => state.named_nodes(&named)?,
+        Some(list) => listed_nodes(&state.nodes, list).or(Err(errno::INVALID_NODE))?,
         None => {
             let taken = taken_nodes(state, reservation);
             let is_free = |node: &&Node| node.is_usable() && !taken.contains(&node.name);
@@ -165,17 +167,13 @@ fn set_nodes(
                 .ok_or(errno::NODES_BUSY)?
         }
     };
-    let names = Vec::from_iter(nodes.iter().map(|node| node.name.as_str())).join(",");
-    let cpus = total_tres(nodes.iter().copied()).cpus().unwrap_or(0);
     let flag = match (named.as_deref(), partition) {
         (Some("ALL"), Some(_)) => "SPEC_NODES,PART_NODES",
         (Some("ALL"), None) => "SPEC_NODES,ALL_NODES",
         (Some(_), _) => "SPEC_NODES",
         (None, _) => "",
     };
-    reservation.nodes = Some(named.filter(|list| list != "ALL").unwrap_or(names));
-    reservation.node_count = nodes.len() as u32;
-    reservation.tres = [("cpu", cpus)].into_iter().collect();
+    reserve(nodes, reservation);
     set_flags(reservation, flag);
     Ok(())
 }

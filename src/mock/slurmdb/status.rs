@@ -6,7 +6,7 @@ use super::associations;
 use crate::mock::{
     call::Call,
     reply::{Outcome, Reply},
-    site::{Key, State, total_tres},
+    site::{Key, State, hostlist_of, total_tres},
     wire::{EMPTY, row},
 };
 
@@ -36,7 +36,7 @@ pub(in crate::mock) fn clusters(state: &mut State, call: &Call) -> Outcome {
         "name" => database.cluster;
         "controller.host" => "127.0.0.1";
         "controller.port" => 6817;
-        "nodes" => state.all_nodes();
+        "nodes" => hostlist_of(state.nodes.values());
         "tres" => Vec::from_iter(tracked);
         "rpc_version" => u32::from(*wire.build.versions.end()) << 8;
         "flags" => EMPTY;
