@@ -9,7 +9,7 @@ use slurmrest::{
 };
 use tempfile::NamedTempFile;
 
-use crate::support;
+use crate::{serve, support};
 
 fn sample(name: &str) -> Site {
     Site::from_file(format!(
@@ -155,6 +155,25 @@ async fn a_slurm_conf_loads_as_slurm_reads_it() {
     let reason = slurm.job(barred).await.unwrap().remove(0).reason;
     assert_eq!(reason.as_deref(), Some("PartitionConfig"));
     slurm.submit(on_gpu().array("1001")).await.unwrap_err();
+}
+
+/// Work that grows with the square of the site would make this take half a minute.
+#[tokio::test]
+async fn a_site_of_twenty_thousand_nodes_and_users_loads() {
+    let mut text =
+        "SiteFormat=1\nNodeName=cn[1-20000]\nPartitionName=all Nodes=ALL Default=YES\n".to_owned();
+    text.extend((0..2000).map(|lab| format!("AccountName=lab{lab}\n")));
+    text.extend((0..20_000).map(|user| format!("UserName=u{user} Account=lab{}\n", user / 10)));
+    let (_mock, slurm) = serve(from_text(&text).unwrap(), "26.05", "u19999").await;
+    let all = slurm.partitions().await.unwrap().remove(0);
+    assert_eq!((&*all.nodes, all.total_nodes), ("cn[1-20000]", 20_000));
+    assert_eq!(slurm.accounts().await.unwrap().len(), 2001);
+    let spec = JobSpec::command("true").option("nodelist", "cn[1-10000]");
+    let id = slurm
+        .submit(spec.option("exclude", "cn[10001-20000]"))
+        .await;
+    let job = slurm.job(id.unwrap()).await.unwrap().remove(0);
+    assert_eq!(job.account.as_deref(), Some("lab1999"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! What slurmdbd keeps about one cluster, and how associations inherit.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     limits,
@@ -28,8 +28,10 @@ pub(in crate::mock) struct Database {
     pub users: BTreeMap<String, User>,
     /// Each with only its own settings. An entry of `qos` may begin with `+` or `-`.
     pub rows: BTreeMap<Key, Association>,
-    /// By name and user, each with its id and whether it is the user's default.
-    pub wckeys: BTreeMap<(String, String), (u32, bool)>,
+    /// The keys of `rows` by user, which `row_mut` and `remove_row` keep up.
+    keys_by_user: BTreeMap<String, BTreeSet<Key>>,
+    /// By user and then by name.
+    pub wckeys: BTreeMap<String, BTreeMap<String, Wckey>>,
     last_wckey_id: u32,
     last_qos_id: u32,
     last_row_id: u32,
@@ -41,6 +43,12 @@ pub(in crate::mock) struct Key {
     pub account: String,
     pub user: String,
     pub partition: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(in crate::mock) struct Wckey {
+    pub id: u32,
+    pub is_default: bool,
 }
 
 impl Key {
@@ -153,55 +161,76 @@ impl Database {
 
     /// Makes an account a user's default. With none named, `fallback` becomes it if they have none.
     pub fn set_default_account(&mut self, user: &str, named: Option<&str>, fallback: &str) {
-        let rows = self
-            .rows
-            .iter_mut()
-            .filter(|(key, _)| key.user.eq_ignore_ascii_case(user));
-        let mut rows = Vec::from_iter(rows.map(|(_, row)| row));
         let account = named.unwrap_or(fallback).to_lowercase();
-        if named.is_some() && rows.iter().any(|row| row.account == account) {
-            rows.iter_mut()
-                .for_each(|row| row.is_default &= row.account == account);
+        let keys = Vec::from_iter(self.keys_of_user(user).cloned());
+        let Some(first) = keys.iter().find(|key| key.account == account) else {
+            return;
+        };
+        if named.is_some() {
+            for other in keys.iter().filter(|key| key.account != account) {
+                self.row_mut(other.clone()).is_default = false;
+            }
         }
-        if rows.iter().all(|row| !row.is_default)
-            && let Some(first) = rows.iter_mut().find(|row| row.account == account)
-        {
-            first.is_default = true;
+        if !keys.iter().any(|key| self.is_default(key)) {
+            self.row_mut(first.clone()).is_default = true;
         }
+    }
+
+    pub fn is_default(&self, key: &Key) -> bool {
+        self.rows.get(key).is_some_and(|row| row.is_default)
+    }
+
+    pub fn keys_of_user(&self, user: &str) -> impl Iterator<Item = &Key> + use<'_> {
+        let keys = self.keys_by_user.get(&user.to_lowercase());
+        keys.into_iter().flatten()
+    }
+
+    /// The account's own key, and then those of its users.
+    pub fn keys_of_account(&self, account: &str) -> impl Iterator<Item = &Key> {
+        let from_there = self.rows.range(Key::of_account(account)..);
+        let keys = from_there.map(|(key, _)| key);
+        keys.take_while(move |key| key.account == account)
     }
 
     /// Adds or overwrites a wckey. It also becomes the default if the user then has none.
     pub fn add_wckey(&mut self, user: &str, name: &str, is_default: bool) {
-        let key = (name.to_lowercase(), user.to_lowercase());
-        let is_only_choice = self
-            .default_wckey(&key.1)
-            .is_none_or(|default| default == key.0);
-        let (_, marked) = self.wckeys.entry(key).or_insert_with(|| {
+        let (user, name) = (user.to_lowercase(), name.to_lowercase());
+        let is_default = is_default || self.default_wckey(&user).is_none_or(|old| old == name);
+        let own = self.wckeys.entry(user).or_default();
+        let id = own.get(&name).map(|old| old.id).unwrap_or_else(|| {
             self.last_wckey_id += 1;
-            (self.last_wckey_id, false)
+            self.last_wckey_id
         });
-        *marked = is_default || is_only_choice;
+        own.insert(name, Wckey { id, is_default });
+    }
+
+    pub fn has_wckey(&self, user: &str, name: &str) -> bool {
+        (self.wckeys.get(user)).is_some_and(|own| own.contains_key(name))
     }
 
     pub fn default_wckey(&self, user: &str) -> Option<&str> {
-        let mut defaults = self
-            .wckeys
-            .iter()
-            .filter(|(_, (_, is_default))| *is_default);
-        let ((name, _), _) = defaults.find(|((_, owner), _)| owner == user)?;
-        Some(name)
+        let mut own = self.wckeys.get(user)?.iter();
+        own.find_map(|(name, wckey)| wckey.is_default.then_some(name.as_str()))
     }
 
     /// Does nothing unless the user has the wckey.
     pub fn set_default_wckey(&mut self, user: &str, name: &str) {
-        let key = (name.to_lowercase(), user.to_lowercase());
-        if self.wckeys.contains_key(&key) {
-            let own = self
-                .wckeys
-                .iter_mut()
-                .filter(|((_, owner), _)| *owner == key.1);
-            own.for_each(|(other, (_, is_default))| *is_default = *other == key);
+        let name = name.to_lowercase();
+        let own = self.wckeys.get_mut(&user.to_lowercase());
+        if let Some(own) = own.filter(|own| own.contains_key(&name)) {
+            for (other, wckey) in own {
+                wckey.is_default = *other == name;
+            }
         }
+    }
+
+    /// Each wckey with its name and its user, in the order of those.
+    pub fn all_wckeys(&self) -> BTreeMap<(&String, &String), &Wckey> {
+        let mut all = BTreeMap::new();
+        for (user, own) in &self.wckeys {
+            all.extend(own.iter().map(|(name, wckey)| ((name, user), wckey)));
+        }
+        all
     }
 
     /// Fails unless the account is on this cluster.
@@ -249,6 +278,8 @@ impl Database {
         let named = |name: &String| Some(name.clone()).filter(|name| !name.is_empty());
         self.rows.entry(key).or_insert_with_key(|key| {
             self.last_row_id += 1;
+            let of_user = self.keys_by_user.entry(key.user.clone()).or_default();
+            of_user.insert(key.clone());
             let has_parent = key.user.is_empty() && key.account != "root";
             Association {
                 id: Some(self.last_row_id),
@@ -260,6 +291,13 @@ impl Database {
                 ..Association::default()
             }
         })
+    }
+
+    pub fn remove_row(&mut self, key: &Key) {
+        self.rows.remove(key);
+        if let Some(of_user) = self.keys_by_user.get_mut(&key.user) {
+            of_user.remove(key);
+        }
     }
 
     pub fn account_row(&self, name: &str) -> Option<&Association> {

@@ -21,8 +21,9 @@ impl State {
             self.gres_types.contains(name)
                 || (self.nodes.values()).any(|node| node.gres_configured.count(name) > 0)
         };
-        let excluded = self.named_nodes(&job.excluded_nodes)?;
-        if (self.named_nodes(&job.required_nodes)?.iter()).any(|node| excluded.contains(node)) {
+        self.named_nodes(&job.excluded_nodes)?;
+        self.named_nodes(&job.required_nodes)?;
+        if !host_names(&job.required_nodes).is_disjoint(&host_names(&job.excluded_nodes)) {
             Err(errno::INVALID_NODE)
         } else if !counts(job.licenses.as_deref().unwrap_or_default()).all(is_license) {
             Err(errno::INVALID_LICENSES)

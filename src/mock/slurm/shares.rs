@@ -54,9 +54,9 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         );
         encode(sibling, factor, fraction(sibling.usage, total), wire).and(tres)
     });
-    let rows = Vec::from_iter(rows.filter(|_| state.has_accounting));
-    let mut reply =
-        Reply::from(row! { wire; "shares.shares" => rows; "shares.total_shares" => 0; });
+    let rows = rows.filter(|_| state.has_accounting);
+    let mut reply = Reply::list("shares.shares", rows);
+    reply.body.put("shares.total_shares", 0.into());
     reply.defect = Some(("\"level\":null", "\"level\":Infinity"));
     Ok(reply)
 }

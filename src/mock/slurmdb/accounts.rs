@@ -18,10 +18,7 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         _ => call.is_on(old),
     };
     let encode = |account: &Account| {
-        let keys = database
-            .rows
-            .keys()
-            .filter(|key| key.account == account.name);
+        let keys = database.keys_of_account(&account.name);
         let keys = keys.take_while(|_| wants("with_assocs", "WithAssociations"));
         let coordinators = database.coordinators(&account.name).into_iter();
         let coordinators = coordinators.filter(|_| wants("with_coords", "WithCoordinators"));

@@ -88,8 +88,8 @@ pub(in crate::mock) fn users(state: &mut State, call: &Call) -> Outcome {
             if let Some(first) = keys.first() {
                 database.set_default_account(&user, default, &first.account);
             }
-            let is_old = |name: &str| database.wckeys.contains_key(&(name.into(), user.clone()));
-            let new_wckeys = Vec::from_iter(wckeys.iter().filter(|name| !is_old(name)));
+            let is_new = |name: &&String| !database.has_wckey(&user, name);
+            let new_wckeys = Vec::from_iter(wckeys.iter().filter(is_new));
             for &name in &new_wckeys {
                 database.add_wckey(&user, name, false);
                 if default_wckey.as_ref() == Some(name) {
@@ -193,8 +193,10 @@ fn set(database: &mut Database, key: Key, mut settings: Settings) -> Result<(), 
         require(&key.account, errno::INVALID_ACCOUNT)?;
         database.user_mut(&key.user);
     }
+    // A new account has no users to check.
+    let is_new_account = key.user.is_empty() && !database.rows.contains_key(&key);
     database.set_row(key.clone(), settings)?;
-    if leaves_default_qos_unusable(database, &key) {
+    if !is_new_account && leaves_default_qos_unusable(database, &key) {
         return Err(errno::DEFAULT_QOS.into());
     }
     Ok(())
@@ -202,13 +204,17 @@ fn set(database: &mut Database, key: Key, mut settings: Settings) -> Result<(), 
 
 /// Whether a user at or below this row has a default QOS that they may not use.
 fn leaves_default_qos_unusable(database: &Database, changed: &Key) -> bool {
-    let is_affected = |key: &Key| {
-        let is_below = || database.lineage(&key.account).contains(&&*changed.account);
-        !key.user.is_empty() && (key == changed || changed.user.is_empty() && is_below())
+    let is_unusable = |key: &Key| {
+        let row = database.rows.get(key).map(|own| database.effective(own));
+        row.is_some_and(|row| row.default_qos.is_some_and(|qos| !row.qos.contains(&qos)))
     };
-    let affected = database.rows.iter().filter(|(key, _)| is_affected(key));
-    let mut rows = affected.map(|(_, own)| database.effective(own));
-    rows.any(|row| row.default_qos.is_some_and(|qos| !row.qos.contains(&qos)))
+    if !changed.user.is_empty() {
+        return is_unusable(changed);
+    }
+    let accounts = database.keys_of_user("").map(|own| own.account.as_str());
+    let below = accounts.filter(|account| database.lineage(account).contains(&&*changed.account));
+    let mut keys = below.flat_map(|account| database.keys_of_account(account));
+    keys.any(|key| !key.user.is_empty() && is_unusable(key))
 }
 
 fn require_cluster(database: &Database, clusters: &Value) -> Result<(), Problem> {

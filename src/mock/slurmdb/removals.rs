@@ -53,8 +53,8 @@ pub(in crate::mock) fn user(state: &mut State, call: &Call) -> Outcome {
         for account in state.database.accounts.values_mut() {
             account.coordinators.retain(|named| named.user != name);
         }
-        state.database.wckeys.retain(|(_, user), _| *user != name);
-        let keys = state.database.rows.keys().filter(|key| key.user == name);
+        state.database.wckeys.remove(&name);
+        let keys = state.database.keys_of_user(&name);
         remove(state, &keys.cloned().collect())?;
         Ok(row! { &call.wire; "removed_users" => [&name]; }.into())
     })
@@ -106,21 +106,18 @@ fn remove(state: &mut State, keys: &BTreeSet<Key>) -> Result<(), Problem> {
     if state.unfinished_jobs().any(is_charged_there) {
         return Err(errno::JOBS_ON_ASSOCIATION.into());
     }
-    let rows = &mut state.database.rows;
-    let (going, staying): (Vec<_>, Vec<_>) = rows.iter().partition(|(key, _)| keys.contains(key));
-    for (key, _) in going.iter().filter(|(_, row)| row.is_default) {
-        let left = Vec::from_iter(staying.iter().filter(|(other, _)| other.user == key.user));
-        if !left.is_empty() && left.iter().all(|(other, _)| other.account != key.account) {
+    let database = &mut state.database;
+    let defaults = Vec::from_iter(keys.iter().filter(|key| database.is_default(key)));
+    for default in &defaults {
+        let own = database.keys_of_user(&default.user);
+        let left = Vec::from_iter(own.filter(|key| !keys.contains(key)));
+        if !left.is_empty() && left.iter().all(|key| key.account != default.account) {
             return Err(errno::DEFAULT_ACCOUNT.into());
         }
     }
-    let defaults = going.iter().filter(|(_, row)| row.is_default);
-    let defaults = Vec::from_iter(defaults.map(|(key, _)| (*key).clone()));
-    rows.retain(|key, _| !keys.contains(key));
-    for key in defaults {
-        state
-            .database
-            .set_default_account(&key.user, None, &key.account);
+    keys.iter().for_each(|key| database.remove_row(key));
+    for default in defaults {
+        database.set_default_account(&default.user, None, &default.account);
     }
     Ok(())
 }

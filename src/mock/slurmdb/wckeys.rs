@@ -15,24 +15,22 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         Err(refusal) if wire.is(..40) => return Ok(Reply::list("wckeys", []).error(refusal)),
         other => other?,
     }
-    let rows = database
-        .wckeys
-        .iter()
-        .filter(|((name, user), (_, is_default))| {
-            let passes_filters = call.passes_filter("cluster", Some(&database.cluster))
-                && call.passes_filter("name", Some(name))
-                && call.passes_filter("user", Some(user))
-                && (*is_default || !call.is_on("only_defaults"));
-            is_named(call, name) && (wire.is(..40) || passes_filters)
-        });
-    let rows = rows.map(|((name, user), (id, is_default))| {
+    let mut wckeys = database.all_wckeys();
+    wckeys.retain(|(name, user), wckey| {
+        let passes_filters = call.passes_filter("cluster", Some(&database.cluster))
+            && call.passes_filter("name", Some(name))
+            && call.passes_filter("user", Some(user))
+            && (wckey.is_default || !call.is_on("only_defaults"));
+        is_named(call, name) && (wire.is(..40) || passes_filters)
+    });
+    let rows = wckeys.into_iter().map(|((name, user), wckey)| {
         row! { wire;
             [..39] "accounts", [39..] "accounting" => EMPTY;
             "cluster" => database.cluster;
-            "id" => id;
+            "id" => wckey.id;
             "name" => name;
             "user" => user;
-            "flags" => Vec::from_iter((*is_default && wire.is(..39)).then_some("DEFAULT"));
+            "flags" => Vec::from_iter((wckey.is_default && wire.is(..39)).then_some("DEFAULT"));
         }
     });
     found("wckeys", rows, wire)
@@ -56,12 +54,12 @@ pub(in crate::mock) fn post(state: &mut State, call: &Call) -> Outcome {
 pub(in crate::mock) fn remove(state: &mut State, call: &Call) -> Outcome {
     require_authority(state, call, None)?;
     let (database, wire) = (&mut state.database, &call.wire);
-    let mut removed = Vec::new();
-    database.wckeys.retain(|(name, user), _| {
-        let goes = is_named(call, name);
-        removed.extend(goes.then(|| format!("C = {} W = {name} U = {user}", database.cluster)));
-        !goes
-    });
+    let all = database.all_wckeys().into_keys();
+    let line = |(name, user)| format!("C = {} W = {name} U = {user}", database.cluster);
+    let removed = Vec::from_iter(all.filter(|(name, _)| is_named(call, name)).map(line));
+    for own in database.wckeys.values_mut() {
+        own.retain(|name, _| !is_named(call, name));
+    }
     if removed.is_empty() && wire.is(..39) {
         return Err(errno::EMPTY_RESULT.because("Nothing found"));
     }
