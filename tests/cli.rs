@@ -61,16 +61,10 @@ async fn options_go_before_or_after_the_subcommand_and_beat_the_environment() {
     let before = ["--url", &url, "--json", "associations", "--user", "student"];
     let after = ["associations", "--user", "student", "--json", "--url", &url];
     for arguments in [before, after] {
-        let rows = run(slurmrest(&replay)
-            .env("SLURMRESTD_URL", "nonsense")
-            .args(arguments))
-        .json();
-        let mut partitions: Vec<_> = rows
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|it| &it["partition"])
-            .collect();
+        let mut command = slurmrest(&replay);
+        let rows = run(command.env("SLURMRESTD_URL", "nonsense").args(arguments)).json();
+        let rows = rows.as_array().unwrap().iter();
+        let mut partitions = Vec::from_iter(rows.map(|row| &row["partition"]));
         partitions.sort_by_key(|name| name.as_str());
         assert_eq!(partitions, ["batch", "debug", "open"]);
     }
@@ -79,21 +73,19 @@ async fn options_go_before_or_after_the_subcommand_and_beat_the_environment() {
 #[tokio::test]
 async fn info_tells_the_server_and_the_token() {
     let replay = Replay::whole(release("23.02")).await;
-    let token = jwt::sign(
-        jwt::KEY,
-        &json!({"sun": "chemist", "exp": 4_102_444_800_u64}),
-    );
-    let info = run(slurmrest(&replay)
-        .env("SLURM_JWT", &token)
-        .args(["info", "--json"]))
-    .json();
+    let claims = json!({"sun": "chemist", "exp": 4_102_444_800_u64});
+    let token = jwt::sign(jwt::KEY, &claims);
+    let ask = |option| {
+        run(slurmrest(&replay)
+            .env("SLURM_JWT", &token)
+            .args(["info", option]))
+    };
+    let info = ask("--json").json();
     let fields = ["cluster", "slurm", "slurmdb", "user"].map(|key| &info[key]);
     assert_eq!(fields, ["alpha", "v0.0.39", "v0.0.39", "chemist"]);
     assert!(info["release"].as_str().unwrap().starts_with("23.02."));
 
-    let shown = run(slurmrest(&replay)
-        .env("SLURM_JWT", &token)
-        .args(["info", "-vv"]));
+    let shown = ask("-vv");
     assert!(!format!("{shown:?}").contains(&token));
     let table = shown.success();
     assert!(
@@ -105,20 +97,15 @@ async fn info_tells_the_server_and_the_token() {
 #[cfg(unix)]
 #[tokio::test]
 async fn the_first_token_variable_that_is_set_wins_and_scontrol_comes_last() {
-    let (replay, folder) = (
-        Replay::whole(release("24.11")).await,
-        tempfile::tempdir().unwrap(),
-    );
+    let replay = Replay::whole(release("24.11")).await;
+    let folder = tempfile::tempdir().unwrap();
     let path = |name| folder.path().join(name);
     fs::write(path("token"), jwt::token("from-file", 600)).unwrap();
     fs::write(path("key"), jwt::KEY).unwrap();
     // Run in that folder, `scontrol token` is then a shell running the script `token`.
     fs::create_dir(path("bin")).unwrap();
-    fs::write(
-        path("bin/token"),
-        format!("echo SLURM_JWT={}", jwt::token("from-scontrol", 600)),
-    )
-    .unwrap();
+    let script = format!("echo SLURM_JWT={}", jwt::token("from-scontrol", 600));
+    fs::write(path("bin/token"), script).unwrap();
     std::os::unix::fs::symlink("/bin/sh", path("bin/scontrol")).unwrap();
 
     let mut command = slurmrest(&replay);
@@ -223,11 +210,8 @@ async fn text_from_slurm_cannot_drive_the_terminal() {
     let replay = Replay::start(pair("24.11", 42)).await;
     let description = "a\u{1b}[2J\u{9b}\u{202e}\nb";
     let reply = json!({"accounts": [{"name": "odd", "description": description}]});
-    replay.answer(
-        "GET",
-        "/slurmdb/v0.0.42/accounts",
-        ResponseTemplate::new(200).set_body_json(reply),
-    );
+    let reply = ResponseTemplate::new(200).set_body_json(reply);
+    replay.answer("GET", "/slurmdb/v0.0.42/accounts", reply);
 
     let table = run(slurmrest(&replay).arg("accounts")).success();
     let json = run(slurmrest(&replay).args(["accounts", "--json"])).success();
@@ -260,10 +244,8 @@ async fn a_closed_pipe_ends_the_command_quietly() {
 
 #[tokio::test]
 async fn a_proxy_in_the_environment_does_not_get_the_token() {
-    let (replay, proxy) = (
-        Replay::whole(release("24.11")).await,
-        support::empty_server().await,
-    );
+    let replay = Replay::whole(release("24.11")).await;
+    let proxy = support::empty_server().await;
     let variables = ["http_proxy", "HTTP_PROXY", "ALL_PROXY"].map(|name| (name, proxy.uri()));
     run(slurmrest(&replay).envs(variables).arg("partitions")).success();
     assert!(proxy.received_requests().await.unwrap().is_empty());

@@ -8,7 +8,7 @@ use wiremock::ResponseTemplate;
 use crate::database::{Database, Run};
 use crate::support::{self, Finished, Replay, pair, run};
 
-const THAT_DAY: [&str; 5] = ["history", "-S", "2023-11-14", "-E", "2023-11-16"];
+const THAT_DAY: &str = "history -S 2023-11-14 -E 2023-11-16";
 
 fn command(replay: &Replay) -> Command {
     let mut command = support::slurmrest();
@@ -18,8 +18,8 @@ fn command(replay: &Replay) -> Command {
     command
 }
 
-fn slurmrest(replay: &Replay, arguments: &[&str]) -> Finished {
-    run(command(replay).args(arguments))
+fn slurmrest(replay: &Replay, arguments: &str) -> Finished {
+    run(command(replay).args(arguments.split(' ')))
 }
 
 fn named(names: &[&'static str]) -> Vec<Run> {
@@ -43,7 +43,7 @@ async fn csv_holds_no_formula_and_no_escape() {
         "a-b",
     ];
     let database = Database::start(named(&names)).await;
-    let text = slurmrest(&database.replay, &[&THAT_DAY[..], &["--csv"]].concat()).success();
+    let text = slurmrest(&database.replay, &format!("{THAT_DAY} --csv")).success();
     let mut reader = csv::Reader::from_reader(text.as_bytes());
     let found: Vec<_> = (reader.records())
         .map(|row| row.unwrap()[2].to_owned())
@@ -55,7 +55,7 @@ async fn csv_holds_no_formula_and_no_escape() {
 
 #[tokio::test]
 async fn json_is_one_document_of_any_length_and_a_failure_is_none() {
-    let arguments = [&THAT_DAY[..], &["--json"]].concat();
+    let arguments = format!("{THAT_DAY} --json");
     for count in [0, 1, 450] {
         let database = Database::start(named(&vec!["job"; count])).await;
         let printed = slurmrest(&database.replay, &arguments).json();
@@ -71,7 +71,7 @@ async fn json_is_one_document_of_any_length_and_a_failure_is_none() {
 #[tokio::test]
 async fn a_misspelt_state_is_refused() {
     let database = Database::start(Vec::new()).await;
-    let said = slurmrest(&database.replay, &["history", "--state", "faild"]).failure();
+    let said = slurmrest(&database.replay, "history --state faild").failure();
     assert!(said.contains("not a job state") && said.contains("FAILED"));
 }
 
@@ -101,11 +101,11 @@ async fn eff_prints_null_for_what_was_not_measured() {
         let jobs = pair("24.11", 42).exchange("jobs").response();
         replay.answer("GET", &format!("/slurm/v0.0.42/job/{id}"), jobs);
     }
-    let done = slurmrest(&replay, &["eff", "1", "--json"]).json();
+    let done = slurmrest(&replay, "eff 1 --json").json();
     assert!((done["cpu_seconds"].as_f64().unwrap() - 1.440).abs() < 0.001);
     assert_eq!(done["memory_bytes"], 204_787_712);
 
-    let running = slurmrest(&replay, &["eff", "5", "--json"]).json();
+    let running = slurmrest(&replay, "eff 5 --json").json();
     for key in [
         "cpu_seconds",
         "cpu_efficiency",
@@ -114,21 +114,18 @@ async fn eff_prints_null_for_what_was_not_measured() {
     ] {
         assert_eq!(running.get(key), Some(&json!(null)), "{key}");
     }
-    assert!(
-        slurmrest(&replay, &["eff", "77"])
-            .failure()
-            .contains("neither the controller nor accounting has job 77")
-    );
+    let said = slurmrest(&replay, "eff 77").failure();
+    assert!(said.contains("neither the controller nor accounting has job 77"));
 }
 
 #[tokio::test]
 async fn the_tree_is_shown_where_the_site_hides_accounts() {
     let replay = Replay::start(pair("24.11", 42)).await;
-    let open = slurmrest(&replay, &["tree", "--json"]).json();
+    let open = slurmrest(&replay, "tree --json").json();
     let denied = json!({"accounts": [], "errors": [{"error_number": 2002}]});
     let denied = ResponseTemplate::new(500).set_body_json(denied);
     replay.answer("GET", "/slurmdb/v0.0.42/accounts", denied);
-    let private = slurmrest(&replay, &["tree", "--json"]).json();
+    let private = slurmrest(&replay, "tree --json").json();
     assert_eq!(private[5]["account"], open[5]["account"]);
     assert_eq!(open[0]["coordinators"], json!([]));
     assert_eq!(private[0].get("coordinators"), Some(&json!(null)));
@@ -138,20 +135,14 @@ async fn the_tree_is_shown_where_the_site_hides_accounts() {
 async fn a_branch_keeps_the_accounts_above_it() {
     let replay = Replay::start(pair("24.11", 42)).await;
     for command in ["shares", "tree"] {
-        let rows = slurmrest(
-            &replay,
-            &[command, "-u", "physicist", "-A", "science", "--json"],
-        );
-        let rows = rows.json();
+        let line = format!("{command} -u physicist -A science --json");
+        let rows = slurmrest(&replay, &line).json();
         let accounts: Vec<_> = (rows.as_array().unwrap().iter())
             .map(|row| &row["account"])
             .collect();
         assert_eq!(accounts, ["root", "science", "physics", "physics"]);
-        assert!(
-            slurmrest(&replay, &[command, "-u", "nobody"])
-                .failure()
-                .contains("no such user")
-        );
+        let said = slurmrest(&replay, &format!("{command} -u nobody")).failure();
+        assert!(said.contains("no such user"), "{said}");
     }
 }
 
@@ -160,22 +151,22 @@ async fn a_job_has_local_times_and_names_a_source_that_is_missing() {
     let replay = Replay::start(pair("24.11", 42)).await;
     let submitted = |zone| {
         let shown = run(command(&replay).env("TZ", zone).args(["job", "1"])).success();
-        let line = shown.lines().find_map(|it| it.strip_prefix("Submitted"));
+        let line = shown.lines().find_map(|row| row.strip_prefix("Submitted"));
         chrono::NaiveDateTime::parse_from_str(line.unwrap().trim(), "%F %T").unwrap()
     };
     let jobs = pair("24.11", 42).exchange("jobs").response();
     replay.answer("GET", "/slurm/v0.0.42/job/1", jobs);
     assert_eq!((submitted("JST-9") - submitted("UTC")).num_hours(), 9);
-    assert_eq!(slurmrest(&replay, &["job", "1"]).stderr, "");
+    assert_eq!(slurmrest(&replay, "job 1").stderr, "");
 
     replay.answer("GET", "/slurmdb/v0.0.42/jobs", ResponseTemplate::new(403));
-    let finished = slurmrest(&replay, &["job", "1"]);
+    let finished = slurmrest(&replay, "job 1");
     assert!(finished.stderr.contains("accounting cannot be asked"));
     finished.success();
 
     replay.restore();
     replay.answer("GET", "/slurm/v0.0.42/job/1", ResponseTemplate::new(403));
-    let finished = slurmrest(&replay, &["job", "1"]);
+    let finished = slurmrest(&replay, "job 1");
     assert!(finished.stderr.contains("this comes from accounting"));
     assert!(finished.success().contains("COMPLETED"));
 }

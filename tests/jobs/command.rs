@@ -19,58 +19,34 @@ fn slurmrest(replay: &Replay, arguments: &str) -> Command {
     command
 }
 
+/// Standard error of a command that must fail.
+#[track_caller]
+fn refusal(replay: &Replay, arguments: &str) -> String {
+    run(&mut slurmrest(replay, arguments)).failure()
+}
+
 #[tokio::test]
 async fn jobs_and_nodes_are_listed_and_filtered() {
     let replay = Replay::start(pair("24.11", 42)).await;
-    let listed = |arguments, key: &str| {
-        let entries = run(&mut slurmrest(&replay, arguments)).json();
-        json!(
-            entries
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|it| &it[key])
-                .collect::<Vec<_>>()
-        )
+    let listed = |arguments: &str, key: &str| {
+        let entries = run(slurmrest(&replay, arguments).arg("--json")).json();
+        let entries = entries.as_array().unwrap().iter();
+        Vec::from_iter(entries.map(|entry| entry[key].as_str().unwrap())).join(" ")
     };
-    assert_eq!(
-        listed("jobs --json --name array", "id"),
-        json!(["7_0", "7_1", "7"])
-    );
-    assert_eq!(
-        listed("jobs --json -A Physics -t all", "id"),
-        json!(["1", "6", "7_0", "7_1", "7"])
-    );
-    assert_eq!(
-        listed(
-            "associations --json -u Chemist,engineer -A ops,chemistry",
-            "user"
-        ),
-        json!(["engineer", "chemist", "chemist"])
-    );
-    assert!(
-        run(&mut slurmrest(&replay, "nodes cn[001-005] -p gpu"))
-            .failure()
-            .contains("partition gpu has none of the nodes")
-    );
-    assert_eq!(
-        listed("jobs --json --me -t r,CD", "state"),
-        json!(["COMPLETED", "COMPLETED", "RUNNING"])
-    );
-    assert_eq!(
-        listed("nodes --json cn[003-009],head -p batch", "name"),
-        json!(["cn003", "cn004", "head"])
-    );
-    assert!(
-        run(&mut slurmrest(&replay, "jobs"))
-            .success()
-            .contains("7_[2-9%1]")
-    );
-    assert!(
-        run(&mut slurmrest(&replay, "jobs -t runing"))
-            .failure()
-            .contains("not a job state")
-    );
+    assert_eq!(listed("jobs --name array", "id"), "7_0 7_1 7");
+    assert_eq!(listed("jobs -A Physics -t all", "id"), "1 6 7_0 7_1 7");
+    let states = listed("jobs --me -t r,CD", "state");
+    assert_eq!(states, "COMPLETED COMPLETED RUNNING");
+    let users = listed("associations -u Chemist,engineer -A ops,chemistry", "user");
+    assert_eq!(users, "engineer chemist chemist");
+    let names = listed("nodes cn[003-009],head -p batch", "name");
+    assert_eq!(names, "cn003 cn004 head");
+
+    let table = run(&mut slurmrest(&replay, "jobs")).success();
+    assert!(table.contains("7_[2-9%1]"), "{table}");
+    let said = refusal(&replay, "nodes cn[001-005] -p gpu");
+    assert!(said.contains("partition gpu has none of the nodes"));
+    assert!(refusal(&replay, "jobs -t runing").contains("not a job state"));
 }
 
 #[tokio::test]
@@ -92,25 +68,15 @@ async fn cancel_takes_ranges_and_goes_on_after_a_refusal() {
     let recorded = pair("24.11", 42);
     let replay = Replay::start(recorded).await;
     replay.substitute(recorded.exchange("cancel-unknown"));
-    replay.answer(
-        "GET",
-        "/slurm/v0.0.42/job/8",
-        recorded.exchange("jobs").response(),
-    );
-    for route in ["job/7_2", "job/7_4", "job/8"] {
-        replay.answer(
-            "DELETE",
-            &format!("/slurm/v0.0.42/{route}"),
-            recorded.exchange("cancel").response(),
-        );
+    let jobs = recorded.exchange("jobs").response();
+    replay.answer("GET", "/slurm/v0.0.42/job/8", jobs);
+    for id in ["7_2", "7_4", "8"] {
+        let cancelled = recorded.exchange("cancel").response();
+        replay.answer("DELETE", &format!("/slurm/v0.0.42/job/{id}"), cancelled);
     }
-    assert!(
-        run(&mut slurmrest(&replay, "cancel 7_2 seven"))
-            .failure()
-            .contains("not a job id")
-    );
+    assert!(refusal(&replay, "cancel 7_2 seven").contains("not a job id"));
     assert_eq!(writes(&replay).await, []);
-    let complaint = run(&mut slurmrest(&replay, "cancel 999999 7_[2-4:2%1] 8+0")).failure();
+    let complaint = refusal(&replay, "cancel 999999 7_[2-4:2%1] 8+0");
     assert!(
         complaint.contains("job 999999") && complaint.lines().count() == 1,
         "{complaint}"
@@ -132,7 +98,7 @@ fn a_closed_pipe_does_not_hide_a_refusal() {
 async fn the_demo_never_reaches_a_real_server() {
     let replay = Replay::start(pair("24.11", 42)).await;
     let arguments = format!("--url {} cancel 5 --demo", replay.url());
-    let complaint = run(&mut slurmrest(&replay, &arguments)).failure();
+    let complaint = refusal(&replay, &arguments);
     assert!(complaint.contains("choose one of"), "{complaint}");
     assert!(replay.requests().await.is_empty());
 }

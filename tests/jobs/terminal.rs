@@ -25,11 +25,8 @@ async fn site() -> Server {
         "Hold=1",
     ];
     let add = |site: Site, job| site.job("ada", &format!("JobName={NAME} {job}"));
-    jobs.into_iter()
-        .fold(site, add)
-        .start("26.05")
-        .await
-        .unwrap()
+    let site = jobs.into_iter().fold(site, add);
+    site.start("26.05").await.unwrap()
 }
 
 /// Starts a shell command in which `jobs` stands for the subcommand.
@@ -125,13 +122,8 @@ async fn a_watched_table_fits_the_screen_and_tells_of_an_outage() {
         "{current}"
     );
 
-    child
-        .stdin
-        .as_mut()
-        .unwrap()
-        .write_all(b"\x03")
-        .await
-        .unwrap();
+    let keyboard = child.stdin.as_mut().unwrap();
+    keyboard.write_all(b"\x03").await.unwrap();
     assert_eq!(child.wait().await.unwrap().code(), Some(130));
 }
 

@@ -6,36 +6,20 @@ use slurmrest::{
     Client, ErrorKind,
     auth::TokenSource,
     mock::{RELEASES, Site},
-    model::{Job, JobId, JobSpec, JobState, Timestamp},
+    model::{Job, JobSpec, JobState, Timestamp},
 };
 
-use crate::HOUR;
-
-fn tiny() -> Site {
-    Site::new("tiny").partition("main", "Default=YES")
-}
-
-fn job(script: &str) -> JobSpec {
-    JobSpec::command(script).working_directory("/tmp")
-}
-
-async fn record(slurm: &Client, id: JobId) -> Job {
-    slurm.job(id).await.unwrap().remove(0)
-}
+use crate::{HOUR, job, record, serve, submit, tiny};
 
 #[tokio::test]
 async fn a_job_times_out_at_its_limit_and_takes_its_dependent_along() {
     for &release in RELEASES {
-        let mock = tiny().start(release).await.unwrap();
-        let slurm = mock.client("ada").await.unwrap();
-        let parent = slurm
-            .submit(job("true").time_limit("2:00:00"))
-            .await
-            .unwrap();
-        let child = || job("true").dependency(format!("afterok:{parent}"));
-        let kept = slurm.submit(child()).await.unwrap();
+        let (mock, slurm) = serve(tiny(), release, "ada").await;
+        let parent = submit(&slurm, job().time_limit("2:00:00")).await;
+        let child = || job().dependency(format!("afterok:{parent}"));
+        let kept = submit(&slurm, child()).await;
         let killed = child().option("kill-on-invalid-dep", "yes");
-        let killed = slurm.submit(killed).await.unwrap();
+        let killed = submit(&slurm, killed).await;
         mock.start_job(parent).unwrap();
 
         mock.advance_clock(HOUR).unwrap();
@@ -54,17 +38,12 @@ async fn a_job_times_out_at_its_limit_and_takes_its_dependent_along() {
 
 #[tokio::test]
 async fn jobs_take_every_step_that_is_due_though_nobody_looks() {
-    let mock = tiny()
-        .advance_jobs_every(HOUR)
-        .start("26.05")
-        .await
-        .unwrap();
-    let slurm = mock.client("ada").await.unwrap();
-    let array = slurm.submit(job("true").array("1-6%2")).await.unwrap();
-    let last = job("exit 3 # on purpose").dependency(format!("afterok:{array}"));
-    let last = slurm.submit(last).await.unwrap();
+    let (mock, slurm) = serve(tiny().advance_jobs_every(HOUR), "26.05", "ada").await;
+    let array = submit(&slurm, job().array("1-6%2")).await;
+    let last = JobSpec::command("exit 3 # on purpose");
+    let last = submit(&slurm, last.dependency(format!("afterok:{array}"))).await;
     let begin = Timestamp::from_unix(mock.now().unix() + 86_400).unwrap();
-    let deferred = slurm.submit(job("true").begin(begin)).await.unwrap();
+    let deferred = submit(&slurm, job().begin(begin)).await;
 
     mock.advance_clock(10 * HOUR).unwrap();
     let hours = |job: &Job| {
@@ -93,25 +72,16 @@ async fn reservations_tokens_and_old_jobs_run_out() {
             "StartTime=now Duration=60 Users=root Flags=DAILY",
         )
         .advance_jobs_every(HOUR * 3 / 2);
-    let mock = site.start("26.05").await.unwrap();
-    let slurm = mock.client("ada").await.unwrap();
+    let (mock, slurm) = serve(site, "26.05", "ada").await;
     let token = TokenSource::fixed(mock.token("ada", HOUR));
-    let fixed = Client::builder(mock.url())
-        .token(token)
-        .connect()
-        .await
-        .unwrap();
-    let id = slurm
-        .submit(job("true").option("reservation", "course"))
-        .await
-        .unwrap();
+    let fixed = Client::builder(mock.url()).token(token).connect();
+    let fixed = fixed.await.unwrap();
+    let id = submit(&slurm, job().option("reservation", "course")).await;
     assert_eq!(record(&fixed, id).await.reason.unwrap(), "Reservation");
 
     mock.advance_clock(4 * HOUR).unwrap();
-    assert_eq!(
-        fixed.jobs().await.unwrap_err().kind(),
-        ErrorKind::Authentication
-    );
+    let refusal = fixed.jobs().await.unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::Authentication);
     assert_eq!(slurm.job(id).await.unwrap_err().kind(), ErrorKind::NotFound);
     assert_eq!(slurm.wait(id).await.unwrap().state, JobState::Timeout);
     let [nightly] = &slurm.reservations().await.unwrap()[..] else {
@@ -124,8 +94,7 @@ async fn reservations_tokens_and_old_jobs_run_out() {
 /// The error numbers are those of Slurm 26.05.5 on the default site.
 #[tokio::test]
 async fn what_slurm_refuses_is_refused() {
-    let mock = Site::sample().start("26.05").await.unwrap();
-    let slurm = mock.client("physicist").await.unwrap();
+    let (_mock, slurm) = serve(Site::sample(), "26.05", "physicist").await;
     for (options, number) in [
         ("dependency=afterokk:1", 2038),
         ("dependency=afterok:", 2038),
@@ -146,7 +115,7 @@ async fn what_slurm_refuses_is_refused() {
         let pairs = options
             .split(' ')
             .filter_map(|option| option.split_once('='));
-        let spec = pairs.fold(job("true"), |spec, (name, value)| spec.option(name, value));
+        let spec = pairs.fold(job(), |spec, (name, value)| spec.option(name, value));
         let error = slurm.submit(spec).await.unwrap_err().to_string();
         assert!(
             error.contains(&format!("error {number}]")),

@@ -18,26 +18,11 @@ impl Drop for Serving {
 #[test]
 fn another_process_can_submit_and_wait() {
     let mut command = slurmrest();
-    command.args([
-        "mock",
-        "--release",
-        "23.02",
-        "--user",
-        "chemist",
-        "--job-step",
-        "1ms",
-    ]);
-    let mut mock = Serving(
-        command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap(),
-    );
-    let lines = BufReader::new(mock.0.stdout.take().unwrap())
-        .lines()
-        .take(3);
-    let lines = Vec::from_iter(lines.map(Result::unwrap));
+    command.args("mock --release 23.02 --user chemist --job-step 1ms".split(' '));
+    command.stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut mock = Serving(command.spawn().unwrap());
+    let lines = BufReader::new(mock.0.stdout.take().unwrap()).lines();
+    let lines = Vec::from_iter(lines.take(3).map(Result::unwrap));
     let variables = || lines.iter().map(|line| line.split_once('=').unwrap());
     let client = |arguments: &[&str]| run(slurmrest().envs(variables()).args(arguments));
 
@@ -45,10 +30,8 @@ fn another_process_can_submit_and_wait() {
     let id = client(&["submit", "--wrap", "exit 3"]).success();
     let waited = client(&["wait", "--json", "--interval", "100ms", id.trim()]);
     let statuses: serde_json::Value = serde_json::from_str(&waited.stdout).unwrap();
-    assert_eq!(
-        (&statuses[0]["state"], &statuses[0]["exit_code"]),
-        (&"FAILED".into(), &3.into())
-    );
+    assert_eq!(statuses[0]["state"], "FAILED");
+    assert_eq!(statuses[0]["exit_code"], 3);
 }
 
 #[test]
@@ -90,11 +73,7 @@ fn every_subcommand_works_on_the_sample_site() {
         (&["apply", "--yes", file], "optics"),
     ] {
         let finished = run(slurmrest().arg("--demo").args(arguments));
-        assert!(
-            finished.stderr.contains("sample site"),
-            "{arguments:?}: {}",
-            finished.stderr
-        );
+        assert!(finished.stderr.contains("sample site"), "{finished:?}");
         assert!(finished.success().contains(expected), "{arguments:?}");
     }
 }

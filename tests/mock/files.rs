@@ -5,18 +5,15 @@ use std::fs;
 use slurmrest::{
     Client,
     mock::{People, RELEASES, Site, capture},
-    model::{JobSpec, NodeState},
+    model::NodeState,
 };
 use tempfile::NamedTempFile;
 
-use crate::{serve, support};
+use crate::{job, record, serve, submit, support};
 
 fn sample(name: &str) -> Site {
-    Site::from_file(format!(
-        "{}/tests/mock/site_files/{name}",
-        env!("CARGO_MANIFEST_DIR")
-    ))
-    .unwrap()
+    let folder = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/mock/site_files");
+    Site::from_file(format!("{folder}/{name}")).unwrap()
 }
 
 fn from_text(text: &str) -> slurmrest::Result<Site> {
@@ -29,99 +26,66 @@ fn from_text(text: &str) -> slurmrest::Result<Site> {
 async fn the_first_format_gives_the_verdicts_of_the_site_that_it_was_captured_from() {
     let site = sample("format-1.conf");
     assert_eq!(site.release().as_deref(), Some("26.05.5"));
-    let mock = site.start("26.05").await.unwrap();
-    let root = mock.client("root").await.unwrap();
+    let (_mock, root) = serve(site, "26.05", "root").await;
     let recorded = support::release("26.05");
     let verdicts = recorded.truth("admissions");
     assert!(verdicts.len() > 100);
     for row in verdicts.iter().step_by(7) {
-        let mut spec = JobSpec::command("true").hold().time_limit("1");
-        for key in ["account", "partition", "qos"]
-            .into_iter()
-            .filter(|key| &row[*key] != "-")
-        {
-            spec = spec.option(key, &row[key]);
+        let mut spec = job().hold().time_limit("1");
+        for key in ["account", "partition", "qos"] {
+            if &row[key] != "-" {
+                spec = spec.option(key, &row[key]);
+            }
         }
         let outcome = root.as_user(&row["user"]).submit(spec).await;
-        assert_eq!(
-            outcome.is_ok(),
-            &row["verdict"] == "accepted",
-            "{row:?}: {outcome:?}"
-        );
+        let is_accepted = &row["verdict"] == "accepted";
+        assert_eq!(outcome.is_ok(), is_accepted, "{row:?}: {outcome:?}");
     }
 }
 
 #[tokio::test]
 async fn a_captured_site_loads_as_it_was() {
     let odd = Site::sample().account("ops", r#"Description='the "night" shift #1 \ more'"#);
+    let records = async |slurm: &Client| {
+        let mut rows = slurm.associations().await.unwrap();
+        // The numbers follow the order in which the rows were made.
+        rows.iter_mut().for_each(|row| row.id = None);
+        (
+            slurm.qos().await.unwrap(),
+            slurm.accounts().await.unwrap(),
+            rows,
+        )
+    };
     for &release in RELEASES {
-        let original = odd.clone().start(release).await.unwrap();
-        let original = original.client("root").await.unwrap();
-        let captured = capture(&original, People::Named).await.unwrap();
-        let copy = from_text(&captured.text)
-            .unwrap()
-            .start(release)
-            .await
-            .unwrap();
-        let copy = copy.client("root").await.unwrap();
-        assert_eq!(
-            copy.qos().await.unwrap(),
-            original.qos().await.unwrap(),
-            "{release}"
-        );
-        assert_eq!(
-            copy.accounts().await.unwrap(),
-            original.accounts().await.unwrap()
-        );
-        let rows = async |slurm: &Client| {
-            let mut rows = slurm.associations().await.unwrap();
-            // The numbers follow the order in which the rows were made.
-            rows.iter_mut().for_each(|row| row.id = None);
-            rows
-        };
-        assert_eq!(rows(&copy).await, rows(&original).await, "{release}");
-        assert_eq!(
-            capture(&copy, People::Named).await.unwrap().text,
-            captured.text
-        );
+        let (_mock, original) = serve(odd.clone(), release, "root").await;
+        let text = capture(&original, People::Named).await.unwrap().text;
+        let (_mock, copy) = serve(from_text(&text).unwrap(), release, "root").await;
+        assert_eq!(records(&copy).await, records(&original).await, "{release}");
+        assert_eq!(capture(&copy, People::Named).await.unwrap().text, text);
     }
 }
 
 #[tokio::test]
 async fn people_can_be_numbered() {
     let site = Site::sample().account("chemist", "Description='of Dr Curie'");
-    let mock = site
-        .user("chemist", "Account=chemist")
-        .start("26.05")
-        .await
-        .unwrap();
-    let root = mock.client("root").await.unwrap();
+    let (_mock, root) = serve(site.user("chemist", "Account=chemist"), "26.05", "root").await;
     let text = capture(&root, People::Numbered).await.unwrap().text;
     let words = Vec::from_iter(text.split(|character: char| !character.is_alphanumeric()));
     for name in ["physicist", "chemist", "student", "engineer", "Curie"] {
         assert!(!words.contains(&name), "{text}");
     }
-    let copy = from_text(&text).unwrap().start("26.05").await.unwrap();
-    let chemist = copy.client("user1").await.unwrap();
-    chemist
-        .submit(JobSpec::command("true").account("user1"))
-        .await
-        .unwrap();
+    let (_copy, chemist) = serve(from_text(&text).unwrap(), "26.05", "user1").await;
+    submit(&chemist, job().account("user1")).await;
 }
 
 #[tokio::test]
 async fn a_slurm_conf_loads_as_slurm_reads_it() {
     let site = sample("slurm.conf").join_every_account("ada");
-    let mock = site.start("26.05").await.unwrap();
-    let slurm = mock.client("ada").await.unwrap();
+    let (_mock, slurm) = serve(site, "26.05", "ada").await;
     assert_eq!(slurm.cluster_name().await.unwrap(), "aurora");
     let partitions = slurm.partitions().await.unwrap();
-    let sizes = partitions.iter().map(|partition| {
-        format!(
-            "{} {} {}",
-            partition.name, partition.total_cpus, partition.max_time
-        )
-    });
+    let sizes =
+        (partitions.iter()).map(|one| format!("{} {} {}", one.name, one.total_cpus, one.max_time));
     assert_eq!(
         Vec::from_iter(sizes),
         [
@@ -132,27 +96,17 @@ async fn a_slurm_conf_loads_as_slurm_reads_it() {
         ]
     );
     let nodes = slurm.nodes().await.unwrap();
-    let down = nodes
-        .iter()
-        .find(|node| node.state == NodeState::Down)
-        .unwrap();
-    assert_eq!(
-        (&*down.name, down.reason.as_deref()),
-        ("cn04", Some("power supply #2"))
-    );
+    let down = nodes.iter().find(|node| node.state == NodeState::Down);
+    assert_eq!(down.unwrap().name, "cn04");
+    assert_eq!(down.unwrap().reason.as_deref(), Some("power supply #2"));
 
-    let on_gpu = || JobSpec::command("true").partition("gpu").qos("gpu_normal");
-    slurm
-        .submit(on_gpu().option("gres", "gpu:a100:4"))
-        .await
-        .unwrap();
-    slurm
-        .submit(on_gpu().option("gres", "gpu:v100:1"))
-        .await
-        .unwrap_err();
+    let on_gpu = || job().partition("gpu").qos("gpu_normal");
+    submit(&slurm, on_gpu().option("gres", "gpu:a100:4")).await;
+    let other_model = on_gpu().option("gres", "gpu:v100:1");
+    slurm.submit(other_model).await.unwrap_err();
     // Without EnforcePartLimits, a job that its partition bars is queued.
-    let barred = slurm.submit(on_gpu().account("root")).await.unwrap();
-    let reason = slurm.job(barred).await.unwrap().remove(0).reason;
+    let barred = submit(&slurm, on_gpu().account("root")).await;
+    let reason = record(&slurm, barred).await.reason;
     assert_eq!(reason.as_deref(), Some("PartitionConfig"));
     slurm.submit(on_gpu().array("1001")).await.unwrap_err();
 }
@@ -168,12 +122,9 @@ async fn a_site_of_twenty_thousand_nodes_and_users_loads() {
     let all = slurm.partitions().await.unwrap().remove(0);
     assert_eq!((&*all.nodes, all.total_nodes), ("cn[1-20000]", 20_000));
     assert_eq!(slurm.accounts().await.unwrap().len(), 2001);
-    let spec = JobSpec::command("true").option("nodelist", "cn[1-10000]");
-    let id = slurm
-        .submit(spec.option("exclude", "cn[10001-20000]"))
-        .await;
-    let job = slurm.job(id.unwrap()).await.unwrap().remove(0);
-    assert_eq!(job.account.as_deref(), Some("lab1999"));
+    let spec = job().option("nodelist", "cn[1-10000]");
+    let id = submit(&slurm, spec.option("exclude", "cn[10001-20000]")).await;
+    assert_eq!(record(&slurm, id).await.account.unwrap(), "lab1999");
 }
 
 #[test]

@@ -16,78 +16,54 @@ use slurmrest::{
     model::{ApiVersion, ExitStatus, JobFilter, JobId, JobSpec, JobState, RunState, Steps},
 };
 
-use crate::{HOUR, raw, send};
+use crate::{HOUR, job, raw, record, send, serve, status, submit, tiny};
 
 async fn sample(release: &str) -> (Server, Client) {
     let mock = Site::sample().start(release).await.unwrap();
-    let slurm = mock
-        .client_builder("physicist")
-        .retries(0)
-        .connect()
-        .await
-        .unwrap();
+    let builder = mock.client_builder("physicist").retries(0);
+    let slurm = builder.connect().await.unwrap();
     (mock, slurm)
-}
-
-fn job() -> JobSpec {
-    JobSpec::command("true").working_directory("/tmp")
 }
 
 #[tokio::test]
 async fn a_job_is_started_requeued_ended_and_purged() {
     for &release in RELEASES {
         let (mock, slurm) = sample(release).await;
-        let id = slurm.submit(job()).await.unwrap();
+        let id = submit(&slurm, job()).await;
         let state = async || {
-            slurm
-                .job(id)
-                .await
-                .map(|mut jobs| jobs.remove(0))
-                .map(|it| (it.state, it.restarts))
+            let job = record(&slurm, id).await;
+            (job.state, job.restarts)
         };
         mock.start_job(id).unwrap();
-        assert_eq!(state().await.unwrap(), (JobState::Running, 0));
+        assert_eq!(state().await, (JobState::Running, 0));
         mock.requeue_job(id).unwrap();
-        assert_eq!(state().await.unwrap(), (JobState::Pending, 1));
+        assert_eq!(state().await, (JobState::Pending, 1));
         mock.end_job(id, JobState::Timeout).unwrap();
-        assert_eq!(state().await.unwrap(), (JobState::Timeout, 1));
+        assert_eq!(state().await, (JobState::Timeout, 1));
         mock.purge_job(id).unwrap();
-        assert_eq!(state().await.unwrap_err().kind(), ErrorKind::NotFound);
+        assert_eq!(slurm.job(id).await.unwrap_err().kind(), ErrorKind::NotFound);
 
         let runs = slurm.job_records(&[id], Steps::Skip).await.unwrap();
         let states = Vec::from_iter(runs.into_iter().map(|run| run.state));
-        assert_eq!(
-            states,
-            [RunState::Requeued, JobState::Timeout.into()],
-            "{release}"
-        );
-        assert_eq!(
-            slurm.watcher().wait(id).await.unwrap().state,
-            JobState::Timeout
-        );
+        let expected = [RunState::Requeued, JobState::Timeout.into()];
+        assert_eq!(states, expected, "{release}");
+        let outcome = slurm.watcher().wait(id).await.unwrap();
+        assert_eq!(outcome.state, JobState::Timeout);
     }
 }
 
 #[tokio::test]
 async fn the_tasks_of_an_array_end_one_by_one() {
     let (mock, slurm) = sample("24.11").await;
-    let array = slurm.submit(job().option("array", "1-9:2")).await.unwrap();
-    mock.finish_job(
-        JobId::Task {
-            array: array.base(),
-            index: 1,
-        },
-        7,
-    )
-    .unwrap();
+    let array = submit(&slurm, job().option("array", "1-9:2")).await;
+    let first: JobId = format!("{array}_1").parse().unwrap();
+    mock.finish_job(first, 7).unwrap();
     let waiting = slurm.job(array).await.unwrap().pop().unwrap().array_tasks;
     assert_eq!(waiting.unwrap().to_string(), "3-9:2");
     mock.finish_job(array, 0).unwrap();
     let status = slurm.watcher().wait(array).await.unwrap();
-    assert_eq!(
-        (status.parts, status.exit),
-        (5, Some(ExitStatus::exited(7)))
-    );
+    assert_eq!(status.parts, 5);
+    assert_eq!(status.exit, Some(ExitStatus::exited(7)));
 }
 
 #[tokio::test]
@@ -110,30 +86,15 @@ async fn a_move_that_makes_no_sense_is_an_error() {
 
 #[tokio::test]
 async fn jobs_left_to_themselves_follow_their_scripts_and_dependencies() {
-    let site = Site::new("tiny").partition("main", "Default=YES");
-    let mock = site
-        .advance_jobs_every(Duration::ZERO)
-        .start("26.05")
-        .await
-        .unwrap();
-    let slurm = mock.client("ada").await.unwrap();
-    let first = slurm
-        .submit(JobSpec::command("date; exit 4"))
-        .await
-        .unwrap();
-    let after = async |kind| {
-        slurm
-            .submit(job().dependency(format!("{kind}:{first}")))
-            .await
-            .unwrap()
-    };
+    let site = tiny().advance_jobs_every(Duration::ZERO);
+    let (_mock, slurm) = serve(site, "26.05", "ada").await;
+    let first = submit(&slurm, JobSpec::command("date; exit 4")).await;
+    let after = async |kind| submit(&slurm, job().dependency(format!("{kind}:{first}"))).await;
     let (never, rescue) = (after("afterok").await, after("afternotok").await);
     let watcher = slurm.watcher().interval(Duration::ZERO);
     assert!(watcher.wait(rescue).await.unwrap().succeeded());
-    assert_eq!(
-        watcher.wait(first).await.unwrap().exit,
-        Some(ExitStatus::exited(4))
-    );
+    let exit = watcher.wait(first).await.unwrap().exit;
+    assert_eq!(exit, Some(ExitStatus::exited(4)));
     assert_eq!(slurm.job(never).await.unwrap()[0].state, JobState::Pending);
 }
 
@@ -153,22 +114,17 @@ async fn failed_requests_have_no_effect_but_lost_replies_do() {
 #[tokio::test]
 async fn a_slow_reply_misses_the_deadline() {
     let (mock, _) = sample("25.05").await;
-    let slurm = mock
-        .client_builder("root")
-        .timeout(Duration::from_millis(50))
-        .build()
-        .unwrap();
+    let builder = mock.client_builder("root");
+    let slurm = builder.timeout(Duration::from_millis(50)).build().unwrap();
     mock.delay_replies(HOUR);
-    assert_eq!(
-        slurm.ping().await.unwrap_err().kind(),
-        ErrorKind::Unavailable
-    );
+    let error = slurm.ping().await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unavailable);
 }
 
 #[tokio::test]
 async fn a_client_and_its_job_outlive_an_upgrade() {
     let (mock, slurm) = sample("22.05").await;
-    let id = slurm.submit(job().name("old")).await.unwrap();
+    let id = submit(&slurm, job().name("old")).await;
     mock.upgrade("26.05").unwrap();
     assert_eq!(slurm.job(id).await.unwrap()[0].name, "old");
     assert_eq!(slurm.info().await.unwrap().slurm, Some(ApiVersion::V45));
@@ -183,26 +139,18 @@ async fn requests_are_logged_also_those_for_stubs() {
     assert!(lacking.status == 501 && lacking.text.contains("the mock lacks it"));
     mock.mount(Mock::given(path(route)).respond_with(ResponseTemplate::new(418)))
         .await;
-    assert_eq!(
-        send(&mock, "root", &format!("GET {route}?a=b+c"), None)
-            .await
-            .status,
-        418
-    );
-    slurm.submit(job().name("seen")).await.unwrap();
+    let with_query = format!("GET {route}?a=b+c");
+    assert_eq!(status(&mock, &with_query, None).await, 418);
+    submit(&slurm, job().name("seen")).await;
 
-    let [_, stubbed, submit] = &mock.requests()[..] else {
+    let [_, stubbed, post] = &mock.requests()[..] else {
         panic!("{:?}", mock.requests());
     };
-    assert_eq!(
-        (stubbed.path.as_str(), &stubbed.query[..]),
-        (route, &[("a".into(), "b c".into())][..])
-    );
-    assert_eq!(
-        (submit.method.as_str(), submit.user.as_deref()),
-        ("POST", Some("physicist"))
-    );
-    assert_eq!(submit.body.as_ref().unwrap()["job"]["name"], "seen");
+    assert_eq!(stubbed.path, route);
+    assert_eq!(stubbed.query, [("a".into(), "b c".into())]);
+    assert_eq!(post.method, "POST");
+    assert_eq!(post.user.as_deref(), Some("physicist"));
+    assert_eq!(post.body.as_ref().unwrap()["job"]["name"], "seen");
 }
 
 #[tokio::test]
@@ -235,20 +183,9 @@ async fn one_mock_refuses_the_token_of_another() {
 async fn a_misspelt_filter_deletes_every_association() {
     let site = Site::new("c").account("a", "").user("ada", "Account=a");
     let mock = site.start("24.11").await.unwrap();
-    let reply = send(
-        &mock,
-        "root",
-        "DELETE /slurmdb/v0.0.42/associations?usr=x",
-        None,
-    )
-    .await;
-    assert_eq!(
-        reply.json()["removed_associations"]
-            .as_array()
-            .unwrap()
-            .len(),
-        4
-    );
+    let request = "DELETE /slurmdb/v0.0.42/associations?usr=x";
+    let reply = send(&mock, "root", request, None).await.json();
+    assert_eq!(reply["removed_associations"].as_array().unwrap().len(), 4);
 }
 
 /// A request that fails must also leave nothing behind.
@@ -256,10 +193,10 @@ async fn a_misspelt_filter_deletes_every_association() {
 async fn nonsense_is_answered_with_an_error() {
     let (mock, slurm) = sample("26.05").await;
     let lists = |record: serde_json::Value| json!({"qos": [record], "accounts": [record], "users": [record], "associations": [record], "job": record, "script": "#!"});
-    let bad_values = json!({
+    let bad_values = lists(json!({
         "name": "n", "account": "ops", "priority": -7, "tasks": "many", "administrator_level": "king",
         "environment": ["A=1"], "current_working_directory": "/",
-    });
+    }));
     for body in [
         json!([]),
         json!({"job": 1, "qos": {}}),
@@ -271,9 +208,7 @@ async fn nonsense_is_answered_with_an_error() {
             "slurm/v0.0.45/job/5",
             "slurmdb/v0.0.45/accounts",
         ] {
-            let status = send(&mock, "root", &format!("POST /{route}"), Some(&body))
-                .await
-                .status;
+            let status = status(&mock, &format!("POST /{route}"), Some(&body)).await;
             assert!(status >= 400, "{route} {body}");
         }
     }
@@ -283,23 +218,11 @@ async fn nonsense_is_answered_with_an_error() {
         "slurmdb/v0.0.45/users",
         "slurmdb/v0.0.45/associations",
     ] {
-        let status = send(
-            &mock,
-            "root",
-            &format!("POST /{route}"),
-            Some(&lists(bad_values.clone())),
-        )
-        .await
-        .status;
+        let status = status(&mock, &format!("POST /{route}"), Some(&bad_values)).await;
         assert_eq!(status, 400, "{route}");
     }
-    assert_eq!(
-        (
-            slurm.qos().await.unwrap().len(),
-            slurm.users().await.unwrap().len()
-        ),
-        (5, 5)
-    );
+    assert_eq!(slurm.qos().await.unwrap().len(), 5);
+    assert_eq!(slurm.users().await.unwrap().len(), 5);
 }
 
 #[tokio::test]
@@ -321,12 +244,8 @@ fn turned_away() -> ResponseTemplate {
 async fn jobs_may_be_cancelled_after_a_lost_reply_and_an_outage() {
     let (mock, slurm) = sample("26.05").await;
     let all_at_once = Mock::given(method("DELETE")).and(path("/slurm/v0.0.45/jobs"));
-    mock.mount(
-        all_at_once
-            .respond_with(ResponseTemplate::new(502))
-            .with_priority(2),
-    )
-    .await;
+    let lost = all_at_once.respond_with(ResponseTemplate::new(502));
+    mock.mount(lost.with_priority(2)).await;
     mock.mount(Mock::given(method("DELETE")).respond_with(turned_away()))
         .await;
 
@@ -350,7 +269,11 @@ async fn nodes_may_be_drained_after_an_unknown_name_and_an_outage() {
     let names = "gpu01,nosuch".parse().unwrap();
     let error = slurm.drain_nodes(&names, "fan").await.unwrap_err();
     let nodes = slurm.nodes().await.unwrap();
-    assert!(nodes.iter().any(|it| it.name == "gpu01" && it.is_drained()));
+    assert!(
+        nodes
+            .iter()
+            .any(|node| node.name == "gpu01" && node.is_drained())
+    );
     assert!(error.may_have_applied(), "{error}");
 }
 

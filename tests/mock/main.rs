@@ -28,21 +28,50 @@ use serde_json::Value;
 use slurmrest::{
     Client,
     mock::{Server, Site},
+    model::{Job, JobId, JobSpec},
 };
 
 const HOUR: Duration = Duration::from_secs(3600);
 
+/// One partition, and no account or user.
+fn tiny() -> Site {
+    Site::new("tiny").partition("main", "Default=YES")
+}
+
+async fn start(site: Site, release: &str) -> Server {
+    site.start(release).await.unwrap()
+}
+
 /// Starts a site, and connects to it as a user.
 async fn serve(site: Site, release: &str, user: &str) -> (Server, Client) {
-    let mock = site.start(release).await.unwrap();
+    let mock = start(site, release).await;
     let slurm = mock.client(user).await.unwrap();
     (mock, slurm)
+}
+
+/// A job that does nothing.
+fn job() -> JobSpec {
+    JobSpec::command("true").working_directory("/tmp")
+}
+
+async fn submit(slurm: &Client, spec: JobSpec) -> JobId {
+    slurm.submit(spec).await.unwrap()
+}
+
+/// The controller's first record of a job.
+async fn record(slurm: &Client, id: JobId) -> Job {
+    slurm.job(id).await.unwrap().remove(0)
 }
 
 /// Sends a request such as `GET /slurm/v0.0.42/jobs` with a good token.
 async fn send(mock: &Server, user: &str, request: &str, body: Option<&Value>) -> raw::Response {
     let token = mock.token(user, HOUR);
     raw::send(&mock.url(), &raw::credentials(user, &token), request, body).await
+}
+
+/// The status of the reply to root's request.
+async fn status(mock: &Server, request: &str, body: Option<&Value>) -> u16 {
+    send(mock, "root", request, body).await.status
 }
 
 /// Its line in the output tells that some tests were left out.

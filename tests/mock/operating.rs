@@ -19,6 +19,13 @@ fn as_user(mock: &Server, user: &str, line: &str) -> Finished {
     run(command.args(["--url", &mock.url()]).args(line.split(' ')))
 }
 
+/// Checks that root's command fails and says this.
+#[track_caller]
+fn assert_refused(mock: &Server, line: &str, cause: &str) {
+    let said = as_user(mock, "root", line).failure();
+    assert!(said.contains(cause), "{line}: {said}");
+}
+
 /// The rows of a table without its header, with one space between cells and `|` between rows.
 fn rows(mock: &Server, line: &str) -> String {
     let table = as_user(mock, "root", line).success();
@@ -43,16 +50,8 @@ async fn jobs_are_held_changed_released_and_requeued() {
     let refusal = as_user(&mock, "engineer", "release 13 10").failure();
     assert!(refusal.contains("cannot release job 13") && refusal.lines().count() == 1);
     assert_eq!(rows(&mock, "jobs 10 -o reason"), "-");
-    assert!(
-        as_user(&mock, "root", "update 13")
-            .failure()
-            .contains("--time")
-    );
-    assert!(
-        as_user(&mock, "root", "update 13 --qos=")
-            .failure()
-            .contains("empty")
-    );
+    assert_refused(&mock, "update 13", "--time");
+    assert_refused(&mock, "update 13 --qos=", "empty");
 }
 
 /// `squeue -n` ignores letter case and takes a list, whereas `scancel -n` does neither.
@@ -90,11 +89,7 @@ async fn changes_by_several_callers_at_once_all_count() {
 async fn a_token_is_not_stored_in_a_job() {
     let mock = Site::sample().start("24.11").await.unwrap();
     let line = format!("update 13 --comment={}", mock.token("root", HOUR));
-    assert!(
-        as_user(&mock, "root", &line)
-            .failure()
-            .contains("holds a Slurm token")
-    );
+    assert_refused(&mock, &line, "holds a Slurm token");
     assert_eq!(rows(&mock, "jobs 13 -o comment"), "-");
 }
 
@@ -123,10 +118,8 @@ async fn why_tells_of_a_limit_and_of_a_job_that_has_ended() {
     let site = Site::sample().job("student", "JobId=30 NumCPUs=6");
     let mock = site.start("24.11").await.unwrap();
     let why = as_user(&mock, "student", "why 30 --json").json();
-    assert_eq!(
-        (&why["id"], &why["reason"], &why["outlook"]),
-        (&json!("30"), &json!("AssocGrpCpuLimit"), &json!("never"))
-    );
+    let found = ["id", "reason", "outlook"].map(|key| &why[key]);
+    assert_eq!(found, ["30", "AssocGrpCpuLimit", "never"]);
     let text = as_user(&mock, "student", "why 30").success();
     assert!(
         text.contains("GrpTRES cpu=4 of the user's association with teaching"),
@@ -141,10 +134,8 @@ async fn why_tells_of_a_limit_and_of_a_job_that_has_ended() {
 
 #[tokio::test]
 async fn jobs_can_be_picked_ordered_and_listed_by_task() {
-    let site = Site::sample().job(
-        "physicist",
-        "JobId=30 Partition=gpu NumNodes=2 Gres=gpu:2 JobState=RUNNING",
-    );
+    let job = "JobId=30 Partition=gpu NumNodes=2 Gres=gpu:2 JobState=RUNNING";
+    let site = Site::sample().job("physicist", job);
     let mock = site.start("24.11").await.unwrap();
     assert_eq!(
         rows(&mock, "jobs -u chemist,engineer -o id"),
@@ -163,10 +154,8 @@ async fn jobs_can_be_picked_ordered_and_listed_by_task() {
 
 #[tokio::test]
 async fn a_draining_node_is_told_from_a_drained_one() {
-    let site = Site::sample().job(
-        "physicist",
-        "Partition=gpu Gres=gpu:3 Mem=10G JobState=RUNNING",
-    );
+    let job = "Partition=gpu Gres=gpu:3 Mem=10G JobState=RUNNING";
+    let site = Site::sample().job("physicist", job);
     let mock = site.start("24.11").await.unwrap();
     let complaint = as_user(&mock, "root", "drain gpu[01-03] --reason=fan").failure();
     assert!(complaint.contains("no node gpu03") && complaint.lines().count() == 1);
@@ -193,19 +182,14 @@ async fn a_reservation_keeps_what_an_update_does_not_name() {
         rows(&mock, create),
         "course 2099-01-02 08:00:00 2099-01-02 09:30:00 head chemist - DAILY,SPEC_NODES -"
     );
-    assert!(as_user(&mock, "root", create).failure().contains("already"));
+    assert_refused(&mock, create, "already");
+    let update = |words| format!("reservations update course {words}");
     assert_eq!(
-        rows(
-            &mock,
-            "reservations update course --duration 2:00:00 --flags -daily"
-        ),
+        rows(&mock, &update("--duration 2:00:00 --flags -daily")),
         "course 2099-01-02 08:00:00 2099-01-02 10:00:00 head chemist - SPEC_NODES -"
     );
     assert_eq!(
-        rows(
-            &mock,
-            "reservations update course --duration -30 --users +student"
-        ),
+        rows(&mock, &update("--duration -30 --users +student")),
         "course 2099-01-02 08:00:00 2099-01-02 09:30:00 head chemist,student - SPEC_NODES -"
     );
     for (words, cause) in [
@@ -220,12 +204,7 @@ async fn a_reservation_keeps_what_an_update_does_not_name() {
         ("--duration -90", "would leave nothing"),
         ("--node-count +2", "cannot add to this number"),
     ] {
-        let refusal = as_user(
-            &mock,
-            "root",
-            &format!("reservations update course {words}"),
-        );
-        assert!(refusal.stderr.contains(cause), "{refusal:?}");
+        assert_refused(&mock, &update(words), cause);
     }
     as_user(&mock, "root", "reservations delete course").success();
     assert!(!rows(&mock, "reservations").contains("course"));
@@ -245,12 +224,8 @@ async fn usage_and_balances_are_narrowed_and_grouped() {
         .job("chemist", &job("chemistry", "2020-02-10T00:00:00Z"));
     let mock = site.start("24.11").await.unwrap();
     for source in ["--csv", "--csv --from-jobs"] {
-        let usage = |options: &str| {
-            rows(
-                &mock,
-                &format!("usage -S 2020-01-15 -E 2020-03-02 -T cpu {source} {options}"),
-            )
-        };
+        let line = format!("usage -S 2020-01-15 -E 2020-03-02 -T cpu {source}");
+        let usage = |options: &str| rows(&mock, &format!("{line} {options}"));
         assert_eq!(
             usage("--by month"),
             "2020-01,1,6.0000|2020-02,2,10.0000|2020-03,0,0.0000"
@@ -308,11 +283,8 @@ async fn why_gives_up_on_a_job_only_if_none_of_its_partitions_can_run_it() {
         (34, "JobHeldUser", "needs_action"),
     ] {
         let why = as_user(&mock, "engineer", &format!("why {id} --json")).json();
-        assert_eq!(
-            json!([why["reason"], why["outlook"]]),
-            json!([reason, outlook]),
-            "{why}"
-        );
+        assert_eq!(why["reason"], reason, "{why}");
+        assert_eq!(why["outlook"], outlook, "{why}");
     }
 }
 
@@ -332,13 +304,8 @@ async fn associations_are_picked_by_several_names() {
         let mock = Site::sample().start(release).await.unwrap();
         let line = "associations -u engineer,physicist -A ops,physics --json";
         let listed = as_user(&mock, "root", line).json();
-        let mut users = Vec::from_iter(
-            listed
-                .as_array()
-                .unwrap()
-                .iter()
-                .map(|it| it["user"].as_str()),
-        );
+        let rows = listed.as_array().unwrap().iter();
+        let mut users = Vec::from_iter(rows.map(|row| row["user"].as_str()));
         users.sort_unstable();
         assert_eq!(users, [Some("engineer"), Some("physicist")], "{release}");
     }
@@ -352,8 +319,6 @@ async fn a_job_that_overruns_an_allocation_is_not_called_hopeless() {
     );
     let mock = site.start("26.05").await.unwrap();
     let why = as_user(&mock, "engineer", "why 30 --json").json();
-    assert_eq!(
-        (&why["outlook"], &why["limits"][0]["value"]),
-        (&json!("needs_action"), &json!(100))
-    );
+    assert_eq!(why["outlook"], "needs_action");
+    assert_eq!(why["limits"][0]["value"], 100);
 }

@@ -73,20 +73,13 @@ async fn submissions_get_the_recorded_verdicts() {
                 job[key] = json!(row.0.get(key).filter(|name| *name != "-"));
             }
             let (user, body) = (&row.0["user"], json!({"script": "#!/bin/sh", "job": job}));
-            let reply = send(
-                &mock,
-                user,
-                &format!("POST /slurm/{version}/job/submit"),
-                Some(&body),
-            )
-            .await
-            .json();
+            let request = format!("POST /slurm/{version}/job/submit");
+            let reply = send(&mock, user, &request, Some(&body)).await.json();
             let detail = match reply["job_id"].as_u64() {
                 None => reply["errors"][0]["error"].as_str().unwrap().to_owned(),
                 Some(id) => {
-                    let reply = send(&mock, user, &format!("GET /slurm/{version}/job/{id}"), None)
-                        .await
-                        .json();
+                    let request = format!("GET /slurm/{version}/job/{id}");
+                    let reply = send(&mock, user, &request, None).await.json();
                     ["account", "partition", "qos"]
                         .map(|key| reply["jobs"][0][key].as_str().unwrap())
                         .join(",")
@@ -104,16 +97,11 @@ async fn the_specification_has_the_recorded_routes() {
         let paths = paths
             .filter(|(path, _)| path.split('/').nth(2) >= Some("v0.0.37") && path.contains("/v0."));
         let routes = paths.flat_map(|(path, methods)| {
-            let unnamed = path
-                .trim_end_matches('/')
-                .split('/')
-                .map(|it| if it.starts_with('{') { "{}" } else { it });
+            let parts = path.trim_end_matches('/').split('/');
+            let unnamed = parts.map(|part| if part.starts_with('{') { "{}" } else { part });
             let path = Vec::from_iter(unnamed).join("/");
-            let methods = methods
-                .as_object()
-                .unwrap()
-                .keys()
-                .filter(|it| !it.contains('_'));
+            let keys = methods.as_object().unwrap().keys();
+            let methods = keys.filter(|key| !key.contains('_'));
             methods.map(move |method| format!("{method} {path}"))
         });
         BTreeSet::from_iter(routes)
@@ -122,18 +110,15 @@ async fn the_specification_has_the_recorded_routes() {
         let mock = Site::sample().start(release.name).await.unwrap();
         let served = routes(&send(&mock, "root", "GET /openapi", None).await.json());
         let recorded = routes(&release.exchange("openapi").json());
-        assert_eq!(
-            served.difference(&recorded).next(),
-            None,
-            "{}",
-            release.name
-        );
+        let unrecorded = served.difference(&recorded).next();
+        assert_eq!(unrecorded, None, "{}", release.name);
         // Later releases added these two to versions that were already out.
-        let is_backport = |it: &&String| {
-            it.contains("post /slurm/") && it.contains("/nodes")
-                || it.contains("delete /slurm/") && it.contains("/reservation")
+        let is_backport = |route: &str| {
+            route.contains("post /slurm/") && route.contains("/nodes")
+                || route.contains("delete /slurm/") && route.contains("/reservation")
         };
-        let missing = Vec::from_iter(recorded.difference(&served).filter(|it| !is_backport(it)));
+        let missing = recorded.difference(&served);
+        let missing = Vec::from_iter(missing.filter(|route| !is_backport(route)));
         assert!(missing.is_empty(), "{}: {missing:?}", release.name);
     }
 }
@@ -144,11 +129,8 @@ async fn replay(release: &'static Release) -> Vec<String> {
     let (mut submitted, mut differences) = (String::new(), Vec::new());
     let mut known = HashMap::<String, Facts>::new();
     // Status 0 is a crash of slurmrestd.
-    for exchange in release
-        .exchanges()
-        .iter()
-        .filter(|it| it.status != 0 && it.case != "openapi")
-    {
+    let is_replayed = |one: &&Exchange| one.status != 0 && one.case != "openapi";
+    for exchange in release.exchanges().iter().filter(is_replayed) {
         let response = resend(&mock, exchange, &submitted).await;
         if exchange.name() == "submit" {
             submitted = response.json()["job_id"].to_string();
@@ -156,11 +138,8 @@ async fn replay(release: &'static Release) -> Vec<String> {
         // A list shows what one of its entries may have. Lists were recorded first.
         let plugin = exchange.path.split('/').take(3).collect();
         let found = compare(exchange, &response, known.entry(plugin).or_default());
-        differences.extend(
-            found
-                .iter()
-                .map(|it| format!("{} {}: {it}", release.name, exchange.case)),
-        );
+        let placed = |what| format!("{} {}: {what}", release.name, exchange.case);
+        differences.extend(found.iter().map(placed));
     }
     differences
 }
@@ -200,31 +179,23 @@ async fn resend(mock: &Server, exchange: &Exchange, submitted: &str) -> Response
     } else {
         &headers[..]
     };
-    raw::send(
-        &mock.url(),
-        headers,
-        &format!("{} {path}", exchange.method),
-        exchange.request.as_ref(),
-    )
-    .await
+    let request = format!("{} {path}", exchange.method);
+    raw::send(&mock.url(), headers, &request, exchange.request.as_ref()).await
 }
 
 fn compare(exchange: &Exchange, response: &Response, known: &mut Facts) -> Vec<String> {
     if LACKING.contains(&exchange.name()) {
         return Vec::from_iter((response.status != 501).then(|| "should be lacking".into()));
     }
-    let (recorded, sent) = (
-        (exchange.status, &exchange.content_type),
-        (response.status, &response.content_type),
-    );
+    let recorded = (exchange.status, &exchange.content_type);
+    let sent = (response.status, &response.content_type);
     if recorded != sent {
         return vec![format!("is {sent:?}, not {recorded:?}")];
     }
     let recorded = String::from_utf8_lossy(&exchange.body);
     if exchange.content_type.as_deref() != Some("application/json") {
-        return Vec::from_iter(
-            (!recorded.starts_with(&response.text)).then(|| format!("says {}", response.text)),
-        );
+        let differs = !recorded.starts_with(&response.text);
+        return Vec::from_iter(differs.then(|| format!("says {}", response.text)));
     }
     let mut differences = Vec::new();
     if recorded.contains(": Infinity") != response.text.contains(":Infinity") {
@@ -238,78 +209,57 @@ fn compare(exchange: &Exchange, response: &Response, known: &mut Facts) -> Vec<S
         jobs.retain(|job| job["job_id"].as_u64() <= Some(12) && job["nodes"] != "None assigned");
     }
     if error_numbers(&recorded) != error_numbers(&sent) {
-        differences.push(format!(
-            "has the errors {}, not {}",
-            sent["errors"], recorded["errors"]
-        ));
+        let (sent, recorded) = (&sent["errors"], &recorded["errors"]);
+        differences.push(format!("has the errors {sent}, not {recorded}"));
     }
-    let keys = |reply: &Value| {
-        Vec::from_iter(
-            reply
-                .as_object()
-                .unwrap()
-                .keys()
-                .filter(|it| *it != "slurm_conf_meta")
-                .cloned(),
-        )
-    };
-    if keys(&sent) != keys(&recorded) {
-        differences.push(format!(
-            "has the keys {:?}, not {:?}",
-            keys(&sent),
-            keys(&recorded)
-        ));
+    let [recorded_keys, sent_keys] = [&recorded, &sent].map(|reply| {
+        let keys = reply.as_object().unwrap().keys();
+        Vec::from_iter(keys.filter(|key| *key != "slurm_conf_meta"))
+    });
+    if sent_keys != recorded_keys {
+        differences.push(format!("has the keys {sent_keys:?}, not {recorded_keys:?}"));
     }
     let (recorded_types, sent_types) = (facts(&recorded, type_of), facts(&sent, type_of));
     let sent_paths = BTreeSet::from_iter(sent_types.iter().map(|(path, _)| path));
-    let is_wanted =
-        |path: &&String| !path.ends_with("[]") && !LEFT_OUT.iter().any(|it| path.contains(it));
-    let lacking = recorded_types
-        .iter()
-        .map(|(path, _)| path)
-        .filter(|path| !sent_paths.contains(path));
-    differences.extend(
-        lacking
-            .filter(is_wanted)
-            .map(|path| format!("lacks {path}")),
-    );
+    for (path, _) in &recorded_types {
+        let is_left_out = path.ends_with("[]") || LEFT_OUT.iter().any(|part| path.contains(part));
+        if !is_left_out && !sent_paths.contains(path) {
+            differences.push(format!("lacks {path}"));
+        }
+    }
     known.extend(recorded_types);
-    differences.extend(
-        sent_types
-            .difference(known)
-            .map(|(path, kind)| format!("sends {path} as {kind}")),
-    );
+    for (path, kind) in sent_types.difference(known) {
+        differences.push(format!("sends {path} as {kind}"));
+    }
     if SAME_VALUES.contains(&exchange.name()) {
         let (recorded, sent) = (facts(&recorded, value_of), facts(&sent, value_of));
-        let unequal = sent.symmetric_difference(&recorded);
-        let unequal = unequal.filter(|(path, _)| !ARBITRARY.iter().any(|it| path.starts_with(it)));
-        differences.extend(unequal.map(|(path, value)| format!("differs in {path} = {value}")));
+        for (path, value) in sent.symmetric_difference(&recorded) {
+            if !ARBITRARY.iter().any(|start| path.starts_with(start)) {
+                differences.push(format!("differs in {path} = {value}"));
+            }
+        }
     }
     differences
 }
 
 fn error_numbers(reply: &Value) -> Vec<Option<i64>> {
-    let number = |error: &Value| {
-        ["error_number", "errno", "error_code"]
-            .iter()
-            .find_map(|key| error[key].as_i64())
-    };
-    reply["errors"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(number)
-        .collect()
+    let keys = ["error_number", "errno", "error_code"];
+    let number = |error: &Value| keys.iter().find_map(|key| error[key].as_i64());
+    let errors = reply["errors"].as_array().unwrap();
+    errors.iter().map(number).collect()
 }
 
 fn facts(reply: &Value, describe: fn(&Value) -> String) -> Facts {
     let (mut facts, mut open) = (Facts::new(), vec![(String::new(), reply)]);
     while let Some((path, value)) = open.pop() {
         match value {
-            Value::Object(map) => {
-                open.extend(map.iter().map(|(key, it)| (format!("{path}.{key}"), it)))
+            Value::Object(map) => open.extend(
+                map.iter()
+                    .map(|(key, inner)| (format!("{path}.{key}"), inner)),
+            ),
+            Value::Array(items) => {
+                open.extend(items.iter().map(|item| (format!("{path}[]"), item)))
             }
-            Value::Array(items) => open.extend(items.iter().map(|it| (format!("{path}[]"), it))),
             _ => {}
         }
         facts.insert((path, describe(value)));

@@ -5,13 +5,14 @@ use std::{fs, path::Path, time::Duration};
 use slurmrest::{
     Client,
     mock::{RELEASES, Server, Site},
-    model::{ExitStatus, Job, JobId, JobSpec, JobState},
+    model::{ExitStatus, JobId, JobSpec, JobState},
 };
 use tempfile::TempDir;
 
 use crate::{
-    HOUR,
+    HOUR, record, serve, submit,
     support::{run, slurmrest},
+    tiny,
 };
 
 /// Leaves a child behind that outlives it, if nobody kills the group.
@@ -25,31 +26,24 @@ struct Cluster {
 
 impl Cluster {
     async fn start(release: &str) -> Self {
-        let site = Site::new("tiny")
-            .conf("KillWait=1")
-            .nodes("node1", "CPUs=4");
-        let site = site.partition("main", "Default=YES").run_scripts();
-        let mock = site.start(release).await.unwrap();
+        let site = tiny().conf("KillWait=1").nodes("node1", "CPUs=4");
+        let (mock, slurm) = serve(site.run_scripts(), release, "ada").await;
+        let folder = TempDir::new().unwrap();
         Self {
-            slurm: mock.client("ada").await.unwrap(),
-            folder: TempDir::new().unwrap(),
             mock,
+            slurm,
+            folder,
         }
     }
 
     async fn submit(&self, spec: JobSpec) -> JobId {
-        let spec = spec.working_directory(self.folder.path());
-        self.slurm.submit(spec).await.unwrap()
+        submit(&self.slurm, spec.working_directory(self.folder.path())).await
     }
 
     async fn ending(&self, id: JobId) -> (JobState, Option<ExitStatus>) {
         let watcher = self.slurm.watcher().interval(Duration::from_millis(20));
         let status = watcher.wait(id).await.unwrap();
         (status.state, status.exit)
-    }
-
-    async fn record(&self, id: JobId) -> Job {
-        self.slurm.job(id).await.unwrap().remove(0)
     }
 
     /// Waits until the file has something in it.
@@ -119,29 +113,29 @@ async fn a_script_that_cannot_start_or_is_killed_fails() {
 #[tokio::test]
 async fn jobs_wait_for_cpus_limits_holds_and_each_other() {
     let cluster = Cluster::start("26.05").await;
-    let wide = cluster
-        .submit(JobSpec::command(LINGER).cpus_per_task(4))
-        .await;
+    let wide = JobSpec::command(LINGER).cpus_per_task(4);
+    let wide = cluster.submit(wide).await;
     // The folder cannot be made while another task has it.
     let alone = "mkdir turn && sleep 0.05 && echo $SLURM_ARRAY_TASK_ID >>log && rmdir turn";
     let array = cluster.submit(JobSpec::command(alone).array("1-3%1")).await;
     let same_task = JobSpec::command("grep $SLURM_ARRAY_TASK_ID log").array("1-3");
-    let same_task = cluster
-        .submit(same_task.dependency(format!("aftercorr:{array}")))
-        .await;
-    let held = cluster
-        .submit(JobSpec::command("echo held >>log").hold())
-        .await;
+    let same_task = same_task.dependency(format!("aftercorr:{array}"));
+    let same_task = cluster.submit(same_task).await;
+    let held = JobSpec::command("echo held >>log").hold();
+    let held = cluster.submit(held).await;
     let after = JobSpec::command("echo last >>log").dependency(format!("afterok:{array}:{held}"));
     let after = cluster.submit(after).await;
-    assert_eq!(cluster.record(array).await.reason.unwrap(), "Resources");
+    assert_eq!(
+        record(&cluster.slurm, array).await.reason.unwrap(),
+        "Resources"
+    );
 
     cluster.slurm.cancel(wide).await.unwrap();
     for id in [array, same_task] {
         assert_eq!(cluster.ending(id).await.0, JobState::Completed);
     }
     assert_eq!(
-        cluster.record(after).await.dependency.unwrap(),
+        record(&cluster.slurm, after).await.dependency.unwrap(),
         format!("afterok:{held}(unfulfilled)")
     );
     cluster.slurm.release_job(held).await.unwrap();
@@ -174,12 +168,8 @@ async fn processes_go_with_a_cancel_a_time_limit_a_requeue_and_the_mock() {
     cluster.mock.advance_clock(HOUR).unwrap();
     until_gone(&pids[1]).await;
     assert_eq!(cluster.ending(timed_out).await.0, JobState::Timeout);
-    assert!(
-        cluster
-            .read("slurm-2.out")
-            .await
-            .contains("DUE TO TIME LIMIT")
-    );
+    let output = cluster.read("slurm-2.out").await;
+    assert!(output.contains("DUE TO TIME LIMIT"), "{output}");
 
     cluster.mock.requeue_job(requeued).unwrap();
     assert_eq!(cluster.read("run1").await, "1\n");
@@ -194,12 +184,8 @@ async fn scripts_run_only_on_loopback_and_with_a_random_key() {
     let site = || Site::sample().run_scripts();
     let exposed = site().start_at("26.05", "0.0.0.0:0").await;
     for outcome in [exposed, site().signing_key("secret").start("26.05").await] {
-        assert!(
-            outcome
-                .unwrap_err()
-                .to_string()
-                .contains("only on loopback")
-        );
+        let error = outcome.unwrap_err().to_string();
+        assert!(error.contains("only on loopback"), "{error}");
     }
 }
 
@@ -236,9 +222,7 @@ async fn jobs_go_when_the_mock_is_killed() {
         "sbatch -Q --wrap '{LINGER}'; until [ -e pid-24 ]; do sleep 0.05; done; kill -9 $PPID"
     );
     // What the mock cannot tidy up then stays in this folder.
-    assert_eq!(
-        run(wrapped(&folder, &script).env("TMPDIR", folder.path())).code,
-        None
-    );
+    let finished = run(wrapped(&folder, &script).env("TMPDIR", folder.path()));
+    assert_eq!(finished.code, None);
     until_gone(&fs::read_to_string(folder.path().join("pid-24")).unwrap()).await;
 }

@@ -5,10 +5,10 @@ use slurmrest::{
     Client, ErrorKind,
     auth::TokenSource,
     mock::{Server, Site},
-    model::{JobSpec, JobState},
+    model::JobState,
 };
 
-use crate::{HOUR, raw, send};
+use crate::{HOUR, job, raw, record, send, start, status, submit};
 
 async fn steer(mock: &Server, request: &str, body: Value) -> Value {
     let reply = send(mock, "root", &request.replace(' ', " /mock/"), Some(&body)).await;
@@ -18,17 +18,13 @@ async fn steer(mock: &Server, request: &str, body: Value) -> Value {
 
 #[tokio::test]
 async fn every_control_is_there_over_http() {
-    let mock = Site::sample()
-        .keep_requests(2)
-        .start("25.05")
-        .await
-        .unwrap();
+    let mock = start(Site::sample().keep_requests(2), "25.05").await;
     let steer = async |request: &str, body| steer(&mock, request, body).await;
     let token = steer("POST tokens", json!({"user": "physicist", "seconds": 60})).await;
     let token = TokenSource::fixed(token["token"].as_str().unwrap());
     let slurm = Client::builder(mock.url()).token(token).retries(0);
     let slurm = slurm.connect().await.unwrap();
-    let id = slurm.submit(JobSpec::command("true")).await.unwrap();
+    let id = submit(&slurm, job()).await;
     for (action, body, state) in [
         ("start", json!({}), JobState::Running),
         ("end", json!({"state": "TIMEOUT"}), JobState::Timeout),
@@ -36,7 +32,7 @@ async fn every_control_is_there_over_http() {
         ("finish", json!({"exit_code": 3}), JobState::Failed),
     ] {
         steer(&format!("POST jobs/{id}/{action}"), body).await;
-        assert_eq!(slurm.job(id).await.unwrap()[0].state, state);
+        assert_eq!(record(&slurm, id).await.state, state);
     }
     steer(&format!("POST jobs/{id}/purge"), json!({})).await;
     assert_eq!(slurm.job(id).await.unwrap_err().kind(), ErrorKind::NotFound);
@@ -50,18 +46,13 @@ async fn every_control_is_there_over_http() {
     slurm.qos().await.unwrap();
 
     let path = "/slurm/v0.0.43/diag";
-    let status = async || {
-        send(&mock, "root", &format!("GET {path}"), None)
-            .await
-            .status
-    };
+    let status = async || status(&mock, &format!("GET {path}"), None).await;
     steer("POST requests/fail", json!({"count": 1, "status": 429})).await;
     steer("POST replies/lose", json!({"count": 1})).await;
     steer("POST replies/delay", json!({"seconds": 0.001})).await;
-    assert_eq!(
-        [status().await, status().await, status().await],
-        [429, 502, 200]
-    );
+    for expected in [429, 502, 200] {
+        assert_eq!(status().await, expected);
+    }
     steer("POST stubs", json!({"path": path, "status": 418})).await;
     assert_eq!(status().await, 418);
     steer("DELETE stubs", json!({})).await;
@@ -87,86 +78,44 @@ async fn every_control_is_there_over_http() {
 #[tokio::test]
 async fn a_bad_control_says_what_is_wrong() {
     let mock = Site::sample().start("26.05").await.unwrap();
-    for (user, path, body, status, message) in [
+    let refusal = async |user, request: &str| {
+        let (path, body) = request.split_once(' ').unwrap();
+        let body: Value = serde_json::from_str(body).unwrap();
+        let reply = send(&mock, user, &format!("POST /mock/{path}"), Some(&body)).await;
         (
-            "physicist",
-            "jobs/5/end",
-            json!({"state": "TIMEOUT"}),
-            403,
-            "only root's token",
-        ),
-        ("root", "jobs/99/start", json!({}), 404, "no job 99"),
+            reply.status,
+            reply.json()["error"].as_str().unwrap().to_owned(),
+        )
+    };
+    for (request, expected, message) in [
+        ("jobs/99/start {}", 404, "no job 99"),
+        ("jobs/5/end {}", 400, r#"needs the key "state""#),
+        (r#"jobs/5/end {"state":"LATE"}"#, 400, "cannot end as LATE"),
+        (r#"jobs/5/finish {"exit_code":300}"#, 400, "exit_code"),
+        (r#"clock/advance {"seconds":-1}"#, 400, "seconds"),
         (
-            "root",
-            "jobs/5/end",
-            json!({}),
-            400,
-            "needs the key \"state\"",
-        ),
-        (
-            "root",
-            "jobs/5/end",
-            json!({"state": "LATE"}),
-            400,
-            "cannot end as LATE",
-        ),
-        (
-            "root",
-            "jobs/5/finish",
-            json!({"exit_code": 300}),
-            400,
-            "exit_code",
-        ),
-        (
-            "root",
-            "clock/advance",
-            json!({"seconds": -1}),
-            400,
-            "seconds",
-        ),
-        (
-            "root",
-            "requests/fail",
-            json!({"count": 1, "status": 200}),
+            r#"requests/fail {"count":1,"status":200}"#,
             400,
             "not a failure",
         ),
-        (
-            "root",
-            "daemons/slurmd/stop",
-            json!({}),
-            404,
-            "slurmctld,slurmdbd",
-        ),
+        ("daemons/slurmd/stop {}", 404, "slurmctld,slurmdbd"),
     ] {
-        let reply = send(&mock, user, &format!("POST /mock/{path}"), Some(&body)).await;
-        let error = reply.json()["error"]
-            .as_str()
-            .unwrap_or_default()
-            .to_owned();
-        assert!(
-            reply.status == status && error.contains(message),
-            "{path}: {}",
-            reply.text
-        );
+        let (status, error) = refusal("root", request).await;
+        assert_eq!(status, expected, "{request}: {error}");
+        assert!(error.contains(message), "{request}: {error}");
     }
-    assert_eq!(
-        raw::send(&mock.url(), &[], "GET /mock/clock", None)
-            .await
-            .status,
-        401
+    let (status, error) = refusal("physicist", r#"jobs/5/end {"state":"TIMEOUT"}"#).await;
+    assert!(
+        status == 403 && error.contains("only root's token"),
+        "{error}"
     );
+    let without_token = raw::send(&mock.url(), &[], "GET /mock/clock", None).await;
+    assert_eq!(without_token.status, 401);
 }
 
 #[tokio::test]
 async fn with_a_key_a_token_stays_the_same_across_starts() {
-    let start = async || {
-        Site::sample()
-            .signing_key("secret")
-            .start("26.05")
-            .await
-            .unwrap()
-    };
+    let start = async || start(Site::sample().signing_key("secret"), "26.05").await;
     let (first, second) = (start().await, start().await);
     second.advance_clock(HOUR).unwrap();
     assert_eq!(first.lasting_token("root"), second.lasting_token("root"));

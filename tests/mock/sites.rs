@@ -5,10 +5,10 @@ use serde_json::json;
 use slurmrest::{
     ErrorKind,
     mock::{RELEASES, Site},
-    model::{HistoryFilter, JobSpec, JobState, Limit, MemoryPer, TimeSpan, Timestamp},
+    model::{HistoryFilter, JobState, Limit, MemoryPer, TimeSpan, Timestamp},
 };
 
-use crate::{send, serve};
+use crate::{job, record, send, serve, submit, tiny};
 
 #[tokio::test]
 async fn what_is_described_is_read_back_on_every_release() {
@@ -30,8 +30,7 @@ async fn what_is_described_is_read_back_on_every_release() {
             "JobId=100 Gres=gpu:1 NumCPUs=2 Licenses=matlab:3 JobState=RUNNING",
         );
     for &release in RELEASES {
-        let mock = site.clone().start(release).await.unwrap();
-        let slurm = mock.client("ada").await.unwrap();
+        let (_mock, slurm) = serve(site.clone(), release, "ada").await;
         let main = slurm.partitions().await.unwrap().remove(0);
         assert_eq!(
             main.tres.to_string(),
@@ -53,14 +52,9 @@ async fn what_is_described_is_read_back_on_every_release() {
             "the wet lab"
         );
         let rows = slurm.associations().await.unwrap();
-        let ada = rows
-            .iter()
-            .find(|row| row.user.as_deref() == Some("ada"))
-            .unwrap();
-        assert_eq!(
-            (ada.qos.join(","), ada.limits.max_jobs),
-            ("long,normal".into(), Limit::At(3))
-        );
+        let ada = rows.iter().find(|row| row.user.as_deref() == Some("ada"));
+        assert_eq!(ada.unwrap().qos, ["long", "normal"]);
+        assert_eq!(ada.unwrap().limits.max_jobs, Limit::At(3));
         let node = slurm.nodes().await.unwrap().remove(0);
         assert_eq!(node.tres_allocated.to_string(), "cpu=2,gres/gpu=1,mem=1G");
         assert_eq!(slurm.job(100).await.unwrap()[0].state, JobState::Running);
@@ -72,10 +66,7 @@ async fn what_is_described_is_read_back_on_every_release() {
 
 #[tokio::test]
 async fn history_efficiency_and_usage_follow_from_the_jobs() {
-    let site = Site::new("c")
-        .partition("p", "Default=YES")
-        .account("lab", "")
-        .user("ada", "Account=lab");
+    let site = tiny().account("lab", "").user("ada", "Account=lab");
     let site = site.job(
         "ada",
         "NumCPUs=4 Mem=8G ExitCode=0 RunTime=2:00:00 EndTime=now-1-0 TotalCPU=6:00:00 MaxRSS=2G",
@@ -83,42 +74,19 @@ async fn history_efficiency_and_usage_follow_from_the_jobs() {
     let now = Timestamp::now();
     let ago = |hours: i64| Timestamp::from_unix(now.unix() - hours * 3600).unwrap();
     for &release in RELEASES {
-        let mock = site.clone().start(release).await.unwrap();
-        let slurm = mock.client("ada").await.unwrap();
-        let count = async |filter| {
-            slurm
-                .history(filter)
-                .try_collect::<Vec<_>>()
-                .await
-                .unwrap()
-                .len()
-        };
-        assert_eq!(
-            count(
-                HistoryFilter::default()
-                    .since(ago(25))
-                    .user("ada")
-                    .qos("normal")
-            )
-            .await,
-            1,
-            "{release}"
-        );
-        assert_eq!(
-            count(
-                HistoryFilter::default()
-                    .since(ago(48))
-                    .state(JobState::Completed)
-            )
-            .await,
-            1
-        );
-        assert_eq!(count(HistoryFilter::default().since(ago(23))).await, 0);
+        let (_mock, slurm) = serve(site.clone(), release, "ada").await;
+        let since = |hours| HistoryFilter::default().since(ago(hours));
+        for (filter, count) in [
+            (since(25).user("ada").qos("normal"), 1),
+            (since(48).state(JobState::Completed), 1),
+            (since(23), 0),
+        ] {
+            let runs: Vec<_> = slurm.history(filter).try_collect().await.unwrap();
+            assert_eq!(runs.len(), count, "{release}");
+        }
         let total = slurm.efficiency(1).await.unwrap().total;
-        assert_eq!(
-            (total.cpu_efficiency, total.memory_efficiency),
-            (Some(0.75), Some(0.25))
-        );
+        assert_eq!(total.cpu_efficiency, Some(0.75));
+        assert_eq!(total.memory_efficiency, Some(0.25));
         let usage = slurm.usage(ago(48)..now).await.unwrap();
         let row = usage
             .rows
@@ -178,46 +146,31 @@ async fn a_node_that_is_named_twice_counts_once() {
 
 #[tokio::test]
 async fn a_lax_site_leaves_pending_what_a_strict_one_refuses() {
-    let mock = Site::sample()
-        .conf("EnforcePartLimits=NO")
-        .start("24.11")
-        .await
-        .unwrap();
-    let slurm = mock.client("chemist").await.unwrap();
-    let too_long = JobSpec::command("true").time_limit(TimeSpan::from_mins(9999));
-    let job = slurm
-        .job(slurm.submit(too_long).await.unwrap())
-        .await
-        .unwrap()
-        .remove(0);
+    let (_mock, slurm) = serve(
+        Site::sample().conf("EnforcePartLimits=NO"),
+        "24.11",
+        "chemist",
+    )
+    .await;
+    let too_long = job().time_limit(TimeSpan::from_mins(9999));
+    let job = record(&slurm, submit(&slurm, too_long).await).await;
     assert_eq!(job.reason.as_deref(), Some("PartitionTimeLimit"));
 }
 
-#[tokio::test]
-async fn a_site_without_accounting_has_only_the_controllers_routes() {
-    let site = Site::new("c")
-        .partition("p", "Default=YES")
-        .without_accounting();
-    let mock = site.start("24.11").await.unwrap();
-    let slurm = mock.client("anyone").await.unwrap();
-    assert_eq!(
-        slurm.qos().await.unwrap_err().kind(),
-        ErrorKind::Unsupported
-    );
-    let id = slurm.submit(JobSpec::command("true")).await.unwrap();
-    assert_eq!(slurm.job(id).await.unwrap()[0].account, None);
+fn without_accounting() -> Site {
+    tiny().nodes("n1", "CPUs=2").without_accounting()
 }
 
 /// Most routes of v0.0.39 fail there, and it is the newest version of 23.02.
 #[tokio::test]
-async fn without_accounting_jobs_and_nodes_work_on_every_release() {
+async fn without_accounting_only_jobs_and_nodes_work_on_every_release() {
     for release in RELEASES {
-        let site = Site::new("c").nodes("n1", "CPUs=2").without_accounting();
-        let site = site.partition("p", "Nodes=n1 Default=YES");
-        let mock = site.start(release).await.unwrap();
-        let slurm = mock.client("anyone").await.unwrap();
-        let id = slurm.submit(JobSpec::command("true").hold()).await.unwrap();
+        let (_mock, slurm) = serve(without_accounting(), release, "anyone").await;
+        let id = submit(&slurm, job().hold()).await;
         assert_eq!(slurm.jobs().await.unwrap()[0].id, id, "{release}");
+        assert_eq!(record(&slurm, id).await.account, None, "{release}");
+        let error = slurm.qos().await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported, "{release}");
         assert_eq!(slurm.nodes().await.unwrap()[0].name, "n1", "{release}");
         slurm.cancel(id).await.unwrap();
         let status = slurm.watcher().wait(id).await.unwrap();
@@ -227,15 +180,12 @@ async fn without_accounting_jobs_and_nodes_work_on_every_release() {
 
 #[tokio::test]
 async fn what_only_v0_0_39_can_do_names_the_missing_database() {
-    let site = Site::new("c").nodes("n1", "CPUs=2").without_accounting();
-    let site = site.partition("p", "Nodes=n1 Default=YES");
-    let mock = site.start("23.02").await.unwrap();
-    let slurm = mock.client("root").await.unwrap();
+    let (_mock, slurm) = serve(without_accounting(), "23.02", "root").await;
     let drained = slurm.drain_nodes(&"n1".parse().unwrap(), "fan").await;
     let error = drained.unwrap_err().to_string();
     assert!(error.contains("the site has none"), "{error}");
 
-    let elsewhere = JobSpec::command("true").option("partition", "none");
+    let elsewhere = job().option("partition", "none");
     let error = (slurm.submit(elsewhere.option("overcommit", "")).await).unwrap_err();
     assert_eq!(
         (error.kind(), error.may_have_applied()),
@@ -246,17 +196,15 @@ async fn what_only_v0_0_39_can_do_names_the_missing_database() {
 
 #[tokio::test]
 async fn without_accounting_no_signal_is_sent_that_would_be_denied() {
-    let site = Site::new("c").partition("p", "Default=YES");
-    let mock = site.without_accounting().start("24.11").await.unwrap();
-    let owner = mock.client("ada").await.unwrap();
-    let id = owner.submit(JobSpec::command("true").hold()).await.unwrap();
+    let (mock, owner) = serve(without_accounting(), "24.11", "ada").await;
+    let id = submit(&owner, job().hold()).await;
 
     let stranger = mock.client("eve").await.unwrap();
     let error = stranger.cancel(id).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Permission, "{error}");
-    assert!(mock.requests().iter().all(|it| it.method != "DELETE"));
+    assert!(mock.requests().iter().all(|sent| sent.method != "DELETE"));
     owner.cancel(id).await.unwrap();
-    assert_eq!(owner.job(id).await.unwrap()[0].state, JobState::Cancelled);
+    assert_eq!(record(&owner, id).await.state, JobState::Cancelled);
 }
 
 #[tokio::test]

@@ -5,13 +5,9 @@ mod operations;
 
 use operations::Arguments;
 use serde_json::json;
-use slurmrest::{
-    ErrorKind,
-    mock::Site,
-    model::{JobSpec, JobState},
-};
+use slurmrest::{ErrorKind, mock::Site, model::JobState};
 
-use crate::support;
+use crate::{job, serve, submit, support};
 
 /// Routes, each with where its first record is named, and that name.
 const LISTS: [(&str, &str, &str); 15] = [
@@ -40,17 +36,17 @@ const LISTS: [(&str, &str, &str); 15] = [
 async fn every_list_decodes() {
     let mut decoded = 0;
     for pair in support::pairs() {
-        let mock = Site::sample()
-            .conf("Licenses=matlab")
-            .start(pair.release.name)
-            .await
-            .unwrap();
-        let slurm = mock.client("physicist").await.unwrap();
+        let (_mock, slurm) = serve(
+            Site::sample().conf("Licenses=matlab"),
+            pair.release.name,
+            "physicist",
+        )
+        .await;
         let reads = operations::of(pair.api)
-            .filter(|it| it.method == "GET" && !it.name.ends_with("_if_changed"));
+            .filter(|call| call.method == "GET" && !call.name.ends_with("_if_changed"));
         for operation in reads {
-            let Some((route, pointer, name)) = LISTS.iter().find(|it| it.0 == operation.route)
-            else {
+            let list = LISTS.iter().find(|(route, ..)| *route == operation.route);
+            let Some((route, pointer, name)) = list else {
                 continue;
             };
             let arguments = Arguments {
@@ -73,9 +69,8 @@ async fn every_list_decodes() {
 
 #[tokio::test]
 async fn a_refused_signal_is_an_error_in_the_versions_that_hide_it() {
-    let mock = Site::sample().start("24.11").await.unwrap();
-    let owner = mock.client("physicist").await.unwrap();
-    let job = owner.submit(JobSpec::command("true")).await.unwrap();
+    let (mock, owner) = serve(Site::sample(), "24.11", "physicist").await;
+    let job = submit(&owner, job()).await;
     let other = mock.client("student").await.unwrap();
     let (api, query) = (other.v0_0_41().unwrap(), Default::default());
     let error = api.delete_job(job, &query).await.unwrap_err();

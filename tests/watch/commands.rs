@@ -3,7 +3,7 @@
 use std::{
     io::{BufRead, BufReader, Read, Write},
     net::TcpStream,
-    process::{Child, Command, Stdio},
+    process::{Command, Stdio},
     time::Duration,
 };
 
@@ -14,6 +14,7 @@ use slurmrest::{
 };
 
 use crate::{
+    scrape::Running,
     site_with,
     support::{self, Finished, run},
 };
@@ -38,15 +39,15 @@ fn slurmrest(mock: &Server, arguments: &str) -> Command {
 }
 
 struct Sidecar {
-    process: Child,
+    process: Running,
     line: String,
 }
 
 impl Sidecar {
     fn start(mock: &Server, options: &str) -> Self {
         let mut command = slurmrest(mock, &format!("sidecar --interval=100ms {options}"));
-        let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
-        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
+        let mut process = Running(command.stdout(Stdio::piped()).spawn().unwrap());
+        let mut lines = BufReader::new(process.0.stdout.take().unwrap()).lines();
         let line = lines.next().unwrap().unwrap();
         Self { process, line }
     }
@@ -74,12 +75,6 @@ impl Sidecar {
     }
 }
 
-impl Drop for Sidecar {
-    fn drop(&mut self) {
-        let _ = self.process.kill().and_then(|()| self.process.wait());
-    }
-}
-
 #[tokio::test]
 async fn wait_tells_by_its_exit_status_how_the_jobs_went() {
     let mock = site().await;
@@ -92,9 +87,8 @@ async fn wait_tells_by_its_exit_status_how_the_jobs_went() {
 
     let failed = wait("wait --json 2 01 2");
     let rows: Vec<Value> = serde_json::from_str(&failed.stdout).unwrap();
-    let rows = rows
-        .iter()
-        .map(|it| json!([it["id"], it["state"], it["exit_code"]]));
+    let cells = |row: &Value| json!([row["id"], row["state"], row["exit_code"]]);
+    let rows = rows.iter().map(cells);
     let expected = json!([
         ["2", "FAILED", 3],
         ["01", "COMPLETED", 0],
@@ -133,16 +127,17 @@ async fn status_says_the_same_with_and_without_the_sidecar() {
 #[tokio::test]
 async fn in_an_outage_a_job_is_running_until_the_patience_ends() {
     let mock = site().await;
-    let [patient, hasty] = ["--patience=1h", "--patience=1ms"].map(|it| Sidecar::start(&mock, it));
+    let patient = Sidecar::start(&mock, "--patience=1h");
+    let hasty = Sidecar::start(&mock, "--patience=1ms");
     let is_running = |finished: &Finished| finished.stdout == "running\n";
     assert!(is_running(&patient.status("4")) && is_running(&hasty.status("4")));
     mock.stop_daemon(Daemon::Slurmctld);
 
     let mut answers = std::iter::repeat_with(|| patient.status("4")).take(5000);
-    let stale = answers.find(|it| !it.stderr.is_empty()).unwrap();
+    let stale = answers.find(|answer| !answer.stderr.is_empty()).unwrap();
     assert_eq!(stale.success(), "running\n");
     let mut answers = std::iter::repeat_with(|| hasty.status("4")).take(5000);
-    let last = answers.find(|it| !is_running(it)).unwrap();
+    let last = answers.find(|answer| !is_running(answer)).unwrap();
     assert_eq!(last.stdout, "");
     assert!(last.failure().contains("gave up on job 4"));
 }
@@ -173,8 +168,8 @@ async fn the_sidecar_ends_cleanly_and_status_does_without_it() {
 
     let mock = site().await;
     let mut sidecar = Sidecar::start(&mock, "--patience=1m");
-    kill_process(Pid::from_child(&sidecar.process), Signal::TERM).unwrap();
-    assert_eq!(sidecar.process.wait().unwrap().code(), Some(0));
+    kill_process(Pid::from_child(&sidecar.process.0), Signal::TERM).unwrap();
+    assert_eq!(sidecar.process.0.wait().unwrap().code(), Some(0));
     for line in [&sidecar.line, "not what a sidecar prints"] {
         let status = run(slurmrest(&mock, "status 1").env(VARIABLE, line));
         assert!(status.stderr.contains("sidecar"), "{status:?}");

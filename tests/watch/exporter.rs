@@ -53,11 +53,8 @@ async fn what_only_an_operator_is_known_to_see_takes_a_secret() {
     std::fs::write(file.path(), format!("{SECRET}\n")).unwrap();
     let exporter = Exporter::start(command(&mock, "olga"), &option);
     let open = exporter.when(&withheld("jobs"), 1.0).await;
-    let is_private = |name: &String| {
-        ["alice", "lab", "cn1", "batch"]
-            .iter()
-            .any(|word| name.contains(&format!("\"{word}\"")))
-    };
+    let private = [r#""alice""#, r#""lab""#, r#""cn1""#, r#""batch""#];
+    let is_private = |name: &String| private.iter().any(|label| name.contains(label));
     assert!(!open.keys().any(is_private) && !open.contains_key("slurm_jobs"));
 
     let http = reqwest::Client::builder().no_proxy().tls_certs_only([]);
@@ -125,11 +122,8 @@ async fn only_the_soonest_reservations_are_named() {
     let mock = site.start("26.05").await.unwrap();
     let exporter = exporter(&mock, "--interval=1s");
     let samples = exporter.when("slurm_reservations", 210.0).await;
-    let is_named = |day| {
-        samples.contains_key(&format!(
-            r#"slurm_reservation_nodes{{reservation="day{day}"}}"#
-        ))
-    };
+    let metric = |day| format!(r#"slurm_reservation_nodes{{reservation="day{day}"}}"#);
+    let is_named = |day| samples.contains_key(&metric(day));
     assert!((1..=200).all(is_named) && !(201..=210).any(is_named));
 }
 
@@ -162,11 +156,8 @@ async fn an_outage_never_looks_like_an_idle_cluster() {
     mock.stop_daemon(Daemon::Slurmctld);
     let exporter = exporter(&mock, "--interval=100ms");
     let samples = exporter.when(&up("jobs"), 0.0).await;
-    assert!(
-        samples
-            .keys()
-            .all(|it| it.starts_with("slurmrest_source_up"))
-    );
+    let is_about_health = |name: &String| name.starts_with("slurmrest_source_up");
+    assert!(samples.keys().all(is_about_health));
 
     mock.start_daemon(Daemon::Slurmctld);
     exporter.when(&up("jobs"), 1.0).await;

@@ -332,7 +332,7 @@ async fn has_each_layer_of_a_resource(site: &Site, exporter: &Exporter) {
         .when(&name("slurm_licenses_used", "head"), 3.0)
         .await;
     let mut layers = site.show("licenses");
-    layers.retain(|it| it["LicenseName"] == *"power");
+    layers.retain(|layer| layer["LicenseName"] == *"power");
     assert_eq!(layers.len(), 3);
     for layer in layers {
         for (metric, key) in [("slurm_licenses", "Total"), ("slurm_licenses_used", "Used")] {
@@ -354,7 +354,7 @@ fn differences(theirs: &Samples, ours: &Samples) -> Vec<String> {
         let unit = if name.contains("_bytes") { 1 << 20 } else { 1 };
         let is_right = name.starts_with(LEFT_OUT)
             || is_unreported && found.is_none()
-            || NOT_COMPARED.iter().any(|it| name.starts_with(it)) && found.is_some()
+            || NOT_COMPARED.iter().any(|start| name.starts_with(start)) && found.is_some()
             || found == Some(value * f64::from(unit));
         (!is_right).then(|| format!("{name} is {found:?}, and slurmctld says {value}"))
     };
@@ -420,7 +420,7 @@ impl Prometheus {
             "static_configs": [{"targets": [exporter.url.split('/').nth(2)]}],
         }]});
         fs::write(folder.join("prometheus.yml"), config.to_string()).unwrap();
-        let free = TcpListener::bind("127.0.0.1:0").and_then(|it| it.local_addr());
+        let free = TcpListener::bind("127.0.0.1:0").and_then(|listener| listener.local_addr());
         let address = free.unwrap().to_string();
         let mut command = Command::new("prometheus");
         command.current_dir(folder).stderr(Stdio::null());
