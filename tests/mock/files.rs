@@ -111,7 +111,7 @@ async fn a_slurm_conf_loads_as_slurm_reads_it() {
     slurm.submit(on_gpu().array("1001")).await.unwrap_err();
 }
 
-/// Work that grows with the square of the site would make this take half a minute.
+/// If this becomes slow, some work grows with the square of the site.
 #[tokio::test]
 async fn a_site_of_twenty_thousand_nodes_and_users_loads() {
     let mut text =
