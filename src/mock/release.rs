@@ -37,10 +37,8 @@ impl Build {
     pub fn named(name: &str) -> Result<Self> {
         let mut release: Release = name.parse()?;
         let series = format!("{}.{:02}", release.major, release.minor);
-        let found = RELEASES
-            .iter()
-            .zip(DETAILS)
-            .find(|(known, _)| **known == series);
+        let mut all = RELEASES.iter().zip(DETAILS);
+        let found = all.find(|(known, _)| **known == series);
         let (_, (patch_level, versions)) = found.ok_or_else(|| {
             let known = RELEASES.join(", ");
             Error::invalid_input(format!(

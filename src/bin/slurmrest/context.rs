@@ -144,14 +144,12 @@ impl Context {
             builder = defaults::user(builder);
         }
         // The sample site is gone after this run.
-        let cache = defaults::cache_home().filter(|_| !self.options.demo);
+        let home = defaults::cache_home().filter(|_| !self.options.demo);
+        let cache = home.map(|home| home.join("slurmrest"));
         builder
             .with_each(self.options.api_version, ClientBuilder::api_version)
             .with_each(self.options.request_timeout, ClientBuilder::timeout)
-            .with_each(
-                cache.map(|home| home.join("slurmrest")),
-                ClientBuilder::cache_dir,
-            )
+            .with_each(cache, ClientBuilder::cache_dir)
     }
 
     /// Prints an answer: as JSON with `--json`, or else as what `readable` makes of it.

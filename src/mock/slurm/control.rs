@@ -84,11 +84,8 @@ fn send_if_in_state(
     if others.is_empty() {
         return vec![(id, send(state, user, id, signal))];
     }
-    let mut outcomes = Vec::from_iter(
-        others
-            .iter()
-            .map(|run| (run.job.id, Err(errno::SIGNAL_FAILED))),
-    );
+    let refused = |run: &Run| (run.job.id, Err(errno::SIGNAL_FAILED));
+    let mut outcomes = Vec::from_iter(others.into_iter().map(refused));
     let mut parts = Vec::new();
     for run in matching {
         let array = run.job.id.base();

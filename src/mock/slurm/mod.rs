@@ -57,10 +57,8 @@ fn visible_partitions<'a>(
     let shows_all = call.wire.is(..40) || wants_all || state.is_operator(&call.user);
     let groups = state.groups_of(&call.user);
     state.partitions.iter().filter(move |partition| {
-        let is_open = partition.allow_groups.is_empty()
-            || groups
-                .iter()
-                .any(|group| partition.allow_groups.contains(group));
+        let allowed = &partition.allow_groups;
+        let is_open = allowed.is_empty() || groups.iter().any(|group| allowed.contains(group));
         shows_all || is_open && partition.has_flag(PartitionFlag::Hidden) != Some(true)
     })
 }

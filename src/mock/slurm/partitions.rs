@@ -26,11 +26,7 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
 
 pub(in crate::mock) fn one(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
-    if let Some(partition) = state
-        .partitions
-        .iter()
-        .find(|partition| partition.name == call.name)
-    {
+    if let Some(partition) = state.partitions.iter().find(|one| one.name == call.name) {
         return Ok(reply([partition].into_iter(), wire));
     }
     let why = format!("Unable to find partition {}", call.name);

@@ -34,11 +34,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
     let tree = Tree::new(state, &usage);
     let mut ranked = Vec::new();
     tree.walk("", true, &mut ranked);
-    let users = ranked
-        .iter()
-        .rev()
-        .filter(|sibling| sibling.row.user.is_some());
-    let ranks: BTreeMap<&Key, u32> = users.map(|sibling| sibling.key).zip(1..).collect();
+    let users = ranked.iter().rev().filter(|one| one.row.user.is_some());
+    let ranks: BTreeMap<&Key, u32> = users.map(|user| user.key).zip(1..).collect();
     let mut listed = Vec::new();
     tree.walk("", false, &mut listed);
     let total = listed.first().map_or(0, |root| root.usage);
@@ -46,12 +43,8 @@ pub(in crate::mock) fn list(state: &mut State, call: &Call) -> Outcome {
         let factor = ranks
             .get(sibling.key)
             .map_or(0.0, |&rank| f64::from(rank) / ranks.len() as f64);
-        let tres = tres(
-            sibling.row,
-            usage.get(sibling.key),
-            reserved.get(sibling.key),
-            wire,
-        );
+        let (used, held) = (usage.get(sibling.key), reserved.get(sibling.key));
+        let tres = tres(sibling.row, used, held, wire);
         encode(sibling, factor, fraction(sibling.usage, total), wire).and(tres)
     });
     let rows = rows.filter(|_| state.has_accounting);
@@ -65,13 +58,11 @@ impl<'a> Tree<'a> {
     fn new(state: &'a State, usage: &BTreeMap<Key, Tres>) -> Self {
         let mut children = HashMap::<&str, Vec<Sibling<'_>>>::new();
         for (key, row) in &state.database.rows {
+            let billing = usage.get(key).and_then(|used| used.get("billing"));
             children.entry(parent(row)).or_default().push(Sibling {
                 key,
                 row,
-                usage: usage
-                    .get(key)
-                    .and_then(|used| used.get("billing"))
-                    .unwrap_or(0),
+                usage: billing.unwrap_or(0),
                 share_fraction: 0.0,
                 usage_fraction: 0.0,
             });

@@ -15,21 +15,16 @@ use crate::{
 
 pub(in crate::mock) fn reservations(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
-    let is_named =
-        |reservation: &&Reservation| call.name.is_empty() || reservation.name == call.name;
-    if !call.name.is_empty()
-        && !state
-            .reservations
-            .iter()
-            .any(|reservation| reservation.name == call.name)
-    {
+    let is_named = |one: &&Reservation| call.name.is_empty() || one.name == call.name;
+    let named = Vec::from_iter(state.reservations.iter().filter(is_named));
+    if named.is_empty() && !call.name.is_empty() {
         return Ok(if wire.is(..39) {
             Reply::list("reservations", []).error(errno::INVALID_RESERVATION)
         } else {
             errno::NONE.because("Unable to query reservations").into()
         });
     }
-    let rows = state.reservations.iter().filter(is_named).map(|reservation| row! { wire;
+    let rows = named.into_iter().map(|reservation| row! { wire;
         "name" => reservation.name;
         "start_time" => reservation.start_time;
         "end_time" => reservation.end_time;

@@ -9,7 +9,7 @@ use crate::{
         errno::{self, Errno},
         reply::{Outcome, Problem, Reply},
         site::{Database, Key, Settings, State, limits, text_of},
-        wire::Wire,
+        wire::{Wire, text},
     },
     model::{AssociationLimits, Tres},
 };
@@ -167,11 +167,7 @@ fn shortcut_settings(association: &Value) -> Settings {
 /// Adds or changes a row, with slurmdbd's checks.
 fn set(database: &mut Database, key: Key, mut settings: Settings) -> Result<(), Problem> {
     // An empty list or parent means "leave", but an empty default clears it.
-    let mut given = |names| {
-        settings
-            .take::<String>(names)
-            .filter(|text| !text.is_empty())
-    };
+    let mut given = |names| settings.take::<String>(names).and_then(text);
     let (list, parent) = (given("QOS|QosLevel"), given("Parent"));
     if let Some(list) = list {
         settings.push("QOS", resolve_qos(database, &list)?);
@@ -218,10 +214,8 @@ fn leaves_default_qos_unusable(database: &Database, changed: &Key) -> bool {
 }
 
 fn require_cluster(database: &Database, clusters: &Value) -> Result<(), Problem> {
-    match names(clusters)
-        .iter()
-        .find(|name| **name != database.cluster)
-    {
+    let names = names(clusters);
+    match names.iter().find(|name| **name != database.cluster) {
         Some(name) => Err(errno::NOT_SUPPORTED.because(format!("the mock has no cluster {name}"))),
         None => Ok(()),
     }

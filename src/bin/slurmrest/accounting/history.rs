@@ -218,10 +218,8 @@ const CSV_COLUMNS: [CsvColumn; 21] = [
         or_empty(part.tres_allocated.memory().map(Memory::bytes))
     }),
     ("cpu_seconds", |_, part| {
-        or_empty(
-            part.cpu_time
-                .map(|time| format!("{:.6}", time.as_secs_f64())),
-        )
+        let seconds = part.cpu_time.map(TimeSpan::as_secs_f64);
+        or_empty(seconds.map(|seconds| format!("{seconds:.6}")))
     }),
     ("memory_bytes", |_, part| {
         or_empty(part.memory.map(Memory::bytes))

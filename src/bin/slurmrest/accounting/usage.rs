@@ -82,9 +82,8 @@ impl Arguments {
         } else {
             self.period.since_or_days_back(30)
         };
-        let mut request = context
-            .client()
-            .await?
+        let slurm = context.client().await?;
+        let mut request = slurm
             .usage(since..until)
             .with_each(&self.account, UsageRequest::account)
             .with_each(&self.user, UsageRequest::user);

@@ -164,10 +164,8 @@ pub fn job_spec(
 }
 
 fn last_value<'a>(components: &'a [Vec<(&str, String)>], option: &str) -> Option<&'a str> {
-    let (_, value) = components
-        .iter()
-        .flatten()
-        .rfind(|(name, _)| *name == option)?;
+    let mut given = components.iter().flatten();
+    let (_, value) = given.rfind(|(name, _)| *name == option)?;
     Some(value)
 }
 
