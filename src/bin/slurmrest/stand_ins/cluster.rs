@@ -5,7 +5,7 @@ use std::{env, fmt};
 use anyhow::{Context as _, Result, bail};
 use slurmrest::{Client, ClientBuilder, ErrorKind, clusters::Clusters, model::Release};
 
-use super::report::Unreachable;
+use super::{CommandLine, format::items, report::Unreachable};
 use crate::defaults;
 
 /// A cluster to ask. Making one sends no request, unless its name has to be checked.
@@ -20,8 +20,8 @@ pub struct UnknownCluster(pub String);
 
 impl Cluster {
     /// The names in `-M` or else in `SLURM_CLUSTERS`, which the real commands read too.
-    pub fn names(option: Option<&str>) -> Option<String> {
-        (option.map(str::to_owned)).or_else(|| defaults::variable("SLURM_CLUSTERS"))
+    pub fn names(line: &CommandLine) -> Option<String> {
+        line.value_or("clusters", defaults::variable("SLURM_CLUSTERS"))
     }
 
     /// The clusters in a list of names, or `all`. Without a list, the default cluster.
@@ -29,8 +29,8 @@ impl Cluster {
         let Some(names) = names else {
             return Ok(vec![Self::by_default()?]);
         };
-        let names: Vec<&str> = names.split(',').filter(|name| !name.is_empty()).collect();
-        if (names.iter()).any(|name| name.eq_ignore_ascii_case("all") || *name == "-1") {
+        let names = Vec::from_iter(items(names));
+        if names.iter().copied().any(is_all) {
             return Self::all();
         }
         let mut clusters = Vec::new();
@@ -118,6 +118,10 @@ impl Cluster {
         let client = file.get(label).context(Unreachable)?.client().clone();
         Ok(Self { client })
     }
+}
+
+pub fn is_all(name: &str) -> bool {
+    name.eq_ignore_ascii_case("all") || name == "-1"
 }
 
 fn from_environment(name: Option<&str>) -> Result<Client> {

@@ -26,13 +26,11 @@ pub fn make(folder: &Path) -> Result<()> {
     );
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
     for link in links.filter(|link| !fs::read_link(link).is_ok_and(|target| target == program)) {
-        let removed = if is_ours(&link) {
-            fs::remove_file(&link)
-        } else {
-            Ok(())
-        };
-        (removed.and_then(|()| symlink(&program, &link)))
-            .with_context(|| format!("cannot make {}", link.display()))?;
+        let cannot_make = || format!("cannot make {}", link.display());
+        if is_ours(&link) {
+            fs::remove_file(&link).with_context(cannot_make)?;
+        }
+        symlink(&program, &link).with_context(cannot_make)?;
     }
     Ok(())
 }

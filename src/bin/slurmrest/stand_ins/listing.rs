@@ -22,7 +22,7 @@ pub async fn run(
     print: impl AsyncFn(&Cluster, Place) -> Result<()>,
 ) -> Result<ExitCode> {
     let pause = line.value("iterate").map(pause).transpose()?;
-    let names = Cluster::names(line.value("clusters"));
+    let names = Cluster::names(line);
     let clusters = Cluster::chosen(names.as_deref()).await?;
     loop {
         if !line.has("noheader") && (pause.is_some() || line.has("long")) {

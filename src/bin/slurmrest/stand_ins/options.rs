@@ -5,7 +5,10 @@ use std::{ffi::OsString, fmt::Write, iter};
 use anyhow::{Error, Result, anyhow, bail};
 use slurmrest::{model::SbatchOption, redact};
 
-use super::{format::Style, report};
+use super::{
+    format::{Scale, Style, items, joined},
+    report,
+};
 
 type Words = std::vec::IntoIter<OsString>;
 
@@ -61,17 +64,14 @@ impl Opt {
     pub fn of_sbatch(option: &SbatchOption) -> Self {
         let short = option.short.map(|letter| format!("-{letter}"));
         let long = iter::once(option.name).chain(option.alias);
-        let names = Vec::from_iter(
-            short
-                .into_iter()
-                .chain(long.map(|name| format!("--{name}"))),
-        );
+        let long = long.map(|name| format!("--{name}"));
+        let names = joined(short.into_iter().chain(long), ", ");
         let value = match option.value_name {
             Some(name) if option.is_value_optional => format!("[={name}]"),
             Some(name) => format!("={name}"),
             None => String::new(),
         };
-        Self::new((names.join(", ") + &value).leak(), option.help)
+        Self::new((names + &value).leak(), option.help)
     }
 
     fn spellings(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -108,11 +108,12 @@ impl CommandLine {
         let (mut line, mut words) = (Self::new(table), words.into_iter());
         while let Some(operand) = line.read_options(&mut words)? {
             if operand == "--" {
-                line.operands
-                    .extend(words.by_ref().map(text).collect::<Result<Vec<_>>>()?);
-            } else {
-                line.operands.push(text(operand)?);
+                break;
             }
+            line.operands.push(text(operand)?);
+        }
+        for operand in words {
+            line.operands.push(text(operand)?);
         }
         Ok(line)
     }
@@ -136,6 +137,11 @@ impl CommandLine {
         self.values(name).last()
     }
 
+    /// The option's value, or else that of a variable.
+    pub fn value_or(&self, name: &str, variable: Option<String>) -> Option<String> {
+        self.value(name).map(str::to_owned).or(variable)
+    }
+
     /// The value of each time that the option was given.
     pub fn values<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a str> {
         self.given(name).flatten()
@@ -143,8 +149,7 @@ impl CommandLine {
 
     /// The items of an option that takes a list with commas, and may be repeated.
     pub fn items(&self, name: &str) -> impl Iterator<Item = &str> {
-        let items = self.values(name).flat_map(|list| list.split(','));
-        items.filter(|item| !item.is_empty())
+        self.values(name).flat_map(items)
     }
 
     /// Which of some options that overrule each other was given last.
@@ -166,6 +171,14 @@ impl CommandLine {
             Some("parsable") => Style::Terminated(delimiter),
             Some(_) => Style::Separated(delimiter),
             None => Style::Aligned,
+        }
+    }
+
+    /// What `--noconvert` asks for.
+    pub fn scale(&self) -> Scale {
+        match self.has("noconvert") {
+            true => Scale::Unchanged,
+            false => Scale::Exact,
         }
     }
 
@@ -204,14 +217,11 @@ impl CommandLine {
             None => (word, None),
         };
         let (row, name) = self.long_option(prefix)?;
+        let wrong = |problem| misuse(format!("option '--{name}' {problem}"));
         let value = match attached {
-            Some(_) if !row.takes_value() => {
-                return Err(misuse(format!(
-                    "option '--{name}' doesn't allow an argument"
-                )));
-            }
+            Some(_) if !row.takes_value() => return Err(wrong("doesn't allow an argument")),
             None if row.needs_value() => {
-                let missing = || misuse(format!("option '--{name}' requires an argument"));
+                let missing = || wrong("requires an argument");
                 Some(text(rest.next().ok_or_else(missing)?)?)
             }
             attached => attached,
@@ -233,11 +243,9 @@ impl CommandLine {
             [only] => Ok(only),
             [] => Err(misuse(format!("unrecognized option '--{prefix}'"))),
             _ => {
-                let names: Vec<_> = (found.iter().map(|(_, name)| format!("'--{name}'"))).collect();
-                Err(misuse(format!(
-                    "option '--{prefix}' is ambiguous; possibilities: {}",
-                    names.join(" ")
-                )))
+                let names = joined(found.iter().map(|(_, name)| format!("'--{name}'")), " ");
+                let problem = format!("option '--{prefix}' is ambiguous; possibilities: {names}");
+                Err(misuse(problem))
             }
         }
     }
@@ -252,9 +260,7 @@ impl CommandLine {
                 return self.push(row, &spelling, Some(letters.collect()));
             }
             let missing = || misuse(format!("option requires an argument -- '{letter}'"));
-            let value = row
-                .needs_value()
-                .then(|| text(rest.next().ok_or_else(missing)?));
+            let value = (row.needs_value()).then(|| text(rest.next().ok_or_else(missing)?));
             self.push(row, &spelling, value.transpose()?)?;
         }
         Ok(())

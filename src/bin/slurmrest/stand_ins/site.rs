@@ -1,14 +1,17 @@
-//! The partitions and nodes that sinfo and scontrol show a user.
+//! The partitions, nodes and reservations that sinfo and scontrol show a user.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use slurmrest::{
     Client, ErrorKind,
-    model::{Hostlist, Node, Partition, PartitionFlag, Release},
+    model::{Hostlist, Node, Partition, PartitionFlag, Release, Reservation, Timestamp},
 };
 
-use super::report;
+use super::{
+    format::{commas, joined, or},
+    report,
+};
 use crate::defaults;
 
 /// Names the default partition where slurmrestd does not.
@@ -97,7 +100,7 @@ pub fn oversubscribe(partition: &Partition, release: Release) -> &str {
 pub fn preempt_mode(partition: &Partition, configuration: Option<&Configuration>) -> String {
     let of_cluster = configuration.and_then(|settings| settings.get("PreemptMode"));
     match (&partition.preempt_mode, of_cluster) {
-        (Some(own), _) if !own.is_empty() => spell_preempt_mode(&crate::output::list(own)),
+        (Some(own), _) if !own.is_empty() => spell_preempt_mode(&commas(own)),
         (Some(_), Some(of_cluster)) => spell_preempt_mode(of_cluster),
         _ => {
             report::not_given("a partition's PreemptMode; it is shown as OFF");
@@ -110,10 +113,7 @@ pub fn preempt_mode(partition: &Partition, configuration: Option<&Configuration>
 pub fn spell_preempt_mode(modes: &str) -> String {
     let mut modes = Vec::from_iter(modes.split(',').filter(|mode| *mode != "DISABLED"));
     modes.sort_by_key(|mode| ["CANCEL", "REQUEUE", "SUSPEND"].contains(mode));
-    match modes.join(",") {
-        modes if modes.is_empty() => "OFF".to_owned(),
-        modes => modes,
-    }
+    or(modes, "OFF")
 }
 
 /// The base state with all flags: `IDLE+DRAIN`.
@@ -121,14 +121,20 @@ pub fn complete_state(node: &Node) -> String {
     const FLAGS_IN_ORDER: &str = "BLOCKED CLOUD COMPLETING DRAIN DYNAMIC_FUTURE DYNAMIC_NORM \
         EXTERNAL INVALID_REG FAIL MAINTENANCE POWER_DOWN POWER_UP POWERED_DOWN REBOOT_REQUESTED \
         REBOOT_ISSUED RESERVED RESUME NOT_RESPONDING PLANNED POWERING_UP POWERING_DOWN";
-    let flags = FLAGS_IN_ORDER
-        .split(' ')
-        .filter(|flag| has_state_flag(node, flag));
-    Vec::from_iter([node.state.as_str()].into_iter().chain(flags)).join("+")
+    let is_set = |flag: &&str| has_state_flag(node, flag);
+    let flags = FLAGS_IN_ORDER.split(' ').filter(is_set);
+    joined([node.state.as_str()].into_iter().chain(flags), "+")
 }
 
 pub fn has_state_flag(node: &Node, name: &str) -> bool {
     node.state_flags.iter().any(|flag| flag.as_str() == name)
+}
+
+pub fn reservation_state(reservation: &Reservation) -> &'static str {
+    match reservation.is_active(Timestamp::now()) {
+        true => "ACTIVE",
+        false => "INACTIVE",
+    }
 }
 
 /// `root(0)`. slurmrestd gives only the name, and no other user's id follows from it.

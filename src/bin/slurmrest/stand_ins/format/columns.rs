@@ -1,10 +1,15 @@
 //! The tables of sacct, sshare and sacctmgr: `--format=JobID,State%20`.
 
-use std::io::{self, Write};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+};
 
+use anyhow::Result;
 use slurmrest::model::Release;
 
 use super::{Cell, Field, cut, leading_number, pad};
+use crate::output;
 
 /// How the values of a line are set apart.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -97,23 +102,31 @@ impl<V> Columns<V> {
         self.columns.iter().map(|column| column.field)
     }
 
-    pub fn write_header(&self, out: &mut dyn Write) -> io::Result<()> {
+    pub fn print<Row>(
+        &self,
+        has_header: bool,
+        mut rows: impl Iterator<Item = Row>,
+        value: impl Fn(&Field<V>, &Row) -> Cell,
+    ) -> Result<()> {
+        output::write(|out| {
+            if has_header {
+                self.write_header(out)?;
+            }
+            rows.try_for_each(|row| {
+                self.write_line(out, |column| match self.style {
+                    Style::Aligned => column.fit(value(column.field, &row).shown()),
+                    _ => value(column.field, &row).shown().into_text().into(),
+                })
+            })
+        })
+    }
+
+    fn write_header(&self, out: &mut dyn Write) -> io::Result<()> {
         if self.style != Style::Aligned {
             return self.write_line(out, |column| column.heading.into());
         }
         self.write_line(out, |column| cut(column.heading, column.size()).into())?;
         self.write_line(out, |column| vec![b'-'; column.size()])
-    }
-
-    pub fn write_row(
-        &self,
-        out: &mut dyn Write,
-        mut value: impl FnMut(&'static Field<V>) -> Cell,
-    ) -> io::Result<()> {
-        self.write_line(out, |column| match self.style {
-            Style::Aligned => column.fit(value(column.field).shown()),
-            _ => value(column.field).shown().into_text().into(),
-        })
     }
 
     fn write_line(
@@ -137,11 +150,8 @@ impl<V> Columns<V> {
 }
 
 /// The answer to `--helpformat`: four names on each line.
-pub fn write_names<'a>(
-    out: &mut dyn Write,
-    names: impl Iterator<Item = &'a str>,
-    width: usize,
-) -> io::Result<()> {
+pub fn print_names<'a>(names: impl Iterator<Item = &'a str>, width: usize) -> Result<ExitCode> {
     let padded = Vec::from_iter(names.map(|name| format!("{name:width$}")));
-    (padded.chunks(4)).try_for_each(|line| writeln!(out, "{}", line.join(" ")))
+    (padded.chunks(4)).try_for_each(|line| output::line(line.join(" ")))?;
+    Ok(ExitCode::SUCCESS)
 }

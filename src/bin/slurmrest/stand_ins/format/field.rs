@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use slurmrest::model::Release;
 
-use crate::stand_ins::report;
+use crate::stand_ins::{keywords::stands_for, report};
 
 /// Something that a command can print. `V` is how the command gets its value, usually a function.
 pub struct Field<V> {
@@ -79,11 +79,8 @@ impl<V> Field<V> {
     }
 
     pub(super) fn is_shortened_to(&self, start: &str) -> bool {
-        let starts_so = |name: &str| {
-            let own = name.get(..start.len());
-            own.is_some_and(|own| own.eq_ignore_ascii_case(start))
-        };
-        self.is_named(start) || start.len() >= self.shortest && self.names().any(starts_so)
+        let fits = |name| stands_for(start, name, self.shortest);
+        self.is_named(start) || self.names().any(fits)
     }
 
     fn names(&self) -> impl Iterator<Item = &'static str> {

@@ -5,13 +5,15 @@
 
 mod columns;
 mod field;
+mod lists;
 mod size;
 pub mod tasks;
 mod template;
 mod time;
 
-pub use columns::{Column, Columns, Style, write_names};
+pub use columns::{Column, Columns, Style, print_names};
 pub use field::{Cell, Field, letters};
+pub use lists::{commas, has_any_node, hostlist, items, joined, or, sorted_nodes};
 pub use size::{Scale, Unit, decimal, size, tres};
 pub use template::Template;
 pub use time::{TimeFormat, date_line, short_duration};

@@ -2,6 +2,8 @@
 
 use slurmrest::model::Tres;
 
+use super::commas;
+
 /// The resources that every site has, in the order in which Slurm lists them.
 const FIRST_TRES: [&str; 8] = [
     "cpu", "mem", "energy", "node", "billing", "fs/disk", "vmem", "pages",
@@ -94,12 +96,11 @@ pub fn tres(tres: &Tres) -> String {
     let place = |name: &str| FIRST_TRES.iter().position(|first| *first == name);
     let mut entries = Vec::from_iter(tres.iter());
     entries.sort_by_key(|(name, _)| place(name).unwrap_or(FIRST_TRES.len()));
-    let entries = entries.into_iter().map(|(name, count)| {
+    commas(entries.into_iter().map(|(name, count)| {
         if name == "mem" || name.starts_with("bb/") {
             format!("{name}={}", size(count as f64, Unit::Mega, Scale::Exact))
         } else {
             format!("{name}={count}")
         }
-    });
-    Vec::from_iter(entries).join(",")
+    }))
 }

@@ -4,6 +4,8 @@ use std::env;
 
 use slurmrest::model::ArrayTasks;
 
+use super::commas;
+
 /// The room for a list of tasks, unless `SLURM_BITSTR_LEN` gives another.
 const DEFAULT_ROOM: usize = 64;
 const MAX_ROOM: usize = 4096;
@@ -60,11 +62,10 @@ pub fn indices(tasks: &ArrayTasks) -> Vec<u32> {
 /// Such as `1-3,7`.
 pub fn ranges(indices: &[u32]) -> String {
     let runs = indices.chunk_by(|&index, &next| index + 1 == next);
-    let ranges = runs.map(|run| match run {
+    commas(runs.map(|run| match run {
         [first, .., last] => format!("{first}-{last}"),
-        _ => run.iter().map(u32::to_string).collect(),
-    });
-    Vec::from_iter(ranges).join(",")
+        _ => commas(run),
+    }))
 }
 
 /// Slurm writes a step only for six or more tasks that span more than ten.

@@ -81,7 +81,7 @@ impl<V> Template<V> {
     /// Reads the value of `-O`.
     pub fn from_names(format: &str, fields: &'static [Field<V>], release: Release) -> Self {
         let (mut items, mut unknown) = (Vec::new(), Vec::new());
-        for part in format.split(',').filter(|part| !part.is_empty()) {
+        for part in super::items(format) {
             let mut item = Item::text(String::new());
             item.width = DEFAULT_WIDTH;
             let mut name = part;

@@ -75,7 +75,7 @@ static FIELDS: &[Field<Source>] = &[
     both("CPUTime", 10, |line| duration(line.elapsed().saturating_mul(line.cpus()))),
     both("CPUTimeRAW", 10, |line| line.elapsed().saturating_mul(line.cpus()).into()),
     both("DBIndex", -21, |line| line.job.sluid.as_deref().and_then(database_index).into()),
-    job("DerivedExitCode", 15, |job, line| line.exit(job.derived_exit, |code| code)),
+    job("DerivedExitCode", 15, |job, line| line.exit(job.derived_exit, 0xff)),
     both("Elapsed", 10, |line| duration(line.elapsed())),
     both("ElapsedRaw", 10, |line| line.elapsed().into()),
     both("Eligible", 19, |line| line.time(line.either(|job| job.eligible_time, |step| step.start_time))),
@@ -205,11 +205,8 @@ pub fn served(release: Release) -> impl Iterator<Item = &'static str> {
 /// Reads a format, in which `ALL` stands for every field.
 pub fn columns(format: &str, release: Release, style: Style) -> Result<Columns<Source>> {
     let mut columns: Vec<Column<Source>> = Vec::new();
-    for item in format
-        .split(',')
-        .map(str::trim_start)
-        .filter(|item| !item.is_empty())
-    {
+    let items = format.split(',').map(str::trim_start);
+    for item in items.filter(|item| !item.is_empty()) {
         let (name, width) = item.split_at(item.find('%').unwrap_or(item.len()));
         let names = if "ALL".starts_with(&name.to_uppercase()) {
             all(release).map(|field| field.name).collect()
@@ -224,10 +221,8 @@ pub fn columns(format: &str, release: Release, style: Style) -> Result<Columns<S
                 column.width = 0;
             }
             // A field that is listed twice has one width: the last that was given.
-            for earlier in columns
-                .iter_mut()
-                .filter(|earlier| earlier.heading == column.heading)
-            {
+            let heading = column.heading;
+            for earlier in columns.iter_mut().filter(|other| other.heading == heading) {
                 if width.is_empty() {
                     column.width = earlier.width;
                 }
@@ -261,9 +256,7 @@ fn exists(field: &Field<Source>, release: Release) -> bool {
 }
 
 fn is_given_later(name: &str, release: Release) -> bool {
-    GIVEN_LATE
-        .iter()
-        .any(|&(late, first)| late == name && release < first)
+    (GIVEN_LATE.iter()).any(|&(late, first)| late == name && release < first)
 }
 
 fn number(known: Option<u32>, what: &str) -> Cell {
@@ -280,10 +273,7 @@ fn whole_seconds(milliseconds: u64) -> Cell {
 /// Slurm records 0 for the governor where it does for the frequencies.
 fn governor(line: &Line) -> Cell {
     requested_frequency(line.step.and_then(|step| {
-        let zero = step
-            .max_cpu_frequency
-            .as_ref()
-            .filter(|frequency| *frequency == "0");
+        let zero = (step.max_cpu_frequency.as_ref()).filter(|frequency| *frequency == "0");
         step.cpu_governor.as_ref().or(zero)
     }))
 }
@@ -297,11 +287,8 @@ fn container(line: &Line) -> Cell {
 
 fn submit_line(line: &Line) -> Cell {
     let text = line.either(|job| &job.submit_line, |step| &step.submit_line);
-    if text.is_none()
-        && line
-            .step
-            .is_some_and(|step| step.id.starts_with(char::is_numeric))
-    {
+    let is_of_srun = (line.step).is_some_and(|step| step.id.starts_with(char::is_numeric));
+    if text.is_none() && is_of_srun {
         report::not_given("a step's SubmitLine");
     }
     text.as_ref().into()

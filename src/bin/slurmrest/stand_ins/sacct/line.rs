@@ -3,12 +3,12 @@
 use std::{collections::HashMap, time::Duration};
 
 use slurmrest::model::{
-    ExitStatus, JobRecord, JobState, Limit, Release, RunState, Step, TaskUsage, TimeSpan,
-    Timestamp, Tres,
+    ArrayTasks, ExitStatus, JobRecord, JobState, Limit, Release, RunState, Step, TaskUsage,
+    TimeSpan, Timestamp, Tres,
 };
 
 use super::{
-    super::format::{Cell, Scale, TimeFormat, Unit, decimal, size, tasks},
+    super::format::{Cell, Scale, TimeFormat, Unit, commas, decimal, size, tasks},
     report,
 };
 
@@ -27,7 +27,6 @@ pub struct Look {
     pub qos_ids: HashMap<String, u32>,
 }
 
-#[derive(Clone, Copy)]
 pub struct Line<'a> {
     pub job: &'a JobRecord,
     pub step: Option<&'a Step>,
@@ -37,6 +36,25 @@ pub struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
+    /// A job's line or, if `expands_array`, one for each of its pending tasks; then its steps'.
+    pub fn all_of(
+        job: &'a JobRecord,
+        look: &'a Look,
+        expands_array: bool,
+    ) -> impl Iterator<Item = Self> {
+        let tasks = job.array_tasks.as_ref().filter(|_| expands_array);
+        let whole = tasks.is_none().then_some((None, None));
+        let tasks = tasks.into_iter().flat_map(ArrayTasks::iter);
+        let own = tasks.map(|index| (Some(index), None)).chain(whole);
+        let steps = job.steps.iter().flatten().map(|step| (None, Some(step)));
+        own.chain(steps).map(move |(task, step)| Self {
+            job,
+            step,
+            task,
+            look,
+        })
+    }
+
     /// The step's value on a step's line, and otherwise the job's.
     pub fn either<T>(
         &self,
@@ -83,24 +101,16 @@ impl<'a> Line<'a> {
     pub fn exit_code(&self) -> Cell {
         let exit = self.either(|job| job.exit, |step| step.exit);
         // A step that never reported back has no code.
-        if exit.is_none()
-            && self.step.is_some()
-            && self.run_state().has_ended()
-            && !self.is_before(23, 11)
-        {
+        let is_lost = exit.is_none() && self.step.is_some() && self.run_state().has_ended();
+        if is_lost && !self.is_before(23, 11) {
             return Cell::default();
         }
-        let lower = |code| {
-            if self.is_before(25, 11) {
-                code % 128
-            } else {
-                code
-            }
-        };
-        self.exit(exit, lower)
+        let mask = if self.is_before(25, 11) { 0x7f } else { 0xff };
+        self.exit(exit, mask)
     }
 
-    pub fn exit(&self, exit: Option<ExitStatus>, adjust: impl Fn(u8) -> u8) -> Cell {
+    /// `mask` has the bits of the code that are shown.
+    pub fn exit(&self, exit: Option<ExitStatus>, mask: u8) -> Cell {
         if exit.is_none() && self.run_state().has_ended() && self.is_before(23, 11) {
             report::not_given("exit codes before Slurm 23.11");
             if *self.run_state() == JobState::Failed {
@@ -108,7 +118,7 @@ impl<'a> Line<'a> {
             }
         }
         let (code, signal) = exit.map_or((None, None), |exit| (exit.code, exit.signal));
-        format!("{}:{}", code.map_or(0, adjust), signal.unwrap_or(0)).into()
+        format!("{}:{}", code.unwrap_or(0) & mask, signal.unwrap_or(0)).into()
     }
 
     pub fn allocated(&self) -> &Tres {
@@ -135,22 +145,15 @@ impl<'a> Line<'a> {
     }
 
     pub fn elapsed(&self) -> u64 {
-        self.either(|job| job.elapsed, |step| step.elapsed)
-            .as_secs()
+        (self.either(|job| job.elapsed, |step| step.elapsed)).as_secs()
     }
 
     /// A step's part of its CPU time, or the sum for those of a job's steps that have ended.
     pub fn cpu_time(&self, part: fn(&Step) -> Option<TimeSpan>) -> Cell {
         let of_job = |job: &JobRecord| {
-            let ended = job
-                .steps
-                .iter()
-                .flatten()
-                .filter(|step| step.state.has_ended());
-            ended
-                .filter_map(part)
-                .map(Duration::from)
-                .fold(Duration::ZERO, Duration::saturating_add)
+            let steps = job.steps.iter().flatten();
+            let times = steps.filter(|step| step.state.has_ended()).filter_map(part);
+            times.fold(Duration::ZERO, |sum, time| sum.saturating_add(time.into()))
         };
         cpu_time(self.either(of_job, |step| part(step).unwrap_or_default().into()))
     }
@@ -165,11 +168,7 @@ impl<'a> Line<'a> {
         match (job.start_time, job.end_time) {
             (Some(start), _) => Some(start.unix()),
             (None, Some(end)) if self.is_before(23, 2) => Some(end.unix()),
-            (None, Some(_)) => job
-                .flags
-                .iter()
-                .any(|flag| flag == "START_RECEIVED")
-                .then_some(NEVER),
+            (None, Some(_)) => self.has_flag("START_RECEIVED").then_some(NEVER),
             (None, None) => {
                 if job.has_started() {
                     report::not_given("a running job's start");
@@ -180,10 +179,8 @@ impl<'a> Line<'a> {
     }
 
     pub fn start(&self) -> Cell {
-        match self.either(
-            |_| self.job_start(),
-            |step| step.start_time.map(Timestamp::unix),
-        ) {
+        let of_step = |step: &Step| step.start_time.map(Timestamp::unix);
+        match self.either(|_| self.job_start(), of_step) {
             Some(NEVER) => Cell::Time("None".into()),
             start => self.time(start.and_then(Timestamp::from_unix)),
         }
@@ -204,9 +201,7 @@ impl<'a> Line<'a> {
     }
 
     fn eligible_until(&self, time: i64) -> i64 {
-        self.job
-            .eligible_time
-            .map_or(0, |eligible| time - eligible.unix())
+        (self.job.eligible_time).map_or(0, |eligible| time - eligible.unix())
     }
 
     pub fn time_limit(&self, spell: fn(TimeSpan) -> String) -> Cell {
@@ -247,9 +242,7 @@ impl<'a> Line<'a> {
             ..=1.0 => format!("{mebibytes:.2}M"),
             _ => size(mebibytes, Unit::Mega, self.look.scale),
         };
-        bytes
-            .map(|bytes| spell(bytes as f64 / f64::from(1 << 20)))
-            .into()
+        Cell::from(bytes.map(|bytes| spell(bytes as f64 / f64::from(1 << 20))))
     }
 
     /// Joules or hertz.
@@ -261,14 +254,10 @@ impl<'a> Line<'a> {
     pub fn resources(&self, tres: &Tres) -> Cell {
         list(tres.iter().map(|(name, count)| {
             let is_memory = name == "mem" || name == "gres/gpumem" || name.starts_with("bb/");
-            (
-                name,
-                if is_memory {
-                    self.size(count, Unit::Mega)
-                } else {
-                    count.to_string()
-                },
-            )
+            match is_memory {
+                true => (name, self.size(count, Unit::Mega)),
+                false => (name, count.to_string()),
+            }
         }))
     }
 
@@ -281,28 +270,27 @@ impl<'a> Line<'a> {
         }))
     }
 
+    fn has_flag(&self, name: &str) -> bool {
+        self.job.flags.iter().any(|flag| flag == name)
+    }
+
     pub fn flags(&self) -> Cell {
-        let has = |name: &str| self.job.flags.iter().any(|flag| flag == name);
         let schedulers = [
             ("NOT_SET", "SchedNotSet"),
             ("STARTED_ON_SUBMIT", "SchedSubmit"),
             ("STARTED_ON_SCHEDULE", "SchedMain"),
             ("STARTED_ON_BACKFILL", "SchedBackfill"),
         ];
-        let scheduler = schedulers.into_iter().find(|(flag, _)| has(flag));
+        let scheduler = schedulers.into_iter().find(|(flag, _)| self.has_flag(flag));
         if self.is_before(23, 2) {
             report::not_given("the flag StartRecieved");
         }
-        let received = if self.is_before(23, 11) {
-            "StartRecieved"
-        } else {
-            "StartReceived"
+        let received = match self.is_before(23, 11) {
+            true => "StartRecieved",
+            false => "StartReceived",
         };
-        let words = scheduler
-            .map(|(_, word)| word)
-            .into_iter()
-            .chain(has("START_RECEIVED").then_some(received));
-        Vec::from_iter(words).join(",").into()
+        let received = self.has_flag("START_RECEIVED").then_some(received);
+        commas(scheduler.map(|(_, word)| word).into_iter().chain(received)).into()
     }
 }
 
@@ -316,12 +304,8 @@ pub fn label(job: &JobRecord) -> String {
 
 /// A default one is marked with a star.
 pub fn wckey(job: &JobRecord) -> Option<String> {
-    let star = if job.has_default_wckey { "*" } else { "" };
-    Some(format!(
-        "{star}{}",
-        job.wckey.as_deref().unwrap_or_default()
-    ))
-    .filter(|text| !text.is_empty())
+    let starred = || format!("*{}", job.wckey.as_deref().unwrap_or_default());
+    job.has_default_wckey.then(starred).or(job.wckey.clone())
 }
 
 pub fn duration(seconds: impl TryInto<u64>) -> Cell {
@@ -349,13 +333,11 @@ pub fn requested_frequency(frequency: Option<&String>) -> Cell {
 
 /// The number that a SLUID spells in Crockford's base 32.
 pub fn database_index(sluid: &str) -> Option<u64> {
-    sluid
-        .strip_prefix('s')?
-        .chars()
-        .try_fold(0_u64, |index, letter| {
-            let digit = "0123456789ABCDEFGHJKMNPQRSTVWXYZ".find(letter)?;
-            index.checked_mul(32)?.checked_add(digit as u64)
-        })
+    let mut letters = sluid.strip_prefix('s')?.chars();
+    letters.try_fold(0_u64, |index, letter| {
+        let digit = "0123456789ABCDEFGHJKMNPQRSTVWXYZ".find(letter)?;
+        index.checked_mul(32)?.checked_add(digit as u64)
+    })
 }
 
 pub fn of_resource<'a>(tasks: &'a [TaskUsage], resource: &str) -> Option<&'a TaskUsage> {
@@ -367,19 +349,11 @@ pub fn counts(tasks: &[TaskUsage]) -> impl Iterator<Item = (&str, u64)> {
 }
 
 pub fn nodes(tasks: &[TaskUsage]) -> Cell {
-    list(
-        tasks
-            .iter()
-            .filter_map(|task| Some((&*task.resource, task.node.clone()?))),
-    )
+    list((tasks.iter()).filter_map(|task| Some((&*task.resource, task.node.clone()?))))
 }
 
 pub fn ranks(tasks: &[TaskUsage]) -> Cell {
-    list(
-        tasks
-            .iter()
-            .filter_map(|task| Some((&*task.resource, task.task?.to_string()))),
-    )
+    list((tasks.iter()).filter_map(|task| Some((&*task.resource, task.task?.to_string()))))
 }
 
 fn list<'a>(values: impl Iterator<Item = (&'a str, String)>) -> Cell {

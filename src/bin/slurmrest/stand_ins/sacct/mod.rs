@@ -18,12 +18,12 @@ use line::{Line, Look};
 use search::Search;
 use slurmrest::{
     Client,
-    model::{JobRecord, JobState, Release, Timestamp},
+    model::{JobRecord, Release, Timestamp},
 };
 
 use super::{
     Cluster, CommandLine, Opt,
-    format::{Columns, Scale, Style, TimeFormat, Unit, write_names},
+    format::{Columns, Scale, Style, TimeFormat, Unit, joined, print_names},
     report,
 };
 use crate::{defaults, output};
@@ -85,16 +85,16 @@ pub const OPTIONS: &[Opt] = &[
     Opt::lacking("--yaml[=PARSER]", "use `slurmrest history --json`"),
 ];
 
+const STATES: &str = "PENDING RUNNING SUSPENDED COMPLETED CANCELLED FAILED TIMEOUT NODE_FAIL \
+    PREEMPTED BOOT_FAIL DEADLINE OUT_OF_MEMORY";
+
 pub async fn run(line: CommandLine) -> Result<ExitCode> {
     if line.has("helpformat") {
         let release = Cluster::any()?.release().await?;
-        output::write(|out| write_names(out, fields::served(release), 19))?;
-        return Ok(ExitCode::SUCCESS);
+        return print_names(fields::served(release), 19);
     }
     if line.has("helpstate") {
-        let names = search::JOB_STATES.iter().map(JobState::as_str);
-        output::write(|out| write_names(out, names, 19))?;
-        return Ok(ExitCode::SUCCESS);
+        return print_names(STATES.split(' '), 19);
     }
     if let Some(word) = line.operands.first() {
         bail!("Unknown arguments: {word}");
@@ -103,11 +103,8 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
     let databases = search::databases(&line).await?;
     let first = &databases.first().context("no cluster is named")?.0;
     let release = first.release().await?;
-    let columns = fields::columns(
-        &format(&line)?,
-        release,
-        line.style(line.value("delimiter")),
-    )?;
+    let style = line.style(line.value("delimiter"));
+    let columns = fields::columns(&format(&line)?, release, style)?;
     let mut look = look(&line, release)?;
     let jobs = search.run(&databases).await?;
 
@@ -117,39 +114,12 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
     }
     look_up_numbers(&first.client, &columns, &jobs, &mut look).await?;
     let expands_arrays = line.has("array");
-    output::write(|out| {
-        if !line.has("noheader") {
-            columns.write_header(out)?;
-        }
-        for job in &jobs {
-            let whole = Line {
-                job,
-                step: None,
-                task: None,
-                look: &look,
-            };
-            let mut write = |line: Line| columns.write_row(out, |field| fields::cell(field, &line));
-            match &job.array_tasks {
-                _ if !search.shows_job_line(job) => {}
-                Some(tasks) if expands_arrays => {
-                    tasks.iter().try_for_each(|index| {
-                        write(Line {
-                            task: Some(index),
-                            ..whole
-                        })
-                    })?;
-                }
-                _ => write(whole)?,
-            }
-            for step in job.steps.iter().flatten() {
-                write(Line {
-                    step: Some(step),
-                    ..whole
-                })?;
-            }
-        }
-        Ok(())
-    })?;
+    let lines = jobs.iter().flat_map(|job| {
+        let lines = Line::all_of(job, &look, expands_arrays);
+        let shows_job = search.shows_job_line(job);
+        lines.filter(move |line| shows_job || line.step.is_some())
+    });
+    columns.print(!line.has("noheader"), lines, fields::cell)?;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -172,8 +142,7 @@ fn look(line: &CommandLine, release: Release) -> Result<Look> {
         Some(unit) => {
             Scale::To(Unit::parse(unit).context("Invalid unit type; give K, M, G, T or P")?)
         }
-        None if line.has("noconvert") => Scale::Unchanged,
-        None => Scale::Exact,
+        None => line.scale(),
     };
     Ok(Look {
         release,
@@ -205,12 +174,8 @@ async fn look_up_numbers(
     for job in jobs {
         if shows("State", "CANCELLED by 1".len()) {
             let steps = job.steps.iter().flatten().map(|step| &step.cancelled_by);
-            users.extend(
-                steps
-                    .chain([&job.cancelled_by])
-                    .flatten()
-                    .map(String::as_str),
-            );
+            let cancellers = steps.chain([&job.cancelled_by]).flatten();
+            users.extend(cancellers.map(String::as_str));
         }
         users.extend(job.user.as_deref().filter(|_| shows("UID", 0)));
     }
@@ -228,22 +193,14 @@ async fn look_up_numbers(
 fn write_scripts(out: &mut dyn Write, jobs: &[JobRecord], line: &CommandLine) -> io::Result<()> {
     for job in jobs {
         if !line.has("noheader") {
-            writeln!(
-                out,
-                "Batch Script for {}\n{}",
-                line::label(job),
-                "-".repeat(80)
-            )?;
+            writeln!(out, "Batch Script for {}\n{:-<80}", line::label(job), "")?;
         }
-        for text in job
-            .script
-            .as_deref()
-            .unwrap_or("NONE\n")
-            .split_inclusive('\n')
-        {
-            let (text, end) = text.split_at(text.trim_end_matches('\n').len());
-            write!(out, "{}{end}", report::shown(text))?;
-        }
+        let script = job.script.as_deref().unwrap_or("NONE\n");
+        write!(
+            out,
+            "{}",
+            joined(script.split('\n').map(report::shown), "\n")
+        )?;
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use futures_util::TryStreamExt;
 use slurmrest::{
     Client, ErrorKind,
@@ -12,31 +12,16 @@ use slurmrest::{
 };
 
 use super::{
-    super::cluster::UnknownCluster,
+    super::{
+        cluster::{UnknownCluster, is_all},
+        format::{has_any_node, hostlist, joined},
+    },
     Cluster, CommandLine, report,
     selection::{self, Conditions},
     users,
 };
 
-pub const JOB_STATES: [JobState; 12] = {
-    use JobState::*;
-    [
-        Pending,
-        Running,
-        Suspended,
-        Completed,
-        Cancelled,
-        Failed,
-        Timeout,
-        NodeFail,
-        Preempted,
-        BootFail,
-        Deadline,
-        OutOfMemory,
-    ]
-};
-
-/// More than any cluster has, so that a mistyped range cannot fill the memory.
+/// More than any cluster has.
 const MAX_NODES: u64 = 1 << 17;
 
 /// A way to the database, and Slurm's name for the cluster whose records are wanted from it.
@@ -54,29 +39,15 @@ pub struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(line: &'a CommandLine, now: Timestamp) -> Result<Self> {
-        let jobs: Vec<_> = line
-            .items("jobs")
-            .map(job_and_step)
-            .collect::<Result<_>>()?;
-        ensure!(
-            !jobs.is_empty() || !line.has("batch-script"),
-            "--batch-script needs some jobs; name them with -j"
-        );
-        let states: Vec<RunState> = line
-            .items("state")
-            .map(str::parse)
-            .collect::<Result<_, _>>()?;
-        let nodes = line
-            .values("nodelist")
-            .next()
-            .map(str::parse::<Hostlist>)
-            .transpose()?;
-        ensure!(
-            nodes
-                .as_ref()
-                .is_none_or(|nodes| nodes.count() <= MAX_NODES),
-            "--nodelist names over {MAX_NODES} nodes"
-        );
+        let jobs = line.items("jobs").map(job_and_step);
+        let jobs = jobs.collect::<Result<Vec<_>>>()?;
+        if jobs.is_empty() && line.has("batch-script") {
+            bail!("--batch-script needs some jobs; name them with -j");
+        }
+        let states = line.items("state").map(str::parse);
+        let states = states.collect::<Result<Vec<RunState>, _>>()?;
+        let nodes = line.values("nodelist").next();
+        let nodes = nodes.map(|list| hostlist(list, MAX_NODES)).transpose()?;
         Ok(Self {
             period: period(line, !jobs.is_empty(), !states.is_empty(), now)?,
             conditions: Conditions::new(line)?,
@@ -121,9 +92,7 @@ impl<'a> Search<'a> {
 
     async fn fetch(&self, client: &Client, cluster: &str) -> Result<Vec<JobRecord>> {
         let users = self.users(client).await?;
-        let filter = users
-            .iter()
-            .fold(self.filter().cluster(cluster), HistoryFilter::user);
+        let filter = (users.iter()).fold(self.filter().cluster(cluster), HistoryFilter::user);
         let nodes = self.nodes.iter().flat_map(Hostlist::iter);
         let on_nodes = nodes.fold(filter.clone(), HistoryFilter::node);
         let mut jobs: Vec<JobRecord> = match client.history(on_nodes).try_collect().await {
@@ -158,45 +127,30 @@ impl<'a> Search<'a> {
         ];
         let interrupted = jobs.iter().filter(|job| interruptions.contains(&job.state));
         let ids = Vec::from_iter(interrupted.map(|job| job.id));
-        if !ids.is_empty() {
-            let filter = ids.into_iter().fold(filter, HistoryFilter::id);
-            let mut runs: Vec<JobRecord> = client.history(filter).try_collect().await?;
-            // A search by id also finds the runs that are not eligible yet.
-            let was_eligible =
-                |run: &JobRecord| run.eligible_time.is_some_and(|time| time < self.period.end);
-            runs.retain(|run| {
-                self.conditions.allow(run) && (!self.jobs.is_empty() || was_eligible(run))
-            });
-            let last: HashMap<_, _> = runs
-                .iter()
-                .map(|run| (run.raw_id, run.submit_time))
-                .collect();
-            jobs.retain(|job| {
-                last.get(&job.raw_id) <= Some(&job.submit_time) || job.state == RunState::Resizing
-            });
+        if ids.is_empty() {
+            return Ok(());
         }
+        let filter = ids.into_iter().fold(filter, HistoryFilter::id);
+        let mut runs: Vec<JobRecord> = client.history(filter).try_collect().await?;
+        // A search by id also finds the runs that are not eligible yet.
+        runs.retain(|run| {
+            let was_eligible = run.eligible_time.is_some_and(|time| time < self.period.end);
+            self.conditions.allow(run) && (!self.jobs.is_empty() || was_eligible)
+        });
+        let last = HashMap::<_, _>::from_iter(runs.iter().map(|run| (run.raw_id, run.submit_time)));
+        jobs.retain(|job| {
+            last.get(&job.raw_id) <= Some(&job.submit_time) || job.state == RunState::Resizing
+        });
         Ok(())
     }
 
     fn filter(&self) -> HistoryFilter {
-        let line = self.line;
-        let mut filter = HistoryFilter::default()
-            .since(self.period.start)
-            .until(self.period.end);
-        filter = self
-            .jobs
-            .iter()
-            .map(|(id, _)| *id)
-            .fold(filter, HistoryFilter::id);
-        filter = self
-            .states
-            .iter()
-            .cloned()
-            .fold(filter, HistoryFilter::state);
+        let (line, Range { start, end }) = (self.line, self.period.clone());
+        let mut filter = HistoryFilter::default().since(start).until(end);
+        filter = (self.jobs.iter().map(|(id, _)| *id)).fold(filter, HistoryFilter::id);
+        filter = (self.states.iter().cloned()).fold(filter, HistoryFilter::state);
         filter = line.items("accounts").fold(filter, HistoryFilter::account);
-        filter = line
-            .items("partition")
-            .fold(filter, HistoryFilter::partition);
+        filter = (line.items("partition")).fold(filter, HistoryFilter::partition);
         filter = line.items("qos").fold(filter, HistoryFilter::qos);
         filter = line.items("name").fold(filter, HistoryFilter::name);
         match (line.has("batch-script"), self.wants_steps()) {
@@ -256,27 +210,17 @@ impl<'a> Search<'a> {
     /// The step of each item of `--jobs` that names this job.
     fn steps_named(&self, job: &JobRecord) -> impl Iterator<Item = Option<&str>> {
         let names_it = |id: JobId| id.includes(job.id) || id == job.raw_id.into();
-        self.jobs
-            .iter()
-            .filter(move |(id, _)| names_it(*id))
-            .map(|(_, step)| *step)
+        (self.jobs.iter()).filter_map(move |&(id, step)| names_it(id).then_some(step))
     }
 
     fn choose_steps(&self, job: &mut JobRecord) {
         let named: Vec<&str> = self.steps_named(job).map_while(|step| step).collect();
         let Some(steps) = &mut job.steps else { return };
         steps.retain(|step| {
-            let is_on_node = |wanted: &Hostlist| {
-                let own = step
-                    .nodes
-                    .as_ref()
-                    .and_then(|nodes| nodes.parse::<Hostlist>().ok());
-                own.is_some_and(|own| own.iter().any(|name| wanted.contains(&name)))
-            };
             (named.is_empty() || named.contains(&without_component(&step.id)))
                 && step.start_time <= Some(self.period.end)
                 && step.end_time.is_none_or(|end| end >= self.period.start)
-                && self.nodes.as_ref().is_none_or(is_on_node)
+                && (self.nodes.as_ref()).is_none_or(|wanted| has_any_node(&step.nodes, wanted))
         });
     }
 }
@@ -292,19 +236,13 @@ pub async fn databases(line: &CommandLine) -> Result<Vec<Database>> {
             _ => {}
         }
     }
-    let mut databases = Vec::new();
+    let mut databases = Vec::<Database>::new();
     let mut add = |cluster: Cluster, name: String| {
-        if databases
-            .iter()
-            .all(|(_, known): &Database| !known.eq_ignore_ascii_case(&name))
-        {
+        if !(databases.iter()).any(|(_, known)| known.eq_ignore_ascii_case(&name)) {
             databases.push((cluster, name));
         }
     };
-    let names: Vec<&str> = line
-        .items("clusters")
-        .filter(|name| !is_all(name))
-        .collect();
+    let names = Vec::from_iter(line.items("clusters").filter(|name| !is_all(name)));
     if wants_all {
         // slurmrestd takes `all` for a cluster's name.
         for cluster in Cluster::chosen(Some("all")).await? {
@@ -329,10 +267,6 @@ pub async fn databases(line: &CommandLine) -> Result<Vec<Database>> {
     Ok(databases)
 }
 
-fn is_all(names: &str) -> bool {
-    names.eq_ignore_ascii_case("all") || names == "-1"
-}
-
 fn job_and_step(item: &str) -> Result<(JobId, Option<&str>)> {
     let (job, step) = match item.split_once('.') {
         Some((job, step)) => (job, Some(without_component(step))),
@@ -342,10 +276,8 @@ fn job_and_step(item: &str) -> Result<(JobId, Option<&str>)> {
         step.parse::<u32>().is_ok() || ["batch", "extern", "interactive"].contains(&step)
     };
     let id = job.parse().ok().filter(|_| step.is_none_or(is_step));
-    Ok((
-        id.ok_or_else(|| anyhow!("Bad job/step specified: {item}"))?,
-        step,
-    ))
+    let id = id.with_context(|| format!("Bad job/step specified: {item}"))?;
+    Ok((id, step))
 }
 
 /// A step that spans the components of a heterogeneous job has a part for each, such as `0+1`.
@@ -367,9 +299,8 @@ fn period(
         None => Some(Timestamp::parse_past("today")?),
         start => start,
     };
-    let end = given("endtime")?
-        .or(start.filter(|_| has_states))
-        .unwrap_or(now);
+    let by_default = start.filter(|_| has_states).unwrap_or(now);
+    let end = given("endtime")?.unwrap_or(by_default);
     let start = start.unwrap_or_default();
     // A period excludes its end, but an instant and the present second must count.
     let extra = i64::from(end == start || (now..=Timestamp::now()).contains(&end));
@@ -383,38 +314,25 @@ fn period(
 
 /// Refuses the forms that only the library reads, so that a script works with Slurm's sacct too.
 fn time(text: &str) -> Result<Timestamp> {
+    const UNITS: &str = "second seconds minute minutes hour hours day days week weeks";
     let lower = text.to_ascii_lowercase();
-    let unit = lower
-        .strip_prefix("now")
-        .map(|shift| shift.trim_start_matches(|c: char| !c.is_alphabetic()));
-    let is_spelt_out = |unit: &str| {
-        ["", "second", "minute", "hour", "day", "week"].contains(
-            &unit
-                .strip_suffix('s')
-                .filter(|unit| !unit.is_empty())
-                .unwrap_or(unit),
-        )
-    };
-    let is_slurms =
-        unit.is_none_or(is_spelt_out) && !lower.contains("yesterday") && !lower.starts_with('@');
-    (Timestamp::parse_past(&with_padded_date(text))
-        .ok()
-        .filter(|_| is_slurms))
-    .with_context(|| {
-        format!(
+    let shift = lower.strip_prefix("now").unwrap_or_default();
+    let unit = shift.trim_start_matches(|letter: char| !letter.is_alphabetic());
+    let is_spelt_out = unit.is_empty() || UNITS.split(' ').any(|known| known == unit);
+    let is_slurms = is_spelt_out && !lower.contains("yesterday") && !lower.starts_with('@');
+    match Timestamp::parse_past(&with_padded_date(text)) {
+        Ok(time) if is_slurms => Ok(time),
+        _ => bail!(
             "Invalid time specification: {text}; write it like 2026-12-01T09:30, 09:30 or now-7days"
-        )
-    })
+        ),
+    }
 }
 
 /// sacct reads `1/2/27` as `01/02/27`.
 fn with_padded_date(text: &str) -> String {
-    let pad = |part: &str| match part
-        .find(|c: char| !c.is_ascii_digit())
-        .unwrap_or(part.len())
-    {
+    let pad = |part: &str| match part.bytes().take_while(u8::is_ascii_digit).count() {
         1 if text.contains('/') => format!("0{part}"),
         _ => part.to_owned(),
     };
-    Vec::from_iter(text.split('/').map(pad)).join("/")
+    joined(text.split('/').map(pad), "/")
 }

@@ -5,10 +5,11 @@ use std::{
     ops::{Range, RangeInclusive},
 };
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail};
 use slurmrest::model::{JobId, JobRecord, Limit, RunState, TimeSpan, Timestamp};
 
 use super::{CommandLine, line::wckey, report};
+use crate::stand_ins::format::or;
 
 /// The rarer filters, which are applied to the reply.
 pub struct Conditions<'a> {
@@ -20,11 +21,9 @@ pub struct Conditions<'a> {
 
 impl<'a> Conditions<'a> {
     pub fn new(line: &'a CommandLine) -> Result<Self> {
-        ensure!(
-            line.items("group")
-                .all(|group| group.parse::<u32>().is_err()),
-            "slurmrestd does not give a job's gid; give --group a name"
-        );
+        if (line.items("group")).any(|group| group.parse::<u32>().is_ok()) {
+            bail!("slurmrestd does not give a job's gid; give --group a name");
+        }
         let limit = |option| line.value(option).map(time_limit).transpose();
         let (shortest, longest) = (limit("timelimit-min")?, limit("timelimit-max")?);
         Ok(Self {
@@ -36,9 +35,8 @@ impl<'a> Conditions<'a> {
     }
 
     pub fn allow(&self, job: &JobRecord) -> bool {
-        let is_listed = |option, value: &dyn Fn() -> Option<String>| {
-            let is_value =
-                |item: &str| value().is_some_and(|value| value.eq_ignore_ascii_case(item));
+        let is_listed = |option, value: Option<String>| {
+            let is_value = |item: &str| value.iter().any(|value| value.eq_ignore_ascii_case(item));
             !self.line.has(option) || self.line.items(option).any(is_value)
         };
         let has_feature = |text: &str| {
@@ -46,20 +44,15 @@ impl<'a> Conditions<'a> {
             own.to_lowercase().contains(&text.to_lowercase())
         };
         let is_within = |range: &Option<RangeInclusive<u64>>, count: Option<u64>| {
-            range
-                .as_ref()
-                .is_none_or(|range| range.contains(&count.unwrap_or(0)))
+            (range.as_ref()).is_none_or(|range| range.contains(&count.unwrap_or(0)))
         };
-        is_listed("group", &|| job.group.clone())
-            && is_listed("wckeys", &|| wckey(job))
-            && is_listed("reason", &|| job.reason.clone().or(Some("None".into())))
-            && is_listed("associations", &|| {
-                let id = job.association_id.map(|id| id.to_string());
-                id.or_else(|| {
-                    report::not_given("the association of every job");
-                    None
-                })
-            })
+        if self.line.has("associations") && job.association_id.is_none() {
+            report::not_given("the association of every job");
+        }
+        is_listed("group", job.group.clone())
+            && is_listed("wckeys", wckey(job))
+            && is_listed("reason", Some(or(&job.reason, "None")))
+            && is_listed("associations", job.association_id.map(|id| id.to_string()))
             && self.line.items("constraints").all(has_feature)
             && is_within(&self.cpus, job.tres_allocated.cpus())
             && is_within(&self.nodes, job.tres_allocated.nodes())
@@ -82,10 +75,8 @@ fn counts(text: &str) -> Result<RangeInclusive<u64>> {
 }
 
 fn time_limit(text: &str) -> Result<Limit<TimeSpan>> {
-    Ok(match text.parse::<Limit<TimeSpan>>()? {
-        Limit::At(span) => Limit::At(TimeSpan::from_mins(span.as_mins())),
-        unlimited => unlimited,
-    })
+    let limit: Limit<TimeSpan> = text.parse()?;
+    Ok(limit.map(|span| TimeSpan::from_mins(span.as_mins())))
 }
 
 /// Drops each run that a later one with the same number follows, unless it ended by being resized.
@@ -102,9 +93,7 @@ pub fn keep_last_runs(jobs: &mut Vec<JobRecord>, is_by_id: bool) {
     }
     jobs.retain(|job| {
         let is_last = last[&job.raw_id].0 == job.submit_time || job.state == RunState::Resizing;
-        let is_orphan = last
-            .get(&job.id.base())
-            .is_some_and(|(_, has_parts)| !has_parts);
+        let is_orphan = matches!(last.get(&job.id.base()), Some((_, false)));
         is_last && !(is_by_id && has_parts(job) && is_orphan)
     });
 }
@@ -133,19 +122,15 @@ pub fn truncate(job: &mut JobRecord, period: &Range<Timestamp>) {
         (start.map_or(end, |start| start.max(period.start)), end)
     };
     let length = |(start, end): (Timestamp, Timestamp), suspended: TimeSpan| {
-        TimeSpan::from_secs(
-            end.since(start)
-                .as_secs()
-                .saturating_sub(suspended.as_secs()),
-        )
+        let seconds = end.since(start).as_secs();
+        TimeSpan::from_secs(seconds.saturating_sub(suspended.as_secs()))
     };
     let times = clip(job.start_time, job.end_time);
-    if job.suspended.as_secs() > 0
-        && (job.start_time, job.end_time) != (Some(times.0), Some(times.1))
-    {
+    let clipped = (Some(times.0), Some(times.1));
+    if job.suspended.as_secs() > 0 && (job.start_time, job.end_time) != clipped {
         report::not_given("when a job was suspended, so --truncate counts all of its suspensions");
     }
-    (job.start_time, job.end_time) = (Some(times.0), Some(times.1));
+    (job.start_time, job.end_time) = clipped;
     job.elapsed = length(times, job.suspended);
     for step in job.steps.iter_mut().flatten() {
         if period.start == Timestamp::default() {

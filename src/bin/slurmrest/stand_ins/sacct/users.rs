@@ -40,11 +40,7 @@ pub async fn group_ids(client: &Client, jobs: &[JobRecord]) -> HashMap<String, u
     let last_jobs: HashMap<_, _> = jobs.iter().map(|job| (&job.group, job.id)).collect();
     let mut ids = HashMap::new();
     for id in last_jobs.into_values() {
-        let live = briefly(client)
-            .job(id)
-            .await
-            .ok()
-            .and_then(|mut parts| parts.pop());
+        let live = briefly(client).job(id).await.unwrap_or_default().pop();
         ids.extend(live.and_then(|job| job.group.zip(job.group_id)));
     }
     ids
@@ -71,12 +67,10 @@ async fn name_of(client: &Client, user: &str) -> Result<String> {
 
 /// Nobody while the controller is down.
 async fn seen_by_controller(client: &Client) -> Vec<(String, u32)> {
-    let counts =
-        (briefly(client).diagnostics().await.ok()).and_then(|statistics| statistics.rpcs_by_user);
+    let statistics = briefly(client).diagnostics().await.ok();
+    let counts = statistics.and_then(|statistics| statistics.rpcs_by_user);
     let counts = counts.into_iter().flatten();
-    counts
-        .filter_map(|count| Some((count.name, count.id?)))
-        .collect()
+    Vec::from_iter(counts.filter_map(|count| Some((count.name, count.id?))))
 }
 
 /// sacct works without the controller, so it must not wait long for one that is down.

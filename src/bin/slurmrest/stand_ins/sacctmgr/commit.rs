@@ -1,16 +1,23 @@
 //! What all writes share: their cluster, the question before them, and the lines that name records.
 
-use std::{io::Write, process::ExitCode, time::Duration};
+use std::{fmt::Display, io::Write, process::ExitCode, time::Duration};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use slurmrest::{
     Client,
     model::{Association, AssociationKey},
     provision::{Declaration, Plan},
 };
 
-use super::{Session, conditions::is_same, say};
-use crate::{output, stand_ins::Cluster};
+use super::{
+    Session,
+    conditions::{Conditions, is_same},
+    say,
+};
+use crate::{
+    output,
+    stand_ins::{Cluster, report},
+};
 
 const TIME_TO_DECIDE: Duration = Duration::from_secs(30);
 
@@ -18,6 +25,14 @@ const TIME_TO_DECIDE: Duration = Duration::from_secs(30);
 pub struct Target {
     pub slurm: Client,
     pub name: String,
+}
+
+impl Target {
+    pub async fn matching(&self, conditions: &Conditions) -> Result<Vec<Association>> {
+        let mut rows = conditions.associations(&self.slurm).await?;
+        rows.retain(|row| row.cluster == self.name);
+        Ok(rows)
+    }
 }
 
 impl Session {
@@ -37,7 +52,7 @@ impl Session {
     /// Makes a change that `lines` describe, if the user agrees.
     pub async fn commit(
         &self,
-        lines: &[String],
+        lines: &str,
         write: impl Future<Output = Result<()>>,
     ) -> Result<ExitCode> {
         if self.is_immediate {
@@ -46,7 +61,7 @@ impl Session {
         }
         say(lines, ExitCode::SUCCESS)?;
         if !self.confirm("Would you like to commit changes?").await? {
-            return say(&[" Changes Discarded"], ExitCode::SUCCESS);
+            return say(" Changes Discarded", ExitCode::SUCCESS);
         }
         write.await.map(|()| ExitCode::SUCCESS)
     }
@@ -56,12 +71,8 @@ impl Session {
             return Ok(true);
         }
         let seconds = TIME_TO_DECIDE.as_secs();
-        output::write(|out| {
-            write!(
-                out,
-                "{question} (You have {seconds} seconds to decide)\n(N/y): "
-            )
-        })?;
+        let prompt = format!("{question} (You have {seconds} seconds to decide)\n(N/y): ");
+        output::write(|out| write!(out, "{prompt}"))?;
         let (sender, answer) = tokio::sync::oneshot::channel();
         // A thread of its own, which does not keep the program from ending.
         std::thread::spawn(move || sender.send(std::io::stdin().lines().next()));
@@ -73,22 +84,17 @@ impl Session {
     /// What sacctmgr prints if no QOS or association matches.
     pub fn nothing(&self, done: &str) -> Result<ExitCode> {
         let indent = if self.is_since(25, 5) { "  " } else { " " };
-        say(&[format!("{indent}Nothing {done}")], ExitCode::FAILURE)
+        say(&format!("{indent}Nothing {done}"), ExitCode::FAILURE)
     }
 }
 
 /// Plans, and refuses a plan that jobs would stop halfway.
 pub async fn plan(slurm: &Client, declaration: &Declaration) -> Result<Plan> {
     let plan = slurm.plan(declaration).await?;
-    for step in plan.steps() {
-        ensure!(
-            step.blocking_jobs().is_empty(),
-            "nothing was changed:\n{step}"
-        );
+    if let Some(step) = (plan.steps().iter()).find(|step| !step.blocking_jobs().is_empty()) {
+        bail!("nothing was changed:\n{step}");
     }
-    plan.notes()
-        .iter()
-        .for_each(crate::stand_ins::report::warning);
+    plan.notes().iter().for_each(report::warning);
     Ok(plan)
 }
 
@@ -101,22 +107,20 @@ pub async fn declare(slurm: &Client, declaration: &Declaration) -> Result<()> {
 }
 
 /// A heading, and the indented names under it. Nothing without a name.
-pub fn section(heading: &str, names: impl IntoIterator<Item: AsRef<str>>) -> Vec<String> {
-    let mut lines = Vec::from_iter(names.into_iter().map(|name| format!("  {}", name.as_ref())));
-    if !lines.is_empty() {
-        lines.insert(0, format!(" {heading}"));
+pub fn section(heading: &str, names: impl IntoIterator<Item: Display>) -> String {
+    let lines = String::from_iter(names.into_iter().map(|name| format!("  {name}\n")));
+    if lines.is_empty() {
+        return lines;
     }
-    lines
+    format!(" {heading}\n{lines}")
 }
 
 /// `C = alpha  A = physics  U = ada  P = gpu`, with the account padded to `width`.
 pub fn describe(cluster: &str, key: &AssociationKey, width: usize) -> String {
-    let user = key.user_name().map(|user| format!(" U = {user:9}"));
-    let partition = key
-        .partition_name()
-        .map(|partition| format!(" P = {partition}"));
-    let rest = user.into_iter().chain(partition).collect::<String>();
-    format!("C = {cluster:10} A = {:width$}{rest}", key.account_name())
+    let mut line = format!("C = {cluster:10} A = {:width$}", key.account_name());
+    line.extend(key.user_name().map(|user| format!(" U = {user:9}")));
+    line.extend(key.partition_name().map(|name| format!(" P = {name}")));
+    line
 }
 
 /// The same for a row that a command named, where an account comes with its parent.

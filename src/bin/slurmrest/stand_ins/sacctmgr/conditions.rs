@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context as _, Result, bail, ensure};
 use slurmrest::{
     Client,
     model::{Account, AdminLevel, Association, AssociationFilter, Qos, User},
@@ -128,10 +128,8 @@ impl Conditions {
         let mut conditions = Self::default();
         for word in words {
             let Some(key) = grammar.key_of(word).filter(|_| word.sign.is_none()) else {
-                bail!(
-                    "{:?} is not a condition; a setting comes after `set`",
-                    word.key
-                );
+                let typed = &word.key;
+                bail!("{typed:?} is not a condition; a setting comes after `set`");
             };
             ensure!(!LACKING.contains(&key), "this stand-in lacks {key}");
             let names = conditions.0.entry(key).or_default();
@@ -157,7 +155,7 @@ impl Conditions {
         self.0.contains_key(key)
     }
 
-    pub fn has_any(&self, keys: &[&str]) -> bool {
+    fn has_any(&self, keys: &[&str]) -> bool {
         keys.iter().any(|key| self.has(key))
     }
 
@@ -165,6 +163,25 @@ impl Conditions {
     pub fn selects_associations(&self, keys: &[&str]) -> bool {
         self.has_any(keys)
             || self.has_any(&["Partitions", "Parents", "QosLevel", "DefaultQOS", "Ids"])
+    }
+
+    /// Whether it has a condition on a user's or an account's own record.
+    pub fn selects_records(&self) -> bool {
+        self.has_any(&["AdminLevel", "DefaultAccount"])
+            || self.has_any(&["Descriptions", "Organizations"])
+    }
+
+    /// Whether it names some users, rather than leaving a write to reach all.
+    pub fn narrows_users(&self) -> bool {
+        self.selects_associations(&["Users", "Accounts"]) || self.selects_records()
+    }
+
+    pub fn narrows_accounts(&self) -> bool {
+        self.has_any(&["Accounts", "Parents", "Ids"]) || self.selects_records()
+    }
+
+    pub fn narrows_qos(&self) -> bool {
+        self.has_any(&["QosLevel", "Descriptions", "Ids"])
     }
 
     pub fn names(&self, key: &str) -> &[String] {
@@ -176,14 +193,15 @@ impl Conditions {
         names.is_none_or(|names| names.iter().any(|wanted| is_same(wanted, name)))
     }
 
+    fn allows_optional(&self, key: &str, name: &Option<String>) -> bool {
+        self.allows(key, name.as_deref().unwrap_or(""))
+    }
+
     pub fn allows_user(&self, user: &User) -> bool {
         let levels = self.names("AdminLevel");
         let is_level = |name: &String| admin_level(name).as_ref() == Some(&user.admin_level);
         self.allows("Users", &user.name)
-            && self.allows(
-                "DefaultAccount",
-                user.default_account.as_deref().unwrap_or(""),
-            )
+            && self.allows_optional("DefaultAccount", &user.default_account)
             && (levels.is_empty() || levels.iter().any(is_level))
     }
 
@@ -195,7 +213,7 @@ impl Conditions {
 
     pub fn allows_qos(&self, qos: &Qos) -> bool {
         self.allows("QosLevel", &qos.name)
-            && self.allows("Descriptions", qos.description.as_deref().unwrap_or(""))
+            && self.allows_optional("Descriptions", &qos.description)
             && self.allows("Ids", &qos.id.to_string())
     }
 
@@ -204,16 +222,11 @@ impl Conditions {
         let has_sub_accounts = self.has("WithSubAccounts");
         let mut filter = AssociationFilter::default().all_clusters();
         if !has_sub_accounts {
-            filter = self
-                .names("Accounts")
-                .iter()
-                .fold(filter, AssociationFilter::account);
-        }
-        if !has_sub_accounts && !self.names("Users").iter().any(String::is_empty) {
-            filter = self
-                .names("Users")
-                .iter()
-                .fold(filter, AssociationFilter::user);
+            let (accounts, users) = (self.names("Accounts"), self.names("Users"));
+            filter = accounts.iter().fold(filter, AssociationFilter::account);
+            if !users.iter().any(String::is_empty) {
+                filter = users.iter().fold(filter, AssociationFilter::user);
+            }
         }
         let mut rows = slurm.associations_matching(filter).await?;
         if has_sub_accounts {
@@ -228,21 +241,31 @@ impl Conditions {
     }
 
     fn allows_association(&self, row: &Association) -> bool {
-        let allows = |key, name: &Option<String>| self.allows(key, name.as_deref().unwrap_or(""));
-        let above = row
-            .ancestors
-            .iter()
-            .flatten()
-            .filter(|_| self.has("WithSubAccounts"));
+        let ancestors = row.ancestors.iter().flatten();
+        let above = ancestors.filter(|_| self.has("WithSubAccounts"));
         self.allows("Clusters", &row.cluster)
             && (above.chain([&row.account])).any(|account| self.allows("Accounts", account))
-            && allows("Users", &row.user)
-            && allows("Partitions", &row.partition)
-            && allows("Parents", &row.parent)
-            && allows("DefaultQOS", &row.default_qos)
-            && allows("Ids", &row.id.map(|id| id.to_string()))
+            && self.allows_optional("Users", &row.user)
+            && self.allows_optional("Partitions", &row.partition)
+            && self.allows_optional("Parents", &row.parent)
+            && self.allows_optional("DefaultQOS", &row.default_qos)
+            && self.allows_optional("Ids", &row.id.map(|id| id.to_string()))
             && (!self.has("QosLevel") || row.qos.iter().any(|qos| self.allows("QosLevel", qos)))
             && (row.is_default || !self.has("OnlyDefaults"))
+    }
+}
+
+/// Names that are looked up in any letter case.
+pub struct Names(HashSet<String>);
+
+impl Names {
+    pub fn of<'a>(names: impl IntoIterator<Item = &'a String>) -> Self {
+        let names = names.into_iter().map(|name| name.to_ascii_lowercase());
+        Self(names.collect())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains(&name.to_ascii_lowercase())
     }
 }
 
@@ -251,7 +274,14 @@ pub fn is_same(one: &str, other: &str) -> bool {
     one.eq_ignore_ascii_case(other)
 }
 
-pub fn admin_level(typed: &str) -> Option<AdminLevel> {
+/// Takes `AdminLevel=` out of a user's settings.
+pub fn take_admin_level(words: &mut Vec<&Word>) -> Result<Option<AdminLevel>> {
+    let usage = "AdminLevel is None, Operator or Administrator";
+    let level = Word::take(words, "AdminLevel", 2).map(|typed| admin_level(&typed).context(usage));
+    level.transpose()
+}
+
+fn admin_level(typed: &str) -> Option<AdminLevel> {
     const LEVELS: Keywords = &[
         ("None", 1),
         ("Operator", 1),

@@ -12,7 +12,6 @@ use super::{
     Session,
     commit::{Target, apply, describe_row, plan, section},
     conditions::{self, Conditions},
-    modify::matching,
     say,
     words::Words,
 };
@@ -23,10 +22,7 @@ const NO_CONDITION: &str = "say what to delete with `where`; nothing was deleted
 
 pub async fn qos(session: &Session, words: &Words) -> Result<ExitCode> {
     let conditions = Conditions::read(&conditions::QOS, words.all())?;
-    ensure!(
-        conditions.has_any(&["QosLevel", "Descriptions", "Ids"]),
-        NO_CONDITION
-    );
+    ensure!(conditions.narrows_qos(), NO_CONDITION);
     let all = session.slurm.qos().await?;
     let matching = all.iter().filter(|qos| conditions.allows_qos(qos));
     let names = Vec::from_iter(matching.map(|qos| &qos.name));
@@ -41,36 +37,26 @@ pub async fn qos(session: &Session, words: &Words) -> Result<ExitCode> {
 
 pub async fn users(session: &Session, words: &Words) -> Result<ExitCode> {
     let conditions = Conditions::read(&conditions::USERS, words.all())?;
-    let is_by_record = conditions.has_any(&["AdminLevel", "DefaultAccount"]);
-    let is_narrowed = conditions.selects_associations(&["Accounts"]);
-    ensure!(
-        conditions.has("Users") || is_by_record || is_narrowed,
-        NO_CONDITION
-    );
+    ensure!(conditions.narrows_users(), NO_CONDITION);
     let target = session.target(conditions.names("Clusters")).await?;
-    if !is_narrowed && !conditions.has("Clusters") {
-        let users = target.slurm.users().await?.into_iter();
-        let names = users
-            .filter(|user| conditions.allows_user(user))
-            .map(|user| user.name);
-        return delete_records(session, &target, "users", names.collect(), Record::User).await;
+    if !conditions.selects_associations(&["Accounts", "Clusters"]) {
+        let mut users = target.slurm.users().await?;
+        users.retain(|user| conditions.allows_user(user));
+        let names = users.into_iter().map(|user| user.name).collect();
+        return delete_records(session, &target, "users", names, Record::User).await;
     }
-    ensure!(
-        !is_by_record,
-        "select users either by their own settings or by their associations"
-    );
+    if conditions.selects_records() {
+        bail!("select users either by their own settings or by their associations");
+    }
 
-    let mut rows = matching(&target, &conditions).await?;
+    let mut rows = target.matching(&conditions).await?;
     rows.retain(|row| row.user.is_some());
     if rows.is_empty() {
-        return say(&[NOTHING], ExitCode::FAILURE);
+        return say(NOTHING, ExitCode::FAILURE);
     }
-    let keys = Vec::from_iter(rows.iter().map(AssociationKey::from));
-    let plan = plan_removal(
-        &target,
-        &absent(keys.iter().cloned().map(Record::Association)),
-    )
-    .await?;
+    let keys = BTreeSet::from_iter(rows.iter().map(AssociationKey::from));
+    let absent = absent(rows.iter().map(|row| Record::Association(row.into())));
+    let plan = plan_removal(&target, &absent).await?;
     let mut left_without = Vec::new();
     for step in plan.steps() {
         match step.record() {
@@ -82,49 +68,34 @@ pub async fn users(session: &Session, words: &Words) -> Result<ExitCode> {
         }
     }
     let described = rows.iter().map(|row| describe_row(row, ACCOUNT_WIDTH));
-    let lines = [
-        section("Deleting user associations...", described),
-        section("Deleting users (No Associations)...", left_without),
-    ];
-    session
-        .commit(&lines.concat(), apply(&target.slurm, &plan))
-        .await
+    let mut lines = section("Deleting user associations...", described);
+    lines += &section("Deleting users (No Associations)...", left_without);
+    session.commit(&lines, apply(&target.slurm, &plan)).await
 }
 
 pub async fn accounts(session: &Session, words: &Words) -> Result<ExitCode> {
     let conditions = Conditions::read(&conditions::ACCOUNTS, words.all())?;
-    let is_by_record = conditions.has_any(&["Descriptions", "Organizations"]);
-    let is_narrowed = conditions.selects_associations(&["Clusters"]);
-    ensure!(
-        conditions.has_any(&["Accounts", "Parents", "Ids"]) || is_by_record,
-        NO_CONDITION
-    );
-    ensure!(
-        !conditions.has("Users"),
-        "to delete a user's association, write `delete user`"
-    );
+    ensure!(conditions.narrows_accounts(), NO_CONDITION);
+    if conditions.has("Users") {
+        bail!("to delete a user's association, write `delete user`");
+    }
     let target = session.target(conditions.names("Clusters")).await?;
-    if !is_narrowed {
+    if !conditions.selects_associations(&["Clusters"]) {
         let accounts = target.slurm.accounts().await?.into_iter();
         let accounts = accounts.filter(|account| conditions.allows_account(account));
         let names = accounts.map(|account| account.name).collect();
         return delete_records(session, &target, "accounts", names, Record::Account).await;
     }
-    ensure!(
-        !is_by_record,
-        "select accounts either by their own settings or by their associations"
-    );
-
-    let rows = matching(&target, &conditions).await?;
-    let of_accounts = Vec::from_iter(rows.iter().filter(|row| row.user.is_none()));
-    if of_accounts.is_empty() {
-        return say(&[NOTHING], ExitCode::FAILURE);
+    if conditions.selects_records() {
+        bail!("select accounts either by their own settings or by their associations");
     }
-    let absent = absent(
-        of_accounts
-            .iter()
-            .map(|row| Record::Account(row.account.clone())),
-    );
+
+    let mut rows = target.matching(&conditions).await?;
+    rows.retain(|row| row.user.is_none());
+    if rows.is_empty() {
+        return say(NOTHING, ExitCode::FAILURE);
+    }
+    let absent = absent(rows.into_iter().map(|row| Record::Account(row.account)));
     let plan = plan_removal(&target, &absent.keep_records(true)).await?;
     let removed = BTreeSet::from_iter(plan.steps().iter().filter_map(|step| match step.record() {
         Record::Association(key) => Some(key),
@@ -139,46 +110,33 @@ pub async fn accounts(session: &Session, words: &Words) -> Result<ExitCode> {
 
 pub async fn coordinators(session: &Session, words: &Words) -> Result<ExitCode> {
     let conditions = Conditions::read(&conditions::COORDINATORS, words.all())?;
-    ensure!(conditions.has_any(&["Users", "Accounts"]), NO_CONDITION);
+    let (users, accounts) = (conditions.names("Users"), conditions.names("Accounts"));
+    ensure!(!users.is_empty() || !accounts.is_empty(), NO_CONDITION);
     let mut pairs = Vec::new();
     for account in session.slurm.accounts().await? {
-        let named = account
-            .coordinators
-            .into_iter()
-            .filter(|coordinator| coordinator.direct);
-        pairs.extend(named.map(|coordinator| (coordinator.user, account.name.clone())));
+        let direct = account.coordinators.into_iter().filter(|by| by.direct);
+        pairs.extend(direct.map(|by| (by.user, account.name.clone())));
     }
     pairs.retain(|(user, account)| {
         conditions.allows("Users", user) && conditions.allows("Accounts", account)
     });
     pairs.sort();
-    let mut lines = section(
-        "Removing Coordinators with user name",
-        conditions.names("Users"),
-    );
-    if lines.is_empty() {
-        lines.push(" Removing All Coordinators".to_owned());
-    }
-    match section("From Account(s)", conditions.names("Accounts")) {
-        none if none.is_empty() => lines.push(" From all accounts".to_owned()),
-        accounts => lines.extend(accounts),
+    let mut lines = match users {
+        [] => " Removing All Coordinators\n".to_owned(),
+        _ => section("Removing Coordinators with user name", users),
+    };
+    match accounts {
+        [] => lines += " From all accounts\n",
+        _ => lines += &section("From Account(s)", accounts),
     }
     if pairs.is_empty() {
-        lines.push(" Nothing removed".to_owned());
-        return say(&lines, ExitCode::FAILURE);
+        return say(&(lines + " Nothing removed"), ExitCode::FAILURE);
     }
-    let described = pairs
-        .iter()
-        .map(|(user, account)| format!("U = {user:9} A = {account:10}"));
-    lines.extend(section(
-        "Removed Coordinators (sub accounts not listed)...",
-        described,
-    ));
-    let absent = absent(
-        pairs
-            .into_iter()
-            .map(|(user, account)| Record::Coordinator { account, user }),
-    );
+    let heading = "Removed Coordinators (sub accounts not listed)...";
+    let describe = |(user, account): &(String, String)| format!("U = {user:9} A = {account:10}");
+    lines += &section(heading, pairs.iter().map(describe));
+    let record = |(user, account)| Record::Coordinator { account, user };
+    let absent = absent(pairs.into_iter().map(record));
     let plan = plan(&session.slurm, &absent).await?;
     session.commit(&lines, apply(&session.slurm, &plan)).await
 }
@@ -192,7 +150,7 @@ async fn delete_records(
     record: fn(String) -> Record,
 ) -> Result<ExitCode> {
     if names.is_empty() {
-        return say(&[NOTHING], ExitCode::FAILURE);
+        return say(NOTHING, ExitCode::FAILURE);
     }
     let plan = plan_removal(target, &absent(names.iter().cloned().map(record))).await?;
     let lines = section(&format!("Deleting {noun}..."), names);
@@ -206,11 +164,7 @@ fn absent(records: impl Iterator<Item = Record>) -> Declaration {
 /// A plan gives a user who loses their default account another. sacctmgr refuses instead.
 async fn plan_removal(target: &Target, absent: &Declaration) -> Result<Plan> {
     let plan = plan(&target.slurm, absent).await?;
-    if let Some(step) = plan
-        .steps()
-        .iter()
-        .find(|step| step.action() != Action::Remove)
-    {
+    if let Some(step) = (plan.steps().iter()).find(|step| step.action() != Action::Remove) {
         bail!(
             "You can not remove the default account of a user: give {} another first; nothing was deleted",
             step.record()

@@ -10,7 +10,10 @@ use super::{
     Session,
     words::{Word, Words},
 };
-use crate::{output, stand_ins::report};
+use crate::{
+    output,
+    stand_ins::{format::commas, report},
+};
 
 /// `FairShare=parent`.
 const PARENT_SHARES: &str = "2147483647";
@@ -48,17 +51,12 @@ pub async fn run(session: &Session, words: &Words) -> Result<ExitCode> {
          takes away from its parent's",
     );
     let text = lines(&target.name, &serde_json::to_value(&export)?, &users).join("\n") + "\n";
-    let path = match path {
-        Some(path) => path,
-        None => {
-            let path = format!("./{}.cfg", target.name);
-            output::line(format_args!(
-                " No filename given, using {}.",
-                report::shown(&path)
-            ))?;
-            path
-        }
-    };
+    let default = format!("./{}.cfg", target.name);
+    if path.is_none() {
+        let default = report::shown(&default);
+        output::line(format_args!(" No filename given, using {default}."))?;
+    }
+    let path = path.unwrap_or(default);
     fs::write(&path, text).with_context(|| format!("cannot write {path}"))?;
     Ok(ExitCode::SUCCESS)
 }
@@ -74,11 +72,8 @@ fn lines(cluster: &str, export: &Value, users: &[User]) -> Vec<String> {
         let first = *first_entries.entry(name.clone()).or_insert(entry);
         let of_user = of_user(first, users.get(&*name).copied());
         let line = |partition: &Value, settings| {
-            let partition = quoted("Partition", &text(partition));
-            (
-                format!("User - '{name}'{partition}{of_user}{}", limits(settings)),
-                None,
-            )
+            let (partition, limits) = (quoted("Partition", partition), limits(settings));
+            (format!("User - '{name}'{partition}{of_user}{limits}"), None)
         };
         let siblings = children.entry(text(&entry["account"])).or_default();
         match items(&entry["partitions"]) {
@@ -90,21 +85,16 @@ fn lines(cluster: &str, export: &Value, users: &[User]) -> Vec<String> {
     let mut accounts = Vec::from_iter(items(&export["accounts"]));
     accounts.sort_by_key(|account| account["name"].as_str());
     for account in accounts {
-        let name = text(&account["name"]);
+        let (name, limits) = (text(&account["name"]), limits(account));
         if account["parent"].is_null() {
-            lines.push(format!("Cluster - '{cluster}'{}", limits(account)));
+            lines.push(format!("Cluster - '{cluster}'{limits}"));
             continue;
         }
-        let description = quoted("Description", &text(&account["description"]));
-        let organization = quoted("Organization", &text(&account["organization"]));
-        let line = format!(
-            "Account - '{name}'{description}{organization}{}",
-            limits(account)
-        );
-        children
-            .entry(text(&account["parent"]))
-            .or_default()
-            .push((line, Some(name)));
+        let description = quoted("Description", &account["description"]);
+        let organization = quoted("Organization", &account["organization"]);
+        let line = format!("Account - '{name}'{description}{organization}{limits}");
+        let siblings = children.entry(text(&account["parent"])).or_default();
+        siblings.push((line, Some(name)));
     }
     let mut parents = vec!["root".to_owned()];
     while let Some(parent) = parents.pop() {
@@ -119,16 +109,14 @@ fn lines(cluster: &str, export: &Value, users: &[User]) -> Vec<String> {
 }
 
 fn of_user(entry: &Value, user: Option<&User>) -> String {
-    let mut coordinated = user
-        .map(|user| user.coordinates.clone())
-        .unwrap_or_default();
+    let mut coordinated = user.map_or(Vec::new(), |user| user.coordinates.clone());
     coordinated.sort();
     [
-        quoted("DefaultAccount", &text(&entry["default_account"])),
-        quoted("DefaultWCKey", &text(&entry["default_wckey"])),
-        quoted("AdminLevel", &text(&entry["admin_level"])),
-        quoted("Coordinator", &coordinated.join(",")),
-        quoted("WCKeys", &text(&entry["wckeys"])),
+        quoted("DefaultAccount", &entry["default_account"]),
+        quoted("DefaultWCKey", &entry["default_wckey"]),
+        quoted("AdminLevel", &entry["admin_level"]),
+        quoted("Coordinator", &coordinated.into()),
+        quoted("WCKeys", &entry["wckeys"]),
     ]
     .concat()
 }
@@ -137,25 +125,22 @@ fn limits(entry: &Value) -> String {
     let setting = |(key, name): (&str, &str)| match (key, text(&entry[key])) {
         ("fairshare", shares) if shares.is_empty() => format!(":{name}=1"),
         ("fairshare", shares) if shares == "parent" => format!(":{name}={PARENT_SHARES}"),
-        ("qos" | "default_qos", names) => quoted(name, &names),
+        ("qos" | "default_qos", _) => quoted(name, &entry[key]),
         (_, value) if value.is_empty() => value,
-        ("grp_wall" | "max_wall", time) => {
-            let minutes = time
-                .parse()
-                .map(|time: TimeSpan| time.as_mins().to_string());
-            format!(":{name}={}", minutes.unwrap_or(time))
-        }
+        ("grp_wall" | "max_wall", time) => match time.parse::<TimeSpan>() {
+            Ok(time) => format!(":{name}={}", time.as_mins()),
+            Err(_) => format!(":{name}={time}"),
+        },
         (_, value) => format!(":{name}={value}"),
     };
-    quoted("Comment", &text(&entry["comment"])) + &LIMITS.map(setting).concat()
+    quoted("Comment", &entry["comment"]) + &LIMITS.map(setting).concat()
 }
 
 /// `:Name='value'`, or nothing for an empty value.
-fn quoted(name: &str, value: &str) -> String {
-    if value.is_empty() {
-        String::new()
-    } else {
-        format!(":{name}='{value}'")
+fn quoted(name: &str, value: &Value) -> String {
+    match text(value) {
+        empty if empty.is_empty() => empty,
+        text => format!(":{name}='{text}'"),
     }
 }
 
@@ -167,7 +152,7 @@ fn text(value: &Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => text.clone(),
-        Value::Array(items) => Vec::from_iter(items.iter().map(text)).join(","),
+        Value::Array(items) => commas(items.iter().map(text)),
         other => other.to_string(),
     }
 }

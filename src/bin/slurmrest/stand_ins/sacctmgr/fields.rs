@@ -7,7 +7,7 @@ use slurmrest::model::{
 
 use super::order;
 use crate::stand_ins::{
-    format::{self, Cell, Field},
+    format::{self, Cell, Field, commas},
     report, site,
 };
 
@@ -27,6 +27,15 @@ pub struct Row<'a> {
     pub depth: usize,
 }
 
+impl<'a> Row<'a> {
+    pub fn of_association(association: &'a Association) -> Self {
+        Self {
+            association: Some(association),
+            ..Self::default()
+        }
+    }
+}
+
 pub type Value = fn(&Row) -> Option<Cell>;
 
 /// A field with the fewest letters that its name may be shortened to, and its width.
@@ -37,9 +46,8 @@ const fn field(
     width: i32,
     value: Value,
 ) -> Field<Value> {
-    Field::new(name, heading, value)
-        .shortest(shortest)
-        .width(width)
+    let field = Field::new(name, heading, value);
+    field.shortest(shortest).width(width)
 }
 
 /// A limit, by its name in an association and in a QOS, or in a QOS alone. `[cpu]` takes one
@@ -191,19 +199,16 @@ impl<T: LimitValue> LimitValue for Option<T> {
 
 pub fn tres_by_name(tres: &Tres) -> String {
     let entry = |entry| format::tres(&Tres::from_iter([entry]));
-    Vec::from_iter(tres.iter().map(entry)).join(",")
+    commas(tres.iter().map(entry))
 }
 
 pub fn qos_flags<'a>(names: impl Iterator<Item = &'a str>) -> String {
     const IN_ORDER: &str = "DenyOnLimit EnforceUsageThreshold PartitionMinNodes PartitionMaxNodes \
         PartitionTimeLimit RequiresReservation OverPartQOS PartQOS NoReserve NoDecay Relative \
         UsageFactorSafe";
-    let spelt = |name| {
-        if name == "PartitionQOS" {
-            "PartQOS"
-        } else {
-            name
-        }
+    let spelt = |name| match name {
+        "PartitionQOS" => "PartQOS",
+        _ => name,
     };
     let mut names = Vec::from_iter(names.map(spelt));
     names.sort_by_key(|name| IN_ORDER.split(' ').position(|known| known == *name));
@@ -220,11 +225,9 @@ fn left_empty(name: &str) -> Option<Cell> {
 }
 
 fn account(row: &Row) -> Option<Cell> {
-    let name = row
-        .account
-        .map(|account| &account.name)
-        .or_else(|| Some(&row.association?.account));
-    Some(format!("{:1$}{2}", "", row.depth, name?).into())
+    let name = row.account.map(|account| &account.name);
+    let name = name.or_else(|| Some(&row.association?.account))?;
+    Some((" ".repeat(row.depth) + name).into())
 }
 
 fn user(row: &Row) -> Option<Cell> {
@@ -260,17 +263,14 @@ fn id(row: &Row) -> Option<Cell> {
     if row.cluster.is_some() {
         return left_empty("a cluster's ID in its federation");
     }
-    if row
-        .association
-        .is_some_and(|association| association.id.is_none())
-    {
+    let Some(association) = row.association else {
+        let id = row.qos.map(|qos| qos.id);
+        return Some(id.or_else(|| Some(row.resource?.id)).into());
+    };
+    if association.id.is_none() {
         report::not_given("an association's ID");
     }
-    let id = row
-        .qos
-        .map(|qos| qos.id)
-        .or(row.resource.map(|resource| resource.id));
-    Some(id.or_else(|| row.association?.id).into())
+    Some(association.id.into())
 }
 
 fn flags(row: &Row) -> Option<Cell> {
@@ -302,5 +302,5 @@ fn preempt_mode(qos: &Qos) -> String {
     if qos.preempt_mode_is_hidden {
         return String::new();
     }
-    site::spell_preempt_mode(&crate::output::list(&qos.preempt_mode)).to_lowercase()
+    site::spell_preempt_mode(&commas(&qos.preempt_mode)).to_lowercase()
 }

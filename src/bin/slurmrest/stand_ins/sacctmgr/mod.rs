@@ -22,7 +22,7 @@ use super::{
     Cluster, CommandLine, Opt,
     format::Style,
     keywords::{Keywords, meant},
-    report,
+    report, version,
 };
 use crate::output;
 
@@ -78,13 +78,8 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
         Some("modify" | "update") => "modify",
         Some("delete" | "remove") => "delete",
         Some("dump") => return dump::run(&Session::start(&line).await?, &Words::read(rest)).await,
-        Some("help") => return say(&[super::options::help(&line)], ExitCode::SUCCESS),
-        Some("version") => {
-            return say(
-                &[super::version(&Cluster::any()?).await?],
-                ExitCode::SUCCESS,
-            );
-        }
+        Some("help") => return say(&super::options::help(&line), ExitCode::SUCCESS),
+        Some("version") => return say(&version(&Cluster::any()?).await?, ExitCode::SUCCESS),
         Some(other) => bail!("this stand-in lacks `{other}`"),
         None => return Err(report::verbatim(format!("invalid keyword: {typed}"))),
     };
@@ -141,8 +136,8 @@ impl Session {
 }
 
 /// Prints lines that may hold text from Slurm, and passes `status` on.
-fn say(lines: &[impl AsRef<str>], status: ExitCode) -> Result<ExitCode> {
-    let mut lines = lines.iter().flat_map(|text| text.as_ref().split('\n'));
+fn say(text: &str, status: ExitCode) -> Result<ExitCode> {
+    let mut lines = text.split_terminator('\n');
     output::even_if_closed(lines.try_for_each(|line| output::line(report::shown(line))))?;
     Ok(status)
 }

@@ -4,18 +4,10 @@ use std::collections::HashMap;
 
 use slurmrest::model::Association;
 
-/// An account's own row, by its cluster and name.
-type Key<'a> = (&'a str, &'a str);
-
 /// The path of an association: `/science/physics/0-ada/gpu/`.
 pub fn lineage(row: &Association) -> Option<String> {
-    let accounts = row
-        .ancestors
-        .as_ref()?
-        .iter()
-        .chain([&row.account])
-        .skip(1)
-        .cloned();
+    let accounts = row.ancestors.as_ref()?.iter().chain([&row.account]);
+    let accounts = accounts.skip(1).cloned();
     let user = row.user.iter().map(|user| format!("0-{user}"));
     let parts = accounts.chain(user).chain(row.partition.clone());
     Some(parts.fold("/".to_owned(), |path, part| path + &part + "/"))
@@ -41,18 +33,14 @@ pub fn sorted(mut rows: Vec<Association>) -> Vec<Association> {
     }
     let place = |&at: &usize| {
         let row = &rows[at];
-        let name = row
-            .user
-            .as_ref()
-            .or(row.parent.as_ref().and(Some(&row.account)));
+        let account = row.parent.as_ref().and(Some(&row.account));
+        let name = row.user.as_ref().or(account);
         (row.user.is_none(), name.unwrap_or(&row.cluster), at)
     };
     let mut paths = paths(&rows);
     paths.sort_by(|one, other| one.iter().map(place).cmp(other.iter().map(place)));
-    paths
-        .iter()
-        .filter_map(|path| Some(rows[*path.last()?].clone()))
-        .collect()
+    let positions = paths.iter().filter_map(|path| path.last());
+    positions.map(|&at| rows[at].clone()).collect()
 }
 
 /// How many of the listed rows are above each.
@@ -62,19 +50,15 @@ pub fn depths(rows: &[Association]) -> Vec<usize> {
 
 /// For each row, the positions of the rows above it without a gap, from the top, and then its own.
 pub fn paths(rows: &[Association]) -> Vec<Vec<usize>> {
-    let of_accounts = rows
-        .iter()
-        .enumerate()
-        .filter(|(_, row)| row.user.is_none());
-    let positions: HashMap<Key, usize> = of_accounts
-        .map(|(at, row)| ((&*row.cluster, &*row.account), at))
-        .collect();
+    // Each account's own row, by its cluster and name.
+    let of_accounts = (0..).zip(rows).filter(|(_, row)| row.user.is_none());
+    let positions = of_accounts.map(|(at, row)| ((&*row.cluster, &*row.account), at));
+    let positions = HashMap::<_, usize>::from_iter(positions);
     let above = |&at: &usize| {
         let row = &rows[at];
-        let account = if row.user.is_some() {
-            &row.account
-        } else {
-            row.parent.as_ref()?
+        let account = match row.user {
+            Some(_) => &row.account,
+            None => row.parent.as_ref()?,
         };
         positions.get(&(&*row.cluster, &**account)).copied()
     };

@@ -9,7 +9,7 @@ use slurmrest::model::{
 };
 
 use super::{conditions::is_same, fields, words::Word};
-use crate::stand_ins::{keywords::stands_for, report, site};
+use crate::stand_ins::{format::commas, keywords::stands_for, report, site};
 
 /// One setting of `S`.
 pub struct Setting<S> {
@@ -139,17 +139,13 @@ impl<S: Default> Given<S> {
             let name = table[position].names[0].0;
             let is_list = matches!(name, "QosLevel" | "Preempt" | "Flags");
             if let Some(sign) = word.sign {
-                ensure!(
-                    is_list,
-                    "this stand-in lacks {name}{sign}=; give the whole value"
-                );
-                text =
-                    Vec::from_iter(text.split(',').map(|name| format!("{sign}{name}"))).join(",");
+                if !is_list {
+                    bail!("this stand-in lacks {name}{sign}=; give the whole value");
+                }
+                text = commas(text.split(',').map(|name| format!("{sign}{name}")));
             }
-            if let Some(earlier) = texts
-                .get(&position)
-                .filter(|_| is_list || name.contains("TRES"))
-            {
+            let adds_up = is_list || name.contains("TRES");
+            if let Some(earlier) = texts.get(&position).filter(|_| adds_up) {
                 text = format!("{earlier},{text}");
             }
             texts.insert(position, text);
@@ -162,24 +158,20 @@ impl<S: Default> Given<S> {
     }
 
     /// The text of the setting with this name.
-    pub fn get(&self, name: &str) -> Option<&str> {
-        let mut texts = self.texts.iter();
-        Some(
-            texts
-                .find(|(position, _)| self.table[**position].names[0].0 == name)?
-                .1,
-        )
+    pub fn get(&self, name: &str) -> Option<&String> {
+        let position = self.table.iter().position(|row| row.names[0].0 == name)?;
+        self.texts.get(&position)
     }
 
     /// The settings, and the lines that repeat them, with labels padded to `width`.
-    pub fn settings(&self, width: usize) -> Result<(S, Vec<String>)> {
+    fn settings(&self, width: usize) -> Result<(S, Vec<String>)> {
         let (mut settings, mut lines) = (S::default(), Vec::new());
         for (&position, text) in &self.texts {
             let Setting { names, label, put } = &self.table[position];
             let value;
             (settings, value) = put(settings, text).context(names[0].0)?;
             let width = if label.ends_with(' ') { 0 } else { width };
-            lines.push(format!("  {label:width$}= {value}"));
+            lines.push(format!("{label:width$}= {value}"));
         }
         Ok((settings, lines))
     }
@@ -187,10 +179,7 @@ impl<S: Default> Given<S> {
 
 impl Given<AssociationSettings> {
     pub fn for_associations(&self) -> Result<(AssociationSettings, Vec<String>)> {
-        if self
-            .get("QosLevel")
-            .is_some_and(|names| names.starts_with(['+', '-']) && names != "-1")
-        {
+        if self.get("QosLevel").is_some_and(|list| is_adjustment(list)) {
             report::warning(
                 "slurmrestd stores the whole QOS list that results, which no longer follows the parent's",
             );
@@ -205,7 +194,7 @@ impl Given<QosSettings> {
         let mut whole = self.clone();
         for (&position, text) in &mut whole.texts {
             let mut names = match self.table[position].names[0].0 {
-                _ if !text.starts_with(['+', '-']) || text == "-1" => continue,
+                _ if !is_adjustment(text) => continue,
                 "Flags" => Vec::from_iter(current.flags.iter().map(|flag| flag.as_str())),
                 "Preempt" => Vec::from_iter(current.preempt.iter().map(String::as_str)),
                 _ => continue,
@@ -222,6 +211,11 @@ impl Given<QosSettings> {
         let is_complete = self.get("PreemptMode").is_some();
         Ok((settings.preempt_mode_is_complete(is_complete), lines))
     }
+}
+
+/// Whether a list adds or takes away names, rather than replacing or clearing them.
+fn is_adjustment(list: &str) -> bool {
+    list.starts_with(['+', '-']) && list != "-1"
 }
 
 /// Reads a value that `-1` clears.
@@ -278,8 +272,8 @@ fn shares(text: &str) -> Read<Fairshare> {
 
 fn tres(text: &str) -> Read<TresChange> {
     let change: TresChange = text.parse()?;
-    let limits = Vec::from_iter(text.split(',').filter(|entry| !entry.ends_with("=-1")));
-    let limits: Tres = limits.join(",").parse().unwrap_or_default();
+    let limits = commas(text.split(',').filter(|entry| !entry.ends_with("=-1")));
+    let limits: Tres = limits.parse().unwrap_or_default();
     Ok((change.into(), fields::tres_by_name(&limits)))
 }
 
@@ -296,21 +290,14 @@ fn name(name: &str) -> Read<String> {
 }
 
 fn names(list: &str) -> Read<Vec<String>> {
-    let names = list
-        .split(',')
-        .map(str::trim)
-        .filter(|name| !matches!(*name, "" | "-1"));
-    let mut names = Vec::from_iter(names.map(str::to_ascii_lowercase));
+    let names = list.split(',').map(|name| name.trim().to_ascii_lowercase());
+    let mut names = Vec::from_iter(names.filter(|name| !name.is_empty() && name != "-1"));
+    if names.is_empty() {
+        return Ok((Change::Clear, String::new()));
+    }
     names.sort();
     let text = names.join(",");
-    Ok((
-        if names.is_empty() {
-            Change::Clear
-        } else {
-            names.into()
-        },
-        text,
-    ))
+    Ok((names.into(), text))
 }
 
 fn flags(list: &str) -> Read<Vec<QosFlag>> {

@@ -43,9 +43,8 @@ pub async fn associations(session: &Session, words: &Words) -> Result<ExitCode> 
         }
     }
     let rows = rows.iter().enumerate().map(|(position, association)| Row {
-        association: Some(association),
         depth: depths.get(position).copied().unwrap_or(0),
-        ..Row::default()
+        ..Row::of_association(association)
     });
     print(session, &columns, rows)
 }
@@ -133,9 +132,7 @@ pub async fn accounts(session: &Session, words: &Words) -> Result<ExitCode> {
     let mut accounts = session.slurm.accounts().await?;
     accounts.retain(|account| conditions.allows_account(account));
     if !conditions.has("WithCoordinators") {
-        accounts
-            .iter_mut()
-            .for_each(|account| account.coordinators.clear());
+        (accounts.iter_mut()).for_each(|account| account.coordinators.clear());
     }
     let mut associations = Vec::new();
     if has_associations {
@@ -158,10 +155,9 @@ pub async fn accounts(session: &Session, words: &Words) -> Result<ExitCode> {
 
 pub async fn qos(session: &Session, words: &Words) -> Result<ExitCode> {
     let conditions = Conditions::read(&conditions::QOS, words.all())?;
-    let run_minutes = if session.is_since(24, 5) {
-        "MaxTRESRunMinsPA%22,MaxTRESRunMinsPU%22,"
-    } else {
-        ""
+    let run_minutes = match session.is_since(24, 5) {
+        true => "MaxTRESRunMinsPA%22,MaxTRESRunMinsPU%22,",
+        false => "",
     };
     let by_default = format!(
         "Name,Priority,GraceTime,Preempt,PreemptExemptTime,PreemptMode,Flags%40,UsageThreshold,\
@@ -193,15 +189,12 @@ pub async fn clusters(session: &Session, words: &Words) -> Result<ExitCode> {
     let columns = columns(session, &conditions, &by_default, FIELDS)?;
     let of_root = AssociationFilter::default().all_clusters().account("root");
     let slurm = &session.slurm;
-    let (clusters, roots) =
+    let (mut clusters, roots) =
         tokio::try_join!(slurm.clusters(), slurm.associations_matching(of_root))?;
-    let wanted = clusters
-        .iter()
-        .filter(|cluster| conditions.allows("Clusters", &cluster.name));
-    let rows = wanted.map(|cluster| Row {
+    clusters.retain(|cluster| conditions.allows("Clusters", &cluster.name));
+    let rows = clusters.iter().map(|cluster| Row {
         cluster: Some(cluster),
-        association: roots
-            .iter()
+        association: (roots.iter())
             .find(|root| root.cluster == cluster.name && root.user.is_none()),
         ..Row::default()
     });
@@ -213,11 +206,9 @@ pub async fn resources(session: &Session, words: &Words) -> Result<ExitCode> {
     let columns = columns(session, &conditions, "Type,Name%15,ID", FIELDS)?;
     let mut resources = session.slurm.tracked_resources().await?;
     resources.retain(|resource| {
-        let (kind, name) = resource
-            .name
-            .split_once('/')
-            .unwrap_or((&resource.name, ""));
-        (conditions.allows("Types", kind) || conditions.allows("Types", &resource.name))
+        let whole = &resource.name;
+        let (kind, name) = whole.split_once('/').unwrap_or((whole, ""));
+        (conditions.allows("Types", kind) || conditions.allows("Types", whole))
             && conditions.allows("Name", name)
             && conditions.allows("Ids", &resource.id.to_string())
             // This one only marks where the ids of a site's own resources start.
@@ -288,9 +279,8 @@ async fn users_named(
             };
             user.admin_level = level;
         }
-        let default = own()
-            .filter(|row| row.is_default)
-            .min_by_key(|row| row.cluster != cluster);
+        let defaults = own().filter(|row| row.is_default);
+        let default = defaults.min_by_key(|row| row.cluster != cluster);
         user.default_account = default.map(|row| row.account.clone());
         user.name = stored_name.unwrap_or_else(|| name.to_ascii_lowercase());
         users.push(user);
@@ -314,13 +304,10 @@ fn columns(
 fn print<'a>(
     session: &Session,
     columns: &Columns<Value>,
-    mut rows: impl Iterator<Item = Row<'a>>,
+    rows: impl Iterator<Item = Row<'a>>,
 ) -> Result<ExitCode> {
-    output::write(|out| {
-        if session.has_header {
-            columns.write_header(out)?;
-        }
-        rows.try_for_each(|row| columns.write_row(out, |field| (field.value)(&row).into()))
+    columns.print(session.has_header, rows, |field, row| {
+        (field.value)(row).into()
     })?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,16 +1,13 @@
 //! The words after a command: `where name=ada set MaxJobs=4 QOS+=long`.
 
-use anyhow::{Result, ensure};
-use slurmrest::model::Hostlist;
+use anyhow::Result;
 
-use crate::stand_ins::keywords::stands_for;
+use crate::stand_ins::{format::hostlist, keywords::stands_for};
 
-/// So that a mistyped range cannot fill the memory.
 const MAX_NAMES: u64 = 100_000;
 
 pub struct Words(Vec<Word>);
 
-#[derive(Clone)]
 pub struct Word {
     /// All of a word that has no `=`.
     pub key: String,
@@ -31,14 +28,11 @@ impl Words {
                 continue;
             }
             let (key, value) = text.split_once('=').unzip();
-            let sign = key
-                .and_then(|key| key.chars().last())
-                .filter(|last| "+-".contains(*last));
+            let last = key.and_then(|key| key.chars().last());
+            let key = key.map_or(&**text, |key| key.trim_end_matches(['+', '-']));
             words.push(Word {
-                key: key
-                    .map_or(&**text, |key| key.trim_end_matches(['+', '-']))
-                    .to_owned(),
-                sign,
+                key: key.to_owned(),
+                sign: last.filter(|last| "+-".contains(*last)),
                 value: value.map(|value| unquoted(value).to_owned()),
                 is_setting,
             });
@@ -68,21 +62,20 @@ impl Word {
         words.extract_if(.., has_key).last()?.value.clone()
     }
 
+    /// Like [`take`](Self::take), for what sacctmgr stores in lower case.
+    pub fn take_lower(words: &mut Vec<&Self>, key: &str, shortest: usize) -> Option<String> {
+        Some(Self::take(words, key, shortest)?.to_ascii_lowercase())
+    }
+
     /// The names in its value, or in a word without one. `user=` names the user of an account's row.
     pub fn names(&self) -> Result<Vec<String>> {
         let list = self.value.as_deref().unwrap_or(unquoted(&self.key));
         if list.contains('[') {
-            let ranges: Hostlist = list.parse()?;
-            ensure!(
-                ranges.count() <= MAX_NAMES,
-                "{list} has over {MAX_NAMES} names"
-            );
-            return Ok(ranges.iter().collect());
+            return Ok(hostlist(list, MAX_NAMES)?.iter().collect());
         }
         let names = list.split(',').map(|name| unquoted(name).to_owned());
-        Ok(names
-            .filter(|name| !name.is_empty() || list.is_empty())
-            .collect())
+        let is_kept = |name: &String| !name.is_empty() || list.is_empty();
+        Ok(names.filter(is_kept).collect())
     }
 }
 

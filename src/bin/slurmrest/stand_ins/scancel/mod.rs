@@ -3,7 +3,11 @@
 mod request;
 mod selection;
 
-use std::{io, process::ExitCode, time::Duration};
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+    time::Duration,
+};
 
 use anyhow::{Result, bail};
 use futures_util::{StreamExt, stream};
@@ -66,9 +70,8 @@ impl Run<'_> {
         let request = self.request;
         let is_plain_cancel = request.is_plain_cancel();
         if is_plain_cancel && request.filters.is_empty() && !request.has_signal {
-            return self
-                .send_to_each(request.ids.iter().map(|&id| Target::new(id)))
-                .await;
+            let targets = request.ids.iter().copied().map(Target::new);
+            return self.send_to_each(targets).await;
         }
         let filters = request.filters.for_user_of(self.client).await?;
         if is_plain_cancel
@@ -147,12 +150,8 @@ impl Run<'_> {
 
     /// scancel fails for a misspelt user, whom REST cannot tell from one without jobs.
     async fn doubt_user_if(&self, is_nothing_found: bool) {
-        if let Some(user) = self
-            .request
-            .filters
-            .user
-            .as_ref()
-            .filter(|_| is_nothing_found)
+        if is_nothing_found
+            && let Some(user) = &self.request.filters.user
             && !self.request.is_quiet
             && !self.client.user_name().await.is_ok_and(|own| own == *user)
         {
@@ -186,11 +185,8 @@ impl Run<'_> {
             ErrorKind::Permission | ErrorKind::Rejected => {
                 report_refusal(id, report::slurm_text(&error).unwrap_or(&error.to_string()));
                 let number = error.slurm_number().filter(|number| number % 256 > 0);
-                Ok(if self.is_by_controller {
-                    0
-                } else {
-                    number.unwrap_or(1)
-                })
+                let status = number.unwrap_or(1);
+                Ok(if self.is_by_controller { 0 } else { status })
             }
             ErrorKind::Unsupported => {
                 report::error(error);
@@ -206,11 +202,9 @@ fn report_refusal(id: JobId, reason: &str) {
 }
 
 fn is_confirmed(target: &Target) -> Result<bool> {
+    let question = format!("Cancel job_id={} {} [y/n]? ", target.id, target.description);
     loop {
-        output::write(|out| {
-            let question = format!("Cancel job_id={} {} [y/n]? ", target.id, target.description);
-            io::Write::write_all(out, report::shown(&question).as_bytes())
-        })?;
+        output::write(|out| write!(out, "{}", report::shown(&question)))?;
         let mut answer = String::new();
         if io::stdin().read_line(&mut answer)? == 0 {
             bail!("standard input ended before an answer");

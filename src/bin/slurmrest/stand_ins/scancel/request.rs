@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, env};
 
-use anyhow::{Context as _, Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail};
 use slurmrest::model::{JobFilter, JobId, Signal};
 
 use super::selection::Filters;
@@ -60,14 +60,12 @@ pub enum Action {
 impl Request {
     pub fn read(line: &CommandLine) -> Result<Self> {
         for name in ["SCANCEL_CRON", "SCANCEL_HURRY"] {
-            ensure!(
-                env::var_os(name).is_none(),
-                "this stand-in lacks {name}: {NOT_SENT}"
-            );
+            if env::var_os(name).is_some() {
+                bail!("this stand-in lacks {name}: {NOT_SENT}");
+            }
         }
         let variable = |option: &str| env::var(format!("SCANCEL_{}", option.to_uppercase())).ok();
-        let text = |option| line.value(option).map(str::to_owned);
-        let setting = |option| text(option).or_else(|| variable(option));
+        let setting = |option| line.value_or(option, variable(option));
         let is_true = |value: String| ["t", "true"].contains(&&*value.to_lowercase());
         let switch = |option| line.has(option) || variable(option).is_some_and(is_true);
 
@@ -82,19 +80,18 @@ impl Request {
             signal => Action::SignalSteps(signal),
         };
         let is_mine = line.last_of(&["me", "user"]) == Some("me");
-        let nodes = line.value("nodelist").map(|nodes| {
-            ensure!(
-                !nodes.contains('/'),
-                "this stand-in reads no file for --nodelist"
-            );
-            nodes.parse().context("--nodelist")
-        });
+        let nodes = line
+            .value("nodelist")
+            .map(|nodes| match nodes.contains('/') {
+                true => bail!("this stand-in reads no file for --nodelist"),
+                false => nodes.parse().context("--nodelist"),
+            });
         let filters = Filters {
             account: setting("account").map(|name| name.to_lowercase()),
             name: setting("name"),
             partition: setting("partition"),
             qos: setting("qos").map(|name| name.to_lowercase()),
-            reservation: text("reservation"),
+            reservation: line.value("reservation").map(str::to_owned),
             state: setting("state").as_deref().map(state_filter).transpose()?,
             user: setting("user").filter(|_| !is_mine),
             is_mine,
@@ -105,7 +102,7 @@ impl Request {
         if ids.is_empty() && filters.is_empty() {
             bail!("No job identification provided");
         }
-        let clusters = Cluster::names(line.value("clusters"));
+        let clusters = Cluster::names(line);
         Ok(Self {
             ids,
             filters,

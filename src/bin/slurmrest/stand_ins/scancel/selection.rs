@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use slurmrest::{
     Client, ErrorKind,
     model::{ArrayTasks, Hostlist, Job, JobFilter, JobId, JobState},
 };
 
 use super::Request;
+use crate::stand_ins::{format::has_any_node, squeue::queue::part_named};
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Filters {
@@ -96,10 +97,6 @@ impl Filters {
         let is_owner = |user: &String| {
             job.user.as_ref() == Some(user) || user.parse().is_ok_and(|id| job.user_id == Some(id))
         };
-        let is_on = |wanted: &Hostlist| {
-            let nodes = job.nodes.as_deref().and_then(|nodes| nodes.parse().ok());
-            nodes.is_some_and(|nodes: Hostlist| nodes.iter().any(|node| wanted.contains(&node)))
-        };
         let mut partitions = job.partition.split(',').filter(|_| is_by_controller);
         // A star marks the key that a job got by default.
         let wckey = job.wckey.as_deref();
@@ -111,12 +108,9 @@ impl Filters {
             && is(&self.reservation, job.reservation.as_deref())
             && (is(&self.wckey, wckey)
                 || is(&self.wckey, wckey.and_then(|key| key.strip_prefix('*'))))
-            && self
-                .state
-                .as_ref()
-                .is_none_or(|filter| allows(filter, &job.state))
+            && (self.state.as_ref()).is_none_or(|filter| allows(filter, &job.state))
             && self.user.as_ref().is_none_or(is_owner)
-            && self.nodes.as_ref().is_none_or(is_on)
+            && (self.nodes.as_ref()).is_none_or(|wanted| has_any_node(&job.nodes, wanted))
     }
 }
 
@@ -157,41 +151,21 @@ pub async fn find(
 
     let mut seen = HashSet::new();
     for job in &jobs {
-        ensure!(
-            !job.array_tasks
-                .as_ref()
-                .is_some_and(ArrayTasks::is_truncated),
-            "slurmrestd does not tell all the pending tasks of array {}; name them by id",
-            job.id.base()
-        );
+        let leader = job.id.base();
+        if (job.array_tasks.as_ref()).is_some_and(ArrayTasks::is_truncated) {
+            bail!(
+                "slurmrestd does not tell all the pending tasks of array {leader}; name them by id"
+            );
+        }
         // A signal to the first component reaches the others.
-        if let JobId::Component {
-            leader,
-            offset: 1..,
-        } = job.id
-            && seen.contains(&JobId::Component { leader, offset: 0 })
-        {
+        let is_later = matches!(job.id, JobId::Component { offset: 1.., .. });
+        if is_later && seen.contains(&JobId::Component { leader, offset: 0 }) {
             continue;
         }
         let new_ids = job.ids().filter(|&id| seen.insert(id));
         targets.extend(new_ids.map(|id| Target::of(job, id)));
     }
     Ok((targets, unknown))
-}
-
-/// As much of a record as the id names.
-fn part_named(job: &Job, id: JobId) -> Option<Job> {
-    match (id, &job.array_tasks) {
-        (JobId::Task { index, .. }, Some(tasks)) => {
-            (tasks.contains(index) != Some(false)).then(|| {
-                let mut task = job.clone();
-                (task.id, task.array_tasks) = (id, None);
-                task
-            })
-        }
-        (JobId::Plain(number), _) if job.raw_id == number => Some(job.clone()),
-        _ => id.includes(job.id).then(|| job.clone()),
-    }
 }
 
 fn allows(filter: &JobFilter, state: &JobState) -> bool {

@@ -3,12 +3,15 @@
 use std::{io::Write, process::ExitCode};
 
 use anyhow::Result;
-use slurmrest::model::{Ping, TimeSpan, Timestamp};
+use slurmrest::model::{TimeSpan, Timestamp};
 
 use super::{Session, or_null, report};
 use crate::{
     output,
-    stand_ins::site::{self, Configuration},
+    stand_ins::{
+        format::{commas, items, or},
+        site::{self, Configuration},
+    },
 };
 
 /// What scontrol prints, in order. `:` adds a number's unit, and `[]` gives each item a line.
@@ -91,12 +94,8 @@ async fn show_what_is_known(session: &Session) -> Result<ExitCode> {
         ("ClusterName".to_owned(), session.cluster.name().await?),
         ("SLURM_VERSION".to_owned(), session.release.to_string()),
     ];
-    print(
-        session,
-        &session.time_format.show(Timestamp::now()),
-        lines.into_iter(),
-    )
-    .await
+    let now = session.time_format.show(Timestamp::now());
+    print(session, &now, lines.into_iter()).await
 }
 
 async fn print(
@@ -116,27 +115,18 @@ async fn print(
 
 pub async fn ping(session: &Session) -> Result<ExitCode> {
     let pings = session.cluster.client.ping().await?;
-    for (
-        position,
-        Ping {
-            host, responding, ..
-        },
-    ) in pings.iter().enumerate()
-    {
+    for (position, ping) in pings.iter().enumerate() {
         let role = match position {
             0 => "primary".to_owned(),
             1 if pings.len() == 2 => "backup".to_owned(),
             _ => format!("backup{position}"),
         };
-        let (host, state) = (report::shown(host), if *responding { "UP" } else { "DOWN" });
+        let host = report::shown(&ping.host);
+        let state = if ping.responding { "UP" } else { "DOWN" };
         output::line(format_args!("Slurmctld({role}) at {host} is {state}"))?;
     }
     let is_up = pings.iter().any(|ping| ping.responding);
-    Ok(if is_up {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
+    Ok(u8::from(!is_up).into())
 }
 
 struct Settings<'a> {
@@ -148,9 +138,8 @@ impl Settings<'_> {
     /// The names and values that an entry of [`SETTINGS`] stands for.
     fn lines(&self, entry: &str) -> Vec<(String, String)> {
         if let Some(name) = entry.strip_suffix("[]") {
-            let items = self.get(name).split(',').filter(|item| !item.is_empty());
             let line = |(index, item): (usize, &str)| (format!("{name}[{index}]"), item.to_owned());
-            return items.enumerate().map(line).collect();
+            return items(self.get(name)).enumerate().map(line).collect();
         }
         if matches!(entry, "DefMem" | "MaxMem") {
             return vec![self.memory(entry)];
@@ -167,29 +156,24 @@ impl Settings<'_> {
     /// `None` if scontrol leaves the line out.
     fn value(&self, name: &str) -> Option<String> {
         let value = self.get(name);
-        let or = |none: &str| if value.is_empty() { none } else { value }.to_owned();
+
         let index_among = |names: &[&str]| names.iter().position(|name| *name == value);
         let has_one_timeout = self.get("PrologTimeout") == self.get("EpilogTimeout");
         let timeout = |name: &str| self.get(name).parse().unwrap_or(u16::MAX - 1).to_string();
         let is_basic = self.get("PriorityType") == "priority/basic";
         Some(match name {
-            "PriorityType" | "PriorityParameters" => or_null(Some(value)),
-            _ if name.starts_with("PrioritySite") => or_null(Some(value)),
+            "PriorityType" | "PriorityParameters" => or_null([value]),
+            _ if name.starts_with("PrioritySite") => or_null([value]),
             _ if is_basic && (name.starts_with("Priority") || name.starts_with("FairShare")) => {
                 return None;
             }
             "AllowSpecResourcesUsage" | "DisableRootJobs" | "TrackWCKey" | "UsePam" => {
-                if self.lists("ConfFlags", name) {
-                    "yes"
-                } else {
-                    "no"
-                }
-                .to_owned()
+                or(self.lists("ConfFlags", name).then_some("yes"), "no")
             }
             "GroupUpdateForce" | "JobFileAppend" | "JobRequeue" | "KillOnBadExit" => {
                 u8::from(value == "yes").to_string()
             }
-            "AccountingStorageEnforce" | "PrivateData" => or("none"),
+            "AccountingStorageEnforce" | "PrivateData" => or([value], "none"),
             "BOOT_TIME" => self.time(name),
             "CpuFreqGovernors" if value.is_empty() => {
                 report::not_given("CpuFreqGovernors; Slurm's default is shown");
@@ -198,10 +182,7 @@ impl Settings<'_> {
             // There is no slurm.conf here that could differ from the controller's.
             "HASH_VAL" => "Match".to_owned(),
             "MULTIPLE_SLURMD" => self.lists("ClusterFlags", name).then(|| "yes".to_owned())?,
-            "PreemptExemptTime" => match value.parse() {
-                Ok(seconds) => TimeSpan::from_secs(seconds).to_string(),
-                Err(_) => "NONE".to_owned(),
-            },
+            "PreemptExemptTime" => or(value.parse().map(TimeSpan::from_secs), "NONE"),
             "PreemptMode" => site::spell_preempt_mode(value),
             "PriorityFlags" => self.priority_flags(),
             "PrologEpilogTimeout" => has_one_timeout.then(|| timeout("PrologTimeout"))?,
@@ -219,9 +200,9 @@ impl Settings<'_> {
                     _ => value.to_owned(),
                 }
             }
-            "SrunPortRange" => or("0-0"),
-            "TaskPluginParam" => or("(null type)"),
-            _ => or_null(Some(value)),
+            "SrunPortRange" => or([value], "0-0"),
+            "TaskPluginParam" => or([value], "(null type)"),
+            _ => or_null([value]),
         })
     }
 
@@ -258,6 +239,6 @@ impl Settings<'_> {
             "NO_FAIR_TREE" => !self.lists("PriorityFlags", "FAIR_TREE"),
             flag => self.lists("PriorityFlags", flag),
         };
-        Vec::from_iter(IN_ORDER.split(' ').filter(is_set)).join(",")
+        commas(IN_ORDER.split(' ').filter(is_set))
     }
 }

@@ -6,20 +6,20 @@ use anyhow::{Context as _, Result, ensure};
 use slurmrest::model::Hostlist;
 
 use super::report;
-use crate::{defaults, output};
+use crate::{
+    defaults, output,
+    stand_ins::format::{hostlist, sorted_nodes},
+};
 
 /// As in Slurm.
 const LARGEST_FILE: u64 = 1 << 20;
-/// So that a mistyped range cannot fill the memory.
-const MAX_NAMES: u64 = 1 << 20;
+pub const MAX_NAMES: u64 = 1 << 20;
 
 /// Like scontrol, it succeeds even if the list is missing or wrong.
 pub fn expand(list: Option<&str>) -> Result<ExitCode> {
     let list = (list.map(str::to_owned)).or_else(|| defaults::variable("SLURM_NODELIST"));
-    match list
-        .context("host list is empty")
-        .and_then(|list| parse(&list))
-    {
+    let list = list.context("host list is empty");
+    match list.and_then(|list| hostlist(&list, MAX_NAMES)) {
         Ok(hosts) => output::write(|out| {
             (hosts.iter()).try_for_each(|name| writeln!(out, "{}", report::shown(&name)))
         })?,
@@ -38,21 +38,12 @@ pub fn compress(source: Option<&str>, is_sorted: bool) -> Result<ExitCode> {
         }
         list => list.to_owned(),
     };
-    let mut names = Vec::from_iter(parse(&list)?.iter());
-    if is_sorted {
-        names.sort_by(|one, other| Hostlist::compare(one, other));
-    }
-    output::line(report::shown(&Hostlist::compress(&names)))?;
+    let names = Vec::from_iter(hostlist(&list, MAX_NAMES)?.iter());
+    output::line(report::shown(&match is_sorted {
+        true => sorted_nodes(names),
+        false => Hostlist::compress(&names),
+    }))?;
     Ok(ExitCode::SUCCESS)
-}
-
-pub fn parse(list: &str) -> Result<Hostlist> {
-    let hosts: Hostlist = list.parse()?;
-    ensure!(
-        hosts.count() <= MAX_NAMES,
-        "the list has over {MAX_NAMES} names"
-    );
-    Ok(hosts)
 }
 
 fn read(source: impl Read) -> Result<String> {

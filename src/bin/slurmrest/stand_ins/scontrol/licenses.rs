@@ -5,8 +5,8 @@ use std::{io::Write, process::ExitCode};
 use anyhow::{Result, ensure};
 use slurmrest::model::License;
 
-use super::{Session, report};
-use crate::output;
+use super::{Record, Session, report};
+use crate::{output, stand_ins::format::joined};
 
 pub async fn show(session: &Session, name: Option<&str>) -> Result<ExitCode> {
     let mut licenses = session.cluster.client.licenses().await?;
@@ -25,33 +25,32 @@ pub async fn show(session: &Session, name: Option<&str>) -> Result<ExitCode> {
     licenses.sort_by(|one, other| one.name.cmp(&other.name));
     let between = if session.is_one_line { " " } else { "\n    " };
     output::write(|out| {
-        let mut records = licenses.iter().map(|license| lines(session, license));
-        records.try_for_each(|lines| writeln!(out, "{}", lines.join(between)))
+        for license in &licenses {
+            let lines = record(license, session).lines;
+            let shown = lines.iter().map(|line| report::shown(line));
+            writeln!(out, "{}", joined(shown, between))?;
+        }
+        Ok(())
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn lines(session: &Session, license: &License) -> Vec<String> {
-    let License {
-        total,
-        used,
-        free,
-        reserved,
-        ..
-    } = license;
-    let remote = if license.is_remote { "yes" } else { "no" };
-    let mut lines = vec![
-        format!("LicenseName={}", report::shown(&license.name)),
-        format!("Total={total} Used={used} Free={free} Reserved={reserved} Remote={remote}"),
-    ];
+fn record(license: &License, session: &Session) -> Record {
+    let mut record = Record::default();
+    record.line("LicenseName", &license.name);
+    record.line("Total", license.total);
+    record.add("Used", license.used);
+    record.add("Free", license.free);
+    record.add("Reserved", license.reserved);
+    record.add("Remote", if license.is_remote { "yes" } else { "no" });
     if let Some(nodes) = &license.nodes {
         report::not_given("the Mode of a hierarchical resource");
-        lines.push(format!("Nodes={}", report::shown(nodes)));
+        record.line("Nodes", nodes);
     } else if let (Some(consumed), Some(deficit)) = (license.last_consumed, license.last_deficit) {
         let time = session.time_format.show_or(license.last_update, "Unknown");
-        lines.push(format!(
-            "LastConsumed={consumed} LastDeficit={deficit} LastUpdate={time}"
-        ));
+        record.line("LastConsumed", consumed);
+        record.add("LastDeficit", deficit);
+        record.add("LastUpdate", time);
     }
-    lines
+    record
 }

@@ -6,21 +6,19 @@ mod jobs;
 mod licenses;
 mod nodes;
 mod partitions;
+mod record;
 mod reservations;
 mod update_nodes;
 
-use std::{
-    fmt::Display,
-    io::{self, Write},
-    process::ExitCode,
-};
+use std::{fmt::Display, io::Write, process::ExitCode};
 
 use anyhow::{Error, Result, anyhow, bail};
+use record::{Record, or_null};
 use slurmrest::model::Release;
 
 use super::{
     Cluster, CommandLine, Opt,
-    format::TimeFormat,
+    format::{TimeFormat, joined},
     keywords::{Keywords, meant},
     report,
 };
@@ -138,10 +136,8 @@ async fn show(line: &CommandLine, words: &[String]) -> Result<ExitCode> {
 }
 
 async fn update(session: &Session, words: &[String]) -> Result<ExitCode> {
-    let keys = words
-        .iter()
-        .filter_map(|word| word.split(['=', '+', '-']).next());
-    let keys = Vec::from_iter(keys.filter_map(|key| meant(UPDATED, key)));
+    let key_of = |word: &String| meant(UPDATED, word.split(['=', '+', '-']).next()?);
+    let keys = Vec::from_iter(words.iter().filter_map(key_of));
     match UPDATED.iter().find(|(key, _)| keys.contains(key)) {
         Some(("JobId" | "JobName", _)) => jobs::update(session, words).await,
         Some(("NodeName", _)) => update_nodes::update(session, words).await,
@@ -156,7 +152,7 @@ fn lacks(command: impl Display) -> Error {
 
 impl Session {
     async fn start(line: &CommandLine) -> Result<Self> {
-        let name = Cluster::names(line.value("clusters"));
+        let name = Cluster::names(line);
         let cluster = Cluster::one(name.as_deref()).await?;
         // Of an option and `--hide`, the later counts.
         let is_on = |option: &str, by_default: bool| {
@@ -179,50 +175,38 @@ impl Session {
         self.release >= Release::new(major, minor)
     }
 
-    /// Prints a record, whose later lines are indented.
-    pub fn write_record(&self, out: &mut impl Write, lines: &[String]) -> io::Result<()> {
-        let (between, end) = if self.is_one_line {
-            (" ", "\n")
-        } else {
-            ("\n   ", "\n\n")
-        };
-        let lines = Vec::from_iter(lines.iter().map(|line| report::shown(line)));
-        write!(out, "{}{end}", lines.join(between))
-    }
-
     /// Prints the records that were found under `name`, or under no name, or says that there are none.
     fn show_records(
         &self,
         noun: &str,
         name: Option<&str>,
-        records: impl Iterator<Item = Vec<String>>,
+        records: impl Iterator<Item = Record>,
     ) -> Result<ExitCode> {
         let mut records = records.peekable();
-        if records.peek().is_some() {
-            output::write(|out| records.try_for_each(|lines| self.write_record(out, &lines)))?;
-            return Ok(ExitCode::SUCCESS);
+        if records.peek().is_none() {
+            return self.not_found(noun, name);
         }
-        let (message, status) = match name {
-            Some(name) => (format!("{noun} {name} not found"), ExitCode::FAILURE),
-            None => (
-                format!("No {}s in the system", noun.to_lowercase()),
-                ExitCode::SUCCESS,
-            ),
+        let (between, end) = match self.is_one_line {
+            true => (" ", "\n"),
+            false => ("\n   ", "\n\n"),
+        };
+        output::write(|out| {
+            records.try_for_each(|record| {
+                let lines = record.lines.iter().map(|line| report::shown(line));
+                write!(out, "{}{end}", joined(lines, between))
+            })
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn not_found(&self, noun: &str, name: Option<&str>) -> Result<ExitCode> {
+        let message = match name {
+            Some(name) => format!("{noun} {name} not found"),
+            None => format!("No {}s in the system", noun.to_lowercase()),
         };
         if !self.is_quiet {
             output::line(report::shown(&message))?;
         }
-        Ok(status)
+        Ok(name.map_or(ExitCode::SUCCESS, |_| ExitCode::FAILURE))
     }
-}
-
-/// What C prints for a string that may be missing.
-fn or_null(text: Option<impl Display>) -> String {
-    let text = text.map(|text| text.to_string());
-    (text.filter(|text| !text.is_empty())).unwrap_or_else(|| "(null)".to_owned())
-}
-
-/// `Key=value` and then `after`, or nothing without a value.
-fn if_set(key: &str, value: Option<impl Display>, after: &str) -> String {
-    value.map_or_else(String::new, |value| format!("{key}={value}{after}"))
 }

@@ -3,11 +3,15 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use slurmrest::model::{Limit, MemoryPer, Partition, PartitionFlag, TimeSpan};
+use slurmrest::model::{
+    MemoryPer, Partition,
+    PartitionFlag::{self, *},
+    TimeSpan,
+};
 
-use super::{Session, if_set, or_null, report};
+use super::{Record, Session, or_null, record::seconds, report};
 use crate::stand_ins::{
-    format::tres,
+    format::{commas, or, tres},
     site::{self, Configuration},
 };
 
@@ -19,145 +23,132 @@ pub async fn show(session: &Session, name: Option<&str>) -> Result<ExitCode> {
     )?;
     let is_wanted = |partition: &&Partition| name.is_none_or(|name| name == partition.name);
     let wanted = partitions.iter().filter(is_wanted);
-    let records = wanted.map(|partition| lines(session, partition, configuration.as_ref()));
+    let records = wanted.map(|partition| record(partition, session, configuration.as_ref()));
     session.show_records("Partition", name, records)
 }
 
-fn lines(
-    session: &Session,
-    partition: &Partition,
-    configuration: Option<&Configuration>,
-) -> Vec<String> {
-    let flag = |flag| yes_or_no(site::has_flag(partition, flag));
-    let since = |major, minor, text: String| match session.is_since(major, minor) {
-        true => text,
-        false => String::new(),
-    };
+fn record(partition: &Partition, session: &Session, settings: Option<&Configuration>) -> Record {
     report::not_given("a partition's JobDefaults");
-    let lines = [
-        format!("PartitionName={}", partition.name),
-        format!(
-            "{} {} {}",
-            rule("Groups", &partition.allow_groups, &[]),
-            rule(
-                "Accounts",
-                &partition.allow_accounts,
-                &partition.deny_accounts
-            ),
-            rule("Qos", &partition.allow_qos, &partition.deny_qos)
-        ),
-        format!(
-            "AllocNodes={} {}Default={} {}QoS={}",
-            partition.alloc_nodes.as_deref().unwrap_or("ALL"),
-            if_set("Alternate", partition.alternate.as_ref(), " "),
-            yes_or_no(site::is_default(partition)),
-            if_set("CpuBind", partition.cpu_binding.as_ref(), "  "),
-            partition.qos.as_deref().unwrap_or("N/A")
-        ),
-        format!(
-            "DefaultTime={} DisableRootJobs={} {} GraceTime={} Hidden={}",
-            (partition.default_time).map_or_else(|| "NONE".to_owned(), |time| time.to_string()),
-            flag(PartitionFlag::NoRoot),
-            exclusive(session, partition),
-            partition.grace_time.as_secs(),
-            flag(PartitionFlag::Hidden)
-        ),
-        format!(
-            "MaxNodes={} MaxTime={} MinNodes={} LLN={} MaxCPUsPerNode={}{}",
-            partition.max_nodes,
-            partition.max_time,
-            partition.min_nodes,
-            flag(PartitionFlag::LeastLoadedNodes),
-            partition.max_cpus_per_node,
-            since(
-                23,
-                2,
-                format!(" MaxCPUsPerSocket={}", partition.max_cpus_per_socket)
-            )
-        ),
-        if_set("NodeSets", partition.node_sets.as_ref(), ""),
-        format!("Nodes={}", or_null(Some(&partition.nodes))),
-        format!(
-            "PriorityJobFactor={} PriorityTier={} RootOnly={} ReqResv={} OverSubscribe={}",
-            partition.priority_job_factor,
-            partition.priority_tier,
-            flag(PartitionFlag::RootOnly),
-            flag(PartitionFlag::RequiresReservation),
-            site::oversubscribe(partition, session.release)
-        ),
-        format!(
-            "OverTimeLimit={} PreemptMode={}",
-            (partition.over_time_limit).map_or_else(
-                || "NONE".to_owned(),
-                |time| time.map(TimeSpan::as_mins).to_string()
-            ),
-            site::preempt_mode(partition, configuration)
-        ),
-        if_set("Topology", partition.topology.as_ref(), ""),
-        format!(
-            "State={} TotalCPUs={} TotalNodes={} SelectTypeParameters={}",
-            partition
-                .state
-                .as_ref()
-                .map_or("UNKNOWN", |state| state.as_str()),
-            partition.total_cpus,
-            partition.total_nodes,
-            select_type_parameters(partition)
-        ),
-        "JobDefaults=(null)".to_owned(),
-        format!(
-            "Def{} Max{}",
-            memory(partition.default_memory),
-            memory(partition.max_memory)
-        ),
-        since(
-            22,
-            5,
-            format!("TRES={}", or_null(Some(tres(&partition.tres)))),
-        ),
-        if_set("TRESBillingWeights", partition.billing_weights.as_ref(), ""),
-        power_saving(partition, configuration),
-    ];
-    lines.into_iter().filter(|line| !line.is_empty()).collect()
+    let mut record = Record::default();
+    record.line("PartitionName", &partition.name);
+    access(&mut record, partition, session);
+    limits(&mut record, partition, session, settings);
+    resources(&mut record, partition, session);
+    power_saving(&mut record, partition, settings);
+    record
+}
+
+fn access(record: &mut Record, partition: &Partition, session: &Session) {
+    record.line("AllowGroups", or(&partition.allow_groups, "ALL"));
+    let mut rule = |noun: &str, allowed: &[String], denied: &[String]| match (allowed, denied) {
+        ([], [_, ..]) => record.add(&format!("Deny{noun}"), commas(denied)),
+        _ => record.add(&format!("Allow{noun}"), or(allowed, "ALL")),
+    };
+    rule(
+        "Accounts",
+        &partition.allow_accounts,
+        &partition.deny_accounts,
+    );
+    rule("Qos", &partition.allow_qos, &partition.deny_qos);
+    record.line("AllocNodes", or(&partition.alloc_nodes, "ALL"));
+    record.add_if("Alternate", &partition.alternate);
+    record.add("Default", yes_or_no(site::is_default(partition)));
+    if let Some(binding) = &partition.cpu_binding {
+        record.add("CpuBind", binding);
+        record.space();
+    }
+    record.add("QoS", or(&partition.qos, "N/A"));
+    record.line("DefaultTime", or(partition.default_time, "NONE"));
+    record.add("DisableRootJobs", flag(partition, NoRoot));
+    if session.is_since(26, 5) {
+        record.add("Exclusive", exclusive(partition));
+    } else {
+        record.add("ExclusiveUser", flag(partition, ExclusiveUser));
+        if session.is_since(24, 5) {
+            record.add("ExclusiveTopo", flag(partition, ExclusiveTopology));
+        }
+    }
+    record.add("GraceTime", partition.grace_time.as_secs());
+    record.add("Hidden", flag(partition, Hidden));
+}
+
+fn limits(
+    record: &mut Record,
+    partition: &Partition,
+    session: &Session,
+    settings: Option<&Configuration>,
+) {
+    let oversubscribe = site::oversubscribe(partition, session.release);
+    let over_time = (partition.over_time_limit).map(|time| time.map(TimeSpan::as_mins));
+    record.line("MaxNodes", partition.max_nodes);
+    record.add("MaxTime", partition.max_time);
+    record.add("MinNodes", partition.min_nodes);
+    record.add("LLN", flag(partition, LeastLoadedNodes));
+    record.add("MaxCPUsPerNode", partition.max_cpus_per_node);
+    if session.is_since(23, 2) {
+        record.add("MaxCPUsPerSocket", partition.max_cpus_per_socket);
+    }
+    record.line_if("NodeSets", &partition.node_sets);
+    record.line("Nodes", or_null([&partition.nodes]));
+    record.line("PriorityJobFactor", partition.priority_job_factor);
+    record.add("PriorityTier", partition.priority_tier);
+    record.add("RootOnly", flag(partition, RootOnly));
+    record.add("ReqResv", flag(partition, RequiresReservation));
+    record.add("OverSubscribe", oversubscribe);
+    record.line("OverTimeLimit", or(over_time, "NONE"));
+    record.add("PreemptMode", site::preempt_mode(partition, settings));
+}
+
+fn resources(record: &mut Record, partition: &Partition, session: &Session) {
+    if partition.select_type_parameters.is_none() {
+        report::not_given("a partition's SelectTypeParameters; they are shown as NONE");
+    }
+    let parameters = partition.select_type_parameters.iter().flatten();
+    record.line_if("Topology", &partition.topology);
+    record.line("State", or(&partition.state, "UNKNOWN"));
+    record.add("TotalCPUs", partition.total_cpus);
+    record.add("TotalNodes", partition.total_nodes);
+    record.add("SelectTypeParameters", or(parameters, "NONE"));
+    record.line("JobDefaults", "(null)");
+    let [default, max] = [partition.default_memory, partition.max_memory].map(memory);
+    record.lines.push(format!("Def{default} Max{max}"));
+    if session.is_since(22, 5) {
+        record.line("TRES", or_null([tres(&partition.tres)]));
+    }
+    record.line_if("TRESBillingWeights", &partition.billing_weights);
+}
+
+/// The line that only a site with programs to save power has.
+fn power_saving(record: &mut Record, partition: &Partition, settings: Option<&Configuration>) {
+    let Some(settings) = settings else {
+        let what = "whether the site saves power; a partition's times for that are left out";
+        return report::not_given(what);
+    };
+    let is_set = |name: &str| settings.get(name).is_some_and(|path| !path.is_empty());
+    if is_set("SuspendProgram") && is_set("ResumeProgram") {
+        let time = |time: Option<_>| or(time.map(seconds), "GLOBAL");
+        record.line("ResumeTimeout", time(partition.resume_timeout));
+        record.add("SuspendTimeout", time(partition.suspend_timeout));
+        record.add("SuspendTime", time(partition.suspend_time));
+        record.add("PowerDownOnIdle", flag(partition, PowerDownOnIdle));
+    }
+}
+
+fn flag(partition: &Partition, flag: PartitionFlag) -> &'static str {
+    yes_or_no(site::has_flag(partition, flag))
 }
 
 fn yes_or_no(is_on: bool) -> &'static str {
     if is_on { "YES" } else { "NO" }
 }
 
-/// Such as `AllowQos=ALL` or `DenyQos=debug`.
-fn rule(noun: &str, allowed: &[String], denied: &[String]) -> String {
-    match (allowed, denied) {
-        ([], []) => format!("Allow{noun}=ALL"),
-        ([], denied) => format!("Deny{noun}={}", denied.join(",")),
-        (allowed, _) => format!("Allow{noun}={}", allowed.join(",")),
+fn exclusive(partition: &Partition) -> &'static str {
+    match partition.oversubscribe.as_deref() {
+        _ if site::has_flag(partition, ExclusiveTopology) => "TOPO",
+        Some("EXCLUSIVE") => "NODE",
+        _ if site::has_flag(partition, ExclusiveUser) => "USER",
+        _ => "NO",
     }
-}
-
-fn exclusive(session: &Session, partition: &Partition) -> String {
-    let user = site::has_flag(partition, PartitionFlag::ExclusiveUser);
-    let topology = site::has_flag(partition, PartitionFlag::ExclusiveTopology);
-    if session.is_since(26, 5) {
-        let node = partition.oversubscribe.as_deref() == Some("EXCLUSIVE");
-        let kinds = [(topology, "TOPO"), (node, "NODE"), (user, "USER")];
-        let kind = kinds.into_iter().find(|&(is_set, _)| is_set);
-        return format!("Exclusive={}", kind.map_or("NO", |(_, name)| name));
-    }
-    let (user, topology) = (yes_or_no(user), yes_or_no(topology));
-    if session.is_since(24, 5) {
-        format!("ExclusiveUser={user} ExclusiveTopo={topology}")
-    } else {
-        format!("ExclusiveUser={user}")
-    }
-}
-
-fn select_type_parameters(partition: &Partition) -> String {
-    match &partition.select_type_parameters {
-        Some(names) if !names.is_empty() => return names.join(","),
-        Some(_) => {}
-        None => report::not_given("a partition's SelectTypeParameters; they are shown as NONE"),
-    }
-    "NONE".to_owned()
 }
 
 fn memory(amount: Option<MemoryPer>) -> String {
@@ -166,30 +157,4 @@ fn memory(amount: Option<MemoryPer>) -> String {
         Some(MemoryPer::Node(memory)) => format!("MemPerNode={}", memory.mib()),
         None => "MemPerNode=UNLIMITED".to_owned(),
     }
-}
-
-/// The line that only a site with programs to save power has.
-fn power_saving(partition: &Partition, configuration: Option<&Configuration>) -> String {
-    let Some(configuration) = configuration else {
-        report::not_given(
-            "whether the site saves power; a partition's times for that are left out",
-        );
-        return String::new();
-    };
-    let is_set = |name: &str| configuration.get(name).is_some_and(|path| !path.is_empty());
-    if !is_set("SuspendProgram") || !is_set("ResumeProgram") {
-        return String::new();
-    }
-    let seconds = |time: Option<Limit<TimeSpan>>| match time {
-        Some(Limit::At(time)) => time.as_secs().to_string(),
-        Some(Limit::Unlimited) => "INFINITE".to_owned(),
-        None => "GLOBAL".to_owned(),
-    };
-    format!(
-        "ResumeTimeout={} SuspendTimeout={} SuspendTime={} PowerDownOnIdle={}",
-        seconds(partition.resume_timeout),
-        seconds(partition.suspend_timeout),
-        seconds(partition.suspend_time),
-        yes_or_no(site::has_flag(partition, PartitionFlag::PowerDownOnIdle))
-    )
 }

@@ -6,6 +6,7 @@ use anyhow::{Context as _, Result, bail};
 use slurmrest::model::{Limit, NewNodeState, NodeSettings, TimeSpan};
 
 use super::{Keywords, Session, lacks, meant, report};
+use crate::values::count_without_sign;
 
 #[rustfmt::skip]
 const KEYS: Keywords = &[
@@ -61,11 +62,8 @@ pub async fn power(session: &Session, words: &[String]) -> Result<ExitCode> {
 
 fn with(settings: NodeSettings, key: &str, value: &str) -> Result<NodeSettings> {
     let number = || {
-        let number = value
-            .parse::<u32>()
-            .ok()
-            .filter(|_| !value.starts_with('+'));
-        number.with_context(|| format!("{key} takes a whole number, not {value:?}"))
+        count_without_sign(value)
+            .with_context(|| format!("{key} takes a whole number, not {value:?}"))
     };
     Ok(match key {
         "State" => {

@@ -1,13 +1,13 @@
 //! What sinfo can print.
 
-use slurmrest::model::{Hostlist, Limit, Memory, Node, PartitionFlag, Release, TimeSpan};
+use slurmrest::model::{Limit, Memory, Node, PartitionFlag, Release, TimeSpan};
 
 use self::Splits::{
     CpusIfExact, EachPartition, NoNodes, NoPartitions, Nodes, NodesIfExact, Partitions,
 };
 use super::{rows::Row, states};
 use crate::stand_ins::{
-    format::{Cell, Field, Unit, short_duration, size},
+    format::{Cell, Field, Unit, joined, or, short_duration, size, sorted_nodes},
     report, site,
 };
 
@@ -58,7 +58,7 @@ pub static FIELDS: &[Field<Value>] = &[
     field("Cores", "CORES", NodesIfExact, |row| count(row, |node| node.cores_per_socket).into()).letter('Y'),
     field("CPUs", "CPUS", NodesIfExact, |row| count(row, |node| node.cpus).into()).letter('c'),
     field("CPUsLoad", "CPU_LOAD", NodesIfExact, load).letter('O'),
-    field("CPUsState", "CPUS(A/I/O/T)", CpusIfExact, |row| with_slashes(&row.cpu_counts())).letter('C'),
+    field("CPUsState", "CPUS(A/I/O/T)", CpusIfExact, |row| joined(row.cpu_counts(), "/").into()).letter('C'),
     field("DefaultTime", "DEFAULTTIME", Partitions, |row| row.partition.default_time.map_or_else(|| "n/a".into(), time_limit)).letter('L'),
     field("Disk", "TMP_DISK", NodesIfExact, |row| at_least(row.range(|node| node.temporary_disk.mib())).into()).letter('d'),
     field("Extra", "EXTRA", Nodes, |row| or_null(row, |node| node.extra.clone())),
@@ -67,14 +67,14 @@ pub static FIELDS: &[Field<Value>] = &[
     field("FreeMem", "FREE_MEM", NodesIfExact, |row| reported(row, free_mib, |mib| mib.to_string())).letter('e'),
     field("Gres", "GRES", Nodes, |row| or_null(row, |node| node.gres.clone())).letter('G'),
     field("GresUsed", "GRES_USED", Nodes, gres_used),
-    field("Groups", "GROUPS", Partitions, groups).letter('g'),
-    field("MaxCPUsPerNode", "MAX_CPUS_PER_NODE", Partitions, max_cpus_per_node).letter('B'),
+    field("Groups", "GROUPS", Partitions, |row| or(&row.partition.allow_groups, "all").into()).letter('g'),
+    field("MaxCPUsPerNode", "MAX_CPUS_PER_NODE", Partitions, |row| row.partition.max_cpus_per_node.to_string().into()).letter('B'),
     field("Memory", "MEMORY", NodesIfExact, |row| at_least(row.range(|node| node.memory.mib())).into()).letter('m'),
     field("NodeAddr", "NODE_ADDR", Nodes, |row| row.text(|node| node.address.clone()).into()).letter('o').whole_heading(),
-    field("NodeAI", "NODES(A/I)", NoNodes, |row| with_slashes(&row.node_counts()[..2])).letter('A'),
-    field("NodeAIOT", "NODES(A/I/O/T)", NoNodes, |row| with_slashes(&row.node_counts())).letter('F'),
+    field("NodeAI", "NODES(A/I)", NoNodes, |row| joined(&row.node_counts()[..2], "/").into()).letter('A'),
+    field("NodeAIOT", "NODES(A/I/O/T)", NoNodes, |row| joined(row.node_counts(), "/").into()).letter('F'),
     field("NodeHost", "HOSTNAMES", Nodes, |row| row.text(|node| node.hostname.clone()).into()).letter('n').whole_heading(),
-    field("NodeList", "NODELIST", NoNodes, |row| Hostlist::compress(&names(row)).into()).letter('N').whole_heading(),
+    field("NodeList", "NODELIST", NoNodes, |row| sorted_nodes(row.nodes.iter().map(|node| &node.name)).into()).letter('N').whole_heading(),
     field("Nodes", "NODES", NoNodes, |row| row.nodes.len().into()).letter('D'),
     field("OverSubscribe", "OVERSUBSCRIBE", NoPartitions, |row| site::oversubscribe(row.partition, row.surroundings.release).into()).letter('h').aliases(&["Share"]),
     field("Partition", "PARTITION", EachPartition, starred_partition).letter('P'),
@@ -83,30 +83,23 @@ pub static FIELDS: &[Field<Value>] = &[
     field("PreemptMode", "PREEMPT_MODE", Partitions, |row| site::preempt_mode(row.partition, row.surroundings.configuration.as_ref()).into()).letter('M'),
     field("PriorityJobFactor", "PRIO_JOB_FACTOR", Partitions, |row| scaled(row, row.partition.priority_job_factor).into()).letter('I'),
     field("PriorityTier", "PRIO_TIER", Partitions, |row| scaled(row, row.partition.priority_tier).into()).letter('p'),
-    field("Reason", "REASON", Nodes, |row| or(row, "none", |node| node.reason.clone())).letter('E'),
+    field("Reason", "REASON", Nodes, |row| text_or(row, "none", |node| node.reason.clone())).letter('E'),
     field("Reservation", "RESERVATION", Nodes, |row| row.text(|node| node.reservation.clone()).into()).letter('i').since(23, 2),
     field("Root", "ROOT", Partitions, |row| if site::has_flag(row.partition, PartitionFlag::RootOnly) { "yes" } else { "no" }.into()).letter('r'),
     field("Size", "JOB_SIZE", Partitions, job_size).letter('s'),
     field("Sockets", "SOCKETS", NodesIfExact, |row| count(row, |node| node.sockets).into()).letter('X'),
     field("SocketCoreThread", "S:C:T", NodesIfExact, layout).letter('z'),
-    field("StateCompact", "STATE", Nodes, |row| or(row, "n/a", |node| Some(states::name(node, row.surroundings.release).short()))).letter('t'),
-    field("StateComplete", "STATECOMPLETE", Nodes, |row| or(row, "n/a", |node| Some(site::complete_state(node).to_lowercase()))),
-    field("StateLong", "STATE", Nodes, |row| or(row, "n/a", |node| Some(states::name(node, row.surroundings.release).long()))).letter('T'),
+    field("StateCompact", "STATE", Nodes, |row| text_or(row, "n/a", |node| Some(states::short(node, row.surroundings.release)))).letter('t'),
+    field("StateComplete", "STATECOMPLETE", Nodes, |row| text_or(row, "n/a", |node| Some(site::complete_state(node).to_lowercase()))),
+    field("StateLong", "STATE", Nodes, |row| text_or(row, "n/a", |node| Some(states::long(node, row.surroundings.release)))).letter('T'),
     field("Threads", "THREADS", NodesIfExact, |row| count(row, |node| node.threads_per_core).into()).letter('Z'),
     field("Time", "TIMELIMIT", Partitions, |row| time_limit(row.partition.max_time)).letter('l'),
-    field("TimeStamp", "TIMESTAMP", Nodes, |row| or(row, "Unknown", |node| Some(row.surroundings.time_format.show(node.reason_time?)))).letter('H'),
+    field("TimeStamp", "TIMESTAMP", Nodes, |row| text_or(row, "Unknown", |node| Some(row.surroundings.time_format.show(node.reason_time?)))).letter('H'),
     field("User", "USER", Nodes, |row| reason_user(row).unwrap_or("Unknown").into()).letter('u'),
     field("UserLong", "USER", Nodes, |row| reason_user(row).map_or_else(|| "Unknown".to_owned(), site::user_with_id).into()).letter('U'),
-    field("Version", "VERSION", NodesIfExact, |row| or(row, "N/A", |node| node.slurmd_version.clone())).letter('v'),
+    field("Version", "VERSION", NodesIfExact, |row| text_or(row, "N/A", |node| node.slurmd_version.clone())).letter('v'),
     field("Weight", "WEIGHT", NodesIfExact, |row| at_least(row.range(|node| node.weight)).into()).letter('w'),
 ];
-
-/// The names of a line's nodes, in order.
-pub fn names<'a>(row: &Row<'a>) -> Vec<&'a str> {
-    let mut names = Vec::from_iter(row.nodes.iter().map(|node| &*node.name));
-    names.sort_by(|one, other| Hostlist::compare(one, other));
-    names
-}
 
 /// A line without nodes has the user with id 0.
 pub fn reason_user<'a>(row: &Row<'a>) -> Option<&'a str> {
@@ -122,8 +115,8 @@ pub fn hundredths_of_load(node: &Node) -> u64 {
     (node.load).map_or(u64::MAX, |load| (load * 100.0).round() as u64)
 }
 
-fn or(row: &Row, none: &str, of: impl Fn(&Node) -> Option<String>) -> Cell {
-    row.text(of).unwrap_or_else(|| none.to_owned()).into()
+fn text_or(row: &Row, none: &str, of: impl Fn(&Node) -> Option<String>) -> Cell {
+    or(row.text(of), none).into()
 }
 
 fn or_null(row: &Row, of: fn(&Node) -> Option<String>) -> Cell {
@@ -146,21 +139,16 @@ fn count(row: &Row, of: fn(&Node) -> u32) -> String {
 
 /// `1`, or `1-4`.
 fn from_to(least: String, most: &str) -> Cell {
-    if least == most {
-        least
-    } else {
-        format!("{least}-{most}")
+    match least == most {
+        true => least.into(),
+        false => format!("{least}-{most}").into(),
     }
-    .into()
 }
 
 fn reported(row: &Row, of: fn(&Node) -> u64, show: fn(u64) -> String) -> Cell {
-    let show = |value| {
-        if value == u64::MAX {
-            "N/A".to_owned()
-        } else {
-            show(value)
-        }
+    let show = |value| match value {
+        u64::MAX => "N/A".to_owned(),
+        _ => show(value),
     };
     let (least, most) = row.range(of);
     from_to(show(least), &show(most))
@@ -172,27 +160,15 @@ fn load(row: &Row) -> Cell {
     })
 }
 
-fn with_slashes(counts: &[u64]) -> Cell {
-    Vec::from_iter(counts.iter().map(u64::to_string))
-        .join("/")
-        .into()
-}
-
 fn layout(row: &Row) -> Cell {
     let sockets = count(row, |node| node.sockets);
     let cores = count(row, |node| node.cores_per_socket);
-    format!(
-        "{sockets}:{cores}:{}",
-        count(row, |node| node.threads_per_core)
-    )
-    .into()
+    let threads = count(row, |node| node.threads_per_core);
+    format!("{sockets}:{cores}:{threads}").into()
 }
 
 fn time_limit(limit: Limit<TimeSpan>) -> Cell {
-    limit
-        .value()
-        .map_or_else(|| "infinite".to_owned(), short_duration)
-        .into()
+    or(limit.value().map(short_duration), "infinite").into()
 }
 
 fn starred_partition(row: &Row) -> Cell {
@@ -205,13 +181,10 @@ fn starred_partition(row: &Row) -> Cell {
 }
 
 fn availability(row: &Row) -> Cell {
-    match &row.partition.state {
-        Some(state) => state.as_str().to_lowercase().into(),
-        None => {
-            report::not_given("a partition's state");
-            "unknown".into()
-        }
+    if row.partition.state.is_none() {
+        report::not_given("a partition's state");
     }
+    or(&row.partition.state, "unknown").to_lowercase().into()
 }
 
 fn gres_used(row: &Row) -> Cell {
@@ -222,20 +195,9 @@ fn gres_used(row: &Row) -> Cell {
     or_null(row, |node| node.gres_used.clone())
 }
 
-fn groups(row: &Row) -> Cell {
-    match &row.partition.allow_groups[..] {
-        [] => "all".into(),
-        groups => groups.join(",").into(),
-    }
-}
-
-fn max_cpus_per_node(row: &Row) -> Cell {
-    row.partition.max_cpus_per_node.to_string().into()
-}
-
 fn job_size(row: &Row) -> Cell {
     let most = row.partition.max_nodes.value();
     let least = row.partition.min_nodes.max(u32::from(most != Some(0)));
-    let most = most.map_or_else(|| "infinite".to_owned(), |most| scaled(row, most));
+    let most = or(most.map(|most| scaled(row, most)), "infinite");
     from_to(scaled(row, least), &most)
 }

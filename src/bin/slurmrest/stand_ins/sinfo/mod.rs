@@ -6,20 +6,20 @@ mod rows;
 mod sort;
 mod states;
 
-use std::{io::Write, process::ExitCode};
+use std::process::ExitCode;
 
 use anyhow::Result;
-use slurmrest::model::{Hostlist, Node, Partition, Timestamp};
+use slurmrest::model::{Hostlist, Node, Partition};
 
 pub use self::request::OPTIONS;
 use self::{
     fields::{FIELDS, Splits, Value},
-    request::Request,
+    request::{Format, Request},
     rows::{Row, Surroundings},
 };
 use super::{
     Cluster, CommandLine,
-    format::{Template, TimeFormat},
+    format::{Template, TimeFormat, commas},
     listing::{self, Place},
     report, site,
 };
@@ -30,10 +30,8 @@ const NARROWEST_NAME: usize = 9;
 
 pub async fn run(line: CommandLine) -> Result<ExitCode> {
     let request = Request::read(&line)?;
-    listing::run(&line, async |cluster, place| {
-        print(&request, cluster, place).await
-    })
-    .await
+    let print = async |cluster: &Cluster, place| print(&request, cluster, place).await;
+    listing::run(&line, print).await
 }
 
 async fn print(request: &Request, cluster: &Cluster, place: Place) -> Result<()> {
@@ -98,7 +96,7 @@ async fn fetch(
     let members = partitions.iter().map(|partition| &*partition.nodes);
     let names = match (&request.nodes, &request.partitions) {
         (Some(names), _) => Some(names.clone()),
-        (None, Some(_)) => Vec::from_iter(members).join(",").parse::<Hostlist>().ok(),
+        (None, Some(_)) => commas(members).parse::<Hostlist>().ok(),
         (None, None) => None,
     };
     let mut nodes = site::nodes(slurm, names.as_ref(), request.shows_future).await?;
@@ -108,20 +106,14 @@ async fn fetch(
 
 /// Widens the columns of a default format to their longest names.
 fn fit_names(request: &Request, template: &mut Template<Value>, rows: &[Row]) {
-    let mut fit = |name: &str| {
-        let Some(field) = FIELDS.iter().find(|field| field.is_named(name)) else {
-            return;
-        };
-        let widths = rows
-            .iter()
-            .map(|row| (field.value.of)(row).into_text().len());
-        template.set_width(name, widths.fold(NARROWEST_NAME, usize::max));
+    let names: &[&str] = match request.format {
+        Format::Partitions | Format::Summary => &["Partition"],
+        Format::Nodes => &["Partition", "NodeList"],
+        _ => &[],
     };
-    if request.format.fits_partitions() {
-        fit("Partition");
-    }
-    if request.format.fits_nodes() {
-        fit("NodeList");
+    for field in FIELDS.iter().filter(|field| names.contains(&field.name)) {
+        let widths = (rows.iter()).map(|row| (field.value.of)(row).into_text().len());
+        template.set_width(field.name, widths.fold(NARROWEST_NAME, usize::max));
     }
 }
 
@@ -131,35 +123,24 @@ async fn print_reservations(request: &Request, cluster: &Cluster) -> Result<()> 
         return output::line("No reservations in the system");
     }
     let names = reservations.iter().filter(|_| request.has_header);
-    let width = names.fold(NARROWEST_NAME, |width, reservation| {
-        width.max(reservation.name.len())
-    });
+    let widths = names.map(|reservation| reservation.name.len());
+    let width = widths.fold(NARROWEST_NAME, usize::max);
+    let print = |[name, state, start, end, duration]: [&str; 5], nodes: &str| {
+        let line = format!("{name:width$}  {state:>8}  {start:>19}  {end:>19}  {duration:>11}");
+        output::line(report::shown(&format!("{line}  {nodes}")))
+    };
     let time_format = TimeFormat::from_env();
-    let headings = [
-        "RESV_NAME",
-        "STATE",
-        "START_TIME",
-        "END_TIME",
-        "DURATION",
-        "NODELIST",
-    ];
-    let header = request.has_header.then(|| headings.map(str::to_owned));
-    let rows = reservations.into_iter().map(|reservation| {
-        let is_active = reservation.is_active(Timestamp::now());
-        [
-            reservation.name,
-            if is_active { "ACTIVE" } else { "INACTIVE" }.to_owned(),
-            time_format.show(reservation.start_time),
-            time_format.show(reservation.end_time),
-            (reservation.end_time.since(reservation.start_time)).to_string(),
-            reservation.nodes.unwrap_or_else(|| "(null)".to_owned()),
-        ]
-    });
-    output::write(|out| {
-        for [name, state, start, end, duration, nodes] in header.into_iter().chain(rows) {
-            let line = format!("{name:width$}  {state:>8}  {start:>19}  {end:>19}  {duration:>11}");
-            writeln!(out, "{}", report::shown(&format!("{line}  {nodes}")))?;
-        }
-        Ok(())
-    })
+    if request.has_header {
+        let headings = ["RESV_NAME", "STATE", "START_TIME", "END_TIME", "DURATION"];
+        print(headings, "NODELIST")?;
+    }
+    for reservation in &reservations {
+        let (start, end) = (reservation.start_time, reservation.end_time);
+        let duration = end.since(start).to_string();
+        let [start, end] = [start, end].map(|time| time_format.show(time));
+        let state = site::reservation_state(reservation);
+        let nodes = reservation.nodes.as_deref().unwrap_or("(null)");
+        print([&reservation.name, state, &start, &end, &duration], nodes)?;
+    }
+    Ok(())
 }

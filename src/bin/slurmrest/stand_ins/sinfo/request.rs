@@ -1,6 +1,6 @@
 //! What sinfo's options and variables ask for.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail};
 use slurmrest::model::{Hostlist, Node, NodeFlag, Release};
 
 use super::fields::{FIELDS, Value};
@@ -78,14 +78,12 @@ pub enum Format {
 impl Request {
     pub fn read(line: &CommandLine) -> Result<Self> {
         let (is_by_node, lists_reasons) = (line.has("Node"), line.has("list-reasons"));
-        ensure!(
-            !line.has("all") || !line.has("partition"),
-            "give either -a or -p"
-        );
-        ensure!(
-            variable("SINFO_ALL").is_none() || variable("SINFO_PARTITION").is_none(),
-            "set either SINFO_ALL or SINFO_PARTITION"
-        );
+        if line.has("all") && line.has("partition") {
+            bail!("give either -a or -p");
+        }
+        if variable("SINFO_ALL").is_some() && variable("SINFO_PARTITION").is_some() {
+            bail!("set either SINFO_ALL or SINFO_PARTITION");
+        }
         let mut partitions = variable("SINFO_PARTITION");
         let mut shows_all = partitions.is_some() || variable("SINFO_ALL").is_some();
         let mut given = None;
@@ -98,11 +96,10 @@ impl Request {
                 _ => {}
             }
         }
-        ensure!(
-            given.is_none() || !line.has("long"),
-            "give either -l or a format"
-        );
         let is_format_given = given.is_some();
+        if is_format_given && line.has("long") {
+            bail!("give either -l or a format");
+        }
         let format = given.unwrap_or_else(|| match variable("SINFO_FORMAT") {
             _ if line.has("summarize") => Format::Summary,
             _ if is_by_node => Format::Nodes,
@@ -111,17 +108,13 @@ impl Request {
             None => Format::Partitions,
         });
         let states = (line.value("states")).or(lists_reasons.then_some("down,fail,drain"));
-        let sort = (line.value("sort").map(str::to_owned)).or_else(|| variable("SINFO_SORT"));
+        let sort = line.value_or("sort", variable("SINFO_SORT"));
         Ok(Self {
             partitions: partitions.map(|names| names.split(',').map(str::to_owned).collect()),
             nodes: line.value("nodes").map(str::parse).transpose()?,
             format,
             sort: sort.unwrap_or_else(|| if is_by_node { "N" } else { "#P,-t" }.to_owned()),
-            scale: if line.has("noconvert") {
-                Scale::Unchanged
-            } else {
-                Scale::Exact
-            },
+            scale: line.scale(),
             has_header: !line.has("noheader"),
             is_by_node,
             is_exact: line.has("exact"),
@@ -139,22 +132,15 @@ impl Request {
 
     pub fn wants(&self, node: &Node) -> bool {
         let is_dead = node.state_flags.contains(&NodeFlag::NotResponding);
-        let is_left_out = if is_dead {
-            self.wants_responding
-        } else {
-            self.wants_dead
-        };
+        let is_left_out = is_dead && self.wants_responding || !is_dead && self.wants_dead;
         !is_left_out && (self.states.as_ref()).is_none_or(|states| states.matches(node))
     }
 
     pub fn template(&self, release: Release, is_one_of_several: bool) -> Template<Value> {
         // Without a header, nothing else would tell the clusters apart.
         let names_cluster = is_one_of_several && !self.has_header && !self.is_format_given;
-        let reservation = if release >= Release::new(23, 2) {
-            "%.11i "
-        } else {
-            ""
-        };
+        let has_reservations = release >= Release::new(23, 2);
+        let reservation = if has_reservations { "%.11i " } else { "" };
         let letters = match (&self.format, self.is_long) {
             (Format::Names(names), _) if !names.eq_ignore_ascii_case("all") => {
                 return Template::from_names(names, FIELDS, release);
@@ -176,20 +162,9 @@ impl Request {
     }
 }
 
-impl Format {
-    /// Whether the column of partitions is as wide as their names.
-    pub fn fits_partitions(&self) -> bool {
-        matches!(self, Self::Partitions | Self::Summary | Self::Nodes)
-    }
-
-    pub fn fits_nodes(&self) -> bool {
-        matches!(self, Self::Nodes)
-    }
-}
-
 /// What `%all` stands for.
 fn every_letter(release: Release) -> String {
     let letters = format::letters(FIELDS, release).into_iter();
     let item = |letter: char| format!("%{letter}{}", if letter.is_uppercase() { " " } else { "" });
-    Vec::from_iter(letters.map(item)).join("|")
+    format::joined(letters.map(item), "|")
 }

@@ -52,24 +52,17 @@ pub fn group<'a>(
             members.entry(partition).or_default().push(node);
         }
     }
-    let members_of = |position: usize| {
-        members
-            .get(&*partitions[position].name)
-            .into_iter()
-            .flatten()
-    };
-    let positions = 0..partitions.len();
-    let singles = (positions.clone())
-        .flat_map(|position| members_of(position).map(move |&node| (position, node)));
+    let singles = (0..).zip(partitions).flat_map(|(position, partition)| {
+        let members = members.get(&*partition.name).into_iter().flatten();
+        members.map(move |&node| (position, node))
+    });
     if request.is_by_node {
-        return singles
-            .map(|(position, node)| row(position, vec![node]))
-            .collect();
+        return Vec::from_iter(singles.map(|(position, node)| row(position, vec![node])));
     }
 
     let names_partitions =
         (template.fields()).any(|field| field.value.splits == Splits::EachPartition);
-    let empty_rows = positions.filter(|_| names_partitions);
+    let empty_rows = (0..partitions.len()).filter(|_| names_partitions);
     let mut rows = Vec::from_iter(empty_rows.map(|position| row(position, Vec::new())));
     let (mut row_with_key, mut placed) = (HashMap::new(), HashSet::new());
     for (position, node) in singles {
@@ -108,10 +101,7 @@ impl Row<'_> {
     /// The least and the most that a node of the line has. Both are 0 without a node.
     pub fn range<T: Ord + Copy + Default>(&self, of: impl Fn(&Node) -> T) -> (T, T) {
         let values = || self.nodes.iter().map(|node| of(node));
-        (
-            values().min().unwrap_or_default(),
-            values().max().unwrap_or_default(),
-        )
+        values().min().zip(values().max()).unwrap_or_default()
     }
 
     /// A text that the line's nodes share.
@@ -123,11 +113,10 @@ impl Row<'_> {
     pub fn node_counts(&self) -> [u64; 4] {
         let mut counts = [0, 0, 0, self.nodes.len() as u64];
         for node in &self.nodes {
-            counts[if node.is_busy() {
-                0
-            } else {
-                idle_or_other(node)
-            }] += 1;
+            match node.is_busy() {
+                true => counts[0] += 1,
+                false => counts[idle_or_other(node)] += 1,
+            }
         }
         counts
     }

@@ -1,15 +1,15 @@
 //! `--sort`: letters of fields, with `-` to reverse one and `#P` for the controller's order.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use slurmrest::model::{Hostlist, Node, PartitionFlag, PartitionState, TimeSpan};
 
 use super::{
-    fields::{free_mib, hundredths_of_load, names, reason_user},
+    fields::{free_mib, hundredths_of_load, reason_user},
     rows::Row,
     states,
 };
-use crate::stand_ins::site;
+use crate::stand_ins::{format::commas, site};
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Key {
@@ -24,19 +24,14 @@ enum Key {
 struct Host(String);
 
 /// Like sinfo, it ignores a letter that it cannot sort by.
-pub fn sort(rows: &mut Vec<Row>, letters: &str) {
+pub fn sort(rows: &mut [Row], letters: &str) {
     let before = [' '].into_iter().chain(letters.chars());
-    for (before, letter) in Vec::from_iter(before.zip(letters.chars()))
-        .into_iter()
-        .rev()
-    {
-        let keyed = rows.drain(..).map(|row| (key(&row, before, letter), row));
-        let mut keyed = Vec::from_iter(keyed);
-        keyed.sort_by(|(one, _), (other, _)| match before {
-            '-' => other.cmp(one),
-            _ => one.cmp(other),
-        });
-        rows.extend(keyed.into_iter().map(|(_, row)| row));
+    let keys = Vec::from_iter(before.zip(letters.chars()));
+    for (before, letter) in keys.into_iter().rev() {
+        match before {
+            '-' => rows.sort_by_cached_key(|row| Reverse(key(row, before, letter))),
+            _ => rows.sort_by_cached_key(|row| key(row, before, letter)),
+        }
     }
 }
 
@@ -69,16 +64,14 @@ fn key(row: &Row, before: char, letter: char) -> Option<Key> {
         'g' => Key::Text(partition.allow_groups.join(",")),
         'h' => number(oversubscribe_rank(partition.oversubscribe.as_deref()?)),
         'H' => number(row.nodes.first()?.reason_time?.unix().cast_unsigned()),
-        'l' => number(
-            partition
-                .max_time
-                .value()
-                .map_or(u64::MAX, TimeSpan::as_secs),
-        ),
+        'l' => number((partition.max_time.value()).map_or(u64::MAX, TimeSpan::as_secs)),
         'm' => number(least(|node| node.memory.mib())),
-        'M' => Key::Text(crate::output::list(partition.preempt_mode.as_ref()?)),
+        'M' => Key::Text(commas(partition.preempt_mode.as_ref()?)),
         'n' => host(row.text(|node| node.hostname.clone())),
-        'N' => host(names(row).first().map(|&name| name.to_owned())),
+        'N' => {
+            let names = row.nodes.iter().map(|node| Host(node.name.clone()));
+            names.min().map_or(Key::Nothing, Key::Host)
+        }
         'o' => host(row.text(|node| node.address.clone())),
         'O' => number(least(hundredths_of_load)),
         'p' => number(partition.priority_tier.into()),

@@ -27,37 +27,26 @@ const SHORT_WORDS: [(&str, &str); 12] = [
     ("planned", "plnd"), ("reboot", "boot"), ("reserved", "resv"), ("unknown", "unk"),
 ];
 
-pub struct Name {
-    word: &'static str,
-    sign: &'static str,
+pub fn long(node: &Node, release: Release) -> String {
+    let (word, sign) = word_and_sign(node, release);
+    format!("{word}{sign}")
 }
 
-impl Name {
-    pub fn long(&self) -> String {
-        format!("{}{}", self.word, self.sign)
-    }
-
-    pub fn short(&self) -> String {
-        let short = SHORT_WORDS.iter().find(|(long, _)| *long == self.word);
-        format!(
-            "{}{}",
-            short.map_or(self.word, |(_, short)| short),
-            self.sign
-        )
-    }
+pub fn short(node: &Node, release: Release) -> String {
+    let (word, sign) = word_and_sign(node, release);
+    let short = SHORT_WORDS.iter().find(|(long, _)| *long == word);
+    format!("{}{sign}", short.map_or(word, |(_, short)| short))
 }
 
-pub fn name(node: &Node, release: Release) -> Name {
+fn word_and_sign(node: &Node, release: Release) -> (&'static str, &'static str) {
     let has = |flag| node.state_flags.contains(&flag);
-    let sign = SIGNS
-        .into_iter()
-        .find(|(flag, _)| node.state_flags.contains(flag));
+    let sign = SIGNS.into_iter().find(|(flag, _)| has(flag.clone()));
     let sign = sign.map_or("", |(_, sign)| sign);
     let silence = if has(NotResponding) { "*" } else { "" };
     let runs_jobs = matches!(node.state, NodeState::Allocated | NodeState::Mixed);
     let is_failing = node.is_busy()
         && (node.state != NodeState::Mixed || has(Completing) || release >= Release::new(25, 11));
-    let (word, sign) = match &node.state {
+    match &node.state {
         _ if has(InvalidRegistration) => ("inval", ""),
         state if has(Maintenance) && !has(Drain) && !runs_jobs && *state != NodeState::Down => {
             ("maint", silence)
@@ -81,8 +70,7 @@ pub fn name(node: &Node, release: Release) -> Name {
         NodeState::Future => ("future", sign),
         NodeState::Unknown => ("unknown", silence),
         _ => ("?", ""),
-    };
-    Name { word, sign }
+    }
 }
 
 /// Where a state sorts: by its weightiest flag, and then by its base.
@@ -92,9 +80,7 @@ pub fn rank(node: &Node) -> u64 {
         NOT_RESPONDING POWERED_DOWN FAIL POWERING_UP MAINTENANCE REBOOT_REQUESTED REBOOT_CANCELED \
         POWERING_DOWN DYNAMIC_FUTURE REBOOT_ISSUED PLANNED INVALID_REG POWER_DOWN POWER_UP \
         POWER_DRAIN DYNAMIC_NORM BLOCKED";
-    let base = BASES
-        .split(' ')
-        .position(|base| base == node.state.as_str());
+    let base = (BASES.split(' ')).position(|base| base == node.state.as_str());
     let flags = (4..).zip(FLAGS_BY_WEIGHT.split(' '));
     let flags = flags.filter(|(_, flag)| has_state_flag(node, flag));
     flags.fold(base.unwrap_or(0) as u64, |rank, (bit, _)| rank | 1 << bit)

@@ -12,7 +12,7 @@ use super::{
     spelling,
 };
 use crate::stand_ins::{
-    format::{self, Cell, Field, Scale, TimeFormat, Unit, tasks},
+    format::{self, Cell, Field, Scale, TimeFormat, Unit, or, tasks},
     report,
 };
 
@@ -183,8 +183,8 @@ pub static FIELDS: &[Field<Value>] = &[
     field("Origin", "ORIGIN", |line| line.details.origin.as_deref().unwrap_or("NA").into()),
     field("OriginRaw", "ORIGIN_RAW", |line| match line.job.raw_id >> CLUSTER_BIT { 0 => "NA".into(), cluster => cluster.into() }),
     field("ClusterFeature", "CLUSTER_FEATURES", |line| text(&line.details.cluster_features)),
-    field("SiblingsActive", "ACTIVE_SIBLINGS", |line| clusters(&spelling::active_siblings(line.job))),
-    field("SiblingsViable", "VIABLE_SIBLINGS", |line| clusters(&line.details.viable_siblings)),
+    field("SiblingsActive", "ACTIVE_SIBLINGS", |line| or(spelling::active_siblings(line.job), "NA").into()),
+    field("SiblingsViable", "VIABLE_SIBLINGS", |line| or(&line.details.viable_siblings, "NA").into()),
     field("SiblingsActiveRaw", "ACTIVE_SIBLINGS_RAW", |line| line.cluster_numbers()),
     field("SiblingsViableRaw", "VIALBLE_SIBLINGS_RAW", |line| line.cluster_numbers()),
 ];
@@ -301,7 +301,7 @@ impl<'a> Line<'a> {
 
     fn count(&self, count: Option<u16>) -> String {
         let with_unit = |count: u16| format::size(count.into(), Unit::One, self.style.scale);
-        count.map_or_else(|| "*".to_owned(), with_unit)
+        or(count.map(with_unit), "*")
     }
 
     fn layout(&self) -> Cell {
@@ -328,10 +328,7 @@ impl<'a> Line<'a> {
             let (first, rest) = kind.split_at_checked(1).unwrap_or_default();
             first.to_uppercase() + &rest.to_lowercase()
         });
-        match Vec::from_iter(kinds).join(",") {
-            kinds if kinds.is_empty() => "NotSet".into(),
-            kinds => kinds.into(),
-        }
+        or(kinds, "NotSet").into()
     }
 
     fn cluster_numbers(&self) -> Cell {
@@ -363,13 +360,6 @@ fn not_given(name: &str, placeholder: &str) -> Cell {
 
 fn nodes(list: &Option<String>) -> Cell {
     Cell::Whole(spelling::nodes(list))
-}
-
-fn clusters(names: &[String]) -> Cell {
-    match names {
-        [] => "NA".into(),
-        _ => names.join(",").into(),
-    }
 }
 
 fn span(span: Option<TimeSpan>) -> String {

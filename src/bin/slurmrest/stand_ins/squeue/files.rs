@@ -20,13 +20,10 @@ pub fn expanded(job: &Job) -> Files {
         false => path.clone(),
     };
     let is_named = job.details.error_pattern.is_some() || job.standard_error != job.standard_output;
+    let error = job.standard_error.as_ref().filter(|_| is_named);
     Files {
         output: job.standard_output.as_ref().map(fill_in),
-        error: job
-            .standard_error
-            .as_ref()
-            .filter(|_| is_named)
-            .map(fill_in),
+        error: error.map(fill_in),
     }
 }
 
@@ -48,9 +45,7 @@ pub fn as_typed(job: &Job, release: Release) -> Files {
         report::not_given("the patterns in the names of a job's output files, which are filled in");
         let default_start = format!("{directory}/slurm-{}", job.id.base());
         files = expanded(job);
-        files
-            .output
-            .take_if(|path| path.starts_with(&default_start));
+        (files.output).take_if(|path| path.starts_with(&default_start));
     }
     if details.is_batch || !is_since(24, 5) {
         files.output.get_or_insert(default);

@@ -10,7 +10,7 @@ pub mod spelling;
 
 use std::{env, io::Write, mem, process::ExitCode};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use fields::{FIELDS, Line, Style, Value};
 use rows::Row;
 use selection::Selection;
@@ -19,7 +19,7 @@ use sort::Order;
 
 use super::{
     Cluster, CommandLine, Opt,
-    format::{self, Scale, Template, TimeFormat},
+    format::{self, Template, TimeFormat},
     listing::{self, Place},
     report,
 };
@@ -101,31 +101,25 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
         return list_fields(line.has("helpformat")).await;
     }
     check_combination(&line)?;
-    let order = option_or_variable(&line, "sort", "SQUEUE_SORT");
-    let default_order = if line.has("start") {
-        "S"
-    } else {
-        sort::DEFAULT
-    };
+    let order = line.value_or("sort", env::var("SQUEUE_SORT").ok());
+    let order = order.as_deref().or(line.has("start").then_some("S"));
     let table = Listing {
         selection: Selection::read(&line)?,
-        order: Order::parse(order.as_deref().unwrap_or(default_order))?,
+        order: Order::parse(order.unwrap_or(sort::DEFAULT))?,
         has_header: !line.has("noheader"),
         line: &line,
     };
-    listing::run(&line, async |cluster, place| {
-        table.print(cluster, place).await
-    })
-    .await
+    let print = async |cluster: &Cluster, place| table.print(cluster, place).await;
+    listing::run(&line, print).await
 }
 
 impl Listing<'_> {
     async fn print(&self, cluster: &Cluster, place: Place) -> Result<()> {
         let release = cluster.release().await?;
-        let mut newer = NEWER_OPTIONS.iter();
-        if let Some((name, _)) = newer.find(|(name, since)| self.line.has(name) && release < *since)
-        {
-            bail!("the squeue of Slurm {release} has no --{name}");
+        for (name, since) in NEWER_OPTIONS {
+            if self.line.has(name) && release < since {
+                bail!("the squeue of Slurm {release} has no --{name}");
+            }
         }
         let mut rows = self.rows(cluster).await?;
         if place.is_named && self.has_header {
@@ -135,10 +129,7 @@ impl Listing<'_> {
             release,
             now: Timestamp::now(),
             times: TimeFormat::from_env(),
-            scale: match self.line.has("noconvert") {
-                true => Scale::Unchanged,
-                false => Scale::Exact,
-            },
+            scale: self.line.scale(),
             expands_patterns: self.line.has("expand-patterns"),
         };
         self.order.sort(&mut rows, style.now);
@@ -147,11 +138,8 @@ impl Listing<'_> {
         let cluster_column = is_default && place.is_one_of_several && !self.has_header;
         let write_row = |out: &mut dyn Write, row: &Row| {
             if cluster_column {
-                write!(
-                    out,
-                    "{:10.10} ",
-                    report::shown(row.job.details.cluster.as_deref().unwrap_or_default())
-                )?;
+                let name = row.job.details.cluster.as_deref().unwrap_or_default();
+                write!(out, "{:10.10} ", report::shown(name))?;
             }
             let line = Line::new(row, &style);
             template.write_row(out, |field| (field.value)(&line))
@@ -209,9 +197,7 @@ impl Listing<'_> {
     /// The format, and whether it is a default one that has room for the cluster's name.
     fn template(&self, release: Release) -> (Template<Value>, bool) {
         let line = self.line;
-        let takes_variables = !["format", "Format", "long", "start"]
-            .iter()
-            .any(|name| line.has(name));
+        let takes_variables = (line.last_of(&["format", "Format", "long", "start"])).is_none();
         let chosen = |option, variable| match takes_variables {
             true => env::var(variable).ok(),
             false => line.value(option).map(str::to_owned),
@@ -240,11 +226,10 @@ impl Listing<'_> {
 }
 
 fn check_combination(line: &CommandLine) -> Result<()> {
-    for (one, other) in [("format", "Format"), ("format", "long")] {
-        ensure!(
-            !line.has(one) || !line.has(other),
-            "--{one} is incompatible with --{other}"
-        );
+    for other in ["Format", "long"] {
+        if line.has("format") && line.has(other) {
+            bail!("--format is incompatible with --{other}");
+        }
     }
     let mut given = line.options.iter().map(|(name, _)| *name);
     match given.find(|name| !WITH_ONLY_STATE.split(' ').any(|allowed| allowed == *name)) {
@@ -256,10 +241,8 @@ fn check_combination(line: &CommandLine) -> Result<()> {
 }
 
 fn every_letter(release: Release) -> String {
-    let fields = format::letters(FIELDS, release)
-        .into_iter()
-        .map(|letter| format!("%{letter}"));
-    Vec::from_iter(fields).join("|")
+    let letters = format::letters(FIELDS, release).into_iter();
+    format::joined(letters.map(|letter| format!("%{letter}")), "|")
 }
 
 async fn list_fields(as_letters: bool) -> Result<ExitCode> {
@@ -280,10 +263,6 @@ async fn list_fields(as_letters: bool) -> Result<ExitCode> {
 
 fn is_cut_off(job: &Job) -> bool {
     (job.array_tasks.as_ref()).is_some_and(|tasks| tasks.is_truncated())
-}
-
-fn option_or_variable(line: &CommandLine, option: &str, variable: &str) -> Option<String> {
-    (line.value(option).map(str::to_owned)).or_else(|| env::var(variable).ok())
 }
 
 fn is_set(variable: &str) -> bool {

@@ -15,15 +15,11 @@ use crate::stand_ins::{report, site};
 
 /// The records under one number. Those of an array's tasks come newest first.
 pub async fn numbered(slurm: &Client, number: u32) -> Result<Vec<Job>> {
-    let mut jobs = slurm
-        .job(number)
-        .await
-        .map_err(|error| match error.kind() {
-            ErrorKind::NotFound => {
-                report::verbatim("slurm_load_jobs error: Invalid job id specified")
-            }
-            _ => error.into(),
-        })?;
+    let unknown = "slurm_load_jobs error: Invalid job id specified";
+    let mut jobs = match slurm.job(number).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Err(report::verbatim(unknown)),
+        jobs => jobs?,
+    };
     if jobs.iter().any(is_of_array) {
         jobs.sort_by_key(|job| (job.raw_id != number, Reverse(job.raw_id)));
     }
@@ -66,6 +62,30 @@ pub fn is_of_array(job: &Job) -> bool {
     matches!(job.id, JobId::Task { .. }) || job.array_tasks.is_some()
 }
 
+/// Whether `id` names the record, or a task that may wait in it.
+pub fn is_named(job: &Job, id: JobId) -> bool {
+    match (id, &job.array_tasks) {
+        (JobId::Task { array, index }, Some(tasks)) => {
+            array == job.id.base() && tasks.contains(index) != Some(false)
+        }
+        _ => id.includes(job.id) || id == job.raw_id.into(),
+    }
+}
+
+/// As much of a record as `id` names. A shared record becomes that of the one task.
+pub fn part_named(job: &Job, id: JobId) -> Option<Job> {
+    let mut job = is_named(job, id).then(|| job.clone())?;
+    if let JobId::Task { index, .. } = id
+        && job.array_tasks.take().is_some()
+    {
+        job.id = id;
+        for path in [&mut job.standard_output, &mut job.standard_error] {
+            *path = (path.as_ref()).map(|path| path.replace("%a", &index.to_string()));
+        }
+    }
+    Some(job)
+}
+
 fn is_on_sibling(job: &Job) -> bool {
     !job.siblings.is_empty() || job.state_flags.contains(&JobFlag::Revoked)
 }
@@ -83,15 +103,9 @@ fn sort_as_made(jobs: &mut [Job]) {
         // A gap before the first task's number is likely an earlier task that has been purged.
         let follows_gap =
             matches!(job.id, JobId::Task { index: 1.., .. }) && !numbers.contains(&before);
-        let first = if follows_gap {
-            before.max(array)
-        } else {
-            array
-        };
-        places.insert(
-            job.raw_id,
-            last_splits.insert(array, job.raw_id).unwrap_or(first),
-        );
+        let first = if follows_gap { before } else { array }.max(array);
+        let last_split = last_splits.insert(array, job.raw_id);
+        places.insert(job.raw_id, last_split.unwrap_or(first));
     }
     jobs.sort_by_cached_key(|job| places.get(&job.raw_id).copied().unwrap_or(job.raw_id));
 }

@@ -1,10 +1,10 @@
 //! The lines of a listing, from the selected records.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use slurmrest::model::{Job, JobId, JobState, Partition};
 
-use super::{selection::Selection, spelling};
+use super::{queue::is_named, selection::Selection, spelling};
 use crate::stand_ins::format::tasks;
 
 /// A line or, with `--array`, a line for each of its tasks.
@@ -66,10 +66,8 @@ impl Row {
     }
 
     fn keep_tasks(&mut self, ids: &[JobId]) {
-        let (array, shared) = (self.job.id.base(), self.job.array_tasks.as_ref());
-        let is_shared = |index| shared.is_some_and(|tasks| tasks.contains(index) != Some(false));
-        let named = ids.iter().filter_map(|id| match *id {
-            JobId::Task { index, .. } if id.base() == array && is_shared(index) => Some(index),
+        let named = ids.iter().filter_map(|&id| match id {
+            JobId::Task { index, .. } if is_named(&self.job, id) => Some(index),
             _ => None,
         });
         self.indices = named.collect();
@@ -100,7 +98,7 @@ pub fn combine_pending_tasks(rows: Vec<Row>) -> Vec<Row> {
     let shared = shared.filter(|(_, row)| is_pending(row) && row.tasks.is_some());
     let lines: HashMap<_, _> = shared.map(|(line, row)| (key(&row.job), line)).collect();
     let mut rows = Vec::from_iter(rows.into_iter().map(Some));
-    let mut grown = Vec::new();
+    let mut grown = HashSet::new();
     for own in 0..rows.len() {
         if let Some(row) = rows[own].as_ref().filter(|row| is_pending(row))
             && let JobId::Task { index, .. } = row.job.id
@@ -109,11 +107,10 @@ pub fn combine_pending_tasks(rows: Vec<Row>) -> Vec<Row> {
             && let Some(array) = &mut rows[line]
         {
             array.absorb(&task.job, index);
-            grown.push(line);
+            grown.insert(line);
         }
     }
-    grown.sort_unstable();
-    grown.dedup();
+
     for line in grown {
         if let Some(row) = &mut rows[line] {
             row.indices.sort_unstable();

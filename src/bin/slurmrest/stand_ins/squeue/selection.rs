@@ -1,6 +1,6 @@
 //! Which jobs squeue lists.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, env};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use slurmrest::{
@@ -8,8 +8,8 @@ use slurmrest::{
     model::{Hostlist, Job, JobFilter, JobFlag, JobId, JobState, Limit, TimeSpan, Timestamp},
 };
 
-use super::{option_or_variable, queue};
-use crate::stand_ins::CommandLine;
+use super::queue;
+use crate::stand_ins::{CommandLine, format::items};
 
 pub struct Selection {
     /// In the order given. Slurm takes a component for its whole job.
@@ -35,9 +35,9 @@ pub struct Selection {
 
 impl Selection {
     pub fn read(line: &CommandLine) -> Result<Self> {
-        let list = |option, variable| option_or_variable(line, option, variable).map(split);
+        let list = |option, variable| line.value_or(option, env::var(variable).ok()).map(split);
         let partitions = list("partitions", "SQUEUE_PARTITION");
-        let states = option_or_variable(line, "states", "SQUEUE_STATES");
+        let states = line.value_or("states", env::var("SQUEUE_STATES").ok());
         let states = states.or_else(|| line.has("start").then(|| "PD".to_owned()));
         let nodes = line.value("nodelist").map(str::parse).transpose();
         let (id_list, is_only_state) = (list_of_ids(line)?, line.has("only-job-state"));
@@ -84,11 +84,8 @@ impl Selection {
             true => Some(slurm.user_name().await?),
             false => None,
         };
-        let users = self
-            .users
-            .iter()
-            .chain(me.iter().filter(|_| self.is_only_own));
-        let mut filter = users.fold(JobFilter::default(), JobFilter::user);
+        let own = me.iter().filter(|_| self.is_only_own);
+        let mut filter = (self.users.iter().chain(own)).fold(JobFilter::default(), JobFilter::user);
         filter = self.names.iter().fold(filter, JobFilter::name);
         filter = self.accounts.iter().fold(filter, JobFilter::account);
         filter = self.nodes.iter().cloned().fold(filter, JobFilter::nodes);
@@ -114,19 +111,12 @@ impl Selection {
 
     /// The first of the ids that names the record, or a task in it.
     pub fn id_of(&self, job: &Job) -> Option<JobId> {
-        self.ids.iter().copied().find(|&id| match id {
-            JobId::Task { array, index } if array == job.id.base() => {
-                let tasks = job.array_tasks.as_ref();
-                id == job.id || tasks.is_some_and(|tasks| tasks.contains(index) != Some(false))
-            }
-            _ => id.includes(job.id) || id == job.raw_id.into(),
-        })
+        (self.ids.iter().copied()).find(|&id| queue::is_named(job, id))
     }
 
     fn matches(&self, job: &Job) -> bool {
         let is = |own: &Option<String>, wanted: &str| {
-            own.as_ref()
-                .is_some_and(|own| own.eq_ignore_ascii_case(wanted))
+            own.iter().any(|own| own.eq_ignore_ascii_case(wanted))
         };
         let lists = |own: &Option<String>, wanted: &str| {
             let mut items = own.iter().flat_map(|list| list.split(','));
@@ -178,8 +168,7 @@ impl Selection {
 }
 
 fn split(list: impl AsRef<str>) -> Vec<String> {
-    let items = list.as_ref().split(',').filter(|item| !item.is_empty());
-    items.map(str::to_owned).collect()
+    items(list.as_ref()).map(str::to_owned).collect()
 }
 
 fn allows(wanted: &Option<Vec<String>>, is_match: impl Fn(&str) -> bool) -> bool {
@@ -197,23 +186,21 @@ fn list_of_ids(line: &CommandLine) -> Result<Option<&str>> {
 }
 
 fn ids(list: &str) -> Result<Vec<JobId>> {
-    let parse = |text: &String| {
+    let parse = |text: &str| {
         // A step stands for its job.
         match text.split('.').next().unwrap_or_default().parse() {
             Ok(JobId::Component { leader, .. }) => Ok(leader.into()),
             id => id.map_err(|_| anyhow!("Invalid job id: {text}")),
         }
     };
-    split(list).iter().map(parse).collect()
+    items(list).map(parse).collect()
 }
 
 fn state_filter(list: &str) -> Result<JobFilter> {
-    split(list)
-        .iter()
-        .try_fold(JobFilter::default(), |filter, name| {
-            let filter = filter.state_named(name);
-            filter.with_context(|| format!("Invalid job state specified: {name}"))
-        })
+    items(list).try_fold(JobFilter::default(), |filter, name| {
+        let filter = filter.state_named(name);
+        filter.with_context(|| format!("Invalid job state specified: {name}"))
+    })
 }
 
 fn run_time(line: &CommandLine) -> Result<[Option<Limit<TimeSpan>>; 2]> {

@@ -150,8 +150,6 @@ fn first_node(job: &Job) -> Key {
         return text(&*char::MAX.to_string());
     };
     let stem = name.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    Key(
-        stem.to_owned(),
-        [name[stem.len()..].parse().unwrap_or(-1), 0, 0],
-    )
+    let number = name[stem.len()..].parse().unwrap_or(-1);
+    Key(stem.to_owned(), [number, 0, 0])
 }

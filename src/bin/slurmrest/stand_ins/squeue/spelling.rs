@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use slurmrest::model::{
-    ExitStatus, Hostlist, Job, JobFlag, JobState, Limit, Memory, MemoryPer, Release, Sharing,
-    Timestamp, Tres,
+    ExitStatus, Job, JobFlag, JobState, Limit, Memory, MemoryPer, Release, Sharing, Timestamp,
 };
 
 use crate::stand_ins::{
@@ -13,10 +12,10 @@ use crate::stand_ins::{
 };
 
 /// A longer list of nodes is left as it was typed, rather than expanded to be sorted.
-const MOST_NODES: usize = 100_000;
+const MOST_NODES: u64 = 100_000;
 
 /// The flags that take the place of a job's state, the strongest first, with their abbreviations.
-const FLAGS: [(JobFlag, Option<&str>); 13] = [
+static FLAGS: [(JobFlag, Option<&str>); 13] = [
     (JobFlag::Completing, Some("CG")),
     (JobFlag::StageOut, Some("SO")),
     (JobFlag::Configuring, Some("CF")),
@@ -42,17 +41,13 @@ pub fn told_since(release: Release, (major, minor): (u16, u16), what: &str) {
 }
 
 pub fn state(job: &Job) -> &str {
-    let flag = FLAGS
-        .iter()
-        .find(|(flag, _)| job.state_flags.contains(flag));
-    let own = flag.and_then(|(flag, _)| job.state_flags.iter().find(|own| *own == flag));
-    own.map_or(job.state.as_str(), JobFlag::as_str)
+    let mut flags = FLAGS.iter().map(|(flag, _)| flag);
+    let flag = flags.find(|flag| job.state_flags.contains(flag));
+    flag.map_or(job.state.as_str(), JobFlag::as_str)
 }
 
 pub fn short_state(job: &Job) -> &'static str {
-    let mut flags = FLAGS
-        .iter()
-        .filter(|(flag, _)| job.state_flags.contains(flag));
+    let mut flags = (FLAGS.iter()).filter(|(flag, _)| job.state_flags.contains(flag));
     (flags.find_map(|(_, short)| *short)).unwrap_or(match job.state {
         JobState::Pending => "PD",
         JobState::Running => "R",
@@ -136,27 +131,19 @@ pub fn mebibytes(amount: Option<Memory>, scale: Scale) -> String {
     format::size(amount.map_or(0, Memory::mib) as f64, Unit::Mega, scale)
 }
 
-pub fn tres(tres: &Tres) -> Option<String> {
-    (!tres.is_empty()).then(|| format::tres(tres))
-}
-
 /// What it was given or, failing that, asked for.
 pub fn current_tres(job: &Job) -> Option<String> {
-    tres(&job.tres_allocated).or_else(|| tres(&job.tres_requested))
+    let mut both = [&job.tres_allocated, &job.tres_requested].into_iter();
+    both.find(|tres| !tres.is_empty()).map(format::tres)
 }
 
 /// A list of nodes, sorted and with ranges.
 pub fn nodes(list: &Option<String>) -> String {
     let list = list.as_deref().unwrap_or_default();
-    let Ok(hosts) = list.parse::<Hostlist>() else {
-        return list.to_owned();
-    };
-    let mut names = Vec::from_iter(hosts.iter().take(MOST_NODES));
-    if names.len() == MOST_NODES {
-        return list.to_owned();
+    match format::hostlist(list, MOST_NODES) {
+        Ok(nodes) => format::sorted_nodes(nodes.iter()),
+        Err(_) => list.to_owned(),
     }
-    names.sort_by(|one, other| Hostlist::compare(one, other));
-    Hostlist::compress(&names)
 }
 
 /// The values of `OverSubscribe` and `Exclusive`, which were one before Slurm 26.05.

@@ -12,7 +12,7 @@ use std::{
     process::{ExitCode, ExitStatus, Stdio},
 };
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Context as _, Result, bail};
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, BufReader},
@@ -41,20 +41,18 @@ struct Task {
 }
 
 pub async fn run(folder: &Path, line: &CommandLine, command: &[OsString]) -> Result<ExitCode> {
-    let (program, arguments) = command
-        .split_first()
-        .context("No command given to execute.")?;
-    ensure!(
-        (line.value("export")).is_none_or(|names| names.eq_ignore_ascii_case("all")),
-        "in the mock, a step takes only --export=ALL"
-    );
+    let [program, arguments @ ..] = command else {
+        bail!("No command given to execute.");
+    };
+    if (line.value("export")).is_some_and(|names| !names.eq_ignore_ascii_case("all")) {
+        bail!("in the mock, a step takes only --export=ALL");
+    }
     let nodes = count(line, "nodes", "SLURM_JOB_NUM_NODES")?.unwrap_or(1);
     let per_node = count(line, "ntasks-per-node", "SLURM_NTASKS_PER_NODE")?.unwrap_or(1);
     let tasks = count(line, "ntasks", "SLURM_NTASKS")?.unwrap_or(nodes.saturating_mul(per_node));
-    ensure!(
-        tasks <= MAX_TASKS,
-        "the mock runs at most {MAX_TASKS} tasks"
-    );
+    if tasks > MAX_TASKS {
+        bail!("the mock runs at most {MAX_TASKS} tasks");
+    }
 
     outlive_signals()?;
     let (id, mut process_ids) = claim_id(folder).context("cannot register the step")?;
@@ -126,8 +124,7 @@ impl Step<'_> {
             Some("none") => PathBuf::from("/dev/null"),
             Some(pattern) => self.file_name(pattern, rank).into(),
         };
-        let mode =
-            (self.line.value("open-mode").map(str::to_owned)).or(variable("SLURM_OPEN_MODE"));
+        let mode = self.line.value_or("open-mode", variable("SLURM_OPEN_MODE"));
         let appends = mode.is_some_and(|mode| mode.starts_with(['a', 'A']));
         let cannot_open = || format!("cannot open {}", path.display());
         if self.opened.insert(path.clone()) && !appends {
@@ -207,14 +204,14 @@ async fn copy_labelled(
 
 /// An option's number, or else that of the job. Of a range of nodes, the lower end counts.
 fn count(line: &CommandLine, option: &str, job_variable: &str) -> Result<Option<u32>> {
-    let Some(text) = (line.value(option).map(str::to_owned)).or(variable(job_variable)) else {
+    let Some(text) = line.value_or(option, variable(job_variable)) else {
         return Ok(None);
     };
     let number = text.split('-').next().and_then(|first| first.parse().ok());
-    let number = number.filter(|&number| number > 0);
-    Ok(Some(number.with_context(|| {
-        format!("--{option} takes a positive number, not {text:?}")
-    })?))
+    match number {
+        Some(1..) => Ok(number),
+        _ => bail!("--{option} takes a positive number, not {text:?}"),
+    }
 }
 
 fn claim_id(folder: &Path) -> io::Result<(u32, File)> {

@@ -3,7 +3,7 @@
 use slurmrest::model::{Fairshare, Limit, Share, Tres};
 
 use super::{
-    super::format::{Cell, Field},
+    super::format::{Cell, Field, commas},
     report,
 };
 
@@ -73,6 +73,5 @@ fn level(line: &Line) -> Cell {
 /// The tracked resources in the controller's order. Without a default, only those with a count.
 fn minutes(line: &Line, counts: &Tres, default: Option<u64>) -> Cell {
     let entry = |name: &String| Some(format!("{name}={}", counts.get(name).or(default)?));
-    let entries = line.share.tracked_resources.iter().filter_map(entry);
-    Vec::from_iter(entries).join(",").into()
+    commas(line.share.tracked_resources.iter().filter_map(entry)).into()
 }

@@ -13,11 +13,10 @@ use slurmrest::{
 
 use super::{
     Cluster, CommandLine, Opt,
-    format::{Columns, write_names},
+    format::{Columns, commas, print_names},
     listing, report,
     sacct::users,
 };
-use crate::output;
 
 #[rustfmt::skip]
 pub const OPTIONS: &[Opt] = &[
@@ -43,8 +42,7 @@ const NAMES: [&str; 4] = ["Account", "Cluster", "Partition", "User"];
 
 pub async fn run(line: CommandLine) -> Result<ExitCode> {
     if line.has("helpformat") {
-        output::write(|out| write_names(out, FIELDS.iter().map(|field| field.name), 17))?;
-        return Ok(ExitCode::SUCCESS);
+        return print_names(FIELDS.iter().map(|field| field.name), 17);
     }
     let names = line.value("clusters");
     let mut status = ExitCode::SUCCESS;
@@ -62,18 +60,12 @@ pub async fn run(line: CommandLine) -> Result<ExitCode> {
 async fn print(cluster: &Cluster, line: &CommandLine) -> Result<()> {
     let (client, release) = (&cluster.client, cluster.release().await?);
     let columns = |is_fair_tree| {
-        Columns::parse(
-            &format(line, is_fair_tree),
-            FIELDS,
-            release,
-            line.style(None),
-        )
-        .map_err(|name| anyhow!("Invalid field requested: \"{name}\""))
+        let format = format(line, is_fair_tree);
+        let columns = Columns::parse(&format, FIELDS, release, line.style(None));
+        columns.map_err(|name| anyhow!("Invalid field requested: \"{name}\""))
     };
-    let users = wanted_users(cluster, line).await?;
-    let shows_only_names = columns(true)?
-        .fields()
-        .all(|field| NAMES.contains(&field.name));
+    let users = wanted_users(client, line).await?;
+    let shows_only_names = (columns(true)?.fields()).all(|field| NAMES.contains(&field.name));
     let mut shares = Vec::new();
     if shows_only_names && line.has("Users") && users == [client.user_name().await?] {
         shares = own_rows(client, &users[0]).await.unwrap_or_default();
@@ -94,29 +86,21 @@ async fn print(cluster: &Cluster, line: &CommandLine) -> Result<()> {
         is_its_kind && is_among(&accounts, &share.account)
     });
     let name = cluster.name().await?;
-    output::write(|out| {
-        if !line.has("noheader") {
-            columns.write_header(out)?;
-        }
-        for (share, depth) in with_depths(&shares) {
-            let line = Line {
-                share,
-                depth,
-                cluster: &name,
-                is_fair_tree,
-            };
-            columns.write_row(out, |field| (field.value)(&line))?;
-        }
-        Ok(())
-    })
+    let lines = with_depths(&shares).map(|(share, depth)| Line {
+        share,
+        depth,
+        cluster: &name,
+        is_fair_tree,
+    });
+    let has_header = !line.has("noheader");
+    columns.print(has_header, lines, |field, line| (field.value)(line))
 }
 
 /// A user's rows without their figures. slurmrestd sends the fair-share table only whole, which is
 /// much for a program that only wants the user's accounts.
 async fn own_rows(client: &Client, user: &str) -> Result<Vec<Share>> {
-    let mut rows = client
-        .associations_matching(AssociationFilter::default().user(user))
-        .await?;
+    let filter = AssociationFilter::default().user(user);
+    let mut rows = client.associations_matching(filter).await?;
     rows.sort_by_cached_key(|row| {
         let path = row.ancestors.iter().flatten().chain([&row.account]);
         (Vec::from_iter(path.cloned()), row.partition.clone())
@@ -131,7 +115,7 @@ async fn own_rows(client: &Client, user: &str) -> Result<Vec<Share>> {
 
 fn format(line: &CommandLine, is_fair_tree: bool) -> String {
     if line.has("format") {
-        return Vec::from_iter(line.values("format")).join(",");
+        return commas(line.values("format"));
     }
     let is_long = line.has("long");
     let parts = [
@@ -144,17 +128,17 @@ fn format(line: &CommandLine, is_fair_tree: bool) -> String {
         ("GrpTRESMins,TRESRunMins", is_long),
     ];
     let shown = parts.into_iter().filter(|(_, is_shown)| *is_shown);
-    Vec::from_iter(shown.map(|(names, _)| names)).join(",")
+    commas(shown.map(|(names, _)| names))
 }
 
 /// Nobody stands for everybody.
-async fn wanted_users(cluster: &Cluster, line: &CommandLine) -> Result<Vec<String>> {
+async fn wanted_users(client: &Client, line: &CommandLine) -> Result<Vec<String>> {
     if line.wants_all_users("all", "users") {
         return Ok(Vec::new());
     }
-    let named = users::names_of(&cluster.client, line.items("users")).await?;
+    let named = users::names_of(client, line.items("users")).await?;
     if named.is_empty() {
-        return Ok(vec![cluster.client.user_name().await?]);
+        return Ok(vec![client.user_name().await?]);
     }
     Ok(named)
 }
@@ -163,10 +147,7 @@ async fn wanted_users(cluster: &Cluster, line: &CommandLine) -> Result<Vec<Strin
 fn with_depths(shares: &[Share]) -> impl Iterator<Item = (&Share, usize)> {
     let mut depths = HashMap::<&str, usize>::new();
     shares.iter().map(move |share| {
-        let above = share
-            .parent
-            .as_deref()
-            .and_then(|parent| depths.get(parent));
+        let above = share.parent.as_deref().and_then(|name| depths.get(name));
         let depth = above.map_or(0, |depth| depth + 1);
         if share.user.is_none() {
             depths.insert(&share.account, depth);

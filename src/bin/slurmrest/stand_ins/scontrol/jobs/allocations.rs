@@ -1,6 +1,6 @@
 //! The lines that `scontrol --details show job` adds for a job that has started.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
 use slurmrest::{
@@ -9,7 +9,7 @@ use slurmrest::{
 };
 
 use crate::stand_ins::{
-    format::tasks,
+    format::{sorted_nodes, tasks},
     report,
     scontrol::{Session, or_null},
 };
@@ -18,11 +18,8 @@ use crate::stand_ins::{
 pub async fn lines(session: &Session, jobs: &[Job]) -> Result<HashMap<JobId, Vec<String>>> {
     let slurm = &session.cluster.client;
     let started = jobs.iter().filter(|job| job.nodes.is_some());
-    let mut numbers = Vec::from_iter(started.map(|job| job.id.base()));
-    numbers.sort_unstable();
-    numbers.dedup();
     let mut parts = Vec::new();
-    for number in numbers {
+    for number in BTreeSet::from_iter(started.map(|job| job.id.base())) {
         match slurm.job_allocations(number).await {
             Err(error) if error.kind() == ErrorKind::NotFound => {}
             Err(error) if error.kind() == ErrorKind::Unsupported => {
@@ -32,43 +29,34 @@ pub async fn lines(session: &Session, jobs: &[Job]) -> Result<HashMap<JobId, Vec
             more => parts.extend(more?),
         }
     }
-    let mut names = Vec::from_iter(parts.iter().map(|part| &part.node));
-    names.sort_unstable_by(|one, other| Hostlist::compare(one, other));
-    names.dedup();
     let mut threads = HashMap::new();
-    if !names.is_empty() {
-        let nodes = slurm
-            .nodes_named(&Hostlist::compress(&names).parse()?)
-            .await?;
-        threads.extend(
-            nodes
-                .into_iter()
-                .map(|node| (node.name, node.threads_per_core)),
-        );
+    if !parts.is_empty() {
+        let names = sorted_nodes(BTreeSet::from_iter(parts.iter().map(|part| &part.node)));
+        for node in slurm.nodes_named(&names.parse()?).await? {
+            threads.insert(node.name, node.threads_per_core);
+        }
     }
     let is_indented = !session.is_one_line || !session.is_since(25, 11);
     let indent = if is_indented { "  " } else { "" };
-    let of_each_job = parts
-        .chunk_by(|one, other| one.job == other.job)
-        .map(|parts| {
-            let job = jobs.iter().find(|job| job.id == parts[0].job)?;
-            let mut lines = vec![format!("JOB_GRES={}", total_gres(job))];
-            let shares =
-                Vec::from_iter(parts.iter().map(|part| (&part.node, share(part, &threads))));
-            for alike in shares.chunk_by(|(_, one), (_, other)| one == other) {
-                let nodes = Hostlist::compress(&Vec::from_iter(alike.iter().map(|(node, _)| node)));
-                lines.push(format!("{indent}Nodes={nodes} {}", alike[0].1));
-            }
-            Some((job.id, lines))
-        });
-    Ok(of_each_job.flatten().collect())
+    let by_id: HashMap<_, _> = jobs.iter().map(|job| (job.id, job)).collect();
+    let lines_of_job = |parts: &[Allocation]| {
+        let job = by_id.get(&parts[0].job)?;
+        let mut lines = vec![format!("JOB_GRES={}", total_gres(job))];
+        let shares = Vec::from_iter(parts.iter().map(|part| (&part.node, share(part, &threads))));
+        for alike in shares.chunk_by(|(_, one), (_, other)| one == other) {
+            let nodes = Hostlist::compress(&Vec::from_iter(alike.iter().map(|(node, _)| node)));
+            lines.push(format!("{indent}Nodes={nodes} {}", alike[0].1));
+        }
+        Some((job.id, lines))
+    };
+    let by_job = parts.chunk_by(|one, other| one.job == other.job);
+    Ok(by_job.filter_map(lines_of_job).collect())
 }
 
 /// Slurm counts every thread of the job's cores.
 fn share(part: &Allocation, threads: &HashMap<String, u32>) -> String {
-    let threads = threads
-        .get(&part.node)
-        .map_or(1, |&threads| threads.clamp(1, u16::MAX.into()));
+    let threads = threads.get(&part.node).copied().unwrap_or(1);
+    let threads = threads.clamp(1, u16::MAX.into());
     let cpus = part.cores.iter().flat_map(|core| {
         let first = core.saturating_mul(threads);
         first..first.saturating_add(threads)
@@ -85,12 +73,9 @@ fn total_gres(job: &Job) -> String {
     if !job.gres_requested.is_empty() {
         report::not_given("the models in JOB_GRES of which a job has none");
     }
-    let kinds = job
-        .gres_allocated
-        .iter()
-        .map(|(name, model, count)| match model {
-            Some(model) => format!("{name}:{model}:{count}"),
-            None => format!("{name}:{count}"),
-        });
-    or_null(Some(Vec::from_iter(kinds).join(",")))
+    let kind = |(name, model, count)| match model {
+        Some(model) => format!("{name}:{model}:{count}"),
+        None => format!("{name}:{count}"),
+    };
+    or_null(job.gres_allocated.iter().map(kind))
 }

@@ -5,12 +5,16 @@ use std::process::ExitCode;
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use slurmrest::{
     Client, ErrorKind,
-    model::{AdminLevel, JobFilter, JobId, JobSettings, Limit, MemoryPer, TimeChange, Timestamp},
+    model::{
+        AdminLevel, Job, JobFilter, JobId, JobSettings, Limit, MemoryPer, TimeChange, Timestamp,
+    },
 };
 
 use crate::{
     output,
-    stand_ins::{keywords::stands_for, report, scontrol::Session},
+    stand_ins::{
+        format::joined, keywords::stands_for, report, scontrol::Session, site::if_supported,
+    },
     values::count_without_sign,
 };
 
@@ -74,12 +78,10 @@ pub async fn update(session: &Session, words: &[String]) -> Result<ExitCode> {
         let (key, value) = match word.split_once('=') {
             Some(pair) => pair,
             None if stands_for(word, "Nice", 2) => ("Nice", "100"),
-            None => (
-                &**word,
-                &**words
-                    .next()
-                    .with_context(|| format!("Invalid input: {word}"))?,
-            ),
+            None => match words.next() {
+                Some(value) => (&**word, &**value),
+                None => bail!("Invalid input: {word}"),
+            },
         };
         let (key, sign) = key.split_at(key.trim_end_matches(['+', '-']).len());
         if stands_for(key, "JobId", 3) {
@@ -88,7 +90,7 @@ pub async fn update(session: &Session, words: &[String]) -> Result<ExitCode> {
         }
         let mut keys = KEYS.iter();
         let Some((key, _, set)) = keys.find(|(own, least, _)| stands_for(key, own, *least)) else {
-            let served = Vec::from_iter(KEYS.iter().map(|(key, ..)| *key)).join(", ");
+            let served = joined(KEYS.iter().map(|(key, ..)| key), ", ");
             bail!("this stand-in cannot update a job's {key}, but only its {served}");
         };
         ensure!(
@@ -105,10 +107,8 @@ pub async fn update(session: &Session, words: &[String]) -> Result<ExitCode> {
         (None, Some(name)) => named(slurm, name).await?,
         (None, None) => bail!("No job ID specified"),
     };
-    each(session, ids, async |id| {
-        slurm.change_job(id, &settings).await
-    })
-    .await
+    let act = async |id| slurm.change_job(id, &settings).await;
+    each(session, ids, act).await
 }
 
 /// Goes on after a refusal, but not after an outage.
@@ -142,10 +142,8 @@ fn listed(list: &str) -> Result<Vec<JobId>> {
 /// The unfinished jobs with exactly this name.
 async fn named(slurm: &Client, name: &str) -> Result<Vec<JobId>> {
     let jobs = slurm.jobs_matching(JobFilter::default().name(name)).await?;
-    let jobs = jobs
-        .iter()
-        .filter(|job| job.name == name && !job.is_finished());
-    let mut ids = Vec::from_iter(jobs.map(|job| job.id));
+    let is_named = |job: &&Job| job.name == name && !job.is_finished();
+    let mut ids = Vec::from_iter(jobs.iter().filter(is_named).map(|job| job.id));
     // An array's own id reaches its tasks too.
     let whole = ids.clone();
     ids.retain(|&id| !whole.iter().any(|&other| other != id && other.includes(id)));
@@ -156,11 +154,7 @@ async fn named(slurm: &Client, name: &str) -> Result<Vec<JobId>> {
 /// An operator's hold is one that the owner cannot lift, and slurmrestd has no way to say otherwise.
 async fn require_ordinary_user(slurm: &Client) -> Result<()> {
     let name = slurm.user_name().await?;
-    let users = match slurm.users().await {
-        Err(error) if error.kind() == ErrorKind::Unsupported => Vec::new(),
-        users => users?,
-    };
-    let mut users = users.iter();
+    let mut users = if_supported(slurm.users().await)?.into_iter().flatten();
     let user = users.find(|user| user.name.eq_ignore_ascii_case(&name));
     let is_operator = user.is_some_and(|user| user.admin_level != AdminLevel::None);
     ensure!(
@@ -180,7 +174,6 @@ fn node_count(text: &str) -> Result<u32> {
 
 /// 0 lifts the limit.
 fn throttle(text: &str) -> Result<Limit<u32>> {
-    Ok(Some(count_without_sign(text)?)
-        .filter(|&tasks| tasks > 0)
-        .into())
+    let tasks = count_without_sign(text)?;
+    Ok((tasks > 0).then_some(tasks).into())
 }
