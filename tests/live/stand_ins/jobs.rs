@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::Both;
+use super::{Both, random_format};
 
 const RANDOM_LINES: usize = 40;
 
@@ -74,24 +74,14 @@ pub fn read(both: &Both) {
     let twice = both.stand_in("root", "squeue -h -n held --iterate=1 | head -3");
     assert_eq!(twice.success(), format!("{once}\n{once}"));
 
-    for id in [
-        "",
-        &job,
-        &array,
-        &scattered,
-        &het,
-        &format!("{array}_5"),
-        &format!("{het}+1"),
-    ] {
-        let line = format!("scontrol show job {id}");
-        both.expect_same_after("physicist", &line, |text| without_untold(both, text));
+    let (task, component) = (format!("{array}_5"), format!("{het}+1"));
+    let tidy = |text: &str| without_untold(both, text);
+    for id in ["", &job, &array, &scattered, &het, &task, &component] {
+        both.expect_same_after("physicist", &format!("scontrol show job {id}"), tidy);
     }
-    let line = format!("scontrol -o show job={job}");
-    both.expect_same_after("chemist", &line, |text| without_untold(both, text));
-
+    both.expect_same_after("chemist", &format!("scontrol -o show job={job}"), tidy);
     if both.is_at_least(24, 5) {
-        let line = "scontrol --details show job";
-        both.expect_same_after("root", line, |text| without_untold(both, text));
+        both.expect_same_after("root", "scontrol --details show job", tidy);
     }
 
     let mut random = both.random();
@@ -156,15 +146,12 @@ pub fn write(both: &Both) {
 
     let running = both.job("sweep");
     let requeued = both.stand_in("physicist", &format!("scontrol requeue {running}"));
-    let restarts = both
-        .site
-        .sh(&format!("squeue -h -j {running} -O RestartCnt:0"));
-    let expected = if both.is_at_least(26, 5) {
-        (Some(0), "1")
-    } else {
-        (Some(1), "0")
+    let restarts = format!("squeue -h -j {running} -O RestartCnt:0");
+    let expected = match both.is_at_least(26, 5) {
+        true => (Some(0), "1"),
+        false => (Some(1), "0"),
     };
-    assert_eq!((requeued.code, &*restarts), expected);
+    assert_eq!((requeued.code, &*both.site.sh(&restarts)), expected);
 }
 
 /// Blanks the values of `scontrol show job` that this release's slurmrestd does not give.
@@ -174,11 +161,8 @@ fn without_untold(both: &Both, text: &str) -> String {
         _ if both.is_at_least(23, 2) => "AllocNode:Sid",
         _ => "AllocNode:Sid Scheduler MailUser MailType Switches SchedNodeList",
     };
-    let is_untold = |word: &str| {
-        untold
-            .split(' ')
-            .any(|key| word.starts_with(&format!("{key}=")))
-    };
+    let untold = Vec::from_iter(untold.split(' ').map(|key| format!("{key}=")));
+    let is_untold = |word: &str| untold.iter().any(|key| word.starts_with(key));
     let lines = text.lines().map(|line| {
         let words = line.split(' ').filter(|word| !is_untold(word));
         (line, Vec::from_iter(words).join(" ") + "\n")
@@ -200,19 +184,5 @@ fn random_line(random: &mut Rng) -> String {
         });
         line += &format!(" --sort={}", Vec::from_iter(keys).join(","));
     }
-    let (by_letter, names) = (random.bool(), Vec::from_iter(NAMES.split(' ')));
-    let fields = (0..random.usize(1..12)).map(|_| {
-        let layout = random
-            .choice(["", "", "1", "4", "12", ".2", ".9", ".40"])
-            .unwrap();
-        let suffix = random.choice(["", " ", "|", " - "]).unwrap();
-        let letter = char::from(*random.choice(LETTERS.as_bytes()).unwrap());
-        match random.choice(&names).unwrap() {
-            _ if by_letter => format!("%{layout}{letter}{suffix}"),
-            name if layout.is_empty() => format!("{name},"),
-            name => format!("{name}:{layout}{suffix},"),
-        }
-    });
-    let option = if by_letter { "-o" } else { "-O" };
-    format!("{line} {option} '{}'", String::from_iter(fields))
+    line + " " + &random_format(random, LETTERS, NAMES, 11, ["", ""])
 }

@@ -9,6 +9,7 @@ mod nodes;
 mod sacctmgr;
 
 use both::Both;
+use fastrand::Rng;
 
 use crate::support::{Site, Suite, on_each_release};
 
@@ -33,4 +34,30 @@ async fn the_stand_ins_print_what_slurm_prints(suite: Suite) {
     sacctmgr::write(&both);
 
     both.finish();
+}
+
+/// `-o` or `-O` of squeue or sinfo, with up to `most` fields after the letter or name in `first`.
+fn random_format(
+    random: &mut Rng,
+    letters: &str,
+    names: &str,
+    most: usize,
+    first: [&str; 2],
+) -> String {
+    let (by_letter, names) = (random.bool(), Vec::from_iter(names.split_whitespace()));
+    let fields = String::from_iter((0..random.usize(1..=most)).map(|_| {
+        let layouts = ["", "", "1", "4", "12", ".2", ".9", ".40"];
+        let layout = random.choice(layouts).unwrap();
+        let suffix = random.choice(["", " ", "|", " - "]).unwrap();
+        let letter = char::from(*random.choice(letters.as_bytes()).unwrap());
+        match random.choice(&names).unwrap() {
+            _ if by_letter => format!("%{layout}{letter}{suffix}"),
+            name if layout.is_empty() => format!("{name},"),
+            name => format!("{name}:{layout}{suffix},"),
+        }
+    }));
+    match by_letter {
+        true => format!("-o '{}{fields}'", first[0]),
+        false => format!("-O '{}{fields}'", first[1]),
+    }
 }

@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 
-use super::Both;
+use super::{Both, random_format};
 
 /// Nodes and partitions of more kinds. The programs that save power do nothing.
 pub const SLURM_CONF: &str = "\
@@ -36,7 +36,7 @@ const FILTERS: &str = "-e|-h|-N|-r|--noconvert|-t idle|-t mix,drain,down|-p batc
 
 pub fn read(both: &Both) {
     both.site.sh(SETUP);
-    let cluster = both.site.sh("sacctmgr -nP show cluster format=cluster");
+    let cluster = &both.site.cluster;
     // 24.05 to 25.11 do not tell the default partition.
     let hint = "SLURMREST_DEFAULT_PARTITION=batch";
     let lines = format!(
@@ -99,18 +99,15 @@ pub fn read(both: &Both) {
 /// Makes each change to one node with scontrol and to another with the stand-in.
 pub fn write(both: &Both) {
     if !both.is_at_least(23, 2) {
-        let refused = both.stand_in(
-            "root",
-            "scontrol update NodeName=fat11 State=DRAIN Reason=x",
-        );
+        let line = "scontrol update NodeName=fat11 State=DRAIN Reason=x";
+        let refused = both.stand_in("root", line);
         assert_eq!(refused.code, Some(1), "{}", refused.stderr);
         return;
     }
     let show = |node: &str| {
         let fields = "StateComplete:60,Reason:30,Comment,Extra,Weight,Features,features_act";
-        let shown = both
-            .site
-            .sh(&format!("sinfo -hn {node} -p shared -O {fields}"));
+        let line = format!("sinfo -hn {node} -p shared -O {fields}");
+        let shown = both.site.sh(&line);
         // The controller gets round to these in its own time. Powering down ends the draining.
         shown
             .replace("+not_responding", "")
@@ -151,25 +148,9 @@ pub fn write(both: &Both) {
 fn random_line(random: &mut Rng) -> String {
     let filters = Vec::from_iter(FILTERS.split('|'));
     let filters = random.choose_multiple(filters, 2).join(" ");
-    let (by_letter, names) = (random.bool(), Vec::from_iter(NAMES.split_whitespace()));
-    let fields = (0..random.usize(1..6)).map(|_| {
-        let layout = random
-            .choice(["", "", "1", "4", "12", ".2", ".9", ".40"])
-            .unwrap();
-        let letter = char::from(*random.choice(LETTERS.as_bytes()).unwrap());
-        match random.choice(&names).unwrap() {
-            _ if by_letter => format!("%{layout}{letter}|"),
-            name if layout.is_empty() => format!("{name},"),
-            name => format!("{name}:{layout}|,"),
-        }
-    });
     // With the partition, no line depends on which thread came first.
-    let start = if by_letter {
-        "-o '%R "
-    } else {
-        "-O 'PartitionName,"
-    };
-    format!("sinfo {filters} {start}{}'", String::from_iter(fields))
+    let format = random_format(random, LETTERS, NAMES, 5, ["%R ", "PartitionName,"]);
+    format!("sinfo {filters} {format}")
 }
 
 fn sorted(text: &str) -> String {

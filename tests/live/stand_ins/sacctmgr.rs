@@ -100,10 +100,8 @@ pub fn read(both: &Both) {
             format!("{}{width}", random.choice(&fields).unwrap())
         });
         let format = Vec::from_iter(columns).join(",");
-        both.expect_same(
-            "root",
-            &format!("sacctmgr {style} show {records} format={format}"),
-        );
+        let line = format!("sacctmgr {style} show {records} format={format}");
+        both.expect_same("root", &line);
     }
 }
 
@@ -113,12 +111,12 @@ pub fn write(both: &Both) {
     if !both.is_at_least(23, 11) {
         return;
     }
-    let cluster = both.site.sh("sacctmgr -nP show cluster format=cluster");
+    let cluster = &both.site.cluster;
     let transcript = |run: fn(&Both, &str, &str) -> Finished| {
         let mut transcript = Vec::new();
         for lines in [ROLE, ROLE, UNDO] {
             for line in lines.trim().lines() {
-                let line = format!("sacctmgr {}", line.trim().replace("$C", &cluster));
+                let line = format!("sacctmgr {}", line.trim().replace("$C", cluster));
                 let Finished { code, stdout, .. } = run(both, "root", &line);
                 transcript.push(format!("{line}: {code:?}\n{stdout}"));
             }
