@@ -1,6 +1,6 @@
 //! `scontrol hold`, `uhold`, `release`, `requeue` and `update JobId=`.
 
-use std::process::ExitCode;
+use std::{collections::HashSet, process::ExitCode};
 
 use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use slurmrest::{
@@ -145,8 +145,8 @@ async fn named(slurm: &Client, name: &str) -> Result<Vec<JobId>> {
     let is_named = |job: &&Job| job.name == name && !job.is_finished();
     let mut ids = Vec::from_iter(jobs.iter().filter(is_named).map(|job| job.id));
     // An array's own id reaches its tasks too.
-    let whole = ids.clone();
-    ids.retain(|&id| !whole.iter().any(|&other| other != id && other.includes(id)));
+    let all = HashSet::<JobId>::from_iter(ids.iter().copied());
+    ids.retain(|&id| matches!(id, JobId::Plain(_)) || !all.contains(&id.base().into()));
     ensure!(!ids.is_empty(), "No jobs with name '{name}'");
     Ok(ids)
 }
