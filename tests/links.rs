@@ -144,6 +144,20 @@ async fn no_failure_to_reach_slurm_looks_like_a_missing_job() {
     is_outage("");
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_node_that_is_down_without_a_reason_has_the_user_root() {
+    let host = Host::new();
+    let site = Site::sample().nodes("spare", "State=DOWN");
+    let server = site
+        .partition("spares", "Nodes=spare")
+        .start("26.05")
+        .await
+        .unwrap();
+    host.know(&[("only", &server)]);
+    let printed = host.sh("sinfo -h -p spares -o '%T %E %u %U'").success();
+    assert_eq!(printed, "down none root root(0)\n");
+}
+
 #[test]
 fn slurms_own_commands_run_in_a_job_and_make_tokens() {
     let host = Host::new();

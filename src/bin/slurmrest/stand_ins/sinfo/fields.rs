@@ -1,6 +1,8 @@
 //! What sinfo can print.
 
-use slurmrest::model::{Limit, Memory, Node, PartitionFlag, Release, TimeSpan};
+use slurmrest::model::{
+    Limit, Memory, Node, NodeFlag, NodeState, PartitionFlag, Release, TimeSpan,
+};
 
 use self::Splits::{
     CpusIfExact, EachPartition, NoNodes, NoPartitions, Nodes, NodesIfExact, Partitions,
@@ -101,9 +103,22 @@ pub static FIELDS: &[Field<Value>] = &[
     field("Weight", "WEIGHT", NodesIfExact, |row| at_least(row.range(|node| node.weight)).into()).letter('w'),
 ];
 
-/// A line without nodes has the user with id 0.
+/// The user with id 0 stands for nobody: in a line without nodes, and for a node whose state is still
+/// that of slurm.conf. slurmrestd names no user without a reason, but only slurm.conf takes a node
+/// out of service without one.
 pub fn reason_user<'a>(row: &Row<'a>) -> Option<&'a str> {
-    (row.nodes.first()).map_or(Some("root"), |node| node.reason_user.as_deref())
+    let is_as_configured = |node: &Node| {
+        let is_out = |flag| matches!(flag, &NodeFlag::Drain | &NodeFlag::Fail);
+        let is_absent = matches!(
+            node.state,
+            NodeState::Down | NodeState::Future | NodeState::Unknown
+        );
+        node.reason.is_none() && (is_absent || node.state_flags.iter().any(is_out))
+    };
+    match row.nodes.first() {
+        Some(node) if !is_as_configured(node) => node.reason_user.as_deref(),
+        _ => Some("root"),
+    }
 }
 
 /// What a node has not reported sorts last.
