@@ -224,3 +224,25 @@ fn a_mistake_in_the_options_is_named() {
         assert!(message.contains(problem), "{message}");
     }
 }
+
+/// The statuses are those of Slurm's sbatch.
+#[test]
+fn the_status_of_sbatch_tells_where_the_mistake_is() {
+    let host = Host::new();
+    for (status, line) in [
+        (255, "sbatch --priority=-5 --wrap true"),
+        (255, "sbatch -t 'the job script is' --wrap true"),
+        (1, "sbatch -c x --wrap true"),
+        (1, "sbatch --propagate=x --wrap true"),
+        (1, "sbatch --mem=1 --mem-per-cpu=1 --wrap true"),
+        (1, "printf '' | sbatch"),
+        (1, "echo true | sbatch"),
+        (255, r"printf '#!/bin/sh\n#SBATCH -t x\n' | sbatch"),
+        (1, r"printf '#!/bin/sh\n#SBATCH -c x\n' | sbatch"),
+        (1, r"printf '#!/bin/sh\n#SBATCH -a x\n' | sbatch"),
+    ] {
+        let Finished { code, stderr, .. } = host.sh(line);
+        assert!(!stderr.contains("cannot reach Slurm"), "{line}: {stderr}");
+        assert_eq!(code, Some(status), "{line}: {stderr}");
+    }
+}

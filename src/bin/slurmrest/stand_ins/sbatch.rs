@@ -15,8 +15,13 @@ use crate::{defaults, jobs::submit, output};
 const BAD_OPTION: u8 = 255;
 /// Slurm's numbers for a controller that takes no job now, but may soon.
 const QUEUE_FULL: [i32; 2] = [11, 2007];
-/// What the library says of the mistakes that sbatch finds later, and answers with the status 1.
-const FOUND_LATER: [&str; 5] = [
+/// The options for whose bad values the status is 1: its counts, and those that it checks later.
+const WITH_STATUS_1: &str = "array core-spec cores-per-socket cpus-per-gpu cpus-per-task \
+    extra-node-info hint mincpus ntasks ntasks-per-core ntasks-per-gpu ntasks-per-node \
+    ntasks-per-socket ntasks-per-tres propagate resv-ports sockets-per-node switches thread-spec \
+    threads-per-core wait-all-nodes";
+/// The library's words for such mistakes in a script or a variable, which it tells in no other way.
+const WORDS_FOR_STATUS_1: [&str; 5] = [
     "the job script is",
     "the job script must",
     "is not a whole number",
@@ -71,17 +76,13 @@ fn read_components(mut words: Vec<OsString>) -> Result<(Vec<CommandLine>, Vec<Os
 }
 
 async fn submit(lines: &[CommandLine], script: Vec<OsString>) -> Result<ExitCode> {
-    let job_options = |line: &CommandLine| {
-        let options = line.options.iter().filter(|(name, _)| *name != "wrap");
-        Vec::from_iter(options.map(|(name, value)| (*name, value.clone().unwrap_or_default())))
-    };
     let wrap = lines.iter().rev().find_map(|line| line.value("wrap"));
     let components = lines.iter().map(job_options).collect();
     let spec = submit::job_spec(components, wrap.map(str::to_owned), script)?;
     let names = match spec.value_of("clusters") {
         Ok(names) => names,
-        Err(error) if is_found_later(&error) => return Err(error.into()),
-        Err(error) => return Ok(bad_option(&error.into())),
+        Err(error) if is_bad_option(lines, &error) => return Ok(bad_option(&error.into())),
+        Err(error) => return Err(error.into()),
     };
     let is_parsable = spec.value_of("parsable")?.is_some();
     let must_wait = spec.value_of("wait")?.is_some();
@@ -119,6 +120,11 @@ async fn submit(lines: &[CommandLine], script: Vec<OsString>) -> Result<ExitCode
     submit::exit_code_of(&cluster.client, job.id).await
 }
 
+fn job_options(line: &CommandLine) -> Vec<(&'static str, String)> {
+    let options = line.options.iter().filter(|(name, _)| *name != "wrap");
+    Vec::from_iter(options.map(|(name, value)| (*name, value.clone().unwrap_or_default())))
+}
+
 /// Like sbatch, it waits about two minutes for room in a full queue.
 async fn send(client: &Client, spec: JobSpec) -> Result<Submitted> {
     let mut retries = 0;
@@ -148,9 +154,20 @@ fn refusal(error: slurmrest::Error) -> Error {
     error
 }
 
-fn is_found_later(error: &slurmrest::Error) -> bool {
+/// Whether sbatch has the status [`BAD_OPTION`] for a job that cannot be read. That depends on the
+/// option at fault, which is the first that is refused on its own.
+fn is_bad_option(lines: &[CommandLine], error: &slurmrest::Error) -> bool {
+    let is_refused = |(name, value): &(&str, String)| {
+        let alone = JobSpec::command("true").option(name, value);
+        alone.value_of(name).is_err()
+    };
+    if let Some((name, _)) = lines.iter().flat_map(job_options).find(is_refused) {
+        return !WITH_STATUS_1.split(' ').any(|known| known == name);
+    }
     let message = error.to_string();
-    FOUND_LATER.iter().any(|words| message.contains(words))
+    !WORDS_FOR_STATUS_1
+        .iter()
+        .any(|words| message.contains(words))
 }
 
 fn bad_option(error: &Error) -> ExitCode {
