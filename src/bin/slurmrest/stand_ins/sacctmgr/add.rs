@@ -310,14 +310,11 @@ async fn missing_wckeys<'a>(
     }
     let mut known = target.slurm.wckeys().await?;
     known.retain(|wckey| wckey.cluster == target.name);
-    let mut missing = Vec::new();
-    for user in users {
-        let own = known.iter().filter(|wckey| is_same(&wckey.user, user));
-        let own = Names::of(own.map(|wckey| &wckey.name));
-        let lacking = names.iter().filter(|name| !own.has(name));
-        missing.extend(lacking.map(|name| (&**user, &**name)));
-    }
-    Ok(missing)
+    let lower = |user: &str, name: &str| (user.to_ascii_lowercase(), name.to_ascii_lowercase());
+    let known = HashSet::<_>::from_iter(known.iter().map(|wckey| lower(&wckey.user, &wckey.name)));
+    let pairs = (users.iter()).flat_map(|user| names.iter().map(move |name| (&**user, &**name)));
+    let missing = pairs.filter(|(user, name)| !known.contains(&lower(user, name)));
+    Ok(missing.collect())
 }
 
 /// The users that the database does not know. All are listed only if several have no association.
