@@ -184,7 +184,14 @@ impl Session {
     ) -> Result<ExitCode> {
         let mut records = records.peekable();
         if records.peek().is_none() {
-            return self.not_found(noun, name);
+            let (message, status) = match name {
+                Some(name) => (format!("{noun} {name} not found"), 1),
+                None => (format!("No {}s in the system", noun.to_lowercase()), 0),
+            };
+            if !self.is_quiet {
+                output::line(report::shown(&message))?;
+            }
+            return Ok(status.into());
         }
         let (between, end) = match self.is_one_line {
             true => (" ", "\n"),
@@ -197,16 +204,5 @@ impl Session {
             })
         })?;
         Ok(ExitCode::SUCCESS)
-    }
-
-    fn not_found(&self, noun: &str, name: Option<&str>) -> Result<ExitCode> {
-        let message = match name {
-            Some(name) => format!("{noun} {name} not found"),
-            None => format!("No {}s in the system", noun.to_lowercase()),
-        };
-        if !self.is_quiet {
-            output::line(report::shown(&message))?;
-        }
-        Ok(name.map_or(ExitCode::SUCCESS, |_| ExitCode::FAILURE))
     }
 }
