@@ -235,6 +235,11 @@ impl<'a> Line<'a> {
         size(amount as f64, unit, self.look.scale)
     }
 
+    /// Bytes or pages, if they were measured.
+    pub fn amount(&self, count: Option<u64>) -> Cell {
+        count.map(|count| self.size(count, Unit::One)).into()
+    }
+
     /// Bytes read or written, of which less than a mebibyte is shown as a fraction of one.
     pub fn disk(&self, bytes: Option<u64>) -> Cell {
         let spell = |mebibytes: f64| match mebibytes {
@@ -340,7 +345,19 @@ pub fn database_index(sluid: &str) -> Option<u64> {
     })
 }
 
-pub fn of_resource<'a>(tasks: &'a [TaskUsage], resource: &str) -> Option<&'a TaskUsage> {
+pub fn count_of(tasks: &[TaskUsage], resource: &str) -> Option<u64> {
+    Some(task_of(tasks, resource)?.count)
+}
+
+pub fn node_of(tasks: &[TaskUsage], resource: &str) -> Cell {
+    Cell::from(task_of(tasks, resource).and_then(|task| task.node.as_ref()))
+}
+
+pub fn rank_of(tasks: &[TaskUsage], resource: &str) -> Cell {
+    task_of(tasks, resource).and_then(|task| task.task).into()
+}
+
+fn task_of<'a>(tasks: &'a [TaskUsage], resource: &str) -> Option<&'a TaskUsage> {
     tasks.iter().find(|task| task.resource == resource)
 }
 
