@@ -79,13 +79,16 @@ if [ $part = script ]; then part=step srun bash "$0" & else touch ready; fi
 while :; do read -rt 0.1 <> <(:); done
 "#;
 
+/// Runs the line under test, after setting some variables.
+type Run<'a> = &'a dyn Fn(&str) -> Finished;
+
 on_each_release!(sbatch_and_scancel_act_as_slurms_own);
 
 async fn sbatch_and_scancel_act_as_slurms_own(suite: Suite) {
     let host = Outside::start(suite, USER);
     host.sh("printf '#!/bin/sh\\ntrue\\n' >job.sh").success();
     let mut differences = Vec::new();
-    let mut compare = |line: &str, outcome: &dyn Fn(&dyn Fn(&str) -> Finished) -> String| {
+    let mut compare = |line: &str, outcome: &dyn Fn(Run) -> String| {
         let cluster = &host.site.cluster;
         let whole = |variables: &str| format!("cluster={cluster} {variables}\n{line}");
         let real = outcome(&|variables| host.sh_inside(USER, &whole(variables)));
