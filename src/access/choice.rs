@@ -232,11 +232,10 @@ struct StoredRule {
 impl From<Choice> for StoredChoice {
     fn from(choice: Choice) -> Self {
         let limits = choice.limits();
-        let split = |Reason {
-                         rule,
-                         verdict,
-                         message,
-                     }| (message, StoredRule { rule, verdict });
+        let split = |reason: Reason| {
+            let (rule, verdict) = (reason.rule, reason.verdict);
+            (reason.message, StoredRule { rule, verdict })
+        };
         let (reasons, rules) = choice.reasons.into_iter().map(split).unzip();
         Self {
             cluster: choice.cluster,
@@ -262,6 +261,7 @@ impl From<StoredChoice> for Choice {
             verdict,
             message,
         };
+        let reasons = stored.reasons.into_iter().zip(stored.rules).map(join);
         Self {
             cluster: stored.cluster,
             account: stored.account,
@@ -269,12 +269,7 @@ impl From<StoredChoice> for Choice {
             qos: stored.qos,
             verdict: stored.verdict,
             unchecked: stored.unchecked,
-            reasons: stored
-                .reasons
-                .into_iter()
-                .zip(stored.rules)
-                .map(join)
-                .collect(),
+            reasons: reasons.collect(),
             given: stored.given,
             is_default: stored.is_default,
             is_hidden: stored.is_hidden,

@@ -220,13 +220,11 @@ impl Access {
         let names = partitions().map(|partition| partition.name.clone());
         let is_unlisted = |name: &String| listed.iter().all(|other| other.name != *name);
         let unlisted: Arc<[String]> = names.filter(is_unlisted).collect();
+        let admin_level = || as_user.call(|server| dialect::access::admin_level(server, name));
         let tells_groups = lacks_groups
             && (!unlisted.is_empty()
                 || site.accounting == Accounting::Absent
-                || (as_user
-                    .call(|server| dialect::access::admin_level(server, name))
-                    .await?)
-                    .is_none_or(|level| level == AdminLevel::None));
+                || matches!(admin_level().await?, None | Some(AdminLevel::None)));
         if tells_groups {
             user.set_groups(Groups::infer(&site.partitions, &listed));
         }

@@ -14,47 +14,33 @@ pub(super) fn each_in_effect(sources: &LimitSources, mut found: impl FnMut(Measu
     let Some(partition) = sources.partition else {
         return;
     };
-    let mut add = |measure, limit: &str, value: Option<u64>, lifted_by: Option<QosFlag>| {
-        if let Some(value) = value
-            && !lifted_by.is_some_and(|flag| sources.qos_has(flag))
-        {
-            let (limit, set_by) = (limit.to_owned(), Level::Partition(partition.name.clone()));
-            found(
-                measure,
-                Bound {
-                    value,
-                    limit,
-                    set_by,
-                },
-            );
+    let mut add = |measure, name, value: Option<u64>| {
+        if let Some(value) = value {
+            let level = Level::Partition(partition.name.clone());
+            found(measure, Bound::new(name, value, level));
         }
     };
-    let max_time = partition.max_time.value().map(TimeSpan::as_mins);
-    let max_nodes = partition.max_nodes.value().map(u64::from);
-    let min_nodes = (partition.min_nodes > 1).then_some(partition.min_nodes.into());
-    let max_cpus = partition.max_cpus_per_node.value().map(u64::from);
-    use {Measure::*, QosFlag::*};
-    add(WallTime, "MaxTime", max_time, Some(PartitionTimeLimit));
-    add(
-        PerJob("node"),
-        "MaxNodes",
-        max_nodes,
-        Some(PartitionMaxNodes),
-    );
-    add(
-        Minimum("node"),
-        "MinNodes",
-        min_nodes,
-        Some(PartitionMinNodes),
-    );
-    add(PerNode("cpu"), "MaxCPUsPerNode", max_cpus, None);
+    if !sources.qos_has(QosFlag::PartitionTimeLimit) {
+        let minutes = partition.max_time.value().map(TimeSpan::as_mins);
+        add(Measure::WallTime, "MaxTime", minutes);
+    }
+    if !sources.qos_has(QosFlag::PartitionMaxNodes) {
+        let nodes = partition.max_nodes.value().map(u64::from);
+        add(Measure::PerJob("node"), "MaxNodes", nodes);
+    }
+    if !sources.qos_has(QosFlag::PartitionMinNodes) {
+        let nodes = (partition.min_nodes > 1).then_some(partition.min_nodes.into());
+        add(Measure::Minimum("node"), "MinNodes", nodes);
+    }
+    let cpus = partition.max_cpus_per_node.value().map(u64::from);
+    add(Measure::PerNode("cpu"), "MaxCPUsPerNode", cpus);
 }
 
 /// Finds the limits that stop even a job of one minute and one CPU on each of the fewest nodes.
 pub(super) fn check(sources: &LimitSources, reasons: &mut Reasons) {
     let nodes = u64::from(sources.default_nodes);
     let is_billed_by_cpu = (sources.partition).is_some_and(|it| it.billing_weights.is_none());
-    let needed = |resource| match resource {
+    let needed = |resource: &str| match resource {
         "cpu" | "node" | "mem" => nodes,
         "billing" if is_billed_by_cpu => nodes,
         _ => 0,
@@ -65,19 +51,17 @@ pub(super) fn check(sources: &LimitSources, reasons: &mut Reasons) {
     let too_big = if denies { rejected } else { blocked };
     sources.each_limit(|measure, bound| {
         use Measure::*;
-        let ((verdict, consequence), resource) = match measure {
-            SubmittedJobs if bound.value == 0 => (rejected, None),
-            RunningJobs if bound.value == 0 => (blocked, None),
-            WallTime if bound.value == 0 => (too_big, None),
-            InUse(it) if bound.value < needed(it) && sources.is_left_to_scheduler(it, &bound) => {
-                (blocked, Some(it))
-            }
-            PerJob(it) | InUse(it) | Minutes(it) | Allocation(it) if bound.value < needed(it) => {
-                (too_big, Some(it))
-            }
-            PerNode(it) if bound.value == 0 && needed(it) > 0 => (too_big, Some(it)),
-            Minimum(it) if bound.value > needed(it) => (when_too_small(denies), Some(it)),
-            _ => return,
+        let resource = measure.resource();
+        let needed = resource.map_or(1, needed);
+        let (verdict, consequence) = match measure {
+            Minimum(_) if bound.value > needed => when_too_small(denies),
+            PerNode(_) if bound.value == 0 && needed > 0 => too_big,
+            Minimum(_) | PerNode(_) => return,
+            _ if bound.value >= needed => return,
+            SubmittedJobs => rejected,
+            RunningJobs => blocked,
+            InUse(resource) if sources.is_left_to_scheduler(resource, &bound) => blocked,
+            WallTime | PerJob(_) | InUse(_) | Minutes(_) | Allocation(_) => too_big,
         };
         let value = match resource {
             Some(resource) => Tres::from_iter([(resource, bound.value)]).to_string(),

@@ -1,8 +1,6 @@
 //! The limits that a QOS or an association can set, and what each of them bounds.
 
-use crate::model::{
-    Association, AssociationLimits, Limit, Qos, QosFlag, QosLimits, TimeSpan, Tres,
-};
+use crate::model::{Association, Limit, Qos, QosFlag, TimeSpan, Tres};
 
 /// What a limit bounds. Time is in minutes.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -23,9 +21,8 @@ impl<'a> Measure<'a> {
         use Measure::*;
         match self {
             WallTime | RunningJobs | SubmittedJobs => None,
-            PerJob(it) | PerNode(it) | InUse(it) | Minutes(it) | Allocation(it) | Minimum(it) => {
-                Some(it)
-            }
+            PerJob(name) | PerNode(name) | InUse(name) | Minutes(name) | Allocation(name)
+            | Minimum(name) => Some(name),
         }
     }
 
@@ -34,112 +31,110 @@ impl<'a> Measure<'a> {
     }
 }
 
-pub(super) type Field<L, T> = (&'static str, fn(&L) -> T);
-pub(super) type TresField<L> = (&'static str, fn(&L) -> Option<&Tres>);
-
-/// A limit on jobs or time. If a QOS sets any of its fields, the associations' field is ignored.
-pub(super) struct CountLimit {
-    pub measure: Measure<'static>,
-    pub of_qos: &'static [Field<QosLimits, Option<u64>>],
-    pub of_association: Field<AssociationLimits, Option<u64>>,
+/// A limit that is set. One on resources is such a value for each resource.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct SetLimit<'a> {
+    pub name: &'static str,
+    pub measure: Measure<'a>,
+    pub value: u64,
 }
 
-/// A limit on resources. Precedence is decided for each resource separately.
-pub(super) struct TresLimit {
-    pub measure: for<'a> fn(&'a str) -> Measure<'a>,
-    pub of_qos: TresField<QosLimits>,
-    pub of_association: Option<TresField<AssociationLimits>>,
-}
-
-#[rustfmt::skip]
-pub(super) const COUNT_LIMITS: [CountLimit; 6] = {
-    const fn count(
-        measure: Measure<'static>,
-        of_qos: &'static [Field<QosLimits, Option<u64>>],
-        of_association: Field<AssociationLimits, Option<u64>>,
-    ) -> CountLimit {
-        CountLimit { measure, of_qos, of_association }
+impl SetLimit<'_> {
+    /// Where it comes among the limits in effect.
+    pub fn rank(&self) -> Option<usize> {
+        REPORTED_ORDER.iter().position(|&name| name == self.name)
     }
-    use Measure::*;
-    [
-        count(WallTime, &[("MaxWall", |it| minutes(it.max_wall))], ("MaxWall", |it| minutes(it.max_wall))),
-        count(WallTime, &[("GrpWall", |it| minutes(it.grp_wall))], ("GrpWall", |it| minutes(it.grp_wall))),
-        count(RunningJobs, &[("GrpJobs", |it| jobs(it.grp_jobs))], ("GrpJobs", |it| jobs(it.grp_jobs))),
-        count(
-            RunningJobs,
-            &[
-                ("MaxJobsPerUser", |it| jobs(it.max_jobs_per_user)),
-                ("MaxJobsPerAccount", |it| jobs(it.max_jobs_per_account)),
-            ],
-            ("MaxJobs", |it| jobs(it.max_jobs)),
-        ),
-        count(
-            SubmittedJobs,
-            &[("GrpSubmitJobs", |it| jobs(it.grp_submit_jobs?))],
-            ("GrpSubmitJobs", |it| jobs(it.grp_submit_jobs)),
-        ),
-        count(
-            SubmittedJobs,
-            &[
-                ("MaxSubmitJobsPerUser", |it| jobs(it.max_submit_jobs_per_user)),
-                ("MaxSubmitJobsPerAccount", |it| jobs(it.max_submit_jobs_per_account)),
-            ],
-            ("MaxSubmitJobs", |it| jobs(it.max_submit_jobs)),
-        ),
-    ]
-};
 
-/// A row of [`TRES_LIMITS`]: the measure, the QOS's field, and the association's if it has one.
-macro_rules! resources {
-    ($measure:ident, $name:literal, $field:ident) => {
-        resources!($measure, $name, |it| Some(&it.$field), None)
-    };
-    ($measure:ident, $name:literal, both $field:ident) => {
-        resources!(
-            $measure,
-            $name,
-            |it| Some(&it.$field),
-            Some(($name, |it| Some(&it.$field)))
-        )
-    };
-    ($measure:ident, $name:literal, $of_qos:expr, $of_association:expr) => {
-        TresLimit {
-            measure: |resource| Measure::$measure(resource),
-            of_qos: ($name, $of_qos),
-            of_association: $of_association,
-        }
-    };
+    /// Whether this limit of a QOS makes Slurm ignore that one of an association. So `MaxJobs` gives
+    /// way to both `MaxJobsPerUser` and `MaxJobsPerAccount`.
+    pub fn overrides(&self, of_association: &SetLimit) -> bool {
+        self.measure == of_association.measure && self.name.starts_with(of_association.name)
+    }
+
+    /// Whether it binds all below an account together. Each of those inherits the other limits.
+    pub fn is_for_group(&self) -> bool {
+        self.name.starts_with("Grp")
+    }
 }
 
-pub(super) const TRES_LIMITS: [TresLimit; 11] = [
-    resources!(PerJob, "MaxTRES", both max_tres),
-    resources!(PerNode, "MaxTRESPerNode", both max_tres_per_node),
-    resources!(InUse, "MaxTRESPerUser", max_tres_per_user),
-    resources!(InUse, "MaxTRESPerAccount", max_tres_per_account),
-    resources!(InUse, "GrpTRES", both grp_tres),
-    resources!(Minutes, "MaxTRESMins", both max_tres_mins),
-    resources!(Minutes, "GrpTRESRunMins", both grp_tres_run_mins),
-    resources!(Minutes, "MaxTRESRunMinsPerUser", max_tres_run_mins_per_user),
-    resources!(
-        Minutes,
-        "MaxTRESRunMinsPerAccount",
-        max_tres_run_mins_per_account
-    ),
-    resources!(
-        Allocation,
-        "GrpTRESMins",
-        |it| it.grp_tres_mins.as_ref(),
-        Some(("GrpTRESMins", |it| Some(&it.grp_tres_mins)))
-    ),
-    resources!(Minimum, "MinTRES", min_tres),
+const REPORTED_ORDER: &[&str] = &[
+    "MaxWall",
+    "GrpWall",
+    "GrpJobs",
+    "MaxJobsPerUser",
+    "MaxJobsPerAccount",
+    "MaxJobs",
+    "GrpSubmitJobs",
+    "MaxSubmitJobsPerUser",
+    "MaxSubmitJobsPerAccount",
+    "MaxSubmitJobs",
+    "MaxTRES",
+    "MaxTRESPerNode",
+    "MaxTRESPerUser",
+    "MaxTRESPerAccount",
+    "GrpTRES",
+    "MaxTRESMins",
+    "GrpTRESRunMins",
+    "MaxTRESRunMinsPerUser",
+    "MaxTRESRunMinsPerAccount",
+    "GrpTRESMins",
+    "MinTRES",
 ];
 
-fn minutes(limit: Limit<TimeSpan>) -> Option<u64> {
-    limit.value().map(TimeSpan::as_mins)
+pub(super) fn of_qos(qos: &Qos) -> Vec<SetLimit<'_>> {
+    use Measure::*;
+    let (limits, mut set) = (&qos.limits, SetLimits::default());
+    set.time("MaxWall", limits.max_wall);
+    set.time("GrpWall", limits.grp_wall);
+    set.running("GrpJobs", limits.grp_jobs);
+    set.running("MaxJobsPerUser", limits.max_jobs_per_user);
+    set.running("MaxJobsPerAccount", limits.max_jobs_per_account);
+    set.submitted("GrpSubmitJobs", limits.grp_submit_jobs.unwrap_or_default());
+    set.submitted("MaxSubmitJobsPerUser", limits.max_submit_jobs_per_user);
+    set.submitted(
+        "MaxSubmitJobsPerAccount",
+        limits.max_submit_jobs_per_account,
+    );
+    set.tres("MaxTRES", PerJob, &limits.max_tres);
+    set.tres("MaxTRESPerNode", PerNode, &limits.max_tres_per_node);
+    set.tres("MaxTRESPerUser", InUse, &limits.max_tres_per_user);
+    set.tres("MaxTRESPerAccount", InUse, &limits.max_tres_per_account);
+    set.tres("GrpTRES", InUse, &limits.grp_tres);
+    set.tres("MaxTRESMins", Minutes, &limits.max_tres_mins);
+    set.tres("GrpTRESRunMins", Minutes, &limits.grp_tres_run_mins);
+    set.tres(
+        "MaxTRESRunMinsPerUser",
+        Minutes,
+        &limits.max_tres_run_mins_per_user,
+    );
+    set.tres(
+        "MaxTRESRunMinsPerAccount",
+        Minutes,
+        &limits.max_tres_run_mins_per_account,
+    );
+    if let Some(allocation) = &limits.grp_tres_mins {
+        set.tres("GrpTRESMins", Allocation, allocation);
+    }
+    set.tres("MinTRES", Minimum, &limits.min_tres);
+    set.0
 }
 
-fn jobs(limit: Limit<u32>) -> Option<u64> {
-    limit.value().map(u64::from)
+pub(super) fn of_association(row: &Association) -> Vec<SetLimit<'_>> {
+    use Measure::*;
+    let (limits, mut set) = (&row.limits, SetLimits::default());
+    set.time("MaxWall", limits.max_wall);
+    set.time("GrpWall", limits.grp_wall);
+    set.running("GrpJobs", limits.grp_jobs);
+    set.running("MaxJobs", limits.max_jobs);
+    set.submitted("GrpSubmitJobs", limits.grp_submit_jobs);
+    set.submitted("MaxSubmitJobs", limits.max_submit_jobs);
+    set.tres("MaxTRES", PerJob, &limits.max_tres);
+    set.tres("MaxTRESPerNode", PerNode, &limits.max_tres_per_node);
+    set.tres("GrpTRES", InUse, &limits.grp_tres);
+    set.tres("MaxTRESMins", Minutes, &limits.max_tres_mins);
+    set.tres("GrpTRESRunMins", Minutes, &limits.grp_tres_run_mins);
+    set.tres("GrpTRESMins", Allocation, &limits.grp_tres_mins);
+    set.0
 }
 
 /// The size up to which no limit of a QOS stops a job. Most options then need no further check.
@@ -147,31 +142,57 @@ pub(super) fn lowest_of_qos(qos: &Qos) -> u64 {
     let is_plain = qos.limit_factor.is_none_or(|factor| factor >= 1.0)
         && qos.limits.min_tres.is_empty()
         && !qos.flags.contains(&QosFlag::Relative);
-    let counts = COUNT_LIMITS
-        .iter()
-        .flat_map(|it| it.of_qos)
-        .filter_map(|it| it.1(&qos.limits));
-    let resources = TRES_LIMITS.iter().filter_map(|it| it.of_qos.1(&qos.limits));
-    if is_plain {
-        lowest(counts, resources)
-    } else {
-        0
-    }
+    if is_plain { lowest(&of_qos(qos)) } else { 0 }
 }
 
 /// The same for one row of the accounting tree.
 pub(super) fn lowest_of_association(row: &Association) -> u64 {
-    let counts = COUNT_LIMITS
-        .iter()
-        .filter_map(|it| it.of_association.1(&row.limits));
-    let resources = TRES_LIMITS
-        .iter()
-        .filter_map(|it| it.of_association?.1(&row.limits));
-    lowest(counts, resources)
+    lowest(&of_association(row))
 }
 
-fn lowest<'a>(counts: impl Iterator<Item = u64>, limits: impl Iterator<Item = &'a Tres>) -> u64 {
-    let of_every_job = |tres: &Tres| ["cpu", "node", "mem", "billing"].map(|name| tres.get(name));
-    let values = counts.chain(limits.flat_map(of_every_job).flatten());
+fn lowest(limits: &[SetLimit]) -> u64 {
+    let is_on_every_job = |limit: &&SetLimit| {
+        matches!(
+            limit.measure.resource(),
+            None | Some("cpu" | "node" | "mem" | "billing")
+        )
+    };
+    let values = limits
+        .iter()
+        .filter(is_on_every_job)
+        .map(|limit| limit.value);
     values.min().unwrap_or(u64::MAX)
+}
+
+#[derive(Default)]
+struct SetLimits<'a>(Vec<SetLimit<'a>>);
+
+impl<'a> SetLimits<'a> {
+    fn time(&mut self, name: &'static str, limit: Limit<TimeSpan>) {
+        self.add(name, Measure::WallTime, limit.map(TimeSpan::as_mins));
+    }
+
+    fn running(&mut self, name: &'static str, limit: Limit<u32>) {
+        self.add(name, Measure::RunningJobs, limit.map(u64::from));
+    }
+
+    fn submitted(&mut self, name: &'static str, limit: Limit<u32>) {
+        self.add(name, Measure::SubmittedJobs, limit.map(u64::from));
+    }
+
+    fn tres(&mut self, name: &'static str, measure: fn(&'a str) -> Measure<'a>, limit: &'a Tres) {
+        for (resource, count) in limit.iter() {
+            self.add(name, measure(resource), Limit::At(count));
+        }
+    }
+
+    fn add(&mut self, name: &'static str, measure: Measure<'a>, limit: Limit<u64>) {
+        if let Limit::At(value) = limit {
+            self.0.push(SetLimit {
+                name,
+                measure,
+                value,
+            });
+        }
+    }
 }

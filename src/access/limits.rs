@@ -68,12 +68,11 @@ impl Limits {
     pub(super) fn tighten(&mut self, measure: Measure, bound: Bound<u64>) {
         let by_resource = match measure {
             Measure::WallTime => {
-                let bound = Bound {
-                    value: TimeSpan::from_mins(bound.value),
-                    limit: bound.limit,
-                    set_by: bound.set_by,
-                };
-                return keep_lower(&mut self.wall_time, bound);
+                let time = TimeSpan::from_mins(bound.value);
+                return keep_lower(
+                    &mut self.wall_time,
+                    Bound::new(&bound.limit, time, bound.set_by),
+                );
             }
             Measure::RunningJobs => return keep_lower(&mut self.running_jobs, bound),
             Measure::SubmittedJobs => return keep_lower(&mut self.submitted_jobs, bound),
@@ -96,22 +95,28 @@ impl Limits {
     }
 }
 
+impl<T> Bound<T> {
+    pub(super) fn new(limit: &str, value: T, set_by: Level) -> Self {
+        Self {
+            value,
+            limit: limit.to_owned(),
+            set_by,
+        }
+    }
+}
+
 impl Bound<u64> {
     /// Such as `the limit GrpTRES cpu=4 of account teaching`.
     pub(crate) fn describe(&self, resource: Option<&str>) -> String {
-        let Self {
-            value,
-            limit,
-            set_by,
-        } = self;
+        let (limit, value) = (&self.limit, self.value);
         let value = match resource {
-            Some(resource) => Tres::from_iter([(resource, *value)]).to_string(),
+            Some(resource) => Tres::from_iter([(resource, value)]).to_string(),
             None if limit.ends_with("Wall") || limit == "MaxTime" => {
-                TimeSpan::from_mins(*value).to_string()
+                TimeSpan::from_mins(value).to_string()
             }
             None => value.to_string(),
         };
-        format!("the limit {limit} {value} of {set_by}")
+        format!("the limit {limit} {value} of {}", self.set_by)
     }
 }
 

@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use super::{
     chain::AssociationChain,
-    limit_fields::{COUNT_LIMITS, CountLimit, Measure, TRES_LIMITS, TresLimit},
+    limit_fields::{self, Measure, SetLimit},
     limits::{Bound, Level},
 };
 use crate::{
     compat,
-    model::{Association, AssociationLimits, Partition, Qos, QosFlag, Release, Tres},
+    model::{Association, Partition, Qos, QosFlag, Release},
 };
 
 /// Everything that can set a limit for a job.
@@ -34,20 +34,31 @@ impl<'a> LimitSources<'a> {
         if !self.are_enforced {
             return;
         }
-        let order = self.qos_order();
-        let mut found = |measure, limit: &str, value, set_by| {
-            let bound = Bound {
-                value,
-                limit: limit.to_owned(),
-                set_by,
-            };
-            found(measure, bound);
-        };
-        for count in &COUNT_LIMITS {
-            self.find_count_limit(count, &order, &mut found);
+        let (mut in_effect, mut set_by_qos) = (Vec::new(), Vec::<SetLimit>::new());
+        for (qos, level) in self.qos_order().into_iter().flatten() {
+            for limit in limit_fields::of_qos(qos) {
+                let is_same = |earlier: &SetLimit| {
+                    (earlier.name, earlier.measure) == (limit.name, limit.measure)
+                };
+                if !set_by_qos.iter().any(is_same) {
+                    set_by_qos.push(limit);
+                    let value = self.absolute(qos, limit);
+                    in_effect.extend(value.map(|value| (limit, value, level(qos.name.clone()))));
+                }
+            }
         }
-        for resources in &TRES_LIMITS {
-            self.find_tres_limit(resources, &order, &mut found);
+        for (depth, row) in self.chain.rows.iter().enumerate() {
+            for limit in limit_fields::of_association(row) {
+                // Every account's `Grp` limits apply, whereas the user's row has inherited the others.
+                let applies = depth == 0 || limit.is_for_group();
+                if applies && !set_by_qos.iter().any(|of_qos| of_qos.overrides(&limit)) {
+                    in_effect.push((limit, self.scaled(limit), self.origin(row, limit)));
+                }
+            }
+        }
+        in_effect.sort_by_cached_key(|(limit, ..)| limit.rank());
+        for (limit, value, set_by) in in_effect {
+            found(limit.measure, Bound::new(limit.name, value, set_by));
         }
     }
 
@@ -76,7 +87,8 @@ impl<'a> LimitSources<'a> {
         self.qos.is_some_and(|qos| qos.flags.contains(&flag))
     }
 
-    fn qos_order(&self) -> Order<'a> {
+    /// The two QOS, in order of precedence.
+    fn qos_order(&self) -> [Option<(&'a Qos, QosLevel)>; 2] {
         let of_partition = (self.partition_qos).map(|qos| (qos, Level::PartitionQos as QosLevel));
         let of_job = self.qos.map(|qos| (qos, Level::Qos as QosLevel));
         if self.qos_has(QosFlag::OverPartQos) {
@@ -86,131 +98,48 @@ impl<'a> LimitSources<'a> {
         }
     }
 
-    fn find_count_limit(
-        &self,
-        count: &CountLimit,
-        order: &Order<'a>,
-        found: &mut impl OnLimit<'a>,
-    ) {
-        let mut is_set_by_qos = false;
-        for &(name, field) in count.of_qos {
-            let mut levels = order.iter().flatten();
-            if let Some((value, level)) = levels
-                .find_map(|&(qos, level)| Some((field(&qos.limits)?, level(qos.name.clone()))))
-            {
-                found(count.measure, name, value, level);
-                is_set_by_qos = true;
-            }
-        }
-        let (name, field) = count.of_association;
-        for (depth, row) in self.rows_for(name).filter(|_| !is_set_by_qos) {
-            if let Some(value) = field(&row.limits) {
-                let level = self.origin(name, depth, |limits| field(limits) == Some(value));
-                found(count.measure, name, value, level);
-            }
-        }
-    }
-
-    fn find_tres_limit(&self, limit: &TresLimit, order: &Order<'a>, found: &mut impl OnLimit<'a>) {
-        let (name, field) = limit.of_qos;
-        let values = order.map(|level| level.and_then(|(qos, _)| field(&qos.limits)));
-        let is_set_before = |rank: usize, resource: &str| {
-            let mut earlier = values.iter().take(rank).flatten();
-            earlier.any(|tres| tres.get(resource).is_some())
-        };
-        for (rank, (level, tres)) in order.iter().zip(values).enumerate() {
-            let (Some((qos, level)), Some(tres)) = (*level, tres) else {
-                continue;
-            };
-            for (resource, value) in tres.iter().filter(|it| !is_set_before(rank, it.0)) {
-                let measure = (limit.measure)(resource);
-                if let Some(value) = self.absolute(qos, measure, resource, value) {
-                    found(measure, name, value, level(qos.name.clone()));
-                }
-            }
-        }
-        let Some((name, field)) = limit.of_association else {
-            return;
-        };
-        for (depth, row) in self.rows_for(name) {
-            let set = field(&row.limits).into_iter().flat_map(Tres::iter);
-            for (resource, value) in set.filter(|it| !is_set_before(order.len(), it.0)) {
-                let level = self.origin(name, depth, |limits| {
-                    field(limits).and_then(|tres| tres.get(resource)) == Some(value)
-                });
-                let measure = (limit.measure)(resource);
-                found(measure, name, scaled(order, measure, value), level);
-            }
-        }
-    }
-
-    /// Every account's `Grp` limits apply, whereas the user's row has inherited the others.
-    fn rows_for(&self, limit: &str) -> impl Iterator<Item = (usize, &'a Association)> {
-        let rows = if is_group_limit(limit) { usize::MAX } else { 1 };
-        self.chain.rows.iter().copied().enumerate().take(rows)
-    }
-
     /// The API does not tell an inherited value from the same one set again, so the highest row
     /// that has it is named.
-    fn origin(
-        &self,
-        limit: &str,
-        depth: usize,
-        has_value: impl Fn(&AssociationLimits) -> bool,
-    ) -> Level {
-        let mut rows = self.chain.rows.iter().copied().skip(depth);
-        let row = if is_group_limit(limit) {
-            rows.next()
-        } else {
-            rows.take_while(|row| has_value(&row.limits)).last()
+    fn origin(&self, row: &'a Association, limit: SetLimit) -> Level {
+        let has_limit = |row: &&Association| {
+            !limit.is_for_group() && limit_fields::of_association(row).contains(&limit)
         };
-        match row {
-            Some(row) if row.user.is_none() => Level::Account(row.account.clone()),
-            row => Level::Association(row.map(|row| row.account.clone()).unwrap_or_default()),
+        let inheriting = self.chain.rows.iter().copied().take_while(has_limit);
+        let row = inheriting.last().unwrap_or(row);
+        match row.user {
+            Some(_) => Level::Association(row.account.clone()),
+            None => Level::Account(row.account.clone()),
         }
     }
 
     /// A relative QOS holds percentages: of its partition, or else of the whole cluster, whose
     /// totals are not known here.
-    fn absolute(&self, qos: &Qos, measure: Measure, resource: &str, value: u64) -> Option<u64> {
-        let is_relative = qos.flags.contains(&QosFlag::Relative);
-        if !is_relative
-            || value == 0
-            || matches!(measure, Measure::Minutes(_) | Measure::Allocation(_))
-        {
-            return Some(value);
+    fn absolute(&self, qos: &Qos, limit: SetLimit) -> Option<u64> {
+        use Measure::{InUse, Minimum, PerJob, PerNode};
+        let (PerJob(resource) | PerNode(resource) | InUse(resource) | Minimum(resource)) =
+            limit.measure
+        else {
+            return Some(limit.value);
+        };
+        if !qos.flags.contains(&QosFlag::Relative) || limit.value == 0 {
+            return Some(limit.value);
         }
-        let is_partitions = self.partition_qos.is_some_and(|it| it.name == qos.name);
-        let total = self
-            .partition
-            .filter(|_| is_partitions)?
-            .tres
-            .get(resource)?;
-        Some(total.saturating_mul(value) / 100)
+        let is_partitions = self.partition_qos.is_some_and(|own| own.name == qos.name);
+        let partition = self.partition.filter(|_| is_partitions)?;
+        Some(partition.tres.get(resource)?.saturating_mul(limit.value) / 100)
+    }
+
+    /// Applies a QOS's `LimitFactor` to an association's limit.
+    fn scaled(&self, limit: SetLimit) -> u64 {
+        let mut all_qos = self.qos_order().into_iter().flatten();
+        match (limit.measure, all_qos.find_map(|(qos, _)| qos.limit_factor)) {
+            (Measure::PerJob(_) | Measure::InUse(_), Some(factor)) if factor > 0.0 => {
+                (limit.value as f64 * factor) as u64
+            }
+            _ => limit.value,
+        }
     }
 }
 
-/// The two QOS, in order of precedence.
-type Order<'a> = [Option<(&'a Qos, QosLevel)>; 2];
 /// Makes the level of a QOS from its name.
 type QosLevel = fn(String) -> Level;
-
-/// Takes a limit's measure, name, value and level.
-trait OnLimit<'a>: FnMut(Measure<'a>, &'static str, u64, Level) {}
-
-impl<'a, F: FnMut(Measure<'a>, &'static str, u64, Level)> OnLimit<'a> for F {}
-
-fn is_group_limit(limit: &str) -> bool {
-    limit.starts_with("Grp")
-}
-
-/// Applies a QOS's `LimitFactor` to an association's limit.
-fn scaled(order: &Order, measure: Measure, value: u64) -> u64 {
-    let factor = order.iter().flatten().find_map(|(qos, _)| qos.limit_factor);
-    match (measure, factor) {
-        (Measure::PerJob(_) | Measure::InUse(_), Some(factor)) if factor > 0.0 => {
-            (value as f64 * factor) as u64
-        }
-        _ => value,
-    }
-}

@@ -46,10 +46,8 @@ pub(super) fn check<'a>(
     let sources = job.sources();
     if let Some(target) = destination.target {
         job.check_partition(target);
-        let of_qos = [known_qos, target.qos]
-            .into_iter()
-            .flatten()
-            .map(|it| it.lowest_limit);
+        let all_qos = known_qos.into_iter().chain(target.qos);
+        let of_qos = all_qos.map(|qos| qos.lowest_limit);
         let lowest = of_qos.fold(placement.chain.lowest_limit, u64::min);
         let is_known = placement.lookup.found().is_some() && job.is_qos_known();
         if is_known && lowest < sources.default_nodes.into() {
@@ -158,15 +156,13 @@ impl<'a> Job<'a, '_> {
             partition.min_nodes.max(1)
         };
         let has_no_time = partition.max_time.map(|time| time.as_mins()) == Limit::At(0);
+        let never_starts = self.never_starts();
         let (verdict, finding) = if partition.total_nodes == 0 {
-            (self.never_starts(), "has no nodes".to_owned())
+            (never_starts, "has no nodes".to_owned())
         } else if partition.total_nodes < needed {
-            (
-                self.never_starts(),
-                "has fewer nodes than its MinNodes".into(),
-            )
+            (never_starts, "has fewer nodes than its MinNodes".into())
         } else if has_no_time && !self.qos_has(QosFlag::PartitionTimeLimit) {
-            (self.never_starts(), "has a MaxTime of 0".into())
+            (never_starts, "has a MaxTime of 0".into())
         } else if partition.max_nodes < Limit::At(needed)
             && !self.qos_has(QosFlag::PartitionMaxNodes)
         {
@@ -218,30 +214,27 @@ impl<'a> Job<'a, '_> {
         let listed = covering
             .take(if has_trees { usize::MAX } else { 1 })
             .find(|name| is_listed(name));
-        let (verdict, finding) = match (placement.lookup, listed, is_allow_list) {
-            (Lookup::Uncertain, ..) => (Unknown, "is only for some accounts".to_owned()),
-            (Lookup::Found(row), None, true) => (
-                self.never_starts(),
-                format!("does not allow account {}", row.account),
-            ),
-            (Lookup::Found(row), Some(name), false) if name != row.account => (
-                self.never_starts(),
-                format!("denies account {name}, and so {} below it", row.account),
-            ),
-            (Lookup::Found(_), Some(name), false) => {
-                (self.never_starts(), format!("denies account {name}"))
+        let finding = match (placement.lookup, listed, is_allow_list) {
+            (Lookup::Uncertain, ..) | (Lookup::Missing, _, true) => {
+                "is only for some accounts".to_owned()
             }
-            (Lookup::Missing, _, true) => {
-                (self.never_starts(), "is only for some accounts".to_owned())
+            (Lookup::Found(row), None, true) => format!("does not allow account {}", row.account),
+            (Lookup::Found(row), Some(name), false) if name != row.account => {
+                format!("denies account {name}, and so {} below it", row.account)
             }
+            (Lookup::Found(_), Some(name), false) => format!("denies account {name}"),
             // With no association, only the check behind EnforcePartLimits reads the job's account.
             (Lookup::Missing, _, false) => match placement.account {
                 Some(name) if self.site.enforcement.partitions && is_listed(name) => {
-                    (Rejected, format!("denies account {name}"))
+                    format!("denies account {name}")
                 }
                 _ => return,
             },
             (Lookup::Found(_), ..) => return,
+        };
+        let verdict = match placement.lookup {
+            Lookup::Uncertain => Unknown,
+            _ => self.never_starts(),
         };
         self.add_reason(partition, Rule::PartitionAccounts, verdict, &finding);
     }
@@ -251,20 +244,22 @@ impl<'a> Job<'a, '_> {
         if self.site.accounting == Accounting::Absent || allowed.is_empty() && denied.is_empty() {
             return;
         }
+        if !self.is_qos_known() {
+            return self.add_reason(
+                partition,
+                Rule::PartitionQos,
+                Unknown,
+                "is only for some QOS",
+            );
+        }
         let name = self.qos.map(|qos| qos.name.as_str());
-        let (verdict, finding) = match (name, allowed.is_empty()) {
-            _ if !self.is_qos_known() => (Unknown, "is only for some QOS".to_owned()),
+        let finding = match (name, allowed.is_empty()) {
             (Some(name), false) if contains(allowed, name) => return,
-            (_, false) => (
-                self.never_starts(),
-                format!("allows only QOS {}", allowed.join(", ")),
-            ),
-            (Some(name), true) if contains(denied, name) => {
-                (self.never_starts(), format!("denies QOS {name}"))
-            }
+            (_, false) => format!("allows only QOS {}", allowed.join(", ")),
+            (Some(name), true) if contains(denied, name) => format!("denies QOS {name}"),
             (_, true) => return,
         };
-        self.add_reason(partition, Rule::PartitionQos, verdict, &finding);
+        self.add_reason(partition, Rule::PartitionQos, self.never_starts(), &finding);
     }
 
     fn sources(&self) -> LimitSources<'a> {

@@ -95,16 +95,11 @@ impl Site {
         let enforcement = (data.settings.as_ref().map(|it| it.enforcement)).or(data.enforcement);
         let records = data.accounting.filter(|_| accounting == Accounting::Read);
         let (associations, qos) = records.unwrap_or_default();
-        let known = |record: Qos| {
-            let lowest_limit = lowest_of_qos(&record);
-            (
-                key(&record.name),
-                KnownQos {
-                    record,
-                    lowest_limit,
-                },
-            )
+        let known = |record: Qos| KnownQos {
+            lowest_limit: lowest_of_qos(&record),
+            record,
         };
+        let qos = qos.into_iter().map(|qos| (key(&qos.name), known(qos)));
         let mut site = Site {
             release: data.release,
             cluster: data.cluster,
@@ -115,7 +110,7 @@ impl Site {
             enforcement: enforcement.unwrap_or(Enforcement::STRICT),
             is_enforcement_assumed: enforcement.is_none(),
             view: data.view,
-            qos: qos.into_iter().map(known).collect(),
+            qos: qos.collect(),
             accounts: HashMap::new(),
             users: HashMap::new(),
             account_lists: Vec::new(),

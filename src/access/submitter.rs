@@ -34,13 +34,12 @@ impl Submitter {
     /// Whether a partition is known to be hidden. Without its flags, that is so if it was not listed
     /// although `AllowGroups` lets the user in.
     pub fn is_hidden(&self, partition: &Partition) -> bool {
-        partition
-            .has_flag(PartitionFlag::Hidden)
-            .unwrap_or_else(|| {
-                let groups = &partition.allow_groups;
-                self.unlisted.contains(&partition.name)
-                    && (groups.is_empty() || self.groups.include_one_of(groups) == Some(true))
-            })
+        let groups = &partition.allow_groups;
+        let flag = partition.has_flag(PartitionFlag::Hidden);
+        flag.unwrap_or_else(|| {
+            self.unlisted.contains(&partition.name)
+                && (groups.is_empty() || self.groups.include_one_of(groups) == Some(true))
+        })
     }
 
     pub fn default_account(&self) -> Option<&str> {
@@ -60,39 +59,23 @@ struct StoredSubmitter {
 }
 
 impl From<Submitter> for StoredSubmitter {
-    fn from(
-        Submitter {
-            site,
-            name,
-            groups,
-            unlisted,
-        }: Submitter,
-    ) -> Self {
-        let site = site.to_data(Some(&name));
+    fn from(user: Submitter) -> Self {
         Self {
-            name,
-            groups,
-            unlisted,
-            site,
+            site: user.site.to_data(Some(&user.name)),
+            name: user.name,
+            groups: user.groups,
+            unlisted: user.unlisted,
         }
     }
 }
 
 impl From<StoredSubmitter> for Submitter {
-    fn from(
-        StoredSubmitter {
-            name,
-            groups,
-            unlisted,
-            site,
-        }: StoredSubmitter,
-    ) -> Self {
-        let site = Arc::new(Site::new(site));
+    fn from(stored: StoredSubmitter) -> Self {
         Self {
-            site,
-            name,
-            groups,
-            unlisted,
+            site: Arc::new(Site::new(stored.site)),
+            name: stored.name,
+            groups: stored.groups,
+            unlisted: stored.unlisted,
         }
     }
 }

@@ -76,18 +76,14 @@ impl UserAccess {
 
     /// The partitions, each with the accounts that may use it, each with its QOS.
     pub fn queues(&self) -> Vec<MenuItem> {
-        menu(
-            &self.options(),
-            &[Field::Partition, Field::Account, Field::Qos],
-        )
+        let fields = [Field::Partition, Field::Account, Field::Qos];
+        menu(&self.options(), &fields)
     }
 
     /// The accounts, each with the partitions that it may use, each with its QOS.
     pub fn accounts(&self) -> Vec<MenuItem> {
-        menu(
-            &self.options(),
-            &[Field::Account, Field::Partition, Field::Qos],
-        )
+        let fields = [Field::Account, Field::Partition, Field::Qos];
+        menu(&self.options(), &fields)
     }
 
     /// The QOS that go with an account in a partition.
@@ -124,14 +120,11 @@ impl UserAccess {
     /// Whether what counts against an allocation at this level goes down with time, if that is known.
     pub(crate) fn usage_expires(&self, level: Option<&Level>) -> Option<bool> {
         let site = self.site();
-        if let Some(Level::Qos(name) | Level::PartitionQos(name)) = level
-            && site
-                .find_qos(name)?
-                .record
-                .flags
-                .contains(&QosFlag::NoDecay)
-        {
-            return Some(false);
+        if let Some(Level::Qos(name) | Level::PartitionQos(name)) = level {
+            let qos = &site.find_qos(name)?.record;
+            if qos.flags.contains(&QosFlag::NoDecay) {
+                return Some(false);
+            }
         }
         site.settings.as_ref()?.usage_expires
     }
@@ -201,10 +194,7 @@ impl UserAccess {
                 let listed: BTreeSet<_> = own_rows().flat_map(|row| &row.qos).collect();
                 listed.into_iter().map(Some).for_each(add);
             }
-            _ => site
-                .qos
-                .values()
-                .for_each(|qos| add(Some(&qos.record.name))),
+            _ => (site.qos.values()).for_each(|qos| add(Some(&qos.record.name))),
         }
     }
 }

@@ -1,9 +1,15 @@
 //! Finds the limit for which a job was refused. slurmrestd gives one error for all of them.
 
-use super::{counts::Counts, job::ParsedJob, table::Options, tres::TresLists, values::Text};
+use super::{
+    counts::Counts,
+    job::ParsedJob,
+    table::Options,
+    tres::TresLists,
+    values::{Minutes, Text},
+};
 use crate::{
     Client, Error, Result,
-    access::{Bound, Combination, Demand, Measure, Unchecked, UserAccess},
+    access::{Combination, Demand, Measure, ReachedLimit, Unchecked, UserAccess},
     model::{JobFilter, Partition, Release, Timestamp},
     transport::errno,
 };
@@ -15,18 +21,12 @@ const JUST_ENDED: u64 = 60;
 #[derive(Default)]
 struct Findings {
     /// The job breaks these by itself.
-    broken: Vec<Found>,
+    broken: Vec<ReachedLimit>,
     /// These are about an amount that only the controller works out, such as default memory.
-    undecided: Vec<Found>,
+    undecided: Vec<ReachedLimit>,
     /// These count the jobs in the queue.
-    on_queue: Vec<Found>,
+    on_queue: Vec<ReachedLimit>,
     has_hidden_limits: bool,
-}
-
-#[derive(PartialEq)]
-struct Found {
-    bound: Bound<u64>,
-    resource: Option<String>,
 }
 
 /// Whether only the limits in effect can tell why Slurm gave this error.
@@ -106,19 +106,20 @@ impl Findings {
         let hidden = [Unchecked::PrivateAssociations, Unchecked::Partitions];
         self.has_hidden_limits |= hidden.iter().any(|rule| choice.unchecked.contains(rule));
         choice.each_limit_on_submitting(|measure, bound| {
-            let resource = measure.resource();
-            let list = if resource.is_some_and(|resource| !is_known(resource)) {
+            let found = ReachedLimit::new(measure, bound, &demand);
+            let list = if !measure.resource().is_none_or(is_known) {
                 &mut self.undecided
-            } else if demand.breaks(measure, &bound) {
+            } else if found.is_broken_by_job_alone {
                 &mut self.broken
             } else if measure == Measure::SubmittedJobs {
                 &mut self.on_queue
             } else {
                 return;
             };
-            let resource = resource.map(str::to_owned);
-            let found = Found { bound, resource };
-            if !list.contains(&found) {
+            let is_same = |other: &ReachedLimit| {
+                other.bound == found.bound && other.resource == found.resource
+            };
+            if !list.iter().any(is_same) {
                 list.push(found);
             }
         });
@@ -128,19 +129,13 @@ impl Findings {
     /// Leaves out the limits on one user's jobs that this user is far from. Counting those jobs
     /// costs as much as reading them, so it is done only where a full queue is in doubt.
     async fn drop_unreached(&mut self, client: &Client, user: &str, added: u64) -> Result<()> {
-        let is_per_user = |found: &Found| {
-            matches!(
-                &*found.bound.limit,
-                "MaxSubmitJobs" | "MaxSubmitJobsPerUser"
-            )
-        };
+        let per_user = ["MaxSubmitJobs", "MaxSubmitJobsPerUser"];
+        let is_per_user = |found: &ReachedLimit| per_user.contains(&&*found.bound.limit);
         if !self.on_queue.iter().any(is_per_user) {
             return Ok(());
         }
-        let mut jobs = client
-            .uncached()
-            .jobs_matching(JobFilter::default().user(user))
-            .await?;
+        let filter = JobFilter::default().user(user);
+        let mut jobs = client.uncached().jobs_matching(filter).await?;
         let is_recent = |end| Timestamp::now().since(end).as_secs() < JUST_ENDED;
         jobs.retain(|job| !job.is_finished() || job.end_time.is_none_or(is_recent));
         let count = jobs.iter().map(|job| match &job.array_tasks {
@@ -155,36 +150,28 @@ impl Findings {
 
     fn added_to(self, error: Error) -> Error {
         let is_queue_full = self.broken.is_empty() && !self.on_queue.is_empty();
-        let (limits, finding, joint, advice) = if is_queue_full {
+        let (limits, finding, advice) = if is_queue_full {
             let advice = "submit it when other jobs have ended, or wait for room";
-            (
-                self.on_queue,
-                "the queue is full for now, under",
-                ", or ",
-                advice,
-            )
+            (&self.on_queue, "the queue is full for now, under", advice)
         } else if !self.broken.is_empty() {
             let advice = "it will never be accepted as it is";
-            (self.broken, "by itself it breaks", ", and ", advice)
+            (&self.broken, "by itself it breaks", advice)
         } else if !self.undecided.is_empty() {
             let advice = "`sbatch --test-only` on the cluster tells for sure";
-            (
-                self.undecided,
-                "by itself it seems to break",
-                ", or ",
-                advice,
-            )
+            (&self.undecided, "by itself it seems to break", advice)
         } else {
             return error.context(
                 "it breaks no limit that this user is shown; `sbatch --test-only` on the cluster \
                  names the limit",
             );
         };
-        let described = limits
-            .iter()
-            .map(|found| found.bound.describe(found.resource.as_deref()));
-        let described = Vec::from_iter(described).join(joint);
-        let mut names = Vec::from_iter(limits.into_iter().map(|found| found.bound.limit));
+        let joint = if self.broken.is_empty() {
+            ", or "
+        } else {
+            ", and "
+        };
+        let described = Vec::from_iter(limits.iter().map(ReachedLimit::describe)).join(joint);
+        let mut names = Vec::from_iter(limits.iter().map(|found| found.bound.limit.clone()));
         names.dedup();
         (error.with_limits(names).with_queue_full(is_queue_full))
             .context(format!("{finding} {described}; {advice}"))
@@ -221,10 +208,7 @@ fn demand(
     if partition.is_some_and(|partition| partition.billing_weights.is_none()) {
         tres.insert("billing", cpus);
     }
-    let asked = options
-        .time_limit
-        .as_ref()
-        .map(|minutes| minutes.as_limit());
+    let asked = options.time_limit.as_ref().map(Minutes::as_limit);
     let time_limit = asked.or(partition.and_then(|partition| partition.default_time));
     Ok(Demand {
         tres,

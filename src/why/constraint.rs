@@ -7,7 +7,7 @@ pub(crate) fn may_serve(constraint: &str, features: &[String]) -> bool {
     }
     let has = |name: &str| features.iter().any(|feature| feature == name);
     // Slurm reads from left to right, with no precedence. This has a level for each open bracket.
-    let mut levels = vec![Level::default()];
+    let mut levels = vec![Level::START];
     for token in constraint.split_inclusive(['&', ',', '|', '(', ')', '[', ']']) {
         let name = token.trim_end_matches(['&', ',', '|', '(', ')', '[', ']']);
         let sign = &token[name.len()..];
@@ -18,13 +18,12 @@ pub(crate) fn may_serve(constraint: &str, features: &[String]) -> bool {
             level.add(has(name));
         }
         match sign {
-            "(" | "[" => levels.push(Level::default()),
+            "(" | "[" => levels.push(Level::START),
             ")" | "]" => {
                 let inner = levels.pop().is_none_or(|level| level.holds);
-                levels
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|outer| outer.add(inner));
+                if let Some(outer) = levels.last_mut() {
+                    outer.add(inner);
+                }
             }
             _ => level.is_or_next = sign == "|",
         }
@@ -37,16 +36,12 @@ struct Level {
     is_or_next: bool,
 }
 
-impl Default for Level {
-    fn default() -> Self {
-        Self {
-            holds: true,
-            is_or_next: false,
-        }
-    }
-}
-
 impl Level {
+    const START: Self = Self {
+        holds: true,
+        is_or_next: false,
+    };
+
     fn add(&mut self, holds: bool) {
         self.holds = if self.is_or_next {
             self.holds || holds

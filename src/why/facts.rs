@@ -129,8 +129,8 @@ impl<'a> Facts<'a> {
     }
 
     pub async fn nodes(&mut self) -> Option<Arc<[Node]>> {
-        let read = self.client.nodes();
-        once(&mut self.nodes, &mut self.failures, "The nodes", read).await
+        let (kept, read) = (&mut self.nodes, self.client.nodes());
+        once(kept, &mut self.failures, "The nodes", read).await
     }
 
     pub async fn hides_cloud_nodes(&self) -> bool {
@@ -139,30 +139,18 @@ impl<'a> Facts<'a> {
     }
 
     pub async fn partitions(&mut self) -> Option<Arc<[Partition]>> {
-        let read = self.client.partitions();
-        once(
-            &mut self.partitions,
-            &mut self.failures,
-            "The partitions",
-            read,
-        )
-        .await
+        let (kept, read) = (&mut self.partitions, self.client.partitions());
+        once(kept, &mut self.failures, "The partitions", read).await
     }
 
     pub async fn reservations(&mut self) -> Option<Arc<[Reservation]>> {
-        let read = self.client.reservations();
-        once(
-            &mut self.reservations,
-            &mut self.failures,
-            "The reservations",
-            read,
-        )
-        .await
+        let (kept, read) = (&mut self.reservations, self.client.reservations());
+        once(kept, &mut self.failures, "The reservations", read).await
     }
 
     pub async fn licenses(&mut self) -> Option<Arc<[License]>> {
-        let read = self.client.licenses();
-        once(&mut self.licenses, &mut self.failures, "The licences", read).await
+        let (kept, read) = (&mut self.licenses, self.client.licenses());
+        once(kept, &mut self.failures, "The licences", read).await
     }
 
     /// The rules for a job's owner.

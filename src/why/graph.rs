@@ -85,10 +85,7 @@ impl Graph {
             _ => format!("It cannot start before job {next_id}"),
         };
         let onward = (cause.next != cause.last).then(|| format!(", which waits for job {last_id}"));
-        let reason = last
-            .job
-            .pending_reason()
-            .map(|reason| format!(" ({reason})"));
+        let reason = (last.job.pending_reason()).map(|reason| format!(" ({reason})"));
         let (onward, reason) = (onward.unwrap_or_default(), reason.unwrap_or_default());
         let obstacles = last.obstacles.sentences.join(" ");
         Some(format!(
@@ -131,11 +128,8 @@ impl Graph {
 
 /// Adds the jobs that it names to `unseen`.
 async fn waits_of(facts: &mut Facts<'_>, job: &Job, unseen: &mut Vec<Arc<Job>>) -> Vec<Vec<Wait>> {
-    let mut groups = job
-        .dependency
-        .as_deref()
-        .map(dependency::groups)
-        .unwrap_or_default();
+    let dependency = job.dependency.as_deref();
+    let mut groups = dependency.map(dependency::groups).unwrap_or_default();
     if let JobId::Component { leader, .. } = job.id {
         groups.push(vec![Condition::Succeeds(leader.into())]);
     }
@@ -182,16 +176,10 @@ async fn awaited(facts: &mut Facts<'_>, job: &Job, condition: &Condition) -> Vec
 /// The user's earlier jobs of the same name, back to the first that waits for the rest itself.
 fn earlier_namesakes(namesakes: &[Arc<Job>], job: &Job) -> Vec<Arc<Job>> {
     let earlier = &namesakes[..namesakes.partition_point(|other| other.id.base() < job.id.base())];
-    let mut found = Vec::new();
-    for other in earlier.iter().rev() {
-        found.push(Arc::clone(other));
-        if other
-            .dependency
-            .as_deref()
-            .is_some_and(|text| text.starts_with("singleton") && !text.contains('?'))
-        {
-            break;
-        }
-    }
-    found
+    let waits_for_rest = |other: &Arc<Job>| {
+        let text = other.dependency.as_deref().unwrap_or_default();
+        text.starts_with("singleton") && !text.contains('?')
+    };
+    let first = earlier.iter().rposition(waits_for_rest).unwrap_or(0);
+    earlier[first..].iter().rev().cloned().collect()
 }

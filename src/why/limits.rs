@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::Facts;
 use crate::{
-    access::{Bound, Choice, Combination, Demand, Level, UserAccess},
+    access::{Bound, Combination, Demand, Level, Measure, UserAccess},
     accounting::Balance,
     model::{Job, LimitReason, Outlook, PendingReason},
 };
@@ -23,8 +23,16 @@ pub struct ReachedLimit {
 }
 
 impl ReachedLimit {
-    /// Such as `GrpTRES cpu=4 of account teaching`.
-    pub(super) fn describe(&self) -> String {
+    pub(crate) fn new(measure: Measure, bound: Bound<u64>, demand: &Demand) -> Self {
+        Self {
+            is_broken_by_job_alone: demand.breaks(measure, &bound),
+            resource: measure.resource().map(str::to_owned),
+            bound,
+        }
+    }
+
+    /// Such as `the limit GrpTRES cpu=4 of account teaching`.
+    pub(crate) fn describe(&self) -> String {
         self.bound.describe(self.resource.as_deref())
     }
 }
@@ -46,7 +54,16 @@ pub(super) fn reached(
         partition: Some(partition),
         qos: Some(qos),
     });
-    reached_in(job, reason, &choice)
+    let (demand, mut reached) = (Demand::of(job), Vec::new());
+    choice.each_limit(|measure, bound| {
+        let resource = measure.resource();
+        let is_asked_for = |name| job.tres_requested.get(name).is_some();
+        let is_relevant = resource.is_none_or(is_asked_for) || measure.is_minimum();
+        if is_relevant && fits_reason(reason, &bound, resource) {
+            reached.push(ReachedLimit::new(measure, bound, &demand));
+        }
+    });
+    reached
 }
 
 /// Whether a job that an allocation stops will get enough of it back, and a sentence that says so.
@@ -106,23 +123,6 @@ async fn is_only_reserved(facts: &mut Facts<'_>, job: &Job, reason: &LimitReason
         && rows().any(|row| row.running_minutes > 0)
 }
 
-fn reached_in(job: &Job, reason: &PendingReason, choice: &Choice) -> Vec<ReachedLimit> {
-    let (demand, mut reached) = (Demand::of(job), Vec::new());
-    choice.each_limit(|measure, bound| {
-        let resource = measure.resource();
-        let is_asked_for = |name| job.tres_requested.get(name).is_some();
-        let is_relevant = resource.is_none_or(is_asked_for) || measure.is_minimum();
-        if is_relevant && fits_reason(reason, &bound, resource) {
-            reached.push(ReachedLimit {
-                is_broken_by_job_alone: demand.breaks(measure, &bound),
-                resource: resource.map(str::to_owned),
-                bound,
-            });
-        }
-    });
-    reached
-}
-
 /// Each limit once. If the job alone breaks some, only those.
 pub(super) fn to_report(limits: Vec<ReachedLimit>) -> Vec<ReachedLimit> {
     let is_any_broken = limits.iter().any(|limit| limit.is_broken_by_job_alone);
@@ -139,16 +139,11 @@ fn fits_reason(reason: &PendingReason, bound: &Bound<u64>, resource: Option<&str
     match reason {
         PendingReason::PartitionTimeLimit => bound.limit == "MaxTime",
         PendingReason::PartitionNodeLimit => matches!(&*bound.limit, "MinNodes" | "MaxNodes"),
-        PendingReason::Limit(LimitReason {
-            is_of_qos,
-            limit,
-            resource: wanted,
-            ..
-        }) => {
+        PendingReason::Limit(named) => {
             let kind = resource.and_then(|name| name.split('/').next());
-            bound.limit == *limit
-                && matches!(bound.set_by, Level::Qos(_) | Level::PartitionQos(_)) == *is_of_qos
-                && wanted.is_none_or(|wanted| kind == Some(wanted))
+            bound.limit == named.limit
+                && matches!(bound.set_by, Level::Qos(_) | Level::PartitionQos(_)) == named.is_of_qos
+                && named.resource.is_none_or(|wanted| kind == Some(wanted))
         }
         _ => false,
     }

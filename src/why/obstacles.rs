@@ -41,10 +41,8 @@ impl Obstacles {
                 .await;
         }
         if found.outlook == Outlook::Waiting && job.is_held() {
-            found.add(
-                Outlook::NeedsAction,
-                "It is held, until someone releases it.",
-            );
+            let sentence = "It is held, until someone releases it.";
+            found.add(Outlook::NeedsAction, sentence);
         }
         found
     }
@@ -181,10 +179,7 @@ fn alternatives(job: &Job) -> Vec<(&str, &str)> {
 
 /// Whether the reason may hold for one of a job's [`alternatives`], and not for another.
 fn differs_by_alternative(reason: &PendingReason) -> bool {
-    use PendingReason::{
-        AccountNotAllowed, BadConstraints, MemoryLimit, NodeDown, PartitionConfig, PartitionDown,
-        PartitionInactive, QosNotAllowed,
-    };
+    use PendingReason::*;
     is_about_a_limit(reason)
         || matches!(
             reason,
