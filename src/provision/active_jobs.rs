@@ -17,13 +17,9 @@ impl ActiveJobs {
     /// Asks only if some operation could be blocked.
     pub async fn read(client: &Client, tree: &Tree, operations: &[Operation]) -> Result<Self> {
         let mut active = Self::default();
-        let accounts = operations
-            .iter()
-            .filter_map(removed_key)
-            .map(|key| key.account.to_string());
-        let filter = BTreeSet::from_iter(accounts)
-            .into_iter()
-            .fold(JobFilter::default(), JobFilter::account);
+        let keys = operations.iter().filter_map(removed_key);
+        let accounts = BTreeSet::from_iter(keys.map(AssociationKey::account_name));
+        let filter = (accounts.into_iter()).fold(JobFilter::default(), JobFilter::account);
         if filter.is_empty() {
             return Ok(active);
         }

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use super::{problems::Line, record::Record};
 use crate::model::{
-    AccountSettings, AssociationKey, AssociationSettings, Edits, Field, Name, QosSettings,
+    AccountSettings, AssociationKey, AssociationSettings, Edits, Field, Name, NameSet, QosSettings,
     UserSettings,
 };
 
@@ -153,11 +153,9 @@ impl Declaration {
         account: &str,
         users: impl IntoIterator<Item = impl Into<String>>,
     ) -> Self {
+        let users = users.into_iter().map(|user| Entry::named(user.into()));
         add_required(&mut self.accounts, account).exact_users = Some(ExactUsers {
-            users: users
-                .into_iter()
-                .map(|user| Entry::named(user.into()))
-                .collect(),
+            users: users.collect(),
             ..ExactUsers::default()
         });
         self
@@ -233,6 +231,35 @@ impl Declaration {
         self.users.iter().filter(|user| user.is_leaver)
     }
 
+    /// The entries of each user that are not marked absent, in the order of the file.
+    pub(super) fn entries_by_user(&self) -> BTreeMap<&Name, Vec<&Entry>> {
+        let mut by_user = BTreeMap::<_, Vec<_>>::new();
+        for entry in present(&self.users) {
+            by_user.entry(&entry.name).or_default().push(entry);
+        }
+        by_user
+    }
+
+    /// Each entry that names a user's default account, with that account.
+    pub(super) fn default_accounts(&self) -> impl DoubleEndedIterator<Item = (&Entry, &Name)> {
+        present(&self.users)
+            .filter_map(|user| Some((user, user.edits.name(Field::DEFAULT_ACCOUNT)?)))
+    }
+
+    /// The coordinators that are not marked absent.
+    pub(super) fn coordinators(&self) -> impl Iterator<Item = &Entry> {
+        present(&self.accounts).flat_map(|account| present(&account.members))
+    }
+
+    pub(super) fn sections(&self) -> [&[Entry]; 4] {
+        [
+            &self.qos,
+            &self.accounts,
+            &self.partition_defaults,
+            &self.users,
+        ]
+    }
+
     pub(super) fn names_partitions(&self) -> bool {
         !self.partition_defaults.is_empty() || self.users.iter().any(|it| !it.members.is_empty())
     }
@@ -243,6 +270,13 @@ impl Entry {
         Self {
             name: name.into(),
             ..Self::default()
+        }
+    }
+
+    pub fn at_line(line: Line, name: impl Into<Name>) -> Self {
+        Self {
+            line,
+            ..Self::named(name)
         }
     }
 
@@ -282,7 +316,14 @@ impl Entry {
     }
 }
 
-pub(super) fn present(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
+pub(super) fn names<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> NameSet {
+    entries
+        .into_iter()
+        .map(|entry| entry.name.clone())
+        .collect()
+}
+
+pub(super) fn present(entries: &[Entry]) -> impl DoubleEndedIterator<Item = &Entry> {
     entries.iter().filter(|it| !it.is_absent)
 }
 

@@ -172,11 +172,8 @@ impl<'a> Execution<'a> {
     fn confirm(&self, outcomes: &mut [Outcome], remaining: &[Operation], unanswered: &[usize]) {
         let record_of = |operation: &Operation| operation.record().to_string().to_lowercase();
         let mut by_record = BTreeMap::<String, Vec<&Operation>>::new();
-        for operation in remaining {
-            by_record
-                .entry(record_of(operation))
-                .or_default()
-                .push(operation);
+        for later in remaining {
+            by_record.entry(record_of(later)).or_default().push(later);
         }
         for (index, (operation, outcome)) in self.operations.iter().zip(outcomes).enumerate() {
             if *outcome == Outcome::Skipped {
@@ -229,10 +226,7 @@ fn repeats(later: &Operation, earlier: &Operation) -> bool {
 /// Whether it changes something that every request for the record must restate. Another program that
 /// had read the record before would put the old value back.
 fn can_be_overwritten(operation: &Operation) -> bool {
-    let mut fields = operation
-        .differences
-        .iter()
-        .map(|change| change.setting.field);
+    let mut fields = (operation.differences.iter()).map(|change| change.setting.field);
     match operation.write {
         Write::AddCoordinator { .. }
         | Write::RemoveCoordinator { .. }

@@ -67,26 +67,17 @@ impl fmt::Display for Export {
 
 /// Each account is followed by those below it.
 fn accounts(state: &State) -> Vec<Item> {
-    let mut rows: Vec<_> = state
-        .tree
-        .iter()
-        .filter(|(key, _)| key.user.is_none())
-        .collect();
+    let mut rows = Vec::from_iter(state.tree.accounts());
     rows.sort_by_cached_key(|(key, _)| state.tree.lineage(key));
     let items = rows.into_iter().map(|(key, row)| {
         let record = state.accounts.get(&key.account);
         let texts = record.map(AccountSettings::values_of).unwrap_or_default();
-        let coordinators = record
-            .iter()
-            .flat_map(|it| &it.coordinators)
-            .filter(|it| it.direct);
-        let coordinators = Vec::from_iter(coordinators.map(|it| it.user.clone()));
+        let coordinators = record.iter().flat_map(|account| &account.coordinators);
+        let direct = coordinators.filter(|coordinator| coordinator.direct);
         let mut item = Item::named(&key.account)
             .with(AccountSettings::FIELDS, &texts)
             .with(AssociationSettings::FIELDS, &row.values);
-        if !coordinators.is_empty() {
-            item.push("coordinators", Node::Names(coordinators));
-        }
+        item.push_names("coordinators", direct.map(|coordinator| &coordinator.user));
         item
     });
     items.collect()
@@ -101,48 +92,40 @@ fn users(state: &State) -> Vec<Item> {
             rows.or_default().push((key, &row.values));
         }
     }
-    let mut previous = None;
-    let items = entries
-        .iter()
-        .map(|(&(user, account, is_for_partitions), rows)| {
-            let mut item = Item::named(user);
-            item.push("account", Node::text(account));
-            if !is_for_partitions && entries.contains_key(&(user, account, true)) {
-                item.push("all_partitions", Node::Switch(true));
+    let (mut items, mut previous) = (Vec::new(), None);
+    for (&(user, account, is_for_partitions), rows) in &entries {
+        let mut item = Item::named(user);
+        item.push("account", Node::text(account));
+        if !is_for_partitions && entries.contains_key(&(user, account, true)) {
+            item.push("all_partitions", Node::Switch(true));
+        }
+        if previous.replace(user) != Some(user) {
+            let record = state.users.get(user).map(UserSettings::values_of);
+            let mut record = record.unwrap_or_default();
+            let default = state.tree.default_account(user).cloned();
+            record.put(Field::DEFAULT_ACCOUNT, default.map(Value::Name));
+            item = item.with(UserSettings::FIELDS, &record);
+            item.push_names("wckeys", state.wckeys.of_user(user));
+            if let Some(name) = state.wckeys.default_of(&state.cluster, user) {
+                item.push(Field::DEFAULT_WCKEY.key, Node::text(name));
             }
-            if previous.replace(user) != Some(user) {
-                let mut record = state
-                    .users
-                    .get(user)
-                    .map(UserSettings::values_of)
-                    .unwrap_or_default();
-                let default = state.tree.default_account(user).cloned();
-                record.put(Field::DEFAULT_ACCOUNT, default.map(Value::Name));
-                item = item.with(UserSettings::FIELDS, &record);
-                let wckeys = Vec::from_iter(state.wckeys.of_user(user).map(Name::to_string));
-                if !wckeys.is_empty() {
-                    item.push("wckeys", Node::Names(wckeys));
-                }
-                if let Some(name) = state.wckeys.default_of(&state.cluster, user) {
-                    item.push(Field::DEFAULT_WCKEY.key, Node::text(name));
-                }
+        }
+        let mut partitions = Vec::new();
+        for &(key, values) in rows {
+            let mut values = values.clone();
+            values.put(Field::PARENT, None);
+            let fields = AssociationSettings::FIELDS;
+            match &key.partition {
+                Some(name) => partitions.push(Item::named(name).with(fields, &values)),
+                None => item = item.with(fields, &values),
             }
-            let mut partitions = Vec::new();
-            for &(key, values) in rows {
-                let mut values = values.clone();
-                values.put(Field::PARENT, None);
-                let fields = AssociationSettings::FIELDS;
-                match &key.partition {
-                    Some(name) => partitions.push(Item::named(name).with(fields, &values)),
-                    None => item = item.with(fields, &values),
-                }
-            }
-            if !partitions.is_empty() {
-                item.push("partitions", Node::Items(partitions));
-            }
-            item
-        });
-    items.collect()
+        }
+        if !partitions.is_empty() {
+            item.push("partitions", Node::Items(partitions));
+        }
+        items.push(item);
+    }
+    items
 }
 
 /// A mapping that keeps the order of its keys.
@@ -168,6 +151,14 @@ impl Item {
 
     fn push(&mut self, key: &str, node: Node) {
         self.0.push((key.into(), node));
+    }
+
+    /// An empty list is left out.
+    fn push_names(&mut self, key: &str, names: impl Iterator<Item: ToString>) {
+        let names = Vec::from_iter(names.map(|name| name.to_string()));
+        if !names.is_empty() {
+            self.push(key, Node::Names(names));
+        }
     }
 
     fn with(mut self, fields: &[Field], values: &Values) -> Self {

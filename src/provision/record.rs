@@ -114,13 +114,8 @@ impl TryFrom<RecordJson> for Record {
     type Error = String;
 
     fn try_from(json: RecordJson) -> Result<Self, String> {
-        match (
-            json.kind.as_str(),
-            json.qos,
-            json.account,
-            json.user,
-            json.wckey,
-        ) {
+        let kind = json.kind.as_str();
+        match (kind, json.qos, json.account, json.user, json.wckey) {
             ("qos", Some(name), ..) => Ok(Self::Qos(name)),
             ("account", _, Some(name), ..) => Ok(Self::Account(name)),
             ("user", _, _, Some(name), _) => Ok(Self::User(name)),
@@ -133,7 +128,7 @@ impl TryFrom<RecordJson> for Record {
                 user: user.map(Name::from),
                 partition: json.partition.map(Name::from),
             })),
-            (kind, ..) => Err(format!(
+            _ => Err(format!(
                 "a record of kind {kind:?} is unknown or lacks a name"
             )),
         }

@@ -1,6 +1,6 @@
 //! How much of the database a declaration has to be compared with.
 
-use super::declaration::{Declaration, Entry};
+use super::declaration::{Declaration, Entry, names};
 use crate::{
     Client, Result, compat,
     dialect::associations::Omit,
@@ -45,30 +45,18 @@ impl Scope {
     /// The declared accounts and their users, if the declaration only lists those. That is enough
     /// unless someone leaves, or an account is new.
     pub fn of_exact_users(declaration: &Declaration) -> Option<Self> {
-        let Declaration {
-            qos,
-            accounts,
-            partition_defaults,
-            users,
-            ..
-        } = declaration;
+        let accounts = &declaration.accounts;
         let only_lists_users = |account: &Entry| {
             account.exact_users.is_some()
                 && account.members.is_empty()
                 && account.edits.0.is_empty()
         };
-        if [qos, partition_defaults, users]
-            .iter()
-            .any(|entries| !entries.is_empty())
-            || !accounts.iter().all(only_lists_users)
-        {
+        if !has_only(declaration, accounts) || !accounts.iter().all(only_lists_users) {
             return None;
         }
         let listed = (declaration.lists_of_users()).flat_map(|(_, exact)| &exact.users);
-        let users = NameSet::from_iter(listed.map(|user| user.name.clone()));
-        let accounts = NameSet::from_iter(accounts.iter().map(|account| account.name.clone()));
         Some(Self {
-            associations: rows_of(&accounts, &users)?,
+            associations: rows_of(&names(accounts), &names(listed))?,
             ..Self::default()
         })
     }
@@ -77,32 +65,25 @@ impl Scope {
     /// that exist. No other record can then affect the plan.
     async fn of_account_limits(client: &Client, declaration: &Declaration) -> Result<Option<Self>> {
         if !has_only_account_limits(declaration)
-            || !client
-                .server()
-                .await?
-                .database_has(compat::ASSOCIATION_LINEAGE)
+            || !(client.server().await?).database_has(compat::ASSOCIATION_LINEAGE)
         {
             return Ok(None);
         }
-        let mut names = NameSet::from_iter(declaration.accounts.iter().map(|it| it.name.clone()));
-        let filter = filter_for(&names).cluster(client.cluster_name().await?);
+        let mut accounts = names(&declaration.accounts);
+        let filter = filter_for(&accounts).cluster(client.cluster_name().await?);
         let omit = Omit {
             users: true,
             inherited: false,
         };
-        let rows = client
-            .uncached()
-            .associations_without(omit, &filter)
-            .await?;
-        if rows.len() < names.len() {
+        let client = client.uncached();
+        let rows = client.associations_without(omit, &filter).await?;
+        if rows.len() < accounts.len() {
             return Ok(None);
         }
-        names.extend(
-            rows.iter()
-                .flat_map(|row| row.ancestors.iter().flatten().map(Name::from)),
-        );
+        let above = rows.iter().flat_map(|row| row.ancestors.iter().flatten());
+        accounts.extend(above.map(Name::from));
         Ok(Some(Self {
-            associations: vec![filter_for(&names)],
+            associations: vec![filter_for(&accounts)],
             only_account_limits: true,
             ..Self::default()
         }))
@@ -112,25 +93,19 @@ impl Scope {
 /// The declared users and their accounts, if the declaration only adds or changes some users'
 /// associations. These are the rows that a call for a single association reads.
 fn rows_of_few_users(declaration: &Declaration) -> Option<Vec<AssociationFilter>> {
-    let others = [
-        &declaration.qos,
-        &declaration.accounts,
-        &declaration.partition_defaults,
-    ];
-    if declaration.users.is_empty() || others.iter().any(|entries| !entries.is_empty()) {
+    if !has_only(declaration, &declaration.users) {
         return None;
     }
-    let (mut users, mut accounts) = (NameSet::new(), NameSet::new());
+    let mut accounts = NameSet::new();
     for entry in &declaration.users {
         let removes = entry.is_absent || entry.members.iter().any(|member| member.is_absent);
         if removes || entry.names_wckeys() || entry.edits_any(&[Field::ADMIN_LEVEL]) {
             return None;
         }
-        users.insert(entry.name.clone());
         accounts.insert(entry.account.clone()?);
         accounts.extend(entry.edits.name(Field::DEFAULT_ACCOUNT).cloned());
     }
-    rows_of(&accounts, &users)
+    rows_of(&accounts, &names(&declaration.users))
 }
 
 fn rows_of(accounts: &NameSet, users: &NameSet) -> Option<Vec<AssociationFilter>> {
@@ -148,11 +123,8 @@ fn fit_in_filter(names: &NameSet) -> bool {
         name.starts_with(|first: char| first.is_ascii_alphabetic())
             && (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
     };
-    let length: usize = names
-        .iter()
-        .map(|name| name.len() + "&account=".len())
-        .sum();
-    names.iter().all(is_plain) && length <= LONGEST_TARGET * 3 / 4
+    let lengths = names.iter().map(|name| name.len() + "&account=".len());
+    names.iter().all(is_plain) && lengths.sum::<usize>() <= LONGEST_TARGET * 3 / 4
 }
 
 fn has_only_account_limits(declaration: &Declaration) -> bool {
@@ -165,14 +137,14 @@ fn has_only_account_limits(declaration: &Declaration) -> bool {
             && !entry.edits_any(&reaches_down)
             && !entry.edits_any(AccountSettings::FIELDS)
     };
-    let others = [
-        &declaration.qos,
-        &declaration.users,
-        &declaration.partition_defaults,
-    ];
-    others.iter().all(|entries| entries.is_empty())
-        && !declaration.accounts.is_empty()
-        && declaration.accounts.iter().all(sets_only_limits)
+    let accounts = &declaration.accounts;
+    has_only(declaration, accounts) && accounts.iter().all(sets_only_limits)
+}
+
+/// Whether this section of the declaration has entries, and no other has any.
+fn has_only(declaration: &Declaration, section: &[Entry]) -> bool {
+    let total: usize = declaration.sections().map(<[Entry]>::len).iter().sum();
+    !section.is_empty() && section.len() == total
 }
 
 fn filter_for(accounts: &NameSet) -> AssociationFilter {

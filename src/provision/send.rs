@@ -14,7 +14,7 @@ use crate::{
     },
     model::{
         Account, AssociationFilter, AssociationKey, AssociationSettings, Coordinator, Difference,
-        Field, Kind, Name, QosSettings, Values,
+        Field, Kind, Name, QosSettings, Value, Values,
     },
     server::Server,
     transport::{Call, errno},
@@ -39,12 +39,8 @@ pub(super) fn batches(operations: &[Operation]) -> Vec<Vec<usize>> {
                 continue;
             }
             Write::CreateAssociation { key, is_default } if key.user.is_some() => {
-                let (account, partition) = (&key.account, &key.partition);
-                let group = format!(
-                    "{:?}",
-                    (account, partition, is_default, &operation.differences)
-                );
-                (group, &key.user)
+                let shared = (&key.account, &key.partition, is_default);
+                (format!("{shared:?} {:?}", operation.differences), &key.user)
             }
             Write::RemoveAssociation { key, scope } if *scope != RemovalScope::One => {
                 let account =
@@ -66,10 +62,8 @@ pub(super) fn batches(operations: &[Operation]) -> Vec<Vec<usize>> {
         let earliest = first_batch_of.get(user).copied().unwrap_or(0);
         let is_removal = operation.action() == Action::Remove;
         let has_room = |&at: &usize| is_removal || batches[at].len() < LARGEST_BATCH;
-        let joined = open
-            .get(&group)
-            .copied()
-            .filter(|at| *at >= earliest && has_room(at));
+        let joined = open.get(&group).copied();
+        let joined = joined.filter(|at| *at >= earliest && has_room(at));
         let at = joined.unwrap_or_else(|| {
             batches.push(Vec::new());
             batches.len() - 1
@@ -115,75 +109,52 @@ impl<'a> Sender<'a> {
         };
         let (cluster, settings) = (self.cluster, &operation.differences[..]);
         let ids = &self.ids_for(operation).await?;
-        match &operation.write {
-            Write::CreateQos(name) => {
-                self.write(|server| qos::create(server, name, settings, ids))
-                    .await
-            }
-            Write::ChangeQos(name) => {
-                let current = self.qos(name).await?;
-                self.write(|server| qos::change(server, name, &current, settings, ids))
-                    .await
-            }
-            Write::RemoveQos(name) => self.write(|server| qos::remove(server, name, ids)).await,
+        let current = &self.current_values(&operation.write).await?;
+        let account = &self.edited_account(operation).await?;
+        let new = &Additions::of(batch);
+        if let Write::CreateAccount(name) = &operation.write
+            && self.needs_record_first().await?
+        {
+            self.write(|server| accounts::create_record(server, name, settings))
+                .await?;
+        } else if !new.users.is_empty() && self.needs_record_first().await? {
+            self.write(|server| users::create_records(server, &new.users))
+                .await?;
+        }
+        self.write(|server| match &operation.write {
+            Write::CreateQos(name) => qos::create(server, name, settings, ids),
+            Write::ChangeQos(name) => qos::change(server, name, current, settings, ids),
+            Write::RemoveQos(name) => qos::remove(server, name, ids),
             Write::CreateAccount(name) => {
-                if self.needs_record_first().await? {
-                    self.write(|server| accounts::create_record(server, name, settings))
-                        .await?;
-                }
-                self.add_account(name, settings, ids).await
+                accounts::create_association(server, cluster, name, settings, ids)
             }
-            Write::ChangeAccount(name) => {
-                self.edit_account(name, |it| set_texts(it, settings)).await
-            }
-            Write::RemoveAccount(name) => self.write(|server| accounts::remove(server, name)).await,
-            Write::AddCoordinator { account, user } => {
-                let coordinator = Coordinator {
-                    user: user.to_string(),
-                    direct: true,
-                };
-                self.edit_account(account, |it| it.coordinators.push(coordinator))
-                    .await
-            }
-            Write::RemoveCoordinator { account, user } => {
-                let stays = |it: &Coordinator| !it.user.eq_ignore_ascii_case(user);
-                self.edit_account(account, |it| it.coordinators.retain(stays))
-                    .await
-            }
+            Write::ChangeAccount(_)
+            | Write::AddCoordinator { .. }
+            | Write::RemoveCoordinator { .. } => accounts::replace(server, account),
+            Write::RemoveAccount(name) => accounts::remove(server, name),
             Write::CreateAssociation { key, .. } if key.user.is_none() => {
-                self.add_account(&key.account, settings, ids).await
+                accounts::create_association(server, cluster, &key.account, settings, ids)
             }
             Write::CreateAssociation { .. } | Write::CreateUser(_) => {
-                self.add_users(batch, settings, ids).await
+                let (keys, are_defaults) = (&new.associations, new.are_defaults);
+                associations::create_for_users(server, cluster, keys, are_defaults, settings, ids)
             }
-            Write::ChangeUser(name) => {
-                self.write(|server| users::change(server, name, settings))
-                    .await
-            }
-            Write::RemoveUser(name) => self.write(|server| users::remove(server, name)).await,
-            Write::MakeDefault(key) => {
-                let own = self.own_values(key).await?;
-                self.write(|server| associations::make_default(server, cluster, key, &own))
-                    .await
-            }
+            Write::ChangeUser(name) => users::change(server, name, settings),
+            Write::RemoveUser(name) => users::remove(server, name),
+            Write::MakeDefault(key) => associations::make_default(server, cluster, key, current),
             Write::ChangeAssociation(key) => {
-                let own = self.own_values(key).await?;
-                self.write(|server| associations::change(server, cluster, key, &own, settings, ids))
-                    .await
+                associations::change(server, cluster, key, current, settings, ids)
             }
             Write::RemoveAssociation { key, scope } => {
-                self.write(|server| associations::remove(server, cluster, key, *scope))
-                    .await
+                associations::remove(server, cluster, key, *scope)
             }
-            Write::CreateWckey { is_default, .. } => self.add_wckeys(batch, *is_default).await,
-            Write::MakeDefaultWckey { user, name } => {
-                self.write(|server| wckeys::make_default(server, user, name))
-                    .await
+            Write::CreateWckey { is_default, .. } => {
+                wckeys::create(server, cluster, &new.wckeys, *is_default)
             }
-            Write::RemoveWckey { name, .. } => {
-                self.write(|server| wckeys::remove(server, name)).await
-            }
-        }
+            Write::MakeDefaultWckey { user, name } => wckeys::make_default(server, user, name),
+            Write::RemoveWckey { name, .. } => wckeys::remove(server, name),
+        })
+        .await
     }
 
     async fn write(&mut self, describe: impl Fn(&Server) -> Result<Call<()>> + Sync) -> Result<()> {
@@ -202,75 +173,46 @@ impl<'a> Sender<'a> {
         Ok(accounts::needs_record_first(&*self.client.server().await?))
     }
 
-    async fn add_account(
-        &mut self,
-        name: &Name,
-        settings: &[Difference],
-        ids: &QosIds,
-    ) -> Result<()> {
-        let cluster = self.cluster;
-        self.write(|server| accounts::create_association(server, cluster, name, settings, ids))
-            .await
-    }
-
-    async fn add_users(
-        &mut self,
-        batch: &[&Operation],
-        settings: &[Difference],
-        ids: &QosIds,
-    ) -> Result<()> {
-        let (mut names, mut keys, mut are_defaults) = (Vec::new(), Vec::new(), false);
-        for operation in batch {
-            match &operation.write {
-                Write::CreateUser(name) => names.push(name),
-                Write::CreateAssociation { key, is_default } => {
-                    keys.push(key);
-                    are_defaults = *is_default;
-                }
-                _ => {}
+    /// The settings that a write must restate. Most restate none.
+    async fn current_values(&self, write: &Write) -> Result<Values> {
+        let values = match write {
+            Write::ChangeQos(name) => {
+                let all = self.client.qos().await?;
+                let found = all.iter().find(|qos| qos.name.eq_ignore_ascii_case(name));
+                found.map(QosSettings::values_of)
             }
-        }
-        if !names.is_empty() && self.needs_record_first().await? {
-            self.write(|server| users::create_records(server, &names))
-                .await?;
-        }
-        let cluster = self.cluster;
-        self.write(|server| {
-            associations::create_for_users(server, cluster, &keys, are_defaults, settings, ids)
-        })
-        .await
+            Write::ChangeAssociation(key) | Write::MakeDefault(key) => self.own_values(key).await?,
+            _ => Some(Values::default()),
+        };
+        values.ok_or_else(removed_meanwhile)
     }
 
-    async fn add_wckeys(&mut self, batch: &[&Operation], are_defaults: bool) -> Result<()> {
-        let keys = batch.iter().filter_map(|it| match &it.write {
-            Write::CreateWckey { user, name, .. } => Some((user, name)),
-            _ => None,
-        });
-        let (cluster, keys) = (self.cluster, Vec::from_iter(keys));
-        self.write(|server| wckeys::create(server, cluster, &keys, are_defaults))
-            .await
-    }
-
-    async fn edit_account(&mut self, name: &Name, edit: impl FnOnce(&mut Account)) -> Result<()> {
-        let accounts = self.client.accounts().await?;
-        let found = accounts
-            .into_iter()
-            .find(|it| it.name.eq_ignore_ascii_case(name));
+    /// The whole record as an operation leaves it, if the operation edits an account.
+    async fn edited_account(&self, operation: &Operation) -> Result<Account> {
+        let (Write::ChangeAccount(name)
+        | Write::AddCoordinator { account: name, .. }
+        | Write::RemoveCoordinator { account: name, .. }) = &operation.write
+        else {
+            return Ok(Account::default());
+        };
+        let mut all = self.client.accounts().await?.into_iter();
+        let found = all.find(|account| account.name.eq_ignore_ascii_case(name));
         let mut account = found.ok_or_else(removed_meanwhile)?;
-        edit(&mut account);
-        self.write(|server| accounts::replace(server, &account))
-            .await
+        let coordinators = &mut account.coordinators;
+        match &operation.write {
+            Write::AddCoordinator { user, .. } => coordinators.push(Coordinator {
+                user: user.to_string(),
+                direct: true,
+            }),
+            Write::RemoveCoordinator { user, .. } => {
+                coordinators.retain(|other| !other.user.eq_ignore_ascii_case(user));
+            }
+            _ => set_texts(&mut account, &operation.differences),
+        }
+        Ok(account)
     }
 
-    async fn qos(&self, name: &Name) -> Result<Values> {
-        let all = self.client.qos().await?;
-        let found = all.iter().find(|it| it.name.eq_ignore_ascii_case(name));
-        found
-            .map(QosSettings::values_of)
-            .ok_or_else(removed_meanwhile)
-    }
-
-    async fn own_values(&self, key: &AssociationKey) -> Result<Values> {
+    async fn own_values(&self, key: &AssociationKey) -> Result<Option<Values>> {
         let mut filter = AssociationFilter::default()
             .cluster(self.cluster)
             .account(&*key.account);
@@ -281,19 +223,16 @@ impl<'a> Sender<'a> {
         };
         let rows = self.client.associations_without(omit, &filter).await?;
         let found = rows.iter().find(|&row| AssociationKey::from(row) == *key);
-        found
-            .map(AssociationSettings::values_of)
-            .ok_or_else(removed_meanwhile)
+        Ok(found.map(AssociationSettings::values_of))
     }
 
     async fn ids_for(&self, operation: &Operation) -> Result<QosIds> {
-        let is_qos = |it: &&Difference| matches!(it.setting.field.kind, Kind::Qos | Kind::QosList);
-        let values = operation
-            .differences
-            .iter()
-            .filter(is_qos)
-            .flat_map(|it| &it.to);
-        let mut names: Vec<&Name> = values.flat_map(|value| value.names()).collect();
+        let mut names = Vec::new();
+        for Difference { setting, to, .. } in &operation.differences {
+            if matches!(setting.field.kind, Kind::Qos | Kind::QosList) {
+                names.extend(to.iter().flat_map(Value::names));
+            }
+        }
         if let Write::RemoveQos(name) = &operation.write {
             names.push(name);
         }
@@ -301,6 +240,35 @@ impl<'a> Sender<'a> {
             return Ok(QosIds::new(&self.client.qos().await?));
         }
         Ok(QosIds::default())
+    }
+}
+
+/// The records that a batch adds.
+#[derive(Default)]
+struct Additions<'a> {
+    users: Vec<&'a Name>,
+    associations: Vec<&'a AssociationKey>,
+    /// Whether the associations become their users' defaults.
+    are_defaults: bool,
+    /// Each user with the name of a wckey.
+    wckeys: Vec<(&'a Name, &'a Name)>,
+}
+
+impl<'a> Additions<'a> {
+    fn of(batch: &[&'a Operation]) -> Self {
+        let mut new = Self::default();
+        for operation in batch {
+            match &operation.write {
+                Write::CreateUser(name) => new.users.push(name),
+                Write::CreateAssociation { key, is_default } => {
+                    new.associations.push(key);
+                    new.are_defaults = *is_default;
+                }
+                Write::CreateWckey { user, name, .. } => new.wckeys.push((user, name)),
+                _ => {}
+            }
+        }
+        new
     }
 }
 

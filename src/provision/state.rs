@@ -178,9 +178,7 @@ async fn read_associations(
 
 async fn read_partitions(client: &Client) -> Result<Option<NameSet>> {
     match client.partitions().await {
-        Ok(partitions) => Ok(Some(
-            partitions.into_iter().map(|it| it.name.into()).collect(),
-        )),
+        Ok(all) => Ok(Some(all.iter().map(|one| Name::from(&one.name)).collect())),
         Err(error) if matches!(error.kind(), ErrorKind::Unsupported | ErrorKind::Permission) => {
             Ok(None)
         }

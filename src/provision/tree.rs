@@ -25,13 +25,9 @@ impl Tree {
     /// `effective` rows include what they inherit. `own` ones, if the server offers them, do not.
     pub fn new(effective: &[Association], own: Option<&[Association]>) -> Self {
         let by_key = |rows: &[Association]| -> BTreeMap<AssociationKey, Values> {
-            let pair = |row| {
-                (
-                    AssociationKey::from(row),
-                    AssociationSettings::values_of(row),
-                )
-            };
-            rows.iter().map(pair).collect()
+            let keys = rows.iter().map(AssociationKey::from);
+            keys.zip(rows.iter().map(AssociationSettings::values_of))
+                .collect()
         };
         let (effective_values, own) = (by_key(effective), own.map(by_key));
         let mut tree = Self::default();
@@ -67,10 +63,8 @@ impl Tree {
 
     pub fn insert(&mut self, key: AssociationKey, row: Row) {
         if let Some(user) = &key.user {
-            self.by_user
-                .entry(user.clone())
-                .or_default()
-                .insert(key.clone());
+            let keys = self.by_user.entry(user.clone()).or_default();
+            keys.insert(key.clone());
         }
         self.rows.insert(key, row);
     }
@@ -104,6 +98,11 @@ impl Tree {
 
     pub fn iter(&self) -> impl Iterator<Item = (&AssociationKey, &Row)> {
         self.rows.iter()
+    }
+
+    /// The accounts' own rows.
+    pub fn accounts(&self) -> impl Iterator<Item = (&AssociationKey, &Row)> {
+        self.rows.iter().filter(|(key, _)| key.user.is_none())
     }
 
     pub fn keys_of(&self, user: &Name) -> impl Iterator<Item = &AssociationKey> + use<'_> {
@@ -162,10 +161,8 @@ impl Tree {
 
     /// The QOS that jobs may use.
     pub fn allowed_qos(&self, key: &AssociationKey) -> NameSet {
-        let lists = self
-            .ancestry(key)
-            .filter_map(|(_, row)| row.values.names(Field::QOS));
-        let lists: Vec<&NameSet> = lists.collect();
+        let rows = self.ancestry(key);
+        let lists = Vec::from_iter(rows.filter_map(|(_, row)| row.values.names(Field::QOS)));
         lists.into_iter().rev().fold(NameSet::new(), adjusted)
     }
 
@@ -200,12 +197,9 @@ impl Row {
             }
             Some(_) if own == allowed && !own.is_empty() => {}
             Some(inherited) => {
-                let added =
-                    (allowed.iter()).filter(|it| own.contains(it) || !inherited.contains(it));
-                let added = added.map(|name| format!("+{name}").into());
-                let taken = inherited
-                    .difference(&allowed)
-                    .map(|it| format!("-{it}").into());
+                let is_added = |name: &&Name| own.contains(name) || !inherited.contains(name);
+                let added = (allowed.iter().filter(is_added)).map(|name| format!("+{name}").into());
+                let taken = (inherited.difference(&allowed)).map(|name| format!("-{name}").into());
                 values.put(Field::QOS, Some(Value::Names(added.chain(taken).collect())));
             }
         }
@@ -249,8 +243,6 @@ fn is_inheritable(field: Field) -> bool {
 fn parent_key(key: &AssociationKey, values: &Values) -> Option<AssociationKey> {
     match key.user {
         Some(_) => Some(AssociationKey::account(&key.account)),
-        None => values
-            .name(Field::PARENT)
-            .map(|it| AssociationKey::account(it)),
+        None => Some(AssociationKey::account(values.name(Field::PARENT)?)),
     }
 }

@@ -31,12 +31,8 @@ pub(crate) struct QosIds(BTreeMap<Name, u32>);
 
 impl QosIds {
     pub fn new(known: &[Qos]) -> Self {
-        Self(
-            known
-                .iter()
-                .map(|it| (Name::from(&it.name), it.id))
-                .collect(),
-        )
+        let ids = known.iter().map(|qos| (Name::from(&qos.name), qos.id));
+        Self(ids.collect())
     }
 
     /// Whether a request cannot refer to this QOS without its id.

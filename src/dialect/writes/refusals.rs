@@ -55,10 +55,8 @@ pub(crate) fn unsupported_difference(
     let is_qos = matches!(write, Write::CreateQos(_) | Write::ChangeQos(_));
     let is_relative = || Name::from(QosFlag::Relative.as_str());
     let is_hidden_mode = |name: &Name| {
-        matches!(
-            PreemptMode::from(&**name),
-            PreemptMode::Within | PreemptMode::Priority
-        )
+        let mode = PreemptMode::from(&**name);
+        matches!(mode, PreemptMode::Within | PreemptMode::Priority)
     };
     let cannot = |what: &str| Some(format!("{what}; use sacctmgr for that"));
     let is_list = matches!(

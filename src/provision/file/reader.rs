@@ -35,13 +35,10 @@ pub(super) fn parse(text: &str, source: String) -> Result<Declaration> {
         Err((line, cause)) => reader.problems.invalid(line, cause),
     }
     // A no-break space looks like a space, so the other problems would make no sense alone.
-    let pasted = (1..)
-        .zip(text.lines())
-        .find(|(_, it)| it.contains('\u{a0}'));
-    if let Some((line, _)) = pasted.filter(|_| !reader.problems.is_empty()) {
-        reader
-            .problems
-            .invalid(line, "YAML takes the no-break space here for text");
+    let pasted = text.lines().position(|line| line.contains('\u{a0}'));
+    if let Some(index) = pasted.filter(|_| !reader.problems.is_empty()) {
+        let cause = "YAML takes the no-break space here for text";
+        reader.problems.invalid(index as Line + 1, cause);
     }
     reader.problems.into_result(&source)?;
     Ok(Declaration {
@@ -86,10 +83,7 @@ impl Reader {
         let pairs = self.pairs(node, "partition_defaults");
         self.refuse_repeats(&pairs, |partition| Name::from(partition));
         let read = |pair: Pair| {
-            let entry = Entry {
-                line: pair.line,
-                ..Entry::named(pair.key)
-            };
+            let entry = Entry::at_line(pair.line, pair.key);
             self.fill(entry, pair.value, Section::PartitionDefault)
         };
         pairs.into_iter().map(read).collect()
@@ -106,9 +100,8 @@ impl Reader {
                 Vec::new()
             }
         };
-        let entries: Vec<Entry> = (items.into_iter())
-            .filter_map(|item| self.entry(item, section))
-            .collect();
+        let read = |item| self.entry(item, section);
+        let entries = Vec::from_iter(items.into_iter().filter_map(read));
         // A user has an entry for each account, so the planner compares their associations.
         if section != Section::User {
             let mut seen = BTreeMap::new();
@@ -126,11 +119,7 @@ impl Reader {
     fn entry(&mut self, node: Node, section: Section) -> Option<Entry> {
         let (line, noun) = (node.line, section.noun());
         let Shape::Map(pairs) = &node.shape else {
-            let name = self.name(node, noun)?;
-            return Some(Entry {
-                line,
-                ..Entry::named(name)
-            });
+            return self.bare_entry(node, noun);
         };
         let name = match pairs.iter().find(|pair| is_key(&pair.key, "name")) {
             Some(pair) => self.name(pair.value.clone(), noun),
@@ -140,12 +129,13 @@ impl Reader {
                 None
             }
         };
-        let entry = Entry {
-            line,
-            ..Entry::named(name.clone().unwrap_or_default())
-        };
+        let entry = Entry::at_line(line, name.clone().unwrap_or_default());
         let entry = self.fill(entry, node, section);
         name.and(Some(entry))
+    }
+
+    fn bare_entry(&mut self, node: Node, noun: &str) -> Option<Entry> {
+        Some(Entry::at_line(node.line, self.name(node, noun)?))
     }
 
     fn fill(&mut self, mut entry: Entry, node: Node, section: Section) -> Entry {
@@ -156,12 +146,8 @@ impl Reader {
         let pairs = self.pairs(node, &owner);
         self.refuse_repeats(&pairs, keys::normalized);
         for pair in pairs {
-            match section
-                .keys()
-                .iter()
-                .copied()
-                .find(|it| is_key(&pair.key, it))
-            {
+            let mut own_keys = section.keys().iter().copied();
+            match own_keys.find(|key| is_key(&pair.key, key)) {
                 Some("name") => {}
                 Some("state") => {
                     entry.is_absent = self.choice(pair.value, "state", ["present", "absent"]);
@@ -180,7 +166,11 @@ impl Reader {
                     no_users = self.switch(pair.value, key).then_some(pair.line)
                 }
                 Some("wckeys") => entry.wckeys = self.wckeys(pair.value, &owner),
-                Some("default_wckey") => entry.default_wckey = self.default_wckey(pair),
+                Some("default_wckey") => {
+                    let name = self.name(pair.value, "wckey");
+                    entry.default_wckey =
+                        name.map(|name| Box::new(Entry::at_line(pair.line, name)));
+                }
                 Some(_) => entry.members = self.entries(pair.value, Section::Coordinator),
                 None => match keys::setting_of(&pair.key, &fields) {
                     Some(setting) => {
@@ -252,16 +242,12 @@ impl Reader {
             }
         };
         for item in items {
-            let line = item.line;
             if matches!(item.shape, Shape::Map(_)) {
                 let cause = "`exact_users` takes only names; a user's settings go in an entry under \
                              `users`";
-                self.problems.invalid(line, cause);
-            } else if let Some(name) = self.name(item, "user") {
-                exact.users.push(Entry {
-                    line,
-                    ..Entry::named(name)
-                });
+                self.problems.invalid(item.line, cause);
+            } else {
+                exact.users.extend(self.bare_entry(item, "user"));
             }
         }
         exact
@@ -280,13 +266,6 @@ impl Reader {
             self.problems.invalid(node.line, cause);
         }
         self.entries(node, Section::Wckey)
-    }
-
-    fn default_wckey(&mut self, pair: Pair) -> Option<Box<Entry>> {
-        Some(Box::new(Entry {
-            line: pair.line,
-            ..Entry::named(self.name(pair.value, "wckey")?)
-        }))
     }
 
     fn pairs(&mut self, node: Node, owner: &str) -> Vec<Pair> {

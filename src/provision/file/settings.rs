@@ -20,7 +20,7 @@ pub(super) fn edits_of(setting: Setting, node: &Node) -> Result<Edits, String> {
         Kind::Account => "name an account",
         _ => "write -1 to clear it",
     };
-    match &node.shape {
+    let text = match &node.shape {
         Shape::Null => return Err(format!("it has no value; {cure}, or leave it out")),
         Shape::List(items) if is_list => {
             let words = items.iter().map(|item| match &item.shape {
@@ -29,31 +29,30 @@ pub(super) fn edits_of(setting: Setting, node: &Node) -> Result<Edits, String> {
             });
             let words = words.collect::<Result<Vec<_>, _>>()?;
             edits.put(setting, Some(names(field, &words.join(","))?));
+            return Ok(edits);
         }
         Shape::List(_) | Shape::Map(_) => return Err("it takes a single value".into()),
-        Shape::Text(text) if clears(field.kind, text.trim()) => edits.put(setting, None),
-        Shape::Text(text) if field.kind != Kind::Text && is_relative(text) => {
-            return Err(RELATIVE.into());
-        }
-        Shape::Text(text) if is_list => edits.put(setting, Some(names(field, text)?)),
-        Shape::Text(text) if field.kind == Kind::Text => {
-            edits.put(
-                setting,
-                Some(Value::Text(text.trim_end_matches('\n').into())),
-            );
-        }
-        Shape::Text(text) if text.trim().is_empty() && field.kind != Kind::Qos => {
+        Shape::Text(text) => text,
+    };
+    let wanted = match field.kind {
+        Kind::Text => Some(Value::Text(text.trim_end_matches('\n').into())),
+        kind if clears(kind, text.trim()) => None,
+        _ if is_relative(text) => return Err(RELATIVE.into()),
+        _ if is_list => Some(names(field, text)?),
+        kind if kind != Kind::Qos && text.trim().is_empty() => {
             return Err(format!("it is empty; {cure}, or leave it out"));
         }
-        Shape::Text(text) if field.kind == Kind::Tres => {
+        Kind::Tres => {
             let text = match &setting.resource {
                 Some(resource) => &format!("{resource}={text}"),
                 None => text,
             };
             edits.put_tres(field, text.parse().map_err(|error| format!("{error}"))?);
+            return Ok(edits);
         }
-        Shape::Text(text) => edits.put(setting, Some(value(field.kind, text.trim())?)),
-    }
+        kind => Some(value(kind, text.trim())?),
+    };
+    edits.put(setting, wanted);
     Ok(edits)
 }
 

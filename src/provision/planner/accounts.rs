@@ -17,17 +17,16 @@ impl Planner<'_> {
     /// Parents come first, so that no operation meets a missing one or a cycle.
     pub(super) fn declared_accounts(&mut self) -> Vec<Declared> {
         let Self { file, state, .. } = *self;
-        let rows = state.tree.iter().filter(|(key, _)| key.user.is_none());
-        let mut parents: BTreeMap<Name, Vec<Name>> = rows
-            .map(|(key, row)| {
-                let parent = row.values.name(Field::PARENT).cloned();
-                (key.account.clone(), Vec::from_iter(parent))
-            })
-            .collect();
+        let current_parent = |key: &AssociationKey| state.tree.get(key)?.values.name(Field::PARENT);
+        let mut parents = BTreeMap::new();
+        for (key, _) in state.tree.accounts() {
+            parents.insert(
+                key.account.clone(),
+                Vec::from_iter(current_parent(key).cloned()),
+            );
+        }
         for entry in required(&file.accounts) {
-            let parent = parents
-                .entry(entry.name.clone())
-                .or_insert(vec![Name::root()]);
+            let parent = (parents.entry(entry.name.clone())).or_insert(vec![Name::root()]);
             if let Some(named) = self.named_parent(entry) {
                 *parent = vec![named];
             }
@@ -39,10 +38,7 @@ impl Planner<'_> {
             let mut entry = entry.clone();
             let named = self.named_parent(&entry);
             // PrivateData can hide the account that is the parent already.
-            let current = state
-                .tree
-                .get(&key)
-                .and_then(|row| row.values.name(Field::PARENT));
+            let current = current_parent(&key);
             let is_unknown = |it: &&Name| !parents.contains_key(it) && Some(*it) != current;
             if let Some(parent) = named.as_ref().filter(is_unknown) {
                 let cause = format!("parent: there is no account {parent}, here or on the cluster");
@@ -67,10 +63,8 @@ impl Planner<'_> {
             let differences = edits.differences(&AccountSettings::values_of(account));
             if !differences.is_empty() {
                 let operation = Operation::new(Write::ChangeAccount(name.clone()), differences);
-                self.push(
-                    operation.with_notes(shared_with(state.other_clusters.accounts.get(name))),
-                    entry,
-                );
+                let shared = shared_with(state.other_clusters.accounts.get(name));
+                self.push(operation.with_notes(shared), entry);
             }
         }
     }
@@ -85,10 +79,9 @@ impl Planner<'_> {
         // `Some(false)` for one who coordinates through a parent.
         let is_direct = |account: &Entry, user: &Entry| {
             let mut all = state.accounts.get(&account.name)?.coordinators.iter();
-            Some(
-                all.find(|it| it.user.eq_ignore_ascii_case(&user.name))?
-                    .direct,
-            )
+            let found =
+                all.find(|coordinator| coordinator.user.eq_ignore_ascii_case(&user.name))?;
+            Some(found.direct)
         };
 
         let mut removed = BTreeSet::new();

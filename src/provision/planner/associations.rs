@@ -7,8 +7,8 @@ use crate::{
     compat,
     dialect::writes::Write,
     model::{
-        AccountSettings, AssociationKey, AssociationSettings, Difference, Edits, Field, Name,
-        Value, Values,
+        AccountSettings, AssociationKey, AssociationSettings, Difference, Edits, Field, Value,
+        Values,
     },
     provision::{
         declaration::absent,
@@ -35,10 +35,8 @@ impl Planner<'_> {
         for declared @ Declared { key, entry } in declared {
             let is_new = target.get(key).is_none();
             if is_new && key.user.is_some() && !target.has_account(&key.account) {
-                let cause = format!(
-                    "there is no account {}, here or on the cluster",
-                    key.account
-                );
+                let account = &key.account;
+                let cause = format!("there is no account {account}, here or on the cluster");
                 self.problems.invalid(entry.line, cause);
             }
             let mut edits = entry.edits.only(AssociationSettings::FIELDS);
@@ -75,9 +73,7 @@ impl Planner<'_> {
         mut target: Tree,
         removals: &Removals<'_>,
     ) {
-        let removed: BTreeMap<&Name, _> = absent(&self.file.qos)
-            .map(|it| (&it.name, it.line))
-            .collect();
+        let removed = BTreeMap::from_iter(absent(&self.file.qos).map(|qos| (&qos.name, qos.line)));
         for name in removed.keys() {
             target.remove_qos(name);
         }
@@ -137,10 +133,7 @@ impl Planner<'_> {
 
     pub(super) fn write_change(&mut self, change: RowChange<'_>) {
         let Declared { key, entry } = change.declared;
-        let is_first = key
-            .user
-            .as_ref()
-            .is_some_and(|user| !self.tree.has_user(user));
+        let is_first = (key.user.as_ref()).is_some_and(|user| !self.tree.has_user(user));
         let opens_partitions = change.is_new && self.opens_partitions(key);
         if change.is_new {
             self.check_partition_can_be_added(key, entry.line);
@@ -168,9 +161,8 @@ impl Planner<'_> {
             None if change.is_new && !self.state.accounts.contains_key(&key.account) => {
                 operation.write = Write::CreateAccount(key.account.clone());
                 let texts = entry.edits.only(AccountSettings::FIELDS);
-                operation
-                    .differences
-                    .splice(..0, texts.differences(&Values::default()));
+                let texts = texts.differences(&Values::default());
+                operation.differences.splice(..0, texts);
                 if caller.accounts_are_hidden {
                     let note = "fails if PrivateData hides an account of this name";
                     operation.notes.push(note.into());
@@ -181,10 +173,8 @@ impl Planner<'_> {
                 if caller.users_are_hidden {
                     note += ", unless PrivateData hides that the user has one";
                 } else if !self.state.users.contains_key(user) {
-                    self.push(
-                        Operation::new(Write::CreateUser(user.clone()), Vec::new()),
-                        entry,
-                    );
+                    let write = Write::CreateUser(user.clone());
+                    self.push(Operation::new(write, Vec::new()), entry);
                 }
                 if let Some(row) = self.tree.get_mut(key) {
                     row.is_default = true;
@@ -197,11 +187,7 @@ impl Planner<'_> {
     }
 
     fn check_partition_can_be_added(&mut self, key: &AssociationKey, line: Line) {
-        let is_ignored = self
-            .state
-            .server
-            .release
-            .has(compat::PARTITION_ASSOCIATION_IGNORED)
+        let is_ignored = self.release_has(compat::PARTITION_ASSOCIATION_IGNORED)
             && key.partition.is_some()
             && self.tree.keys_within(key).any(|it| it.partition.is_none());
         if is_ignored {
@@ -260,12 +246,13 @@ impl RowChange<'_> {
         }
     }
 
+    fn position_of(&self, field: Field) -> Option<usize> {
+        (self.differences.iter()).position(|difference| difference.setting.field == field)
+    }
+
     /// Moves the difference in one field to a change of its own.
     fn split_off(&mut self, field: Field) -> Option<Self> {
-        let at = self
-            .differences
-            .iter()
-            .position(|it| it.setting.field == field)?;
+        let at = self.position_of(field)?;
         let differences = vec![self.differences.remove(at)];
         Some(Self {
             differences,
@@ -276,10 +263,8 @@ impl RowChange<'_> {
 
     /// Makes this change keep the QOS that are allowed now, and returns the one that drops them.
     fn widen(&mut self, tree: &Tree) -> Option<Self> {
-        let list = self
-            .differences
-            .iter_mut()
-            .find(|it| it.setting.field == Field::QOS)?;
+        let at = self.position_of(Field::QOS)?;
+        let list = &mut self.differences[at];
         let Some(Value::Names(wanted)) = &list.to else {
             return None;
         };
@@ -317,8 +302,6 @@ fn resolve_adjustments(
         edits.0.remove(&Field::QOS.into());
         return None;
     }
-    edits
-        .0
-        .insert(Field::QOS.into(), Some(Value::Names(wanted)));
+    (edits.0).insert(Field::QOS.into(), Some(Value::Names(wanted)));
     Some("the API stores only whole QOS lists, so this one will not follow its parent's")
 }

@@ -1,11 +1,11 @@
 //! Checks each entry by itself, whether or not it leads to a change.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::planning::{Planner, joined};
 use crate::{
-    model::{Field, Kind, Name, NameSet, Value},
-    provision::declaration::{Declaration, Entry, absent, present, required},
+    model::{Field, Kind, Name, Value},
+    provision::declaration::{Declaration, Entry, absent, names, present, required},
 };
 
 impl Planner<'_> {
@@ -23,7 +23,7 @@ impl Planner<'_> {
         let coordinators = (file.accounts.iter()).map(|it| ("coordinator", &it.members));
         let lists = [("qos", &file.qos), ("account", &file.accounts)];
         for (noun, entries) in lists.into_iter().chain(coordinators) {
-            let removed = NameSet::from_iter(absent(entries).map(|it| it.name.clone()));
+            let removed = names(absent(entries));
             for entry in required(entries).filter(|it| removed.contains(&it.name)) {
                 let cause = format!("{noun} {} is both declared and marked absent", entry.name);
                 self.problems.invalid(entry.line, cause);
@@ -34,11 +34,8 @@ impl Planner<'_> {
     /// Refuses an empty value that could mean both "none" and "all".
     pub(super) fn check_empty_values(&mut self) {
         let file = self.file;
-        for entry in file
-            .users
-            .iter()
-            .filter(|it| it.lists_partitions && it.members.is_empty())
-        {
+        let lists_none = |user: &&Entry| user.lists_partitions && user.members.is_empty();
+        for entry in file.users.iter().filter(lists_none) {
             let cause = format!(
                 "`partitions` of user {} is empty; list the partitions, or leave the key out: then \
                  `all_partitions: true` opens every partition, and `state: absent` removes them all",
@@ -81,16 +78,14 @@ impl Planner<'_> {
                     let cause = format!("{key}: the database tracks no {name}, only {tracked}");
                     self.problems.invalid(line, cause);
                 }
-                if let Some(cause) = value
-                    .as_ref()
-                    .and_then(|value| misplaced_sign(setting.field, value))
-                {
+                let Some(value) = value else { continue };
+                if let Some(cause) = misplaced_sign(setting.field, value) {
                     self.problems
                         .invalid(line, format!("{key} of {}: {cause}", entry.name));
                     continue;
                 }
                 let is_qos = matches!(setting.field.kind, Kind::Qos | Kind::QosList);
-                for name in value.iter().filter(|_| is_qos).flat_map(|it| it.names()) {
+                for name in value.names().into_iter().filter(|_| is_qos) {
                     let (is_needed, name) = name.adjustment().unwrap_or((true, name.clone()));
                     let cause = match is_absent.get(&name) {
                         None => format!("{key}: there is no QOS {name}, here or in the database"),
@@ -112,7 +107,6 @@ impl Planner<'_> {
 fn misplaced_sign(field: Field, value: &Value) -> Option<String> {
     let names = value.names();
     let adjusted = Vec::from_iter(names.iter().filter_map(|name| Some(name.adjustment()?.1)));
-    let is_repeated = |(at, name): &(usize, &Name)| adjusted[..*at].contains(name);
     if adjusted.is_empty() {
         None
     } else if matches!(value, Value::Name(_)) {
@@ -122,19 +116,14 @@ fn misplaced_sign(field: Field, value: &Value) -> Option<String> {
     } else if adjusted.len() < names.len() {
         Some("give either the whole list, or a + or - before every name".into())
     } else {
-        let (_, name) = adjusted.iter().enumerate().find(is_repeated)?;
+        let mut seen = BTreeSet::new();
+        let name = adjusted.iter().find(|&name| !seen.insert(name))?;
         Some(format!("it has both +{name} and -{name}"))
     }
 }
 
 /// Every entry that is not marked absent, partitions and coordinators included.
 fn present_entries(file: &Declaration) -> impl Iterator<Item = &Entry> {
-    let sections = [
-        &file.qos,
-        &file.accounts,
-        &file.partition_defaults,
-        &file.users,
-    ];
-    let entries = sections.into_iter().flat_map(|entries| present(entries));
+    let entries = file.sections().into_iter().flat_map(present);
     entries.flat_map(|it| present(&it.members).chain([it]))
 }

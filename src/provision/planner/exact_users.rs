@@ -1,15 +1,18 @@
 //! Turns an account's `exact_users` into entries for those who join and those who leave, which are
 //! then checked and planned like any others.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::planning::{Planner, Removals};
 use crate::{
     Result,
     dialect::writes::Write,
-    model::{AssociationKey, Field, Name, NameSet},
+    model::{AssociationKey, Name, NameSet},
     provision::{
-        declaration::{Declaration, Entry, ExactUsers, absent, present, required},
+        declaration::{Declaration, Entry, ExactUsers, absent, names, present, required},
         operation::Operation,
         problems::Problems,
         state::State,
@@ -32,7 +35,7 @@ pub(in crate::provision) fn with_joiners_and_leavers<'a>(
     let (mut whole, mut problems) = (file.clone(), Problems::default());
     let nobody = BTreeMap::new();
     for (account, exact) in file.lists_of_users() {
-        let listed = NameSet::from_iter(exact.users.iter().map(|user| user.name.clone()));
+        let listed = names(&exact.users);
         check_list(account, exact, &listed, state, &mut problems);
         let declared = declared.get(account).unwrap_or(&nobody);
         for (name, entry) in declared.iter().filter(|(name, _)| !listed.contains(name)) {
@@ -77,9 +80,8 @@ fn declared_members<'a>(
     file: &'a Declaration,
     state: &'a State,
 ) -> BTreeMap<&'a Name, BTreeMap<&'a Name, &'a Entry>> {
-    let named_defaults: BTreeMap<&Name, &Name> = present(&file.users)
-        .filter_map(|user| Some((&user.name, user.edits.name(Field::DEFAULT_ACCOUNT)?)))
-        .collect();
+    let named_defaults = file.default_accounts();
+    let named_defaults = BTreeMap::from_iter(named_defaults.map(|(user, name)| (&user.name, name)));
     let mut members = BTreeMap::<_, BTreeMap<_, _>>::new();
     for user in present(&file.users) {
         let only_removes = !user.members.is_empty() && present(&user.members).next().is_none();
@@ -133,10 +135,8 @@ impl Planner<'_> {
     pub(super) fn check_exact_users(&mut self, removals: &Removals<'_>) {
         let file = self.file;
         let mut defaults = BTreeMap::<&Name, Vec<&Entry>>::new();
-        for user in present(&file.users) {
-            if let Some(account) = user.edits.name(Field::DEFAULT_ACCOUNT) {
-                defaults.entry(account).or_default().push(user);
-            }
+        for (user, account) in file.default_accounts() {
+            defaults.entry(account).or_default().push(user);
         }
         for (account, exact) in file.lists_of_users() {
             let key = AssociationKey::account(account);
@@ -151,7 +151,7 @@ impl Planner<'_> {
                     self.problems.invalid(*line, cause);
                 }
             }
-            let listed = NameSet::from_iter(exact.users.iter().map(|user| user.name.clone()));
+            let listed = names(&exact.users);
             for user in defaults.get(account).into_iter().flatten() {
                 if !listed.contains(&user.name) {
                     let cause = format!(
@@ -166,24 +166,18 @@ impl Planner<'_> {
 
     /// The users whose record some entry needs, even if they leave their last account.
     pub(super) fn users_named_elsewhere(&self) -> NameSet {
-        let coordinators =
-            present(&self.file.accounts).flat_map(|account| present(&account.members));
-        let users = required(&self.file.users).chain(coordinators);
-        users.map(|user| user.name.clone()).collect()
+        names(required(&self.file.users).chain(self.file.coordinators()))
     }
 
     /// Says who keeps power over an account that they leave.
     pub(super) fn note_leaving_coordinators(&mut self) {
         let Self { file, state, .. } = *self;
-        let removed = self
-            .operations
-            .iter()
-            .filter_map(|operation| match &operation.write {
-                Write::RemoveUser(user) => Some((user, None)),
-                Write::RemoveCoordinator { account, user } => Some((user, Some(account))),
-                _ => None,
-            });
-        let removed = Vec::from_iter(removed);
+        let writes = self.operations.iter().map(|operation| &operation.write);
+        let removed = BTreeSet::from_iter(writes.filter_map(|write| match write {
+            Write::RemoveUser(user) => Some((user, None)),
+            Write::RemoveCoordinator { account, user } => Some((user, Some(account))),
+            _ => None,
+        }));
         for Entry { name, account, .. } in file.leavers() {
             let Some(record) = account.as_ref().and_then(|name| state.accounts.get(name)) else {
                 continue;
@@ -204,7 +198,7 @@ impl Planner<'_> {
     /// Removes a leaver's record right after their last association. Should a later step fail, the
     /// next plan could not tell that the user had ever been in the account.
     pub(super) fn remove_leavers_one_by_one(&mut self) {
-        let leavers = NameSet::from_iter(self.file.leavers().map(|user| user.name.clone()));
+        let leavers = names(self.file.leavers());
         let mut last_removal = BTreeMap::new();
         for (index, operation) in self.operations.iter().enumerate() {
             if let Write::RemoveAssociation { key, .. } = &operation.write {

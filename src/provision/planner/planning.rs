@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
+    compat::Row,
     dialect::{
         names,
         writes::{Write, refusals},
     },
-    model::{AccountSettings, AssociationKey, Field, Name, NameSet},
+    model::{AccountSettings, AssociationKey, Field, Name, NameSet, Release},
     provision::{
         declaration::{Declaration, Entry, required},
         operation::Operation,
@@ -56,6 +57,10 @@ impl<'a> Planner<'a> {
         }
     }
 
+    pub fn release_has(&self, row: Row<Release>) -> bool {
+        self.state.server.release.has(row)
+    }
+
     /// Adds an operation, or the reasons why it cannot be made.
     pub fn push(&mut self, mut operation: Operation, entry: &Entry) {
         let (server, title) = (&*self.state.server, operation.title());
@@ -69,10 +74,7 @@ impl<'a> Planner<'a> {
                 self.problems.invalid(entry.line, reason);
             }
         }
-        if matches!(
-            operation.write,
-            Write::CreateQos(_) | Write::CreateAccount(_)
-        ) {
+        if let Write::CreateQos(_) | Write::CreateAccount(_) = operation.write {
             for &field in AccountSettings::FIELDS {
                 if entry.edits.get(field) == Some(&None) {
                     let cause = format!("cannot {title}: {} is empty; leave it out", field.key);
@@ -82,22 +84,17 @@ impl<'a> Planner<'a> {
         }
         for difference in &mut operation.differences {
             let field = difference.setting.field;
-            let (line, cannot) = (
-                entry.line_of(field),
-                format!("cannot {title}: {}", field.key),
-            );
+            let line = entry.line_of(field);
+            let cannot = |reason| format!("cannot {title}: {}: {reason}", field.key);
             if let Some(reason) =
                 refusals::unsupported_difference(server, &operation.write, difference)
             {
-                self.problems
-                    .unsupported(line, format!("{cannot}: {reason}"));
+                self.problems.unsupported(line, cannot(reason));
             }
-            if let Some(reason) = difference
-                .to
-                .as_ref()
-                .and_then(|it| refusals::invalid_value(field, it))
+            if let Some(value) = &difference.to
+                && let Some(reason) = refusals::invalid_value(field, value)
             {
-                self.problems.invalid(line, format!("{cannot}: {reason}"));
+                self.problems.invalid(line, cannot(reason));
             }
             if let Some(name) = &mut difference.setting.resource {
                 *name = self.state.resources.get(name).unwrap_or(name).clone();
@@ -143,16 +140,13 @@ impl<'a> Planner<'a> {
             required(entries).partition(|it| levels.contains_key(&it.name));
         ordered.sort_by_key(|it| levels.get(&it.name));
 
+        let is_unplaced =
+            |name: &&Name| dependencies.contains_key(name) && !levels.contains_key(name);
+        let unplaced = |name: &&Name| dependencies.get(*name)?.iter().find(is_unplaced);
         for entry in in_cycle
-            .into_iter()
-            .filter(|it| it.edits.get(field).is_some())
+            .iter()
+            .filter(|entry| entry.edits.get(field).is_some())
         {
-            let unplaced = |name: &&Name| {
-                let needed = dependencies.get(*name)?;
-                needed
-                    .iter()
-                    .find(|it| dependencies.contains_key(it) && !levels.contains_key(it))
-            };
             let mut seen = BTreeSet::new();
             let mut chain = Vec::new();
             for name in std::iter::successors(Some(&entry.name), unplaced) {
@@ -178,10 +172,8 @@ impl<'a> Planner<'a> {
 
 /// A record's name as the database has it or, for a new one, as sacctmgr would store it.
 pub(super) fn spelling<T>(records: &BTreeMap<Name, T>, name: &Name) -> Name {
-    let stored = records
-        .get_key_value(name)
-        .map(|(stored, _)| stored.clone());
-    stored.unwrap_or_else(|| name.lower_case())
+    let stored = records.get_key_value(name);
+    stored.map_or_else(|| name.lower_case(), |(stored, _)| stored.clone())
 }
 
 pub(super) fn shared_with(clusters: Option<&NameSet>) -> Option<String> {

@@ -82,7 +82,7 @@ impl Planner<'_> {
         let as_value = |list: &[Name]| Some(Value::Names(list.iter().cloned().collect()));
         let from = as_value(list);
         list.retain(|it| *it != removed.name);
-        if self.removal_ends_preemption() {
+        if self.release_has(compat::QOS_REMOVAL_ENDS_PREEMPTION) {
             return Some(format!("also leaves the preemption list of qos {other}"));
         }
         if list.is_empty() {
@@ -107,11 +107,7 @@ impl Planner<'_> {
     /// takes it out of.
     fn remove_from_associations(&mut self, removed: &Entry) -> Vec<String> {
         let name = &removed.name;
-        let corrupts_lists = self
-            .state
-            .server
-            .release
-            .has(compat::QOS_REMOVAL_CORRUPTS_LISTS);
+        let corrupts_lists = self.release_has(compat::QOS_REMOVAL_CORRUPTS_LISTS);
         let mut notes = Vec::new();
         for (key, list) in self.tree.remove_qos(name) {
             let is_whole = list.contains(name);
@@ -164,14 +160,7 @@ impl Planner<'_> {
         let is_absent = |name: &Name| absent(&self.file.qos).any(|it| it.name == *name);
         (setting.field == Field::PREEMPT && to.is_none())
             && from.iter().flat_map(Value::names).all(is_absent)
-            && self.removal_ends_preemption()
-    }
-
-    fn removal_ends_preemption(&self) -> bool {
-        self.state
-            .server
-            .release
-            .has(compat::QOS_REMOVAL_ENDS_PREEMPTION)
+            && self.release_has(compat::QOS_REMOVAL_ENDS_PREEMPTION)
     }
 
     /// What each QOS will preempt.

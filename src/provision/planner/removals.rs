@@ -9,9 +9,9 @@ use super::{
 use crate::{
     compat,
     dialect::writes::{RemovalScope, Write, refusals},
-    model::{AssociationKey, Field, Name, NameSet},
+    model::{AssociationKey, Name, NameSet},
     provision::{
-        declaration::{Entry, absent, present, required},
+        declaration::{Entry, absent, names, required},
         operation::Operation,
         tree::Tree,
     },
@@ -25,21 +25,18 @@ impl<'a> Planner<'a> {
         let accounts: BTreeMap<&Name, &Entry> =
             absent(&file.accounts).map(|it| (&it.name, it)).collect();
         for (key, _) in target.iter().filter(|_| !accounts.is_empty()) {
-            if let Some(entry) = target
-                .ancestry(key)
-                .find_map(|(it, _)| accounts.get(&it.account))
-            {
+            let mut ancestry = target.ancestry(key);
+            if let Some(entry) = ancestry.find_map(|(above, _)| accounts.get(&above.account)) {
                 let is_indirect = key.user.is_some() || key.account != entry.name;
                 removals.insert(key.clone(), RemovalCause { entry, is_indirect });
             }
         }
         // Reversed, so that a user's first entry counts.
-        let declared_defaults: BTreeMap<&Name, &Name> = (file.users.iter().rev())
-            .filter(|it| !it.is_absent)
-            .filter_map(|it| Some((&it.name, it.edits.name(Field::DEFAULT_ACCOUNT)?)))
-            .collect();
+        let named_defaults = file.default_accounts().rev();
+        let named_defaults =
+            BTreeMap::from_iter(named_defaults.map(|(user, name)| (&user.name, name)));
         for user in &file.users {
-            let default = declared_defaults.get(&user.name).copied();
+            let default = named_defaults.get(&user.name).copied();
             let default = default.or(self.state.tree.default_account(&user.name));
             for key in target.keys_of(&user.name) {
                 if let Some(entry) = absent_entry(user, default, key) {
@@ -67,11 +64,9 @@ impl<'a> Planner<'a> {
                 self.problems.invalid(entry.line, cause);
             }
         }
-        let absent_users =
-            absent(&file.users).filter(|it| it.account.is_none() && it.members.is_empty());
-        let absent_users: NameSet = absent_users.map(|it| it.name.clone()).collect();
-        let coordinators = present(&file.accounts).flat_map(|it| present(&it.members));
-        for entry in coordinators.chain(required(&file.users)) {
+        let is_whole = |user: &&Entry| user.account.is_none() && user.members.is_empty();
+        let absent_users = names(absent(&file.users).filter(is_whole));
+        for entry in file.coordinators().chain(required(&file.users)) {
             if absent_users.contains(&entry.name) {
                 self.problems
                     .invalid(entry.line, format!("user {} is marked absent", entry.name));
@@ -130,7 +125,7 @@ impl<'a> Planner<'a> {
         let Some(user) = &key.user else {
             return RemovalScope::One;
         };
-        if self.state.server.release.has(compat::JOINT_REMOVAL_REFUSED) {
+        if self.release_has(compat::JOINT_REMOVAL_REFUSED) {
             return RemovalScope::One;
         }
         let is_removed = |key: &AssociationKey| removals.contains_key(key);
@@ -164,19 +159,15 @@ impl<'a> Planner<'a> {
             }
             let others = users_in_use.starting_like(name).copied();
             let reason_to_keep = reason_to_keep(name, state.other_clusters.users.get(name), others);
-            let roles = user
-                .coordinates
-                .iter()
-                .map(|it| format!("stops coordinating account {it}"));
+            let roles =
+                (user.coordinates.iter()).map(|name| format!("stops coordinating account {name}"));
             let operation =
                 Operation::new(Write::RemoveUser(name.clone()), Vec::new()).with_notes(roles);
             self.remove_record(operation, reason_to_keep, entry);
         }
         // slurmdbd matches an account's name against lineages, which hold partitions' names too.
-        let here = self
-            .tree
-            .iter()
-            .flat_map(|(key, _)| key.partition.iter().chain([&key.account]));
+        let here =
+            (self.tree.iter()).flat_map(|(key, _)| key.partition.iter().chain([&key.account]));
         let in_lineages = here
             .chain(state.other_clusters.accounts.keys())
             .chain(&state.other_clusters.partitions);

@@ -6,10 +6,7 @@ use super::planning::{Planner, Removals, shared_with};
 use crate::{
     dialect::writes::{Write, refusals},
     model::{AssociationKey, Difference, Field, Name, UserSettings, Value},
-    provision::{
-        declaration::{Entry, present},
-        operation::Operation,
-    },
+    provision::{declaration::Entry, operation::Operation},
 };
 
 impl<'a> Planner<'a> {
@@ -18,9 +15,7 @@ impl<'a> Planner<'a> {
         let mut records: BTreeMap<&Name, Entry> = BTreeMap::new();
         for (key, cause) in removals {
             if let Some(user) = &key.user {
-                let mut record = Entry::named(user.clone());
-                record.line = cause.entry.line;
-                records.insert(user, record);
+                records.insert(user, Entry::at_line(cause.entry.line, user.clone()));
             }
         }
         for (user, entries) in self.entries_by_user() {
@@ -35,20 +30,15 @@ impl<'a> Planner<'a> {
             let differences = edits.differences(&current.unwrap_or_default());
             if !differences.is_empty() {
                 let shared = shared_with(Some(&self.state.other_clusters.names));
-                self.push(
-                    Operation::new(Write::ChangeUser(user), differences).with_notes(shared),
-                    &record,
-                );
+                let operation = Operation::new(Write::ChangeUser(user), differences);
+                self.push(operation.with_notes(shared), &record);
             }
         }
     }
 
     fn write_default_account(&mut self, user: &Name, record: &Entry, removals: &Removals<'_>) {
-        let (removed, staying): (Vec<_>, Vec<_>) = self
-            .tree
-            .keys_of(user)
-            .cloned()
-            .partition(|key| removals.contains_key(key));
+        let keys = self.tree.keys_of(user).cloned();
+        let (removed, staying): (Vec<_>, Vec<_>) = keys.partition(|key| removals.contains_key(key));
         let is_marked = |key: &AssociationKey| self.tree.get(key).is_some_and(|row| row.is_default);
         let staying_in = |account: &Name| staying.iter().find(|key| key.account == *account);
         let current = self.tree.default_account(user).cloned();
@@ -84,17 +74,14 @@ impl<'a> Planner<'a> {
         } else if let Some(marked) = removed.iter().find(|key| is_marked(key)) {
             if let Some(reason) = refusals::unsupported_default_removal(self.state.server.release) {
                 let line = removals.get(marked).map_or(record.line, |it| it.entry.line);
-                self.problems.unsupported(
-                    line,
-                    format!("cannot remove association {marked}: {reason}"),
-                );
+                let cause = format!("cannot remove association {marked}: {reason}");
+                self.problems.unsupported(line, cause);
             }
             if staying.iter().any(is_marked) {
                 return;
             }
-            operation
-                .notes
-                .push(format!("association {new_default} becomes the default one"));
+            let note = format!("association {new_default} becomes the default one");
+            operation.notes.push(note);
         } else {
             return;
         }
@@ -103,11 +90,7 @@ impl<'a> Planner<'a> {
 
     /// The entries that are not marked absent, in the order of the file.
     pub(super) fn entries_by_user(&self) -> Vec<(&'a Name, Vec<&'a Entry>)> {
-        let mut by_user = BTreeMap::<&Name, Vec<&Entry>>::new();
-        for entry in present(&self.file.users) {
-            by_user.entry(&entry.name).or_default().push(entry);
-        }
-        let mut by_user = Vec::from_iter(by_user);
+        let mut by_user = Vec::from_iter(self.file.entries_by_user());
         by_user.sort_by_key(|(_, entries)| entries.first().map(|it| it.line));
         by_user
     }

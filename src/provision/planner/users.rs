@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::planning::{Declared, Planner, joined, spelling};
 use crate::{
-    model::{AssociationKey, AssociationSettings, Field, Name},
-    provision::declaration::{Entry, absent, present},
+    model::{AssociationKey, AssociationSettings, Field, Name, NameSet},
+    provision::declaration::{Entry, absent, names, present},
 };
 
 impl Planner<'_> {
@@ -19,6 +19,7 @@ impl Planner<'_> {
                 self.partition_spelling(entry);
             }
         }
+        let with_account = names(file.users.iter().filter(|user| user.account.is_some()));
         let mut declared = Vec::new();
         for (user, entries) in self.entries_by_user() {
             let record = self.record_of(&entries);
@@ -34,7 +35,7 @@ impl Planner<'_> {
             let is_required = entries.iter().any(|it| !it.only_holds_removals);
             let is_new = is_required && !self.state.tree.has_user(user);
             if is_new && !entries.iter().any(|it| it.is_about_association()) {
-                rows.extend(self.first_association(&record));
+                rows.extend(self.first_association(&record, &with_account));
             }
             let mut seen = BTreeMap::new();
             for Declared { key, entry } in &rows {
@@ -92,14 +93,11 @@ impl Planner<'_> {
             return;
         }
         if partitions.is_empty() && entry.account.is_none() {
-            let siblings = entries
-                .iter()
-                .filter(|it| it.account.as_ref().is_none_or(|it| it == account));
-            partitions.extend(
-                siblings
-                    .flat_map(|it| present(&it.members))
-                    .map(|it| &*it.name),
-            );
+            let is_in_account =
+                |other: &&&Entry| other.account.as_ref().is_none_or(|own| own == account);
+            let siblings = entries.iter().filter(is_in_account);
+            let listed = siblings.flat_map(|sibling| present(&sibling.members));
+            partitions.extend(listed.map(|partition| &*partition.name));
         }
         if !partitions.is_empty() {
             let cause = format!(
@@ -114,12 +112,10 @@ impl Planner<'_> {
     /// Marking a partition absent does not close it to a user whose association is for all of them.
     fn note_open_partitions(&mut self, entry: &Entry, key: &AssociationKey) {
         if self.state.tree.get(key).is_some() {
-            self.notes.extend(absent(&entry.members).map(|partition| {
-                format!(
-                    "association {key} still allows partition {}",
-                    partition.name
-                )
-            }));
+            for Entry { name, .. } in absent(&entry.members) {
+                let note = format!("association {key} still allows partition {name}");
+                self.notes.insert(note);
+            }
         }
     }
 
@@ -172,36 +168,29 @@ impl Planner<'_> {
     }
 
     /// As in sacctmgr, naming only a default account is enough to add a user.
-    fn first_association(&mut self, record: &Entry) -> Option<Declared> {
-        let has_account = |it: &Entry| it.name == record.name && it.account.is_some();
+    /// `with_account` has the users of whom some entry names an account.
+    fn first_association(&mut self, record: &Entry, with_account: &NameSet) -> Option<Declared> {
         let Some(account) = record.edits.name(Field::DEFAULT_ACCOUNT) else {
             let is_known = self.state.users.contains_key(&record.name);
-            if !is_known && !self.file.users.iter().any(has_account) {
+            if !is_known && !with_account.contains(&record.name) {
                 self.report_missing_account(record);
             }
             return None;
         };
         Some(Declared {
             key: self.key_of(&record.name, account),
-            entry: Entry {
-                line: record.line,
-                ..Entry::default()
-            },
+            entry: Entry::at_line(record.line, ""),
         })
     }
 
     fn key_of(&self, user: &Name, account: &Name) -> AssociationKey {
-        AssociationKey::user(
-            &self.user_spelling(user),
-            &spelling(&self.state.accounts, account),
-        )
+        let account = spelling(&self.state.accounts, account);
+        AssociationKey::user(&self.user_spelling(user), &account)
     }
 
     fn report_missing_account(&mut self, entry: &Entry) {
-        let cause = format!(
-            "user {} is new to this cluster, and needs an `account`",
-            entry.name
-        );
+        let user = &entry.name;
+        let cause = format!("user {user} is new to this cluster, and needs an `account`");
         self.problems.invalid(entry.line, cause);
     }
 

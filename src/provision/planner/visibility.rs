@@ -7,7 +7,7 @@ use crate::{
     dialect::writes::accounts::needs_record_first,
     model::{AccountSettings, AssociationKey, Field, Name, NameSet},
     provision::{
-        declaration::{Declaration, Entry, present, required},
+        declaration::{Declaration, Entry, names, present, required},
         problems::Problems,
         state::State,
     },
@@ -48,16 +48,12 @@ impl<'a> View<'a> {
     fn new(declaration: &'a Declaration, state: &'a State) -> Self {
         // Where this matters, the caller's record is the only one listed.
         let coordinated = state.users.values().flat_map(|it| &it.coordinates);
-        let accounts = required(&declaration.accounts).map(|it| it.name.clone());
-        let mut users = BTreeMap::<_, Vec<_>>::new();
-        for entry in present(&declaration.users) {
-            users.entry(&entry.name).or_default().push(entry);
-        }
+        let is_new = |account: &&Entry| !state.tree.has_account(&account.name);
         Self {
             state,
             coordinated: coordinated.map(Name::from).collect(),
-            new_accounts: accounts.filter(|it| !state.tree.has_account(it)).collect(),
-            users,
+            new_accounts: names(required(&declaration.accounts).filter(is_new)),
+            users: declaration.entries_by_user(),
         }
     }
 
@@ -105,10 +101,9 @@ impl<'a> View<'a> {
                 && !self.users.contains_key(&it.name)
         });
         match unseen {
-            Some(user) => Some(format!(
-                "whether there is a user {}; ask an operator",
-                user.name
-            )),
+            Some(Entry { name, .. }) => {
+                Some(format!("whether there is a user {name}; ask an operator"))
+            }
             None => self.hidden_account(&new_parent?),
         }
     }

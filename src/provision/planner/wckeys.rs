@@ -156,23 +156,16 @@ impl<'a> Planner<'a> {
             return;
         }
         if !wckeys.knows_default_of(user) {
-            for entry in wckeys.of_user(user).filter_map(absent) {
-                let cause = format!(
-                    "cannot remove wckey {} of {user}: {UNCLEAR_DEFAULT}",
-                    entry.name
-                );
-                self.problems.unsupported(entry.line, cause);
+            for Entry { name, line, .. } in wckeys.of_user(user).filter_map(absent) {
+                let cause = format!("cannot remove wckey {name} of {user}: {UNCLEAR_DEFAULT}");
+                self.problems.unsupported(*line, cause);
             }
         }
-        if let Some(entry) = wckeys
-            .default_of(&self.state.cluster, user)
-            .and_then(absent)
-        {
-            let cause = format!(
-                "wckey {} is the default of {user}; name another as default_wckey",
-                entry.name
-            );
-            self.problems.invalid(entry.line, cause);
+        let default = wckeys.default_of(&self.state.cluster, user);
+        if let Some(Entry { name, line, .. }) = default.and_then(absent) {
+            let cause =
+                format!("wckey {name} is the default of {user}; name another as default_wckey");
+            self.problems.invalid(*line, cause);
         }
     }
 

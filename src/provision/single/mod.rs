@@ -191,12 +191,8 @@ impl Client {
     pub async fn add_coordinator(&self, account: &str, user: &str) -> Result<()> {
         let declaration = Declaration::default().coordinator(account, user);
         let (account, user) = (account.into(), user.into());
-        self.write_record(
-            Action::Create,
-            Record::Coordinator { account, user },
-            declaration,
-        )
-        .await
+        let record = Record::Coordinator { account, user };
+        self.write_record(Action::Create, record, declaration).await
     }
 
     /// Takes that right away.
@@ -224,12 +220,8 @@ impl Client {
         settings: &AssociationSettings,
     ) -> Result<()> {
         let declaration = Declaration::default().association(key, settings);
-        self.write_record(
-            Action::Create,
-            Record::Association(key.clone()),
-            declaration,
-        )
-        .await
+        let record = Record::Association(key.clone());
+        self.write_record(Action::Create, record, declaration).await
     }
 
     /// Changes some settings of an association.
@@ -254,12 +246,8 @@ impl Client {
         settings: &AssociationSettings,
     ) -> Result<()> {
         let declaration = Declaration::default().association(key, settings);
-        self.write_record(
-            Action::Change,
-            Record::Association(key.clone()),
-            declaration,
-        )
-        .await
+        let record = Record::Association(key.clone());
+        self.write_record(Action::Change, record, declaration).await
     }
 
     /// Removes one association. The record of the user or account stays.

@@ -64,10 +64,8 @@ fn rows_needed(action: Action, record: &Record, declaration: &Declaration) -> Sc
                 let default = entry.edits.name(Field::DEFAULT_ACCOUNT);
                 entry.account.as_ref().or(default)
             });
-            accounts
-                .map(|it| of_account(it))
-                .chain([of_user(name)])
-                .collect()
+            let of_accounts = accounts.map(|account| of_account(account));
+            of_accounts.chain([of_user(name)]).collect()
         }
         (Record::Association(key), _) => match &key.user {
             Some(user) => vec![of_account(&key.account), of_user(user)],
