@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::subtree::{Subtree, has_name};
 use crate::{
     Client, Error, ErrorKind, Result,
-    model::{Association, AssociationFilter, Share},
+    model::{Association, Share},
 };
 
 /// The allocations that apply to some users or accounts. Made by [`balances`](crate::Client::balances).
@@ -97,12 +97,9 @@ impl Balances {
         let applies = |row: &&Share| {
             is_asked_for(row) || row.user.is_none() && above.contains(row.account.as_str())
         };
+        let rows = shares.iter().filter(applies).flat_map(Balance::of);
         Ok(Self {
-            rows: shares
-                .iter()
-                .filter(applies)
-                .flat_map(Balance::of)
-                .collect(),
+            rows: rows.collect(),
             hidden_accounts: hidden.into_iter().collect(),
         })
     }
@@ -116,12 +113,8 @@ impl Client {
             !rows.is_empty() && rows.iter().all(|row| row.limits.grp_tres_mins.is_empty())
         };
         // Whoever may see the root's usage may see every association.
-        if !self.has_association_switches().await?
-            || self
-                .accounts_in_rollups(vec!["root".into()])
-                .await?
-                .is_empty()
-        {
+        let of_root = self.accounts_in_rollups(vec!["root".into()]);
+        if !self.has_association_switches().await? || of_root.await?.is_empty() {
             return Ok(false);
         }
         if asked.is_whole() {
@@ -132,11 +125,7 @@ impl Client {
         let rows = if asked.users.is_empty() {
             self.own_rows_of(asked.accounts.clone()).await?
         } else {
-            let filter = AssociationFilter {
-                accounts: asked.accounts.clone(),
-                ..asked.filter()
-            };
-            self.associations_matching(filter).await?
+            self.associations_matching(asked.named_rows()).await?
         };
         Ok(have_none(&self.with_accounts_above(rows).await?))
     }

@@ -106,11 +106,8 @@ fn with_runs(live: Vec<Job>, mut past: Option<Runs>) -> Vec<FoundJob> {
     // Only an array's tasks are purged one by one. Any other leftover is of an earlier job.
     for mut runs in past.into_iter().flat_map(Runs::into_values) {
         runs.retain(|run| Some(run.submit_time) >= submitted);
-        if is_array
-            && runs
-                .last()
-                .is_some_and(|it| it.id.is_task() && it.state.has_ended())
-        {
+        let is_ended_task = |run: &JobRecord| run.id.is_task() && run.state.has_ended();
+        if is_array && runs.last().is_some_and(is_ended_task) {
             found.push(FoundJob::new(None, Some(runs)));
         }
     }

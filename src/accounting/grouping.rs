@@ -60,10 +60,9 @@ fn without_overlap(mut rows: Vec<UsageRow>) -> Vec<UsageRow> {
 }
 
 fn less(whole: &Tres, part: &Tres) -> Tres {
+    let less_part =
+        |(name, count): (_, u64)| (name, count.saturating_sub(part.get(name).unwrap_or(0)));
     let mut rest = Tres::default();
-    rest.add_all(
-        (whole.iter())
-            .map(|(name, count)| (name, count.saturating_sub(part.get(name).unwrap_or(0)))),
-    );
+    rest.add_all(whole.iter().map(less_part));
     rest
 }

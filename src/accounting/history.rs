@@ -214,11 +214,8 @@ impl Pager {
     /// Long-running records come with every window, so it pays to merge the windows that hold little
     /// else. Counting the jobs that ended in them tells which those are, without such records.
     async fn extend_over_quiet_time(&mut self, server: &Server) {
-        let Some(search) = self
-            .searches
-            .first()
-            .and_then(|it| it.for_ended_jobs(server))
-        else {
+        let first = self.searches.first();
+        let Some(search) = first.and_then(|search| search.for_ended_jobs(server)) else {
             return;
         };
         let (mut ahead, mut ended) = (self.windows.clone(), 0);
@@ -290,10 +287,8 @@ impl Pager {
             record.eligible_time.is_some_and(|time| time < window.start)
                 && record.end_time.is_none_or(|time| time > window.end)
         };
-        self.long_running = found
-            .iter()
-            .filter(|(record, _)| spans_window(record))
-            .count();
+        let long_running = found.iter().filter(|(record, _)| spans_window(record));
+        self.long_running = long_running.count();
         self.short_running = found.len() - self.long_running;
         let wanted = self.wanted().max(self.long_running);
         self.windows.advance(self.short_running, wanted);
@@ -301,13 +296,8 @@ impl Pager {
         let mut records = Vec::new();
         for (record, matches) in found {
             let is_past = record.end_time.is_some_and(|end| end < window.start);
-            if matches == Some(true)
-                && !is_past
-                && self
-                    .returned
-                    .insert(record.key(), record.end_time)
-                    .is_none()
-            {
+            let is_wanted = matches == Some(true) && !is_past;
+            if is_wanted && (self.returned.insert(record.key(), record.end_time)).is_none() {
                 records.push(record);
             }
         }

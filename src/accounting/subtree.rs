@@ -30,12 +30,7 @@ impl Subtree {
             accounts: filter.accounts.clone(),
             users: filter.users.clone(),
         };
-        if filter
-            != (AssociationFilter {
-                accounts: subtree.accounts.clone(),
-                ..subtree.filter()
-            })
-        {
+        if filter != subtree.named_rows() {
             return Err(Error::invalid_input(
                 "this can be filtered only by user and account, on the client's own cluster",
             ));
@@ -47,18 +42,21 @@ impl Subtree {
         self.accounts.is_empty() && self.users.is_empty()
     }
 
+    /// The rows of its users and accounts, without those of the accounts below.
+    pub fn named_rows(&self) -> AssociationFilter {
+        AssociationFilter {
+            users: self.users.clone(),
+            ..of_accounts(self.accounts.clone())
+        }
+    }
+
     /// What to ask slurmdbd for. It finds nothing below `root`, which lineages leave out.
     pub fn filter(&self) -> AssociationFilter {
-        let is_all = has_name(&self.accounts, "root");
-        AssociationFilter {
-            accounts: if is_all {
-                Vec::new()
-            } else {
-                self.accounts.clone()
-            },
-            users: self.users.clone(),
-            ..AssociationFilter::default()
+        let mut filter = self.named_rows();
+        if has_name(&self.accounts, "root") {
+            filter.accounts.clear();
         }
+        filter
     }
 
     /// Whether this account is the top of a part that is asked for.
@@ -93,6 +91,13 @@ impl Subtree {
     }
 }
 
+pub(super) fn of_accounts(accounts: Vec<String>) -> AssociationFilter {
+    AssociationFilter {
+        accounts,
+        ..AssociationFilter::default()
+    }
+}
+
 /// Slurm's accounting ignores letter case.
 pub(super) fn has_name(names: &[String], name: &str) -> bool {
     names.iter().any(|listed| listed.eq_ignore_ascii_case(name))
@@ -124,16 +129,12 @@ impl Client {
 
     /// The rows of these accounts, or of all, without those of their users.
     pub(super) async fn own_rows_of(&self, accounts: Vec<String>) -> Result<Vec<Association>> {
-        let filter = AssociationFilter {
-            accounts,
-            ..AssociationFilter::default()
-        };
+        let filter = of_accounts(accounts).cluster(self.cluster_name().await?);
         let omit = Omit {
             inherited: false,
             users: true,
         };
-        self.associations_without(omit, &filter.cluster(self.cluster_name().await?))
-            .await
+        self.associations_without(omit, &filter).await
     }
 
     /// Adds the rows that are missing between these and the root.

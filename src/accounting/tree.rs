@@ -30,11 +30,8 @@ pub struct TreeRow {
 
 impl TreeRow {
     pub(super) fn place(&self) -> Place<'_> {
-        (
-            self.depth,
-            &self.association.account,
-            self.association.user.as_deref(),
-        )
+        let Association { account, user, .. } = &self.association;
+        (self.depth, account, user.as_deref())
     }
 }
 

@@ -11,15 +11,15 @@ use futures_util::{TryStreamExt, future::BoxFuture};
 use super::{
     grouping::flatten,
     history::require_order,
-    subtree::Subtree,
+    subtree::{Subtree, of_accounts},
     tree::{Parents, TreeRow, arrange, in_tree_order},
 };
 use crate::{
     Client, Error, Result, compat,
     dialect::accounting::{self as dialect, Rollup},
     model::{
-        AssociationFilter, GroupedUsage, HistoryFilter, JobRecord, JobState, Timestamp, Tres,
-        Usage, UsageGroup, UsageGrouping, UsageRow, UsageSource,
+        GroupedUsage, HistoryFilter, JobRecord, JobState, Timestamp, Tres, Usage, UsageGroup,
+        UsageGrouping, UsageRow, UsageSource,
     },
 };
 
@@ -173,10 +173,8 @@ impl UsageRequest {
     }
 
     async fn read_rollups(self, parts: &[Range<Timestamp>]) -> Result<Vec<Totals>> {
-        let filter = self
-            .subtree
-            .filter()
-            .cluster(self.client.cluster_name().await?);
+        let cluster = self.client.cluster_name().await?;
+        let filter = self.subtree.filter().cluster(cluster);
         let mut all = vec![Totals::default(); parts.len()];
         let (mut on_the_way, mut listed) = (BTreeSet::new(), BTreeSet::new());
         for (part, totals) in parts.iter().zip(&mut all) {
@@ -250,11 +248,7 @@ impl UsageRequest {
 impl Client {
     /// The own rows of these accounts, as far as their usage is visible.
     pub(super) async fn accounts_in_rollups(&self, accounts: Vec<String>) -> Result<Vec<Rollup>> {
-        let filter = AssociationFilter {
-            accounts,
-            ..AssociationFilter::default()
-        };
-        let filter = &filter.cluster(self.cluster_name().await?);
+        let filter = &of_accounts(accounts).cluster(self.cluster_name().await?);
         for may_list_users in [false, true] {
             let call = |server: &_| dialect::accounts_in_rollups(server, filter, may_list_users);
             let mut rows = self.call(call).await?;
@@ -430,11 +424,8 @@ fn months_of(period: &Range<Timestamp>) -> Result<Vec<Range<Timestamp>>> {
         )));
     }
     let ends = starts.iter().skip(1).chain([&end]);
-    Ok(starts
-        .iter()
-        .zip(ends)
-        .map(|(&start, &end)| start..end)
-        .collect())
+    let months = starts.iter().zip(ends).map(|(&start, &end)| start..end);
+    Ok(months.collect())
 }
 
 fn usage_in(part: &Range<Timestamp>, source: UsageSource, rows: Vec<UsageRow>) -> Usage {
@@ -463,13 +454,9 @@ fn allocated_in(period: &Range<Timestamp>, record: &JobRecord, now: Timestamp) -
     let with_cpus = (i128::from(overlap) * i128::from(running))
         .checked_div(length.into())
         .unwrap_or(0);
-    let charge = |(name, count): (&str, u64)| {
-        let seconds = if name == "cpu" {
-            with_cpus as u64
-        } else {
-            overlap as u64
-        };
-        (name.to_owned(), count.saturating_mul(seconds))
+    let charge = |(name, count): (_, u64)| match name {
+        "cpu" => (name, count.saturating_mul(with_cpus as u64)),
+        _ => (name, count.saturating_mul(overlap as u64)),
     };
     record.tres_allocated.iter().map(charge).collect()
 }

@@ -180,13 +180,11 @@ impl Counts {
 
     /// Works out the counts that the amounts of one resource imply.
     fn infer_from(&mut self, amounts: &Amounts, cpus_each: Option<u64>) -> Result<()> {
-        let mut per_job = amounts.per_job;
-        if let Some((all, each)) = per_job.zip(amounts.per_node) {
-            let nodes = divide(
-                all,
-                each,
-                "the count per job is not a multiple of the count per node",
-            )?;
+        let (mut per_job, per_node, per_socket) =
+            (amounts.per_job, amounts.per_node, amounts.per_socket);
+        if let Some((all, each)) = per_job.zip(per_node) {
+            let problem = "the count per job is not a multiple of the count per node";
+            let nodes = divide(all, each, problem)?;
             if self.min_nodes > Some(nodes) || self.max_nodes.is_some_and(|max| max < nodes) {
                 return Err(Error::invalid_input(
                     "the counts per job and per node imply a number of nodes outside --nodes",
@@ -197,30 +195,22 @@ impl Counts {
         if let Some(each) = amounts.per_task {
             let implied = [
                 (per_job, &mut self.tasks, "--ntasks"),
+                (per_node, &mut self.tasks_per_node, "--ntasks-per-node"),
                 (
-                    amounts.per_node,
-                    &mut self.tasks_per_node,
-                    "--ntasks-per-node",
-                ),
-                (
-                    amounts.per_socket,
+                    per_socket,
                     &mut self.tasks_per_socket,
                     "--ntasks-per-socket",
                 ),
             ];
             for (amount, count, option) in implied {
-                if let Some(amount) = amount {
-                    let tasks = divide(
-                        amount,
-                        each,
-                        "a count per job, node or socket is not a multiple of the count per task",
-                    )?;
-                    if *count.get_or_insert(tasks) != tasks {
-                        let problem = format!(
-                            "the counts imply {option}={tasks}, but another value is given"
-                        );
-                        return Err(Error::invalid_input(problem));
-                    }
+                let Some(amount) = amount else { continue };
+                let problem =
+                    "a count per job, node or socket is not a multiple of the count per task";
+                let tasks = divide(amount, each, problem)?;
+                if *count.get_or_insert(tasks) != tasks {
+                    let problem =
+                        format!("the counts imply {option}={tasks}, but another value is given");
+                    return Err(Error::invalid_input(problem));
                 }
             }
             let no_tasks = || Error::invalid_input("a count per task needs --ntasks or --gpus");

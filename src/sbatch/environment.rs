@@ -23,13 +23,10 @@ pub(super) type Variables = BTreeMap<String, String>;
 pub(super) fn exported(spec: &JobSpec, options: &Options) -> Result<Variables> {
     let list = options.export.as_ref().map_or("ALL", |list| &list.0);
     let is_only = |word: &str| list.eq_ignore_ascii_case(word);
+    let propagates = (options.propagate.as_ref()).is_some_and(|limits| !limits.0.is_empty());
     let mut variables = match &spec.inherited {
         Some(inherited) => select(&of_process(inherited, options), list)?,
-        None if options
-            .propagate
-            .as_ref()
-            .is_some_and(|it| !it.0.is_empty()) =>
-        {
+        None if propagates => {
             return Err(Error::invalid_input(
                 "--propagate passes on this process's limits, so the spec must call inherit()",
             ));
@@ -120,13 +117,11 @@ fn of_process(inherited: &Inherited, options: &Options) -> BTreeMap<String, OsSt
     if let Some(umask) = inherited.umask.as_ref().filter(|_| options.umask.is_none()) {
         (variables.entry("SLURM_UMASK".into())).or_insert_with(|| umask.into());
     }
+    let niceness = inherited.niceness.map(|niceness| niceness.to_string());
     let facts = [
         ("SLURM_SUBMIT_DIR", Some(inherited.directory.clone())),
         ("SLURM_SUBMIT_HOST", inherited.host.clone()),
-        (
-            "SLURM_PRIO_PROCESS",
-            inherited.niceness.map(|it| it.to_string()),
-        ),
+        ("SLURM_PRIO_PROCESS", niceness),
     ];
     for (name, value) in facts {
         variables.extend(value.map(|value| (name.to_owned(), value.into())));

@@ -31,12 +31,8 @@ pub(super) fn read_files(spec: &JobSpec, options: &mut Options) -> Result<()> {
     };
     if let Some((option, path)) = file {
         let mut names = names_in(&option_file(spec, option, &path)?)?;
-        let is_arbitrary = options.is_arbitrary();
-        // Such a file has a line for each task.
-        if let Some(tasks) = options
-            .tasks
-            .filter(|_| is_arbitrary && option == "nodelist")
-        {
+        let has_line_per_task = options.is_arbitrary() && option == "nodelist";
+        if let Some(tasks) = options.tasks.filter(|_| has_line_per_task) {
             if names.len() < tasks.0 as usize {
                 let message = format!("{path} names fewer nodes than there are tasks");
                 return Err(Error::invalid_input(message));

@@ -25,9 +25,8 @@ pub(super) fn complete(
     conflicts::refuse_inferred(options)?;
 
     if let Some(cpus) = options.cpus_per_task {
-        options.cpus_per_node = Some(Number(
-            options.cpus_per_node.map_or(0, |it| it.0).max(cpus.0),
-        ));
+        let per_node = options.cpus_per_node.get_or_insert(cpus);
+        per_node.0 = per_node.0.max(cpus.0);
     }
     if let Some(resources) = options.resources.take() {
         let licenses = options.licenses.iter().map(|it| format!("{it},"));

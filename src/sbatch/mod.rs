@@ -129,15 +129,15 @@ impl Client {
             let (job, warnings) = self.parse_job(spec).await?;
             let mut submitted = match self.attempt(&job).await {
                 Ok(submitted) => submitted,
-                Err(error) => match (
-                    limits::explain(self, &job, error).await,
-                    job.spec.sending.wait_for_room,
-                ) {
-                    (full, Some(patience)) if full.is_queue_full() => {
-                        room::wait(self, &job, patience, full).await?
+                Err(error) => {
+                    let error = limits::explain(self, &job, error).await;
+                    match job.spec.sending.wait_for_room {
+                        Some(patience) if error.is_queue_full() => {
+                            room::wait(self, &job, patience, error).await?
+                        }
+                        _ => return Err(error),
                     }
-                    (error, _) => return Err(error),
-                },
+                }
             };
             submitted.warnings.extend(warnings);
             Ok(submitted)

@@ -63,12 +63,8 @@ impl NamedJobs {
 
     /// Waits until accounting has a job that was just submitted.
     pub async fn records_including(&mut self, job: JobId) -> Result<Vec<JobRecord>> {
-        let is_late = self
-            .client
-            .server()
-            .await?
-            .release
-            .has(compat::JOBS_RECORDED_LATE);
+        let release = self.client.server().await?.release;
+        let is_late = release.has(compat::JOBS_RECORDED_LATE);
         let mut pause = if is_late { LONGEST_PAUSE } else { FIRST_PAUSE };
         let deadline = Instant::now() + PATIENCE;
         while Instant::now() < deadline {

@@ -125,10 +125,8 @@ impl Once<'_> {
             error.kind(),
             ErrorKind::Unavailable | ErrorKind::Authentication
         );
-        if !is_outage && self.cancel_draft(own.base()).await {
-            return Err(error.with_may_have_applied(false));
-        }
-        Err(error.with_may_have_applied(true))
+        let is_cancelled = !is_outage && self.cancel_draft(own.base()).await;
+        Err(error.with_may_have_applied(!is_cancelled))
     }
 
     /// The job that counts, which can then start. `None` if a new draft is needed.
@@ -137,10 +135,8 @@ impl Once<'_> {
             (records.iter()).partition(|record| is_draft(record.eligible_time));
         // Accounting may list each component as a job of its own, of which the first counts.
         let order = |record: &&JobRecord| (record.submit_time, Reverse(record.id.base()));
-        let mut chosen = others
-            .into_iter()
-            .max_by_key(order)
-            .map(|record| record.id.base());
+        let newest = others.into_iter().max_by_key(order);
+        let mut chosen = newest.map(|record| record.id.base());
 
         drafts.retain(|record| record.end_time.is_none());
         drafts.sort_by_key(|record| (record.submit_time, record.raw_id));
@@ -189,11 +185,7 @@ impl Once<'_> {
             JobId::Component { offset, .. } => offset as usize,
             _ => 0,
         };
-        let asked = self
-            .job
-            .components
-            .get(index)
-            .and_then(|options| options.begin);
+        let asked = (self.job.components.get(index)).and_then(|options| options.begin);
         asked.or(Timestamp::from_unix(PAST)).unwrap_or_default()
     }
 

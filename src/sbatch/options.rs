@@ -27,10 +27,9 @@ impl Entry {
     pub fn named(name: &str) -> Result<&'static Self> {
         let with_name = |is_match: fn(&str, &str) -> bool| {
             let has_match = |entry: &&Self| {
-                let mut names = [entry.definition.name]
-                    .into_iter()
-                    .chain(entry.definition.alias);
-                names.any(|known| is_match(known, name))
+                let definition = &entry.definition;
+                is_match(definition.name, name)
+                    || definition.alias.is_some_and(|alias| is_match(alias, name))
             };
             TABLE.iter().filter(has_match).collect::<Vec<_>>()
         };

@@ -2,8 +2,7 @@
 
 use super::{
     options::excludes,
-    other_schedulers,
-    script::{self, Directive},
+    other_schedulers, script,
     table::{Entry, Options, Source, TABLE},
 };
 use crate::{
@@ -51,10 +50,8 @@ impl JobSpec {
     pub fn value_of(&self, name: &str) -> Result<Option<String>> {
         let entry = Entry::named(name.trim_start_matches('-'))?;
         let components = options_of(self, &script::normalized(&self.script)?)?;
-        Ok(components
-            .last()
-            .and_then(entry.value)
-            .map(ToString::to_string))
+        let value = components.last().and_then(entry.value);
+        Ok(value.map(ToString::to_string))
     }
 }
 
@@ -87,10 +84,10 @@ pub(super) fn options_of(spec: &JobSpec, script: &str) -> Result<Vec<Options>> {
     let mut components = Vec::new();
     for index in 0..count {
         options.unset_where(|entry| entry.definition.is_per_component);
-        apply_directives(
-            in_script.get(index).map_or(&[], Vec::as_slice),
-            &mut options,
-        )?;
+        for directive in in_script.get(index).into_iter().flatten() {
+            let outcome = options.set(directive.entry, &directive.value, Source::Script);
+            outcome.map_err(|error| error.context(script::place(directive.line_number)))?;
+        }
         if options.ignore_pbs.is_none() {
             other_schedulers::apply(script, &mut options)?;
         }
@@ -105,14 +102,6 @@ pub(super) fn options_of(spec: &JobSpec, script: &str) -> Result<Vec<Options>> {
         components.push(options.clone());
     }
     Ok(components)
-}
-
-fn apply_directives(directives: &[Directive], options: &mut Options) -> Result<()> {
-    for directive in directives {
-        let outcome = options.set(directive.entry, &directive.value, Source::Script);
-        outcome.map_err(|error| error.context(script::place(directive.line_number)))?;
-    }
-    Ok(())
 }
 
 fn apply_spec(given: &[(String, String)], source: Source, options: &mut Options) -> Result<()> {

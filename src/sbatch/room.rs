@@ -79,12 +79,8 @@ pub(super) async fn wait(
 
 async fn turn_of(client: &Client, job: &ParsedJob) -> Arc<Turn> {
     let user = client.user_name().await.ok();
-    let [account, partition, qos] = job
-        .components
-        .first()
-        .map_or([&None; 3], |options| {
-            [&options.account, &options.partition, &options.qos]
-        })
+    let first = &job.components[0];
+    let [account, partition, qos] = [&first.account, &first.partition, &first.qos]
         .map(|name| name.as_ref().map(|name| name.0.clone()));
 
     let turns = client.task_state::<Turns>();

@@ -51,29 +51,16 @@ pub(super) fn directives(script: &str) -> Result<Vec<Vec<Directive>>> {
 /// Puts `set -- ARGUMENTS;` before the first command, on its line so that line numbers stay.
 /// Gives `None` unless the script is for a POSIX shell.
 pub(super) fn with_arguments(script: &str, arguments: &[String]) -> Option<String> {
-    let is_shell = |word: &str| {
-        matches!(
-            word.rsplit('/').next(),
-            Some("sh" | "bash" | "dash" | "ksh" | "zsh")
-        )
-    };
-    script
-        .lines()
-        .next()?
-        .split_whitespace()
-        .find(|word| is_shell(word))?;
+    let shebang = script.lines().next()?.split_whitespace();
+    let mut programs = shebang.filter_map(|path| path.rsplit('/').next());
+    programs.find(|name| ["sh", "bash", "dash", "ksh", "zsh"].contains(name))?;
     let header_lines = script.split_inclusive('\n').take(header(script).count());
     let (header, commands) = script.split_at_checked(header_lines.map(str::len).sum())?;
     if commands.is_empty() {
         return Some(script.to_owned());
     }
-    let quoted = arguments
-        .iter()
-        .map(|argument| format!(" {}", shell_quoted(argument)));
-    Some(format!(
-        "{header}set --{}; {commands}",
-        quoted.collect::<String>()
-    ))
+    let quoted = Vec::from_iter(arguments.iter().map(|argument| shell_quoted(argument)));
+    Some(format!("{header}set -- {}; {commands}", quoted.join(" ")))
 }
 
 pub(super) fn place(line_number: usize) -> String {
@@ -149,12 +136,11 @@ fn options_in(
         next_word().ok_or_else(|| Error::invalid_input(format!("--{name} needs a value")))
     };
     if let Some(long) = word.strip_prefix("--") {
-        let (name, value) = long
-            .split_once('=')
-            .map_or((long, None), |(name, value)| (name, Some(value)));
-        let entry = Entry::named(name)?;
-        let value = value.map_or_else(|| separate_value(entry), |value| Ok(value.into()))?;
-        return Ok(vec![(entry, value)]);
+        if let Some((name, value)) = long.split_once('=') {
+            return Ok(vec![(Entry::named(name)?, value.into())]);
+        }
+        let entry = Entry::named(long)?;
+        return Ok(vec![(entry, separate_value(entry)?)]);
     }
     let letters = word.strip_prefix('-').filter(|it| !it.is_empty());
     let mut letters = letters.ok_or_else(|| stray(word))?.chars();

@@ -41,11 +41,7 @@ impl Value for Switch {
         Ok(Some(Self))
     }
 
-    fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(key, true);
-    }
-
-    fn for_sbatch_key(&self) -> Json {
+    fn to_json(&self) -> Json {
         true.into()
     }
 }
@@ -68,11 +64,7 @@ impl<const LEAST: u32, const MOST: u32> Value for Number<LEAST, MOST> {
         Ok(Some(Self(number(text, LEAST, MOST)?)))
     }
 
-    fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(key, self.0);
-    }
-
-    fn for_sbatch_key(&self) -> Json {
+    fn to_json(&self) -> Json {
         self.0.into()
     }
 }

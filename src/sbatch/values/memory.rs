@@ -48,11 +48,7 @@ impl Value for Mebibytes {
         Ok(Some(Self(amount)))
     }
 
-    fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(key, self.0);
-    }
-
-    fn for_sbatch_key(&self) -> Json {
+    fn to_json(&self) -> Json {
         self.0.into()
     }
 }

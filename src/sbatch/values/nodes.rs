@@ -153,14 +153,11 @@ impl Value for Sharing {
     }
 
     fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(
-            key,
-            [if self.0 == "exclusive" {
-                "none"
-            } else {
-                self.0
-            }],
-        );
+        let shared_with = match self.0 {
+            "exclusive" => "none",
+            word => word,
+        };
+        job.set_field(key, [shared_with]);
     }
 
     fn needs(&self) -> Option<Versions> {

@@ -37,11 +37,7 @@ impl Value for Nice {
         amount.map_err(|_| bad_value(text, "a whole number"))
     }
 
-    fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(key, self.0);
-    }
-
-    fn for_sbatch_key(&self) -> Json {
+    fn to_json(&self) -> Json {
         self.0.into()
     }
 }

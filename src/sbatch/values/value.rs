@@ -24,14 +24,19 @@ pub trait Value: Display {
         self
     }
 
+    /// The value as JSON, unless one of the next two methods has another form for it.
+    fn to_json(&self) -> Json {
+        self.to_string().into()
+    }
+
     /// Writes the controller's field `key`, and any others that go with it.
     fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(key, self.to_string());
+        job.set_field(key, self.to_json());
     }
 
     /// The value for the API versions that use sbatch's option parser. Null leaves the key out.
     fn for_sbatch_key(&self) -> Json {
-        self.to_string().into()
+        self.to_json()
     }
 
     /// The versions that can take this value, if they are fewer than can take the option.
