@@ -29,8 +29,9 @@ impl<'a> ChainCache<'a> {
         row: Option<&'a Association>,
     ) -> Arc<AssociationChain<'a>> {
         let address = |row: Option<&Association>| row.map(ptr::from_ref);
-        let is_it = |it: &&Arc<AssociationChain>| address(it.rows.first().copied()) == address(row);
-        if let Some(known) = self.0.iter().find(is_it) {
+        let is_same =
+            |chain: &&Arc<AssociationChain>| address(chain.rows.first().copied()) == address(row);
+        if let Some(known) = self.0.iter().find(is_same) {
             return Arc::clone(known);
         }
         let lineage = row.map(|row| site.lineage(row)).unwrap_or_default();

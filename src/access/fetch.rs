@@ -165,7 +165,7 @@ impl Access {
         let mut accounts = own.clone();
         accounts.insert("root".to_owned());
         for partition in partitions {
-            let allowed = || partition.allow_accounts.iter().map(|it| key(it));
+            let allowed = || partition.allow_accounts.iter().map(|name| key(name));
             if !allowed().any(|name| own.contains(&name)) {
                 accounts.extend(allowed());
             }
@@ -187,7 +187,10 @@ impl Access {
             Some(user) => user == "root",
             None => release.has(compat::PRIVATE_ANCESTORS),
         };
-        if rows.iter().any(|it| it.account == "root" && is_private(it)) {
+        if rows
+            .iter()
+            .any(|row| row.account == "root" && is_private(row))
+        {
             return Ok(View::Everyone);
         }
         Ok(match self.client.user_name().await? {

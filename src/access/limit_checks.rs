@@ -39,7 +39,8 @@ pub(super) fn each_in_effect(sources: &LimitSources, mut found: impl FnMut(Measu
 /// Finds the limits that stop even a job of one minute and one CPU on each of the fewest nodes.
 pub(super) fn check(sources: &LimitSources, reasons: &mut Reasons) {
     let nodes = u64::from(sources.default_nodes);
-    let is_billed_by_cpu = (sources.partition).is_some_and(|it| it.billing_weights.is_none());
+    let is_billed_by_cpu =
+        (sources.partition).is_some_and(|partition| partition.billing_weights.is_none());
     let needed = |resource: &str| match resource {
         "cpu" | "node" | "mem" => nodes,
         "billing" if is_billed_by_cpu => nodes,

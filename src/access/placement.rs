@@ -46,7 +46,8 @@ pub(super) enum Lookup<'a> {
 
 impl<'a> Destination<'a> {
     pub fn of(site: &'a Site, name: Option<&'a str>) -> Self {
-        let is_default = |it: &Partition| it.has_flag(PartitionFlag::Default) == Some(true);
+        let is_default =
+            |partition: &Partition| partition.has_flag(PartitionFlag::Default) == Some(true);
         let index = match name {
             Some(name) => site.find_partition(name),
             None => site.partitions.iter().position(is_default),
@@ -66,11 +67,17 @@ impl<'a> Destination<'a> {
                 Rejected,
                 format!("there is no partition {name}"),
             ),
-            None if site.partitions.iter().any(|it| it.flags.is_none()) => reasons.add(
-                Rule::DefaultPartition,
-                Unknown,
-                "this release does not tell which partition is the default; name one",
-            ),
+            None if site
+                .partitions
+                .iter()
+                .any(|partition| partition.flags.is_none()) =>
+            {
+                reasons.add(
+                    Rule::DefaultPartition,
+                    Unknown,
+                    "this release does not tell which partition is the default; name one",
+                )
+            }
             None => reasons.add(
                 Rule::DefaultPartition,
                 Rejected,
@@ -88,12 +95,12 @@ impl<'a> Destination<'a> {
     pub fn at(site: &'a Site, index: usize) -> Self {
         let named = site.partitions.get(index);
         let mut destination = Self {
-            name: named.map(|it| it.name.as_str()),
+            name: named.map(|partition| partition.name.as_str()),
             named,
             target: site.partition(index),
             reasons: Reasons::default(),
         };
-        if let Some(closed) = named.filter(|it| !takes_jobs(it)) {
+        if let Some(closed) = named.filter(|partition| !takes_jobs(partition)) {
             destination.follow_alternates(site, closed);
         }
         destination
@@ -102,7 +109,7 @@ impl<'a> Destination<'a> {
     /// The name under which associations are looked up.
     pub fn target_name(&self) -> Option<&'a str> {
         self.target
-            .map(|it| it.partition.name.as_str())
+            .map(|target| target.partition.name.as_str())
             .or(self.name)
     }
 
@@ -114,7 +121,10 @@ impl<'a> Destination<'a> {
         // Alternates may form a cycle.
         for _ in &site.partitions {
             let Some(name) = next else { break };
-            match site.find_partition(name).and_then(|it| site.partition(it)) {
+            match site
+                .find_partition(name)
+                .and_then(|index| site.partition(index))
+            {
                 Some(alternate) if !takes_jobs(alternate.partition) => {
                     next = alternate.partition.alternate.as_deref();
                 }

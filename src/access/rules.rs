@@ -264,15 +264,15 @@ impl<'a> Job<'a, '_> {
 
     fn sources(&self) -> LimitSources<'a> {
         let target = self.placement.destination.target;
-        let partition = target.map(|it| it.partition);
+        let partition = target.map(|target| target.partition);
         LimitSources {
             partition,
-            partition_qos: target.and_then(|it| it.qos).map(|it| &it.record),
+            partition_qos: target.and_then(|target| target.qos).map(|qos| &qos.record),
             qos: self.qos,
             chain: self.placement.chain.clone(),
             release: self.site.release,
             are_enforced: self.site.enforcement.limits,
-            default_nodes: partition.map_or(1, |it| self.default_nodes(it)),
+            default_nodes: partition.map_or(1, |partition| self.default_nodes(partition)),
         }
     }
 
@@ -304,7 +304,8 @@ impl<'a> Job<'a, '_> {
 
     fn is_qos_of_a_partition(&self, name: &str) -> bool {
         let mut partitions = self.site.partitions.iter();
-        self.qos_has(QosFlag::PartitionQos) || partitions.any(|it| is_same(it.qos.as_deref(), name))
+        self.qos_has(QosFlag::PartitionQos)
+            || partitions.any(|other| is_same(other.qos.as_deref(), name))
     }
 
     /// `finding` continues a sentence that starts with the partition's name.

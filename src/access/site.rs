@@ -92,7 +92,8 @@ impl Site {
             (Some(_), _) => Accounting::Read,
             (None, _) => Accounting::NotServed,
         };
-        let enforcement = (data.settings.as_ref().map(|it| it.enforcement)).or(data.enforcement);
+        let enforcement =
+            (data.settings.as_ref().map(|settings| settings.enforcement)).or(data.enforcement);
         let records = data.accounting.filter(|_| accounting == Accounting::Read);
         let (associations, qos) = records.unwrap_or_default();
         let known = |record: Qos| KnownQos {
@@ -116,7 +117,11 @@ impl Site {
             account_lists: Vec::new(),
         };
         associations.into_iter().for_each(|row| site.insert(row));
-        site.account_lists = (site.partitions.iter().map(|it| site.account_list(it))).collect();
+        site.account_lists = (site
+            .partitions
+            .iter()
+            .map(|listed| site.account_list(listed)))
+        .collect();
         site
     }
 
@@ -162,7 +167,9 @@ impl Site {
     }
 
     pub fn find_partition(&self, name: &str) -> Option<usize> {
-        self.partitions.iter().position(|it| it.name == name)
+        self.partitions
+            .iter()
+            .position(|partition| partition.name == name)
     }
 
     pub fn partition(&self, index: usize) -> Option<Target<'_>> {
@@ -192,7 +199,12 @@ impl Site {
 
     /// Before v0.0.45 SlurmUser is taken to have its customary name.
     pub fn is_superuser(&self, user: &str) -> bool {
-        user == "root" || user == self.settings.as_ref().map_or("slurm", |it| &it.slurm_user)
+        user == "root"
+            || user
+                == self
+                    .settings
+                    .as_ref()
+                    .map_or("slurm", |settings| &settings.slurm_user)
     }
 
     fn insert(&mut self, row: Association) {

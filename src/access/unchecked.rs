@@ -203,7 +203,9 @@ impl Serialize for Unchecked {
 impl<'de> Deserialize<'de> for Unchecked {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let sentence = String::deserialize(deserializer)?;
-        let rule = Self::ALL.into_iter().find(|it| it.to_string() == sentence);
+        let rule = Self::ALL
+            .into_iter()
+            .find(|rule| rule.to_string() == sentence);
         rule.ok_or_else(|| de::Error::custom(format!("{sentence:?} is not an unchecked rule")))
     }
 }

@@ -58,7 +58,7 @@ impl UserAccess {
     pub fn check(&self, wanted: Combination<'_>) -> Choice {
         // A form sends an empty field for a value that was not chosen.
         let [account, partition, qos] = [wanted.account, wanted.partition, wanted.qos]
-            .map(|it| it.filter(|name| !name.is_empty()));
+            .map(|field| field.filter(|name| !name.is_empty()));
         let placement = Placement::of(&self.0, account, partition);
         Choice::new(&self.0, &placement, rules::check(&self.0, &placement, qos))
     }

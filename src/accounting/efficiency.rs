@@ -121,14 +121,14 @@ impl Efficiency {
         let all_gpus_busy = gpus.map(|gpus| gpus.saturating_mul(100));
         Self {
             gpus,
-            gpu_efficiency: fraction(gpu_percent, all_gpus_busy, |it| it as f64),
+            gpu_efficiency: fraction(gpu_percent, all_gpus_busy, |percent| percent as f64),
             gpu_memory: gpu_steps().filter_map(|step| step.gpu_memory).max(),
             cpu_time,
             cpu_allocated,
             cpu_efficiency: fraction(cpu_time, cpu_allocated, TimeSpan::as_secs_f64),
             memory,
             memory_allocated,
-            memory_efficiency: fraction(memory, memory_allocated, |it| it.bytes() as f64),
+            memory_efficiency: fraction(memory, memory_allocated, |size| size.bytes() as f64),
             elapsed: Some(record.elapsed),
             time_limit,
             time_efficiency: fraction(Some(record.elapsed), time_limit, TimeSpan::as_secs_f64),

@@ -60,7 +60,7 @@ impl Client {
         past: Result<Vec<JobRecord>>,
     ) -> Result<Vec<FoundJob>> {
         let is_absent =
-            |it: &Error| matches!(it.kind(), ErrorKind::NotFound | ErrorKind::Unsupported);
+            |error: &Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::Unsupported);
         let mut found = match (live, past.map(runs_of_newest_job)) {
             (Ok(live), past) => with_runs(live, past.ok()),
             (Err(error), Ok(past)) if is_absent(&error) && past.is_empty() => {
@@ -131,7 +131,8 @@ fn take_runs(past: &mut Runs, job: &Job) -> Vec<JobRecord> {
 
 fn is_over(past: &Runs) -> bool {
     let has_ended = |runs: &Vec<JobRecord>| {
-        (runs.last()).is_some_and(|run| matches!(&run.state, RunState::Job(it) if it.has_ended()))
+        (runs.last())
+            .is_some_and(|run| matches!(&run.state, RunState::Job(state) if state.has_ended()))
     };
     !past.is_empty() && past.values().all(has_ended)
 }

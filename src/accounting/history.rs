@@ -94,7 +94,7 @@ async fn by_ids(client: Client, filter: HistoryFilter) -> Result<Batch> {
     require_order(filter.since, filter.until)?;
     require_names(&client, &filter.users).await?;
     let mut records = client.runs_as_in(&filter, &filter.ids).await?;
-    if let Some(record) = records.iter().find(|it| filter.matches(it).is_none()) {
+    if let Some(record) = records.iter().find(|run| filter.matches(run).is_none()) {
         require_associations(&client, &filter.users, record.id).await?;
     }
     records.retain(|record| filter.matches(record) == Some(true));
@@ -230,7 +230,7 @@ impl Pager {
             let Ok(records) = self.client.call(call).await else {
                 return;
             };
-            let has_ended = |it: &&JobRecord| it.end_time.is_some_and(|end| end <= window.end);
+            let has_ended = |run: &&JobRecord| run.end_time.is_some_and(|end| end <= window.end);
             let count = records.iter().filter(has_ended).count();
             ended += count;
             if ended > self.wanted().max(self.long_running) {

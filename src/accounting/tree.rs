@@ -57,7 +57,8 @@ pub(super) fn arrange(
         members.entry(row.account.clone()).or_default().push(row);
     }
     let listed = accounts.into_iter().flatten();
-    let by_name: HashMap<&str, &Account> = listed.map(|it| (&*it.name, it)).collect();
+    let by_name: HashMap<&str, &Account> =
+        listed.map(|account| (&*account.name, account)).collect();
 
     let mut tree = Vec::new();
     // An entry for each account on the way down.
@@ -91,7 +92,7 @@ pub(super) fn arrange(
 
 /// Older releases list only those named for the account itself.
 fn coordinators(account: Option<&Account>, inherited: Vec<Coordinator>) -> Vec<Coordinator> {
-    let mut all = account.map_or_else(Vec::new, |it| it.coordinators.clone());
+    let mut all = account.map_or_else(Vec::new, |account| account.coordinators.clone());
     for Coordinator { user, .. } in inherited {
         if all.iter().all(|listed| listed.user != user) {
             let direct = false;
@@ -124,7 +125,7 @@ pub(super) type Parents = BTreeMap<String, Option<String>>;
 pub(super) fn in_tree_order(parents: &Parents) -> Vec<(&str, usize)> {
     let mut children = HashMap::<Option<&str>, Vec<&str>>::new();
     for (name, parent) in parents {
-        let parent = parent.as_deref().filter(|&it| parents.contains_key(it));
+        let parent = parent.as_deref().filter(|&name| parents.contains_key(name));
         children.entry(parent).or_default().push(name);
     }
     // Accounts that are each other's parents are below no root, so every account is tried as one.

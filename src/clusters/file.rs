@@ -182,8 +182,8 @@ impl Cluster {
         };
         let sources = [
             (self.token.clone()).map(|token| Ok(TokenSource::fixed(token))),
-            (self.token_file.as_ref()).map(|it| Ok(TokenSource::file(path(it)))),
-            (self.key_file.as_ref()).map(|it| Ok(TokenSource::from_key_setting(path(it), ids))),
+            (self.token_file.as_ref()).map(|file| Ok(TokenSource::file(path(file)))),
+            (self.key_file.as_ref()).map(|file| Ok(TokenSource::from_key_setting(path(file), ids))),
             self.token_env.as_ref().map(from_variable),
             (self.token_command.as_ref()).map(|words| from_command(words, folder)),
         ];
@@ -193,7 +193,7 @@ impl Cluster {
     /// Where its credentials are, even if its other settings are unusable.
     fn secret_sources(&self, folder: &Path) -> SecretSources {
         let header_variables = self.headers_env.iter().flat_map(BTreeMap::values);
-        let from_variables = header_variables.clone().flat_map(|it| env::var(&it.0));
+        let from_variables = header_variables.clone().flat_map(|name| env::var(&name.0));
         let in_file = self.headers.iter().flat_map(BTreeMap::values).cloned();
         let variables = self.token_env.iter().chain(header_variables);
         SecretSources {

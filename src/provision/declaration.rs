@@ -261,7 +261,8 @@ impl Declaration {
     }
 
     pub(super) fn names_partitions(&self) -> bool {
-        !self.partition_defaults.is_empty() || self.users.iter().any(|it| !it.members.is_empty())
+        !self.partition_defaults.is_empty()
+            || self.users.iter().any(|user| !user.members.is_empty())
     }
 }
 
@@ -293,7 +294,10 @@ impl Entry {
 
     /// Whether it sets or clears any of these fields.
     pub fn edits_any(&self, fields: &[Field]) -> bool {
-        self.edits.0.keys().any(|it| fields.contains(&it.field))
+        self.edits
+            .0
+            .keys()
+            .any(|setting| fields.contains(&setting.field))
     }
 
     pub fn names_wckeys(&self) -> bool {
@@ -324,16 +328,16 @@ pub(super) fn names<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> NameSet
 }
 
 pub(super) fn present(entries: &[Entry]) -> impl DoubleEndedIterator<Item = &Entry> {
-    entries.iter().filter(|it| !it.is_absent)
+    entries.iter().filter(|entry| !entry.is_absent)
 }
 
 /// The entries that ask for their record to exist.
 pub(super) fn required(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
-    present(entries).filter(|it| !it.only_holds_removals)
+    present(entries).filter(|entry| !entry.only_holds_removals)
 }
 
 pub(super) fn absent(entries: &[Entry]) -> impl Iterator<Item = &Entry> {
-    entries.iter().filter(|it| it.is_absent)
+    entries.iter().filter(|entry| entry.is_absent)
 }
 
 /// The entry for a user's association. `None` for an account's.
@@ -359,7 +363,7 @@ fn add_absent(entries: &mut Vec<Entry>, name: &str) {
 
 /// An absent entry is kept apart from a present one of the same name, for the planner to refuse.
 fn find_or_push(entries: &mut Vec<Entry>, entry: Entry) -> &mut Entry {
-    let is_same = |it: &Entry| it.name == entry.name && it.is_absent == entry.is_absent;
+    let is_same = |other: &Entry| other.name == entry.name && other.is_absent == entry.is_absent;
     let index = entries.iter().rposition(is_same).unwrap_or_else(|| {
         entries.push(entry);
         entries.len() - 1

@@ -193,7 +193,12 @@ impl<'a> Execution<'a> {
         if error.slurm_number() == Some(JOBS_ON_ASSOCIATION) {
             let active = ActiveJobs::read(client, &self.state.tree, &self.operations).await;
             let active = active.unwrap_or_default();
-            let jobs = Vec::from_iter(batch.iter().flat_map(|it| active.blocking(it)).copied());
+            let jobs = Vec::from_iter(
+                batch
+                    .iter()
+                    .flat_map(|operation| active.blocking(operation))
+                    .copied(),
+            );
             error = if jobs.is_empty() {
                 error.context(
                     "accounting has an unfinished job there; if squeue shows none, try again or \

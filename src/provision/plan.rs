@@ -65,7 +65,12 @@ impl fmt::Display for Plan {
         if self.is_empty() {
             return write!(f, "No changes: cluster {cluster} already matches.");
         }
-        let count = |action| self.steps.iter().filter(|it| it.action == action).count();
+        let count = |action| {
+            self.steps
+                .iter()
+                .filter(|step| step.action == action)
+                .count()
+        };
         write!(
             f,
             "\nPlan for cluster {cluster}: {} to create, {} to change, {} to remove.",

@@ -41,7 +41,10 @@ impl Report {
     }
 
     fn count(&self, wanted: Outcome) -> usize {
-        self.outcomes.iter().filter(|(_, it)| *it == wanted).count()
+        self.outcomes
+            .iter()
+            .filter(|(_, outcome)| *outcome == wanted)
+            .count()
     }
 }
 
@@ -99,7 +102,9 @@ impl From<ReportJson> for Report {
         let changes = json.changes.into_iter();
         Self {
             cluster: json.cluster,
-            outcomes: changes.map(|it| (it.step, it.outcome)).collect(),
+            outcomes: changes
+                .map(|change| (change.step, change.outcome))
+                .collect(),
             notes: json.notes,
             error: json.error_details.or(json.error.map(from_message)),
         }

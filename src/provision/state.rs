@@ -59,11 +59,13 @@ impl State {
         let cluster = client.cluster_name().await?;
         let (mut qos, mut accounts, mut users, mut caller) = Default::default();
         if !scope.only_account_limits {
-            qos = by_name(client.qos().await?, |it| &it.name);
+            qos = by_name(client.qos().await?, |qos| &qos.name);
         }
         if !scope.only_account_limits && !scope.associations.is_empty() {
-            accounts = by_name(client.accounts().await?, |it| &it.name);
-            users = by_name(client.call(dialect::accounts::users).await?, |it| &it.name);
+            accounts = by_name(client.accounts().await?, |account| &account.name);
+            users = by_name(client.call(dialect::accounts::users).await?, |user| {
+                &user.name
+            });
             caller = Caller::new(client.user_name().await.ok(), &accounts, &users);
         }
         let (tree, other_clusters) = read_associations(&client, &cluster, &scope).await?;
@@ -107,8 +109,9 @@ impl Caller {
         let users_are_hidden = users.len() <= 1 && !users.contains_key(&Name::root());
         let accounts_are_hidden = !accounts.contains_key(&Name::root());
         let record = name.and_then(|name| users.get(&Name::from(name)));
-        let is_coordinator = record
-            .is_some_and(|it| it.admin_level == AdminLevel::None && !it.coordinates.is_empty());
+        let is_coordinator = record.is_some_and(|user| {
+            user.admin_level == AdminLevel::None && !user.coordinates.is_empty()
+        });
         Self {
             users_are_hidden,
             accounts_are_hidden,

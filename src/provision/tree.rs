@@ -34,7 +34,7 @@ impl Tree {
         for association in effective {
             let key = AssociationKey::from(association);
             let values = AssociationSettings::values_of(association);
-            let parent = parent_key(&key, &values).and_then(|it| effective_values.get(&it));
+            let parent = parent_key(&key, &values).and_then(|above| effective_values.get(&above));
             let mut row = match own.as_ref().and_then(|own| own.get(&key)) {
                 Some(own) => Row::from_own(own.clone(), &values, parent),
                 None => Row::from_effective(values, parent),
@@ -70,7 +70,11 @@ impl Tree {
     }
 
     pub fn remove(&mut self, key: &AssociationKey) {
-        if let Some(keys) = key.user.as_ref().and_then(|it| self.by_user.get_mut(it)) {
+        if let Some(keys) = key
+            .user
+            .as_ref()
+            .and_then(|user| self.by_user.get_mut(user))
+        {
             keys.remove(key);
         }
         self.rows.remove(key);
@@ -119,8 +123,8 @@ impl Tree {
             ..key.clone()
         };
         let following = self.rows.range(first..).map(|(key, _)| key);
-        following.take_while(|it| {
-            it.account == key.account && (key.user.is_none() || it.user == key.user)
+        following.take_while(|other| {
+            other.account == key.account && (key.user.is_none() || other.user == key.user)
         })
     }
 
@@ -151,7 +155,7 @@ impl Tree {
         let rows = Vec::from_iter(self.ancestry(key).map(|(_, row)| row));
         let has_tres = |row: &&Row| {
             let mut settings = row.values.0.keys().chain(row.maybe_own.0.keys());
-            settings.any(|it| it.resource.is_some() && is_inheritable(it.field))
+            settings.any(|setting| setting.resource.is_some() && is_inheritable(setting.field))
         };
         match &rows[..] {
             [row] => has_tres(row) && *key != AssociationKey::account("root"),
@@ -175,8 +179,10 @@ impl Tree {
 
     /// The path by which slurmdbd finds a row: `/science/physics/0-alice/gpu/`.
     pub fn lineage(&self, key: &AssociationKey) -> String {
-        let accounts = self.ancestry(key).filter(|(it, _)| it.user.is_none());
-        let mut parts: Vec<String> = accounts.map(|(it, _)| it.account.to_string()).collect();
+        let accounts = self.ancestry(key).filter(|(above, _)| above.user.is_none());
+        let mut parts: Vec<String> = accounts
+            .map(|(above, _)| above.account.to_string())
+            .collect();
         parts.reverse();
         parts.extend(key.user.iter().map(|user| format!("0-{user}")));
         parts.extend(key.partition.iter().map(Name::to_string));
@@ -213,7 +219,7 @@ impl Row {
         let mut row = Self::default();
         for (setting, value) in effective.0 {
             if is_inheritable(setting.field)
-                && parent.is_some_and(|it| it.0.get(&setting) == Some(&value))
+                && parent.is_some_and(|above| above.0.get(&setting) == Some(&value))
             {
                 row.maybe_own.put(setting, Some(value));
             } else {

@@ -18,7 +18,8 @@ pub(super) fn refuse_given(options: &Options, release: Release) -> Result<()> {
     if options.is_arbitrary() {
         options.refuse_together("distribution", &["nodes"])?;
     }
-    let has_login_mode = (options.login_environment.as_ref()).is_some_and(|it| !it.0.is_empty());
+    let has_login_mode =
+        (options.login_environment.as_ref()).is_some_and(|mode| !mode.0.is_empty());
     let has_part_segment = (options.nodes.as_ref().zip(options.segment.as_ref()))
         .is_some_and(|(nodes, size)| nodes.min > size.0 && nodes.min % size.0 != 0);
     let problems = [
@@ -55,7 +56,8 @@ pub(super) fn refuse_inferred(options: &Options) -> Result<()> {
             "--ntasks-per-core is more than --threads-per-core",
         ),
         (
-            (options.nodes.as_ref()).is_some_and(|it| it.max.is_some_and(|max| max < it.min)),
+            (options.nodes.as_ref())
+                .is_some_and(|nodes| nodes.max.is_some_and(|max| max < nodes.min)),
             "--nodelist names more nodes than --nodes allows",
         ),
     ];

@@ -125,7 +125,10 @@ impl Counts {
         {
             let one_each = self.cpus_per_task.is_none().then_some(1);
             let per_node = tasks_per_gpu.or(self.tasks_per_node).or(one_each);
-            self.tasks = self.min_nodes.zip(per_node).map(|(nodes, it)| nodes * it);
+            self.tasks = self
+                .min_nodes
+                .zip(per_node)
+                .map(|(nodes, each)| nodes * each);
         }
 
         let mut resources = amounts(lists);
@@ -171,7 +174,8 @@ impl Counts {
         let times = |amount: Option<u64>, count: Option<u64>| {
             amount.map_or(0, |amount| amount.saturating_mul(count.unwrap_or(1)))
         };
-        let sockets = as_u64(options.sockets_per_node).map(|it| it * self.min_nodes.unwrap_or(1));
+        let sockets =
+            as_u64(options.sockets_per_node).map(|each| each * self.min_nodes.unwrap_or(1));
         (amounts.per_job.unwrap_or(0))
             .max(times(amounts.per_node, self.min_nodes))
             .max(times(amounts.per_socket, sockets))

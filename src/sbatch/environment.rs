@@ -186,18 +186,25 @@ fn export_items(list: &str) -> Vec<&str> {
 
 /// The variables of a component that are more than a copy of one option's value.
 fn other_variables(spec: &JobSpec, options: &Options) -> Vec<(&'static str, String)> {
-    let mut variables = Vec::from_iter(options.tasks.map(|it| ("SLURM_NPROCS", it.to_string())));
+    let mut variables = Vec::from_iter(
+        options
+            .tasks
+            .map(|count| ("SLURM_NPROCS", count.to_string())),
+    );
     if let Some(distribution) = &options.distribution {
         variables.push(("SLURM_DISTRIBUTION", distribution.method.clone()));
         let size = distribution.plane_size;
         variables.extend(size.map(|size| ("SLURM_DIST_PLANESIZE", size.to_string())));
     }
-    if let Some(binding) = (options.memory_binding.as_ref()).filter(|it| !it.words().is_empty()) {
+    if let Some(binding) =
+        (options.memory_binding.as_ref()).filter(|binding| !binding.words().is_empty())
+    {
         let is_verbose = binding.is_verbose == Some(true);
         let verbosity = if is_verbose { "verbose" } else { "quiet" };
         // sbatch sets each of these only if its own environment lacks the variable tested here.
-        let is_inherited =
-            |name: &str| (spec.inherited.iter()).any(|it| it.variables.contains_key(name));
+        let is_inherited = |name: &str| {
+            (spec.inherited.iter()).any(|process| process.variables.contains_key(name))
+        };
         if !is_inherited("SBATCH_MEM_BIND") {
             variables.push(("SLURM_MEM_BIND", binding.to_string()));
         }

@@ -54,7 +54,7 @@ fn write_derived_fields(options: &Options, release: Release, job: &mut Component
     }
     // The versions with sbatch's option parser do not bind a task to its GPUs by themselves.
     let binding = options.tres_binding.as_ref();
-    if let Some(binding) = binding.and_then(|it| it.0.strip_prefix("gres/gpu:")) {
+    if let Some(binding) = binding.and_then(|text| text.0.strip_prefix("gres/gpu:")) {
         job.set_sbatch_key("gpu_binding", binding.into());
     }
     if options.tasks.is_some() {

@@ -68,7 +68,7 @@ pub(super) fn exported_file(spec: &JobSpec, name: &str) -> Result<BTreeMap<Strin
         name.to_owned()
     };
     let text = option_file(spec, "export-file", &path)?;
-    let assignments = text.split('\0').filter_map(|it| it.split_once('='));
+    let assignments = text.split('\0').filter_map(|pair| pair.split_once('='));
     Ok((assignments.map(|(name, value)| (name.into(), value.into()))).collect())
 }
 
@@ -92,7 +92,9 @@ fn script_text(bytes: &[u8]) -> Result<String> {
 /// Whether a comment begins somewhere in `start`, which is the first part of a line.
 fn ends_in_comment(start: &str) -> bool {
     let prefixes = ["#SBATCH", "#SLURM", "#PBS", "#BSUB", "#!"];
-    let code = prefixes.iter().find_map(|it| start.strip_prefix(it));
+    let code = prefixes
+        .iter()
+        .find_map(|prefix| start.strip_prefix(prefix));
     let (mut quote, mut previous) = (None, ' ');
     for character in code.unwrap_or(start).chars() {
         match (character, quote) {

@@ -18,7 +18,8 @@ const LONGEST_NAME: usize = 255;
 /// Replaces each file of nodes with its list.
 pub(super) fn read_files(spec: &JobSpec, options: &mut Options) -> Result<()> {
     let is_path = |hosts: &&Hosts| hosts.0.contains('/');
-    let from_variable = (spec.inherited.as_ref()).and_then(|it| it.variables.get("SLURM_HOSTFILE"));
+    let from_variable =
+        (spec.inherited.as_ref()).and_then(|process| process.variables.get("SLURM_HOSTFILE"));
     let file = match (&options.node_file, &options.required_nodes, from_variable) {
         (Some(path), _, _) => Some(("nodefile", path.0.clone())),
         (_, Some(hosts), _) => is_path(&hosts).then(|| ("nodelist", hosts.0.clone())),

@@ -29,7 +29,7 @@ pub(super) fn complete(
         per_node.0 = per_node.0.max(cpus.0);
     }
     if let Some(resources) = options.resources.take() {
-        let licenses = options.licenses.iter().map(|it| format!("{it},"));
+        let licenses = options.licenses.iter().map(|list| format!("{list},"));
         options.licenses = Some(Text(licenses.collect::<String>() + &resources.0));
     }
     if options.oversubscribe.is_some() {
@@ -41,7 +41,7 @@ pub(super) fn complete(
     if options.hold.is_some() {
         options.unset("priority");
     }
-    if (options.gres_flags.as_ref()).is_some_and(|it| it.0.contains(GresFlags::MANY_TASKS)) {
+    if (options.gres_flags.as_ref()).is_some_and(|flags| flags.0.contains(GresFlags::MANY_TASKS)) {
         // It only overrules a site's default that sbatch applies and slurmrestd does not.
         warnings.push(format!(
             "--gres-flags={}: no API version has this flag, so the job will not show it",
@@ -76,14 +76,14 @@ fn infer_node_shape(options: &mut Options, release: Release) {
         }
     }
 
-    if let Some([sockets, cores, threads]) = options.node_shape.as_ref().map(|it| it.0) {
+    if let Some([sockets, cores, threads]) = options.node_shape.as_ref().map(|shape| shape.0) {
         options.sockets_per_node = options.sockets_per_node.or(sockets.map(Number));
         options.threads_per_core = options.threads_per_core.or(threads.map(Number));
         if let (None, Some(cores)) = (options.cores_per_socket, cores) {
             imply_cores(options, cores, "--extra-node-info");
         }
     }
-    for word in options.hint.clone().into_iter().flat_map(|it| it.words) {
+    for word in options.hint.clone().into_iter().flat_map(|hint| hint.words) {
         options.threads_per_core = Some(Number(1));
         match word {
             "compute_bound" => {
@@ -109,7 +109,7 @@ fn imply_cores(options: &mut Options, cores: u32, cause: &'static str) {
 /// Lets `--nodelist` set the least number of nodes, and tells how many names it has with repeats.
 fn apply_node_list(options: &mut Options, release: Release) -> Result<Option<u32>> {
     // Only the controller can expand a function such as `feature{gpu}`.
-    let Some(list) = (options.required_nodes.as_ref()).filter(|it| !it.0.contains('{')) else {
+    let Some(list) = (options.required_nodes.as_ref()).filter(|list| !list.0.contains('{')) else {
         return Ok(None);
     };
     let names = hosts::expand(&list.0).map_err(|error| error.context("--nodelist"))?;
@@ -140,8 +140,11 @@ fn infer_task_count(
     if release.has(compat::SBATCH_INFERS_MORE_COUNTS) && is_fixed && options.tasks.is_none() {
         options.tasks = (options.tasks_per_node).map(|each| Number(times(least_nodes, each.0)));
     }
-    if let Some(size) = options.distribution.as_ref().and_then(|it| it.plane_size)
-        && times(least_nodes.saturating_sub(1), size) >= options.tasks.map_or(1, |it| it.0)
+    if let Some(size) = options
+        .distribution
+        .as_ref()
+        .and_then(|method| method.plane_size)
+        && times(least_nodes.saturating_sub(1), size) >= options.tasks.map_or(1, |tasks| tasks.0)
     {
         return Err(Error::invalid_input(format!(
             "--distribution=plane={size} leaves a node without tasks; raise --ntasks"
@@ -156,7 +159,11 @@ fn infer_task_count(
                 options.cores_per_socket,
                 options.threads_per_core,
             ];
-            let per_node = shape.into_iter().flatten().map(|it| it.0).reduce(times);
+            let per_node = shape
+                .into_iter()
+                .flatten()
+                .map(|count| count.0)
+                .reduce(times);
             options.tasks = per_node.map(|each| Number(times(least_nodes.max(1), each)));
         }
         (Some(nodes), Some(Number(tasks))) if tasks < nodes.min => {

@@ -30,7 +30,11 @@ impl ParsedJob {
         spec.script = script::normalized(&spec.script)?;
         tokens::refuse_in_spec(&spec, secrets)?;
         environment::check(&spec.variables)?;
-        if spec.arguments.iter().any(|it| it.contains('\0')) {
+        if spec
+            .arguments
+            .iter()
+            .any(|argument| argument.contains('\0'))
+        {
             let problem = "a script's argument holds a NUL character";
             return Err(Error::invalid_input(problem));
         }
@@ -41,7 +45,10 @@ impl ParsedJob {
         let mut components = precedence::options_of(&spec, &spec.script)?;
         let is_named = components[0].name.is_some();
         for options in &mut components {
-            let here = spec.inherited.as_ref().map(|it| it.directory.as_str());
+            let here = spec
+                .inherited
+                .as_ref()
+                .map(|process| process.directory.as_str());
             paths::complete(options, here)?;
             hosts::read_files(&spec, options)?;
             let name = Text(default_name(&spec, options).to_owned());
@@ -149,7 +156,8 @@ impl ParsedJob {
     /// The script's path and its arguments, or nothing if it has neither.
     fn argv(&self) -> Vec<String> {
         // sbatch completes only a path that it had to search for, and with --chdir it searches there.
-        let has_chdir = (self.components.iter()).any(|it| it.source("chdir") == Some(Source::Spec));
+        let has_chdir =
+            (self.components.iter()).any(|part| part.source("chdir") == Some(Source::Spec));
         let path = match &self.spec.source {
             ScriptSource::File { as_given, .. }
                 if has_chdir || as_given.starts_with(['.', '/']) =>

@@ -15,7 +15,9 @@ impl SbatchOption {
     /// Every option of `sbatch` that some release of slurmrestd can honour.
     pub fn all() -> &'static [Self] {
         static ALL: LazyLock<Vec<SbatchOption>> = LazyLock::new(|| {
-            let honoured = TABLE.iter().filter(|it| it.definition.refusal.is_none());
+            let honoured = TABLE
+                .iter()
+                .filter(|entry| entry.definition.refusal.is_none());
             honoured.map(Entry::to_public).collect()
         });
         &ALL
@@ -48,7 +50,9 @@ impl Entry {
     }
 
     pub fn lettered(letter: char) -> Result<&'static Self> {
-        let entry = TABLE.iter().find(|it| it.definition.short == Some(letter));
+        let entry = TABLE
+            .iter()
+            .find(|entry| entry.definition.short == Some(letter));
         entry.ok_or_else(|| unknown(format_args!("-{letter}")))
     }
 
@@ -81,7 +85,7 @@ impl Options {
             None => (entry.set)(self, text),
         };
         outcome.map_err(|error| error.context(format_args!("--{}", definition.name)))?;
-        self.unset_where(|it| definition.replaces.contains(&it.definition.name));
+        self.unset_where(|entry| definition.replaces.contains(&entry.definition.name));
         if (entry.value)(self).is_some() {
             self.sources.insert(definition.name, source);
         } else {

@@ -80,7 +80,7 @@ impl Scheduler {
 }
 
 fn lsf_option(options: &mut Options, letter: char, value: &str) -> Result<()> {
-    let is_bare_number = value.ends_with(|it: char| it.is_ascii_digit());
+    let is_bare_number = value.ends_with(|last: char| last.is_ascii_digit());
     match letter {
         'c' => set(options, "chdir", value),
         'e' => set(options, "error", value),
@@ -173,7 +173,7 @@ fn pbs_resources(options: &mut Options, list: &str) -> Result<()> {
                 "file" => set(options, "tmp", value.trim_end_matches(['b', 'B']))?,
                 "nice" => set(options, "nice", value)?,
                 "proc" => {
-                    let earlier = options.constraint.iter().map(|it| format!(",{it}"));
+                    let earlier = options.constraint.iter().map(|list| format!(",{list}"));
                     let features = format!("{value}{}", earlier.collect::<String>());
                     set(options, "constraint", &features)?;
                 }
@@ -184,14 +184,16 @@ fn pbs_resources(options: &mut Options, list: &str) -> Result<()> {
             names.push(name);
         }
     }
-    let has = |name: &str| names.iter().any(|it| it == name);
+    let has = |name: &str| names.iter().any(|given| given == name);
     if ["select", "ncpus", "mpiprocs"].into_iter().all(has)
         && let (Some(cpus), Some(tasks)) = (options.cpus_per_node, options.tasks_per_node)
         && cpus.0 > tasks.0
     {
         set(options, "cpus-per-task", &(cpus.0 / tasks.0).to_string())?;
     }
-    gpus.map_or(Ok(()), |it| append(options, "gres", &format!("gpu:{it}")))
+    gpus.map_or(Ok(()), |count| {
+        append(options, "gres", &format!("gpu:{count}"))
+    })
 }
 
 /// Reads `2:ppn=8`, or `cn1:ppn=4+cn2:ppn=4`.

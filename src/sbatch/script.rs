@@ -18,7 +18,8 @@ pub(super) fn normalized(script: &str) -> Result<String> {
     if script.len() > JobSpec::LARGEST_SCRIPT {
         return problem("is over the limit of 4 MiB; keep its data in files of their own");
     }
-    let start = script.trim_start_matches(|it: char| it == '\u{feff}' || it.is_whitespace());
+    let start =
+        script.trim_start_matches(|first: char| first == '\u{feff}' || first.is_whitespace());
     match start {
         "" => problem("is empty"),
         _ if start.contains('\0') => problem("holds a NUL character; it must be text"),
@@ -142,7 +143,7 @@ fn options_in(
         let entry = Entry::named(long)?;
         return Ok(vec![(entry, separate_value(entry)?)]);
     }
-    let letters = word.strip_prefix('-').filter(|it| !it.is_empty());
+    let letters = word.strip_prefix('-').filter(|rest| !rest.is_empty());
     let mut letters = letters.ok_or_else(|| stray(word))?.chars();
     let mut found = Vec::new();
     while let Some(letter) = letters.next() {

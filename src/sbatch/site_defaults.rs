@@ -38,7 +38,10 @@ pub(super) fn asks_for_gres(options: &Options) -> bool {
         &options.gpus_per_socket,
         &options.gpus_per_task,
     ];
-    let mut per_task = options.tres_per_task.iter().flat_map(|it| it.0.split(','));
+    let mut per_task = options
+        .tres_per_task
+        .iter()
+        .flat_map(|list| list.0.split(','));
     lists.into_iter().any(Option::is_some)
         || options.tasks_per_gpu.or(options.tasks_per_tres).is_some()
         || per_task.any(|item| Gres::parse(item).is_some())

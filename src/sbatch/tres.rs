@@ -36,7 +36,7 @@ impl<'a> Gres<'a> {
         let counted = counted.and_then(|(rest, count)| Some((rest, scaled(count)?)));
         let (rest, count) = counted.unwrap_or((item, 1));
         let (name, kind) =
-            (rest.split_once(':')).map_or((rest, None), |(it, kind)| (it, Some(kind)));
+            (rest.split_once(':')).map_or((rest, None), |(name, kind)| (name, Some(kind)));
         (count > 0).then_some(Self { name, kind, count })
     }
 }
@@ -64,7 +64,9 @@ impl TresLists {
 /// Keeps `--tres-per-task` in step with `--cpus-per-task` and `--gpus-per-task`, and binds each
 /// task to what it asks for.
 pub(super) fn complete(options: &mut Options, release: Release) -> Result<()> {
-    options.gres.take_if(|it| it.0.eq_ignore_ascii_case("none"));
+    options
+        .gres
+        .take_if(|list| list.0.eq_ignore_ascii_case("none"));
     let has_gpus = |list: &Text| list.0.split(',').any(|item| item.starts_with("gpu"));
     if release.has(compat::SBATCH_REFUSES_GPUS_TWICE) && options.gres.as_ref().is_some_and(has_gpus)
     {
@@ -85,8 +87,8 @@ pub(super) fn complete(options: &mut Options, release: Release) -> Result<()> {
     add_cpus(options, &mut per_task, release)?;
     bind(options, &per_task, release);
 
-    let shares_gres = |it: &GresFlags| it.0.contains(GresFlags::ONE_TASK);
-    let is_shared = |item: &String| Gres::parse(item).is_some_and(|it| it.name != "gpu");
+    let shares_gres = |flags: &GresFlags| flags.0.contains(GresFlags::ONE_TASK);
+    let is_shared = |item: &String| Gres::parse(item).is_some_and(|gres| gres.name != "gpu");
     if options.gres_flags.as_ref().is_some_and(shares_gres) && !per_task.iter().any(is_shared) {
         return Err(Error::invalid_input(
             "--gres-flags=one-task-per-sharing needs a shared resource in --tres-per-task",
@@ -141,7 +143,7 @@ fn add_cpus(options: &mut Options, per_task: &mut Vec<String>, release: Release)
         options.refuse_together("tres-per-task", &["cpus-per-task", "cpus-per-gpu"])?;
         let count = item.rsplit(['=', ':']).next().unwrap_or(item);
         options.cpus_per_task =
-            SmallCount::read(count).map_err(|it| it.context("--tres-per-task"))?;
+            SmallCount::read(count).map_err(|error| error.context("--tres-per-task"))?;
     } else if let Some(cpus) = options.cpus_per_task
         && release.has(compat::TRES_WITH_SLASH)
     {
@@ -159,12 +161,15 @@ fn bind(options: &mut Options, per_task: &[String], release: Release) {
     if !has_slash {
         return;
     }
-    let mut bindings = Vec::from_iter(options.tres_binding.take().map(|it| it.0));
-    let resources: Vec<_> = per_task.iter().filter_map(|it| Gres::parse(it)).collect();
+    let mut bindings = Vec::from_iter(options.tres_binding.take().map(|list| list.0));
+    let resources: Vec<_> = per_task
+        .iter()
+        .filter_map(|item| Gres::parse(item))
+        .collect();
     for Gres { name, .. } in &resources {
         if !bindings.iter().any(|binding| binding.contains(name)) {
-            let same = resources.iter().filter(|it| it.name == *name);
-            let count = same.fold(0_u64, |sum, it| sum.saturating_add(it.count));
+            let same = resources.iter().filter(|gres| gres.name == *name);
+            let count = same.fold(0_u64, |sum, gres| sum.saturating_add(gres.count));
             bindings.push(format!("gres/{name}:per_task:{count}"));
         }
     }

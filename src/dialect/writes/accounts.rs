@@ -38,7 +38,9 @@ pub(crate) fn create_association(
 ) -> Result<Call<()>> {
     let (description, organization) = texts(name, settings);
     let mut settings = settings.to_vec();
-    settings.retain(|it| ![Field::DESCRIPTION, Field::ORGANIZATION].contains(&it.setting.field));
+    settings.retain(|change| {
+        ![Field::DESCRIPTION, Field::ORGANIZATION].contains(&change.setting.field)
+    });
     if !adds_both(server) {
         let key = AssociationKey::account(name);
         return associations::create_rows(server, cluster, &[&key], false, &settings, ids);
@@ -66,7 +68,7 @@ pub(crate) fn replace(server: &Server, account: &Account) -> Result<Call<()>> {
         "name": account.name,
         "description": account.description,
         "organization": account.organization,
-        "coordinators": Vec::from_iter(coordinators.map(|it| json!({"name": it.user}))),
+        "coordinators": Vec::from_iter(coordinators.map(|one| json!({"name": one.user}))),
     }]}))))
 }
 
@@ -83,7 +85,9 @@ fn texts(name: &Name, settings: &[Difference]) -> (String, String) {
         let given = values.get(field).map(ToString::to_string);
         given.unwrap_or_else(|| default.to_string())
     };
-    let parent = values.name(Field::PARENT).filter(|&it| *it != Name::root());
+    let parent = values
+        .name(Field::PARENT)
+        .filter(|&name| *name != Name::root());
     (
         text(Field::DESCRIPTION, name),
         text(Field::ORGANIZATION, parent.unwrap_or(name)),

@@ -153,7 +153,7 @@ fn changed_record(
         }
     }
     let mut others = differences.to_vec();
-    others.retain(|it| it.setting.field.kind != Kind::Tres);
+    others.retain(|change| change.setting.field.kind != Kind::Tres);
     body.with(&others)
 }
 

@@ -105,7 +105,7 @@ impl Body<'_> {
     fn encode(&self, kind: Kind, value: Option<&Value>) -> Result<Json> {
         let names = value.map(Value::names).unwrap_or_default().into_iter();
         Ok(match (kind, value) {
-            (Kind::QosList, _) => names.map(|it| self.qos(it)).collect::<Result<_>>()?,
+            (Kind::QosList, _) => names.map(|name| self.qos(name)).collect::<Result<_>>()?,
             (Kind::Flags, _) => names.map(|name| wire_flag(name)).collect(),
             (Kind::Modes, None) => json!(["DISABLED"]),
             (Kind::Modes | Kind::Level, _) => names.map(|name| &**name).collect(),

@@ -21,7 +21,7 @@ pub(crate) fn can_look_up(server: &Server) -> bool {
 pub(crate) fn those_that_fit<'a>(names: impl Iterator<Item = &'a Name>) -> Vec<&'a Name> {
     let mut length = 0;
     let fits = |name: &&Name| {
-        let escaped = name.bytes().filter(|it| !it.is_ascii_alphanumeric());
+        let escaped = name.bytes().filter(|byte| !byte.is_ascii_alphanumeric());
         length += "&users=".len() + name.len() + 2 * escaped.count();
         length <= ROOM_FOR_NAMES
     };
@@ -47,7 +47,7 @@ pub(crate) fn look_up(server: &Server, names: &[&Name]) -> Result<Call<()>> {
 
 /// The index of the name at which [`look_up`] failed, if a name was the cause.
 pub(crate) fn first_unknown(error: &Error, names: &[&Name]) -> Option<usize> {
-    let mut descriptions = error.slurm_errors().iter().map(|it| &it.description);
-    let (_, unknown) = descriptions.find_map(|it| it.split_once("resolve user: "))?;
+    let mut descriptions = error.slurm_errors().iter().map(|cause| &cause.description);
+    let (_, unknown) = descriptions.find_map(|text| text.split_once("resolve user: "))?;
     names.iter().position(|name| &***name == unknown)
 }

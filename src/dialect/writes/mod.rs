@@ -88,8 +88,9 @@ pub(crate) enum RemovalScope {
 /// Starts a request that adds records. It prefers v0.0.38 to v0.0.39, which misreads records on some
 /// releases and warns about bare numbers.
 fn adding(server: &Server, route: &str) -> Result<(ApiVersion, Request)> {
-    let is_preferred =
-        |it: ApiVersion| it.has(compat::SAFE_CREATES) && !it.has(compat::FIRST_DATA_PARSER);
+    let is_preferred = |version: ApiVersion| {
+        version.has(compat::SAFE_CREATES) && !version.has(compat::FIRST_DATA_PARSER)
+    };
     let preferred = server.route_where(is_preferred, Method::POST, route);
     if server.release.has(compat::FIRST_PARSER_MISREADS_RECORDS) {
         return preferred;

@@ -100,7 +100,7 @@ pub(crate) fn invalid_value(field: Field, value: &Value) -> Option<String> {
         (number > most).then(|| format!("{value} is more than Slurm can store; -1 lifts a limit"))
     };
     let among = |known: &[&str]| {
-        let is_known = |name: &&Name| known.iter().any(|it| it.eq_ignore_ascii_case(name));
+        let is_known = |name: &&Name| known.iter().any(|word| word.eq_ignore_ascii_case(name));
         let unknown = value.names().into_iter().find(|name| !is_known(name))?;
         Some(format!("{unknown} is not one of {}", known.join(", ")))
     };

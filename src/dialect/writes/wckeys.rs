@@ -36,8 +36,8 @@ pub(crate) fn list(server: &Server) -> Result<Call<Vec<model::Wckey>>> {
 /// Those that are their user's default.
 pub(crate) fn defaults(server: &Server) -> Result<Call<Vec<Wckey>>> {
     let can_filter = !server.release.has(compat::WCKEY_FILTER_CRASH);
-    let tells = |it: ApiVersion| {
-        it.has(compat::WCKEY_FILTERS) && can_filter || it.has(compat::WCKEY_DEFAULT_FLAG)
+    let tells = |version: ApiVersion| {
+        version.has(compat::WCKEY_FILTERS) && can_filter || version.has(compat::WCKEY_DEFAULT_FLAG)
     };
     let (version, mut request) = server.route_where(tells, Method::GET, WCKEYS)?;
     let is_filtered = version.has(compat::WCKEY_FILTERS);

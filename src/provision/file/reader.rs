@@ -61,7 +61,7 @@ impl Reader {
         let pairs = self.pairs(document, "the file");
         self.refuse_repeats(&pairs, keys::normalized);
         for Pair { key, line, value } in pairs {
-            match TOP_KEYS.into_iter().find(|it| is_key(&key, it)) {
+            match TOP_KEYS.into_iter().find(|known| is_key(&key, known)) {
                 Some("cluster") => {
                     declaration.cluster = self.name(value, "cluster").map(|name| (name, line));
                 }
@@ -322,7 +322,7 @@ impl Reader {
 
     /// Whether the value is the second of two words.
     fn choice(&mut self, node: Node, key: &str, [first, second]: [&str; 2]) -> bool {
-        let is = |word| matches!(&node.shape, Shape::Text(it) if it.eq_ignore_ascii_case(word));
+        let is = |word| matches!(&node.shape, Shape::Text(text) if text.eq_ignore_ascii_case(word));
         if !is(first) && !is(second) {
             self.problems
                 .invalid(node.line, format!("{key} must be {first} or {second}"));

@@ -93,7 +93,10 @@ fn value(kind: Kind, text: &str) -> Result<Value, String> {
 }
 
 fn names(field: Field, list: &str) -> Result<Value, String> {
-    let words = list.split(',').map(str::trim).filter(|it| !it.is_empty());
+    let words = list
+        .split(',')
+        .map(str::trim)
+        .filter(|word| !word.is_empty());
     let is_default = |word: &str| ["cluster", "off"].contains(&&*word.to_lowercase());
     if field.kind == Kind::Modes && words.clone().count() > 1 && words.clone().any(is_default) {
         return Err(

@@ -74,7 +74,7 @@ fn node(raw: Spanned<Raw>, source: &str) -> Node {
             let typed = range.and_then(|(at, len)| source.get(at as usize..(at + len) as usize));
             typed.map_or(Shape::Null, |text| Shape::Text(text.to_owned()))
         }
-        Raw::List(items) => Shape::List(items.into_iter().map(|it| node(it, source)).collect()),
+        Raw::List(items) => Shape::List(items.into_iter().map(|item| node(item, source)).collect()),
         Raw::Map(pairs) => {
             let pair = |(key, value): (Spanned<String>, _)| Pair {
                 line: key.referenced.line(),

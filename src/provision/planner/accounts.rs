@@ -39,7 +39,7 @@ impl Planner<'_> {
             let named = self.named_parent(&entry);
             // PrivateData can hide the account that is the parent already.
             let current = current_parent(&key);
-            let is_unknown = |it: &&Name| !parents.contains_key(it) && Some(*it) != current;
+            let is_unknown = |name: &&Name| !parents.contains_key(name) && Some(*name) != current;
             if let Some(parent) = named.as_ref().filter(is_unknown) {
                 let cause = format!("parent: there is no account {parent}, here or on the cluster");
                 self.problems.invalid(entry.line_of(Field::PARENT), cause);
@@ -75,7 +75,7 @@ impl Planner<'_> {
         let Self { file, state, .. } = *self;
         let mut accounts: Vec<&Entry> = present(&file.accounts).collect();
         let depth = |name: &Name| self.tree.ancestry(&AssociationKey::account(name)).count();
-        accounts.sort_by_cached_key(|it| Reverse(depth(&it.name)));
+        accounts.sort_by_cached_key(|account| Reverse(depth(&account.name)));
         // `Some(false)` for one who coordinates through a parent.
         let is_direct = |account: &Entry, user: &Entry| {
             let mut all = state.accounts.get(&account.name)?.coordinators.iter();
@@ -86,7 +86,9 @@ impl Planner<'_> {
 
         let mut removed = BTreeSet::new();
         for account in &accounts {
-            for user in absent(&account.members).filter(|it| is_direct(account, it) == Some(true)) {
+            for user in
+                absent(&account.members).filter(|user| is_direct(account, user) == Some(true))
+            {
                 removed.insert(&user.name);
                 self.write_coordinator(account, user);
             }

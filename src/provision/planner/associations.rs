@@ -77,7 +77,7 @@ impl Planner<'_> {
         for name in removed.keys() {
             target.remove_qos(name);
         }
-        let entries: BTreeMap<_, _> = declared.iter().map(|it| (&it.key, &it.entry)).collect();
+        let entries: BTreeMap<_, _> = declared.iter().map(|row| (&row.key, &row.entry)).collect();
         for (key, _) in target.iter().filter(|(key, _)| !removals.contains_key(key)) {
             let Some(default) = target.unusable_default(key) else {
                 continue;
@@ -109,19 +109,19 @@ impl Planner<'_> {
     ) -> Vec<RowChange<'w>> {
         let (new_users, mut first): (Vec<_>, Vec<_>) = changes
             .into_iter()
-            .partition(|it| it.is_new && it.declared.key.user.is_some());
+            .partition(|change| change.is_new && change.declared.key.user.is_some());
         let mut last = Vec::new();
         let if_own = self.tree_if_own(&first);
         if !keeps_defaults_usable(&self.tree, &first) || !keeps_defaults_usable(&if_own, &first) {
             let mut defaults = Vec::new();
-            for change in first.iter_mut().filter(|it| !it.is_new) {
+            for change in first.iter_mut().filter(|change| !change.is_new) {
                 defaults.extend(change.split_off(Field::DEFAULT_QOS));
                 last.extend(change.widen(&self.tree));
             }
-            first.retain(|it| it.is_new || !it.differences.is_empty());
+            first.retain(|change| change.is_new || !change.differences.is_empty());
             // Children get their own defaults before their parents, and clear theirs afterwards.
             defaults.reverse();
-            defaults.sort_by_key(|it| it.differences.iter().any(|it| it.to.is_none()));
+            defaults.sort_by_key(|change| change.differences.iter().any(|part| part.to.is_none()));
             first.extend(defaults);
             last.reverse();
         }
@@ -189,7 +189,10 @@ impl Planner<'_> {
     fn check_partition_can_be_added(&mut self, key: &AssociationKey, line: Line) {
         let is_ignored = self.release_has(compat::PARTITION_ASSOCIATION_IGNORED)
             && key.partition.is_some()
-            && self.tree.keys_within(key).any(|it| it.partition.is_none());
+            && self
+                .tree
+                .keys_within(key)
+                .any(|other| other.partition.is_none());
         if is_ignored {
             let cause = format!(
                 "cannot create association {key}: before Slurm 23.11.2, slurmdbd does not add it \
@@ -204,7 +207,7 @@ impl Planner<'_> {
         let (Some(user), None) = (&key.user, &key.partition) else {
             return false;
         };
-        self.state.tree.has_user(user) && self.tree.keys_of(user).all(|it| it.partition.is_some())
+        self.state.tree.has_user(user) && self.tree.keys_of(user).all(|own| own.partition.is_some())
     }
 
     /// The tree as it is if the values to be changed are the associations' own, where the server
@@ -277,7 +280,8 @@ impl RowChange<'_> {
             from: both.clone(),
             to: std::mem::replace(&mut list.to, both),
         };
-        self.differences.retain(|it| it.from != it.to);
+        self.differences
+            .retain(|difference| difference.from != difference.to);
         Some(Self {
             differences: vec![narrowing],
             note: Some("comes last, so that every default QOS stays allowed in between"),

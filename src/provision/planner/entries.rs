@@ -11,7 +11,12 @@ use crate::{
 impl Planner<'_> {
     pub(super) fn check_cluster(&mut self) {
         let actual = &self.state.cluster;
-        if let Some((named, line)) = self.file.cluster.as_ref().filter(|(it, _)| it != actual) {
+        if let Some((named, line)) = self
+            .file
+            .cluster
+            .as_ref()
+            .filter(|(name, _)| name != actual)
+        {
             let cause = format!("the file is for cluster {named}, but this is cluster {actual}");
             self.problems.invalid(*line, cause);
         }
@@ -20,11 +25,11 @@ impl Planner<'_> {
     /// Refuses a record that is both declared and marked absent, which only code can do.
     pub(super) fn check_contradictions(&mut self) {
         let file = self.file;
-        let coordinators = (file.accounts.iter()).map(|it| ("coordinator", &it.members));
+        let coordinators = (file.accounts.iter()).map(|account| ("coordinator", &account.members));
         let lists = [("qos", &file.qos), ("account", &file.accounts)];
         for (noun, entries) in lists.into_iter().chain(coordinators) {
             let removed = names(absent(entries));
-            for entry in required(entries).filter(|it| removed.contains(&it.name)) {
+            for entry in required(entries).filter(|entry| removed.contains(&entry.name)) {
                 let cause = format!("{noun} {} is both declared and marked absent", entry.name);
                 self.problems.invalid(entry.line, cause);
             }
@@ -65,8 +70,9 @@ impl Planner<'_> {
     /// Checks that every resource and QOS that is mentioned exists.
     pub(super) fn check_references(&mut self) {
         let Self { file, state, .. } = *self;
-        let mut is_absent: BTreeMap<&Name, bool> = state.qos.keys().map(|it| (it, false)).collect();
-        is_absent.extend(file.qos.iter().map(|it| (&it.name, it.is_absent)));
+        let mut is_absent: BTreeMap<&Name, bool> =
+            state.qos.keys().map(|name| (name, false)).collect();
+        is_absent.extend(file.qos.iter().map(|qos| (&qos.name, qos.is_absent)));
 
         for entry in present_entries(file) {
             for (setting, value) in &entry.edits.0 {
@@ -96,7 +102,7 @@ impl Planner<'_> {
                 }
             }
         }
-        for entry in present(&file.users).filter(|it| it.edits.get(Field::PARENT).is_some()) {
+        for entry in present(&file.users).filter(|user| user.edits.get(Field::PARENT).is_some()) {
             let cause = "only an account's own association has a parent";
             self.problems.invalid(entry.line, cause);
         }
@@ -125,5 +131,5 @@ fn misplaced_sign(field: Field, value: &Value) -> Option<String> {
 /// Every entry that is not marked absent, partitions and coordinators included.
 fn present_entries(file: &Declaration) -> impl Iterator<Item = &Entry> {
     let entries = file.sections().into_iter().flat_map(present);
-    entries.flat_map(|it| present(&it.members).chain([it]))
+    entries.flat_map(|entry| present(&entry.members).chain([entry]))
 }

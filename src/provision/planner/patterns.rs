@@ -11,9 +11,14 @@ impl<T> LikeIndex<T> {
         let mut prefixes = vec![String::new()];
         for (index, literal) in pattern.to_ascii_lowercase().split('_').enumerate() {
             if index > 0 {
-                prefixes = prefixes.iter().flat_map(|it| self.extensions(it)).collect();
+                prefixes = prefixes
+                    .iter()
+                    .flat_map(|prefix| self.extensions(prefix))
+                    .collect();
             }
-            prefixes.iter_mut().for_each(|it| it.push_str(literal));
+            prefixes
+                .iter_mut()
+                .for_each(|prefix| prefix.push_str(literal));
         }
         prefixes.into_iter().flat_map(|prefix| {
             let following = self.0.range(prefix.clone()..);
@@ -29,7 +34,7 @@ impl<T> LikeIndex<T> {
             text.strip_prefix(prefix)?.chars().next()
         };
         let next = move |&previous: &char| first_from((previous..=char::MAX).nth(1)?);
-        std::iter::successors(first_from('\0'), next).map(move |it| format!("{prefix}{it}"))
+        std::iter::successors(first_from('\0'), next).map(move |letter| format!("{prefix}{letter}"))
     }
 }
 
@@ -59,7 +64,7 @@ mod tests {
             let index = LikeIndex::from_iter(texts.iter().zip(0..));
             let mut found = Vec::from_iter(index.starting_like(&pattern).copied());
             found.sort_unstable();
-            let scanned = (0..texts.len()).filter(|&it| starts_like(&texts[it], &pattern));
+            let scanned = (0..texts.len()).filter(|&at| starts_like(&texts[at], &pattern));
             prop_assert_eq!(found, Vec::from_iter(scanned));
         }
     }

@@ -137,8 +137,8 @@ impl<'a> Planner<'a> {
             waiting = others;
         }
         let (mut ordered, in_cycle): (Vec<&Entry>, Vec<&Entry>) =
-            required(entries).partition(|it| levels.contains_key(&it.name));
-        ordered.sort_by_key(|it| levels.get(&it.name));
+            required(entries).partition(|entry| levels.contains_key(&entry.name));
+        ordered.sort_by_key(|entry| levels.get(&entry.name));
 
         let is_unplaced =
             |name: &&Name| dependencies.contains_key(name) && !levels.contains_key(name);
@@ -177,10 +177,10 @@ pub(super) fn spelling<T>(records: &BTreeMap<Name, T>, name: &Name) -> Name {
 }
 
 pub(super) fn shared_with(clusters: Option<&NameSet>) -> Option<String> {
-    let clusters = clusters.filter(|it| !it.is_empty())?;
+    let clusters = clusters.filter(|names| !names.is_empty())?;
     Some(format!("shared with cluster {}", joined(clusters)))
 }
 
 pub(super) fn joined(names: &NameSet) -> String {
-    Vec::from_iter(names.iter().map(|it| &**it)).join(", ")
+    Vec::from_iter(names.iter().map(|name| &**name)).join(", ")
 }

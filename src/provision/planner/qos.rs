@@ -35,7 +35,7 @@ impl Planner<'_> {
                 values.put(Field::PREEMPT_MODE, Some(Value::Text("(hidden)".into())));
             }
             let mut differences = entry.edits.differences(&values);
-            differences.retain(|it| !self.follows_from_removals(it));
+            differences.retain(|difference| !self.follows_from_removals(difference));
             if !differences.is_empty() {
                 self.change_qos(&name, differences, entry);
             }
@@ -47,14 +47,18 @@ impl Planner<'_> {
         let Self { file, state, .. } = *self;
         let mut preempts = self.preemption_lists();
         let mut waiting =
-            Vec::from_iter(absent(&file.qos).filter(|it| state.qos.contains_key(&it.name)));
+            Vec::from_iter(absent(&file.qos).filter(|qos| state.qos.contains_key(&qos.name)));
         while !waiting.is_empty() {
             let is_preempted = |entry: &Entry| {
                 let mut lists = waiting.iter().filter_map(|other| preempts.get(&other.name));
                 lists.any(|list| list.contains(&entry.name))
             };
-            let entry =
-                waiting.remove(waiting.iter().position(|it| !is_preempted(it)).unwrap_or(0));
+            let entry = waiting.remove(
+                waiting
+                    .iter()
+                    .position(|qos| !is_preempted(qos))
+                    .unwrap_or(0),
+            );
             let name = spelling(&state.qos, &entry.name);
             if let Some(clusters) = state.other_clusters.qos.get(&name) {
                 let clusters = joined(clusters);
@@ -81,7 +85,7 @@ impl Planner<'_> {
     ) -> Option<String> {
         let as_value = |list: &[Name]| Some(Value::Names(list.iter().cloned().collect()));
         let from = as_value(list);
-        list.retain(|it| *it != removed.name);
+        list.retain(|name| *name != removed.name);
         if self.release_has(compat::QOS_REMOVAL_ENDS_PREEMPTION) {
             return Some(format!("also leaves the preemption list of qos {other}"));
         }
@@ -120,7 +124,11 @@ impl Planner<'_> {
             } else if !corrupts_lists || list.len() == 1 {
                 notes.push(format!("also leaves the list of association {key}"));
             } else if is_whole {
-                let rest: NameSet = list.iter().filter(|&it| it != name).cloned().collect();
+                let rest: NameSet = list
+                    .iter()
+                    .filter(|&other| other != name)
+                    .cloned()
+                    .collect();
                 let difference = Difference {
                     setting: Field::QOS.into(),
                     from: Some(Value::Names(list)),
@@ -144,7 +152,7 @@ impl Planner<'_> {
         let Self { file, state, .. } = *self;
         // A QOS that this plan creates has no hidden settings.
         if let Some(current) = state.qos.get(name) {
-            let own_entry = present(&file.qos).find(|it| it.name == *name);
+            let own_entry = present(&file.qos).find(|qos| qos.name == *name);
             if let Some(reason) = why_mode_would_be_lost(current, own_entry) {
                 let message = format!("cannot change qos {name}: {reason}");
                 self.problems.unsupported(cause.line, message);
@@ -157,7 +165,7 @@ impl Planner<'_> {
 
     /// No request empties a preemption list, but removing all that is in it does.
     fn follows_from_removals(&self, Difference { setting, from, to }: &Difference) -> bool {
-        let is_absent = |name: &Name| absent(&self.file.qos).any(|it| it.name == *name);
+        let is_absent = |name: &Name| absent(&self.file.qos).any(|qos| qos.name == *name);
         (setting.field == Field::PREEMPT && to.is_none())
             && from.iter().flat_map(Value::names).all(is_absent)
             && self.release_has(compat::QOS_REMOVAL_ENDS_PREEMPTION)
@@ -182,8 +190,8 @@ impl Planner<'_> {
 /// Every change to a QOS replaces its preemption mode, and slurmrestd can neither show nor set
 /// `WITHIN` and `PRIORITY`. Only the caller can tell that a mode has neither.
 fn why_mode_would_be_lost(current: &Qos, entry: Option<&Entry>) -> Option<String> {
-    let is_confirmed = entry.is_some_and(|it| it.preempt_mode_is_complete);
-    let is_replaced = entry.is_some_and(|it| it.edits.get(Field::PREEMPT_MODE).is_some());
+    let is_confirmed = entry.is_some_and(|entry| entry.preempt_mode_is_complete);
+    let is_replaced = entry.is_some_and(|entry| entry.edits.get(Field::PREEMPT_MODE).is_some());
     let name = &current.name;
     let command = format!("sacctmgr show qos {name} format=name,preemptmode%30");
     if current.preempt_mode_is_hidden {

@@ -22,8 +22,9 @@ impl<'a> Planner<'a> {
     pub(super) fn removals(&mut self, declared: &[Declared], target: &Tree) -> Removals<'a> {
         let file = self.file;
         let mut removals = Removals::new();
-        let accounts: BTreeMap<&Name, &Entry> =
-            absent(&file.accounts).map(|it| (&it.name, it)).collect();
+        let accounts: BTreeMap<&Name, &Entry> = absent(&file.accounts)
+            .map(|account| (&account.name, account))
+            .collect();
         for (key, _) in target.iter().filter(|_| !accounts.is_empty()) {
             let mut ancestry = target.ancestry(key);
             if let Some(entry) = ancestry.find_map(|(above, _)| accounts.get(&above.account)) {
@@ -146,10 +147,16 @@ impl<'a> Planner<'a> {
         let users =
             absent(&file.users).filter(|user| !(user.is_leaver && needed.contains(&user.name)));
         let users: BTreeMap<&Name, &Entry> = users.map(|user| (&user.name, user)).collect();
-        let is_in_use =
-            |it: &&Name| self.tree.has_user(it) || state.other_clusters.users.contains_key(it);
-        let users_in_use =
-            LikeIndex::from_iter(state.users.keys().filter(is_in_use).map(|it| (&**it, it)));
+        let is_in_use = |name: &&Name| {
+            self.tree.has_user(name) || state.other_clusters.users.contains_key(name)
+        };
+        let users_in_use = LikeIndex::from_iter(
+            state
+                .users
+                .keys()
+                .filter(is_in_use)
+                .map(|name| (&**name, name)),
+        );
         for (name, entry) in users {
             let Some((name, user)) = state.users.get_key_value(name) else {
                 continue;
@@ -172,7 +179,7 @@ impl<'a> Planner<'a> {
             .chain(state.other_clusters.accounts.keys())
             .chain(&state.other_clusters.partitions);
         let in_lineages = NameSet::from_iter(in_lineages.cloned());
-        let in_lineages = LikeIndex::from_iter(in_lineages.iter().map(|it| (&**it, it)));
+        let in_lineages = LikeIndex::from_iter(in_lineages.iter().map(|name| (&**name, name)));
         for entry in absent(&file.accounts) {
             let Some((name, account)) = state.accounts.get_key_value(&entry.name) else {
                 continue;
@@ -180,8 +187,12 @@ impl<'a> Planner<'a> {
             let others = in_lineages.starting_like(name).copied();
             let reason_to_keep =
                 reason_to_keep(name, state.other_clusters.accounts.get(name), others);
-            let coordinators = account.coordinators.iter().filter(|it| it.direct);
-            let roles = coordinators.map(|it| format!("{} stops coordinating it", it.user));
+            let coordinators = account
+                .coordinators
+                .iter()
+                .filter(|coordinator| coordinator.direct);
+            let roles = coordinators
+                .map(|coordinator| format!("{} stops coordinating it", coordinator.user));
             let operation =
                 Operation::new(Write::RemoveAccount(name.clone()), Vec::new()).with_notes(roles);
             self.remove_record(operation, reason_to_keep, entry);
@@ -230,10 +241,10 @@ fn absent_entry<'a>(
     default_account: Option<&Name>,
     key: &AssociationKey,
 ) -> Option<&'a Entry> {
-    let is_this = |it: &&Entry| key.partition.as_ref() == Some(&it.name);
+    let is_this = |partition: &&Entry| key.partition.as_ref() == Some(&partition.name);
     if user.is_absent {
-        let is_listed = user.members.is_empty() || user.members.iter().any(|it| is_this(&it));
-        let is_in_account = user.account.as_ref().is_none_or(|it| *it == key.account);
+        let is_listed = user.members.is_empty() || user.members.iter().any(|one| is_this(&one));
+        let is_in_account = user.account.as_ref().is_none_or(|own| *own == key.account);
         return (is_listed && is_in_account).then_some(user);
     }
     let partition = absent(&user.members).find(is_this)?;

@@ -73,7 +73,9 @@ impl<'a> Planner<'a> {
             }
         } else if let Some(marked) = removed.iter().find(|key| is_marked(key)) {
             if let Some(reason) = refusals::unsupported_default_removal(self.state.server.release) {
-                let line = removals.get(marked).map_or(record.line, |it| it.entry.line);
+                let line = removals
+                    .get(marked)
+                    .map_or(record.line, |cause| cause.entry.line);
                 let cause = format!("cannot remove association {marked}: {reason}");
                 self.problems.unsupported(line, cause);
             }
@@ -91,7 +93,7 @@ impl<'a> Planner<'a> {
     /// The entries that are not marked absent, in the order of the file.
     pub(super) fn entries_by_user(&self) -> Vec<(&'a Name, Vec<&'a Entry>)> {
         let mut by_user = Vec::from_iter(self.file.entries_by_user());
-        by_user.sort_by_key(|(_, entries)| entries.first().map(|it| it.line));
+        by_user.sort_by_key(|(_, entries)| entries.first().map(|entry| entry.line));
         by_user
     }
 

@@ -25,16 +25,16 @@ impl Planner<'_> {
             let record = self.record_of(&entries);
             let default = record.edits.name(Field::DEFAULT_ACCOUNT);
             let mut rows: Vec<Declared> = Vec::new();
-            for entry in entries.iter().filter(|it| it.is_about_association()) {
+            for entry in entries.iter().filter(|entry| entry.is_about_association()) {
                 if let Some(key) = self.key_of_entry(entry, default) {
                     self.check_partitions(entry, &key, &entries);
                     self.note_open_partitions(entry, &key);
                     rows.extend(self.associations_of(entry, key));
                 }
             }
-            let is_required = entries.iter().any(|it| !it.only_holds_removals);
+            let is_required = entries.iter().any(|entry| !entry.only_holds_removals);
             let is_new = is_required && !self.state.tree.has_user(user);
-            if is_new && !entries.iter().any(|it| it.is_about_association()) {
+            if is_new && !entries.iter().any(|entry| entry.is_about_association()) {
                 rows.extend(self.first_association(&record, &with_account));
             }
             let mut seen = BTreeMap::new();
@@ -44,7 +44,7 @@ impl Planner<'_> {
                 }
             }
             self.note_unaffected(user, &entries, &rows);
-            rows.sort_by_key(|it| Some(&it.key.account) != default);
+            rows.sort_by_key(|row| Some(&row.key.account) != default);
             declared.extend(rows);
         }
         declared
@@ -74,11 +74,13 @@ impl Planner<'_> {
             return;
         }
         let (user, account, tree) = (&entry.name, &key.account, &self.state.tree);
-        let existing = tree.keys_within(key).filter_map(|it| it.partition.as_ref());
-        let mut partitions = Vec::from_iter(existing.map(|it| &**it));
+        let existing = tree
+            .keys_within(key)
+            .filter_map(|other| other.partition.as_ref());
+        let mut partitions = Vec::from_iter(existing.map(|name| &**name));
         if !entry.members.is_empty() {
             let is_kept = |other: &AssociationKey| {
-                absent(&entry.members).all(|it| other.partition.as_ref() != Some(&it.name))
+                absent(&entry.members).all(|gone| other.partition.as_ref() != Some(&gone.name))
             };
             if entry.edits_any(AssociationSettings::FIELDS) && tree.keys_within(key).any(is_kept) {
                 let cause = format!(
@@ -122,12 +124,15 @@ impl Planner<'_> {
     /// Settings that name no partition, or no account, may look as if they reached all of a user's
     /// associations. Says which ones they do not reach.
     fn note_unaffected(&mut self, user: &Name, entries: &[&Entry], rows: &[Declared]) {
-        let sets_limits_without_partition = |it: &&&Entry| {
-            it.members.is_empty() && !it.all_partitions && it.edits_any(AssociationSettings::FIELDS)
+        let sets_limits_without_partition = |entry: &&&Entry| {
+            entry.members.is_empty()
+                && !entry.all_partitions
+                && entry.edits_any(AssociationSettings::FIELDS)
         };
         for entry in entries.iter().filter(sets_limits_without_partition) {
-            let is_in_account =
-                |key: &&AssociationKey| entry.account.as_ref().is_none_or(|it| *it == key.account);
+            let is_in_account = |key: &&AssociationKey| {
+                entry.account.as_ref().is_none_or(|own| *own == key.account)
+            };
             for key in self.state.tree.keys_of(user).filter(is_in_account) {
                 if rows.iter().all(|row| row.key != *key) {
                     let note =
@@ -153,7 +158,7 @@ impl Planner<'_> {
         }
         let defaults = &self.file.partition_defaults;
         let row = |partition: &Entry| {
-            let default = defaults.iter().find(|it| it.name == partition.name);
+            let default = defaults.iter().find(|entry| entry.name == partition.name);
             let mut entry = default.cloned().unwrap_or_default();
             entry.overlay(&settings);
             entry.overlay(partition);

@@ -47,7 +47,7 @@ struct View<'a> {
 impl<'a> View<'a> {
     fn new(declaration: &'a Declaration, state: &'a State) -> Self {
         // Where this matters, the caller's record is the only one listed.
-        let coordinated = state.users.values().flat_map(|it| &it.coordinates);
+        let coordinated = state.users.values().flat_map(|user| &user.coordinates);
         let is_new = |account: &&Entry| !state.tree.has_account(&account.name);
         Self {
             state,
@@ -81,7 +81,7 @@ impl<'a> View<'a> {
                     return Some(format!("the record of account {name}; ask an operator"));
                 }
                 named_parent
-                    .filter(|&it| Some(it) != row.values.name(Field::PARENT))
+                    .filter(|&parent| Some(parent) != row.values.name(Field::PARENT))
                     .cloned()
             }
             None => {
@@ -95,10 +95,10 @@ impl<'a> View<'a> {
                 Some(named_parent.cloned().unwrap_or_else(Name::root))
             }
         };
-        let unseen = present(&entry.members).find(|it| {
+        let unseen = present(&entry.members).find(|user| {
             caller.users_are_hidden
-                && !tree.has_user(&it.name)
-                && !self.users.contains_key(&it.name)
+                && !tree.has_user(&user.name)
+                && !self.users.contains_key(&user.name)
         });
         match unseen {
             Some(Entry { name, .. }) => {
@@ -117,7 +117,7 @@ impl<'a> View<'a> {
         }
         // Removing a wckey depends on who else has it.
         let is_own = self.state.users.contains_key(name);
-        if entry.names_wckeys() && (!is_own || entry.wckeys.iter().any(|it| it.is_absent)) {
+        if entry.names_wckeys() && (!is_own || entry.wckeys.iter().any(|wckey| wckey.is_absent)) {
             return Some("other users' wckeys; ask an operator".into());
         }
         if is_own {
@@ -160,11 +160,11 @@ impl<'a> View<'a> {
     /// Whether an entry without `account` can only be understood by knowing the present default.
     fn needs_default_account(&self, entry: &Entry) -> bool {
         let entries = || self.users.get(&entry.name).into_iter().flatten();
-        if entries().any(|it| it.edits.name(Field::DEFAULT_ACCOUNT).is_some()) {
+        if entries().any(|other| other.edits.name(Field::DEFAULT_ACCOUNT).is_some()) {
             return false;
         }
         let is_known =
-            self.state.tree.has_user(&entry.name) || entries().any(|it| it.account.is_some());
+            self.state.tree.has_user(&entry.name) || entries().any(|other| other.account.is_some());
         entry.is_about_association() || !is_known
     }
 

@@ -35,7 +35,7 @@ impl<'a> Planner<'a> {
         let mut declared = BTreeMap::new();
         for (user, entries) in self.entries_by_user() {
             let (user, wanted) = (self.user_spelling(user), self.wanted_wckeys(&entries));
-            let stored = |entry: &Entry| wckeys.of_user(&user).find(|it| **it == entry.name);
+            let stored = |entry: &Entry| wckeys.of_user(&user).find(|name| **name == entry.name);
             let default = self.write_default_wckey(&user, &wanted);
             for &entry in &wanted.present {
                 if stored(entry).is_none() && default != Some(&entry.name) {
@@ -64,14 +64,17 @@ impl<'a> Planner<'a> {
 
     fn wanted_wckeys(&mut self, entries: &[&'a Entry]) -> Wanted<'a> {
         let mut wanted = Wanted::default();
-        for default in entries.iter().filter_map(|it| it.default_wckey.as_deref()) {
+        for default in entries
+            .iter()
+            .filter_map(|entry| entry.default_wckey.as_deref())
+        {
             let first = *wanted.default.get_or_insert(default);
             if first.name != default.name {
                 self.duplicate(default.line, "another default_wckey", first.line);
             }
         }
         let mut seen = BTreeMap::new();
-        let listed = entries.iter().flat_map(|it| &it.wckeys);
+        let listed = entries.iter().flat_map(|entry| &entry.wckeys);
         for entry in listed.chain(wanted.default) {
             let name = &entry.name;
             if name.starts_with('*') {
@@ -104,7 +107,7 @@ impl<'a> Planner<'a> {
         if current == Some(&entry.name) {
             return None;
         }
-        let stored = wckeys.of_user(user).find(|it| **it == entry.name);
+        let stored = wckeys.of_user(user).find(|name| **name == entry.name);
         let name = stored.cloned().unwrap_or_else(|| entry.name.lower_case());
         let server = &self.state.server;
         let is_added_as_default = stored.is_none() && (has_none || can_replace_default(server));
@@ -149,9 +152,9 @@ impl<'a> Planner<'a> {
     /// slurmdbd does not choose a new default when the old one is removed.
     fn check_default_wckey_stays(&mut self, user: &Name, wanted: &Wanted<'_>) {
         let wckeys = &self.state.wckeys;
-        let absent = |name: &Name| wanted.absent.iter().find(|it| it.name == *name);
+        let absent = |name: &Name| wanted.absent.iter().find(|entry| entry.name == *name);
         let keeps_any =
-            !wanted.present.is_empty() || wckeys.of_user(user).any(|it| absent(it).is_none());
+            !wanted.present.is_empty() || wckeys.of_user(user).any(|name| absent(name).is_none());
         if !keeps_any {
             return;
         }
@@ -171,10 +174,10 @@ impl<'a> Planner<'a> {
 
     fn why_other_default_would_move(&self, user: &Name, name: &Name) -> Option<String> {
         let wckeys = &self.state.wckeys;
-        let would_move = |it: &&Wckey| {
-            (&it.user, &it.name) == (user, name)
-                && it.cluster != self.state.cluster
-                && !wckeys.is_default(it)
+        let would_move = |wckey: &&Wckey| {
+            (&wckey.user, &wckey.name) == (user, name)
+                && wckey.cluster != self.state.cluster
+                && !wckeys.is_default(wckey)
         };
         let other = wckeys.named(name).iter().find(would_move)?;
         Some(format!(
@@ -192,9 +195,10 @@ impl<'a> Planner<'a> {
         declared_for: Option<&Name>,
     ) {
         let state = self.state;
-        let stays = |it: &&Wckey| it.cluster != state.cluster || !users.contains_key(&it.user);
+        let stays =
+            |wckey: &&Wckey| wckey.cluster != state.cluster || !users.contains_key(&wckey.user);
         let holder = state.wckeys.named(name).iter().find(stays);
-        let other = (holder.map(|it| (&it.user, &it.cluster)))
+        let other = (holder.map(|wckey| (&wckey.user, &wckey.cluster)))
             .or(declared_for.map(|user| (user, &state.cluster)));
         for (user, entry) in users {
             let write = Write::RemoveWckey {

@@ -38,7 +38,11 @@ impl Client {
         check_existence(action, &record, &state)?;
         check_single_partitions(action, &record, &state)?;
         let execution = Execution::new(Cow::Owned(declaration), state)?;
-        if let Some(implied) = execution.operations.iter().find(|it| it.is_implied) {
+        if let Some(implied) = execution
+            .operations
+            .iter()
+            .find(|operation| operation.is_implied)
+        {
             let also = implied.title();
             let cause = format!("removing {record} would also {also}; do that first");
             return Err(Error::new(ErrorKind::Rejected, cause));
@@ -125,12 +129,14 @@ fn exists(action: Action, record: &Record, state: &State) -> bool {
         Record::Association(key) => state.tree.get(key).is_some(),
         Record::Wckey { user, name } => {
             let mut names = state.wckeys.of_user(&user.into());
-            names.any(|it| it.eq_ignore_ascii_case(name))
+            names.any(|own| own.eq_ignore_ascii_case(name))
         }
         Record::Coordinator { account, user } => {
             let account = state.accounts.get(&Name::from(account));
-            let mut coordinators = account.into_iter().flat_map(|it| &it.coordinators);
-            coordinators.any(|it| it.direct && it.user.eq_ignore_ascii_case(user))
+            let mut coordinators = account
+                .into_iter()
+                .flat_map(|account| &account.coordinators);
+            coordinators.any(|one| one.direct && one.user.eq_ignore_ascii_case(user))
         }
     }
 }

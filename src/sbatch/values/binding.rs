@@ -94,7 +94,8 @@ impl Value for GresFlags {
         let words = text.split(',').filter(|word| !word.is_empty());
         let flags: BTreeSet<_> =
             (words.map(|word| one_of(word, pairs.as_flattened()))).collect::<Result<_>>()?;
-        if let Some([one, other]) = (pairs.iter()).find(|it| it.iter().all(|it| flags.contains(it)))
+        if let Some([one, other]) =
+            (pairs.iter()).find(|pair| pair.iter().all(|flag| flags.contains(flag)))
         {
             return Err(Error::invalid_input(format!("{one} excludes {other}")));
         }

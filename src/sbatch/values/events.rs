@@ -74,7 +74,7 @@ impl MailTypes {
 impl Value for MailTypes {
     fn read(text: &str) -> Result<Option<Self>> {
         let mut types = Self::default();
-        for word in text.split(',').map(|it| it.trim().to_ascii_uppercase()) {
+        for word in text.split(',').map(|word| word.trim().to_ascii_uppercase()) {
             let is_named = |&&(name, _, is_in_all): &&(&str, &str, bool)| {
                 name == word || is_in_all && word == "ALL"
             };
@@ -100,7 +100,9 @@ impl Value for MailTypes {
     }
 
     fn write_fields(&self, key: &str, job: &mut Component) {
-        let chosen = MAIL_EVENTS.iter().filter(|it| self.events.contains(it.0));
+        let chosen = MAIL_EVENTS
+            .iter()
+            .filter(|event| self.events.contains(event.0));
         job.set_field(key, chosen.map(|event| event.1).collect::<Json>());
     }
 

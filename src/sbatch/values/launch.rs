@@ -50,7 +50,7 @@ impl Value for OpenMode {
 
 impl Value for LoginMode {
     fn read(text: &str) -> Result<Option<Self>> {
-        let mode = text.trim_start_matches(|it: char| it.is_ascii_digit());
+        let mode = text.trim_start_matches(|first: char| first.is_ascii_digit());
         if !mode.is_empty() && !mode.starts_with(['s', 'S', 'l', 'L']) {
             return Err(bad_value(text, "a timeout, S or L"));
         }

@@ -94,7 +94,7 @@ impl MemoryBinding {
         let (item, times) = item.split_once('*').unwrap_or((item, "1"));
         let list = self.list.get_or_insert_default();
         for _ in 0..number(times, 1, MAX_REPEATS)? {
-            let is_number = |it: char| it.is_ascii_hexdigit() || it == 'x';
+            let is_number = |digit: char| digit.is_ascii_hexdigit() || digit == 'x';
             if item.is_empty() || !item.chars().all(is_number) || list.len() > 1 << 20 {
                 return Err(bad_value(item, "a NUMA domain or a mask"));
             }

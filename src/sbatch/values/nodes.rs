@@ -181,7 +181,9 @@ impl Value for NodeShape {
 
 impl Display for NodeShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = self.0.map(|it| it.map_or("*".into(), |it| it.to_string()));
+        let parts = self
+            .0
+            .map(|part| part.map_or("*".into(), |count| count.to_string()));
         f.write_str(&parts.join(":"))
     }
 }
@@ -235,7 +237,9 @@ impl Value for NetworkSwitches {
             Some((count, wait)) => (Some(count), Seconds::read(wait)?),
             None => (Some(text), None),
         };
-        let count = count.map(|it| number(it, 1, LARGEST_COUNT)).transpose()?;
+        let count = count
+            .map(|text| number(text, 1, LARGEST_COUNT))
+            .transpose()?;
         Ok(Some(Self { count, wait }))
     }
 
@@ -247,7 +251,10 @@ impl Value for NetworkSwitches {
     }
 
     fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(key, self.count.map(|it| limit_field(Limit::At(it.into()))));
+        job.set_field(
+            key,
+            self.count.map(|count| limit_field(Limit::At(count.into()))),
+        );
         job.set_field("wait_for_switch", self.wait.as_ref().map(|wait| wait.0));
     }
 }

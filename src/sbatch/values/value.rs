@@ -54,7 +54,9 @@ pub(super) fn number(text: &str, least: u32, most: u32) -> Result<u32> {
 
 /// Finds a word among `words`, in any letter case.
 pub(super) fn one_of(text: &str, words: &[&'static str]) -> Result<&'static str> {
-    let found = words.iter().find(|it| it.eq_ignore_ascii_case(text.trim()));
+    let found = words
+        .iter()
+        .find(|word| word.eq_ignore_ascii_case(text.trim()));
     (found.copied()).ok_or_else(|| bad_value(text, &format!("one of {}", words.join(", "))))
 }
 
