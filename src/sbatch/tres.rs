@@ -198,12 +198,16 @@ fn gres_items(list: &Option<Text>, name: &str, release: Release) -> Vec<String> 
     items(list).iter().map(spell).collect()
 }
 
-/// Reads `4`, or `2k` for 2048.
+/// Reads `4`, `2k` or `2KiB` for 2048, or `2kB` for 2000.
 fn scaled(text: &str) -> Option<u64> {
     let digits = text.trim_end_matches(char::is_alphabetic);
-    let power = match text[digits.len()..].to_ascii_lowercase().as_str() {
-        "" => 0,
-        unit => "kmgtp".find(unit.strip_suffix('b').unwrap_or(unit))? + 1,
+    let unit = text[digits.len()..].to_ascii_lowercase();
+    let (letter, base) = match unit.as_bytes() {
+        [] => return digits.parse().ok(),
+        [letter] | [letter, b'i', b'b'] => (letter, 1024_u64),
+        [letter, b'b'] => (letter, 1000),
+        _ => return None,
     };
-    digits.parse::<u64>().ok()?.checked_mul(1 << (10 * power))
+    let (_, power) = b"kmgtp".iter().zip(1..).find(|unit| unit.0 == letter)?;
+    base.pow(power).checked_mul(digits.parse().ok()?)
 }

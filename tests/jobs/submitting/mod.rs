@@ -189,6 +189,22 @@ async fn version_39_gets_its_releases_spelling_or_a_refusal() {
     }
 }
 
+/// The counts are those in `TresBind` of `scontrol show job`, after 26.05's `sbatch`.
+#[tokio::test]
+async fn a_resources_unit_counts_as_in_sbatch() {
+    let server = Server::start("26.05", 45).await;
+    for (amount, count) in [
+        ("2k", 2048),
+        ("2kb", 2000),
+        ("2MiB", 2_097_152),
+        ("1GB", 1_000_000_000),
+    ] {
+        let spec = with_line(&format!("-n2 --tres-per-task=gres/bw={amount}"));
+        let binding = &server.sent(spec).await["job"]["tres_bind"];
+        assert_eq!(*binding, format!("gres/bw:per_task:{count}"));
+    }
+}
+
 /// `sbatch` adds them up until 24.11, as the live suite shows.
 #[tokio::test]
 async fn repeated_mail_types_follow_the_release() {
