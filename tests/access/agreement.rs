@@ -20,7 +20,8 @@ pub fn disagreements(access: &UserAccess, table: &[Row], may_be_unknown: &[Rule]
     let disagreement = |row: &Row| {
         let (wanted, detail) = (combination(row), row.0["detail"].as_str());
         let choice = access.check(wanted);
-        let mut unknown = (choice.reasons.iter()).filter(|it| it.verdict == Verdict::Unknown);
+        let mut unknown =
+            (choice.reasons.iter()).filter(|reason| reason.verdict == Verdict::Unknown);
         let agrees = match (choice.refusal(), row.0["verdict"] == "accepted") {
             // A refusal of ours needs no caveat, but sbatch may name a rule that comes before it.
             (Some(_), false) if unchecked.iter().any(|&rule| explains(rule, detail)) => true,
@@ -61,15 +62,11 @@ fn combination(row: &Row) -> Combination<'_> {
 }
 
 fn listed(options: &[Choice], wanted: Combination) -> Option<Verdict> {
-    let wanted = (wanted.account, wanted.partition, wanted.qos);
-    let option = options.iter().find(|it| {
-        (
-            it.account.as_deref(),
-            it.partition.as_deref(),
-            it.qos.as_deref(),
-        ) == wanted
+    let option = options.iter().find(|option| {
+        let names = [&option.account, &option.partition, &option.qos];
+        names.map(Option::as_deref) == [wanted.account, wanted.partition, wanted.qos]
     });
-    option.map(|it| it.verdict)
+    option.map(|option| option.verdict)
 }
 
 /// Compares with `squeue -o %a,%P,%q`, which on newer releases shows a QOS as it was asked for.
@@ -77,7 +74,7 @@ fn is_given(choice: &Choice, printed: &str) -> bool {
     let given = &choice.given;
     [&given.qos, &choice.qos].into_iter().any(|qos| {
         let ours =
-            [&given.account, &given.partition, qos].map(|it| it.as_deref().unwrap_or_default());
+            [&given.account, &given.partition, qos].map(|name| name.as_deref().unwrap_or_default());
         ours.join(",")
             .eq_ignore_ascii_case(&printed.replace("(null)", ""))
     })

@@ -4,7 +4,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 use slurmrest::{
     Client,
-    access::{Access, Combination, Level, MenuItem, Unchecked, UserAccess, Verdict},
+    access::{Access, Combination, Level, MenuItem, Snapshot, Unchecked, UserAccess, Verdict},
     auth::TokenSource,
     model::Enforcement,
 };
@@ -25,11 +25,8 @@ async fn every_api_version_agrees_with_sbatch() {
             let snapshot = client(&replay, "root").access().snapshot().await.unwrap();
             for name in USERS {
                 let user = snapshot.user(name).with_groups(groups(name));
-                assert_agrees(
-                    &user,
-                    &truth,
-                    format!("{} {}", release.name, pair.version()),
-                );
+                let context = format!("{} {}", release.name, pair.version());
+                assert_agrees(&user, &truth, context);
             }
         }
     }
@@ -43,12 +40,8 @@ async fn one_user_takes_a_few_requests_and_agrees_too() {
         slurm.info().await.unwrap();
         for name in USERS {
             let before = replay.requests().await.len();
-            let user = slurm
-                .access()
-                .groups(groups(name))
-                .user(name)
-                .await
-                .unwrap();
+            let access = slurm.access().groups(groups(name));
+            let user = access.user(name).await.unwrap();
             let requests = replay.requests().await.split_off(before);
             assert!(requests.len() <= 5, "{requests:?}");
             assert_agrees(&user, &truth, release.name);
@@ -136,20 +129,15 @@ async fn a_stopped_database_is_an_error_and_not_a_site_without_accounts() {
     let release = support::release("26.05");
     let replay = Replay::whole(release).await;
     replay.substitute(release.newest().exchange("slurmdbd-down-associations"));
-    let error = client(&replay, "root")
-        .access()
-        .user("chemist")
-        .await
-        .unwrap_err();
+    let access = client(&replay, "root").access();
+    let error = access.user("chemist").await.unwrap_err();
     assert_eq!(error.kind(), slurmrest::ErrorKind::Unavailable);
 }
 
 #[tokio::test]
 async fn limits_name_their_level() {
     for release in ["21.08", "26.05"] {
-        let replay = Replay::whole(support::release(release)).await;
-        let snapshot = client(&replay, "root").access().snapshot().await.unwrap();
-        let user = snapshot.user("physicist");
+        let user = snapshot(release).await.user("physicist");
         let limits = |partition, qos| {
             let wanted = Combination::default().partition(partition).qos(qos);
             user.check(wanted).limits()
@@ -178,10 +166,10 @@ async fn limits_name_their_level() {
 
 #[tokio::test]
 async fn menus_narrow_field_by_field() {
-    let replay = Replay::whole(support::release("26.05")).await;
-    let snapshot = client(&replay, "root").access().snapshot().await.unwrap();
+    let snapshot = snapshot("26.05").await;
     let names = |items: &[MenuItem]| {
-        let name = |it: &MenuItem| format!("{}{}", it.name, if it.is_default { "*" } else { "" });
+        let name =
+            |item: &MenuItem| format!("{}{}", item.name, if item.is_default { "*" } else { "" });
         items.iter().map(name).collect::<Vec<_>>().join(" ")
     };
     let student = snapshot.user("student");
@@ -195,7 +183,7 @@ async fn menus_narrow_field_by_field() {
 
     let physicist = snapshot.user("physicist");
     let queues = physicist.queues();
-    let queue = |name| queues.iter().find(|it| it.name == name).unwrap();
+    let queue = |name| queues.iter().find(|item| item.name == name).unwrap();
     assert_eq!(names(&queue("batch").items), "physics* teaching");
     assert_eq!(names(&queue("nonscience").items), "teaching");
     assert_eq!(queue("paused").verdict, Verdict::Blocked);
@@ -208,10 +196,8 @@ async fn stored_values_give_the_same_verdicts() {
     fn stored<T: Serialize + DeserializeOwned>(value: &T) -> T {
         serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
     }
-    let release = support::release("26.05");
-    let replay = Replay::whole(release).await;
-    let snapshot = client(&replay, "root").access().snapshot().await.unwrap();
-    let truth = release.truth("admissions");
+    let snapshot = snapshot("26.05").await;
+    let truth = support::release("26.05").truth("admissions");
     let user = stored(&snapshot).user("chemist").with_groups(["chemist"]);
     assert_agrees(&user, &truth, "a stored snapshot");
     assert_agrees(&stored(&user), &truth, "a stored user");
@@ -238,6 +224,11 @@ async fn stored_values_give_the_same_verdicts() {
     assert_eq!(without(queue, "unchecked").items, queue.items);
 }
 
+async fn snapshot(release: &str) -> Snapshot {
+    let replay = Replay::whole(support::release(release)).await;
+    client(&replay, "root").access().snapshot().await.unwrap()
+}
+
 #[track_caller]
 fn assert_agrees(user: &UserAccess, truth: &[Row], context: impl std::fmt::Display) {
     assert_none(&disagreements(user, truth, &[]), context);
@@ -252,9 +243,6 @@ fn groups(user: &str) -> Vec<&str> {
 
 fn client(replay: &Replay, user: &str) -> Client {
     let token = TokenSource::fixed(jwt::token(user, 600));
-    Client::builder(replay.url())
-        .token(token)
-        .retries(0)
-        .build()
-        .unwrap()
+    let builder = Client::builder(replay.url()).token(token);
+    builder.retries(0).build().unwrap()
 }

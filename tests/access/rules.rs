@@ -41,18 +41,11 @@ fn account_lists_follow_the_release_and_the_enforcement() {
         {"name": "fallback", "allow_accounts": ["nosuch"], "deny_accounts": ["science"]},
         {"name": "both", "allow_accounts": ["physics"], "deny_accounts": ["physics"]},
     ]);
+    let strict = "associations,partitions";
     let cases = [
-        (
-            "22.05",
-            "associations,partitions",
-            [Rejected, Rejected, Rejected, Allowed],
-        ),
+        ("22.05", strict, [Rejected, Rejected, Rejected, Allowed]),
         ("22.05", "none", [Blocked, Blocked, Blocked, Allowed]),
-        (
-            "23.02",
-            "associations,partitions",
-            [Allowed, Allowed, Rejected, Allowed],
-        ),
+        ("23.02", strict, [Allowed, Allowed, Rejected, Allowed]),
         (
             "23.02",
             "associations",
@@ -62,7 +55,8 @@ fn account_lists_follow_the_release_and_the_enforcement() {
     ];
     for (release, enforcement, expected) in cases {
         let user = ann(release, enforcement, partitions.clone());
-        let found = ["parent", "gone", "fallback", "both"].map(|it| verdict(&user, it, "normal"));
+        let found =
+            ["parent", "gone", "fallback", "both"].map(|name| verdict(&user, name, "normal"));
         assert_eq!(found, expected, "{release} {enforcement}");
     }
 }
@@ -72,7 +66,7 @@ fn limits_that_stop_every_job_decide_the_verdict() {
     let partitions = json!([{"name": "plain"}, {"name": "lifted", "qos": "roomy"}]);
     let user = ann("24.11", "limits", partitions.clone());
     let verdicts =
-        |partition| ["closed", "idle", "denying"].map(|it| verdict(&user, partition, it));
+        |partition| ["closed", "idle", "denying"].map(|qos| verdict(&user, partition, qos));
     assert_eq!(verdicts("plain"), [Rejected, Blocked, Rejected]);
     // The first level to set a limit wins, even over a stricter one.
     assert_eq!(verdicts("lifted"), [Allowed; 3]);
@@ -112,7 +106,10 @@ fn a_default_qos_outside_the_list_is_discarded() {
 
 #[test]
 fn enforcement_reads_as_in_slurm_conf() {
-    let read = |text: &str| text.parse::<Enforcement>().map(|it| it.to_string());
+    let read = |text: &str| {
+        text.parse::<Enforcement>()
+            .map(|enforced| enforced.to_string())
+    };
     assert_eq!(read("Safe, nosteps").unwrap(), "associations,limits");
     assert_eq!(read("none").unwrap(), "none");
     assert!(read("limit").is_err());
@@ -154,7 +151,7 @@ fn like<T: Serialize + DeserializeOwned>(base: T, changes: Value) -> Vec<T> {
         match change.as_object() {
             Some(fields) => fields
                 .iter()
-                .for_each(|(key, it)| merge(&mut base[key], it)),
+                .for_each(|(key, value)| merge(&mut base[key], value)),
             None => *base = change.clone(),
         }
     }

@@ -74,16 +74,10 @@ async fn a_subtree_is_its_part_of_the_tree() {
                 let label = Vec::from_iter(names.into_iter().flatten()).join("/");
                 expected.split(' ').any(|wanted| wanted == label)
             });
-            assert_eq!(
-                slurm.account_subtree(filter).await.unwrap(),
-                part,
-                "{release}: {expected}"
-            );
-            assert_eq!(
-                listed_everything(&mock),
-                release == "22.05",
-                "{release}: {expected}"
-            );
+            let found = slurm.account_subtree(filter).await.unwrap();
+            assert_eq!(found, part, "{release}: {expected}");
+            let is_whole = listed_everything(&mock);
+            assert_eq!(is_whole, release == "22.05", "{release}: {expected}");
         }
         let unknown = slurm.account_subtree(all().account("nosuch")).await;
         assert_eq!(unknown.unwrap_err().kind(), ErrorKind::NotFound);
@@ -142,13 +136,8 @@ async fn a_users_last_days_take_one_search() {
     let history = slurm.history(HistoryFilter::default().user("ada").since(since));
     assert_eq!(history.try_collect::<Vec<_>>().await.unwrap().len(), 2);
     let requests = mock.requests();
-    assert_eq!(
-        requests
-            .iter()
-            .filter(|request| request.path.ends_with("/jobs"))
-            .count(),
-        1
-    );
+    let searches = requests.iter().filter(|sent| sent.path.ends_with("/jobs"));
+    assert_eq!(searches.count(), 1);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -157,14 +146,7 @@ async fn history_shows_the_columns_that_are_asked_for() {
     let printed = run(slurmrest()
         .env("SLURMRESTD_URL", mock.url())
         .env("SLURM_JWT", mock.lasting_token("ada"))
-        .args([
-            "history",
-            "--me",
-            "-S",
-            "now-2days",
-            "-o",
-            "id,Account,wckey",
-        ]));
+        .args("history --me -S now-2days -o id,Account,wckey".split(' ')));
     let words = printed.success();
     let words = Vec::from_iter(words.split_whitespace()).join(" ");
     assert_eq!(words, "ID ACCOUNT WCKEY 1 astro - 2 science grant");

@@ -60,11 +60,15 @@ pub fn first_seconds(length: i64) -> HistoryFilter {
 impl Table {
     fn search(&self, request: &Request) -> ResponseTemplate {
         let time = |key: &str| {
-            let (_, value) = request.url.query_pairs().find(|it| it.0 == key).unwrap();
+            let (_, value) = request
+                .url
+                .query_pairs()
+                .find(|pair| pair.0 == key)
+                .unwrap();
             value["uts".len()..].parse::<i64>().unwrap() - ZERO
         };
         let (since, until) = (time("start_time"), time("end_time"));
-        let overlaps = |run: &&Run| run.eligible < until && run.end.is_none_or(|it| it >= since);
+        let overlaps = |run: &&Run| run.eligible < until && run.end.is_none_or(|end| end >= since);
         let jobs: Vec<_> = self.runs.iter().filter(overlaps).map(Run::wire).collect();
         if self.most.is_some_and(|most| jobs.len() > most) {
             ResponseTemplate::new(500).set_body_json(json!({"errors": [

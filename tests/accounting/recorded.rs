@@ -16,7 +16,7 @@ fn that_day(pair: Pair) -> HistoryFilter {
 }
 
 fn ids(records: &[JobRecord]) -> String {
-    let ids: Vec<_> = records.iter().map(|it| it.id.to_string()).collect();
+    let ids: Vec<_> = records.iter().map(|record| record.id.to_string()).collect();
     ids.join(" ")
 }
 
@@ -67,15 +67,9 @@ async fn thousands_of_ids_are_split_and_each_record_comes_once() {
         let slurm = replay.client().await;
         let records = slurm.job_records(&wanted, Steps::Skip).await.unwrap();
         assert_eq!(ids(&records), "7_1 10");
-        assert!(
-            replay
-                .requests()
-                .await
-                .iter()
-                .filter(|it| it.contains("/jobs"))
-                .count()
-                < 14
-        );
+        let mut searches = replay.requests().await;
+        searches.retain(|request| request.contains("/jobs"));
+        assert!(searches.len() < 14, "{searches:?}");
     }
 }
 
@@ -99,10 +93,10 @@ async fn the_tree_has_the_shape_of_sshares_and_hands_group_limits_down() {
         let lines = pair.release.truth("sshare");
         assert_eq!(tree.len(), lines.len());
         for (row, line) in tree.iter().zip(lines) {
-            let it = &row.association;
-            assert_eq!(" ".repeat(row.depth) + &it.account, line["Account"]);
-            assert_eq!(it.user.as_deref(), line.get("User"));
-            let is_below_science = ["physics", "chemistry"].contains(&&*it.account);
+            let own = &row.association;
+            assert_eq!(" ".repeat(row.depth) + &own.account, line["Account"]);
+            assert_eq!(own.user.as_deref(), line.get("User"));
+            let is_below_science = ["physics", "chemistry"].contains(&&*own.account);
             let above = row.limits_above.grp_tres.cpus();
             assert_eq!(above, is_below_science.then_some(512), "{row:?}");
         }
@@ -122,15 +116,15 @@ async fn usage_from_jobs_adds_up_what_sacct_printed() {
         let usage = slurm.usage(period.clone()).counting_jobs().await.unwrap();
 
         let overlap = |line: &crate::Row| {
-            let at = |column| line.get(column).map(|it| time(it.parse().unwrap()));
+            let at = |column| line.get(column).map(|unix| time(unix.parse().unwrap()));
             let end = at("End").unwrap_or(period.end).min(period.end);
             end.since(at("Start").unwrap().max(period.start)).as_secs()
         };
         let expected: u64 = (lines.iter())
-            .filter(|it| it["User"] == *"physicist")
+            .filter(|line| line["User"] == *"physicist")
             .map(|line| overlap(line) * if line["JobID"] == *"1" { 2 } else { 1 })
             .sum();
-        let science = usage.rows.iter().find(|it| it.account == "science");
+        let science = usage.rows.iter().find(|row| row.account == "science");
         assert_eq!(science.unwrap().tres_seconds.cpus(), Some(expected));
     }
 }
@@ -162,13 +156,8 @@ async fn an_old_job_with_the_same_id_is_not_reported_for_a_new_one() {
     }
     // The new job 7 has no tasks.
     let task: JobId = "7_1".parse().unwrap();
-    assert!(
-        !slurm
-            .job_records(&[task], Steps::Include)
-            .await
-            .unwrap()
-            .is_empty()
-    );
+    let records = slurm.job_records(&[task], Steps::Include).await;
+    assert!(!records.unwrap().is_empty());
     let error = slurm.efficiency(task).await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::NotFound, "{error}");
 }

@@ -16,11 +16,11 @@ pub fn assert_records(api: u8, records: &[JobRecord], lines: &[Row]) {
     assert_eq!(records.len(), jobs.len(), "v{api}: {records:#?}");
     for lines in jobs {
         let (line, steps) = (&lines[0], &lines[1..]);
-        let is_it = |it: &&JobRecord| {
-            it.raw_id.to_string() == line["JobIDRaw"]
-                && it.submit_time.unix().to_string() == line["Submit"]
+        let is_same = |record: &&JobRecord| {
+            record.raw_id.to_string() == line["JobIDRaw"]
+                && record.submit_time.unix().to_string() == line["Submit"]
         };
-        let record = records.iter().find(is_it).expect(&line["JobID"]);
+        let record = records.iter().find(is_same).expect(&line["JobID"]);
         assert_job(api, record, line);
         assert_steps(record, steps);
         assert_efficiency(record, line, steps);
@@ -32,7 +32,7 @@ fn assert_job(api: u8, record: &JobRecord, line: &Row) {
         let id = record.id;
         assert_eq!(found.as_deref(), line.get(column), "v{api} {id} {column}");
     };
-    let unix = |time: Option<Timestamp>| time.map(|it| it.unix().to_string());
+    let unix = |time: Option<Timestamp>| time.map(|time| time.unix().to_string());
     let id = match &record.array_tasks {
         Some(tasks) => format!("{}_[{tasks}]", record.id),
         None => record.id.to_string(),
@@ -66,7 +66,10 @@ fn assert_job(api: u8, record: &JobRecord, line: &Row) {
         assert_eq!(record.exit, None, "v{api} {line:?}")
     }
     if api >= 39 || line["Timelimit"] != *"UNLIMITED" {
-        check("Timelimit", record.time_limit.map(|it| it.to_string()));
+        check(
+            "Timelimit",
+            record.time_limit.map(|limit| limit.to_string()),
+        );
     }
 }
 
@@ -77,8 +80,8 @@ fn assert_steps(record: &JobRecord, lines: &[Row]) {
         assert_eq!(format!("{}.{}", record.id, step.id), line["JobID"]);
         assert_eq!(step.state.as_str(), &line["State"]);
         assert_eq!(step.start_time.unwrap().unix().to_string(), line["Start"]);
-        let max_rss = line.get("MaxRSS").map(|it| it.parse().unwrap());
-        let found = step.max_task_memory.map(|it| it.bytes());
+        let max_rss = line.get("MaxRSS").map(|bytes| bytes.parse().unwrap());
+        let found = step.max_task_memory.map(|size| size.bytes());
         assert_eq!(found, max_rss.filter(|&bytes| bytes > 0), "{line:?}");
     }
 }
@@ -90,7 +93,11 @@ fn assert_efficiency(record: &JobRecord, line: &Row, steps: &[Row]) {
         return assert_eq!(found, Efficiency::default());
     }
     let cpu_time = seconds(&line["TotalCPU"]);
-    near(found.cpu_time.map(|it| it.as_secs_f64()), cpu_time, line);
+    near(
+        found.cpu_time.map(|time| time.as_secs_f64()),
+        cpu_time,
+        line,
+    );
     let elapsed: f64 = line["ElapsedRaw"].parse().unwrap();
     let cpus = count(line, "AllocTRES", "cpu").unwrap() as f64;
     if elapsed > 0.0 {
@@ -107,7 +114,7 @@ fn assert_efficiency(record: &JobRecord, line: &Row, steps: &[Row]) {
     let used = |step| count(step, "TRESUsageInTot", "mem").filter(|&bytes| bytes > 0);
     let peak = steps.iter().filter_map(used).max();
     let allocated = count(line, "AllocTRES", "mem").unwrap() << 20;
-    assert_eq!(found.memory.map(|it| it.bytes()), peak);
+    assert_eq!(found.memory.map(|size| size.bytes()), peak);
     let expected = peak.map(|bytes| bytes as f64 / allocated as f64);
     assert_eq!(found.memory_efficiency, expected);
 }
@@ -115,14 +122,16 @@ fn assert_efficiency(record: &JobRecord, line: &Row, steps: &[Row]) {
 /// Checks shares against the lines of `sshare -aP`, or of `sshare -alP`.
 pub fn assert_shares(shares: &[Share], lines: &[Row]) {
     assert_eq!(shares.len(), lines.len());
-    let fraction = |value: Option<f64>| value.map(|it| format!("{it:.6}"));
+    let fraction = |value: Option<f64>| value.map(|value| format!("{value:.6}"));
     for (share, line) in shares.iter().zip(lines) {
-        let level = share.level.map(|it| it.value().unwrap_or(f64::INFINITY));
+        let level = share
+            .level
+            .map(|level| level.value().unwrap_or(f64::INFINITY));
         let account = format!("{}{}", " ".repeat(share.depth), share.account);
         let mut columns = vec![
             ("Account", Some(account)),
             ("User", share.user.clone()),
-            ("RawShares", share.shares.map(|it| it.to_string())),
+            ("RawShares", share.shares.map(|count| count.to_string())),
             ("RawUsage", Some(share.usage.to_string())),
             ("EffectvUsage", fraction(share.effective_usage)),
             ("FairShare", fraction(share.factor)),
@@ -139,7 +148,11 @@ pub fn assert_shares(shares: &[Share], lines: &[Row]) {
             assert_eq!(found.as_deref(), line.get(column), "{column} of {line:?}");
         }
     }
-    assert!(shares.iter().any(|it| it.level == Some(Limit::Unlimited)));
+    assert!(
+        shares
+            .iter()
+            .any(|share| share.level == Some(Limit::Unlimited))
+    );
 }
 
 /// sacct cuts times off at the millisecond.
@@ -156,6 +169,6 @@ fn seconds(clock: &str) -> f64 {
 
 fn count(line: &Row, column: &str, name: &str) -> Option<u64> {
     let entries = line.list(column);
-    let value = (entries.iter()).find_map(|it| it.strip_prefix(name)?.strip_prefix('='))?;
+    let value = (entries.iter()).find_map(|entry| entry.strip_prefix(name)?.strip_prefix('='))?;
     Some(value.trim_end_matches('M').parse().unwrap())
 }

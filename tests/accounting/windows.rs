@@ -19,7 +19,11 @@ fn run(id: u32, from: i64, end: Option<i64>) -> Run {
 }
 
 async fn sorted_ids(history: History) -> Vec<u32> {
-    let mut ids: Vec<_> = history.map_ok(|it| it.raw_id).try_collect().await.unwrap();
+    let mut ids: Vec<_> = history
+        .map_ok(|record| record.raw_id)
+        .try_collect()
+        .await
+        .unwrap();
     ids.sort_unstable();
     ids
 }
@@ -97,11 +101,8 @@ async fn long_pending_jobs_come_as_often_in_300_days_as_in_3() {
     for days in [3, 300] {
         let pending = (1..=50).map(|id| run(id, -DAY, None));
         let short = (1..=10).map(|n| {
-            run(
-                50 + n,
-                n as i64 * days * DAY / 11,
-                Some(n as i64 * days * DAY / 11 + 60),
-            )
+            let start = i64::from(n) * days * DAY / 11;
+            run(50 + n, start, Some(start + 60))
         });
         let database = Database::start(pending.chain(short).collect()).await;
         let history = database.client().await.history(first_seconds(days * DAY));
@@ -109,7 +110,7 @@ async fn long_pending_jobs_come_as_often_in_300_days_as_in_3() {
 
         // A search for the states of ended jobs is the only kind that leaves them out.
         let mut searches = database.replay.requests().await;
-        searches.retain(|it| it.contains("/jobs?") && !it.contains("state=COMPLETED"));
+        searches.retain(|search| search.contains("/jobs?") && !search.contains("state=COMPLETED"));
         assert_eq!(searches.len(), 2, "{days} days");
     }
 }

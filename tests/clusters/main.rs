@@ -13,21 +13,12 @@ use tempfile::TempDir;
 fn the_sample_file_opens() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/clusters/sample.yaml");
     let clusters = Clusters::from_file(path).unwrap();
-    assert!(
-        clusters
-            .labels()
-            .eq(["east", "lab", "north", "south", "west"])
-    );
+    let labels = Vec::from_iter(clusters.labels());
+    assert_eq!(labels, ["east", "lab", "north", "south", "west"]);
     for label in ["east", "lab", "north", "south"] {
         clusters.get(label).unwrap();
     }
-    assert!(
-        clusters
-            .get("west")
-            .unwrap_err()
-            .to_string()
-            .contains("WEST_JWT")
-    );
+    assert_contains(clusters.get("west").unwrap_err(), "WEST_JWT");
 }
 
 #[test]
@@ -71,21 +62,15 @@ fn mistakes_are_named_and_tokens_are_not() {
     for (text, expected) in cases {
         let file = File::new(&text.replace("TOKEN", &token));
         let error = Clusters::from_file(&file.path).unwrap_err();
-        assert!(
-            error.to_string().contains(expected),
-            "{error}; expected {expected}"
-        );
+        assert_contains(&error, expected);
         assert!(!format!("{error:?}").contains(&token[..20]), "{error:?}");
     }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn each_cluster_gets_its_own_token_and_never_the_environments() {
-    let (old, new, bare) = (
-        replay("22.05").await,
-        replay("26.05").await,
-        replay("26.05").await,
-    );
+    let (old, new) = (replay("22.05").await, replay("26.05").await);
+    let bare = replay("26.05").await;
     let (old_token, new_token) = (jwt::token("chemist", 601), jwt::token("chemist", 902));
     let file = File::new(&format!(
         "\u{feff}clusters:\r\n  old: {{url: '{}', token_file: old.jwt}}\r\n  \
@@ -104,18 +89,15 @@ async fn each_cluster_gets_its_own_token_and_never_the_environments() {
     }
     assert!(bare.requests().await.is_empty());
     assert_eq!(answer["failures"][0]["cluster"], "bare");
-    assert!(
-        answer["failures"][0]["error"]
-            .as_str()
-            .unwrap()
-            .contains("add one of token_file")
-    );
+    assert_contains(&answer["failures"][0]["error"], "add one of token_file");
 
     // Both call themselves alpha. Only the newer lets a parent account's partition cover its children.
     let has = |label: &str, partition: &str| {
         let mut options = answer["options"].as_array().unwrap().iter();
-        options.any(|it| {
-            it["label"] == label && it["cluster"] == "alpha" && it["partition"] == partition
+        options.any(|option| {
+            option["label"] == label
+                && option["cluster"] == "alpha"
+                && option["partition"] == partition
         })
     };
     assert!(has("old", "batch") && has("new", "batch"));
@@ -134,16 +116,10 @@ async fn other_commands_use_one_cluster_of_the_file() {
     ));
     let info = file.run("info --json --cluster old").json();
     assert_eq!(info["slurm"], "v0.0.38");
-    assert!(
-        file.run("partitions")
-            .failure()
-            .contains("choose one of new, old with --cluster")
-    );
-    assert!(
-        file.run("queues --cluster alpha")
-            .failure()
-            .contains("the labels are new, old")
-    );
+    let unchosen = file.run("partitions").failure();
+    assert_contains(unchosen, "choose one of new, old with --cluster");
+    let unknown = file.run("queues --cluster alpha").failure();
+    assert_contains(unknown, "the labels are new, old");
 }
 
 #[test]
@@ -170,8 +146,7 @@ fn a_cluster_whose_login_is_unclear_fails_by_itself() {
         ));
         let clusters = Clusters::from_file(&file.path).unwrap();
         clusters.get("good").unwrap();
-        let error = clusters.get("unclear").unwrap_err();
-        assert!(error.to_string().contains(expected), "{settings}: {error}");
+        assert_contains(clusters.get("unclear").unwrap_err(), expected);
     }
 }
 
@@ -179,10 +154,8 @@ fn a_cluster_whose_login_is_unclear_fails_by_itself() {
 fn the_command_fails_if_no_cluster_answers() {
     let file = File::new("clusters: {gone: {url: 'unix:gone.sock', token_file: gone.jwt}}");
     let said = file.run("queues").failure();
-    assert!(
-        said.contains("gone: ") && said.contains("no cluster answered"),
-        "{said}"
-    );
+    assert_contains(&said, "gone: ");
+    assert_contains(&said, "no cluster answered");
 }
 
 #[tokio::test(start_paused = true)]
@@ -214,6 +187,12 @@ async fn a_silent_cluster_fails_by_itself() {
     assert_eq!(said.failures[0].error.kind(), ErrorKind::Unavailable);
 }
 
+#[track_caller]
+fn assert_contains(text: impl ToString, words: &str) {
+    let text = text.to_string();
+    assert!(text.contains(words), "{words:?} in {text}");
+}
+
 async fn replay(release: &str) -> Replay {
     Replay::whole(support::release(release)).await
 }
@@ -235,11 +214,7 @@ impl File {
     fn run(&self, arguments: &str) -> Finished {
         let mut command = support::slurmrest();
         command.env("SLURM_JWT", jwt::token("root", 1200));
-        support::run(
-            command
-                .arg("--config")
-                .arg(&self.path)
-                .args(arguments.split(' ')),
-        )
+        command.arg("--config").arg(&self.path);
+        support::run(command.args(arguments.split(' ')))
     }
 }

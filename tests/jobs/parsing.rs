@@ -39,11 +39,8 @@ fn a_cut_list_of_tasks_says_nothing_about_its_end() {
 #[test]
 fn hostlists_expand_as_in_scontrol() {
     let names = |text: &str| {
-        text.parse::<Hostlist>()
-            .unwrap()
-            .iter()
-            .collect::<Vec<_>>()
-            .join(" ")
+        let hosts: Hostlist = text.parse().unwrap();
+        Vec::from_iter(hosts.iter()).join(" ")
     };
     assert_eq!(
         names("cn[008-010,7],head gpu1"),
@@ -80,11 +77,9 @@ fn signals_are_read_by_name_or_number() {
     for text in ["USR1", "sigusr1", "10"] {
         assert_eq!(text.parse::<Signal>().unwrap(), Signal::USR1);
     }
-    assert!(
-        ["0", "64", "SIG", "SIG9"]
-            .iter()
-            .all(|text| text.parse::<Signal>().is_err())
-    );
+    for text in ["0", "64", "SIG", "SIG9"] {
+        assert!(text.parse::<Signal>().is_err(), "{text}");
+    }
 }
 
 proptest! {

@@ -4,21 +4,24 @@ use serde_json::json;
 use slurmrest::{
     ErrorKind,
     mock::{Daemon, Site},
-    model::JobId,
-    provision::{Outcome, Report},
+    provision::{Outcome, Report, Step},
 };
 use wiremock::{Mock, ResponseTemplate, matchers};
 
 use crate::{
-    FIRST_FORMAT, plan, sample,
+    FIRST_FORMAT, apply, assert_fails, planned, sample, start,
     support::{run, slurmrest},
-    writes,
+    try_apply, writes,
 };
 
 const THREE_QOS: &str = "qos: [a, b, c]";
 
 fn outcomes(report: &Report) -> Vec<Outcome> {
-    report.outcomes().iter().map(|(_, it)| *it).collect()
+    report
+        .outcomes()
+        .iter()
+        .map(|(_, outcome)| *outcome)
+        .collect()
 }
 
 /// Answers the request that creates QOS b with this error.
@@ -32,12 +35,8 @@ fn failing_qos_b(number: i32, description: &str) -> Mock {
 async fn a_file_converges_on_every_release_that_can_hold_it() {
     for release in ["23.11", "24.05", "24.11", "25.05", "25.11", "26.05"] {
         let (_mock, slurm) = sample(release).await;
-        let first = plan(&slurm, FIRST_FORMAT).await.unwrap();
-        slurm.apply(&first, |_| {}).await.into_result().unwrap();
-        assert!(
-            plan(&slurm, FIRST_FORMAT).await.unwrap().is_empty(),
-            "{release}"
-        );
+        apply(&slurm, FIRST_FORMAT).await;
+        assert!(planned(&slurm, FIRST_FORMAT).await.is_empty(), "{release}");
     }
 }
 
@@ -46,15 +45,10 @@ async fn like_users_share_requests() {
     let (mock, slurm) = sample("26.05").await;
     let entries =
         (0..150).map(|n| format!("- {{name: u{n}, account: ops, partitions: [gpu, open]}}\n"));
-    let plan = plan(&slurm, &format!("users:\n{}", String::from_iter(entries)))
-        .await
-        .unwrap();
+    let plan = planned(&slurm, &format!("users:\n{}", String::from_iter(entries))).await;
     let mut sent = 0;
-    slurm
-        .apply(&plan, |so_far| sent = so_far)
-        .await
-        .into_result()
-        .unwrap();
+    let report = slurm.apply(&plan, |so_far| sent = so_far).await;
+    report.into_result().unwrap();
     assert_eq!(sent, 450);
     assert!(writes(&mock) <= 12, "{} writes", writes(&mock));
 }
@@ -62,27 +56,15 @@ async fn like_users_share_requests() {
 #[tokio::test]
 async fn an_outdated_plan_is_not_applied() {
     let (mock, slurm) = sample("26.05").await;
-    let removal = plan(&slurm, "accounts: [{name: ops, state: absent}]")
-        .await
-        .unwrap();
-    let other = slurm.clone();
-    let meanwhile = async move {
-        other
-            .create_user("newcomer", "ops", &Default::default())
-            .await
-    };
+    let removal = planned(&slurm, "accounts: [{name: ops, state: absent}]").await;
+    let (other, none) = (slurm.clone(), Default::default());
+    let meanwhile = async move { other.create_user("newcomer", "ops", &none).await };
     tokio::spawn(meanwhile).await.unwrap().unwrap();
     mock.clear_requests();
     let applying = async move { slurm.apply(&removal, |_| {}).await };
     let report = tokio::spawn(applying).await.unwrap();
     assert!(!report.changed());
-    assert!(
-        report
-            .into_result()
-            .unwrap_err()
-            .to_string()
-            .contains("plan again")
-    );
+    assert_fails(report.into_result(), ErrorKind::Rejected, "plan again");
     assert_eq!(writes(&mock), 0);
 }
 
@@ -90,15 +72,15 @@ async fn an_outdated_plan_is_not_applied() {
 async fn an_empty_plan_can_be_outdated_too() {
     let (_mock, slurm) = sample("26.05").await;
     let file = "accounts: [{name: physics, coordinators: [physicist]}]";
-    let empty = plan(&slurm, file).await.unwrap();
+    let empty = planned(&slurm, file).await;
     assert!(empty.is_empty());
     slurm.apply(&empty, |_| {}).await.into_result().unwrap();
     slurm
         .remove_coordinator("physics", "physicist")
         .await
         .unwrap();
-    let error = slurm.apply(&empty, |_| {}).await.into_result().unwrap_err();
-    assert!(error.to_string().contains("plan again"), "{error}");
+    let report = slurm.apply(&empty, |_| {}).await;
+    assert_fails(report.into_result(), ErrorKind::Rejected, "plan again");
 }
 
 /// Slurm 26.05.0 does not tell that `own` has a list of its own.
@@ -115,7 +97,7 @@ async fn a_value_that_may_be_inherited_is_taken_for_its_own_when_the_parent_chan
     let slurm = mock.client("root").await.unwrap();
     let file = "accounts: [{name: lab, qos: [long], default_qos: long, max_jobs: 9}]
 users: [{name: own, qos: [debug, long], max_jobs: 5}]";
-    let text = plan(&slurm, file).await.unwrap().to_string();
+    let text = planned(&slurm, file).await.to_string();
     let at = |line| text.find(line).unwrap_or_else(|| panic!("{line}\n{text}"));
     assert!(at("qos: (not set) -> debug,long,normal") < at("default_qos: normal -> long"));
     assert!(text.contains("max_jobs: (not set) -> 5"), "{text}");
@@ -127,32 +109,20 @@ async fn a_write_that_is_acknowledged_but_not_stored_has_failed() {
     let ignoring = Mock::given(matchers::body_string_contains(r#""name":"b""#));
     mock.mount(ignoring.respond_with(ResponseTemplate::new(304)))
         .await;
-    let report = slurm
-        .apply(&plan(&slurm, THREE_QOS).await.unwrap(), |_| {})
-        .await;
+    let report = try_apply(&slurm, THREE_QOS).await;
     assert_eq!(
         outcomes(&report),
         [Outcome::Done, Outcome::Failed, Outcome::Done]
     );
-    assert!(
-        report
-            .into_result()
-            .unwrap_err()
-            .to_string()
-            .contains("create qos b")
-    );
+    assert_fails(report.into_result(), ErrorKind::Rejected, "create qos b");
 }
 
 #[tokio::test]
 async fn what_cannot_be_read_back_is_not_called_done() {
     let (mock, _) = sample("26.05").await;
-    let slurm = mock
-        .client_builder("root")
-        .retries(0)
-        .connect()
-        .await
-        .unwrap();
-    let plan = plan(&slurm, THREE_QOS).await.unwrap();
+    let slurm = mock.client_builder("root").retries(0).connect();
+    let slurm = slurm.await.unwrap();
+    let plan = planned(&slurm, THREE_QOS).await;
     let report = slurm
         .apply(&plan, |_| mock.stop_daemon(Daemon::Slurmdbd))
         .await;
@@ -172,9 +142,7 @@ async fn a_refusal_may_have_applied_only_after_an_earlier_write() {
     ] {
         let (mock, slurm) = sample("26.05").await;
         mock.mount(failing_qos_b(2002, "denied")).await;
-        let report = slurm
-            .apply(&plan(&slurm, file).await.unwrap(), |_| {})
-            .await;
+        let report = try_apply(&slurm, file).await;
         assert_eq!(outcomes(&report), expected);
         let has_written = expected[0] == Outcome::Done;
         assert_eq!(report.changed(), has_written);
@@ -188,9 +156,7 @@ async fn a_write_whose_commit_got_no_reply_is_unconfirmed() {
     for (number, description) in [(-1, commit), (5004, commit), (7000, commit), (-1, "")] {
         let (mock, slurm) = sample("26.05").await;
         mock.mount(failing_qos_b(number, description)).await;
-        let report = slurm
-            .apply(&plan(&slurm, "qos: [b, c]").await.unwrap(), |_| {})
-            .await;
+        let report = try_apply(&slurm, "qos: [b, c]").await;
         assert_eq!(
             outcomes(&report),
             [Outcome::Unconfirmed, Outcome::Skipped],
@@ -214,33 +180,18 @@ async fn jobs_that_block_a_removal_are_named() {
         .job("bob", "Partition=short")
         .job("ada", "Partition=short")
         .job("ada", "Partition=long");
-    let mock = site.start("26.05").await.unwrap();
-    let slurm = mock.client("root").await.unwrap();
+    let (_mock, slurm) = start(site, "26.05").await;
     let ids = Vec::from_iter(slurm.jobs().await.unwrap().iter().map(|job| job.id));
-    let removal = plan(&slurm, "users: [{name: ada, state: absent}]")
-        .await
-        .unwrap();
-    let blocking: Vec<&[JobId]> = removal
-        .steps()
-        .iter()
-        .map(|it| it.blocking_jobs())
-        .collect();
+    let removal = planned(&slurm, "users: [{name: ada, state: absent}]").await;
+    let blocking = Vec::from_iter(removal.steps().iter().map(Step::blocking_jobs));
     assert_eq!(blocking, [&ids[2..], &ids[1..2], &[]]);
-    assert!(
-        removal
-            .to_string()
-            .contains(&format!("running job {}", ids[1]))
-    );
+    let named = format!("running job {}", ids[1]);
+    assert!(removal.to_string().contains(&named), "{removal}");
 
-    let error = slurm.remove_user("ada").await.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Rejected);
-    assert!(
-        error
-            .to_string()
-            .contains(&format!("jobs {}, {}", ids[2], ids[1])),
-        "{error}"
-    );
-    assert!(!error.may_have_applied());
+    let refused = slurm.remove_user("ada").await;
+    assert!(!refused.as_ref().unwrap_err().may_have_applied());
+    let named = format!("jobs {}, {}", ids[2], ids[1]);
+    assert_fails(refused, ErrorKind::Rejected, &named);
 
     for &id in &ids[1..] {
         slurm.cancel(id).await.unwrap();

@@ -9,7 +9,7 @@ use slurmrest::{
 };
 use wiremock::{Mock, ResponseTemplate, matchers};
 
-use crate::{sample, writes};
+use crate::{assert_fails, sample, writes};
 
 const USERS: [&str; 4] = ["chemist", "engineer", "physicist", "student"];
 
@@ -79,7 +79,6 @@ async fn what_another_program_overwrote_is_sent_again_or_reported() {
     assert_eq!(coordinators(&slurm).await, ["chemist"]);
 
     losing(99).await;
-    let error = slurm.add_coordinator("ops", "student").await.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Rejected);
-    assert!(error.to_string().contains("other program"), "{error}");
+    let lost = slurm.add_coordinator("ops", "student").await;
+    assert_fails(lost, ErrorKind::Rejected, "other program");
 }

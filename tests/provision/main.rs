@@ -15,16 +15,21 @@ mod wckeys;
 mod widening;
 
 use slurmrest::{
-    Client, Result,
+    Client, ErrorKind, Result,
     mock::{Server, Site},
-    provision::{Plan, Step},
+    provision::{Plan, Report, Step},
 };
 
 /// A file of the first release, which every later one must read alike.
 const FIRST_FORMAT: &str = include_str!("first-format.yaml");
 
 async fn sample(release: &str) -> (Server, Client) {
-    let mock = Site::sample().start(release).await.unwrap();
+    start(Site::sample(), release).await
+}
+
+/// A mock, and a client of its root.
+async fn start(site: Site, release: &str) -> (Server, Client) {
+    let mock = site.start(release).await.unwrap();
     let slurm = mock.client("root").await.unwrap();
     (mock, slurm)
 }
@@ -33,10 +38,37 @@ async fn plan(slurm: &Client, yaml: &str) -> Result<Plan> {
     slurm.plan(&yaml.parse()?).await
 }
 
+/// The plan of a file, which must be valid.
+async fn planned(slurm: &Client, yaml: &str) -> Plan {
+    plan(slurm, yaml).await.expect(yaml)
+}
+
+/// What comes of applying a valid file.
+async fn try_apply(slurm: &Client, yaml: &str) -> Report {
+    slurm.apply(&planned(slurm, yaml).await, |_| {}).await
+}
+
 /// Applies a file, which must succeed.
 async fn apply(slurm: &Client, yaml: &str) {
-    let plan = plan(slurm, yaml).await.unwrap();
-    slurm.apply(&plan, |_| {}).await.into_result().unwrap();
+    try_apply(slurm, yaml).await.into_result().expect(yaml);
+}
+
+/// Asserts that a call failed in this way, with these words in its message.
+#[track_caller]
+fn assert_fails<T>(result: Result<T>, kind: ErrorKind, words: &str) {
+    let Err(error) = result else {
+        panic!("nothing failed with {words:?}");
+    };
+    assert_eq!(error.kind(), kind, "{error}");
+    assert!(error.to_string().contains(words), "{words:?} in {error}");
+}
+
+/// The cells of a table that has a line for each row, after an empty one.
+fn rows<const N: usize>(table: &str) -> impl Iterator<Item = [&str; N]> {
+    table.lines().skip(1).map(|line| {
+        let cells = Vec::from_iter(line.trim_start().split(" | "));
+        cells.try_into().expect(line)
+    })
 }
 
 fn titles(plan: &Plan) -> Vec<String> {
@@ -44,8 +76,6 @@ fn titles(plan: &Plan) -> Vec<String> {
 }
 
 fn writes(mock: &Server) -> usize {
-    mock.requests()
-        .iter()
-        .filter(|it| it.method != "GET")
-        .count()
+    let requests = mock.requests().into_iter();
+    requests.filter(|request| request.method != "GET").count()
 }

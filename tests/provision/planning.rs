@@ -6,7 +6,7 @@ use slurmrest::{
     mock::{RELEASES, Site},
 };
 
-use crate::{FIRST_FORMAT, plan, sample};
+use crate::{FIRST_FORMAT, assert_fails, plan, planned, rows, sample, start};
 
 #[tokio::test]
 async fn an_export_plans_to_no_change() {
@@ -15,7 +15,7 @@ async fn an_export_plans_to_no_change() {
         let export = slurm.export().await.unwrap();
         for file in [export.to_string(), serde_json::to_string(&export).unwrap()] {
             assert!(file.contains("physicist"), "{file}");
-            let plan = plan(&slurm, &file).await.unwrap();
+            let plan = planned(&slurm, &file).await;
             assert!(plan.is_empty(), "{release}: {plan}");
         }
     }
@@ -26,10 +26,10 @@ async fn a_value_is_compared_with_the_rows_own() {
     let (_mock, slurm) = sample("24.11").await;
     let inherited =
         "users: [{name: physicist, account: physics, max_wall: -1, qos: [+long, -debug]}]";
-    assert!(plan(&slurm, inherited).await.unwrap().is_empty());
+    assert!(planned(&slurm, inherited).await.is_empty());
 
     let pinned = "users: [{name: physicist, account: physics, max_wall: 7-00:00:00}]";
-    let shown = serde_json::to_value(plan(&slurm, pinned).await.unwrap()).unwrap();
+    let shown = serde_json::to_value(planned(&slurm, pinned).await).unwrap();
     let change = json!({
         "action": "change", "kind": "association",
         "qos": null, "account": "physics", "user": "physicist", "partition": null,
@@ -45,10 +45,12 @@ async fn a_value_is_compared_with_the_rows_own() {
 #[tokio::test]
 async fn a_removal_shows_all_that_it_takes() {
     let (_mock, slurm) = sample("24.11").await;
-    let plan = plan(&slurm, "accounts: [{name: science, state: absent}]")
-        .await
-        .unwrap();
-    let steps = Vec::from_iter(plan.steps().iter().map(|it| (it.title(), it.is_implied())));
+    let plan = planned(&slurm, "accounts: [{name: science, state: absent}]").await;
+    let steps = Vec::from_iter(
+        plan.steps()
+            .iter()
+            .map(|step| (step.title(), step.is_implied())),
+    );
     let expected = [
         ("change user physicist", true),
         (
@@ -70,55 +72,21 @@ async fn a_removal_shows_all_that_it_takes() {
 
 #[tokio::test]
 async fn what_a_release_cannot_do_is_refused_with_the_version_needed() {
-    for (release, file, cause) in [
-        ("21.08", "qos: [q]", "create qos q: it needs API v0.0.38"),
-        ("22.05", FIRST_FORMAT, "comment: it needs API v0.0.40"),
-        (
-            "23.02",
-            "qos: [{name: long, priority: 1}]",
-            "change qos long: it needs API v0.0.40",
-        ),
-        (
-            "23.02",
-            "users: [{name: student, state: absent}]",
-            "slurmrest chooses not to",
-        ),
-        (
-            "26.05",
-            "qos: [{name: q, preempt_mode: [priority, cancel]}]",
-            "use sacctmgr",
-        ),
-        (
-            "24.05",
-            "qos: [{name: long, grp_submit_jobs: 1}]",
-            "needs API v0.0.42",
-        ),
-        (
-            "24.11",
-            "qos: [{name: preempt, state: absent}]\nusers: [{name: engineer, default_qos: -1}]",
-            "before Slurm 25.05",
-        ),
-        ("26.05", "qos: [{name: debug, preempt: []}]", "use sacctmgr"),
-        (
-            "26.05",
-            "accounts: [{name: teaching, qos: -1}]",
-            "use sacctmgr",
-        ),
-        (
-            "26.05",
-            "users: [{name: physicist, qos: [-normal, -long]}]",
-            "no QOS at all",
-        ),
-        (
-            "26.05",
-            "users: [{name: chemist, comment: new}]",
-            "use sacctmgr",
-        ),
-    ] {
+    let cases = "
+        21.08 | qos: [q] | create qos q: it needs API v0.0.38
+        23.02 | qos: [{name: long, priority: 1}] | change qos long: it needs API v0.0.40
+        23.02 | users: [{name: student, state: absent}] | slurmrest chooses not to
+        24.05 | qos: [{name: long, grp_submit_jobs: 1}] | needs API v0.0.42
+        24.11 | {qos: [{name: preempt, state: absent}], users: [{name: engineer, default_qos: -1}]} | before Slurm 25.05
+        26.05 | qos: [{name: q, preempt_mode: [priority, cancel]}] | use sacctmgr
+        26.05 | qos: [{name: debug, preempt: []}] | use sacctmgr
+        26.05 | accounts: [{name: teaching, qos: -1}] | use sacctmgr
+        26.05 | users: [{name: physicist, qos: [-normal, -long]}] | no QOS at all
+        26.05 | users: [{name: chemist, comment: new}] | use sacctmgr";
+    let first_format = ["22.05", FIRST_FORMAT, "comment: it needs API v0.0.40"];
+    for [release, file, cause] in rows(cases).chain([first_format]) {
         let (_mock, slurm) = sample(release).await;
-        let error = plan(&slurm, file).await.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
-        assert!(error.to_string().contains(cause), "{error}");
+        assert_fails(plan(&slurm, file).await, ErrorKind::Unsupported, cause);
     }
 }
 
@@ -169,12 +137,9 @@ async fn the_number_of_requests_does_not_grow_with_the_users() {
     for users in [500, 5_000] {
         let existing = (0..users / 10).map(|n| format!("u{n}"));
         let site = existing.fold(Site::sample(), |site, name| site.user(&name, "Account=ops"));
-        let mock = site.start("26.05").await.unwrap();
-        let slurm = mock.client("root").await.unwrap();
+        let (mock, slurm) = start(site, "26.05").await;
         let entries = (0..users).map(|n| format!("- {{name: u{n}, account: ops, max_jobs: 1}}\n"));
-        let plan = plan(&slurm, &format!("users:\n{}", String::from_iter(entries)))
-            .await
-            .unwrap();
+        let plan = planned(&slurm, &format!("users:\n{}", String::from_iter(entries))).await;
         assert_eq!(plan.steps().len(), 2 * users - users / 10);
         counts.push(mock.requests().len());
     }

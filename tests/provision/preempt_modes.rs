@@ -6,7 +6,7 @@ use slurmrest::{
     model::{PreemptMode, Qos, QosSettings},
 };
 
-use crate::{apply, plan, titles, writes};
+use crate::{apply, assert_fails, plan, planned, start, titles, writes};
 
 async fn site_with_modes() -> (Server, Client) {
     let site = Site::sample()
@@ -16,28 +16,23 @@ async fn site_with_modes() -> (Server, Client) {
             "Priority=777 PreemptMode=WITHIN,CANCEL Preempt=prey,preempt",
         )
         .qos("inward", "PreemptMode=WITHIN");
-    let mock = site.start("24.11").await.unwrap();
-    let slurm = mock.client("root").await.unwrap();
-    (mock, slurm)
+    start(site, "24.11").await
 }
 
 async fn read(slurm: &Client, name: &str) -> Qos {
     let all = slurm.qos().await.unwrap();
-    all.into_iter().find(|it| it.name == name).unwrap()
+    all.into_iter().find(|qos| qos.name == name).unwrap()
 }
 
 #[tokio::test]
 async fn every_way_of_rewriting_such_a_qos_is_refused() {
     let (mock, slurm) = site_with_modes().await;
     let export = slurm.export().await.unwrap().to_string();
-    assert!(plan(&slurm, &export).await.unwrap().is_empty());
-    let mut errors = vec![
-        slurm
-            .change_qos("mixed", &QosSettings::default().priority(1))
-            .await
-            .unwrap_err(),
-        slurm.remove_qos("prey").await.unwrap_err(),
-    ];
+    assert!(planned(&slurm, &export).await.is_empty());
+    let assert_refused = |result| assert_fails(result, ErrorKind::Unsupported, "sacctmgr show qos");
+    let priority = QosSettings::default().priority(1);
+    assert_refused(slurm.change_qos("mixed", &priority).await);
+    assert_refused(slurm.remove_qos("prey").await);
     for file in [
         &export.replace("777", "778"),
         "qos: [{name: mixed, preempt_mode: requeue}]",
@@ -45,11 +40,7 @@ async fn every_way_of_rewriting_such_a_qos_is_refused() {
         "qos: [{name: inward, preempt_mode: cluster}]",
         "qos: [{name: inward, priority: 1, preempt_mode_is_complete: true}]",
     ] {
-        errors.push(plan(&slurm, file).await.expect_err(file));
-    }
-    for error in errors {
-        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
-        assert!(error.to_string().contains("sacctmgr show qos"), "{error}");
+        assert_refused(plan(&slurm, file).await.map(drop));
     }
     assert_eq!(writes(&mock), 0);
 }
@@ -59,8 +50,8 @@ async fn the_caller_can_confirm_the_mode() {
     let (_mock, slurm) = site_with_modes().await;
     let removal =
         "qos: [{name: prey, state: absent}, {name: mixed, preempt_mode_is_complete: true}]";
-    let planned = plan(&slurm, removal).await.unwrap();
-    assert_eq!(titles(&planned), ["change qos mixed", "remove qos prey"]);
+    let plan = planned(&slurm, removal).await;
+    assert_eq!(titles(&plan), ["change qos mixed", "remove qos prey"]);
 
     let settings = QosSettings::default()
         .priority(1)
@@ -73,10 +64,7 @@ async fn the_caller_can_confirm_the_mode() {
     );
 
     assert!(read(&slurm, "inward").await.preempt_mode_is_hidden);
-    apply(
-        &slurm,
-        "qos: [{name: inward, preempt_mode: cluster, preempt_mode_is_complete: true}]",
-    )
-    .await;
+    let file = "qos: [{name: inward, preempt_mode: cluster, preempt_mode_is_complete: true}]";
+    apply(&slurm, file).await;
     assert!(!read(&slurm, "inward").await.preempt_mode_is_hidden);
 }

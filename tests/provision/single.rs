@@ -1,7 +1,7 @@
 //! The calls that write one record.
 
 use slurmrest::{
-    Client, ErrorKind,
+    Client, ErrorKind, Result,
     model::{
         AccountSettings, AdminLevel, Association, AssociationFilter, AssociationKey,
         AssociationSettings, Change, Limit, QosSettings, UserSettings,
@@ -19,122 +19,86 @@ async fn rows_of(slurm: &Client, user: &str) -> Vec<Association> {
 }
 
 #[tokio::test]
-async fn a_qos_is_created_changed_and_removed() {
+async fn a_qos_is_created_changed_and_removed() -> Result<()> {
     for release in RELEASES {
         let (_mock, slurm) = sample(release).await;
         let read = async || {
-            slurm
-                .qos()
-                .await
-                .unwrap()
-                .into_iter()
-                .find(|it| it.name == "q")
+            let all = slurm.qos().await.unwrap();
+            all.into_iter().find(|qos| qos.name == "q")
         };
-        let settings = QosSettings::default;
-        slurm
-            .create_qos("Q", &settings().priority(3).grp_jobs(4))
-            .await
-            .unwrap();
-        slurm
-            .change_qos("q", &settings().priority(5))
-            .await
-            .unwrap();
+        let priority = |priority| QosSettings::default().priority(priority);
+        slurm.create_qos("Q", &priority(3).grp_jobs(4)).await?;
+        slurm.change_qos("q", &priority(5)).await?;
         let qos = read().await.unwrap();
         assert_eq!((qos.priority, qos.limits.grp_jobs), (Some(5), Limit::At(4)));
-        slurm.remove_qos("q").await.unwrap();
+        slurm.remove_qos("q").await?;
         assert_eq!(read().await, None);
     }
+    Ok(())
 }
 
 #[tokio::test]
-async fn an_account_and_its_coordinator_come_and_go() {
+async fn an_account_and_its_coordinator_come_and_go() -> Result<()> {
     for release in RELEASES {
         let (_mock, slurm) = sample(release).await;
         let read = async || {
-            slurm
-                .accounts()
-                .await
-                .unwrap()
-                .into_iter()
-                .find(|it| it.name == "lab")
+            let all = slurm.accounts().await.unwrap();
+            all.into_iter().find(|account| account.name == "lab")
         };
-        let described = |text| AccountSettings::default().description(text);
+        let [first, second] =
+            ["first", "second"].map(|text| AccountSettings::default().description(text));
         let under_ops = AssociationSettings::default().parent("ops");
-        slurm
-            .create_account("lab", &described("first"), &under_ops)
-            .await
-            .unwrap();
-        slurm.add_coordinator("lab", "chemist").await.unwrap();
-        slurm
-            .change_account("lab", &described("second"))
-            .await
-            .unwrap();
+        slurm.create_account("lab", &first, &under_ops).await?;
+        slurm.add_coordinator("lab", "chemist").await?;
+        slurm.change_account("lab", &second).await?;
         let account = read().await.unwrap();
-        assert_eq!(
-            (&*account.description, &*account.organization),
-            ("second", "ops")
-        );
+        assert_eq!(account.description, "second");
+        assert_eq!(account.organization, "ops");
         assert_eq!(account.coordinators[0].user, "chemist");
-        slurm.remove_coordinator("lab", "chemist").await.unwrap();
+        slurm.remove_coordinator("lab", "chemist").await?;
         assert_eq!(read().await.unwrap().coordinators, []);
-        slurm.remove_account("lab").await.unwrap();
+        slurm.remove_account("lab").await?;
         assert_eq!(read().await, None);
     }
+    Ok(())
 }
 
 #[tokio::test]
-async fn a_user_and_their_associations_come_and_go() {
+async fn a_user_and_their_associations_come_and_go() -> Result<()> {
     for release in RELEASES {
         let (_mock, slurm) = sample(release).await;
         let read = async || {
-            slurm
-                .users()
-                .await
-                .unwrap()
-                .into_iter()
-                .find(|it| it.name == "ada")
+            let all = slurm.users().await.unwrap();
+            all.into_iter().find(|user| user.name == "ada")
         };
-        let limits = AssociationSettings::default;
+        let [one, two, cleared] = [Change::Set(1), Change::Set(2), Change::Clear]
+            .map(|jobs| AssociationSettings::default().max_jobs(jobs));
         let ops = AssociationKey::user("ada", "ops");
         let gpu = AssociationKey::user_in_partition("ada", "physics", "gpu");
-        slurm
-            .create_user("ada", "ops", &limits().max_jobs(1))
-            .await
-            .unwrap();
-        slurm
-            .create_association(&gpu, &limits().max_jobs(2))
-            .await
-            .unwrap();
-        slurm
-            .change_association(&ops, &limits().max_jobs(Change::Clear))
-            .await
-            .unwrap();
+        slurm.create_user("ada", "ops", &one).await?;
+        slurm.create_association(&gpu, &two).await?;
+        slurm.change_association(&ops, &cleared).await?;
         let rows = rows_of(&slurm, "ada").await;
-        let rows = Vec::from_iter(
-            rows.iter()
-                .map(|it| (&*it.account, it.limits.max_jobs, it.is_default)),
-        );
-        assert_eq!(
-            rows,
-            [
-                ("ops", Limit::Unlimited, true),
-                ("physics", Limit::At(2), false)
-            ]
-        );
+        let rows = rows
+            .iter()
+            .map(|row| (&*row.account, row.limits.max_jobs.value(), row.is_default));
+        let expected = [("ops", None, true), ("physics", Some(2), false)];
+        assert_eq!(Vec::from_iter(rows), expected);
 
         let settings = UserSettings::default()
             .default_account("physics")
             .admin_level(AdminLevel::Operator);
-        slurm.change_user("ada", &settings).await.unwrap();
+        slurm.change_user("ada", &settings).await?;
         let user = read().await.unwrap();
         assert_eq!(user.default_account.as_deref(), Some("physics"));
         assert_eq!(user.admin_level, AdminLevel::Operator);
 
-        slurm.remove_association(&ops).await.unwrap();
+        slurm.remove_association(&ops).await?;
         assert_eq!(rows_of(&slurm, "ada").await.len(), 1);
-        slurm.remove_user("ada").await.unwrap();
+        slurm.remove_user("ada").await?;
         assert_eq!((read().await, rows_of(&slurm, "ada").await), (None, vec![]));
     }
+    Ok(())
 }
 
 #[tokio::test]
@@ -175,10 +139,8 @@ async fn a_write_may_have_applied_if_reading_back_fails() {
     mock.mount(once.up_to_n_times(1)).await;
     mock.mount(reading().respond_with(ResponseTemplate::new(403)))
         .await;
-    let error = slurm
-        .create_user("ada", "ops", &Default::default())
-        .await
-        .unwrap_err();
+    let created = slurm.create_user("ada", "ops", &Default::default()).await;
+    let error = created.unwrap_err();
     assert!(error.may_have_applied(), "{error}");
     assert_eq!(rows_of(&slurm, "ada").await.len(), 1);
 }
@@ -193,14 +155,8 @@ async fn a_write_may_have_applied_if_its_second_request_is_refused() {
         .create_account("lab", &Default::default(), &Default::default())
         .await;
     assert!(created.unwrap_err().may_have_applied());
-    assert!(
-        slurm
-            .accounts()
-            .await
-            .unwrap()
-            .iter()
-            .any(|it| it.name == "lab")
-    );
+    let accounts = slurm.accounts().await.unwrap();
+    assert!(accounts.iter().any(|account| account.name == "lab"));
 }
 
 #[tokio::test]
@@ -233,10 +189,10 @@ async fn an_accounts_limit_is_changed_without_reading_any_user() {
         slurm.change_association(&physics, &limit).await.unwrap();
         apply(&slurm, "accounts: [{name: physics, max_submit_jobs: 9}]").await;
 
-        for request in mock.requests().iter().filter(|it| it.method == "GET") {
+        for request in mock.requests().iter().filter(|sent| sent.method == "GET") {
             let (path, query) = (&request.path, &request.query);
             let has = |key: &str, value: &str| query.contains(&(key.into(), value.into()));
-            let is_small = ["/tres", "/clusters"].iter().any(|it| path.ends_with(it));
+            let is_small = ["/tres", "/clusters"].iter().any(|end| path.ends_with(end));
             assert!(
                 has("user", "") || has("id", "0") || is_small,
                 "{release}: {request:?}"

@@ -11,7 +11,7 @@ use slurmrest::{
     provision::{Action, Declaration, Outcome, Plan, Record, Report},
 };
 
-use crate::{FIRST_FORMAT, plan, sample, titles, writes};
+use crate::{FIRST_FORMAT, assert_fails, planned, sample, titles, writes};
 
 fn stored<T: Serialize + DeserializeOwned>(value: &T) -> T {
     serde_json::from_str(&serde_json::to_string(value).unwrap()).unwrap()
@@ -46,14 +46,11 @@ users:
         .user("guest", &UserSettings::default().default_account("optics"))
         .absent(&Record::User("student".into()));
     let built = slurm.plan(&declaration).await.unwrap();
-    assert_eq!(built.steps(), plan(&slurm, file).await.unwrap().steps());
+    assert_eq!(built.steps(), planned(&slurm, file).await.steps());
 
     let record = Record::Association(gpu);
-    let step = built
-        .steps()
-        .iter()
-        .find(|it| *it.record() == record)
-        .unwrap();
+    let mut steps = built.steps().iter();
+    let step = steps.find(|step| *step.record() == record).unwrap();
     let setting = &step.settings()[0];
     assert_eq!(step.action(), Action::Create);
     assert_eq!(
@@ -88,9 +85,8 @@ async fn a_record_that_code_both_declares_and_marks_absent_is_refused() {
             declare(Declaration::default(), &record).absent(&record),
             declare(Declaration::default().absent(&record), &record),
         ] {
-            let error = slurm.plan(&declaration).await.unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::InvalidInput, "{record}");
-            assert!(error.to_string().contains("marked absent"), "{error}");
+            let refused = slurm.plan(&declaration).await;
+            assert_fails(refused, ErrorKind::InvalidInput, "marked absent");
         }
     }
 }
@@ -105,12 +101,9 @@ async fn an_absent_coordinator_or_wckey_does_not_ask_for_its_account_or_user() {
     let unknown = [coordinator("optics", "chemist"), wckey("guest", "assay")];
     assert_eq!(steps(&unknown).await, [""; 0]);
 
-    let (account, user) = (
-        Record::Account("ops".into()),
-        Record::User("student".into()),
-    );
+    let account = Record::Account("ops".into());
     let parts = [coordinator("ops", "chemist"), wckey("student", "assay")];
-    let wholes = [account, user];
+    let wholes = [account, Record::User("student".into())];
     assert_eq!(
         steps(&[parts, wholes.clone()].concat()).await,
         steps(&wholes).await
@@ -130,7 +123,7 @@ fn wckey(user: &str, name: &str) -> Record {
 #[tokio::test]
 async fn a_stored_plan_applies_only_with_the_declaration_that_it_came_from() {
     let (mock, slurm) = sample("26.05").await;
-    let loaded = stored(&plan(&slurm, FIRST_FORMAT).await.unwrap());
+    let loaded = stored(&planned(&slurm, FIRST_FORMAT).await);
     let other = loaded
         .clone()
         .with_declaration(&"qos: [other]".parse().unwrap());

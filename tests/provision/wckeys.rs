@@ -6,7 +6,7 @@ use slurmrest::{
     provision::{Declaration, Plan, Record},
 };
 
-use crate::{apply, plan, sample, titles, writes};
+use crate::{apply, assert_fails, plan, planned, rows, sample, titles, writes};
 
 const FILE: &str = "
 users:
@@ -18,7 +18,7 @@ users:
 async fn exported(slurm: &Client, user: &str) -> Value {
     let export = serde_json::to_value(slurm.export().await.unwrap()).unwrap();
     let mut entries = export["users"].as_array().unwrap().iter();
-    let entry = entries.find(|it| it["name"] == user).unwrap();
+    let entry = entries.find(|entry| entry["name"] == user).unwrap();
     json!([entry["wckeys"], entry["default_wckey"]])
 }
 
@@ -35,7 +35,7 @@ async fn wckeys_are_added_and_exported() {
             assert_eq!(exported(&slurm, user).await, expected, "{release}");
         }
         let export = slurm.export().await.unwrap().to_string();
-        assert!(plan(&slurm, &export).await.unwrap().is_empty(), "{release}");
+        assert!(planned(&slurm, &export).await.is_empty(), "{release}");
     }
 }
 
@@ -48,12 +48,8 @@ async fn a_wckey_is_removed_in_one_request_once_nobody_keeps_it() {
         name: "grant".into(),
     };
     let declaration = Declaration::default().absent(&grant_of("student"));
-    let error = slurm.plan(&declaration).await.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Unsupported);
-    assert!(
-        error.to_string().contains("take it from chemist"),
-        "{error}"
-    );
+    let refused = slurm.plan(&declaration).await;
+    assert_fails(refused, ErrorKind::Unsupported, "take it from chemist");
 
     let declaration = declaration.absent(&grant_of("chemist"));
     let error = slurm.plan(&declaration).await.unwrap_err();
@@ -119,25 +115,17 @@ async fn others_than_operators_can_export_but_not_plan_wckeys() {
 #[tokio::test]
 async fn unclear_entries_are_refused() {
     let (_mock, slurm) = sample("26.05").await;
-    for (keys, cause) in [
-        ("wckeys: []", "is empty"),
-        ("wckeys: ", "is empty"),
-        ("default_wckey: ''", "name of one wckey"),
-        ("wckeys: [a], state: absent", "mark only that"),
-        ("wckeys: ['*a']", "may not begin with *"),
-        ("wckeys: [\"a'b\"]", "may not hold"),
-        (
-            "wckeys: [{name: a, state: absent}], default_wckey: a",
-            "both",
-        ),
-        (
-            "default_wckey: a}, {name: chemist, default_wckey: b",
-            "another",
-        ),
-    ] {
+    let cases = "
+        wckeys: [] | is empty
+        wckeys: | is empty
+        default_wckey: '' | name of one wckey
+        wckeys: [a], state: absent | mark only that
+        wckeys: ['*a'] | may not begin with *
+        wckeys: [\"a'b\"] | may not hold
+        wckeys: [{name: a, state: absent}], default_wckey: a | both
+        default_wckey: a}, {name: chemist, default_wckey: b | another";
+    for [keys, cause] in rows(cases) {
         let file = format!("users: [{{name: chemist, {keys}}}]");
-        let error = plan(&slurm, &file).await.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::InvalidInput, "{keys}");
-        assert!(error.to_string().contains(cause), "{keys}: {error}");
+        assert_fails(plan(&slurm, &file).await, ErrorKind::InvalidInput, cause);
     }
 }

@@ -7,42 +7,28 @@ use slurmrest::{
     provision::Declaration,
 };
 
-use crate::{plan, sample, titles, writes};
+use crate::{assert_fails, planned, rows, sample, start, titles, writes};
 
 #[tokio::test]
 async fn an_entry_that_could_mean_none_or_all_is_refused() {
     let (mock, slurm) = sample("26.05").await;
-    let cure = "`partitions: [batch, debug, open]` to mean those, or `all_partitions: true`";
-    for (user, cause) in [
-        (
-            "name: student, account: teaching, partitions: []",
-            "is empty",
-        ),
-        ("name: student, account: teaching, partitions: ", "is empty"),
-        ("name: student, partitions: [], state: absent", "is empty"),
-        ("name: new, account: ops, partitions: []", "is empty"),
-        ("name: student, max_submit_jobs: 0", cure),
-        ("name: student, account: teaching", cure),
-        ("name: new, account: ops, qos: []", "qos of new is empty"),
-        ("name: physicist, qos: ''", "qos of physicist is empty"),
-        (
-            "name: student, max_jobs: 1, partitions: [{name: open, state: absent}]",
-            "would apply to no association",
-        ),
-        (
-            "name: new, account: ops, partitions: [gpu]}, {name: new, default_account: ops, max_jobs: 1",
-            "`partitions: [gpu]` to mean those",
-        ),
-        (
-            "name: new, default_account: ops, partitions: [{name: gpu, state: absent}]",
-            "no association with ops",
-        ),
-    ] {
+    let cases = "
+        name: student, account: teaching, partitions: [] | is empty
+        name: student, account: teaching, partitions:  | is empty
+        name: student, partitions: [], state: absent | is empty
+        name: new, account: ops, partitions: [] | is empty
+        name: student, max_submit_jobs: 0 | `partitions: [batch, debug, open]` to mean those, or `all_partitions: true`
+        name: student, account: teaching | `partitions: [batch, debug, open]` to mean those, or `all_partitions: true`
+        name: new, account: ops, qos: [] | qos of new is empty
+        name: physicist, qos: '' | qos of physicist is empty
+        name: student, max_jobs: 1, partitions: [{name: open, state: absent}] | would apply to no association
+        name: new, account: ops, partitions: [gpu]}, {name: new, default_account: ops, max_jobs: 1 | `partitions: [gpu]` to mean those
+        name: new, default_account: ops, partitions: [{name: gpu, state: absent}] | no association with ops";
+    for [user, cause] in rows(cases) {
         // Such a file opens, and planning refuses it.
         let declaration: Declaration = format!("users: [{{{user}}}]").parse().unwrap();
-        let error = slurm.plan(&declaration).await.expect_err(user);
-        assert_eq!(error.kind(), ErrorKind::InvalidInput, "{error}");
-        assert!(error.to_string().contains(cause), "{user}\n{error}");
+        let refused = slurm.plan(&declaration).await;
+        assert_fails(refused, ErrorKind::InvalidInput, cause);
     }
     assert_eq!(writes(&mock), 0);
 }
@@ -52,7 +38,7 @@ async fn each_meaning_can_be_said() {
     let (_mock, slurm) = sample("26.05").await;
     let some = "users: [{name: student, partitions: [batch, open], max_submit_jobs: 0}]";
     assert_eq!(
-        titles(&plan(&slurm, some).await.unwrap()),
+        titles(&planned(&slurm, some).await),
         [
             "change association user=student account=teaching partition=batch",
             "change association user=student account=teaching partition=open",
@@ -60,7 +46,7 @@ async fn each_meaning_can_be_said() {
     );
     let all = "users: [{name: student, all_partitions: true}]";
     assert_eq!(
-        titles(&plan(&slurm, all).await.unwrap()),
+        titles(&planned(&slurm, all).await),
         ["create association user=student account=teaching"]
     );
 }
@@ -68,9 +54,9 @@ async fn each_meaning_can_be_said() {
 #[tokio::test]
 async fn a_plan_names_the_associations_that_a_limit_does_not_reach() {
     let (_mock, slurm) = sample("26.05").await;
-    let plan = plan(&slurm, "users: [{name: chemist, max_submit_jobs: 0}]").await;
+    let plan = planned(&slurm, "users: [{name: chemist, max_submit_jobs: 0}]").await;
     assert_eq!(
-        plan.unwrap().notes(),
+        plan.notes(),
         [
             "the settings of user chemist do not apply to association user=chemist account=chemistry partition=debug"
         ]
@@ -82,7 +68,7 @@ async fn a_plan_says_when_an_absent_partition_stays_open() {
     let (_mock, slurm) = sample("26.05").await;
     let file = "users: [{name: physicist, partitions: [{name: gpu, state: absent}]}]";
     assert_eq!(
-        plan(&slurm, file).await.unwrap().notes(),
+        planned(&slurm, file).await.notes(),
         ["association user=physicist account=physics still allows partition gpu"]
     );
 }
@@ -124,19 +110,9 @@ async fn removing_a_users_only_qos_does_not_give_them_the_accounts() {
     let site = Site::sample()
         .qos("tiny", "")
         .user("intern", "Account=ops QOS=tiny");
-    let mock = site.start("26.05").await.unwrap();
-    let error = mock
-        .client("root")
-        .await
-        .unwrap()
-        .remove_qos("tiny")
-        .await
-        .unwrap_err();
-    assert!(
-        error
-            .to_string()
-            .contains("only QOS of association user=intern"),
-        "{error}"
-    );
+    let (mock, slurm) = start(site, "26.05").await;
+    let refused = slurm.remove_qos("tiny").await;
+    let cause = "only QOS of association user=intern";
+    assert_fails(refused, ErrorKind::InvalidInput, cause);
     assert_eq!(writes(&mock), 0);
 }

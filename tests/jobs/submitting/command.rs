@@ -41,6 +41,16 @@ impl Setup {
         command
     }
 
+    /// The body that the command sends with these arguments.
+    async fn sent(&self, arguments: &str) -> Value {
+        self.sent_by(&mut self.command(arguments)).await
+    }
+
+    /// The same with one more variable in its environment.
+    async fn sent_with(&self, arguments: &str, name: &str, value: &str) -> Value {
+        self.sent_by(self.command(arguments).env(name, value)).await
+    }
+
     /// Runs a command that must succeed, and gives the body that it sent.
     async fn sent_by(&self, command: &mut Command) -> Value {
         let before = writes(&self.0).await.len();
@@ -79,16 +89,9 @@ async fn the_id_is_printed_alone() {
         format!("{id};alpha\n")
     );
     assert_eq!(printed("submit -Q job.sh").success(), "");
-    assert!(
-        printed("submit missing.sh")
-            .failure()
-            .contains("missing.sh")
-    );
-    assert!(
-        printed("submit --test-only job.sh")
-            .failure()
-            .contains("without submitting")
-    );
+    let complaint = |arguments| printed(arguments).failure();
+    assert!(complaint("submit missing.sh").contains("missing.sh"));
+    assert!(complaint("submit --test-only job.sh").contains("without submitting"));
 }
 
 #[tokio::test]
@@ -107,13 +110,8 @@ async fn everything_after_the_script_is_the_scripts() {
         ("input -- -x -- y", "input -x -- y"),
         ("-x -- y", "-x -- y"),
     ] {
-        let sent = setup
-            .sent_by(&mut setup.command(&format!("submit ./job.sh {typed}")))
-            .await;
-        let expected: Vec<_> = ["./job.sh"]
-            .into_iter()
-            .chain(expected.split(' '))
-            .collect();
+        let sent = setup.sent(&format!("submit ./job.sh {typed}")).await;
+        let expected = Vec::from_iter(["./job.sh"].into_iter().chain(expected.split(' ')));
         assert_eq!(sent["job"]["argv"], json!(expected));
     }
 }
@@ -122,9 +120,7 @@ async fn everything_after_the_script_is_the_scripts() {
 async fn options_are_read_as_sbatch_reads_them() {
     let setup = Setup::new().await;
     let arguments = "submit --part one --comment -x --begin=2099-01-01T09:00 : -n2 job.sh";
-    let sent = setup
-        .sent_by(setup.command(arguments).env("TZ", "JST-9"))
-        .await;
+    let sent = setup.sent_with(arguments, "TZ", "JST-9").await;
     let keys = ["partition", "comment", "begin_time", "tasks"];
     assert_eq!(
         json!([0, 1].map(|index| keys.map(|key| &sent["jobs"][index][key]))),
@@ -147,10 +143,7 @@ async fn short_and_shortened_options_mean_what_they_do_to_sbatch() {
         ("--j x --req", "--job-name=x --requeue"),
         ("-n2 : -v -koff", "--ntasks=2 : --no-kill=off"),
     ] {
-        let sent = async |options| {
-            let mut command = setup.command(&format!("submit {options} job.sh"));
-            setup.sent_by(&mut command).await
-        };
+        let sent = async |options| setup.sent(&format!("submit {options} job.sh")).await;
         assert_eq!(sent(typed).await, sent(in_full).await, "{typed}");
     }
 }
@@ -167,19 +160,11 @@ async fn the_script_is_looked_for_where_sbatch_looks() {
         ("submit -D run ./job.sh", "true"),
         ("submit other.sh", "other"),
     ] {
-        let path = setup.1.path().join("run");
-        let sent = setup
-            .sent_by(setup.command(arguments).env("PATH", path))
-            .await;
-        assert_eq!(
-            sent["script"],
-            format!("#!/bin/sh\n{command}\n"),
-            "{arguments}"
-        );
+        let path = setup.1.path().join("run").display().to_string();
+        let script = &setup.sent_with(arguments, "PATH", &path).await["script"];
+        assert_eq!(*script, format!("#!/bin/sh\n{command}\n"), "{arguments}");
     }
-    let sent = setup
-        .sent_by(&mut setup.command("submit -D elsewhere job.sh"))
-        .await;
+    let sent = setup.sent("submit -D elsewhere job.sh").await;
     assert_eq!(sent["job"]["argv"], json!(["job.sh"]));
 }
 
@@ -256,15 +241,13 @@ async fn a_token_that_was_put_into_a_job_is_refused() {
 #[tokio::test]
 async fn inherited_variables_decide_how_a_memory_binding_is_exported() {
     let setup = Setup::new().await;
-    let mut command = setup.command("submit --mem-bind=local job.sh");
-    let sent = setup
-        .sent_by(command.env("SLURM_MEM_BIND_VERBOSE", "verbose"))
-        .await;
+    let (arguments, name) = ("submit --mem-bind=local job.sh", "SLURM_MEM_BIND_VERBOSE");
+    let sent = setup.sent_with(arguments, name, "verbose").await;
     assert!(has_variable(&sent, "SLURM_MEM_BIND=local"));
     assert!(has_variable(&sent, "SLURM_MEM_BIND_VERBOSE=verbose"));
 
-    let mut command = setup.command("submit job.sh");
-    let sent = setup.sent_by(command.env("SBATCH_MEM_BIND", "local")).await;
+    let (arguments, name) = ("submit job.sh", "SBATCH_MEM_BIND");
+    let sent = setup.sent_with(arguments, name, "local").await;
     assert!(!has_variable(&sent, "SLURM_MEM_BIND=local"));
     assert!(has_variable(&sent, "SLURM_MEM_BIND_VERBOSE=quiet"));
 }
@@ -273,7 +256,7 @@ async fn inherited_variables_decide_how_a_memory_binding_is_exported() {
 #[tokio::test]
 async fn an_inherited_container_variable_is_kept() {
     let setup = Setup::new().await;
-    let mut command = setup.command("submit --container=/new job.sh");
-    let sent = setup.sent_by(command.env("SLURM_CONTAINER", "/old")).await;
+    let (arguments, name) = ("submit --container=/new job.sh", "SLURM_CONTAINER");
+    let sent = setup.sent_with(arguments, name, "/old").await;
     assert!(has_variable(&sent, "SLURM_CONTAINER=/old"));
 }

@@ -8,7 +8,8 @@ use std::time::Duration;
 use proptest::{prelude::*, strategy::ValueTree, test_runner::TestRunner};
 use serde_json::{Value, json};
 use slurmrest::{
-    Client, ErrorKind,
+    Client,
+    ErrorKind::{self, InvalidInput, Unsupported},
     auth::TokenSource,
     model::{JobSpec, Memory, SbatchOption},
 };
@@ -33,6 +34,13 @@ impl Server {
         self.1.submit(spec).await.unwrap();
         let requests = self.0.server.received_requests().await.unwrap();
         requests.last().unwrap().body_json().unwrap()
+    }
+
+    /// Asserts that a job is refused in this way, with these words in the message.
+    async fn assert_refused(&self, spec: JobSpec, kind: ErrorKind, words: &str) {
+        let error = self.1.submit(spec).await.expect_err(words);
+        assert_eq!(error.kind(), kind, "{error}");
+        assert!(error.to_string().contains(words), "{words:?} in {error}");
     }
 }
 
@@ -114,54 +122,53 @@ async fn a_script_saved_on_windows_is_the_same_job() {
 
 #[tokio::test]
 async fn what_cannot_be_honoured_is_refused_by_name() {
-    let Server(replay, slurm) = Server::start("24.11", 42).await;
-    let cases = [
+    let server = Server::start("24.11", 42).await;
+    let lines = [
         (
-            with_line("--swatches=1"),
+            "--swatches=1",
             "line 2 of the job script: --swatches is not",
         ),
-        (with_line("-Z"), "-Z is not"),
-        (with_line("-M other"), "does not include alpha"),
-        (with_line("--test-only"), "without submitting"),
-        (with_line("--mem-per=1G"), "--mem-per could be"),
-        (with_line("--mem=lots"), "--mem: \"lots\""),
-        (
-            with_line("--mem=1G --mem-per-cpu=1G"),
-            "excludes --mem-per-cpu",
-        ),
-        (with_line("-n 0"), "--ntasks"),
-        (with_line("-c 65535"), "--cpus-per-task"),
-        (with_line("--hint=fast"), "--hint"),
-        (with_line("--signal=0@5"), "--signal"),
-        (with_line("--time"), "--time needs a value"),
-        (with_line("-J 'open"), "is not closed"),
-        (with_line("-J two words"), "put quotes"),
-        (with_line("–time=5"), "typographic dash"),
-        (with_line("-n1 : -n2"), "hetjob"),
-        (with_line(&"\n#SBATCH hetjob".repeat(128)), "at most 128"),
-        (with_line("\n#PBS -X 1"), "line 3 of the job script"),
-        (with_line("-n3 -G4 --gpus-per-task=1"), "--ntasks"),
-        (with_line("-w 'n[1-99999999]'"), "65536"),
-        (with_line("--export-file=/proc/self/environ"), "inherit()"),
-        (with_line("--bbf=/etc/hostname"), "inherit()"),
-        (with_line("-x /etc/hostname"), "inherit()"),
-        (with_line("-D relative"), "--chdir"),
+        ("-Z", "-Z is not"),
+        ("-M other", "does not include alpha"),
+        ("--test-only", "without submitting"),
+        ("--mem-per=1G", "--mem-per could be"),
+        ("--mem=lots", "--mem: \"lots\""),
+        ("--mem=1G --mem-per-cpu=1G", "excludes --mem-per-cpu"),
+        ("-n 0", "--ntasks"),
+        ("-c 65535", "--cpus-per-task"),
+        ("--hint=fast", "--hint"),
+        ("--signal=0@5", "--signal"),
+        ("--time", "--time needs a value"),
+        ("-J 'open", "is not closed"),
+        ("-J two words", "put quotes"),
+        ("–time=5", "typographic dash"),
+        ("-n1 : -n2", "hetjob"),
+        (&"\n#SBATCH hetjob".repeat(128), "at most 128"),
+        ("\n#PBS -X 1", "line 3 of the job script"),
+        ("-n3 -G4 --gpus-per-task=1", "--ntasks"),
+        ("-w 'n[1-99999999]'", "65536"),
+        ("--export-file=/proc/self/environ", "inherit()"),
+        ("--bbf=/etc/hostname", "inherit()"),
+        ("-x /etc/hostname", "inherit()"),
+        ("-D relative", "--chdir"),
+    ];
+    for (line, words) in lines {
+        server
+            .assert_refused(with_line(line), InvalidInput, words)
+            .await;
+    }
+    let oversized = "x".repeat(JobSpec::LARGEST_SCRIPT);
+    for (spec, words) in [
         (with_line("").env("A=B", "c"), "variable \"A\""),
         (with_line("").time_limit(Duration::ZERO), "limit is zero"),
         (with_line("").memory(Memory::from_mib(0)), "memory is zero"),
         (JobSpec::script("hostname"), "#!/bin/sh"),
         (JobSpec::script("#!/bin/sh\n\0"), "NUL"),
-        (
-            JobSpec::command("x".repeat(JobSpec::LARGEST_SCRIPT)),
-            "4 MiB",
-        ),
-    ];
-    for (spec, expected) in cases {
-        let error = slurm.submit(spec).await.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::InvalidInput);
-        assert!(error.to_string().contains(expected), "{error}");
+        (JobSpec::command(oversized), "4 MiB"),
+    ] {
+        server.assert_refused(spec, InvalidInput, words).await;
     }
-    assert_eq!(writes(&replay).await, []);
+    assert_eq!(writes(&server.0).await, []);
 }
 
 /// The spellings are those that `scontrol show job` prints after 23.02's `sbatch`.
@@ -183,9 +190,8 @@ async fn version_39_gets_its_releases_spelling_or_a_refusal() {
         ),
         ("--hint=memory_bound", "which --hint=memory_bound implies"),
     ] {
-        let error = server.1.submit(with_line(option)).await.unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::Unsupported);
-        assert!(error.to_string().contains(expected), "{error}");
+        let spec = with_line(option);
+        server.assert_refused(spec, Unsupported, expected).await;
     }
 }
 
@@ -213,10 +219,8 @@ async fn repeated_mail_types_follow_the_release() {
         ("24.11", json!(["BEGIN", "END", "FAIL"])),
         ("26.05", json!(["FAIL"])),
     ] {
-        let sent = Server::start(release, 42)
-            .await
-            .sent(with_line(lines))
-            .await;
+        let server = Server::start(release, 42).await;
+        let sent = server.sent(with_line(lines)).await;
         assert_eq!(sent["job"]["mail_type"], expected);
     }
 }
@@ -245,9 +249,9 @@ async fn a_spec_can_have_components_and_fields_of_its_own() {
 async fn one_components_distribution_never_reaches_another() {
     let server = Server::start("24.11", 42).await;
     let spec = with_line("-m cyclic\n#SBATCH hetjob\n#SBATCH -n2");
-    let error = server.1.submit(spec).await.unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::Unsupported);
-    assert!(error.to_string().contains("each component"), "{error}");
+    server
+        .assert_refused(spec, Unsupported, "each component")
+        .await;
 }
 
 #[tokio::test]
@@ -272,11 +276,9 @@ async fn the_sites_gres_defaults_are_read_once_and_applied() {
     }
     let job = server.1.submit_with_messages(with_line("-G1")).await;
     assert!(job.unwrap().warnings[0].contains("one-task-per-sharing"));
-    let requests = server.0.requests().await;
-    assert_eq!(
-        requests.iter().filter(|it| it.ends_with("/conf")).count(),
-        1
-    );
+    let mut requests = server.0.requests().await;
+    requests.retain(|request| request.ends_with("/conf"));
+    assert_eq!(requests.len(), 1);
 }
 
 /// Each daemon refuses the other spelling.
@@ -379,10 +381,7 @@ async fn arguments_never_reach_the_versions_that_they_crash() {
         "#!/bin/sh\n#SBATCH -n1\nset -- 'it'\\''s' '$HOME'; true\n"
     );
     let python = JobSpec::script("#!/usr/bin/env python3\nprint(1)\n").args(["a"]);
-    assert_eq!(
-        server.1.submit(python).await.unwrap_err().kind(),
-        ErrorKind::Unsupported
-    );
+    server.assert_refused(python, Unsupported, "argument").await;
 }
 
 /// On 21.08.8, a piece of a body that ends at 6 modulo 16 crashes slurmrestd.
@@ -444,10 +443,7 @@ async fn secrets_are_in_no_debug_output_or_error() {
 #[tokio::test]
 async fn any_line_is_submitted_or_refused_and_a_quoted_value_survives() {
     let server = Server::start("24.11", 42).await;
-    let names: Vec<_> = SbatchOption::all()
-        .iter()
-        .map(|option| option.name)
-        .collect();
+    let names = Vec::from_iter(SbatchOption::all().iter().map(|option| option.name));
     let lines = format!(
         r#"(--({})[= ]|-[A-Za-z]|[0-9]{{1,20}}|now\+|[-:,%@'"\\# é\[\]G]){{0,8}}"#,
         names.join("|")
@@ -455,19 +451,9 @@ async fn any_line_is_submitted_or_refused_and_a_quoted_value_survives() {
     let mut runner = TestRunner::deterministic();
     for _ in 0..300 {
         let line = lines.as_str().new_tree(&mut runner).unwrap().current();
-        let kind = server
-            .1
-            .submit(with_line(&line))
-            .await
-            .err()
-            .map(|error| error.kind());
-        assert!(
-            matches!(
-                kind,
-                None | Some(ErrorKind::InvalidInput | ErrorKind::Unsupported)
-            ),
-            "{line}"
-        );
+        if let Err(error) = server.1.submit(with_line(&line)).await {
+            assert!(matches!(error.kind(), InvalidInput | Unsupported), "{line}");
+        }
     }
     for _ in 0..40 {
         let name = r#"[-a-z #'"\\=é]{1,12}"#.new_tree(&mut runner).unwrap().current();

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::{from_value, json};
 use slurmrest::{
-    ErrorKind,
+    ErrorKind::InvalidInput,
     model::{ArrayTasks, JobSpec, Memory},
 };
 
@@ -46,7 +46,7 @@ fn each_kind_of_value_sets_its_option() {
 
 #[tokio::test]
 async fn a_bad_value_is_refused_at_submit_even_after_being_stored() {
-    let Server(replay, slurm) = Server::start("24.11", 42).await;
+    let server = Server::start("24.11", 42).await;
     let written = json!({"command": "true", "options": ["--nodes=many"]});
     for (spec, words) in [
         (job().memory("lots"), "--mem"),
@@ -66,12 +66,10 @@ async fn a_bad_value_is_refused_at_submit_even_after_being_stored() {
         },
     ] {
         for spec in [stored(&spec), spec] {
-            let error = slurm.submit(spec).await.unwrap_err();
-            assert_eq!(error.kind(), ErrorKind::InvalidInput);
-            assert!(error.to_string().contains(words), "{error}");
+            server.assert_refused(spec, InvalidInput, words).await;
         }
     }
-    assert_eq!(crate::writes(&replay).await, []);
+    assert_eq!(crate::writes(&server.0).await, []);
 }
 
 #[cfg(unix)]

@@ -44,7 +44,7 @@ async fn clusters_are_stitched(suite: Suite) {
     let options = answer["options"].as_array().unwrap();
     let accounts: BTreeSet<_> = options
         .iter()
-        .map(|it| fields(it, &["cluster", "account"]))
+        .map(|option| fields(option, &["cluster", "account"]))
         .collect();
     let expected = [
         "alpha chemistry",
@@ -53,7 +53,7 @@ async fn clusters_are_stitched(suite: Suite) {
         "gamma chemistry",
     ];
     assert!(accounts.iter().eq(expected), "{accounts:?}");
-    let key = |it| fields(it, &["cluster", "account", "partition", "qos"]);
+    let key = |option| fields(option, &["cluster", "account", "partition", "qos"]);
     let keys: BTreeSet<_> = options.iter().map(key).collect();
     assert_eq!(keys.len(), options.len());
     // Every site's gpu partition allows ops, which chemist has on beta alone.

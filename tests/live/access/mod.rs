@@ -143,11 +143,8 @@ async fn random_site_agrees(suite: Suite, seed: u64) {
     let context = format!("seed {seed}\n{}\n{}", plan.slurm_conf, plan.accounts);
     captured::assert_same_verdicts(&site, &truth, &context).await;
 
-    let service = site
-        .client("root")
-        .await
-        .access()
-        .enforcement(plan.enforcement);
+    let access_of = async |name| (site.client(name).await.access()).enforcement(plan.enforcement);
+    let service = access_of("root").await;
     let snapshot = service.snapshot().await.unwrap();
     assert_none(
         &disagreements(&snapshot.user("root"), &truth, &[]),
@@ -165,12 +162,7 @@ async fn random_site_agrees(suite: Suite, seed: u64) {
             &disagreements(&user, &truth, &excused),
             format!("a service, {context}"),
         );
-        let own = site
-            .client(name)
-            .await
-            .access()
-            .enforcement(plan.enforcement);
-        let own = own.user(name).await.unwrap();
+        let own = access_of(name).await.user(name).await.unwrap();
         // The default QOS may be set on a private account.
         let if_private = [Rule::PartitionGroups, Rule::Qos, Rule::PartitionQos];
         let excused: &[Rule] = if plan.is_private {

@@ -24,7 +24,7 @@ try() {
 pub fn admissions(site: &Site, attempts: &[[String; 4]]) -> Vec<Row> {
     let calls = attempts
         .iter()
-        .map(|it| format!("{} --hold --time=1", it.join(" ")));
+        .map(|attempt| format!("{} --hold --time=1", attempt.join(" ")));
     let said = submit(site, calls);
     let queue = site.sh("squeue -aho '%i %a,%P,%q'; squeue -aho %i | xargs -r scancel");
     let mut table = "user\taccount\tpartition\tqos\tverdict\tdetail\n".to_owned();
@@ -48,7 +48,7 @@ pub async fn assert_limits_hold(site: &Site, users: &[UserAccess], context: &str
         let bounds = [&limits.tres_per_job, &limits.tres_in_use];
         let cpus = bounds
             .iter()
-            .filter_map(|it| Some(it.get("cpu")?.value))
+            .filter_map(|bounds| Some(bounds.get("cpu")?.value))
             .min();
         let job = |minutes, cpus| format!("{call} --time={minutes} --cpus-per-task={cpus}");
         fitting.push(job(minutes.unwrap_or(9000), cpus.unwrap_or(1)));
@@ -67,11 +67,11 @@ pub async fn assert_limits_hold(site: &Site, users: &[UserAccess], context: &str
     };
     for (call, id) in fitting.iter().zip(&fitting_ids) {
         assert!(state(id).is_some(), "{call}: {id}, on {context}");
-        let has_run = async || state(id).is_some_and(|it| it.starts_with("COMPLET"));
+        let has_run = async || state(id).is_some_and(|shown| shown.starts_with("COMPLET"));
         wait_until(&format!("{call} runs on {context}"), has_run).await;
     }
     for (call, id) in stuck.iter().zip(&stuck_ids) {
-        let is_stuck = state(id).is_none_or(|it| it.starts_with("PENDING"));
+        let is_stuck = state(id).is_none_or(|shown| shown.starts_with("PENDING"));
         assert!(is_stuck, "{call} ran on {context}");
     }
 }

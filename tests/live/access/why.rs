@@ -111,15 +111,10 @@ async fn assert_outlooks(site: &Site, cases: &[(&str, Outlook, &str)]) {
     let ids = BTreeMap::from_iter(listing.lines().filter_map(|line| line.split_once(' ')));
     let slurm = site.client("chemist").await;
     for &(name, outlook, words) in cases {
-        let why = slurm
-            .why(ids[name].parse::<JobId>().unwrap())
-            .await
-            .unwrap();
+        let id: JobId = ids[name].parse().unwrap();
+        let why = slurm.why(id).await.unwrap();
         assert_eq!(why.outlook, Some(outlook), "{name}: {why:?}");
-        let has_words = why
-            .explanation
-            .to_lowercase()
-            .contains(&words.to_lowercase());
-        assert!(has_words, "{name}: {why:?}");
+        let [said, words] = [&why.explanation, words].map(str::to_lowercase);
+        assert!(said.contains(&words), "{name}: {why:?}");
     }
 }

@@ -179,11 +179,8 @@ fn sacct(site: &Site, zone: &str, by: &str, arguments: &str) -> Sums {
                 "qos" => &line["QOS"],
                 _ => line["WCKey"].trim_start_matches('*'),
             };
-            let cpus = line["AllocTRES"]
-                .parse::<Tres>()
-                .unwrap()
-                .cpus()
-                .unwrap_or(0);
+            let allocated: Tres = line["AllocTRES"].parse().unwrap();
+            let cpus = allocated.cpus().unwrap_or(0);
             let labels = Vec::from_iter(by.split(',').map(label)).join("|");
             let (start, end) = (seconds(&line["Start"]), seconds(&line["End"]));
             let start = start.max(seconds(&line["Submit"]));

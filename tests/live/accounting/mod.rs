@@ -13,11 +13,7 @@ use crate::support::Site;
 
 /// A client for each API version of the site.
 fn clients(site: &Site, user: &str) -> Vec<(u8, Client)> {
-    let client = |&api: &u8| {
-        let version = api.to_string().parse().unwrap();
-        let builder = site.client_builder(user).api_version(version);
-        (api, builder.build().unwrap())
-    };
+    let client = |&api: &u8| (api, crate::jobs::client(site, user, api));
     site.suite.apis().iter().map(client).collect()
 }
 

@@ -135,7 +135,9 @@ async fn history_equals_sacct(site: &Site, clients: &[(u8, Client)], since: i64,
         ("-j 1062,1065".into(), all().id(1062).id(1065)),
     ];
     for states in ["F,TO", "CA", "R", "PD", "RQ", "RQ,CA"] {
-        let parsed = states.split(',').map(|it| it.parse::<RunState>().unwrap());
+        let parsed = states
+            .split(',')
+            .map(|state| state.parse::<RunState>().unwrap());
         cases.push((
             format!("-s {states}"),
             parsed.fold(all(), HistoryFilter::state),
@@ -157,7 +159,7 @@ async fn history_equals_sacct(site: &Site, clients: &[(u8, Client)], since: i64,
         for (api, slurm) in clients {
             let history = slurm.history(filter.clone());
             let records: Vec<JobRecord> = history.try_collect().await.unwrap();
-            let key = |it: &JobRecord| format!("{} {}", it.id, it.submit_time.unix());
+            let key = |record: &JobRecord| format!("{} {}", record.id, record.submit_time.unix());
             let mut found: Vec<_> = records.iter().map(key).collect();
             found.sort();
             assert_eq!(found, expected, "v{api} {arguments}");
@@ -202,11 +204,9 @@ async fn usage_equals_sreport(site: &Site, clients: &[(u8, Client)], since: i64,
             for row in &usage.rows {
                 for name in ["cpu", "mem", "gres/gpu"] {
                     let key = [&row.account, row.user.as_deref().unwrap_or(""), name];
-                    found.extend(
-                        row.tres_seconds
-                            .get(name)
-                            .map(|it| (key.map(String::from), it)),
-                    );
+                    if let Some(seconds) = row.tres_seconds.get(name) {
+                        found.insert(key.map(String::from), seconds);
+                    }
                 }
             }
             assert_eq!(found, expected, "v{api} {:?}", usage.source);

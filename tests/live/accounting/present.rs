@@ -10,6 +10,7 @@ use slurmrest::model::{
 
 use super::{clients, sacct, truth};
 use crate::common::run;
+use crate::jobs::pinned;
 use crate::support::{Daemon, Site, Suite, on_each_release, wait_until};
 use crate::watch::scrape::Exporter;
 
@@ -44,12 +45,12 @@ async fn a_workload_reads_as_in_slurms_commands(suite: Suite) {
 
         let unstarted = [JobId::Task { array: 7, index: 5 }];
         let shared = slurm.job_records(&unstarted, Steps::Skip).await.unwrap();
-        assert!(matches!(&shared[..], [it] if it.belongs_to(unstarted[0])));
+        assert!(matches!(&shared[..], [run] if run.belongs_to(unstarted[0])));
 
         let tree = slurm.account_tree().await.unwrap();
-        let physics = tree.iter().find(|it| it.association.account == "physics");
+        let physics = tree.iter().find(|row| row.association.account == "physics");
         let coordinators = physics.unwrap().coordinators.iter().flatten();
-        let coordinators: Vec<_> = coordinators.map(|it| (&*it.user, it.direct)).collect();
+        let coordinators: Vec<_> = coordinators.map(|one| (&*one.user, one.direct)).collect();
         assert_eq!(coordinators, [("chemist", false), ("physicist", true)]);
 
         if api >= 40 {
@@ -70,12 +71,8 @@ async fn a_workload_reads_as_in_slurms_commands(suite: Suite) {
 fn commands_take_lists_and_print_what_jobs_used(site: &Site) {
     let ours = |arguments: &str| run(site.slurmrest("root").args(arguments.split(' ')));
     let table = ours("history --csv -S now-1hour --name COMPLETED,failed").success();
-    let rows = Vec::from_iter(
-        table
-            .lines()
-            .skip(1)
-            .map(|row| Vec::from_iter(row.split(','))),
-    );
+    let lines = table.lines().skip(1);
+    let rows = Vec::from_iter(lines.map(|row| Vec::from_iter(row.split(','))));
     let ids = site.sh("sacct -anPX -S now-1hour --name COMPLETED,failed -o jobid | xargs");
     assert_eq!(Vec::from_iter(rows.iter().map(|row| row[0])).join(" "), ids);
     // sacct prints minutes and seconds.
@@ -92,11 +89,8 @@ fn commands_take_lists_and_print_what_jobs_used(site: &Site) {
     assert!(ours(&by_id).failure().contains("give the login name"));
 
     let tree = ours("tree --json -u Chemist,physicist -A CHEMISTRY,teaching").json();
-    let users = tree
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter_map(|row| row["user"].as_str());
+    let rows = tree.as_array().unwrap();
+    let users = rows.iter().filter_map(|row| row["user"].as_str());
     let theirs = "sacctmgr -nP show association users=Chemist,physicist \
         accounts=CHEMISTRY,teaching format=user | sort | xargs";
     assert_eq!(Vec::from_iter(users).join(" "), site.sh(theirs));
@@ -118,7 +112,7 @@ async fn jobs_are_found_wherever_they_are(site: &Site) {
     assert!(requeued.controller.unwrap().reason.is_some());
 
     let array = find("7").await.unwrap();
-    let ids: Vec<_> = array.iter().map(|it| it.id.to_string()).collect();
+    let ids: Vec<_> = array.iter().map(|job| job.id.to_string()).collect();
     assert_eq!(ids, ["7", "7_0", "7_1"]);
     assert_eq!(find("7_5").await.unwrap()[0].state, JobState::Pending);
     assert_eq!(find("999").await.unwrap_err().kind(), ErrorKind::NotFound);
@@ -153,12 +147,14 @@ async fn only_own_jobs_are_seen(suite: Suite) {
     .await;
 
     let recent = Timestamp::from_unix(Timestamp::now().unix() - 600).unwrap();
-    for api in suite.apis() {
+    for &api in suite.apis() {
         let names = async |user, cluster, filter: HistoryFilter| {
-            let builder = alpha.client_builder(user).cluster(cluster);
-            let slurm = builder.api_version(api.to_string().parse()?).build()?;
+            let slurm = pinned(&alpha, user, api).cluster(cluster).build()?;
             let history = slurm.history(filter.since(recent));
-            history.map_ok(|it| it.name).try_collect::<Vec<_>>().await
+            history
+                .map_ok(|record| record.name)
+                .try_collect::<Vec<_>>()
+                .await
         };
         let all = HistoryFilter::default;
         assert_eq!(
@@ -167,12 +163,8 @@ async fn only_own_jobs_are_seen(suite: Suite) {
         );
         assert_eq!(names("root", "alpha", all().id(1)).await.unwrap(), ["own"]);
         assert_eq!(names("chemist", "alpha", all()).await.unwrap(), ["own"]);
-        assert!(
-            names("chemist", "alpha", all().id(2))
-                .await
-                .unwrap()
-                .is_empty()
-        );
+        let hidden = names("chemist", "alpha", all().id(2)).await;
+        assert!(hidden.unwrap().is_empty());
         assert!(names("guest", "alpha", all()).await.unwrap().is_empty());
         assert!(names("root", "alhpa", all()).await.is_err());
     }
@@ -205,12 +197,8 @@ async fn jobs_are_followed_through_a_federation(alpha: &Site, beta: &Site) {
     .await;
     a_sibling_counts_in_why_and_not_in_the_metrics(alpha, beta).await;
 
-    for (api, job) in alpha.suite.apis().iter().zip(running) {
-        let builder = alpha.client_builder("root").cluster("alpha");
-        let slurm = builder
-            .api_version(api.to_string().parse().unwrap())
-            .build()
-            .unwrap();
+    for (&api, job) in alpha.suite.apis().iter().zip(running) {
+        let slurm = pinned(alpha, "root", api).cluster("alpha").build().unwrap();
         let found = slurm.find_job(job).await.unwrap().remove(0);
         assert_eq!(found.state, JobState::Running, "v{api}");
         assert_eq!(found.controller.unwrap().siblings, ["beta"]);

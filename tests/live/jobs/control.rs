@@ -41,7 +41,7 @@ async fn a_job_that_starts_during_the_listing_is_spared(site: &Arc<Site>, api: u
     };
     let (starting, waiting, array) = (submit(""), submit(""), submit("--array=0-2"));
     let observed = Arc::clone(site);
-    let builder = site.client_builder("physicist").on_request(move |request| {
+    let builder = super::pinned(site, "physicist", api).on_request(move |request| {
         if request.route.starts_with("GET") && request.route.ends_with("/jobs") {
             observed.sh(&format!(
                 "scontrol release {starting},{array}_0
@@ -49,10 +49,7 @@ async fn a_job_that_starts_during_the_listing_is_spared(site: &Arc<Site>, api: u
             ));
         }
     });
-    let slurm = builder
-        .api_version(api.to_string().parse().unwrap())
-        .build()
-        .unwrap();
+    let slurm = builder.build().unwrap();
     let pending = JobFilter::default().name("race").state(JobState::Pending);
     let cancelled = slurm.cancel_matching(pending).await.unwrap();
     assert!(cancelled.succeeded.contains(&waiting) && !cancelled.succeeded.contains(&starting));
@@ -63,13 +60,8 @@ async fn a_job_that_starts_during_the_listing_is_spared(site: &Arc<Site>, api: u
 async fn the_command_cancels_many(site: &Site, slurm: &Client) {
     let mut ids = vec!["999999".to_owned()];
     for _ in 0..20 {
-        ids.push(
-            slurm
-                .submit(JobSpec::command("true").name("many").hold())
-                .await
-                .unwrap()
-                .to_string(),
-        );
+        let spec = JobSpec::command("true").name("many").hold();
+        ids.push(slurm.submit(spec).await.unwrap().to_string());
     }
     let complaint = common::run(site.slurmrest("physicist").arg("cancel").args(&ids)).failure();
     assert!(

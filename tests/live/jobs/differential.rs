@@ -106,7 +106,7 @@ pub async fn compare_with_sbatch(site: &Site, folder: &Path) -> f64 {
             Err(fault) => faults.push(format!("{version:?} {:?}: {fault}\n", case.header)),
         }
     }
-    let accepted = cases.iter().filter(|it| it.their_id.is_some()).count();
+    let accepted = cases.iter().filter(|case| case.their_id.is_some()).count();
     println!(
         "sbatch takes {accepted} of {} scripts: {tally:?}",
         cases.len()
@@ -122,15 +122,20 @@ fn compare(
     ours: &Submitted,
     mut differences: Vec<String>,
 ) -> Result<&'static str, String> {
-    let unread = ours.warnings.iter().filter(|it| it.contains("Ignoring"));
+    let unread = ours
+        .warnings
+        .iter()
+        .filter(|warning| warning.contains("Ignoring"));
     differences.extend(unread.cloned());
     if differences.is_empty() {
         return Ok("same");
     }
     let has = |words| case.header.contains(words);
-    let was_warned = |word| ours.warnings.iter().any(|it| it.contains(word));
+    let was_warned = |word| ours.warnings.iter().any(|warning| warning.contains(word));
     // Only the versions up to v0.0.38 do not record the script's path.
-    let is_oldest = differences.iter().any(|it| it.starts_with("Command"));
+    let is_oldest = differences
+        .iter()
+        .any(|difference| difference.starts_with("Command"));
     let lacks_task_count = case.header.split("hetjob").any(|component| {
         let has_any = |starts: &[&str]| {
             (component.split(' ')).any(|word| starts.iter().any(|start| word.starts_with(start)))
@@ -157,13 +162,9 @@ fn compare(
         "NumCPUs" | "TRES" | "ReqTRES" => is_oldest && lacks_task_count,
         _ => false,
     };
-    let faults: Vec<_> = differences
-        .iter()
-        .filter(|it| !is_allowed(it))
-        .cloned()
-        .collect();
-    if !faults.is_empty() {
-        return Err(faults.join("; "));
+    differences.retain(|difference| !is_allowed(difference));
+    if !differences.is_empty() {
+        return Err(differences.join("; "));
     }
     Ok(if ours.warnings.is_empty() {
         "as the manual says"
@@ -181,7 +182,10 @@ pub fn differences(theirs: &Fields, ours: &Fields) -> Vec<String> {
 }
 
 fn require_every_option() {
-    let words: Vec<_> = OPTIONS.iter().flat_map(|it| it.split([' ', '='])).collect();
+    let words: Vec<_> = OPTIONS
+        .iter()
+        .flat_map(|option| option.split([' ', '=']))
+        .collect();
     for SbatchOption { name, .. } in SbatchOption::all() {
         let is_tried =
             words.contains(&&*format!("--{name}")) || TRIED_BY_THE_COMMAND.contains(name);
@@ -190,7 +194,7 @@ fn require_every_option() {
 }
 
 fn submit_with_sbatch(site: &Site, folder: &Path) -> Vec<Case> {
-    let setting = |name, default| env::var(name).map_or(default, |it| it.parse().unwrap());
+    let setting = |name, default| env::var(name).map_or(default, |text| text.parse().unwrap());
     let scripts = scripts(
         setting("SLURM_LAB_SEED", 1) as u64,
         setting("SLURM_LAB_SCRIPTS", 200),
@@ -209,26 +213,17 @@ fn submit_with_sbatch(site: &Site, folder: &Path) -> Vec<Case> {
     );
     let printed = site.sh_as("physicist", &each);
     assert_eq!(printed.lines().count(), scripts.len());
-    let case = |(index, (script, line)): (usize, (&String, &str))| Case {
-        path: path(index),
-        header: script
-            .lines()
-            .skip(2)
-            .collect::<Vec<_>>()
-            .join(" ")
-            .replace("#SBATCH ", ""),
-        their_id: line
-            .split(';')
-            .next()
-            .filter(|&id| id != "refused")
-            .map(Into::into),
-    };
-    scripts
-        .iter()
-        .zip(printed.lines())
-        .enumerate()
-        .map(case)
-        .collect()
+    let mut cases = Vec::new();
+    for (index, (script, line)) in scripts.iter().zip(printed.lines()).enumerate() {
+        let header = Vec::from_iter(script.lines().skip(2)).join(" ");
+        let id = line.split(';').next().filter(|&id| id != "refused");
+        cases.push(Case {
+            path: path(index),
+            header: header.replace("#SBATCH ", ""),
+            their_id: id.map(Into::into),
+        });
+    }
+    cases
 }
 
 /// A client that chooses its API version for each job, and one for each version on offer.
@@ -255,7 +250,7 @@ fn held_jobs(site: &Site) -> BTreeMap<String, Fields> {
         let component = job
             .0
             .get("HetJobOffset")
-            .map_or(String::new(), |it| format!("+{it}"));
+            .map_or(String::new(), |offset| format!("+{offset}"));
         let comparable = (job.0.iter()).filter(|(name, _)| !INCIDENTAL_FIELDS.contains(&&***name));
         fields.or_default().extend(comparable.map(|(name, value)| {
             let value = match name.as_str() {
@@ -271,7 +266,9 @@ fn held_jobs(site: &Site) -> BTreeMap<String, Fields> {
     for line in stored.lines() {
         let (path, variable) = line.split_once("/environment:").unwrap();
         let (name, value) = variable.split_once('=').unwrap();
-        let is_compared = !UNCOMPARED_VARIABLES.iter().any(|it| name.starts_with(it));
+        let is_compared = !UNCOMPARED_VARIABLES
+            .iter()
+            .any(|start| name.starts_with(start));
         if let Some(fields) = jobs
             .get_mut(path.rsplit('.').next().unwrap())
             .filter(|_| is_compared)

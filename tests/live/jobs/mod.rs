@@ -11,7 +11,7 @@ mod unusual_sites;
 
 use std::{fs, os::unix::fs::PermissionsExt};
 
-use slurmrest::Client;
+use slurmrest::{Client, ClientBuilder};
 use tempfile::TempDir;
 
 use crate::support::Site;
@@ -24,10 +24,12 @@ fn shared_folder() -> TempDir {
 }
 
 /// A client that speaks one API version.
-fn client(site: &Site, user: &str, api: u8) -> Client {
+pub fn client(site: &Site, user: &str, api: u8) -> Client {
+    pinned(site, user, api).build().unwrap()
+}
+
+/// The settings behind [`client`], to change before connecting.
+pub fn pinned(site: &Site, user: &str, api: u8) -> ClientBuilder {
     let version = api.to_string().parse().unwrap();
-    site.client_builder(user)
-        .api_version(version)
-        .build()
-        .unwrap()
+    site.client_builder(user).api_version(version)
 }

@@ -70,12 +70,8 @@ async fn drivers_run_each_job_once(suite: Suite) {
     let mut expected = Vec::from_iter(jobs.iter().map(|(name, id)| format!("{name} {id}")));
     expected.retain(|line| !line.starts_with("heterogeneous"));
     // Each of the array's two tasks writes its line.
-    expected.extend(
-        expected
-            .clone()
-            .into_iter()
-            .filter(|line| line.starts_with("array")),
-    );
+    let array = expected.iter().find(|line| line.starts_with("array"));
+    expected.extend(array.cloned());
     let written = fs::read_to_string(runs).unwrap();
     let (waited, mut written): (Vec<_>, Vec<_>) =
         written.lines().partition(|line| line.starts_with("room"));
@@ -105,20 +101,9 @@ async fn race_and_kill_commands(site: &Site, runs: &Path) -> Vec<(String, JobId)
     for round in 0..3 {
         let name = format!("raced{round}");
         let mut command = site.slurmrest("physicist");
-        command.args([
-            "submit",
-            "--once",
-            "-J",
-            &name,
-            "-D",
-            "/tmp",
-            "-o",
-            "/dev/null",
-        ]);
-        command
-            .args(["-p", "open", "--wrap"])
-            .arg(line_for(runs))
-            .stdout(Stdio::piped());
+        let arguments = format!("submit --once -J {name} -D /tmp -o /dev/null -p open --wrap");
+        command.args(arguments.split(' ')).arg(line_for(runs));
+        command.stdout(Stdio::piped());
         let mut drivers: Vec<Child> = (0..6).map(|_| command.spawn().unwrap()).collect();
         for mut driver in drivers.split_off(3) {
             tokio::time::sleep(Duration::from_millis(fastrand::u64(..300))).await;
@@ -132,11 +117,8 @@ async fn race_and_kill_commands(site: &Site, runs: &Path) -> Vec<(String, JobId)
             outputs.iter().all(|output| *output == outputs[0]),
             "{outputs:?}"
         );
-        let id = String::from_utf8_lossy(&outputs[0].stdout)
-            .trim()
-            .parse()
-            .unwrap();
-        jobs.push((name, id));
+        let id = String::from_utf8_lossy(&outputs[0].stdout);
+        jobs.push((name, id.trim().parse().unwrap()));
     }
     jobs
 }

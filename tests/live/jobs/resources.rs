@@ -61,20 +61,14 @@ async fn resources_equal_scontrol(suite: Suite) {
             &site.show("reservation")[0],
         );
         assert_eq!(course.accounts, row.list("Accounts"));
-        assert_eq!(
-            course
-                .flags
-                .iter()
-                .map(|flag| flag.as_str())
-                .collect::<Vec<_>>(),
-            row.list("Flags"),
-            "v{api}"
-        );
+        let flags = Vec::from_iter(course.flags.iter().map(|flag| flag.as_str()));
+        assert_eq!(flags, row.list("Flags"), "v{api}");
 
         match slurm.licenses().await {
             Ok(licenses) => {
                 let (matlab, row) = (&licenses[0], &site.show("licenses")[0]);
-                let counts = [matlab.total, matlab.used, matlab.free].map(|it| it.to_string());
+                let counts =
+                    [matlab.total, matlab.used, matlab.free].map(|count| count.to_string());
                 assert_eq!(counts, ["Total", "Used", "Free"].map(|name| &row[name]));
                 assert_eq!((matlab.name.as_str(), matlab.used), ("matlab", 2));
             }
@@ -83,13 +77,8 @@ async fn resources_equal_scontrol(suite: Suite) {
 
         let (diagnostics, sdiag) = (slurm.diagnostics().await.unwrap(), site.sh("sdiag"));
         let said = |label: &str| {
-            sdiag
-                .split_once(label)
-                .unwrap()
-                .1
-                .split_whitespace()
-                .next()
-                .unwrap()
+            let (_, rest) = sdiag.split_once(label).unwrap();
+            rest.split_whitespace().next().unwrap()
         };
         assert_eq!(
             diagnostics.jobs_submitted.to_string(),
@@ -98,7 +87,7 @@ async fn resources_equal_scontrol(suite: Suite) {
         assert_eq!(diagnostics.jobs_started.to_string(), said("Jobs started:"));
         let submissions = diagnostics.rpcs_by_type.map(|rpcs| {
             rpcs.iter()
-                .find(|it| it.name == "REQUEST_SUBMIT_BATCH_JOB")
+                .find(|rpc| rpc.name == "REQUEST_SUBMIT_BATCH_JOB")
                 .unwrap()
                 .count
         });
@@ -136,15 +125,13 @@ async fn output_paths_are_the_files_that_jobs_write(site: &Site) {
         let mut paths = Vec::new();
         for id in jobs {
             let records = slurm.job(id).await.unwrap().into_iter();
-            paths.extend(records.map(|it| (it.raw_id, it.standard_output, it.standard_error)));
+            paths.extend(records.map(|job| (job.raw_id, job.standard_output, job.standard_error)));
         }
         if api >= 41 {
-            let runs = slurm
-                .job_records(&jobs, Steps::Skip)
-                .await
-                .unwrap()
-                .into_iter();
-            let recorded = runs.map(|it| (it.raw_id, it.standard_output, it.standard_error));
+            let runs = slurm.job_records(&jobs, Steps::Skip).await.unwrap();
+            let recorded = runs
+                .into_iter()
+                .map(|run| (run.raw_id, run.standard_output, run.standard_error));
             assert_eq!(Vec::from_iter(recorded), paths, "v{api}");
         }
         assert_eq!(paths.len(), 6);
@@ -193,16 +180,10 @@ async fn a_lost_node_gives_the_exit_status_of_sacct(site: &Site) {
     })
     .await;
     for &api in site.suite.apis() {
-        let status = client(site, "chemist", api)
-            .watcher()
-            .wait(job)
-            .await
-            .unwrap();
-        assert_eq!(
-            format!("{}|{}", status.state, status.exit.unwrap()),
-            sacct(),
-            "v{api}"
-        );
+        let watcher = client(site, "chemist", api).watcher();
+        let status = watcher.wait(job).await.unwrap();
+        let ours = format!("{}|{}", status.state, status.exit.unwrap());
+        assert_eq!(ours, sacct(), "v{api}");
     }
 }
 

@@ -113,7 +113,7 @@ async fn running_jobs_see_the_same(site: &Site, here: &Path) {
     // The sbatch of 23.11 has no --export-file.
     let release = site.suite.release();
     let has_export_file = (release.major, release.minor) != (23, 11);
-    let runs = (RUNS.iter()).filter(|(_, it)| has_export_file || !it.contains("--export-file"));
+    let runs = (RUNS.iter()).filter(|(_, line)| has_export_file || !line.contains("--export-file"));
     for (arguments, theirs, ours) in runs.map(submit).collect::<Vec<_>>() {
         let mut seen = outcome(site, here, ours.trim()).await;
         seen.remove("SLURMRESTD_URL");
@@ -121,7 +121,7 @@ async fn running_jobs_see_the_same(site: &Site, here: &Path) {
         // Some releases pass on sbatch's own spelling, `High`, and srun reads any letter case.
         for variables in [&mut seen, &mut expected] {
             (variables.entry("SLURM_CPU_FREQ_REQ".into()))
-                .and_modify(|it| it.make_ascii_lowercase());
+                .and_modify(|value| value.make_ascii_lowercase());
         }
         assert_eq!(differences(&expected, &seen), [""; 0], "{arguments}");
     }

@@ -107,7 +107,11 @@ users: [{name: own, qos: [debug, long]}, {name: new, account: lab}]";
         .arg(file.path()));
     let report: serde_json::Value = serde_json::from_str(&finished.stdout).unwrap();
     let changes = report["changes"].as_array().unwrap();
-    let outcomes = Vec::from_iter(changes.iter().map(|it| it["outcome"].as_str().unwrap()));
+    let outcomes = Vec::from_iter(
+        changes
+            .iter()
+            .map(|change| change["outcome"].as_str().unwrap()),
+    );
     assert_eq!(
         outcomes,
         ["done", "done", "failed", "skipped", "skipped"],

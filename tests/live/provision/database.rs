@@ -63,7 +63,9 @@ impl Database {
                 changes.insert(format!("+{row}"));
                 continue;
             };
-            let changed = columns.keys().filter(|&it| columns[it] != old[it]);
+            let changed = columns
+                .keys()
+                .filter(|&column| columns[column] != old[column]);
             changes.extend(changed.map(|column| format!("{row}: {column}")));
         }
         changes
@@ -71,7 +73,7 @@ impl Database {
 
     #[track_caller]
     pub fn assert_changes(&mut self, site: &Site, expected: &[&str]) {
-        let expected: BTreeSet<String> = expected.iter().map(|&it| it.to_owned()).collect();
+        let expected: BTreeSet<String> = expected.iter().map(|&change| change.to_owned()).collect();
         assert_eq!(self.changes(site), expected);
     }
 }

@@ -2,7 +2,7 @@
 
 use slurmrest::ErrorKind;
 
-use super::{converge, crowded_site, database::Database, root_client, sacctmgr};
+use super::{checked_export, converge, crowded_site, database::Database, root_client, sacctmgr};
 use crate::support::{Site, Suite, on_each_release};
 
 on_each_release!(every_setting_is_stored_as_by_sacctmgr);
@@ -96,12 +96,10 @@ async fn every_setting_is_stored_as_by_sacctmgr(suite: Suite) {
             );
 
             let changes = database.changes(&site);
-            let is_named = |it: &&String| it.contains(&ours) || it.contains(&theirs);
-            assert_eq!(changes.iter().find(|it| !is_named(it)), None);
+            let is_named = |change: &&String| change.contains(&ours) || change.contains(&theirs);
+            assert_eq!(changes.iter().find(|change| !is_named(change)), None);
         }
-        let export = slurm.export().await.unwrap().to_string();
-        let plan = slurm.plan(&export.parse().unwrap()).await.unwrap();
-        assert!(plan.is_empty(), "{plan}");
+        checked_export(&slurm).await;
     }
 }
 
@@ -145,14 +143,12 @@ fn dump(site: &Site, name: &str) -> Vec<String> {
 mariadb slurm_acct_db -e 'select * from qos_table where name=\"{name}\"\\G' |
   grep -Ev '^ *(id|creation_time|mod_time):'"
     ));
-    let mut lines: Vec<String> = text.lines().map(|it| it.replace(name, "NAME")).collect();
+    let mut lines: Vec<String> = text
+        .lines()
+        .map(|line| line.replace(name, "NAME"))
+        .collect();
     lines.sort();
-    assert_eq!(
-        lines
-            .iter()
-            .filter(|it| it.starts_with("User - 'NAME'"))
-            .count(),
-        2
-    );
+    let of_user = |line: &&String| line.starts_with("User - 'NAME'");
+    assert_eq!(lines.iter().filter(of_user).count(), 2);
     lines
 }

@@ -1,7 +1,8 @@
 //! A sync of an account's users leaves the database as sacctmgr would.
 
 use super::{
-    converge, crowded_site, database::Database, on_recent_releases, root_client, sacctmgr,
+    checked_export, converge, crowded_site, database::Database, on_recent_releases, root_client,
+    sacctmgr,
 };
 use crate::support::{Site, Suite, wait_until};
 
@@ -45,14 +46,7 @@ async fn a_sync_removes_only_those_who_left(suite: Suite) {
             .any(|name| change.contains(name))
     };
     assert_eq!(changes.iter().find(is_bystander), None);
-    let export = slurm.export().await.unwrap().to_string();
-    assert!(
-        slurm
-            .plan(&export.parse().unwrap())
-            .await
-            .unwrap()
-            .is_empty()
-    );
+    checked_export(&slurm).await;
 
     a_job_stops_the_sync_and_leaves_nobody_half_removed(&site).await;
 }

@@ -9,7 +9,10 @@ mod property;
 mod single;
 mod wckeys;
 
-use slurmrest::{Client, model::ApiVersion, provision::Declaration};
+use slurmrest::{
+    Client,
+    provision::{Declaration, Export},
+};
 
 use crate::support::{Site, Suite};
 
@@ -53,9 +56,17 @@ fn sacctmgr(site: &Site, lines: &str) {
 }
 
 async fn root_client(site: &Site, api: u8) -> Client {
-    let version: ApiVersion = format!("v0.0.{api}").parse().unwrap();
-    let builder = site.client_builder("root").cluster(&site.cluster);
-    builder.api_version(version).connect().await.unwrap()
+    let builder = crate::jobs::pinned(site, "root", api);
+    builder.cluster(&site.cluster).connect().await.unwrap()
+}
+
+/// The site's export, which must plan to no change.
+async fn checked_export(slurm: &Client) -> Export {
+    let export = slurm.export().await.unwrap();
+    let declaration = export.to_string().parse().unwrap();
+    let plan = slurm.plan(&declaration).await.unwrap();
+    assert!(plan.is_empty(), "{plan}");
+    export
 }
 
 /// Applies a file, which must have changes the first time and none the second.

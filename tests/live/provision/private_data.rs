@@ -2,7 +2,7 @@
 
 use slurmrest::{Client, ErrorKind};
 
-use super::{converge, sacctmgr};
+use super::{checked_export, converge, sacctmgr};
 use crate::support::{Daemon, Site};
 
 /// Runs on a default site, whose slurmdbd it restarts.
@@ -38,10 +38,7 @@ pub async fn hidden_is_not_taken_for_absent(site: &Site) {
     converge(&slurm, members).await;
     assert_eq!(rows_of("chemist"), "chemistry 1 physics 0");
     assert_eq!(rows_of("newcomer"), "physics 1");
-    let export = slurm.export().await.unwrap();
-    assert!(export.is_partial());
-    let plan = slurm.plan(&export.to_string().parse().unwrap()).await;
-    assert!(plan.unwrap().is_empty());
+    assert!(checked_export(&slurm).await.is_partial());
 
     let leavers = "users: [{name: chemist, account: physics, state: absent},
   {name: newcomer, account: physics, state: absent}, {name: newcomer, account: sub, state: absent}]";

@@ -57,11 +57,11 @@ async fn random_edits_converge_and_spare_bystanders(suite: Suite) {
         let removals = plan
             .steps()
             .iter()
-            .filter(|it| it.action() == Action::Remove);
+            .filter(|step| step.action() == Action::Remove);
         let (gone, changed): (Vec<_>, Vec<_>) = database
             .changes(&site)
             .into_iter()
-            .partition(|it| it.starts_with('-'));
+            .partition(|change| change.starts_with('-'));
         assert_eq!(gone.len(), removals.count(), "{gone:?}\n{plan}");
         let moves_default = plan.to_string().contains("default_account");
         for change in changed {
@@ -117,7 +117,7 @@ impl Edit {
     fn random(rng: &mut Rng, database: &Database) -> Self {
         let accounts = database.rows().filter_map(|row| row.strip_prefix("alpha "));
         let accounts: Vec<&str> = accounts
-            .filter(|it| it.len() == 2)
+            .filter(|name| name.len() == 2)
             .chain(["shared"])
             .collect();
         let mut edit = Self::default();

@@ -1,7 +1,7 @@
 //! Each call changes exactly the columns that it names.
 
 use slurmrest::{
-    ErrorKind,
+    ErrorKind::{AlreadyExists, InvalidInput, NotFound, Permission, Rejected, Unsupported},
     model::{
         AccountSettings, AdminLevel, AssociationKey, AssociationSettings, Change, QosSettings,
         TresChange, UserSettings,
@@ -131,41 +131,21 @@ s add user traveller Cluster=beta Account=far AdminLevel=Operator",
     let priority = QosSettings::default().priority(1);
     let nobody = AssociationKey::user("roam", "shared");
     let ordinary = site.client("student").await;
+    let comment = limits().comment("new");
+    let guest = AssociationKey::user("guest", "second");
     let refused = [
+        (slurm.change_qos("long", &priority).await, Unsupported),
+        (slurm.change_qos("debug", &priority).await, Unsupported),
         (
-            slurm.change_qos("long", &priority).await,
-            ErrorKind::Unsupported,
+            slurm.change_association(&roamer, &comment).await,
+            Unsupported,
         ),
-        (
-            slurm.change_qos("debug", &priority).await,
-            ErrorKind::Unsupported,
-        ),
-        (
-            slurm
-                .change_association(&roamer, &limits().comment("new"))
-                .await,
-            ErrorKind::Unsupported,
-        ),
-        (
-            slurm.change_association(&nobody, &limits()).await,
-            ErrorKind::NotFound,
-        ),
-        (
-            slurm.create_qos("FULL", &priority).await,
-            ErrorKind::AlreadyExists,
-        ),
-        (slurm.remove_account("teaching").await, ErrorKind::Rejected),
-        (
-            slurm
-                .remove_association(&AssociationKey::user("guest", "second"))
-                .await,
-            ErrorKind::Rejected,
-        ),
-        (slurm.remove_qos("full").await, ErrorKind::InvalidInput),
-        (
-            ordinary.change_qos("normal", &priority).await,
-            ErrorKind::Permission,
-        ),
+        (slurm.change_association(&nobody, &limits()).await, NotFound),
+        (slurm.create_qos("FULL", &priority).await, AlreadyExists),
+        (slurm.remove_account("teaching").await, Rejected),
+        (slurm.remove_association(&guest).await, Rejected),
+        (slurm.remove_qos("full").await, InvalidInput),
+        (ordinary.change_qos("normal", &priority).await, Permission),
     ];
     for (result, kind) in refused {
         let error = result.unwrap_err();
@@ -245,11 +225,8 @@ accounts: [{name: gpu, state: absent}]";
     );
     let reset = QosSettings::default().priority(0);
     if suite.release() < "25.05".parse().unwrap() {
-        let error = slurm
-            .change_qos("hunter", &reset)
-            .await
-            .unwrap_err()
-            .to_string();
+        let refused = slurm.change_qos("hunter", &reset).await;
+        let error = refused.unwrap_err().to_string();
         let (_, cure) = error.split_once("run: sacctmgr").expect(&error);
         assert!(slurm.export().await.is_err());
         sacctmgr(&site, &format!("s {cure}"));
@@ -263,11 +240,8 @@ accounts: [{name: gpu, state: absent}]";
     );
 
     // Some releases remove by a pattern, in which _ is any character.
-    converge(
-        &slurm,
-        "users: [{name: a_b, account: ops}, {name: axb, account: ops}]",
-    )
-    .await;
+    let alike = "users: [{name: a_b, account: ops}, {name: axb, account: ops}]";
+    converge(&slurm, alike).await;
     database.changes(&site);
     let removed = slurm.remove_user("a_b").await.is_ok();
     assert_eq!(removed, suite == Suite::Trixie);
@@ -276,7 +250,7 @@ accounts: [{name: gpu, state: absent}]";
     // Older releases keep the row that is marked as the default while its siblings stay.
     let batch = AssociationKey::user_in_partition("student", "teaching", "batch");
     match (suite, slurm.remove_association(&batch).await) {
-        (Suite::Trixie, result) => assert_eq!(result.unwrap_err().kind(), ErrorKind::Unsupported),
+        (Suite::Trixie, result) => assert_eq!(result.unwrap_err().kind(), Unsupported),
         (_, result) => result.unwrap(),
     }
     assert_eq!(

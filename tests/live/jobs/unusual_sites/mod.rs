@@ -70,10 +70,13 @@ async fn a_site_with_cloud_nodes_and_classic_fair_share(suite: Suite) {
     if suite != Suite::Bookworm {
         assert!(!site.sh("sshare -alP").contains("LevelFS"));
         let shares = slurm.shares().await.unwrap();
-        assert!(shares.iter().all(|it| it.level.is_none()), "{shares:?}");
+        assert!(
+            shares.iter().all(|share| share.level.is_none()),
+            "{shares:?}"
+        );
         let own = shares
             .iter()
-            .find(|it| it.user.as_deref() == Some("engineer"));
+            .find(|share| share.user.as_deref() == Some("engineer"));
         let factor = site.sh("sshare -nPU -u engineer -o FairShare").parse().ok();
         assert_eq!(
             own.unwrap().factor,
@@ -88,7 +91,7 @@ async fn a_site_with_cloud_nodes_and_classic_fair_share(suite: Suite) {
 async fn hidden_accounts_are_marked_in_the_tree(site: &Site) {
     for user in ["root", "chemist"] {
         let tree = site.client(user).await.account_tree().await.unwrap();
-        let is_own = |it: &&TreeRow| it.association.user.as_deref() == Some("chemist");
+        let is_own = |row: &&TreeRow| row.association.user.as_deref() == Some("chemist");
         let own = tree.iter().find(is_own).unwrap();
         let shown = site.sh_as(user, "sacctmgr -nP show association format=account,grpjobs");
         let sees_limit = shown.lines().any(|line| line == "science|1");
@@ -113,7 +116,10 @@ async fn gpus_are_counted(site: &Site) {
     ));
     assert_eq!((job.gres_allocated.to_string(), job.gpus()), (given, 2));
     let summaries = slurm.partition_summaries().await.unwrap();
-    let open = summaries.iter().find(|it| it.partition == "open").unwrap();
+    let open = summaries
+        .iter()
+        .find(|row| row.partition == "open")
+        .unwrap();
     assert_eq!(
         (open.gpus.to_string(), open.gres_allocated.to_string()),
         ("2/0/0/2".into(), "gpu:t4:2".into())
