@@ -187,10 +187,8 @@ impl Access {
             Some(user) => user == "root",
             None => release.has(compat::PRIVATE_ANCESTORS),
         };
-        if rows
-            .iter()
-            .any(|row| row.account == "root" && is_private(row))
-        {
+        let mut at_root = rows.iter().filter(|row| row.account == "root");
+        if at_root.any(is_private) {
             return Ok(View::Everyone);
         }
         Ok(match self.client.user_name().await? {

@@ -27,7 +27,8 @@ impl Groups {
     /// in its `AllowGroups`.
     pub fn infer(all: &[Partition], listed: &[Partition]) -> Self {
         let (mut in_one_of, mut in_none_of) = (Vec::new(), Vec::new());
-        for partition in all.iter().filter(|closed| !closed.allow_groups.is_empty()) {
+        let has_groups = |partition: &&Partition| !partition.allow_groups.is_empty();
+        for partition in all.iter().filter(has_groups) {
             if listed.iter().any(|other| other.name == partition.name) {
                 in_one_of.push(partition.allow_groups.clone());
             } else if partition.has_flag(PartitionFlag::Hidden) == Some(false) {

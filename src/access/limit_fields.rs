@@ -31,7 +31,7 @@ impl<'a> Measure<'a> {
     }
 }
 
-/// A limit that is set. One on resources is such a value for each resource.
+/// A limit that is set. A TRES limit gives one of these for each of its resources.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct SetLimit<'a> {
     pub name: &'static str,
@@ -51,7 +51,7 @@ impl SetLimit<'_> {
         self.measure == of_association.measure && self.name.starts_with(of_association.name)
     }
 
-    /// Whether it binds all below an account together. Each of those inherits the other limits.
+    /// Whether it counts the jobs of all below an account together, rather than being inherited.
     pub fn is_for_group(&self) -> bool {
         self.name.starts_with("Grp")
     }
@@ -151,16 +151,9 @@ pub(super) fn lowest_of_association(row: &Association) -> u64 {
 }
 
 fn lowest(limits: &[SetLimit]) -> u64 {
-    let is_on_every_job = |limit: &&SetLimit| {
-        matches!(
-            limit.measure.resource(),
-            None | Some("cpu" | "node" | "mem" | "billing")
-        )
-    };
-    let values = limits
-        .iter()
-        .filter(is_on_every_job)
-        .map(|limit| limit.value);
+    let is_always_used = |resource: &str| matches!(resource, "cpu" | "node" | "mem" | "billing");
+    let binds_all = |limit: &&SetLimit| limit.measure.resource().is_none_or(is_always_used);
+    let values = limits.iter().filter(binds_all).map(|limit| limit.value);
     values.min().unwrap_or(u64::MAX)
 }
 

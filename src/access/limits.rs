@@ -69,10 +69,8 @@ impl Limits {
         let by_resource = match measure {
             Measure::WallTime => {
                 let time = TimeSpan::from_mins(bound.value);
-                return keep_lower(
-                    &mut self.wall_time,
-                    Bound::new(&bound.limit, time, bound.set_by),
-                );
+                let bound = Bound::new(&bound.limit, time, bound.set_by);
+                return keep_lower(&mut self.wall_time, bound);
             }
             Measure::RunningJobs => return keep_lower(&mut self.running_jobs, bound),
             Measure::SubmittedJobs => return keep_lower(&mut self.submitted_jobs, bound),

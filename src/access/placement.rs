@@ -7,6 +7,7 @@ use super::{
     names::is_same,
     site::{Accounting, Site, Target},
     submitter::Submitter,
+    unchecked::Unchecked,
     verdict::{
         Reasons, Rule,
         Verdict::{Allowed, Rejected, Unknown},
@@ -67,17 +68,11 @@ impl<'a> Destination<'a> {
                 Rejected,
                 format!("there is no partition {name}"),
             ),
-            None if site
-                .partitions
-                .iter()
-                .any(|partition| partition.flags.is_none()) =>
-            {
-                reasons.add(
-                    Rule::DefaultPartition,
-                    Unknown,
-                    "this release does not tell which partition is the default; name one",
-                )
-            }
+            None if Unchecked::PartitionFlags.applies_to(site) => reasons.add(
+                Rule::DefaultPartition,
+                Unknown,
+                "this release does not tell which partition is the default; name one",
+            ),
             None => reasons.add(
                 Rule::DefaultPartition,
                 Rejected,
@@ -121,10 +116,8 @@ impl<'a> Destination<'a> {
         // Alternates may form a cycle.
         for _ in &site.partitions {
             let Some(name) = next else { break };
-            match site
-                .find_partition(name)
-                .and_then(|index| site.partition(index))
-            {
+            let index = site.find_partition(name);
+            match index.and_then(|index| site.partition(index)) {
                 Some(alternate) if !takes_jobs(alternate.partition) => {
                     next = alternate.partition.alternate.as_deref();
                 }

@@ -101,11 +101,13 @@ impl<'a> LimitSources<'a> {
     /// The API does not tell an inherited value from the same one set again, so the highest row
     /// that has it is named.
     fn origin(&self, row: &'a Association, limit: SetLimit) -> Level {
-        let has_limit = |row: &&Association| {
-            !limit.is_for_group() && limit_fields::of_association(row).contains(&limit)
+        let has_limit = |row: &&Association| limit_fields::of_association(row).contains(&limit);
+        let row = if limit.is_for_group() {
+            row
+        } else {
+            let rows = self.chain.rows.iter().copied();
+            rows.take_while(has_limit).last().unwrap_or(row)
         };
-        let inheriting = self.chain.rows.iter().copied().take_while(has_limit);
-        let row = inheriting.last().unwrap_or(row);
         match row.user {
             Some(_) => Level::Association(row.account.clone()),
             None => Level::Account(row.account.clone()),

@@ -245,12 +245,8 @@ impl<'a> Job<'a, '_> {
             return;
         }
         if !self.is_qos_known() {
-            return self.add_reason(
-                partition,
-                Rule::PartitionQos,
-                Unknown,
-                "is only for some QOS",
-            );
+            let finding = "is only for some QOS";
+            return self.add_reason(partition, Rule::PartitionQos, Unknown, finding);
         }
         let name = self.qos.map(|qos| qos.name.as_str());
         let finding = match (name, allowed.is_empty()) {

@@ -92,8 +92,8 @@ impl Site {
             (Some(_), _) => Accounting::Read,
             (None, _) => Accounting::NotServed,
         };
-        let enforcement =
-            (data.settings.as_ref().map(|settings| settings.enforcement)).or(data.enforcement);
+        let told = data.settings.as_ref().map(|settings| settings.enforcement);
+        let enforcement = told.or(data.enforcement);
         let records = data.accounting.filter(|_| accounting == Accounting::Read);
         let (associations, qos) = records.unwrap_or_default();
         let known = |record: Qos| KnownQos {
@@ -117,11 +117,8 @@ impl Site {
             account_lists: Vec::new(),
         };
         associations.into_iter().for_each(|row| site.insert(row));
-        site.account_lists = (site
-            .partitions
-            .iter()
-            .map(|listed| site.account_list(listed)))
-        .collect();
+        let list_of = |partition| site.account_list(partition);
+        site.account_lists = site.partitions.iter().map(list_of).collect();
         site
     }
 
@@ -199,12 +196,8 @@ impl Site {
 
     /// Before v0.0.45 SlurmUser is taken to have its customary name.
     pub fn is_superuser(&self, user: &str) -> bool {
-        user == "root"
-            || user
-                == self
-                    .settings
-                    .as_ref()
-                    .map_or("slurm", |settings| &settings.slurm_user)
+        let settings = self.settings.as_ref();
+        user == "root" || user == settings.map_or("slurm", |settings| &settings.slurm_user)
     }
 
     fn insert(&mut self, row: Association) {

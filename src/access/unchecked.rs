@@ -115,7 +115,7 @@ impl Unchecked {
         Self::ALL.into_iter().filter(bears_on_it).collect()
     }
 
-    fn applies_to(self, site: &Site) -> bool {
+    pub(super) fn applies_to(self, site: &Site) -> bool {
         let mut partitions = site.partitions.iter();
         match self {
             Self::Enforcement => site.is_enforcement_assumed,

@@ -130,8 +130,8 @@ impl UserAccess {
     }
 
     pub(crate) fn partition(&self, name: Option<&str>) -> Option<&Partition> {
-        let mut partitions = self.site().partitions.iter();
-        partitions.find(|partition| Some(partition.name.as_str()) == name)
+        let site = self.site();
+        site.partitions.get(site.find_partition(name?)?)
     }
 
     pub(super) fn site(&self) -> &Site {

@@ -152,11 +152,9 @@ mod tests {
         let asked = walk(Windows::new(NOW - 30 * DAY..NOW, NOW), one_a_minute);
         assert_eq!(asked[0].start, NOW - 30 * DAY);
         assert_eq!(asked[asked.len() - 1].end, NOW);
-        assert!(
-            asked
-                .windows(2)
-                .all(|pair| pair[1].start == pair[0].end - 1)
-        );
+        for pair in asked.windows(2) {
+            assert_eq!(pair[1].start, pair[0].end - 1);
+        }
         assert!(asked.iter().all(|window| one_a_minute(window) <= 1_010));
         assert!(asked.len() < 50, "{}", asked.len());
     }

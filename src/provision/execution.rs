@@ -193,12 +193,8 @@ impl<'a> Execution<'a> {
         if error.slurm_number() == Some(JOBS_ON_ASSOCIATION) {
             let active = ActiveJobs::read(client, &self.state.tree, &self.operations).await;
             let active = active.unwrap_or_default();
-            let jobs = Vec::from_iter(
-                batch
-                    .iter()
-                    .flat_map(|operation| active.blocking(operation))
-                    .copied(),
-            );
+            let blocking = batch.iter().map(|operation| active.blocking(operation));
+            let jobs = Vec::from_iter(blocking).concat();
             error = if jobs.is_empty() {
                 error.context(
                     "accounting has an unfinished job there; if squeue shows none, try again or \

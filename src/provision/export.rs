@@ -72,12 +72,10 @@ fn accounts(state: &State) -> Vec<Item> {
     let items = rows.into_iter().map(|(key, row)| {
         let record = state.accounts.get(&key.account);
         let texts = record.map(AccountSettings::values_of).unwrap_or_default();
-        let coordinators = record.iter().flat_map(|account| &account.coordinators);
-        let direct = coordinators.filter(|coordinator| coordinator.direct);
         let mut item = Item::named(&key.account)
             .with(AccountSettings::FIELDS, &texts)
             .with(AssociationSettings::FIELDS, &row.values);
-        item.push_names("coordinators", direct.map(|coordinator| &coordinator.user));
+        item.push_names("coordinators", state.direct_coordinators(&key.account));
         item
     });
     items.collect()

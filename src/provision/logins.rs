@@ -22,12 +22,11 @@ pub(super) async fn notes(client: &Client, state: &State, operations: &[Operatio
     if !logins::can_look_up(&state.server) {
         return Vec::new();
     }
-    let added = operations
-        .iter()
-        .filter_map(|operation| match &operation.write {
-            Write::CreateAssociation { key, .. } => key.user.as_ref(),
-            _ => None,
-        });
+    let writes = operations.iter().map(|operation| &operation.write);
+    let added = writes.filter_map(|write| match write {
+        Write::CreateAssociation { key, .. } => key.user.as_ref(),
+        _ => None,
+    });
     let new_users = BTreeSet::from_iter(added.filter(|user| !state.tree.has_user(user)));
     let names = logins::those_that_fit(new_users.iter().copied());
     let (unknown, checked) = match find_unknown(client, &state.server, &names).await {

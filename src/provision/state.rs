@@ -63,9 +63,8 @@ impl State {
         }
         if !scope.only_account_limits && !scope.associations.is_empty() {
             accounts = by_name(client.accounts().await?, |account| &account.name);
-            users = by_name(client.call(dialect::accounts::users).await?, |user| {
-                &user.name
-            });
+            let listed = client.call(dialect::accounts::users).await?;
+            users = by_name(listed, |user| &user.name);
             caller = Caller::new(client.user_name().await.ok(), &accounts, &users);
         }
         let (tree, other_clusters) = read_associations(&client, &cluster, &scope).await?;
@@ -96,6 +95,13 @@ impl State {
             other_clusters,
             caller,
         })
+    }
+
+    /// The users who were named as coordinators of this account, rather than of one above it.
+    pub fn direct_coordinators(&self, account: &Name) -> impl Iterator<Item = &str> + use<'_> {
+        let record = self.accounts.get(account).into_iter();
+        let all = record.flat_map(|account| &account.coordinators);
+        all.filter(|one| one.direct).map(|one| one.user.as_str())
     }
 }
 

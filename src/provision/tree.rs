@@ -70,10 +70,8 @@ impl Tree {
     }
 
     pub fn remove(&mut self, key: &AssociationKey) {
-        if let Some(keys) = key
-            .user
-            .as_ref()
-            .and_then(|user| self.by_user.get_mut(user))
+        if let Some(user) = &key.user
+            && let Some(keys) = self.by_user.get_mut(user)
         {
             keys.remove(key);
         }

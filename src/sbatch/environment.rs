@@ -186,18 +186,15 @@ fn export_items(list: &str) -> Vec<&str> {
 
 /// The variables of a component that are more than a copy of one option's value.
 fn other_variables(spec: &JobSpec, options: &Options) -> Vec<(&'static str, String)> {
-    let mut variables = Vec::from_iter(
-        options
-            .tasks
-            .map(|count| ("SLURM_NPROCS", count.to_string())),
-    );
+    let tasks = options.tasks.map(|count| count.to_string());
+    let mut variables = Vec::from_iter(tasks.map(|count| ("SLURM_NPROCS", count)));
     if let Some(distribution) = &options.distribution {
         variables.push(("SLURM_DISTRIBUTION", distribution.method.clone()));
         let size = distribution.plane_size;
         variables.extend(size.map(|size| ("SLURM_DIST_PLANESIZE", size.to_string())));
     }
-    if let Some(binding) =
-        (options.memory_binding.as_ref()).filter(|binding| !binding.words().is_empty())
+    if let Some(binding) = &options.memory_binding
+        && !binding.words().is_empty()
     {
         let is_verbose = binding.is_verbose == Some(true);
         let verbosity = if is_verbose { "verbose" } else { "quiet" };

@@ -140,10 +140,8 @@ fn infer_task_count(
     if release.has(compat::SBATCH_INFERS_MORE_COUNTS) && is_fixed && options.tasks.is_none() {
         options.tasks = (options.tasks_per_node).map(|each| Number(times(least_nodes, each.0)));
     }
-    if let Some(size) = options
-        .distribution
-        .as_ref()
-        .and_then(|method| method.plane_size)
+    if let Some(distribution) = &options.distribution
+        && let Some(size) = distribution.plane_size
         && times(least_nodes.saturating_sub(1), size) >= options.tasks.map_or(1, |tasks| tasks.0)
     {
         return Err(Error::invalid_input(format!(

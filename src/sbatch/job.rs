@@ -30,11 +30,7 @@ impl ParsedJob {
         spec.script = script::normalized(&spec.script)?;
         tokens::refuse_in_spec(&spec, secrets)?;
         environment::check(&spec.variables)?;
-        if spec
-            .arguments
-            .iter()
-            .any(|argument| argument.contains('\0'))
-        {
+        if spec.arguments.iter().any(|word| word.contains('\0')) {
             let problem = "a script's argument holds a NUL character";
             return Err(Error::invalid_input(problem));
         }

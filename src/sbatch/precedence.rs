@@ -79,11 +79,8 @@ pub(super) fn options_of(spec: &JobSpec, script: &str) -> Result<Vec<Options>> {
     for component in &spec.components {
         apply_spec(&component.options, Source::Variable, &mut options)?;
     }
-    apply_variables(
-        spec,
-        |entry| entry.definition.name == "ignore-pbs",
-        &mut options,
-    )?;
+    let is_ignore_pbs = |entry: &Entry| entry.definition.name == "ignore-pbs";
+    apply_variables(spec, is_ignore_pbs, &mut options)?;
 
     let mut components = Vec::new();
     for index in 0..count {

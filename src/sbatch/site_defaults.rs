@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use tokio::{sync::Mutex, time::Instant};
 
-use super::{table::Options, tres::Gres, values::GresFlags};
+use super::{
+    table::Options,
+    tres::{self, Gres},
+    values::GresFlags,
+};
 use crate::{
     Client, Result,
     dialect::jobs::submit::{GresDefaults, gres_defaults},
@@ -38,13 +42,10 @@ pub(super) fn asks_for_gres(options: &Options) -> bool {
         &options.gpus_per_socket,
         &options.gpus_per_task,
     ];
-    let mut per_task = options
-        .tres_per_task
-        .iter()
-        .flat_map(|list| list.0.split(','));
+    let per_task = tres::items(&options.tres_per_task);
     lists.into_iter().any(Option::is_some)
         || options.tasks_per_gpu.or(options.tasks_per_tres).is_some()
-        || per_task.any(|item| Gres::parse(item).is_some())
+        || per_task.iter().any(|item| Gres::parse(item).is_some())
 }
 
 /// Adds the defaults that the component does not turn off. Gives a warning for one that cannot be sent.

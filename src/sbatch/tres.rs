@@ -184,7 +184,7 @@ fn equals(release: Release) -> char {
     }
 }
 
-fn items(list: &Option<Text>) -> Vec<String> {
+pub(super) fn items(list: &Option<Text>) -> Vec<String> {
     let items = list.iter().flat_map(|list| list.0.split(','));
     (items.filter(|item| !item.is_empty()).map(str::to_owned)).collect()
 }

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{QosIds, adding, adds_both, associations, changing, refusals, written};
 use crate::{
     Result,
-    model::{Account, AssociationKey, Difference, Field, Name, Values},
+    model::{Account, AccountSettings, AssociationKey, Difference, Field, Name, Values},
     server::Server,
     transport::Call,
 };
@@ -38,9 +38,7 @@ pub(crate) fn create_association(
 ) -> Result<Call<()>> {
     let (description, organization) = texts(name, settings);
     let mut settings = settings.to_vec();
-    settings.retain(|change| {
-        ![Field::DESCRIPTION, Field::ORGANIZATION].contains(&change.setting.field)
-    });
+    settings.retain(|change| !AccountSettings::FIELDS.contains(&change.setting.field));
     if !adds_both(server) {
         let key = AssociationKey::account(name);
         return associations::create_rows(server, cluster, &[&key], false, &settings, ids);

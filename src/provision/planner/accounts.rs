@@ -86,9 +86,8 @@ impl Planner<'_> {
 
         let mut removed = BTreeSet::new();
         for account in &accounts {
-            for user in
-                absent(&account.members).filter(|user| is_direct(account, user) == Some(true))
-            {
+            let is_named = |user: &&Entry| is_direct(account, user) == Some(true);
+            for user in absent(&account.members).filter(is_named) {
                 removed.insert(&user.name);
                 self.write_coordinator(account, user);
             }

@@ -187,12 +187,10 @@ impl Planner<'_> {
     }
 
     fn check_partition_can_be_added(&mut self, key: &AssociationKey, line: Line) {
+        let is_for_all = |other: &AssociationKey| other.partition.is_none();
         let is_ignored = self.release_has(compat::PARTITION_ASSOCIATION_IGNORED)
             && key.partition.is_some()
-            && self
-                .tree
-                .keys_within(key)
-                .any(|other| other.partition.is_none());
+            && self.tree.keys_within(key).any(is_for_all);
         if is_ignored {
             let cause = format!(
                 "cannot create association {key}: before Slurm 23.11.2, slurmdbd does not add it \

@@ -11,11 +11,8 @@ use crate::{
 impl Planner<'_> {
     pub(super) fn check_cluster(&mut self) {
         let actual = &self.state.cluster;
-        if let Some((named, line)) = self
-            .file
-            .cluster
-            .as_ref()
-            .filter(|(name, _)| name != actual)
+        if let Some((named, line)) = &self.file.cluster
+            && named != actual
         {
             let cause = format!("the file is for cluster {named}, but this is cluster {actual}");
             self.problems.invalid(*line, cause);

@@ -11,14 +11,12 @@ impl<T> LikeIndex<T> {
         let mut prefixes = vec![String::new()];
         for (index, literal) in pattern.to_ascii_lowercase().split('_').enumerate() {
             if index > 0 {
-                prefixes = prefixes
-                    .iter()
-                    .flat_map(|prefix| self.extensions(prefix))
-                    .collect();
+                let longer = prefixes.iter().flat_map(|prefix| self.extensions(prefix));
+                prefixes = longer.collect();
             }
-            prefixes
-                .iter_mut()
-                .for_each(|prefix| prefix.push_str(literal));
+            for prefix in &mut prefixes {
+                prefix.push_str(literal);
+            }
         }
         prefixes.into_iter().flat_map(|prefix| {
             let following = self.0.range(prefix.clone()..);

@@ -6,7 +6,7 @@ use super::planning::{Planner, joined, shared_with, spelling};
 use crate::{
     compat,
     dialect::writes::Write,
-    model::{Difference, Field, Name, NameSet, Qos, QosSettings, Value, Values},
+    model::{Difference, Field, Name, Qos, QosSettings, Value, Values},
     provision::{
         declaration::{Entry, absent, present},
         operation::Operation,
@@ -53,12 +53,8 @@ impl Planner<'_> {
                 let mut lists = waiting.iter().filter_map(|other| preempts.get(&other.name));
                 lists.any(|list| list.contains(&entry.name))
             };
-            let entry = waiting.remove(
-                waiting
-                    .iter()
-                    .position(|qos| !is_preempted(qos))
-                    .unwrap_or(0),
-            );
+            let next = waiting.iter().position(|qos| !is_preempted(qos));
+            let entry = waiting.remove(next.unwrap_or(0));
             let name = spelling(&state.qos, &entry.name);
             if let Some(clusters) = state.other_clusters.qos.get(&name) {
                 let clusters = joined(clusters);
@@ -124,11 +120,8 @@ impl Planner<'_> {
             } else if !corrupts_lists || list.len() == 1 {
                 notes.push(format!("also leaves the list of association {key}"));
             } else if is_whole {
-                let rest: NameSet = list
-                    .iter()
-                    .filter(|&other| other != name)
-                    .cloned()
-                    .collect();
+                let mut rest = list.clone();
+                rest.remove(name);
                 let difference = Difference {
                     setting: Field::QOS.into(),
                     from: Some(Value::Names(list)),

@@ -150,13 +150,7 @@ impl<'a> Planner<'a> {
         let is_in_use = |name: &&Name| {
             self.tree.has_user(name) || state.other_clusters.users.contains_key(name)
         };
-        let users_in_use = LikeIndex::from_iter(
-            state
-                .users
-                .keys()
-                .filter(is_in_use)
-                .map(|name| (&**name, name)),
-        );
+        let users_in_use = index_of(state.users.keys().filter(is_in_use));
         for (name, entry) in users {
             let Some((name, user)) = state.users.get_key_value(name) else {
                 continue;
@@ -179,20 +173,16 @@ impl<'a> Planner<'a> {
             .chain(state.other_clusters.accounts.keys())
             .chain(&state.other_clusters.partitions);
         let in_lineages = NameSet::from_iter(in_lineages.cloned());
-        let in_lineages = LikeIndex::from_iter(in_lineages.iter().map(|name| (&**name, name)));
+        let in_lineages = index_of(in_lineages.iter());
         for entry in absent(&file.accounts) {
-            let Some((name, account)) = state.accounts.get_key_value(&entry.name) else {
+            let Some((name, _)) = state.accounts.get_key_value(&entry.name) else {
                 continue;
             };
             let others = in_lineages.starting_like(name).copied();
             let reason_to_keep =
                 reason_to_keep(name, state.other_clusters.accounts.get(name), others);
-            let coordinators = account
-                .coordinators
-                .iter()
-                .filter(|coordinator| coordinator.direct);
-            let roles = coordinators
-                .map(|coordinator| format!("{} stops coordinating it", coordinator.user));
+            let coordinators = state.direct_coordinators(name);
+            let roles = coordinators.map(|user| format!("{user} stops coordinating it"));
             let operation =
                 Operation::new(Write::RemoveAccount(name.clone()), Vec::new()).with_notes(roles);
             self.remove_record(operation, reason_to_keep, entry);
@@ -233,6 +223,10 @@ impl<'a> Planner<'a> {
         let mut similar = lineages.starting_like(&pattern);
         similar.find(|&other| other != key && is_same_kind(other) && self.tree.get(other).is_some())
     }
+}
+
+fn index_of<'n>(names: impl Iterator<Item = &'n Name>) -> LikeIndex<&'n Name> {
+    names.map(|name| (&**name, name)).collect()
 }
 
 /// The entry, a user's or one of its partitions', that marks an association absent.

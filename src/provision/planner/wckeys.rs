@@ -64,10 +64,7 @@ impl<'a> Planner<'a> {
 
     fn wanted_wckeys(&mut self, entries: &[&'a Entry]) -> Wanted<'a> {
         let mut wanted = Wanted::default();
-        for default in entries
-            .iter()
-            .filter_map(|entry| entry.default_wckey.as_deref())
-        {
+        for default in entries.iter().flat_map(|entry| &entry.default_wckey) {
             let first = *wanted.default.get_or_insert(default);
             if first.name != default.name {
                 self.duplicate(default.line, "another default_wckey", first.line);

@@ -38,11 +38,8 @@ impl Client {
         check_existence(action, &record, &state)?;
         check_single_partitions(action, &record, &state)?;
         let execution = Execution::new(Cow::Owned(declaration), state)?;
-        if let Some(implied) = execution
-            .operations
-            .iter()
-            .find(|operation| operation.is_implied)
-        {
+        let mut operations = execution.operations.iter();
+        if let Some(implied) = operations.find(|operation| operation.is_implied) {
             let also = implied.title();
             let cause = format!("removing {record} would also {also}; do that first");
             return Err(Error::new(ErrorKind::Rejected, cause));
@@ -132,11 +129,8 @@ fn exists(action: Action, record: &Record, state: &State) -> bool {
             names.any(|own| own.eq_ignore_ascii_case(name))
         }
         Record::Coordinator { account, user } => {
-            let account = state.accounts.get(&Name::from(account));
-            let mut coordinators = account
-                .into_iter()
-                .flat_map(|account| &account.coordinators);
-            coordinators.any(|one| one.direct && one.user.eq_ignore_ascii_case(user))
+            let mut coordinators = state.direct_coordinators(&account.into());
+            coordinators.any(|name| name.eq_ignore_ascii_case(user))
         }
     }
 }

@@ -9,13 +9,9 @@ use serde_json::Value as Json;
 
 use super::{
     basic::LARGEST_SMALL_COUNT,
-    value::{Value, Versions, bad_value, number, one_of},
+    value::{Value, Versions, bad_value, number, number_field, one_of},
 };
-use crate::{
-    Result, compat,
-    dialect::jobs::submit::{Component, limit_field},
-    model::{Limit, Signal},
-};
+use crate::{Result, compat, dialect::jobs::submit::Component, model::Signal};
 
 /// Each event's name in `sbatch`, its flag in the API, and whether `ALL` includes it.
 const MAIL_EVENTS: [(&str, &str, bool); 11] = [
@@ -142,9 +138,8 @@ impl Value for WarningSignal {
     }
 
     fn write_fields(&self, key: &str, job: &mut Component) {
-        let delay = limit_field(Limit::At(self.seconds_ahead.into()));
         job.set_field(key, self.signal.number().to_string());
-        job.set_field("kill_warning_delay", delay);
+        job.set_field("kill_warning_delay", number_field(self.seconds_ahead));
         if self.only_script {
             job.set_field("kill_warning_flags", ["BATCH_JOB"]);
         }

@@ -8,13 +8,9 @@ use std::{
 use super::{
     basic::{LARGEST_COUNT, LARGEST_SMALL_COUNT},
     times::Seconds,
-    value::{Value, Versions, bad_value, display_field, number, one_of},
+    value::{Value, Versions, bad_value, display_field, number, number_field, one_of},
 };
-use crate::{
-    Result, compat,
-    dialect::jobs::submit::{Component, limit_field},
-    model::{ArrayTasks, Limit},
-};
+use crate::{Result, compat, dialect::jobs::submit::Component, model::ArrayTasks};
 
 /// The most cores or threads that a job can set aside. The next bit tells threads from cores.
 pub const MAX_SPECIALIZED: u32 = (1 << 15) - 1;
@@ -226,7 +222,7 @@ impl Value for SegmentSize {
     }
 
     fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(key, limit_field(Limit::At(self.0.into())));
+        job.set_field(key, number_field(self.0));
     }
 }
 
@@ -251,10 +247,7 @@ impl Value for NetworkSwitches {
     }
 
     fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(
-            key,
-            self.count.map(|count| limit_field(Limit::At(count.into()))),
-        );
+        job.set_field(key, self.count.map(number_field));
         job.set_field("wait_for_switch", self.wait.as_ref().map(|wait| wait.0));
     }
 }

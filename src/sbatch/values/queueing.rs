@@ -2,12 +2,8 @@
 
 use serde_json::Value as Json;
 
-use super::value::{Value, bad_value, display_field, number};
-use crate::{
-    Result,
-    dialect::jobs::submit::{Component, limit_field},
-    model::{ArrayTasks, Limit},
-};
+use super::value::{Value, bad_value, display_field, number, number_field};
+use crate::{Result, dialect::jobs::submit::Component, model::ArrayTasks};
 
 #[derive(Clone)]
 pub struct Nice(i32);
@@ -54,6 +50,6 @@ impl Value for Priority {
     }
 
     fn write_fields(&self, key: &str, job: &mut Component) {
-        job.set_field(key, limit_field(Limit::At(self.0.into())));
+        job.set_field(key, number_field(self.0));
     }
 }

@@ -4,7 +4,12 @@ use std::fmt::Display;
 
 use serde_json::Value as Json;
 
-use crate::{Error, Result, compat::Row, dialect::jobs::submit::Component, model::ApiVersion};
+use crate::{
+    Error, Result,
+    compat::Row,
+    dialect::jobs::submit::{Component, limit_field},
+    model::{ApiVersion, Limit},
+};
 
 /// The API versions that have any of these rows.
 pub(super) type Versions = &'static [Row<ApiVersion>];
@@ -50,6 +55,11 @@ pub(super) fn number(text: &str, least: u32, most: u32) -> Result<u32> {
     let number = text.trim().parse().ok();
     (number.filter(|number| (least..=most).contains(number)))
         .ok_or_else(|| bad_value(text, &format!("a whole number from {least} to {most}")))
+}
+
+/// A number for a field that could also be unset or unlimited.
+pub(super) fn number_field(number: u32) -> Json {
+    limit_field(Limit::At(number.into()))
 }
 
 /// Finds a word among `words`, in any letter case.
