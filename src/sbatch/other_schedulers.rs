@@ -113,11 +113,20 @@ fn pbs_option(options: &mut Options, letter: char, value: &str) -> Result<()> {
         'o' => set(options, "output", value),
         'p' => set(options, "nice", value),
         'q' => set(options, "partition", value),
-        'v' => append(options, "export", value),
+        'v' => pbs_variables(options, value),
         'W' => pbs_attribute(options, value),
         'c' | 'C' | 'I' | 'j' | 'k' | 'r' | 'S' | 'u' | 'V' | 'z' => Ok(()),
         _ => Err(untranslated(letter)),
     }
+}
+
+fn pbs_variables(options: &mut Options, variables: &str) -> Result<()> {
+    match &mut options.export {
+        // In place, because a script may have a line for each of very many.
+        Some(list) => list.0.extend([",", variables]),
+        None => set(options, "export", variables)?,
+    }
+    Ok(())
 }
 
 fn pbs_mail_types(letters: &str) -> String {
@@ -191,9 +200,12 @@ fn pbs_resources(options: &mut Options, list: &str) -> Result<()> {
     {
         set(options, "cpus-per-task", &(cpus.0 / tasks.0).to_string())?;
     }
-    gpus.map_or(Ok(()), |count| {
-        append(options, "gres", &format!("gpu:{count}"))
-    })
+    match (gpus, &mut options.gres) {
+        (Some(count), Some(list)) => list.0.extend([",gpu:", count]),
+        (Some(count), None) => set(options, "gres", &format!("gpu:{count}"))?,
+        (None, _) => {}
+    }
+    Ok(())
 }
 
 /// Reads `2:ppn=8`, or `cn1:ppn=4+cn2:ppn=4`.
@@ -226,12 +238,6 @@ fn pbs_nodes(options: &mut Options, text: &str) -> Result<()> {
 
 fn set(options: &mut Options, name: &str, value: &str) -> Result<()> {
     options.set(Entry::named(name)?, value, Source::Script)
-}
-
-/// Adds an item to an option that is a list.
-fn append(options: &mut Options, name: &str, item: &str) -> Result<()> {
-    let earlier = (Entry::named(name)?.value)(options).map(|list| format!("{list},"));
-    set(options, name, &(earlier.unwrap_or_default() + item))
 }
 
 fn untranslated(letter: char) -> Error {

@@ -44,6 +44,15 @@ fn each_kind_of_value_sets_its_option() {
     }
 }
 
+/// The live suite shows that `sbatch` joins them. Copying the list for each would take minutes.
+#[test]
+fn very_many_pbs_variables_make_one_list() {
+    let variables = Vec::from_iter((0..50_000).map(|n| format!("A_RATHER_LONG_NAME_{n}=1")));
+    let script = format!("#!/bin/sh\n#PBS -v {}\n", variables.join("\n#PBS -v "));
+    let exported = JobSpec::script(script).value_of("export").unwrap();
+    assert!(exported == Some(variables.join(",")));
+}
+
 #[tokio::test]
 async fn a_bad_value_is_refused_at_submit_even_after_being_stored() {
     let server = Server::start("24.11", 42).await;
