@@ -32,8 +32,11 @@ async fn site() -> Server {
 /// Starts a shell command in which `jobs` stands for the subcommand.
 fn start(mock: &Server, line: &str, rows: u32) -> Child {
     let line = line.replacen("jobs", "\"$SLURMREST\" jobs", 1);
-    let mut script = Command::new("script");
+    // A shell starts its background commands with SIGINT ignored, and their children inherit that.
+    let mut script = Command::new("env");
     script.args([
+        "--default-signal=INT",
+        "script",
         "-qefc",
         &format!("stty cols 80 rows {rows}; {line}"),
         "/dev/null",
