@@ -332,8 +332,6 @@ rows! { Release:
 
     /// `PrivateData=users` hides the accounts above a user too.
     PRIVATE_ANCESTORS: "23.11.0".., "mysql/as_mysql_assoc.c";
-    /// A job's owner can write the system comment of its record, with sacctmgr.
-    OWNER_SETS_SYSTEM_COMMENT: .."22.05.0", "as_mysql_modify_job in mysql/as_mysql_job.c";
     /// v0.0.38 too sends a record's eligible time in place of its start time.
     ALL_RECORDS_LACK_START_TIME: .."22.05.8", "NEWS of 22.05.8";
     /// From v0.0.40, a query cannot name a job of a federation.

@@ -38,8 +38,6 @@ mod tracker;
 use std::time::Duration;
 
 use futures_util::{Stream, StreamExt, future, stream};
-#[cfg(feature = "mock")]
-pub(crate) use logs::MOCK_UID_COMMENT;
 pub use logs::{LogChunk, LogOptions, LogStream};
 use poller::WatchPoller;
 use status::WaitLimits;

@@ -17,12 +17,11 @@ use crate::{
 const LACKING: [&str; 2] = ["db-config", "db-diag"];
 
 /// What the mock leaves out, as parts of paths. docs/testing.md lists the same.
-const LEFT_OUT: [&str; 12] = [
+const LEFT_OUT: [&str; 11] = [
     ".warnings[]",
     ".slurm_conf.",
     ".slurm_conf_meta",
     ".statistics.rpcs_by_message_type[]",
-    ".statistics.rpcs_by_user[]",
     ".nodes[].external_sensors.",
     ".nodes[].power.",
     ".priority_by_partition[]",

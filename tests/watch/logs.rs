@@ -250,12 +250,13 @@ async fn only_what_the_job_can_have_written_is_read() {
 }
 
 #[tokio::test]
-async fn a_comment_that_the_owner_can_write_does_not_say_whose_a_file_is() {
+async fn the_uid_of_a_purged_job_comes_from_the_controllers_statistics() {
+    // Those of 21.08 name no users, and this host does not know `ada`.
     for (release, expected) in [("21.08", Some(ErrorKind::Permission)), ("22.05", None)] {
-        // The job's system comment names the local user, as a forged one would.
         let cluster = Cluster::start(release, |site| {
-            let site = site.account("lab", "").user("ada", "Account=lab UID=54321");
-            site.run_scripts()
+            site.account("lab", "")
+                .user("ada", "Account=lab")
+                .run_scripts()
         })
         .await;
         let job = cluster.run(JobSpec::command("echo out")).await;

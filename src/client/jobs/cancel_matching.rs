@@ -95,11 +95,12 @@ impl Client {
             if progress.skips(&[id]) {
                 continue;
             }
-            let right = match right_by_owner.get(&job.user_id) {
+            let owner = (job.user_id, &job.user);
+            let right = match right_by_owner.get(&owner) {
                 Some(right) => Result::clone(right),
                 None => self.require_right_to_signal(job).await,
             };
-            right_by_owner.insert(job.user_id, right.clone());
+            right_by_owner.insert(owner, right.clone());
             match right.and_then(|()| require_cancellable_alone(job)) {
                 Ok(()) => allowed.push(target),
                 refusal => progress.add(id, self.explain_failure(refusal, "cancel", id).await),

@@ -169,6 +169,9 @@ impl Slurmrestd {
         let outage = outage::Outage::of(self, user.is_some(), &wire);
         let call = Call::new(request, wire, user.unwrap_or_default(), name)?;
         let reply = outage.reply_or(route, &call, || {
+            if !route.is_for_database() {
+                self.state.count_request(&call.user);
+            }
             (route.answer)(&mut self.state, &call).unwrap_or_else(Reply::from)
         });
         let nouns = ["slurm/node", "slurm/reservation"];

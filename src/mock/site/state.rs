@@ -41,6 +41,8 @@ pub(in crate::mock) struct State {
     pub(super) max_array_size: u32,
 
     pub(super) user_ids: BTreeMap<String, u32>,
+    /// How many requests the controller has answered, by the sender's name and uid.
+    pub requests: BTreeMap<(String, u32), u64>,
     /// The Unix groups of each user, besides the one of their own name.
     pub(super) groups: BTreeMap<String, Vec<String>>,
     pub has_accounting: bool,
@@ -117,11 +119,21 @@ impl State {
 
     /// Anyone has a login, numbered in order of appearance.
     pub(super) fn user_id(&mut self, user: &str) -> u32 {
+        // What a script writes belongs to the local user, whoever submitted it.
+        #[cfg(unix)]
+        if self.progress == Progress::Scripts {
+            return rustix::process::geteuid().as_raw();
+        }
         let next = 1000 + self.user_ids.len() as u32;
         match user {
             "root" => 0,
             _ => *self.user_ids.entry(user.to_owned()).or_insert(next),
         }
+    }
+
+    pub fn count_request(&mut self, user: &str) {
+        let sender = (user.to_owned(), self.user_id(user));
+        *self.requests.entry(sender).or_default() += 1;
     }
 
     pub fn accounting_storage(&self) -> &'static str {

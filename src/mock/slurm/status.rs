@@ -70,7 +70,7 @@ pub(in crate::mock) fn licenses(state: &mut State, call: &Call) -> Outcome {
     Ok(Reply::list("licenses", rows).and(row! { wire; [40..] "last_update" => wire.now; }))
 }
 
-/// The counts of jobs are true. The mock has no scheduler to measure.
+/// The counts of jobs and of each user's requests are true. The mock has no scheduler to measure.
 pub(in crate::mock) fn diag(state: &mut State, call: &Call) -> Outcome {
     let wire = &call.wire;
     let count = |wanted: &[JobState]| {
@@ -78,6 +78,15 @@ pub(in crate::mock) fn diag(state: &mut State, call: &Call) -> Outcome {
         let runs = state.jobs.values().filter(is_wanted);
         runs.map(Run::job_count).sum::<usize>()
     };
+    let senders = state.requests.iter().map(|((name, uid), count)| {
+        row! { wire;
+            "user" => name;
+            "user_id" => uid;
+            "count" => count;
+            "total_time", [..41] "average_time" => 0;
+            [41..] "average_time" => Number::Whole(0);
+        }
+    });
     let statistics = row! { wire;
         "req_time" "job_states_ts" => wire.now;
         "req_time_start" => state.started;
@@ -108,7 +117,8 @@ pub(in crate::mock) fn diag(state: &mut State, call: &Call) -> Outcome {
         "server_thread_count", [..45] "parts_packed" => 1;
         "bf_active" => false;
         "bf_when_last_cycle" => None::<Timestamp>;
-        [38..] "rpcs_by_message_type" "rpcs_by_user",
+        [38..] "rpcs_by_user" => Vec::from_iter(senders);
+        [38..] "rpcs_by_message_type",
         [41..] "pending_rpcs" "pending_rpcs_by_hostlist" => EMPTY;
     };
     Ok(row! { wire; "statistics" => statistics; }.into())

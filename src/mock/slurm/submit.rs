@@ -97,12 +97,6 @@ pub(in crate::mock) fn submit(state: &mut State, call: &Call) -> Outcome {
         request.run.exit_code = exit_code(script).unwrap_or(0);
         if state.progress == Progress::Scripts && offset == 0 {
             request.run.script = Some(Arc::new(read_script(script, description)));
-            #[cfg(unix)]
-            {
-                let uid = rustix::process::geteuid().as_raw();
-                let comment = format!("{}{uid}", crate::watch::MOCK_UID_COMMENT);
-                Arc::make_mut(&mut request.run.job.details).system_comment = Some(comment);
-            }
         }
         if !state.is_operator(&call.user) {
             check_privileges(&request.run, description).map_err(refusal)?;

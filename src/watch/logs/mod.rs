@@ -10,8 +10,6 @@ use std::{borrow::Cow, fmt, path::PathBuf};
 use futures_util::{Stream, StreamExt, stream};
 use reader::Reader;
 use serde::{Deserialize, Serialize};
-#[cfg(feature = "mock")]
-pub(crate) use sources::MOCK_UID_COMMENT;
 
 use crate::{Client, Result, model::JobId};
 

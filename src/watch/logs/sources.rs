@@ -10,14 +10,10 @@ use super::{LogOptions, LogStream};
 use crate::{
     Client, Error, ErrorKind, Result,
     accounting::FoundJob,
-    compat,
     dialect::jobs::OutputNames,
-    model::{Job, JobFlag, JobId, JobRecord, JobState, Release, Steps, Timestamp},
+    model::{Job, JobFlag, JobId, JobRecord, JobState, Steps, Timestamp},
 };
 
-/// The mock runs all scripts as one local user, whose uid follows this in a job's system comment.
-/// At a real site only an administrator can write there, except in the oldest release's accounting.
-pub(crate) const MOCK_UID_COMMENT: &str = "The mock runs this job as uid ";
 /// An old job's output can be read without the controller, so it is not waited for.
 const UID_LOOKUP_TIMEOUT: Duration = Duration::from_secs(3);
 
@@ -108,10 +104,9 @@ async fn parts_of(client: &Client, id: JobId) -> Result<Vec<Part>> {
         }
         Err(error) => return Err(error),
     };
-    let release = client.server().await?.release;
     let part = |found: &FoundJob| match &found.controller {
         Some(job) => Some(Part::of_job(job)),
-        None => Some(Ok(Part::of_runs(found.runs.as_ref()?, release)?)),
+        None => Part::of_runs(found.runs.as_ref()?).map(Ok),
     };
     found.iter().filter_map(part).collect()
 }
@@ -148,7 +143,7 @@ impl Part {
             path: OutputNames::of(job).default_path().into(),
             directory: job.working_directory.as_ref().map(Into::into),
             user: job.user.clone(),
-            user_id: mock_uid(job.details.system_comment.as_deref()).or(job.user_id),
+            user_id: job.user_id,
             started: job.start_time.filter(|_| job.restarts == 0),
             ended: (job.is_finished()).then(|| job.end_time.unwrap_or_else(Timestamp::now)),
             ..Source::default()
@@ -165,7 +160,7 @@ impl Part {
         })
     }
 
-    fn of_runs(runs: &[JobRecord], release: Release) -> Option<Self> {
+    fn of_runs(runs: &[JobRecord]) -> Option<Self> {
         let (last, mut started) = (runs.last()?, runs.iter().filter(|run| run.has_started()));
         let run = started.clone().next_back().unwrap_or(last);
         let names = OutputNames {
@@ -177,13 +172,11 @@ impl Part {
             host: None,
             directory: run.working_directory.as_deref(),
         };
-        let can_be_forged = release.has(compat::OWNER_SETS_SYSTEM_COMMENT);
         let source = Source {
             job: run.id,
             path: names.default_path().into(),
             directory: names.directory.map(Into::into),
             user: run.user.clone(),
-            user_id: mock_uid(run.system_comment.as_deref()).filter(|_| !can_be_forged),
             started: started.next().and_then(|first| first.start_time),
             ended: last.end_time,
             ..Source::default()
@@ -213,8 +206,4 @@ impl Part {
             _ => vec![stdout],
         }
     }
-}
-
-fn mock_uid(system_comment: Option<&str>) -> Option<u32> {
-    system_comment?.strip_prefix(MOCK_UID_COMMENT)?.parse().ok()
 }
