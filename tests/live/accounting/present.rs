@@ -1,6 +1,6 @@
 //! Jobs that really ran.
 
-use std::time::Duration;
+use std::{os::unix::process::CommandExt, time::Duration};
 
 use futures_util::TryStreamExt;
 use slurmrest::ErrorKind;
@@ -196,6 +196,7 @@ async fn jobs_are_followed_through_a_federation(alpha: &Site, beta: &Site) {
     })
     .await;
     a_sibling_counts_in_why_and_not_in_the_metrics(alpha, beta).await;
+    squeue_follows_one_users_jobs_to_a_sibling(alpha, beta).await;
 
     for (&api, job) in alpha.suite.apis().iter().zip(running) {
         let slurm = pinned(alpha, "root", api).cluster("alpha").build().unwrap();
@@ -247,5 +248,22 @@ async fn a_sibling_counts_in_why_and_not_in_the_metrics(alpha: &Site, beta: &Sit
     };
     assert_eq!(samples["slurm_jobs_running"], count(alpha, "running"));
     assert!(samples["slurm_jobs_revoked"] >= count(beta, "running"));
+    alpha.sh(&format!("scancel {id}"));
+}
+
+async fn squeue_follows_one_users_jobs_to_a_sibling(alpha: &Site, beta: &Site) {
+    let user = "physicist";
+    let submit = "sbatch --parsable -D /tmp -p open -o /dev/null --wrap 'sleep 600'";
+    let id = alpha.sh_as(user, submit);
+    let state_on_beta = || beta.sh(&format!("sacct -nPX -M beta -j {id} -o state"));
+    wait_until("beta runs it", async || state_on_beta() == "RUNNING").await;
+    assert_eq!(alpha.sh_as(user, "squeue --me -h -tR -o %i"), id);
+    for selection in ["--me", "--me --local", "-u root", "-u root,physicist"] {
+        let arguments = format!("{selection} -h -tR -o %i");
+        let mut squeue = alpha.slurmrest(user);
+        let ours = run(squeue.arg0("squeue").args(arguments.split(' '))).success();
+        let real = alpha.sh_as(user, &format!("squeue {arguments}"));
+        assert_eq!(ours.trim_end(), real, "{selection}");
+    }
     alpha.sh(&format!("scancel {id}"));
 }

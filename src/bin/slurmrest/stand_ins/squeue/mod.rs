@@ -47,7 +47,7 @@ pub const OPTIONS: &[Opt] = &[
     Opt::new("-a, --all", "Also jobs in hidden partitions"),
     Opt::new("--hide", "Not jobs in hidden partitions"),
     Opt::new("-M, --clusters, --cluster=NAMES", "Ask these clusters, or `all`"),
-    Opt::new("--local", "Only this cluster of a federation, as always"),
+    Opt::new("--local", "Leave out the jobs that a sibling in the federation has taken"),
     Opt::new("-o, --format=FORMAT", "The fields, by letter: '%.8i %j'"),
     Opt::new("-O, --Format=FORMAT", "The fields, by name: JobID:.8,Name"),
     Opt::new("-l, --long", "More fields"),

@@ -26,10 +26,19 @@ pub async fn numbered(slurm: &Client, number: u32) -> Result<Vec<Job>> {
     Ok(jobs)
 }
 
-/// The matching jobs. Unless `shows_all`, those in partitions that the user cannot see are left out.
-pub async fn matching(slurm: &Client, filter: JobFilter, shows_all: bool) -> Result<Vec<Job>> {
+/// Which of the controller's records a listing has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// Those in the partitions that the user can see, unless a sibling has taken the job.
+    Local,
+    /// Those in the partitions that the user can see.
+    Federation,
+    All,
+}
+
+pub async fn matching(slurm: &Client, filter: JobFilter, scope: Scope) -> Result<Vec<Job>> {
     let visible = async {
-        if shows_all {
+        if scope == Scope::All {
             return Ok(None);
         }
         visible_partitions(slurm).await
@@ -39,7 +48,10 @@ pub async fn matching(slurm: &Client, filter: JobFilter, shows_all: bool) -> Res
     sort_as_made(&mut jobs);
     if let Some(visible) = visible {
         let is_visible = |name: &str| visible.iter().any(|partition| partition.name == name);
-        jobs.retain(|job| job.partition.split(',').any(is_visible) && !is_on_sibling(job));
+        jobs.retain(|job| job.partition.split(',').any(is_visible));
+    }
+    if scope == Scope::Local {
+        jobs.retain(|job| !is_on_sibling(job));
     }
     Ok(jobs)
 }

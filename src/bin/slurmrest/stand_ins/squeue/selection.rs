@@ -8,7 +8,7 @@ use slurmrest::{
     model::{Hostlist, Job, JobFilter, JobFlag, JobId, JobState, Limit, TimeSpan, Timestamp},
 };
 
-use super::queue;
+use super::queue::{self, Scope};
 use crate::stand_ins::{CommandLine, format::items};
 
 pub struct Selection {
@@ -30,6 +30,7 @@ pub struct Selection {
     /// `--running-over` and `--running-under`.
     run_time: [Option<Limit<TimeSpan>>; 2],
     shows_hidden: bool,
+    is_local: bool,
     pub is_only_state: bool,
 }
 
@@ -59,6 +60,10 @@ impl Selection {
         };
         Ok(Self {
             shows_hidden: shows_hidden || !ids.is_empty() || is_only_state,
+            is_local: line.last_of(&["local", "clusters"]).is_some()
+                || ["SQUEUE_LOCAL", "SLURM_CLUSTERS"]
+                    .into_iter()
+                    .any(super::is_set),
             is_only_state,
             ids,
             has_empty_list: lists.iter().flatten().any(Vec::is_empty),
@@ -85,7 +90,16 @@ impl Selection {
             false => None,
         };
         let own = me.iter().filter(|_| self.is_only_own);
-        let mut filter = (self.users.iter().chain(own)).fold(JobFilter::default(), JobFilter::user);
+        let users = Vec::from_iter(self.users.iter().chain(own));
+        // squeue asks for one user's jobs with a call that covers the federation, except for root.
+        let scope = match users[..] {
+            _ if self.shows_hidden => Scope::All,
+            [only] if !self.is_local && only != "root" => Scope::Federation,
+            _ => Scope::Local,
+        };
+        let mut filter = users
+            .into_iter()
+            .fold(JobFilter::default(), JobFilter::user);
         filter = self.names.iter().fold(filter, JobFilter::name);
         filter = self.accounts.iter().fold(filter, JobFilter::account);
         filter = self.nodes.iter().cloned().fold(filter, JobFilter::nodes);
@@ -93,7 +107,7 @@ impl Selection {
         let mut jobs = match self.ids[..] {
             _ if self.has_empty_list => Vec::new(),
             [only] if !self.is_only_state => queue::numbered(slurm, only.base()).await?,
-            _ => queue::matching(slurm, filter.clone(), self.shows_hidden).await?,
+            _ => queue::matching(slurm, filter.clone(), scope).await?,
         };
         self.require_known_nodes(slurm).await?;
         let is_excluded = |job: &Job| self.excludes_own && job.user == me;

@@ -11,7 +11,10 @@ pub use change::{change, update};
 use slurmrest::model::{Job, JobFilter, JobId};
 
 use super::Session;
-use crate::stand_ins::{report, squeue::queue};
+use crate::stand_ins::{
+    report,
+    squeue::queue::{self, Scope},
+};
 
 /// `scontrol show job [ID]`.
 pub async fn show(session: &Session, id: Option<&str>) -> Result<ExitCode> {
@@ -19,7 +22,10 @@ pub async fn show(session: &Session, id: Option<&str>) -> Result<ExitCode> {
     let invalid = |_| report::verbatim("scontrol_print_job error: Invalid job id specified");
     let id: Option<JobId> = id.map(str::parse).transpose().map_err(invalid)?;
     let jobs = match id {
-        None => queue::matching(slurm, JobFilter::default(), session.shows_all).await?,
+        None if session.shows_all => {
+            queue::matching(slurm, JobFilter::default(), Scope::All).await?
+        }
+        None => queue::matching(slurm, JobFilter::default(), Scope::Local).await?,
         Some(id) => {
             let records = queue::numbered(slurm, id.base()).await?;
             Vec::from_iter(records.iter().filter_map(|job| queue::part_named(job, id)))
