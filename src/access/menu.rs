@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     fmt,
-    sync::{Mutex, PoisonError},
+    sync::Mutex,
 };
 
 use serde::{Deserialize, Deserializer, Serialize};
@@ -92,7 +92,7 @@ pub(super) fn arrange(options: &[&Choice], fields: &[Field]) -> Vec<MenuItem> {
 /// nothing. Menus hold only the site's own names, never a caller's, so there are few of them.
 fn intern(name: &str) -> Interned {
     static NAMES: Mutex<BTreeSet<Interned>> = Mutex::new(BTreeSet::new());
-    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut names = crate::sync::lock(&NAMES);
     if let Some(&known) = names.get(name) {
         return known;
     }

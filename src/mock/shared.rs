@@ -1,6 +1,6 @@
 //! The one state that the test, the HTTP server and the runner share.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use tokio::sync::Notify;
 
@@ -22,7 +22,7 @@ impl Shared {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Slurmrestd> {
-        (self.slurmrestd.lock()).unwrap_or_else(PoisonError::into_inner)
+        crate::sync::lock(&self.slurmrestd)
     }
 
     /// Brings the jobs up to date, makes a change, and lets the jobs follow it.

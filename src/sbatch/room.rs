@@ -5,7 +5,7 @@
 
 use std::{
     collections::HashMap,
-    sync::{Arc, Mutex, PoisonError, Weak},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
@@ -84,7 +84,7 @@ async fn turn_of(client: &Client, job: &ParsedJob) -> Arc<Turn> {
         .map(|name| name.as_ref().map(|name| name.0.clone()));
 
     let turns = client.task_state::<Turns>();
-    let mut turns = turns.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut turns = crate::sync::lock(&turns.0);
     turns.retain(|_, turn| turn.strong_count() > 0);
     let known = turns.entry([user, account, partition, qos]).or_default();
     let turn = known.upgrade().unwrap_or_default();

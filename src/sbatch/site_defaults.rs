@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     Client, Result,
-    dialect::jobs::submit::{GresDefaults, gres_defaults},
+    dialect::settings::{GresDefaults, gres_defaults},
 };
 
 /// How long a client goes by the defaults that it has read.

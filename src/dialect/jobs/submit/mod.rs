@@ -3,7 +3,6 @@
 mod body;
 mod submission;
 
-pub(crate) use crate::dialect::settings::{GresDefaults, gres_defaults};
 use reqwest::Method;
 #[cfg(test)]
 pub(crate) use submission::describe_versions;
