@@ -226,7 +226,7 @@ async fn jobs_are_followed_through_a_federation(alpha: &Site, beta: &Site) {
 
 /// beta runs some of alpha's jobs, and so has no room for one that needs a whole node.
 async fn a_sibling_counts_in_why_and_not_in_the_metrics(alpha: &Site, beta: &Site) {
-    let id = alpha.sh("sbatch --parsable -p open --exclusive --wrap true");
+    let id = alpha.sh("sbatch --parsable -J whole -p open --exclusive --wrap true");
     for (site, reason) in [(alpha, "PartitionDown"), (beta, "Resources")] {
         let shown = || site.sh(&format!("squeue --local -hj {id} -o %r || true"));
         wait_until("both have considered it", async || shown() == reason).await;
@@ -253,13 +253,15 @@ async fn a_sibling_counts_in_why_and_not_in_the_metrics(alpha: &Site, beta: &Sit
 
 async fn squeue_follows_one_users_jobs_to_a_sibling(alpha: &Site, beta: &Site) {
     let user = "physicist";
-    let submit = "sbatch --parsable -D /tmp -p open -o /dev/null --wrap 'sleep 600'";
+    beta.sh("sacctmgr -i add account physics cluster=beta
+        sacctmgr -i add user physicist account=physics cluster=beta");
+    let submit = "sbatch --parsable -D /tmp -A physics -p open -o /dev/null --wrap 'sleep 600'";
     let id = alpha.sh_as(user, submit);
     let state_on_beta = || beta.sh(&format!("sacct -nPX -M beta -j {id} -o state"));
     wait_until("beta runs it", async || state_on_beta() == "RUNNING").await;
-    assert_eq!(alpha.sh_as(user, "squeue --me -h -tR -o %i"), id);
+    assert_eq!(alpha.sh_as(user, "squeue --me -h -n wrap -o %i"), id);
     for selection in ["--me", "--me --local", "-u root", "-u root,physicist"] {
-        let arguments = format!("{selection} -h -tR -o %i");
+        let arguments = format!("{selection} -h -n wrap -o %i");
         let mut squeue = alpha.slurmrest(user);
         let ours = run(squeue.arg0("squeue").args(arguments.split(' '))).success();
         let real = alpha.sh_as(user, &format!("squeue {arguments}"));

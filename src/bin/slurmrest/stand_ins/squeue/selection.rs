@@ -146,13 +146,16 @@ impl Selection {
     }
 
     fn allows_state_of(&self, job: &Job) -> bool {
-        use JobState::{Pending, Running, Suspended};
+        use JobState::{Pending, Running, Suspended, Unknown};
 
         let is_ending = |flag: &JobFlag| matches!(flag, JobFlag::Completing | JobFlag::StageOut);
         match &self.states {
             Some(states) => states.matches(job) == Some(true),
             None => {
+                // A job that is missing from the list would pass for one that has ended.
+                let may_run_on_sibling = job.state == Unknown && !job.siblings.is_empty();
                 matches!(job.state, Pending | Running | Suspended)
+                    || may_run_on_sibling
                     || job.state_flags.iter().any(is_ending)
             }
         }
