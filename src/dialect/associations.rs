@@ -17,7 +17,7 @@ pub(crate) const PARENT_FAIRSHARE: u32 = 0x7fff_ffff;
 pub(super) const ROUTE: &str = "slurmdb/associations";
 
 /// Two filters of this length fit in a URL, even with their commas encoded.
-const LONGEST_FILTER: usize = 900;
+pub(crate) const LONGEST_FILTER: usize = 900;
 
 /// A switch of the query, with its first name and [its later one](compat::ASSOCIATION_SWITCHES_RENAMED).
 #[derive(Clone, Copy)]

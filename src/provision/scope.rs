@@ -3,9 +3,8 @@
 use super::declaration::{Declaration, Entry, names};
 use crate::{
     Client, Result, compat,
-    dialect::associations::Omit,
+    dialect::associations::{LONGEST_FILTER, Omit},
     model::{AccountSettings, AssociationFilter, Field, Name, NameSet},
-    transport::LONGEST_TARGET,
 };
 
 #[derive(Debug, Clone, Default)]
@@ -123,8 +122,8 @@ fn fit_in_filter(names: &NameSet) -> bool {
         name.starts_with(|first: char| first.is_ascii_alphabetic())
             && (name.bytes()).all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
     };
-    let lengths = names.iter().map(|name| name.len() + "&account=".len());
-    names.iter().all(is_plain) && lengths.sum::<usize>() <= LONGEST_TARGET * 3 / 4
+    let lengths = names.iter().map(|name| name.len() + ",".len());
+    names.iter().all(is_plain) && lengths.sum::<usize>() <= LONGEST_FILTER
 }
 
 fn has_only_account_limits(declaration: &Declaration) -> bool {

@@ -134,7 +134,8 @@ async fn a_file_of_few_users_reads_few_rows_and_plans_the_same() {
 #[tokio::test]
 async fn the_number_of_requests_does_not_grow_with_the_users() {
     let mut counts = Vec::new();
-    for users in [500, 5_000] {
+    // The names of 220 users are just too long for a filter.
+    for users in [220, 5_000] {
         let existing = (0..users / 10).map(|n| format!("u{n}"));
         let site = existing.fold(Site::sample(), |site, name| site.user(&name, "Account=ops"));
         let (mock, slurm) = start(site, "26.05").await;
