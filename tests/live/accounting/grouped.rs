@@ -30,6 +30,7 @@ s add user physicist WCKeys=grant,course DefaultWCKey=grant";
 /// A default wckey, a choice of partitions, a resize, a requeue into another partition, a QOS that
 /// is deleted, and a reservation that stays idle.
 const JOBS: &str = "
+set -E; trap 'echo line $LINENO; squeue -t all -o %i,%T,%r; sacct -aXD -o jobid,state,end' ERR
 submit() { sbatch --parsable --uid $1 -D /tmp -o /dev/null -t 10 ${@:2} --wrap 'sleep 600'; }
 all_run() { until [ $(squeue -ht R | wc -l) = 5 ]; do ((SECONDS < 120)); sleep 0.3; done; sleep 2; }
 scontrol create reservation=idle StartTime=now Duration=10 Accounts=ops Nodes=cn004
